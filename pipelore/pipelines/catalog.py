@@ -55,7 +55,7 @@ _ADDITIVE = _dense(p.squash, p.ramps(), linear())
 _OPENING = (REFERENCE, _LINEAR, _KERNEL, _CATBOOST, _EXTRA_TREES, _ADDITIVE, _MLP, _SMOOTH_BOOSTING)
 
 _BOOSTING = (
-    _trees(lightgbm(rate=0.15, leaves=2, leaf=5)),
+    _trees(lightgbm(rate=0.12, random_cuts=True, leaves=3, leaf=5)),
     _trees(lightgbm(leaves=4, leaf=10, columns=0.5, rows=0.7)),
     _trees(lightgbm(rate=0.03, leaves=12, leaf=30, columns=0.4, rows=0.7, penalty=10)),
     _trees(lightgbm(rate=0.03, leaves=128, leaf=3, columns=0.7)),
@@ -69,7 +69,7 @@ _BOOSTING = (
     _trees(p.category_pairs(), p.target_means(), lightgbm(leaves=12, columns=0.4)),
     _trees(p.linear_scores(), lightgbm(random_cuts=True, leaves=12, leaf=10, rate=0.04)),
     _trees(p.kernel_scores(), lightgbm(random_cuts=True, leaves=16, leaf=10, columns=0.5)),
-    _trees(p.neighbour_votes(), lightgbm(leaves=24, columns=0.5)),
+    _trees(p.neighbour_votes(), lightgbm(random_cuts=True, leaves=12, leaf=10, columns=0.5)),
     _dense(
         p.standardise, p.principal_components(), lightgbm(random_cuts=True, leaf=5, columns=0.5)
     ),
@@ -112,7 +112,6 @@ _LINEAR_MODELS = (
     _dense(p.quantiles, p.products(columns=30), least_squares()),
     _dense(p.standardise, huber()),
     _dense(p.power, p.products(columns=12), sparse_linear()),
-    _dense(p.power, p.log_target(), linear()),
     _dense(p.squash, p.ramps(), p.sqrt_target(), linear()),
 )
 
@@ -124,6 +123,8 @@ _KERNELS_AND_NEIGHBOURS = (
     _dense(
         p.quantiles, p.learn_distance(rounds=2), kernel_ridge(kernel="laplace", landmarks=2_000)
     ),
+    _dense(p.standardise, p.weigh_by_relevance(), kernel_ridge(kernel="gaussian")),
+    _dense(p.squash, p.weigh_by_relevance(), p.sqrt_target(), kernel_ridge()),
     _dense(p.squash, svm(sharpness=0.5)),
     _dense(p.standardise, svm(c=10)),
     _dense(p.power, p.learn_distance(rounds=2), svm(c=3, sharpness=0.7)),
@@ -135,8 +136,7 @@ _NETWORKS = (
     _dense(p.standardise, mlp(width=64, depth=1, penalty=3, rate=0.01)),
     _dense(p.quantiles, mlp(width=64, penalty=5)),
     _dense(p.standardise, mlp(depth=3, penalty=0.1, steps=1_200)),
-    _dense(p.squash, p.ramps(), mlp(penalty=2)),
-    _dense(p.power, p.log_target(), mlp(width=64, penalty=2)),
+    _dense(p.squash, p.weigh_by_relevance(), mlp(width=64, penalty=3)),
     _dense(p.squash, p.learn_distance(rounds=2), mlp(width=96, penalty=0.5)),
 )
 
