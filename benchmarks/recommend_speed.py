@@ -7,8 +7,6 @@ server it fills with the starter knowledge.
 import argparse
 import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,19 +14,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import graphs, seconds_and_megabytes
 from pipelore.metalearn.profile import profile_of
 from pipelore.tables.table import read_table
 from pipelore.tables.task import TaskOptions, define_task
 
 ROWS = 10_000
-
-# A child's peak memory starts from its parent's, so a small process stands in between.
-MEASURE = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def table(problem: str) -> pd.DataFrame:
@@ -46,12 +37,6 @@ def table(problem: str) -> pd.DataFrame:
         "regression": signal.round(4),
     }
     return frame.assign(y=targets[problem])
-
-
-def seconds_and_megabytes(*arguments: str) -> tuple[float, float]:
-    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "pipelore", *arguments]
-    seconds, peak = map(float, subprocess.check_output(command).split())
-    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def profile_milliseconds(file: Path, repeats: int) -> float:
@@ -77,15 +62,9 @@ def main() -> None:
             table(file.stem).to_csv(file, index=False)
             print(f"Warm profile, {file.stem}: {profile_milliseconds(file, repeats):.0f} ms")
 
-        graphs = {
-            "SQLite": f"{folder}/graph.db",
-            "Neo4j": os.environ.get("PIPELORE_TEST_NEO4J_URI"),
-        }
         print("\n| Store | Median | Slowest | Peak memory | Filling a new graph |")
         print("|---|---|---|---|---|")
-        for store, graph in graphs.items():
-            if graph is None:
-                continue
+        for store, graph in graphs(folder).items():
             filling, _ = seconds_and_megabytes("stats", "--graph", graph)
             measured = (
                 seconds_and_megabytes("recommend", str(file), "--target", "y", "--graph", graph)

@@ -74,8 +74,8 @@ def solve(store: Store, corpus: Path, folder: Path, minutes: float) -> None:
                     break
                 if entry.cells["task"] in names or (task := entry.task()).id in solved:
                     continue
-                splits = solver.splits_for(task)
-                print(summary(task, solver.solve(task, splits, budget_for(task), entry.provenance)))
+                limited = replace(solver, budget=budget_for(task))
+                print(summary(task, limited.solve(task, solver.splits_for(task), entry.provenance)))
                 solved.add(task.id)
                 shard.append(task.id)
                 if len(shard) == TASKS_PER_SHARD:

@@ -54,7 +54,7 @@ def regrets(
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder, open_graph(Path(folder, "graph.db")) as store:
-        cases, stored = read_cases(store)
+        cases, stored, _ = read_cases(store)
     default_order = [each.id for problem in ("binary", "regression") for each in catalog(problem)]
     pipelines = {id: stored[id] for id in (*default_order, *stored) if id in stored}
 

@@ -9,8 +9,18 @@ if TYPE_CHECKING:
     from pipelore.estimators import PipeloreClassifier, PipeloreRegressor
     from pipelore.pipelines.operators import operator
     from pipelore.recommending import recommend
+    from pipelore.recording import record_pipeline, record_search, record_study
 
-__all__ = ["PipeloreClassifier", "PipeloreError", "PipeloreRegressor", "operator", "recommend"]
+__all__ = [
+    "PipeloreClassifier",
+    "PipeloreError",
+    "PipeloreRegressor",
+    "operator",
+    "recommend",
+    "record_pipeline",
+    "record_search",
+    "record_study",
+]
 
 # scikit-learn takes seconds to import, which `pipelore --help` must not pay.
 _HOMES = {
@@ -18,6 +28,9 @@ _HOMES = {
     "PipeloreRegressor": "estimators",
     "operator": "pipelines.operators",
     "recommend": "recommending",
+    "record_pipeline": "recording",
+    "record_search": "recording",
+    "record_study": "recording",
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 _MOST_CHOICES_LISTED = 12
 
@@ -22,3 +23,8 @@ def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
     if len(names) > _MOST_CHOICES_LISTED:
         listed += f" and {len(names) - _MOST_CHOICES_LISTED} more"
     return PipeloreError(f"There is no {what} {name!r}. Choose from {listed}.")
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise PipeloreError(f"This needs the {extra} extra: pip install 'pipelore[{extra}]'")

@@ -25,9 +25,8 @@ from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.opening import open_graph
 from pipelore.tables.names import clean_names
 from pipelore.tables.protocol import checked_seed
-from pipelore.tables.table import read_table
 from pipelore.tables.target import Label, as_label
-from pipelore.tables.task import Task, TaskOptions, define_task
+from pipelore.tables.task import Task, TaskOptions, read_task
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -100,11 +99,12 @@ class _Estimator(BaseEstimator):
             metric=self.metric,
             group=self.group,
             time=self.time,
+            kinds=self.kinds or {},
             family=self.family,
             **roles,
             **given,
         )
-        return define_task(read_table(frame, kinds=self.kinds), options)
+        return read_task(frame, options)
 
     def _cells(self, X: Any) -> pd.DataFrame:
         """A frame's columns are found by name, and an array's by position."""

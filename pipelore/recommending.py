@@ -10,9 +10,9 @@ from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.opening import open_graph
 from pipelore.metalearn.recommender import Recommendation, brief
 from pipelore.tables.sizing import splits_for
-from pipelore.tables.table import Source, read_table
+from pipelore.tables.table import Source
 from pipelore.tables.target import Label
-from pipelore.tables.task import TaskOptions, define_task
+from pipelore.tables.task import TaskOptions, read_task
 
 
 def recommend(
@@ -55,9 +55,11 @@ def recommend(
         time=time,
         weight=weight,
         drop=[drop] if isinstance(drop, str) else drop,
+        kinds=kinds or {},
         family=family,
+        sheet=sheet,
     )
-    task = define_task(read_table(table, kinds=kinds, sheet=sheet), options)
+    task = read_task(table, options)
     protocol = splits_for(task, None, seed).protocol
     with open_graph(graph, starter=starter) as store:
         briefing = brief(store, task, protocol, restrictions)

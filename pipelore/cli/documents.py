@@ -23,6 +23,7 @@ def of_recommendations(
                 "description": each.description,
                 "algorithm": each.algorithm,
                 "expected_seconds": each.expected_seconds,
+                "failure_chance": each.failure_chance,
                 "evidence": [asdict(evidence) for evidence in each.evidence],
             }
             for each in recommendations

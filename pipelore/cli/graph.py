@@ -18,14 +18,14 @@ def stats(as_json: bool, **given: Any) -> None:
     from msgspec import structs
 
     with graph_from(given) as store:
-        counts = structs.asdict(store.stats())
+        counts, sources = structs.asdict(store.stats()), store.sources()
     if as_json:
-        show_json(counts)
-    else:
-        show([f"{'Graph':<15} {store.location}"])
-        show(
-            f"{name.replace('_', ' ').capitalize():<15} {count:,}" for name, count in counts.items()
-        )
+        show_json(counts | {"sources": sources})
+        return
+    show([f"{'Graph':<15} {store.location}"])
+    show(f"{name.replace('_', ' ').capitalize():<15} {count:,}" for name, count in counts.items())
+    for place, (source, count) in enumerate(sources.items()):
+        show([f"{'' if place else 'Sources':<15} {source} ({count:,} outcomes)"])
 
 
 @click.command()
@@ -55,17 +55,26 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
 
 
 @click.command()
-@click.argument("task")
+@click.argument("task", required=False)
+@click.option("--source", metavar="NAME", help="Remove this batch. `pipelore stats` lists them.")
 @common_options
-def forget(task: str, as_json: bool, **given: Any) -> None:
+def forget(task: str | None, source: str | None, as_json: bool, **given: Any) -> None:
     """Remove TASK, given by id or by name, with its outcomes and what was derived from them."""
-    from pipelore.metalearn.forgetting import forget_task
+    from pipelore.metalearn.forgetting import Forgotten, ForgottenBatch, forget_source, forget_task
 
+    if (task is None) == (source is None):
+        raise PipeloreError("Name either a task, or a batch with --source.")
+    gone: Forgotten | ForgottenBatch
     with graph_from(given) as store:
-        forgotten = forget_task(store, task)
+        if source is None:
+            gone = forget_task(store, str(task))
+            line = f"Forgot {gone.name} ({gone.task}) and its {gone.outcomes:,} outcomes."
+        else:
+            gone = forget_source(store, source)
+            line = f"Forgot {source}, with {gone.outcomes:,} outcomes and {gone.tasks:,} tasks."
     if as_json:
-        show_json(forgotten._asdict())
+        show_json(gone._asdict())
         return
-    show([f"Forgot {forgotten.name} ({forgotten.task}) and its {forgotten.outcomes:,} outcomes."])
-    if forgotten.stale_versions:
-        show([f"Now stale: {', '.join(forgotten.stale_versions)}. `pipelore learn` trains anew."])
+    show([line])
+    if gone.stale_versions:
+        show([f"Now stale: {', '.join(gone.stale_versions)}. `pipelore learn` trains anew."])

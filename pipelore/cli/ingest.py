@@ -1,91 +1,251 @@
 """The commands that bring past work into the graph."""
 
+from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelore.cli.options import PATH, common_options, graph_from, seed_option
+from pipelore.cli.options import (
+    PATH,
+    common_options,
+    graph_from,
+    options_from,
+    seed_option,
+    sheet_option,
+    together,
+)
 from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError
+
+if TYPE_CHECKING:
+    from pipelore.ingest.intake import Report
+    from pipelore.ingest.source import Source
+
+_MOST_ERRORS_SHOWN = 20
+
+
+def _as_lists(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, Any]:
+    lists = defaultdict(list)
+    for entry in given:
+        if "=" not in entry:
+            raise click.BadParameter(f"{entry!r} is not {option.metavar}.")
+        key, _, value = entry.partition("=")
+        lists[key.strip()].append(value)
+    return dict(lists)
+
+
+def _as_ids(context: click.Context, option: click.Parameter, given: list[str]) -> list[int]:
+    words = " ".join(given).replace(",", " ").split()
+    for word in words:
+        if not word.isdecimal():
+            raise click.BadParameter(f"{word!r} is not the number of a task.")
+    return list(map(int, words))
+
+
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would be added.")
+_batch_options = together(
+    click.option("--source", metavar="NAME", help="Name the batch, for `pipelore forget`."),
+    _dry_run_option,
+    common_options,
+)
+_direction_option = click.option(
+    "--direction",
+    type=click.Choice(["higher", "lower"], case_sensitive=False),
+    help="Which is better, for a metric that Pipelore does not know.",
+)
+_solving_options = together(
+    click.option(
+        "--budget",
+        metavar="SECONDS",
+        type=float,
+        help="CPU seconds for each task. Default: try the whole catalog.",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Solve on this Dask cluster."),
+    seed_option,
+)
 
 
 @click.group()
 def ingest() -> None:
-    """Bring past work into the graph."""
+    """Bring past work into the graph. Run a command again to go on after an interruption."""
 
 
 @ingest.command()
 @click.argument("manifest", type=PATH)
-@click.option(
-    "--budget",
-    metavar="SECONDS",
-    type=float,
-    help="CPU seconds for each task. Default: try the whole catalog.",
-)
-@seed_option
-@common_options
-def tasks(manifest: Path, budget: float | None, seed: int, as_json: bool, **given: Any) -> None:
-    """Solve the tasks that MANIFEST lists. Run it again to go on after an interruption.
+@_solving_options
+@_batch_options
+def tasks(manifest: Path, **given: Any) -> None:
+    """Solve the tasks that MANIFEST lists.
 
     MANIFEST is a table with the columns table and target, and optionally task, problem, family,
     group, time, weight and sheet. Paths are relative to it.
     """
-    from pipelore.executor.options import check_budget
-    from pipelore.executor.pool import WorkerPool
-    from pipelore.ingest.manifest import read_manifest
+    from pipelore.ingest.manifest import manifest_source
 
-    check_budget(budget)
-    entries = read_manifest(manifest, on_notice=note)
-    with WorkerPool() as pool, graph_from(given) as store, progress_bar("Solving") as on_progress:
-        from pipelore.ingest.tasks import Solver
-
-        solver = Solver(store=store, pool=pool, source=f"manifest:{manifest.name}", seed=seed)
-        outcomes, errors = 0, []
-        for done, entry in enumerate(entries):
-            on_progress(done, len(entries))
-            try:
-                task = entry.task()
-                splits = solver.splits_for(task)
-            except PipeloreError as error:
-                errors.append({"place": entry.place, "message": str(error)})
-                note(f"{entry.place}: {error}")
-                continue
-            for notice in task.notices:
-                note(f"{task.name}: {notice}")
-            new = solver.solve(task, splits, budget)
-            outcomes += len(new)
-            note(f"{task.name}: {len(new)} new outcomes")
-        on_progress(len(entries), len(entries))
-
-    solved = len(entries) - len(errors)
-    if as_json:
-        show_json({"tasks": solved, "outcomes": outcomes, "errors": errors})
-    else:
-        show([f"Solved {solved:,} of {len(entries):,} tasks, with {outcomes:,} new outcomes."])
-    if errors:
-        raise PipeloreError(
-            f"{len(errors)} of the manifest's rows could not be solved. Correct them and run this "
-            "again; the others are kept."
-        )
+    _take_in(manifest_source(manifest, given["source"]), given, solves=True)
 
 
 @ingest.command()
 @click.argument("file", type=PATH)
+@click.option(
+    "--column",
+    "columns",
+    metavar="ROLE=NAME",
+    multiple=True,
+    callback=_as_lists,
+    help="Name the column of a role: task, pipeline, setting, score, metric, fold, status, "
+    "seconds, name, problem, family, rows, columns or classes. Repeatable.",
+)
+@click.option("--metric", metavar="NAME", help="What the scores measure, if no column says.")
+@_direction_option
+@click.option("--wide", is_flag=True, help="A row for each task and a column for each pipeline.")
+@click.option("--seconds", metavar="FILE", type=PATH, help="A wide table of run times.")
+@click.option("--features", metavar="FILE", type=PATH, help="Meta-features, a row for each task.")
+@click.option(
+    "--where",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_as_lists,
+    help="Keep only these rows.",
+)
+@click.option(
+    "--skip",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_as_lists,
+    help="Leave out these rows.",
+)
+@click.option("--openml-ids", is_flag=True, help="The tasks are ids of OpenML data sets.")
+@sheet_option
+@_batch_options
+def runs(file: Path, **given: Any) -> None:
+    """Read a table of results. Columns with usual names, such as dataset and auc, are found."""
+    from pipelore.ingest.runs import RunsOptions, runs_source
+
+    _take_in(runs_source(file, options_from(RunsOptions, given)), given)
+
+
+@ingest.command()
+@click.argument("folder", type=PATH)
+@_batch_options
+def aslib(folder: Path, **given: Any) -> None:
+    """Read the ASlib scenario in FOLDER."""
+    from pipelore.ingest.aslib import aslib_source
+
+    _take_in(aslib_source(folder, given["source"]), given)
+
+
+@ingest.command()
+@click.argument("tasks", nargs=-1, metavar="[TASK_ID]...", callback=_as_ids)
+@click.option("--suite", metavar="ID", help="Every task of a suite, by id or alias.")
+@click.option("--study", metavar="ID", help="The tasks and runs of a study.")
+@click.option("--metric", metavar="NAME", help="OpenML's name. Default: accuracy, or RMSE.")
+@_direction_option
+@click.option("--solve", is_flag=True, help="Also download each table and try the catalog on it.")
+@_solving_options
+@click.option("--server", metavar="URL", help="Default: as the openml package is configured.")
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    default=60.0,
+    help="How long a request may stall. Default: 60.",
+)
+@_batch_options
+def openml(**given: Any) -> None:
+    """Read tasks, and the evaluations published on them, from OpenML."""
+    from pipelore.ingest.openml_tasks import OpenmlOptions, openml_source
+
+    if (given["budget"] or given["scheduler"]) and not given["solve"]:
+        raise PipeloreError("--budget and --scheduler are for --solve.")
+    _take_in(openml_source(options_from(OpenmlOptions, given)), given, solves=given["solve"])
+
+
+@ingest.command()
+@click.argument("uri")
+@click.option("--metric", metavar="NAME", help="The logged validation score. * matches any text.")
+@_direction_option
+@click.option("--experiment", "experiments", metavar="NAME", multiple=True, help="Default: all.")
+@click.option("--table", metavar="FILE", type=PATH, help="The table that the experiments used.")
+@click.option("--target", metavar="COLUMN", help="The column of --table that they predicted.")
+@click.option("--problem", metavar="NAME", help="binary, multiclass or regression.")
+@click.option(
+    "--manifest", metavar="FILE", type=PATH, help="Columns experiment, table and target, for many."
+)
+@_batch_options
+def mlflow(uri: str, **given: Any) -> None:
+    """Read the runs of the MLflow tracking store at URI."""
+    from pipelore.ingest.mlflow_runs import MlflowOptions, mlflow_source
+
+    _take_in(mlflow_source(uri, options_from(MlflowOptions, given)), given)
+
+
+@ingest.command()
+@click.argument("file", type=PATH)
+@_dry_run_option
 @common_options
-def snapshot(file: Path, as_json: bool, **given: Any) -> None:
+def snapshot(file: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
     """Merge a snapshot that `pipelore export` wrote."""
-    from pipelore.kg.snapshot import merge_batch, read_snapshot
-    from pipelore.metalearn.derived import derive
+    from pipelore.ingest.snapshots import ingest_snapshot
+    from pipelore.kg.snapshot import read_snapshot
 
     batch = read_snapshot(file)
     with graph_from(given) as store, progress_bar("Merging") as on_progress:
-        before = store.stats()
-        merge_batch(store, batch, on_progress=on_progress)
-        after = store.stats()
-        derive(store)
-    tasks, outcomes = after.tasks - before.tasks, after.outcomes - before.outcomes
+        tasks, outcomes = ingest_snapshot(batch, store, dry_run=dry_run, on_progress=on_progress)
     if as_json:
-        show_json({"tasks": tasks, "outcomes": outcomes})
+        show_json({"tasks": tasks, "outcomes": outcomes, "dry_run": dry_run})
     else:
-        show([f"Added {tasks:,} tasks and {outcomes:,} outcomes."])
+        show([f"{'Would add' if dry_run else 'Added'} {tasks:,} tasks and {outcomes:,} outcomes."])
+
+
+def _take_in(source: "Source", given: dict[str, Any], *, solves: bool = False) -> None:
+    from pipelore.ingest import intake
+
+    with ExitStack() as stack:
+        if solves:
+            from pipelore.ingest.tasks import open_solver
+
+            solving = {name: given[name] for name in ("budget", "scheduler", "seed", "dry_run")}
+            opened = open_solver(lambda: graph_from(given), source.name, **solving)
+            solver = stack.enter_context(opened)
+            store = solver.store
+        else:
+            solver, store = None, stack.enter_context(graph_from(given))
+        on_progress = stack.enter_context(progress_bar("Solving" if solves else "Reading"))
+        report = intake.ingest(
+            source,
+            store,
+            solver=solver,
+            dry_run=given["dry_run"],
+            on_notice=note,
+            on_progress=on_progress,
+        )
+    _show(report, given["dry_run"], given["as_json"])
+
+
+def _show(report: "Report", dry_run: bool, as_json: bool) -> None:
+    errors = report.errors
+    for error in errors[:_MOST_ERRORS_SHOWN]:
+        note(f"{error.place}: {error.message}")
+    if len(errors) > _MOST_ERRORS_SHOWN:
+        note(f"And {len(errors) - _MOST_ERRORS_SHOWN:,} more, which --json lists.")
+    if report.differing:
+        note(
+            f"{report.differing:,} outcomes have other scores in the graph, which keeps them. To "
+            f"replace them, first run: pipelore forget --source {report.source!r}"
+        )
+    if as_json:
+        show_json(report.as_document() | {"dry_run": dry_run})
+    else:
+        facts = [f"{report.outcomes:,} outcomes on {report.tasks:,} tasks"]
+        if report.pipelines:
+            facts.append(
+                f"{report.pipelines:,} pipelines, of which {report.runnable:,} can run here"
+            )
+        line = f"{'Would add' if dry_run else 'Added'} {' and '.join(facts)}, as {report.source}."
+        show([line + (f" The graph had {report.known:,} already." if report.known else "")])
+    if errors:
+        rest = "" if dry_run else " The rest are in the graph, so you can run this again."
+        raise PipeloreError(f"Left out {len(errors):,} of the records, as told above.{rest}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ import click
 
 from pipelore.cli.options import PATH, common_options, graph_from, seed_option
 from pipelore.cli.terminal import note, progress_bar, show, show_json
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, require_extra
 
 if TYPE_CHECKING:
     from pipelore.kg.store import Store
@@ -24,10 +23,12 @@ _COLUMNS = {
     "regret at 10": "at 10",
     "near best in 5": "Near best in 5",
     "within 2% in 5": "Within 2% in 5",
+    "loss at 1": "Loss of the first pick",
     "regret at 2 s": "Regret at 2 s",
     "regret at 10 s": "at 10 s",
     "seconds to near best": "Seconds to near best",
 }
+_TRAINING_MODULES = ("torch", "torch_geometric", "matplotlib")
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -47,7 +48,7 @@ def learn(
     if sum(others) > 1:
         raise PipeloreError("Give only one of --list, --rollback and --use.")
     if not any(others):
-        _require_training()
+        require_extra("train", *_TRAINING_MODULES)
     verdict = {}
     with graph_from(given) as store:
         if rollback:
@@ -70,6 +71,7 @@ def learn(
 
 @click.command()
 @click.option("--folds", type=click.IntRange(min=2), default=5, help="Of families. Default: 5.")
+@click.option("--given-folds", is_flag=True, help="Use an ASlib scenario's own folds of tasks.")
 @click.option("--tuning", is_flag=True, help="Judge on the families set aside for tuning.")
 @click.option(
     "--out",
@@ -80,9 +82,9 @@ def learn(
 )
 @seed_option
 @common_options
-def evaluate(folds: int, tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) -> None:
+def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) -> None:
     """Compare the learner with baselines on held-out families, and draw the curves."""
-    _require_training()
+    require_extra("train", *_TRAINING_MODULES)
     if out.suffix.lower() not in _PICTURES or not out.parent.is_dir():
         raise PipeloreError(f"--out must be a {', '.join(_PICTURES)} file in an existing folder.")
     from pipelore.metalearn import evaluation
@@ -91,10 +93,11 @@ def evaluate(folds: int, tuning: bool, out: Path, seed: int, as_json: bool, **gi
     from pipelore.metalearn.scorecard import scorecards
 
     with graph_from(given) as store:
-        cases, pipelines = read_cases(store)
+        book = read_cases(store)
+    folds = None if given["given_folds"] else given["folds"]
     with progress_bar("Evaluating") as on_progress:
         scores = evaluation.evaluate(
-            cases, pipelines, folds=folds, tuning=tuning, seed=seed, on_progress=on_progress
+            book, folds=folds, tuning=tuning, seed=seed, on_progress=on_progress
         )
     cards = scorecards(scores)
     if as_json:
@@ -103,11 +106,6 @@ def evaluate(folds: int, tuning: bool, out: Path, seed: int, as_json: bool, **gi
         show(line for name, card in cards.items() for line in _card_lines(name, card))
     draw_curves(next(iter(cards.values())), out)
     note(f"Drew the curves in {out}.")
-
-
-def _require_training() -> None:
-    if not all(map(find_spec, ("torch", "torch_geometric", "matplotlib"))):
-        raise PipeloreError("This needs the train extra: pip install 'pipelore[train]'")
 
 
 def _versions(store: "Store") -> list[dict[str, Any]]:
@@ -139,10 +137,11 @@ def _version_line(version: dict[str, Any]) -> str:
 def _card_lines(name: str, card: "Scorecard") -> Iterator[str]:
     """Markdown tables, padded so that they also read well in a terminal."""
     yield f"{name}: {card.tasks:,} in {card.families:,} families, with 95% intervals"
-    measures = list(_COLUMNS)
+    measures = [measure for measure in _COLUMNS if measure in card.methods["Pipelore"]]
     for part in (measures[:4], measures[4:]):
         rows = [
-            [method, *(_figure(card.methods[method][m]) for m in part)] for method in card.methods
+            [method, *(_figure(row[m], 4 if m == "loss at 1" else 2) for m in part)]
+            for method, row in card.methods.items()
         ]
         yield from _table(["Method", *map(_COLUMNS.__getitem__, part)], rows)
     rows = [[what, _figure(figure)] for what, figure in card.comparisons.items()]
@@ -157,5 +156,5 @@ def _table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
         yield f"| {' | '.join(map(str.ljust, row, widths))} |"
 
 
-def _figure(figure: "Estimate | None") -> str:
-    return f"{figure.value:.2f} ({figure.low:.2f}-{figure.high:.2f})" if figure else "undefined"
+def _figure(figure: "Estimate | None", digits: int = 2) -> str:
+    return "{1:.{0}f} ({2:.{0}f}-{3:.{0}f})".format(digits, *figure) if figure else "undefined"

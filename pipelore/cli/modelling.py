@@ -12,7 +12,7 @@ from pipelore.cli.options import (
     PATH,
     common_options,
     graph_from,
-    restrictions_from,
+    options_from,
     sheet_option,
     task_from,
     task_options,
@@ -29,7 +29,9 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
     """List the pipelines most worth trying on TABLE, with the evidence for each."""
     # Skips a slow collection at exit. Training must not: its libraries would report leaks.
     atexit.register(gc.freeze)
-    restrictions = restrictions_from(given)
+    from pipelore.metalearn.candidates import Restrictions
+
+    restrictions = options_from(Restrictions, given)
     task = task_from(given)
 
     from pipelore.cli import documents, text
@@ -64,12 +66,13 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
     started = time.monotonic()
     from pipelore.executor.options import RunOptions
     from pipelore.executor.pool import WorkerPool
+    from pipelore.metalearn.candidates import Restrictions
 
     options = RunOptions(
         budget=given["budget"],
         trials=given["trials"],
         seed=given["seed"],
-        restrictions=restrictions_from(given),
+        restrictions=options_from(Restrictions, given),
         pipelines=given["pipeline"],
         validation=given["validation"],
         write=not given["no_write"],

@@ -10,16 +10,18 @@ import click
 from pipelore.cli.terminal import note, progress_bar
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from pipelore.kg.store import Store
-    from pipelore.metalearn.candidates import Restrictions
     from pipelore.tables.task import Task
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Options = TypeVar("Options", bound="DataclassInstance")
 
 PATH = click.Path(path_type=Path, readable=False)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -41,7 +43,7 @@ def _as_seed(context: click.Context, option: click.Parameter, given: int) -> int
     return checked_seed(given)
 
 
-common_options = _together(
+common_options = together(
     click.option(
         "--graph",
         metavar="PATH|URI",
@@ -54,7 +56,7 @@ sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of a work
 seed_option = click.option(
     "--seed", default=0, callback=_as_seed, help="Seeds the folds and the models. Default: 0."
 )
-task_options = _together(
+task_options = together(
     click.argument("table", type=PATH),
     click.option("--target", metavar="COLUMN", required=True, help="The column to predict."),
     click.option("--problem", metavar="NAME", help="binary, multiclass or regression."),
@@ -81,20 +83,15 @@ task_options = _together(
 )
 
 
-def restrictions_from(given: dict[str, Any]) -> "Restrictions":
-    from pipelore.metalearn.candidates import Restrictions
-
-    return Restrictions(**{field.name: given[field.name] for field in fields(Restrictions)})
+def options_from(kind: type[Options], given: dict[str, Any]) -> Options:
+    """A dataclass whose fields are named as the command's options are."""
+    return kind(**{field.name: given[field.name] for field in fields(kind)})
 
 
 def task_from(given: dict[str, Any]) -> "Task":
-    from pipelore.tables.table import read_table
-    from pipelore.tables.task import TaskOptions, define_task
+    from pipelore.tables.task import TaskOptions, read_task
 
-    options = TaskOptions(**{field.name: given[field.name] for field in fields(TaskOptions)})
-    task = define_task(
-        read_table(given["table"], kinds=options.kinds, sheet=options.sheet), options
-    )
+    task = read_task(given["table"], options_from(TaskOptions, given))
     for notice in task.notices:
         note(notice)
     return task

@@ -32,12 +32,14 @@ def of_recommendations(
     for number, each in enumerate(recommendations, start=1):
         yield ""
         yield from _wrapped(f"{number:>2}. ", each.description)
-        yield f"    pipeline {each.pipeline}, about {_seconds(each.expected_seconds)} of CPU"
+        risk = f", {each.failure_chance:.0%} likely to fail" if each.failure_chance >= 0.05 else ""
+        yield f"    pipeline {each.pipeline}, about {_seconds(each.expected_seconds)} of CPU{risk}"
         for evidence in each.evidence[:_MOST_CITED]:
             alike = ", ".join(evidence.shared_patterns)
             yield from _wrapped(
                 f"    {evidence.weight:>4.0%} ",
-                f"{evidence.name}, where it came {_ordinal(evidence.rank)} of {evidence.compared}"
+                f"{evidence.name}, where {'its algorithm' if evidence.by_algorithm else 'it'} came "
+                f"{_ordinal(evidence.rank)} of {evidence.compared}"
                 + (f" (also {alike})" if alike else ""),
             )
 

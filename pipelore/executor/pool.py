@@ -16,7 +16,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import joblib
 import psutil
@@ -41,6 +41,20 @@ class Limits:
 
     cpu_seconds: float = math.inf
     is_overdue: Callable[[], bool] = lambda: False
+
+
+class Pool(Protocol):
+    """Where jobs run."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def megabytes(self) -> float | None: ...
+
+    def submit(
+        self, material: "Material", job: "Job", limits: Limits
+    ) -> "Future[Fit | Failure | None]": ...
 
 
 class WorkerPool:

@@ -36,7 +36,8 @@ class Precedent:
         alike = {
             other.id
             for other in store.protocols()
-            if (other.rows, other.validation) == (protocol.rows, protocol.validation)
+            if (other.rows, other.validation, other.origin)
+            == (protocol.rows, protocol.validation, None)
         }
         outcomes = [outcome for outcome in store.outcomes([task]) if outcome.protocol in alike]
         return cls(outcomes, protocol.id, metric)

@@ -5,16 +5,9 @@ from collections.abc import Mapping
 from msgspec import structs
 
 from pipelore.executor.trials import Trial
-from pipelore.kg.records import (
-    Batch,
-    OperatorRecord,
-    PipelineRecord,
-    RunRecord,
-    TableRecord,
-    TaskRecord,
-)
+from pipelore.kg.describing import operator_records, pipeline_record
+from pipelore.kg.records import Batch, RunRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
-from pipelore.pipelines.registry import describe, operators
 from pipelore.tables.protocol import Protocol
 
 
@@ -43,17 +36,11 @@ class Recorder:
         )
 
     def record(self, trial: Trial) -> None:
-        pipeline = trial.pipeline
-        used = [operators()[step.operator] for step in pipeline.steps]
+        pipelines = [pipeline_record(trial.pipeline)]
         batch = structs.replace(
             self._unwritten,
-            operators=[
-                OperatorRecord(name=each.name, stage=each.stage, algorithm=each.algorithm)
-                for each in used
-            ],
-            pipelines=[
-                PipelineRecord(id=pipeline.id, description=describe(pipeline), steps=pipeline.steps)
-            ],
+            operators=operator_records(pipelines),
+            pipelines=pipelines,
             outcomes=[trial.outcome],
         )
         self._store.write(batch)

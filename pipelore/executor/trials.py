@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pipelore.executor.jobs import Failure, Fit, Job, Material
-from pipelore.executor.pool import Limits, WorkerPool
+from pipelore.executor.pool import Limits, Pool
 from pipelore.kg.records import Outcome
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.folds import Splits, used_rows
@@ -45,7 +45,7 @@ Chooser = Callable[[Sequence[str]], Pick | None]
 class Bench:
     """Where one task's trials run. Fitted pipelines are kept only if there is a `folder`."""
 
-    pool: WorkerPool
+    pool: Pool
     task: Task
     splits: Splits
     source: str
@@ -172,7 +172,7 @@ class _Running:
         return all(future.done() for future in self.futures)
 
     def _abandon_if_failed(self, done: "Future[Fit | Failure | None]") -> None:
-        if not done.cancelled() and not isinstance(done.result(), Fit):
+        if not done.cancelled() and (done.exception() or not isinstance(done.result(), Fit)):
             for future in self.futures:
                 future.cancel()
 

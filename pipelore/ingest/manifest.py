@@ -1,14 +1,15 @@
 """Read a manifest: a table that lists tasks to solve, one per row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from pipelore.errors import PipeloreError
-from pipelore.tables.table import read_cells, read_table
-from pipelore.tables.task import Task, TaskOptions, define_task
+from pipelore.ingest.source import Item, Notice, Part, Source, Unsolved, source_name
+from pipelore.tables.table import read_cells
+from pipelore.tables.task import Task, TaskOptions, read_task
 
 _REQUIRED = ("table", "target")
 _OPTIONS = ("problem", "family", "group", "time", "weight", "sheet")
@@ -37,7 +38,18 @@ class Entry:
             given["problem"] = given["problem"].casefold()
         options = TaskOptions(target=self.cells["target"], **given)  # type: ignore[arg-type]
         path = self.manifest.parent / Path(self.cells["table"].replace("\\", "/")).expanduser()
-        return define_task(read_table(path, sheet=options.sheet), options, self.cells.get("task"))
+        return read_task(path, options, self.cells.get("task"))
+
+    def items(self) -> Iterator[Item]:
+        task = self.task()
+        yield from (Notice(f"{task.name}: {notice}") for notice in task.notices)
+        yield Unsolved(task, provenance=self.provenance)
+
+
+def manifest_source(path: Path, source: str | None = None) -> Source:
+    notices: list[str] = []
+    parts = [Part(entry.place, entry.items) for entry in read_manifest(path, notices.append)]
+    return Source(source_name(source, f"manifest:{path.name}"), parts, notices)
 
 
 def read_manifest(path: Path, on_notice: Callable[[str], None] | None = None) -> list[Entry]:

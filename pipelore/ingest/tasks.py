@@ -1,15 +1,22 @@
 """Solve a task for the graph's sake: measure the catalog on it, and keep no model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
+from pipelore.executor import pool as workers
 from pipelore.executor.blend import fit_blend, validation_truth
-from pipelore.executor.pool import WorkerPool
+from pipelore.executor.cluster import ClusterPool
+from pipelore.executor.options import check_budget
+from pipelore.executor.pool import Pool
 from pipelore.executor.precedent import Precedent
 from pipelore.executor.recorder import Recorder
 from pipelore.executor.trials import Bench, Pick
+from pipelore.ingest.source import Unsolved
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
 from pipelore.metalearn.costs import Costs
@@ -23,6 +30,29 @@ from pipelore.tables.task import Task
 
 HOLDOUT_FROM_ROWS = 10_000
 TRIAL_LIMIT = 600.0
+_CORES_PER_TASK = 8
+
+
+@contextmanager
+def open_solver(
+    open_store: Callable[[], Store],
+    source: str,
+    *,
+    budget: float | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    dry_run: bool = False,
+) -> Iterator["Solver"]:
+    """The workers come first, to warm up while the graph opens."""
+    check_budget(budget)
+    with ExitStack() as stack:
+        pool: Pool | None = None
+        if scheduler and not dry_run:
+            pool = stack.enter_context(ClusterPool(scheduler))
+        elif not dry_run:
+            pool = stack.enter_context(workers.WorkerPool())
+        store = stack.enter_context(open_store())
+        yield Solver(store=store, pool=pool, source=source, seed=seed, budget=budget)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,35 +60,55 @@ class Solver:
     """Whatever the graph already holds is skipped, so an interrupted ingestion goes on."""
 
     store: Store
-    pool: WorkerPool
+    pool: Pool | None  # None for a dry run
     source: str
     seed: int = 0
+    budget: float | None = None  # CPU seconds for each task; None for the whole catalog
 
     def splits_for(self, task: Task) -> Splits:
         return split(task, folds=3 if task.rows < HOLDOUT_FROM_ROWS else 1, seed=self.seed)
 
-    def solve(
-        self,
-        task: Task,
-        splits: Splits,
-        budget: float | None = None,
-        provenance: Mapping[str, str] | None = None,
-    ) -> list[Outcome]:
-        """Try the whole catalog, or as much as takes `budget` CPU seconds. Return what is new."""
-        known = Precedent.read(self.store, task.id, splits.protocol, task.metric).own
-        limit = budget / 2 if budget else TRIAL_LIMIT
-        pipelines = {
-            pipeline.id: pipeline
-            for pipeline in catalog(task.problem)
-            if pipeline.id not in known or _deserves_another_try(known[pipeline.id], limit)
-        }
-        spent = sum(outcome.seconds for outcome in known.values())
-        if not pipelines or (budget and spent >= budget):
-            return []
+    def untried(self, task: Task, splits: Splits) -> dict[str, PipelineSpec]:
+        return self._untried(task, self._known(task, splits))
 
+    def solve_each(
+        self, tasks: Iterable[tuple[Unsolved, Splits]]
+    ) -> Iterator[tuple[Task, list[Outcome]]]:
+        """One task keeps a few cores busy. With many more, several are solved at once."""
+
+        def solve(unsolved: Unsolved, splits: Splits) -> tuple[Task, list[Outcome]]:
+            return unsolved.task, self.solve(unsolved.task, splits, unsolved.provenance)
+
+        lanes = 1 + (self.pool.size - 1) // _CORES_PER_TASK if self.pool else 1
+        if lanes == 1:
+            yield from starmap(solve, tasks)
+            return
+        threads = ThreadPoolExecutor(lanes, "pipelore-task")
+        running: set[Future[tuple[Task, list[Outcome]]]] = set()
+        try:
+            for each in tasks:
+                running.add(threads.submit(solve, *each))
+                if len(running) == lanes:
+                    finished, running = wait(running, return_when=FIRST_COMPLETED)
+                    yield from (future.result() for future in finished)
+            yield from (future.result() for future in as_completed(running))
+        finally:
+            # They end when the pool is closed.
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def solve(
+        self, task: Task, splits: Splits, provenance: Mapping[str, str] | None = None
+    ) -> list[Outcome]:
+        """Return the outcomes that are new."""
+        known, budget, limit = self._known(task, splits), self.budget, self._limit
+        pipelines = self._untried(task, known)
+        if not pipelines or self.pool is None:
+            return []
+        spent = sum(outcome.seconds for outcome in known.values())
         record = profiled_record(task, provenance)
         costs = Costs(recall(self.store).experiences, pipelines)
-        seconds = costs.seconds(record.profile, splits.protocol)
+        expected = costs.seconds(record.profile, splits.protocol).tolist()
+        seconds = dict(zip(pipelines, expected, strict=True))
         waiting = self._order(task, pipelines, seconds, limit if budget else np.inf)
 
         def choose(running: Sequence[str]) -> Pick | None:
@@ -83,6 +133,22 @@ class Solver:
             recorder.record_blend(dict(zip(ids, blend.weights.tolist(), strict=True)))
         derive(self.store)
         return [trial.outcome for trial in trials]
+
+    @property
+    def _limit(self) -> float:
+        return self.budget / 2 if self.budget else TRIAL_LIMIT
+
+    def _known(self, task: Task, splits: Splits) -> dict[str, Outcome]:
+        return Precedent.read(self.store, task.id, splits.protocol, task.metric).own
+
+    def _untried(self, task: Task, known: Mapping[str, Outcome]) -> dict[str, PipelineSpec]:
+        if self.budget and sum(outcome.seconds for outcome in known.values()) >= self.budget:
+            return {}
+        return {
+            pipeline.id: pipeline
+            for pipeline in catalog(task.problem)
+            if pipeline.id not in known or _deserves_another_try(known[pipeline.id], self._limit)
+        }
 
     def _order(
         self,

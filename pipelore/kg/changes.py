@@ -1,6 +1,6 @@
 """What a write changes. These rules are the same on every store."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import structs
@@ -19,7 +19,7 @@ from pipelore.kg.kinds import (
     R,
     records_in,
 )
-from pipelore.kg.records import Batch, Outcome
+from pipelore.kg.records import Batch, Outcome, PipelineRecord
 from pipelore.kg.transaction import Entry, Transaction, new_revision
 
 Changes = Mapping[Kind[Any], list[Entry]]
@@ -54,20 +54,62 @@ def forget_task(transaction: Transaction, task: str) -> None:
     """Carry out `Store.forget`."""
     for record in transaction.records(TASK, [task]):
         transaction.delete_task(task, record.table)
-        stale = [
-            structs.replace(version, is_stale=True)
-            for version in transaction.records(MODEL_VERSION)
-            if task in version.tasks
-        ]
-        entries = _changed_records(transaction, MODEL_VERSION, stale, replace=True)
-        _apply(transaction, {MODEL_VERSION: entries})
+        _mark_stale(transaction, {task})
         transaction.stamp(new_revision(), (), ())
+
+
+def forget_outcomes(transaction: Transaction, source: str, tasks: Sequence[str]) -> None:
+    """Carry out `Store.forget_source` on some of its tasks."""
+    transaction.delete_outcomes(source, tasks)
+    kept = {outcome.task for outcome in transaction.records(OUTCOME, tasks, by="task")}
+    for record in transaction.records(TASK, set(tasks) - kept):
+        transaction.delete_task(record.id, record.table)
+    _mark_stale(transaction, set(tasks))
+    transaction.stamp(new_revision(), kept, ())
+
+
+def forget_leftovers(transaction: Transaction, source: str) -> None:
+    """Finish `Store.forget_source`: remove what ingestion brought and nothing uses any more."""
+    tried = transaction.outcome_counts("pipeline")
+    pipelines = transaction.records(PIPELINE)
+    unused = {
+        record.id: record
+        for record in pipelines
+        if record.source and record.id not in tried
+        if record.source == source or not record.is_suggested
+    }
+    still_named = _operators_of(record for record in pipelines if record.id not in unused)
+    followed = transaction.outcome_counts("protocol")
+    outside = [each.id for each in transaction.records(PROTOCOL) if each.scheme == "outside"]
+    leftovers: dict[Kind[Any], set[str]] = {
+        PIPELINE: set(unused),
+        OPERATOR: _operators_of(unused.values()) - still_named,
+        PROTOCOL: set(outside) - followed.keys(),
+    }
+    for kind, ids in leftovers.items():
+        transaction.delete_nodes(kind, sorted(ids))
+    if any(leftovers.values()):
+        transaction.stamp(new_revision(), (), ())
+
+
+def _operators_of(pipelines: Iterable[PipelineRecord]) -> set[str]:
+    return {step.operator for pipeline in pipelines for step in pipeline.steps}
+
+
+def _mark_stale(transaction: Transaction, tasks: set[str]) -> None:
+    stale = [
+        structs.replace(version, is_stale=True)
+        for version in transaction.records(MODEL_VERSION)
+        if not tasks.isdisjoint(version.tasks)
+    ]
+    entries = _changed_records(transaction, MODEL_VERSION, stale, replace=True)
+    _apply(transaction, {MODEL_VERSION: entries})
 
 
 def _references(batch: Batch) -> Iterator[tuple[Kind[Any], set[str]]]:
     yield TABLE, {task.table for task in batch.tasks}
     yield TASK, {each.task for each in batch.outcomes} | {run.task for run in batch.runs}
-    yield OPERATOR, {step.operator for pipeline in batch.pipelines for step in pipeline.steps}
+    yield OPERATOR, _operators_of(batch.pipelines)
     yield PIPELINE, {outcome.pipeline for outcome in batch.outcomes}
     yield PROTOCOL, {each.protocol for each in batch.outcomes} | {r.protocol for r in batch.runs}
 

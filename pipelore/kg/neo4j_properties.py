@@ -50,7 +50,11 @@ def _flattened(record: Struct) -> Properties:
             means = {metric: _mean(scores) for metric, scores in record.scores.items()}
             return {"folds_finished": record.folds_finished} | _prefixed("mean", means)
         case TableRecord():
-            return {"columns": list(record.columns), "column_kinds": list(record.columns.values())}
+            return {
+                "columns": list(record.columns),
+                "column_kinds": list(record.columns.values()),
+                "aliases": list(record.aliases),
+            }
         case TaskRecord():
             return (
                 {"features": list(record.features)}

@@ -94,6 +94,12 @@ _DELETE_TASK = f"""
     DETACH DELETE table
 """
 
+_OUTCOMES = f"{_OWN_TASKS}-[tried:TRIED]->(:Pipelore)"
+_DELETE_OUTCOMES = f"""
+    UNWIND $tasks AS id
+    MATCH {_node("task", "Task", "id")}-[tried:TRIED {{source: $source}}]->(:Pipelore) DELETE tried
+"""
+
 _SUITS = "(:Pipelore:Algorithm)-[edge:SUITS]->(:Pipelore)"
 _ADD_SUITS = f"""
     UNWIND $rows AS row
@@ -118,7 +124,7 @@ _STATS = f"""
            COUNT {{ MATCH (table:Pipelore:Table) RETURN DISTINCT table.family }} AS families,
            COUNT {{ (:Pipelore:Pipeline) }} AS pipelines,
            COUNT {{ (:Pipelore:Operator) }} AS operators,
-           COUNT {{ {_OWN_TASKS}-[:TRIED]->(:Pipelore) }} AS outcomes,
+           COUNT {{ {_OUTCOMES} }} AS outcomes,
            COUNT {{ (:Pipelore:Run) }} AS runs,
            COUNT {{ (:Pipelore:ModelVersion) }} AS model_versions
 """
@@ -172,6 +178,21 @@ class Neo4jTransaction(Transaction):
 
     def delete_task(self, task: str, table: str) -> None:
         self._run(_DELETE_TASK, task=task, table=table)
+
+    def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None:
+        self._run(_DELETE_OUTCOMES, source=source, tasks=list(tasks))
+
+    def delete_nodes(self, kind: Kind[Any], ids: Sequence[str]) -> None:
+        node = _node("node", label(kind), "id")
+        self._run(f"UNWIND $ids AS id MATCH {node} DETACH DELETE node", ids=list(ids))
+
+    def outcome_counts(self, by: str) -> dict[str, int]:
+        counted = f"MATCH {_OUTCOMES} WITH tried.{by} AS key, count(*) AS count"
+        return dict(self._transaction.run(f"{counted} RETURN collect([key, count])").value()[0])
+
+    def tasks_from(self, source: str) -> list[str]:
+        query = f"MATCH {_OUTCOMES} WHERE tried.source = $source RETURN collect(DISTINCT task.id)"
+        return self._transaction.run(query, source=source).value()[0]
 
     def set_suits(self, suits: Sequence[Suit]) -> None:
         self._run(f"MATCH {_SUITS} DELETE edge")

@@ -2,23 +2,37 @@
 
 import pandas as pd
 
+from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
-from pipelore.tables.metrics import DEFAULT_METRICS, metrics_for
+from pipelore.tables.metrics import DEFAULT_METRICS
+from pipelore.tables.protocol import Protocol, loss_under
 
-COLUMNS = ("task", "name", "problem", "pipeline", "protocol", "status", "metric", "loss", "seconds")
+COLUMNS = (
+    *("task", "name", "problem", "pipeline", "protocol", "status", "metric", "loss", "seconds"),
+    *("source", "description"),
+)
 
 
 def outcome_table(store: Store) -> pd.DataFrame:
-    """Losses are by the problem's default metric, or by another where that was not measured."""
     outcomes = store.outcomes()
     tasks = {task.id: task for task in store.tasks()}
+    protocols = {protocol.id: protocol for protocol in store.protocols()}
+    descriptions = {pipeline.id: pipeline.description for pipeline in store.pipelines()}
     rows = []
     for outcome in outcomes:
-        task = tasks[outcome.task]
-        choices = [DEFAULT_METRICS[task.problem], *metrics_for(task.problem)]
-        metric = next((each for each in choices if each.name in outcome.scores), choices[0])
-        score = outcome.score(metric.name)
-        loss = None if score is None else float(f"{metric.loss(score):.7g}")
+        task, protocol = tasks[outcome.task], protocols[outcome.protocol]
+        metric = leading_metric(outcome, task.problem, protocol)
+        score = outcome.score(metric)
+        loss = None if score is None else float(f"{loss_under(protocol, metric, score):.7g}")
         what = task.id, task.name, task.problem, outcome.pipeline, outcome.protocol
-        rows.append((*what, outcome.status, metric.name, loss, round(outcome.seconds, 4)))
+        result = outcome.status, metric, loss, round(outcome.seconds, 4)
+        rows.append((*what, *result, outcome.source, descriptions[outcome.pipeline]))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def leading_metric(outcome: Outcome, problem: str, protocol: Protocol) -> str:
+    """The one that its source ranks by, or the problem's default, or else any that was measured."""
+    if protocol.metric:
+        return protocol.metric
+    default = DEFAULT_METRICS[problem].name
+    return default if default in outcome.scores else next(iter(outcome.scores), default)

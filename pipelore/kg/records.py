@@ -25,7 +25,8 @@ class TableRecord(Record, frozen=True, kw_only=True):
     name: str
     family: str
     rows: int
-    columns: dict[str, str]  # name -> kind, in the table's order
+    columns: dict[str, str]  # name -> kind, in the table's order; empty if it was never seen
+    aliases: tuple[str, ...] = ()  # by which other sources know a table that was never seen
 
 
 class TaskRecord(Record, frozen=True, kw_only=True):
@@ -33,8 +34,8 @@ class TaskRecord(Record, frozen=True, kw_only=True):
     table: str
     name: str
     target: str
-    problem: str
-    rows: int
+    problem: str  # ingested tasks may also be "classification" or "unknown"
+    rows: int  # 0 if unknown
     features: dict[str, str]  # name -> kind, in the table's order
     group: str | None = None
     time: str | None = None
@@ -55,6 +56,8 @@ class PipelineRecord(Record, frozen=True, kw_only=True):
     id: str
     description: str
     steps: tuple[Step, ...]
+    source: str | None = None  # the batch that brought it, unless it has since run here
+    is_suggested: bool = False  # it came with no outcome
 
 
 class Outcome(Record, frozen=True, kw_only=True):

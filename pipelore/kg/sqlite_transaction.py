@@ -1,7 +1,7 @@
 """The graph's layout in SQLite: a table per kind of record, holding its documents and keys."""
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -37,16 +37,19 @@ _SCHEMA = (
     "CREATE INDEX runs_by_task ON runs (task)",
     "CREATE TABLE suits (record TEXT NOT NULL)",
     "CREATE TABLE similar (task TEXT, other TEXT, weight REAL NOT NULL, PRIMARY KEY (task, other))",
+    "CREATE INDEX similar_by_other ON similar (other)",
 )
 
 _DELETE_TASK = (
     "DELETE FROM outcomes WHERE task = :task",
     "DELETE FROM runs WHERE task = :task",
-    "DELETE FROM similar WHERE :task IN (task, other)",
+    "DELETE FROM similar WHERE task = :task OR other = :task",
     "DELETE FROM task_revisions WHERE task = :task",
     "DELETE FROM tasks WHERE id = :task",
     "DELETE FROM tables WHERE id = :table AND id NOT IN (SELECT table_id FROM tasks)",
 )
+
+_SOURCE = "json_extract(record, '$.source')"
 
 _STATS = """
     SELECT (SELECT count(*) FROM tasks) AS tasks,
@@ -87,10 +90,23 @@ class SqliteTransaction(Transaction):
         )
 
     def delete_task(self, task: str, table: str) -> None:
-        # Otherwise the deleted names would linger in the file's free pages.
-        self._connection.execute("PRAGMA secure_delete = ON")
         for statement in _DELETE_TASK:
-            self._connection.execute(statement, {"task": task, "table": table})
+            self._delete(statement, [{"task": task, "table": table}])
+
+    def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None:
+        statement = f"DELETE FROM outcomes WHERE task = ? AND {_SOURCE} = ?"
+        self._delete(statement, [(task, source) for task in tasks])
+
+    def delete_nodes(self, kind: Kind[Any], ids: Sequence[str]) -> None:
+        self._delete(f"DELETE FROM {kind.plural} WHERE id = ?", zip(ids))
+
+    def outcome_counts(self, by: str) -> dict[str, int]:
+        key = _SOURCE if by == "source" else by
+        return dict(self._connection.execute(f"SELECT {key}, count(*) FROM outcomes GROUP BY 1"))
+
+    def tasks_from(self, source: str) -> list[str]:
+        query = f"SELECT DISTINCT task FROM outcomes WHERE {_SOURCE} = ?"
+        return [task for (task,) in self._connection.execute(query, [source])]
 
     def set_suits(self, suits: Sequence[Suit]) -> None:
         self._connection.execute("DELETE FROM suits")
@@ -132,3 +148,8 @@ class SqliteTransaction(Transaction):
     def stats(self) -> Stats:
         cursor = self._connection.execute(_STATS)
         return Stats(**sqlite3.Row(cursor, cursor.fetchone()))
+
+    def _delete(self, statement: str, rows: Iterable[Any]) -> None:
+        # Otherwise the deleted names would linger in the file's free pages.
+        self._connection.execute("PRAGMA secure_delete = ON")
+        self._connection.executemany(statement, rows)

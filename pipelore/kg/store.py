@@ -54,6 +54,17 @@ class Store(ABC):
         """
 
     @abstractmethod
+    def forget_source(self, source: str) -> None:
+        """Remove the outcomes of `source`, and the tasks and ingested pipelines left without any.
+
+        It works in parts, and doing it again finishes one that was interrupted.
+        """
+
+    @abstractmethod
+    def sources(self) -> dict[str, int]:
+        """How many outcomes came from each source, also from one that brought only pipelines."""
+
+    @abstractmethod
     def set_suits(self, suits: Sequence[Suit]) -> None:
         """Replace every SUITS edge. Derived edges have no revision and are not in snapshots."""
 

@@ -43,6 +43,19 @@ class Transaction(ABC):
         """Delete a task and all that refers to it, and `table` if no task is left on it."""
 
     @abstractmethod
+    def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def delete_nodes(self, kind: Kind[Any], ids: Sequence[str]) -> None:
+        """Delete pipelines, operators or protocols to which nothing refers."""
+
+    @abstractmethod
+    def outcome_counts(self, by: Literal["source", "pipeline", "protocol"]) -> dict[str, int]: ...
+
+    @abstractmethod
+    def tasks_from(self, source: str) -> list[str]: ...
+
+    @abstractmethod
     def set_suits(self, suits: Sequence[Suit]) -> None: ...
 
     @abstractmethod

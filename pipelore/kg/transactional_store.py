@@ -2,13 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 
 from pipelore.errors import PipeloreError
 from pipelore.kg import kinds
-from pipelore.kg.changes import forget_task, write_batch, write_blend
+from pipelore.kg.changes import (
+    forget_leftovers,
+    forget_outcomes,
+    forget_task,
+    write_batch,
+    write_blend,
+)
 from pipelore.kg.collector import collector_paused
 from pipelore.kg.kinds import Kind, R
 from pipelore.kg.records import (
@@ -29,6 +36,8 @@ from pipelore.tables.protocol import Protocol
 
 T = TypeVar("T")
 
+_TASKS_FORGOTTEN_AT_ONCE = 100
+
 
 class TransactionalStore(Store):
     @abstractmethod
@@ -43,6 +52,20 @@ class TransactionalStore(Store):
 
     def forget(self, task: str) -> None:
         self._run(lambda graph: forget_task(graph, task), writes=True)
+
+    def forget_source(self, source: str) -> None:
+        tasks = self._run(lambda graph: graph.tasks_from(source))
+        for start in range(0, len(tasks), _TASKS_FORGOTTEN_AT_ONCE):
+            some = tasks[start : start + _TASKS_FORGOTTEN_AT_ONCE]
+            self._run(partial(forget_outcomes, source=source, tasks=some), writes=True)
+        self._run(partial(forget_leftovers, source=source), writes=True)
+
+    def sources(self) -> dict[str, int]:
+        suggesting = {
+            each.source: 0 for each in self.pipelines() if each.source and each.is_suggested
+        }
+        counts = self._run(lambda graph: graph.outcome_counts("source"))
+        return dict(sorted((suggesting | counts).items()))
 
     def set_suits(self, suits: Sequence[Suit]) -> None:
         self._run(lambda graph: graph.set_suits(suits), writes=True)

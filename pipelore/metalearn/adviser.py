@@ -2,18 +2,22 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pipelore.kg.records import ModelVersion, TaskRecord
+from pipelore.metalearn.costs import Costs
 from pipelore.metalearn.experience import Experience, experience_of
 from pipelore.metalearn.history import History
-from pipelore.metalearn.inference import Scorer
-from pipelore.metalearn.neighbourhood import neighbourhood, profile_gaps
+from pipelore.metalearn.inference import Scorer, Scores
+from pipelore.metalearn.neighbourhood import finished_regrets, neighbourhood, profile_gaps
 from pipelore.metalearn.traits import trait_graph
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.protocol import Protocol
 
 MOST_NEIGHBOURS = 500
+_ROOM_FOR_HEARSAY = 100  # even when the other tasks fill the neighbourhood
 _MOST_EVIDENCE = 5
 # Once no past task would gain by anything, the pipelines that usually do well come first.
 REGRET_WEIGHT = 0.002
@@ -29,6 +33,7 @@ class Evidence:
     rank: int  # of the pipeline among those that the task compared
     compared: int
     shared_patterns: tuple[str, ...]
+    by_algorithm: bool  # whether the rank is its algorithm's, among another tool's results
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,9 @@ class Advice:
 
     worth: dict[str, float]
     regret: dict[str, float]  # expected of the pipeline on its own
-    support: np.ndarray  # [past tasks, pipelines] each task's part in each pipeline's worth
+    failure: dict[str, float]  # the chance of an error or of too little memory
+    floors: np.ndarray  # [past tasks, 1]
+    scores: Scores | None
 
 
 class Knowledge:
@@ -50,24 +57,33 @@ class Knowledge:
         version: ModelVersion,
         metric: str | None = None,
     ) -> None:
-        """`pipelines` must all be registered. Their order stands in where nothing is known."""
+        """The order of `pipelines` stands in where nothing is known."""
         self.experiences = experiences
         self.pipelines = list(pipelines)
         self.scorer = Scorer(version)
         self.traits = trait_graph(list(pipelines.values()))
-        self.history = History.of(experiences, version.profile_fields, self.pipelines, metric)
+        self.costs = Costs(experiences, pipelines)
+        fields = version.profile_fields
+        self.history = History.of(experiences, fields, pipelines, metric, self.costs.delays)
+        self.has_compared = np.isfinite(finished_regrets(self.history)).sum(axis=1) > 1
 
 
 class Adviser:
     def __init__(self, knowledge: Knowledge, task: TaskRecord, family: str) -> None:
-        self._pipelines = knowledge.pipelines
+        self._pipelines, self._costs = knowledge.pipelines, knowledge.costs
         self._scorer, self._traits = knowledge.scorer, knowledge.traits
-        self._patterns = task.patterns
+        self._task = task
         fields = self._scorer.version.profile_fields
-        self._new = History.of([experience_of(task, family, (), {})], fields, self._pipelines)
-        rows = self._nearest(knowledge.history)
+        self._new = History.of([experience_of(task, family, (), {})], fields, {})
+        rows = self._nearest(knowledge)
         self._past = knowledge.history[rows]
         self._experiences = [knowledge.experiences[row] for row in rows]
+
+    def expected_seconds(self, protocol: Protocol) -> dict[str, float]:
+        """The CPU time of a whole trial: the fitted cost, and the delay on similar tasks."""
+        scores = self._before_any_trial.scores
+        factors = np.exp(scores.delay[:, 0]) if scores else 1.0
+        return self._named(self._costs.seconds(self._task.profile, protocol) * factors)
 
     def times_tried(self) -> dict[str, float]:
         """How many of the nearby tasks have measured each pipeline."""
@@ -80,31 +96,48 @@ class Adviser:
 
     def advise(self, losses: Mapping[str, float], planned: Collection[str] = ()) -> Advice:
         """Advice for a task that has measured `losses`, and will also try the `planned`."""
+        return self._advise(losses, planned) if losses or planned else self._before_any_trial
+
+    def support(self, advice: Advice, pipeline: str) -> np.ndarray:
+        """Each past task's part in the pipeline's worth."""
+        if advice.scores is None:
+            return np.zeros(0)
+        column = self._pipelines.index(pipeline)
+        regrets = finished_regrets(self._past)[:, column]
+        promise = np.maximum(advice.floors[:, 0] - regrets, 0) + REGRET_WEIGHT * (1 - regrets)
+        say = advice.scores.attention[:, 0] @ advice.scores.scale[column, 0]
+        return np.nan_to_num(promise) * say * (1 - advice.failure[pipeline])
+
+    def evidence(self, advice: Advice, pipeline: str) -> tuple[Evidence, ...]:
+        support = self.support(advice, pipeline)
+        strongest = np.argsort(-support, kind="stable")[:_MOST_EVIDENCE]
+        return tuple(
+            self._cite(row, self._pipelines.index(pipeline), float(support[row] / support.sum()))
+            for row in strongest
+            if support[row] > 0
+        )
+
+    @cached_property
+    def _before_any_trial(self) -> Advice:
+        return self._advise({}, ())
+
+    def _advise(self, losses: Mapping[str, float], planned: Collection[str]) -> Advice:
         if not self.neighbours:
-            worth = {id: 1 / (1 + place) for place, id in enumerate(self._pipelines)}
-            return Advice(worth, dict.fromkeys(worth, 1.0), np.zeros((0, len(worth))))
+            order = {id: 1 / (1 + place) for place, id in enumerate(self._pipelines)}
+            regrets, failures = dict.fromkeys(order, 1.0), dict.fromkeys(order, 0.0)
+            return Advice(order, regrets, failures, np.zeros((0, 1)), None)
         measured = np.array([[losses.get(id, np.nan) for id in self._pipelines]], np.float32)
-        chosen = np.isfinite(measured) | np.isin(self._pipelines, list(planned))
+        chosen = np.isfinite(measured) | [id in planned for id in self._pipelines]
         new = replace(self._new, losses=measured)
         inputs = neighbourhood(self._past, new, chosen, self._scorer.spreads)
         scores = self._scorer(inputs | self._traits)
 
-        regrets = self._past.regrets
-        promise = np.maximum(inputs["floors"] - regrets, 0) + REGRET_WEIGHT * (1 - regrets)
-        support = np.nan_to_num(promise) * (scores.attention[:, 0] @ scores.scale[:, 0].T)
-        worth = scores.gain[:, 0] + REGRET_WEIGHT * (1 - scores.regret[:, 0])
+        regret, gain, failure = scores.regret[:, 0], scores.gain[:, 0], scores.failure[:, 0]
+        worth = (gain + REGRET_WEIGHT * (1 - regret)) * (1 - failure)
         # A pipeline unlike any that was measured has no score, and waits for the others.
-        worth[scores.regret[:, 0] + scores.gain[:, 0] == 0] = 0
-        return Advice(self._named(worth), self._named(scores.regret[:, 0]), support)
-
-    def evidence(self, advice: Advice, pipeline: str) -> tuple[Evidence, ...]:
-        column = self._pipelines.index(pipeline)
-        support = advice.support[:, column]
-        strongest = np.argsort(-support, kind="stable")[:_MOST_EVIDENCE]
-        return tuple(
-            self._cite(row, column, float(support[row] / support.sum()))
-            for row in strongest
-            if support[row] > 0
+        worth[regret + gain == 0] = 0
+        return Advice(
+            self._named(worth), self._named(regret), self._named(failure), inputs["floors"], scores
         )
 
     def _named(self, values: np.ndarray) -> dict[str, float]:
@@ -112,22 +145,27 @@ class Adviser:
 
     def _cite(self, row: int, column: int, weight: float) -> Evidence:
         experience, losses = self._experiences[row], self._past.losses[row]
+        rivals = np.unique(losses) if experience.by_algorithm else losses
         return Evidence(
             task=experience.task,
             name=experience.name,
             weight=float(f"{weight:.3g}"),
-            rank=1 + int((losses < losses[column]).sum()),
-            compared=int(np.isfinite(losses).sum()),
-            shared_patterns=tuple(name for name in self._patterns if name in experience.patterns),
+            rank=1 + int((rivals < losses[column]).sum()),
+            compared=int(np.isfinite(rivals).sum()),
+            shared_patterns=tuple(p for p in self._task.patterns if p in experience.patterns),
+            by_algorithm=experience.by_algorithm,
         )
 
-    def _nearest(self, past: History) -> np.ndarray:
+    def _nearest(self, knowledge: Knowledge) -> np.ndarray:
         """The rows of a bounded number of tasks that compared pipelines, the family's first."""
+        past = knowledge.history
         gaps = profile_gaps(past, self._new, self._scorer.spreads)[:, 0]
         is_stranger = past.families != self._new.families[0]
         order = np.lexsort((gaps @ self._scorer.field_weights(), is_stranger))
-        has_compared = np.isfinite(past.losses).sum(axis=1) > 1
-        return np.sort(order[has_compared[order]][:MOST_NEIGHBOURS])
+        order = order[knowledge.has_compared[order]]
+        direct = order[~past.is_hearsay[order]][:MOST_NEIGHBOURS]
+        room = max(_ROOM_FOR_HEARSAY, MOST_NEIGHBOURS - len(direct))
+        return np.sort(np.r_[direct, order[past.is_hearsay[order]][:room]])
 
 
 def value_for_time(worth: float, seconds: float, seconds_left: float) -> float:

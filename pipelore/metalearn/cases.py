@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import compress, islice
+from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec import structs
@@ -11,23 +12,29 @@ from msgspec import structs
 from pipelore.identity import content_id
 from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.experience import Experience, experience_of
+from pipelore.metalearn.experience import ALL_FOLDS, Experience, experience_of
+from pipelore.metalearn.hearsay import digests_of
 from pipelore.metalearn.history import regrets_of
 from pipelore.metalearn.memory import Solved, read_tasks
+from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.registry import is_registered
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.metrics import DEFAULT_METRICS
 from pipelore.tables.protocol import Protocol
+
+GIVEN_FOLD = "fold"  # in the provenance of a task whose collection has folds of its own
 
 # The probes were validated within the first fold, so the answers come from the others.
 _FIRST_FOLD, _OTHER_FOLDS = slice(1), slice(1, None)
 _CLOSE = 1.02
 _FEWEST_COMPARED = 10
+_FEWEST_COMPARED_OUTSIDE = 5
+_ENOUGH_FAMILIES = 30
+_MOST_OUTSIDE_PIPELINES = 500
 
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
-    """The answers are by pipeline, under the task's commonest protocol and its default metric."""
+    """The answers are by pipeline, under the task's commonest protocol and its leading metric."""
 
     task: TaskRecord
     family: str
@@ -43,8 +50,14 @@ class Case:
     near_best: frozenset[str]  # close, or within one standard error of the best over the folds
 
     @property
+    def is_outside(self) -> bool:
+        return self.protocol.origin is not None
+
+    @property
     def can_judge(self) -> bool:
-        """Only the protocols of ingestion keep the probes' rows out of the answers."""
+        """Of Pipelore's protocols, only ingestion's keep the probes' rows out of the answers."""
+        if self.is_outside:
+            return len(self.regrets) >= _FEWEST_COMPARED_OUTSIDE
         protocol = self.protocol
         folds = (3,) if protocol.scheme == "time" else (1, 3)
         is_apart = protocol.folds in folds and (protocol.seed, protocol.rows) == (0, self.task.rows)
@@ -71,12 +84,34 @@ class Case:
         )
 
 
-def read_cases(store: Store) -> tuple[list[Case], dict[str, PipelineSpec]]:
-    """Every task that has outcomes, and the graph's pipelines that can run here."""
+class Casebook(NamedTuple):
+    cases: list[Case]
+    pipelines: dict[str, PipelineSpec]
+    background: list[Experience]  # evidence that sets no question
+
+
+def read_cases(store: Store) -> Casebook:
+    """The tasks that Pipelore measured or, if those are too few, the ones that others did."""
     stored = {record.id: PipelineSpec(record.steps) for record in store.pipelines()}
-    pipelines = {id: pipeline for id, pipeline in stored.items() if is_registered(pipeline)}
-    solved = read_tasks(store, store.task_revisions())
-    return [_case(each, pipelines) for each in solved if each.outcomes], pipelines
+    registered = {id for id, pipeline in stored.items() if is_registered(pipeline)}
+    own, outside = [], []
+    background: list[Experience] = []
+    for solved in read_tasks(store, store.task_revisions()):
+        if not solved.outcomes:
+            continue
+        if solved.protocols[solved.outcomes[0].protocol].origin is None:
+            own.append(_case(solved, registered))
+        else:
+            outside.append(solved)
+            background += digests_of(experience_of(*solved), stored)
+    families = len({case.family for case in own})
+    if families >= min(_ENOUGH_FAMILIES, len({solved.family for solved in outside})):
+        tried = {id for case in own for id in case.whole.pipelines}
+        return Casebook(own, {id: stored[id] for id in sorted(tried & registered)}, background)
+    counts = Counter(outcome.pipeline for solved in outside for outcome in solved.outcomes)
+    usable = (id for id, _ in counts.most_common() if id in registered or is_foreign(stored[id]))
+    pipelines = {id: stored[id] for id in sorted(islice(usable, _MOST_OUTSIDE_PIPELINES))}
+    return Casebook([_case(solved, pipelines) for solved in outside], pipelines, [])
 
 
 def lot(name: str, purpose: str) -> float:
@@ -88,7 +123,10 @@ def _case(solved: Solved, pipelines: Collection[str]) -> Case:
     task, family, outcomes, protocols = solved
     [(commonest, _)] = Counter(outcome.protocol for outcome in outcomes).most_common(1)
     asked = {o.pipeline: o for o in outcomes if o.protocol == commonest and o.pipeline in pipelines}
-    answers = experience_of(task, family, asked.values(), protocols, _OTHER_FOLDS)
+    protocol, whole = protocols[commonest], experience_of(*solved)
+    # Another tool's folds have nothing to do with the probes' rows.
+    folds = ALL_FOLDS if protocol.origin else _OTHER_FOLDS
+    answers = experience_of(task, family, asked.values(), protocols, folds)
     measured = answers.losses_by(None)
     regrets = dict(zip(answers.pipelines, regrets_of(measured), strict=True))
     regrets = {id: float(regret) for id, regret in regrets.items() if not np.isnan(regret)}
@@ -98,34 +136,31 @@ def _case(solved: Solved, pipelines: Collection[str]) -> Case:
     return Case(
         task=task,
         family=family,
-        protocol=protocols[commonest],
-        whole=experience_of(*solved),
-        first_fold=experience_of(*solved, _FIRST_FOLD),
-        other_folds=experience_of(*solved, _OTHER_FOLDS),
+        protocol=protocol,
+        whole=whole,
+        first_fold=whole if protocol.origin else experience_of(*solved, _FIRST_FOLD),
+        other_folds=whole if protocol.origin else experience_of(*solved, _OTHER_FOLDS),
         losses=losses,
         regrets=regrets,
         seconds={id: asked[id].seconds for id in regrets},
         timed_out={id: each.seconds for id, each in asked.items() if each.status == "timeout"},
         close=close,
-        near_best=close | _within_an_error(task, losses, asked),
+        near_best=close | _within_an_error(next(iter(answers.losses), ""), losses, asked, folds),
     )
 
 
 def _within_an_error(
-    task: TaskRecord, losses: Mapping[str, float], outcomes: Mapping[str, Outcome]
+    metric: str, losses: Mapping[str, float], outcomes: Mapping[str, Outcome], folds: slice
 ) -> set[str]:
-    metric = DEFAULT_METRICS[task.problem].name
     by_fold = {
-        id: np.array(outcomes[id].scores[metric][_OTHER_FOLDS], dtype=float)
+        id: np.array(outcomes[id].scores[metric][folds], dtype=float)
         for id, loss in losses.items()
         if np.isfinite(loss)
     }
     best = min(by_fold, key=losses.__getitem__, default=None)
     if best is None or np.isfinite(by_fold[best]).sum() < 2:
         return set()
-    differences = {id: np.ma.masked_invalid(row - by_fold[best]) for id, row in by_fold.items()}
-    return {
-        id
-        for id, row in differences.items()
-        if abs(row.mean()) <= row.std(ddof=1) / np.sqrt(row.count())
-    }
+    differences = np.ma.masked_invalid(np.array(list(by_fold.values())) - by_fold[best])
+    errors = differences.std(axis=1, ddof=1) / np.sqrt(differences.count(axis=1))
+    is_near = (abs(differences.mean(axis=1)) <= errors).filled(False)
+    return set(compress(by_fold, is_near))

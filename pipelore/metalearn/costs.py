@@ -1,6 +1,5 @@
 """Predict how long a pipeline takes, from what pipelines took on past tasks."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -14,6 +13,10 @@ _SHARED_PENALTY = 2.0
 _OWN_PENALTY = 0.5
 _LOG_TIME_LEFT = 0.5  # a guess at how much longer a killed trial would have run
 _QUADRATIC_FROM_ROWS = 2_000
+_FIELDS = (
+    *("log_all_levels", "share_text", "log_classes", "is_multiclass", "is_regression"),
+    *("probe_trees", "probe_linear_vs_trees"),
+)
 
 
 class Costs:
@@ -25,53 +28,65 @@ class Costs:
     def __init__(
         self, experiences: Sequence[Experience], pipelines: Mapping[str, PipelineSpec]
     ) -> None:
-        self._guesses = {id: guessed_seconds(spec) for id, spec in pipelines.items()}
-        self._shared = _PRIOR
-        self._own: dict[str, np.ndarray] = {}
-        if not experiences:
-            return
-        ids = [id for each in experiences for id in each.pipelines]
-        X = np.vstack([_terms(each.profile, each.fit_rows) for each in experiences])
-        guesses = self._log_guesses(ids, np.concatenate([each.fit_rows for each in experiences]))
-        y = np.log(np.concatenate([each.fit_seconds for each in experiences])) - guesses
-        timed_out = np.concatenate([each.timed_out for each in experiences]) == 1
+        self._column_of = {id: column for column, id in enumerate(pipelines)}
+        # A spare last row stands for the pipelines that were not asked for.
+        self._guesses = np.array([*map(guessed_seconds, pipelines.values()), (np.nan, np.nan)])
+        self._weights = np.tile(_PRIOR, (len(self._guesses), 1))
+        # For each experience, the log of the seconds that its pipelines took over those fitted.
+        self.delays: list[np.ndarray] = []
+        if experiences:
+            self._fit(experiences)
+
+    def _fit(self, experiences: Sequence[Experience]) -> None:
+        counts = [len(each.pipelines) for each in experiences]
+        columns = np.array(
+            [self._column_of.get(id, -1) for each in experiences for id in each.pipelines], int
+        )
+        rows, seconds, timed_out = (
+            np.concatenate([getattr(each, name) for each in experiences])
+            for name in ("fit_rows", "fit_seconds", "timed_out")
+        )
+        facts = np.repeat([_facts(each.profile) for each in experiences], counts, axis=0)
+        X, y = _terms(facts, rows), np.log(seconds) - self._log_guesses(columns, rows)
         is_usable = np.isfinite(y) & np.isfinite(X).all(axis=1)
-        finished = is_usable & ~timed_out
-        self._shared = _PRIOR + _ridge(X[finished], (y - X @ _PRIOR)[finished], _SHARED_PENALTY)
-        residuals = y - X @ self._shared
+        finished = is_usable & (timed_out != 1)
+        self._weights += _ridge(X[finished], (y - X @ _PRIOR)[finished], _SHARED_PENALTY)
+        residuals = y - X @ self._weights[-1]
         # A time-out is news only if it came later than the trial was expected to end.
-        telling = finished | (is_usable & (residuals > 0))
-        residuals[timed_out] += _LOG_TIME_LEFT
-        rows_of = defaultdict(list)
-        for row in np.flatnonzero(telling).tolist():
-            rows_of[ids[row]].append(row)
-        self._own = {
-            id: _ridge(X[rows], residuals[rows], _OWN_PENALTY) for id, rows in rows_of.items()
-        }
+        telling = np.flatnonzero(finished | (is_usable & (residuals > 0)))
+        residuals[timed_out == 1] += _LOG_TIME_LEFT
+        delays = np.full(len(y), np.nan)
+        telling = telling[np.argsort(columns[telling], kind="stable")]
+        for own in filter(len, np.split(telling, np.flatnonzero(np.diff(columns[telling])) + 1)):
+            weights = _ridge(X[own], residuals[own], _OWN_PENALTY)
+            self._weights[columns[own[0]]] += weights
+            delays[own] = residuals[own] - X[own] @ weights
+        self.delays = np.split(delays, np.cumsum(counts)[:-1])
 
-    def seconds(self, profile: Mapping[str, float], protocol: Protocol) -> dict[str, float]:
+    def seconds(self, profile: Mapping[str, float], protocol: Protocol) -> np.ndarray:
         """The CPU seconds of a whole trial of each pipeline."""
-        ids, rows = list(self._guesses), np.array([fit_rows(protocol)])
-        [terms] = _terms(profile, rows)
-        logs = self._log_guesses(ids, rows) + [
-            terms @ (self._shared + self._own.get(id, 0)) for id in ids
-        ]
-        return dict(zip(ids, (protocol.folds * np.exp(logs)).tolist(), strict=True))
+        rows = np.array([fit_rows(protocol)])
+        [terms] = _terms(np.array([_facts(profile)]), rows)
+        logs = self._log_guesses(np.arange(len(self._column_of)), rows) + self._weights[:-1] @ terms
+        return protocol.folds * np.exp(logs)
 
-    def _log_guesses(self, ids: Sequence[str], rows: np.ndarray) -> np.ndarray:
-        guesses = [self._guesses.get(id, (np.nan, np.nan)) for id in ids]
-        whole, quadratic = np.reshape(guesses, (-1, 2)).T
+    def _log_guesses(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        whole, quadratic = self._guesses[columns].T
         return np.log(whole + quadratic * rows / _QUADRATIC_FROM_ROWS)
 
 
-def _terms(profile: Mapping[str, float], rows: np.ndarray) -> np.ndarray:
+def _facts(profile: Mapping[str, float]) -> list[float]:
+    return [profile.get("log_columns", np.nan), *(profile.get(name, 0.0) for name in _FIELDS)]
+
+
+def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Each is zero for a table of 1,000 rows by 10 numbers, which the operators' guesses assume."""
-    size = np.log(rows.astype(float) / 1_000)
-    columns = np.exp(profile.get("log_columns", np.nan))
-    levels = np.expm1(profile.get("log_all_levels", 0.0))
-    texts = columns * profile.get("share_text", 0.0)
-    width = np.log((columns + 30 * texts + 5) / 15)
-    classes = profile.get("log_classes", 0.0) * profile.get("is_multiclass", 0.0)
+    profile = dict(zip(("log_columns", *_FIELDS), facts.T, strict=True))
+    size = np.log(np.maximum(rows.astype(float), 1) / 1_000)
+    columns = np.exp(profile["log_columns"])
+    levels = np.expm1(profile["log_all_levels"])
+    width = np.log((columns + 30 * columns * profile["share_text"] + 5) / 15)
+    classes = profile["log_classes"] * profile["is_multiclass"]
     terms = (
         1.0,
         size,
@@ -81,11 +96,11 @@ def _terms(profile: Mapping[str, float], rows: np.ndarray) -> np.ndarray:
         width * size,
         width**2,
         classes * size,
-        np.log1p(min(levels, 64 * columns) / (columns + 5)),
-        profile.get("is_regression", 0.0),
+        np.log1p(np.minimum(levels, 64 * columns) / (columns + 5)),
+        profile["is_regression"],
         # The more there is to learn, the longer a learner goes on before it stops.
-        np.tanh(-2 * profile.get("probe_trees", 0.0)),
-        profile.get("probe_linear_vs_trees", 0.0),
+        np.tanh(-2 * profile["probe_trees"]),
+        profile["probe_linear_vs_trees"],
     )
     return np.column_stack(np.broadcast_arrays(*terms))
 

@@ -21,9 +21,10 @@ _PANELS = (
 
 
 def draw_curves(card: Scorecard, path: Path) -> None:
-    figure = Figure(figsize=(11, 4.2), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, (label, marks, measure, methods) in zip(panels, _PANELS, strict=True):
+    drawn = [panel for panel in _PANELS if card.methods.keys() >= set(panel[-1])]
+    figure = Figure(figsize=(5.5 * len(drawn), 4.2), layout="constrained")
+    [panels] = figure.subplots(1, len(drawn), sharey=True, squeeze=False)
+    for axes, (label, marks, measure, methods) in zip(panels, drawn, strict=True):
         for place, method in enumerate(methods):
             points = [card.methods[method][measure.format(mark)] for mark in marks]
             values, lows, highs = zip(*filter(None, points), strict=True)

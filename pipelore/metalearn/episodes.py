@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from pipelore.metalearn.cases import Case
+from pipelore.metalearn.costs import Costs
 from pipelore.metalearn.history import WELL_COVERED, History
-from pipelore.metalearn.neighbourhood import neighbourhood
+from pipelore.metalearn.neighbourhood import finished_regrets, neighbourhood
 from pipelore.pipelines.spec import PipelineSpec
 
 _EPISODES_PER_BATCH = 24
@@ -29,15 +30,18 @@ class Batch:
     inputs: dict[str, np.ndarray]
     regrets: np.ndarray  # [pipelines, episodes]; NaN where there is nothing to predict
     gains: np.ndarray
+    failures: np.ndarray
+    delays: np.ndarray
 
 
 class Episodes:
     def __init__(self, cases: Sequence[Case], pipelines: Mapping[str, PipelineSpec]) -> None:
-        self.tasks = sorted(case.task.id for case in cases)
+        self.tasks = sorted({case.task.id for case in cases})
         self.pipelines = list(pipelines.values())
         self.fields = sorted({field for case in cases for field in case.whole.profile})
+        delays = Costs([case.whole for case in cases], pipelines).delays
         self.whole, self.first_fold, self.other_folds = (
-            History.of([getattr(case, view) for case in cases], self.fields, list(pipelines))
+            History.of([getattr(c, view) for c in cases], self.fields, pipelines, delays=delays)
             for view in ("whole", "first_fold", "other_folds")
         )
         spreads = np.ma.masked_invalid(self.whole.profiles).std(axis=0)
@@ -58,15 +62,16 @@ class Episodes:
         )
         past, hidden = self._past(playing, random)
         floors = np.where(chosen, answers.regrets, 1.0).min(axis=1, keepdims=True)
-        regrets = np.where(chosen, np.nan, answers.regrets)
+        regrets = np.where(chosen, np.nan, finished_regrets(answers))
         inputs = neighbourhood(past, new, chosen, self.spreads, hidden)
-        return Batch(inputs, regrets.T, np.maximum(floors - regrets, 0).T)
+        gains = np.maximum(floors - regrets, 0)
+        return Batch(inputs, regrets.T, gains.T, answers.failures.T, answers.delays.T)
 
     @cached_property
     def _chances(self) -> np.ndarray:
         """Families are equally likely. A sparse task's best is not the true best, so it rests."""
         measured = (~np.isnan(self.other_folds.regrets)).sum(axis=1)
-        chances = np.minimum(measured / WELL_COVERED, 1) ** 4 / self.whole.family_sizes()
+        chances = np.minimum(measured / WELL_COVERED, 1) ** 4 / self.whole.family_sizes
         return chances / chances.sum()
 
     @cached_property

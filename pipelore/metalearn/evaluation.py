@@ -1,15 +1,17 @@
 """Judge the learner on whole families to which the graph, the scalers and training are blind."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipelore.errors import PipeloreError
-from pipelore.metalearn.adviser import Adviser
-from pipelore.metalearn.cases import Case, lot
+from pipelore.metalearn.cases import GIVEN_FOLD, Case, Casebook, lot
+from pipelore.metalearn.experience import Experience
 from pipelore.metalearn.measures import score_order
 from pipelore.metalearn.policies import Policies
 from pipelore.metalearn.training import STEPS, train
@@ -21,6 +23,7 @@ _RANDOM_ORDERS = 30
 _HIDDEN_SHARE = 0.2
 
 Scores = Iterator[tuple[Case, str, dict[str, float]]]
+_Folds = tuple[Callable[[Case], str], list[set[str]]]  # what is held out together, and the folds
 
 
 @dataclass(frozen=True)
@@ -28,61 +31,83 @@ class _Fold:
     known: Sequence[Case]
     unseen: Sequence[Case]
     pipelines: Mapping[str, PipelineSpec]
+    background: Sequence[Experience]
     seed: int
     steps: int
 
     def policies(self, cases: Sequence[Case], trained_on: Mapping[str, PipelineSpec]) -> Policies:
-        return Policies(cases, self.pipelines, train(cases, trained_on, self.seed, self.steps))
+        version = train(cases, trained_on, self.seed, self.steps)
+        return Policies(cases, self.pipelines, version, self.background)
 
 
 def evaluate(
-    cases: Sequence[Case],
-    pipelines: Mapping[str, PipelineSpec],
+    book: Casebook,
     *,
-    folds: int = 5,
+    folds: int | None = 5,
     tuning: bool = False,
     seed: int = 0,
     steps: int = STEPS,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> pd.DataFrame:
-    """A row of measures for each judged task and method.
+    """A row of measures for each judged task and method. No `folds` means the collection's own.
 
-    Some families are set aside for choosing the learner's settings. Either those are judged, with
-    `tuning`, or the others, so a setting is never chosen on a figure that is reported.
+    Some of Pipelore's families are set aside for choosing the learner's settings. Either those are
+    judged, with `tuning`, or the others, so a setting is never chosen on a figure that is reported.
     """
     judged = [
         case
-        for case in cases
-        if case.can_judge and (lot(case.family, "tuning") < TUNING_SHARE) == tuning
+        for case in book.cases
+        if case.can_judge
+        if case.is_outside or (lot(case.family, "tuning") < TUNING_SHARE) == tuning
     ]
+    unit, parts = _given_folds(judged) if folds is None else _family_folds(judged, folds)
+    is_outside = judged[0].is_outside
+    experiments = [_compare] if is_outside else [_compare, _without_probes, _with_hidden_pipelines]
+    rows: list[dict[str, Any]] = []
+    for place, held_out in enumerate(parts):
+        fold = _Fold(
+            known=[case for case in book.cases if unit(case) not in held_out],
+            unseen=[case for case in judged if unit(case) in held_out],
+            pipelines=book.pipelines,
+            background=[each for each in book.background if each.family not in held_out],
+            seed=seed + place,
+            steps=steps,
+        )
+        for number, experiment in enumerate(experiments):
+            if on_progress:
+                on_progress(place * len(experiments) + number, len(parts) * len(experiments))
+            for case, method, measures in experiment(fold):
+                rows.append(_describe(case) | {"family": unit(case), "method": method} | measures)
+    if on_progress:
+        on_progress(1, 1)
+    return pd.DataFrame(rows)
+
+
+def _family_folds(judged: Sequence[Case], folds: int) -> _Folds:
     families = sorted({case.family for case in judged}, key=lambda family: lot(family, "folds"))
     if len(families) < folds:
         raise PipeloreError(
             f"Evaluating needs {folds} families with ten or more ingested outcomes on a task, and "
             f"there are {len(families)}. Solve some with `pipelore ingest tasks`."
         )
-    experiments = _compare, _without_probes, _with_hidden_pipelines
-    rows: list[dict[str, Any]] = []
-    for fold in range(folds):
-        held_out = set(families[fold::folds])
-        known = [case for case in cases if case.family not in held_out]
-        unseen = [case for case in judged if case.family in held_out]
-        for number, experiment in enumerate(experiments):
-            if on_progress:
-                on_progress(fold * len(experiments) + number, folds * len(experiments))
-            for case, method, measures in experiment(
-                _Fold(known, unseen, pipelines, seed + fold, steps)
-            ):
-                rows.append(_describe(case) | {"method": method} | measures)
-    if on_progress:
-        on_progress(1, 1)
-    return pd.DataFrame(rows)
+    return attrgetter("family"), [set(families[fold::folds]) for fold in range(folds)]
+
+
+def _given_folds(judged: Sequence[Case]) -> _Folds:
+    tasks = defaultdict(set)
+    for case in judged:
+        tasks[case.task.provenance.get(GIVEN_FOLD)].add(case.task.id)
+    if None in tasks or len(tasks) < 2:
+        raise PipeloreError(
+            "--given-folds needs a graph that holds only an ASlib scenario with a cv.arff. "
+            "Ingest it into a new graph with --no-starter."
+        )
+    return attrgetter("task.id"), [tasks[fold] for fold in sorted(tasks, key=str)]
 
 
 def _describe(case: Case) -> dict[str, Any]:
     return {
         "task": case.task.id,
-        "family": case.family,
         "rows": case.task.rows,
         "target_basis": case.task.provenance.get("target_basis"),
     }
@@ -94,31 +119,39 @@ def _compare(fold: _Fold) -> Scores:
     for case in fold.unseen:
         needing_a_profile = {
             "Pipelore": policies.network(case),
-            "Pipelore, by cost": policies.network(case, by_cost=True),
             "Pipelore, as a list": policies.network(case, sees_losses=False),
             "Trees on the profile": policies.trees(case),
             "Nearest tasks": policies.nearest_tasks(case),
         }
-        for method, order in needing_a_profile.items():
-            yield case, method, score_order(case, order, case.task.profile_seconds or 0.0)
         static = {
             "Greedy portfolio": policies.portfolio(case),
-            "Greedy portfolio, by cost": policies.portfolio(case, by_cost=True),
-            "Greedy portfolio, pooled": policies.portfolio(case, pooled=True),
             "Single best": policies.single_best(case),
-            "Without the graph": policies.default_order(case),
         }
+        if case.is_outside:
+            static["Best in hindsight"] = iter(sorted(case.losses, key=case.losses.__getitem__))
+        else:
+            needing_a_profile["Pipelore, by cost"] = policies.network(case, by_cost=True)
+            static |= {
+                "Greedy portfolio, by cost": policies.portfolio(case, by_cost=True),
+                "Greedy portfolio, pooled": policies.portfolio(case, pooled=True),
+                "Without the graph": policies.default_order(case),
+            }
+            yield case, "Run time", {"within 2x": _share_of_times_right(case, policies)}
+        for method, order in needing_a_profile.items():
+            yield case, method, score_order(case, order, case.task.profile_seconds or 0.0)
         for method, order in static.items():
             yield case, method, score_order(case, order)
         shuffles = (random.permutation(list(case.regrets)) for _ in range(_RANDOM_ORDERS))
         by_chance = pd.DataFrame(score_order(case, order) for order in shuffles)
         yield case, "Random order", by_chance.mean().to_dict()
 
-        expected = policies.costs.seconds(case.task.profile, case.protocol)
-        ratios = [case.seconds[id] / expected[id] for id in case.losses if case.losses[id] < np.inf]
-        # A time-out is a miss if it came that late, and otherwise tells nothing.
-        ratios += [r for id, late in case.timed_out.items() if (r := late / expected[id]) > 2]
-        yield case, "Run time", {"within 2x": float(np.mean([0.5 <= r <= 2 for r in ratios]))}
+
+def _share_of_times_right(case: Case, policies: Policies) -> float:
+    expected = policies.adviser(case).expected_seconds(case.protocol)
+    ratios = [case.seconds[id] / expected[id] for id in case.losses if case.losses[id] < np.inf]
+    # A time-out is a miss if it came that late, and otherwise tells nothing.
+    ratios += [r for id, late in case.timed_out.items() if (r := late / expected[id]) > 2]
+    return float(np.mean([0.5 <= ratio <= 2 for ratio in ratios]))
 
 
 def _without_probes(fold: _Fold) -> Scores:
@@ -135,7 +168,7 @@ def _with_hidden_pipelines(fold: _Fold) -> Scores:
     usual = dict(zip(pipelines, policies.mean_regrets, strict=True))
     algorithms = {id: algorithm_of(pipeline) for id, pipeline in pipelines.items()}
     for case in fold.unseen:
-        expected = Adviser(policies.knowledge, case.task, case.family).advise({}).regret
+        expected = policies.adviser(case).advise({}).regret
         guesses = []
         for id in case.regrets.keys() - shown.keys():
             if kin := [each for each in shown if algorithms[each] == algorithms[id]]:

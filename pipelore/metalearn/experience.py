@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct, structs
 
 from pipelore.kg.records import Outcome, TaskRecord
-from pipelore.tables.metrics import DEFAULT_METRICS, METRICS, metrics_for
-from pipelore.tables.protocol import Protocol
+from pipelore.tables.metrics import DEFAULT_METRICS, METRICS
+from pipelore.tables.protocol import Protocol, loss_under
 
 ALL_FOLDS = slice(None)
 FAILED = np.inf
@@ -24,18 +24,20 @@ class Experience(Struct, frozen=True, kw_only=True):
     problem: str
     profile: dict[str, float]
     patterns: tuple[str, ...]
+    origin: str | None  # who measured it, unless Pipelore did
+    by_algorithm: bool = False  # then `pipelines` names algorithms
     pipelines: tuple[str, ...]
-    losses: dict[str, np.ndarray]  # by metric
+    losses: dict[str, np.ndarray]  # by metric, the leading one first
+    failed: np.ndarray  # 1 for an error or too little memory, and 0 for a complete trial
     fit_rows: np.ndarray
     fit_seconds: np.ndarray  # of one fold
     timed_out: np.ndarray  # 1 where those seconds are only a lower bound
 
     def losses_by(self, metric: str | None) -> np.ndarray:
-        """The losses by `metric` if it was measured here, or else by the problem's default."""
-        for name in (metric, DEFAULT_METRICS[self.problem].name):
-            if name in self.losses:
-                return self.losses[name]
-        return np.full(len(self.pipelines), np.nan)
+        """The losses by `metric` if it was measured here, or else by the leading one."""
+        if metric in self.losses:
+            return self.losses[metric]
+        return next(iter(self.losses.values()), np.full(len(self.pipelines), np.nan))
 
     def keeping(self, pipelines: Collection[str]) -> "Experience":
         kept = [place for place, id in enumerate(self.pipelines) if id in pipelines]
@@ -43,6 +45,7 @@ class Experience(Struct, frozen=True, kw_only=True):
             self,
             pipelines=tuple(self.pipelines[place] for place in kept),
             losses={metric: losses[kept] for metric, losses in self.losses.items()},
+            failed=self.failed[kept],
             fit_rows=self.fit_rows[kept],
             fit_seconds=self.fit_seconds[kept],
             timed_out=self.timed_out[kept],
@@ -56,19 +59,28 @@ def experience_of(
     protocols: Mapping[str, Protocol],
     folds: slice = ALL_FOLDS,
 ) -> Experience:
-    """Condense a task's outcomes, reading the scores of `folds` alone."""
+    """Condense outcomes of one origin, reading the scores of `folds` alone."""
     by_protocol = defaultdict(list)
     for outcome in outcomes:
         by_protocol[outcome.protocol].append(outcome)
-    groups = sorted(by_protocol.values(), key=len, reverse=True)
-    pipelines = tuple(sorted({outcome.pipeline for group in groups for outcome in group}))
+    groups = [
+        (protocols[id], group)
+        for id, group in sorted(by_protocol.items(), key=lambda entry: -len(entry[1]))
+    ]
+    flat = [(protocol, outcome) for protocol, group in reversed(groups) for outcome in group]
+    pipelines = tuple(sorted({outcome.pipeline for _, outcome in flat}))
 
     losses = {}
-    for metric in metrics_for(task.problem):
-        merged = _merge([_losses(group, metric.name, folds) for group in groups])
+    for metric in _metrics(task, groups):
+        merged = _merge([_losses(group, protocol, metric, folds) for protocol, group in groups])
         if any(loss != FAILED for loss in merged.values()):
-            losses[metric.name] = _array(merged, pipelines)
-    timed = {o.pipeline: o for group in reversed(groups) for o in group if _tells_time(o)}
+            losses[metric] = _above_zero(_array(merged, pipelines))
+    ended = {
+        o.pipeline: o.status != "complete"
+        for _, o in flat
+        if o.is_conclusive or o.status == "out_of_memory"
+    }
+    timed = {o.pipeline: (protocol, o) for protocol, o in flat if _tells_time(o, protocol)}
     return Experience(
         task=task.id,
         name=task.name,
@@ -77,15 +89,13 @@ def experience_of(
         problem=task.problem,
         profile=task.profile,
         patterns=task.patterns,
+        origin=groups[0][0].origin if groups else None,
         pipelines=pipelines,
         losses=losses,
-        fit_rows=_array(
-            {id: fit_rows(protocols[o.protocol]) for id, o in timed.items()}, pipelines
-        ),
-        fit_seconds=_array(
-            {id: _fold_seconds(o, protocols[o.protocol]) for id, o in timed.items()}, pipelines
-        ),
-        timed_out=_array({id: o.status == "timeout" for id, o in timed.items()}, pipelines),
+        failed=_array(ended, pipelines),
+        fit_rows=_array({id: fit_rows(p) for id, (p, _) in timed.items()}, pipelines),
+        fit_seconds=_array({id: _fold_seconds(o, p) for id, (p, o) in timed.items()}, pipelines),
+        timed_out=_array({id: o.status == "timeout" for id, (_, o) in timed.items()}, pipelines),
     )
 
 
@@ -94,7 +104,17 @@ def fit_rows(protocol: Protocol) -> float:
     return protocol.rows * (0.8 if protocol.folds == 1 else 1 - 1 / protocol.folds)
 
 
-def _losses(outcomes: Iterable[Outcome], metric: str, folds: slice) -> dict[str, float]:
+def _metrics(task: TaskRecord, groups: Sequence[tuple[Protocol, list[Outcome]]]) -> list[str]:
+    if not groups:
+        return []
+    leading = groups[0][0].metric or DEFAULT_METRICS[task.problem].name
+    measured = {metric for _, group in groups for outcome in group for metric in outcome.scores}
+    return [leading, *(name for name in METRICS if name in measured and name != leading)]
+
+
+def _losses(
+    outcomes: Iterable[Outcome], protocol: Protocol, metric: str, folds: slice
+) -> dict[str, float]:
     """A time-out or a crash says nothing of a pipeline's quality, so it has no loss."""
     losses = {}
     for outcome in outcomes:
@@ -105,8 +125,16 @@ def _losses(outcomes: Iterable[Outcome], metric: str, folds: slice) -> dict[str,
             # A hold-out is one fold, and shares no row with the probes.
             chosen = by_fold[folds] if len(by_fold) > 1 else by_fold
             if scores := [score for score in chosen if score is not None]:
-                losses[outcome.pipeline] = METRICS[metric].loss(sum(scores) / len(scores))
+                losses[outcome.pipeline] = loss_under(protocol, metric, sum(scores) / len(scores))
     return losses
+
+
+def _above_zero(losses: np.ndarray) -> np.ndarray:
+    """Tasks are compared by ratios of losses, but another tool's metric may be on any scale."""
+    finite = losses[np.isfinite(losses)]
+    if not (finite < 0).any():
+        return losses
+    return losses - finite.min() + (np.median(finite) - finite.min())
 
 
 def _merge(by_protocol: Sequence[dict[str, float]]) -> dict[str, float]:
@@ -127,8 +155,10 @@ def _merge(by_protocol: Sequence[dict[str, float]]) -> dict[str, float]:
     return merged
 
 
-def _tells_time(outcome: Outcome) -> bool:
-    return outcome.status in ("complete", "timeout") and outcome.seconds > 0
+def _tells_time(outcome: Outcome, protocol: Protocol) -> bool:
+    """Other people's times were taken on unknown machines, by unknown clocks."""
+    is_timed = outcome.status in ("complete", "timeout") and outcome.seconds > 0
+    return is_timed and protocol.origin is None
 
 
 def _fold_seconds(outcome: Outcome, protocol: Protocol) -> float:

@@ -61,9 +61,8 @@ def example_inputs(*, past: int, new: int, pipelines: int, fields: int) -> dict[
         names = random.integers(4, size=count).astype(str)
         losses = random.random((count, pipelines))
         losses[losses > 0.8] = np.nan
-        return History(
-            names, names, random.random((count, fields)), np.ones((count, 1)), losses, losses
-        )
+        profiles, patterns = random.random((count, fields)), random.random((count, 7)).round()
+        return History(names, names, names == "0", profiles, patterns, *[losses] * 4)
 
     chosen = random.random((new, pipelines)) < 0.2
     inputs = neighbourhood(tasks(past), tasks(new), chosen, np.ones(fields))

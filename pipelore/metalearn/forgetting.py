@@ -1,10 +1,10 @@
-"""Take a task out of the graph, and out of everything that was derived from it."""
+"""Take a task or a batch out of the graph, and out of everything that was derived from it."""
 
 from typing import NamedTuple
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.kg.records import TaskRecord
-from pipelore.kg.starter import keep_out
+from pipelore.kg.starter import SOURCE, keep_out
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
 
@@ -24,6 +24,28 @@ def forget_task(store: Store, id_or_name: str) -> Forgotten:
     derive(store)
     stale = [version.id for version in store.model_versions() if task.id in version.tasks]
     return Forgotten(task.id, task.name, outcomes, stale)
+
+
+class ForgottenBatch(NamedTuple):
+    source: str
+    tasks: int
+    outcomes: int
+    stale_versions: list[str]
+
+
+def forget_source(store: Store, source: str) -> ForgottenBatch:
+    sources = store.sources()
+    if source not in sources:
+        if not sources:
+            raise PipeloreError(f"There is no source {source!r}: the graph is empty.")
+        raise unknown_name("source", source, sources)
+    if source == SOURCE:
+        raise PipeloreError("The starter knowledge stays. Begin a new graph with --no-starter.")
+    before = store.stats().tasks
+    store.forget_source(source)
+    derive(store)
+    stale = [version.id for version in store.model_versions() if version.is_stale]
+    return ForgottenBatch(source, before - store.stats().tasks, sources[source], stale)
 
 
 def _find(store: Store, id_or_name: str) -> TaskRecord:

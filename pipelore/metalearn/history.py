@@ -1,7 +1,9 @@
 """Tasks as the rows of matrices: their profiles, patterns, losses and regrets."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +11,9 @@ import numpy as np
 from pipelore.metalearn.experience import FAILED, Experience
 from pipelore.metalearn.patterns import PATTERNS
 from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.foreign import speaks_for
+from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.spec import PipelineSpec
 
 # With fewer outcomes than this, a task has probably tried recommended pipelines alone.
 WELL_COVERED = 24
@@ -22,42 +27,58 @@ class History:
 
     families: np.ndarray  # [tasks]
     subjects: np.ndarray  # [tasks] equal for tasks that predict the same thing in one family
+    is_hearsay: np.ndarray  # [tasks] whether each pipeline is given its algorithm's result
     profiles: np.ndarray  # [tasks, fields]
     patterns: np.ndarray  # [tasks, patterns]
     losses: np.ndarray  # [tasks, pipelines]
     regrets: np.ndarray  # [tasks, pipelines]
+    failures: np.ndarray  # [tasks, pipelines]
+    delays: np.ndarray  # [tasks, pipelines] log of the seconds taken over those expected
 
     @classmethod
     def of(
         cls,
         experiences: Sequence[Experience],
         profile_fields: Sequence[str],
-        pipelines: Sequence[str],
+        pipelines: Mapping[str, PipelineSpec],
         metric: str | None = None,
+        delays: Sequence[np.ndarray] = (),
     ) -> Self:
+        count = len(experiences)
         column_of = {id: column for column, id in enumerate(pipelines)}
+        columns_of = defaultdict(list)
+        for column, pipeline in enumerate(pipelines.values()):
+            columns_of[algorithm_of(pipeline)].append(column)
         # A spare last column takes the pipelines that were not asked for.
-        losses, regrets = np.full((2, len(experiences), len(pipelines) + 1), np.nan, np.float32)
+        matrices = np.full((4, count, len(pipelines) + 1), np.nan, np.float32)
+        losses, regrets, failures, delayed = matrices
         for row, each in enumerate(experiences):
-            columns = [column_of.get(id, -1) for id in each.pipelines]
             measured = each.losses_by(metric)
+            if each.by_algorithm:
+                columns, values = _spread(each.pipelines, measured, columns_of)
+                losses[row, columns], regrets[row, columns] = values
+                continue
+            columns = np.array([column_of.get(id, -1) for id in each.pipelines], dtype=int)
             losses[row, columns] = measured
             regrets[row, columns] = regrets_of(measured, each.pipelines)
+            failures[row, columns] = each.failed
+            delayed[row, columns] = delays[row] if delays else np.nan
         profiles = [[e.profile.get(field, np.nan) for field in profile_fields] for e in experiences]
         patterns = [[pattern.name in e.patterns for pattern in PATTERNS] for e in experiences]
         return cls(
-            families=np.array([each.family for each in experiences], dtype=str),
-            subjects=np.array([_subject(each) for each in experiences], dtype=str),
-            profiles=np.array(profiles, np.float32).reshape(len(experiences), len(profile_fields)),
-            patterns=np.array(patterns, np.float32).reshape(len(experiences), len(PATTERNS)),
-            losses=losses[:, :-1],
-            regrets=regrets[:, :-1],
+            np.array([each.family for each in experiences], dtype=str),
+            np.array([_subject(each) for each in experiences], dtype=str),
+            np.array([each.by_algorithm for each in experiences], dtype=bool),
+            np.array(profiles, np.float32).reshape(count, len(profile_fields)),
+            np.array(patterns, np.float32).reshape(count, len(PATTERNS)),
+            *matrices[:, :, :-1],
         )
 
+    @cached_property
     def family_sizes(self) -> np.ndarray:
-        """For each task, how many of these tasks are in its family."""
-        _, family_of, sizes = np.unique(self.families, return_inverse=True, return_counts=True)
-        return sizes[family_of]
+        """For each task, how many of these are in its family. Hearsay is counted apart."""
+        groups = 2 * np.unique(self.families, return_inverse=True)[1] + self.is_hearsay
+        return np.bincount(groups)[groups]
 
     def __len__(self) -> int:
         return len(self.families)
@@ -86,5 +107,21 @@ def regrets_of(losses: np.ndarray, pipelines: Sequence[str] = ()) -> np.ndarray:
     return np.clip((losses - best) / max(par - best, 1e-6 * par, 1e-30), 0, 1)
 
 
+def _spread(
+    algorithms: Sequence[str], losses: np.ndarray, columns_of: Mapping[str, list[int]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Columns, with their algorithm's loss and its regret among the algorithms on offer."""
+    place_of: dict[int, int] = {}
+    # What was measured of an algorithm itself goes before what another says for it.
+    for place, algorithm in sorted(enumerate(algorithms), key=lambda e: -len(speaks_for(e[1]))):
+        for name in speaks_for(algorithm):
+            place_of |= dict.fromkeys(columns_of.get(name, ()), place)
+    used, positions = np.unique(np.fromiter(place_of.values(), np.intp), return_inverse=True)
+    values = np.array([losses[used], regrets_of(losses[used])])
+    return np.array(list(place_of), int), values[:, positions]
+
+
 def _subject(experience: Experience) -> str:
-    return "\n".join([experience.family, experience.target.casefold(), experience.problem])
+    """A task whose target is unknown is no other's twin."""
+    target = experience.target.casefold() or experience.task
+    return "\n".join([experience.family, target, experience.problem])

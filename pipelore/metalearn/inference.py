@@ -19,6 +19,8 @@ PROMOTED = "promoted_model_version"
 class Scores(NamedTuple):
     regret: np.ndarray  # [pipelines, new tasks]
     gain: np.ndarray  # [pipelines, new tasks]
+    failure: np.ndarray  # [pipelines, new tasks]
+    delay: np.ndarray  # [pipelines, new tasks] log of the factor on the expected seconds
     attention: np.ndarray  # [past tasks, new tasks, heads]
     scale: np.ndarray  # [pipelines, new tasks, heads]
 
@@ -40,7 +42,8 @@ class Scorer:
 
     def field_weights(self) -> np.ndarray:
         """How much each profile field counts towards distance, in the mean over the heads."""
-        return np.logaddexp(0, self._weights["attend.distance"][: len(self.spreads)]).mean(axis=1)
+        for_regret = self._weights["attend.distance"][: len(self.spreads), :-1]
+        return np.logaddexp(0, for_regret).mean(axis=1)
 
 
 def current_version(store: Store) -> ModelVersion:

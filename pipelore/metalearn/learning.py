@@ -50,12 +50,16 @@ def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Verdict:
     return Verdict(version, is_promoted, reason)
 
 
+def _is_reserved(family: str) -> bool:
+    return lot(family, "reserved") < RESERVED_SHARE
+
+
 class _Examination:
     def __init__(self, store: Store) -> None:
-        cases, self._pipelines = read_cases(store)
-        is_reserved = {case.family: lot(case.family, "reserved") < RESERVED_SHARE for case in cases}
-        self._known = [case for case in cases if not is_reserved[case.family]]
-        self._reserved = [case for case in cases if is_reserved[case.family] and case.can_judge]
+        cases, self._pipelines, background = read_cases(store)
+        self._known = [case for case in cases if not _is_reserved(case.family)]
+        self._reserved = [case for case in cases if _is_reserved(case.family) and case.can_judge]
+        self._background = [each for each in background if not _is_reserved(each.family)]
 
     def candidate(self, seed: int, steps: int) -> ModelVersion:
         version = train(self._known, self._pipelines, seed, steps)
@@ -66,7 +70,8 @@ class _Examination:
         return structs.replace(version, scores=scores)
 
     def scores(self, version: ModelVersion) -> dict[str, float]:
-        return self._regrets(Policies(self._known, self._pipelines, version).network)
+        policies = Policies(self._known, self._pipelines, version, self._background)
+        return self._regrets(policies.network)
 
     def _regrets(self, policy: Callable[[Case], Iterable[str]]) -> dict[str, float]:
         """The regret at a few numbers of picks, and their mean. Each family counts once."""

@@ -1,6 +1,7 @@
 """Score an order of picks on one task, and average such scores with families as the units."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ class Estimate(NamedTuple):
 
 def score_order(case: Case, order: Iterable[str], overhead: float = 0.0) -> dict[str, float]:
     """`overhead` is the CPU time spent before the first pick. Picks are drawn only as needed."""
+    if case.is_outside:
+        return _score_picks(case, list(islice(order, max(PICKS))))
     ids, regrets, spent = [], [1.0], [overhead]
     for id in order:
         ids.append(id)
@@ -33,14 +36,24 @@ def score_order(case: Case, order: Iterable[str], overhead: float = 0.0) -> dict
             break
     found = next(place for place, id in enumerate(ids, start=1) if id in case.near_best)
     finished_by = np.maximum(np.searchsorted(spent, SECONDS, side="right") - 1, 0)
-    return {
-        **{f"regret at {k}": regrets[min(k, len(ids))] for k in PICKS},
+    return _score_picks(case, ids) | {
         **{f"regret at {s} s": regrets[n] for s, n in zip(SECONDS, finished_by, strict=True)},
-        "near best in 5": float(found <= 5),
-        "within 2% in 5": float(not case.close.isdisjoint(ids[:5])),
         "log seconds": float(np.log(max(spent[found], 1e-3))),
         "seconds": spent[found],
     }
+
+
+def _score_picks(case: Case, ids: Sequence[str]) -> dict[str, float]:
+    scores = {
+        **{f"regret at {k}": min(case.regrets[id] for id in ids[:k]) for k in PICKS},
+        "near best in 5": float(not case.near_best.isdisjoint(ids[:5])),
+        "within 2% in 5": float(not case.close.isdisjoint(ids[:5])),
+    }
+    if case.is_outside:
+        # Outside collections are usually judged by the plain loss. A failure counts as the worst.
+        worst = max((loss for loss in case.losses.values() if loss < np.inf), default=np.nan)
+        scores["loss at 1"] = min(case.losses[ids[0]], worst)
+    return scores
 
 
 class Averages:

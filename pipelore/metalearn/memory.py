@@ -17,15 +17,18 @@ from pipelore.kg.collector import collector_paused
 from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.experience import Experience, experience_of
+from pipelore.metalearn.hearsay import digests_of
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.protocol import Protocol
 
 # Raise this when the same outcomes would give another `Experience`.
-_CACHE_VERSION = 2
-_TASKS_PER_READ = 200
+_CACHE_VERSION = 3
+_TASKS_PER_READ = 100
 
 
 class Solved(NamedTuple):
+    """A task with the outcomes that Pipelore measured, or with those of one outside protocol."""
+
     task: TaskRecord
     family: str
     outcomes: list[Outcome]
@@ -36,7 +39,7 @@ class Memory(msgspec.Struct, frozen=True):
     revision: str = ""
     task_revisions: dict[str, str] = {}
     experiences: tuple[Experience, ...] = ()  # sorted by task
-    pipelines: dict[str, PipelineSpec] = {}
+    pipelines: dict[str, PipelineSpec] = {}  # those in the experiences, and the suggested
 
 
 def recall(store: Store) -> Memory:
@@ -51,9 +54,20 @@ def recall(store: Store) -> Memory:
     changed = {task for task in revisions if revisions[task] != cached.task_revisions.get(task)}
     unchanged = revisions.keys() - changed
     kept = [each for each in cached.experiences if each.task in unchanged]
-    fresh = [experience_of(*solved) for solved in read_tasks(store, changed)]
+    records = store.pipelines()
+    stored = {record.id: PipelineSpec(record.steps) for record in records}
+    fresh = [
+        digest
+        for solved in read_tasks(store, changed)
+        for digest in digests_of(experience_of(*solved), stored)
+    ]
     experiences = sorted([*kept, *fresh], key=lambda each: each.task)
-    pipelines = {record.id: PipelineSpec(record.steps) for record in store.pipelines()}
+    used = set().union(*(each.pipelines for each in experiences))
+    pipelines = {
+        each.id: stored[each.id]
+        for each in records
+        if each.id in used or each.is_suggested or not each.source
+    }
     memory = Memory(revision, revisions, tuple(experiences), pipelines)
     _write(memory, file)
     return memory
@@ -64,20 +78,26 @@ def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[Solved]:
     ids = sorted(tasks)
     for start in range(0, len(ids), _TASKS_PER_READ):
         part = ids[start : start + _TASKS_PER_READ]
-        outcomes = defaultdict(list)
-        for outcome in store.outcomes(part):
-            outcomes[outcome.task].append(outcome)
+        outcomes = store.outcomes(part)
         records = store.tasks(part)
         families = {table.id: table.family for table in store.tables({r.table for r in records})}
         protocols = {protocol.id: protocol for protocol in store.protocols()}
+        outside = {id for id, protocol in protocols.items() if protocol.origin}
+        groups: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
+        for each in outcomes:
+            groups[each.task][each.protocol if each.protocol in outside else ""].append(each)
         for record in records:
             if record.table in families:  # or else it was forgotten a moment ago
-                yield Solved(record, families[record.table], outcomes[record.id], protocols)
+                for group in list(groups[record.id].values()) or [[]]:
+                    yield Solved(record, families[record.table], group, protocols)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("PIPELORE_CACHE") or user_cache_path("pipelore", appauthor=False))
 
 
 def _cache_file(store: Store) -> Path:
-    folder = os.environ.get("PIPELORE_CACHE") or user_cache_path("pipelore", appauthor=False)
-    return Path(folder) / f"{content_id(store.location, _CACHE_VERSION)}.msgpack"
+    return cache_folder() / f"{content_id(store.location, _CACHE_VERSION)}.msgpack"
 
 
 def _read(file: Path) -> Memory:

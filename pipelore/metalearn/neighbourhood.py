@@ -12,8 +12,11 @@ _SMALLEST_LOSS = 1e-4
 _LARGEST_GAP = 4.0
 _HIDDEN = -1e4
 
-# Beside the profile's fields: disagreement at each scale, patterns, family and coverage.
-OTHER_LINK_FEATURES = len(_SCALES) + 3
+# What a task says of whole algorithms counts for less than what it measured of the very pipeline.
+HEARSAY_VOTE = 0.1
+
+# Beside the profile's fields: disagreement at each scale, family and coverage.
+OTHER_LINK_FEATURES = len(_SCALES) + 2
 
 
 def profile_gaps(past: History, new: History, spreads: np.ndarray) -> np.ndarray:
@@ -35,32 +38,39 @@ def neighbourhood(
     `chosen` [new, pipelines] marks what each new task has tried or is going to, and `new.losses`
     holds what it has measured. `hidden` [past, new] marks past tasks that it must not see.
     """
-    is_measured = ~np.isnan(past.regrets)
-    shared = past.patterns @ new.patterns.T
-    either = past.patterns.sum(axis=1)[:, None] + new.patterns.sum(axis=1) - shared
+    coverage = (~np.isnan(past.regrets)).sum(axis=1, keepdims=True) / WELL_COVERED
     others = np.broadcast_arrays(
-        1 - shared / np.maximum(either, 1),
-        past.families[:, None] != new.families,
-        np.maximum(0, 1 - is_measured.sum(axis=1, keepdims=True) / WELL_COVERED),
+        past.families[:, None] != new.families, np.maximum(0, 1 - coverage)
     )
     links = [profile_gaps(past, new, spreads), _disagreement(past, new), np.stack(others, axis=-1)]
 
     # The tasks of a family share one vote.
-    offsets = np.tile(-np.log(past.family_sizes())[:, None], (1, len(new)))
+    votes = np.where(past.is_hearsay, HEARSAY_VOTE, 1) / past.family_sizes
+    offsets = np.tile(np.log(votes)[:, None], (1, len(new)))
     is_twin = past.subjects[:, None] == new.subjects
     if hidden is not None:
         offsets[hidden] = _HIDDEN
         is_twin &= ~hidden
+    outcomes = np.stack([finished_regrets(past), past.failures, past.delays])
+    is_known = ~np.isnan(outcomes)
+    # Every task shows one more pattern, so that no two are without a path between them.
+    past_shows, new_shows = (np.c_[each.patterns, np.ones(len(each))] for each in (past, new))
     floats = {
         "links": np.concatenate(links, axis=-1),
         "offsets": offsets,
         "is_twin": is_twin,
+        "new_shows": new_shows.T,
         "floors": floors(past, chosen),
-        "regrets": past.regrets[is_measured],
-        "pipelines": np.zeros(past.regrets.shape[1]),
+        "outcomes": np.where(is_known, outcomes, 0),
+        "is_known": is_known,
     }
-    arrays = {name: array.astype(np.float32) for name, array in floats.items()}
-    return arrays | {"outcome_edges": np.array(np.nonzero(is_measured), dtype=np.int64)}
+    arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in floats.items()}
+    return arrays | {"pattern_edges": np.array(np.nonzero(past_shows), dtype=np.int64)}
+
+
+def finished_regrets(tasks: History) -> np.ndarray:
+    """The network tells regret and failure apart."""
+    return np.where(np.isfinite(tasks.losses), tasks.regrets, np.nan)
 
 
 def floors(past: History, chosen: np.ndarray) -> np.ndarray:
@@ -73,16 +83,16 @@ def floors(past: History, chosen: np.ndarray) -> np.ndarray:
 def _disagreement(past: History, new: History) -> np.ndarray:
     """[past, new, scales] how differently two tasks order the pipelines that both have measured."""
     result = np.zeros((len(past), len(new), len(_SCALES)), dtype=np.float32)
-    past_logs = np.log(past.losses + _SMALLEST_LOSS)
     for column, losses in enumerate(new.losses):
         tried = np.flatnonzero(np.isfinite(losses))
-        is_shared = np.isfinite(past_logs[:, tried])
+        past_logs = np.log(past.losses[:, tried] + _SMALLEST_LOSS)
+        is_shared = np.isfinite(past_logs)
         counts = is_shared.sum(axis=1, keepdims=True)
         comparisons = np.maximum(counts - 1, 0)
         if not comparisons.any():
             continue
         sides = []
-        for logs in (past_logs[:, tried], np.log(losses[tried] + _SMALLEST_LOSS)):
+        for logs in (past_logs, np.log(losses[tried] + _SMALLEST_LOSS)):
             logs = np.where(is_shared, logs, 0)
             centred = (logs - logs.sum(axis=1, keepdims=True) / np.maximum(counts, 1)) * is_shared
             sides.append(np.tanh(centred[..., None] * _SCALES))

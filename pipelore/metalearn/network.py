@@ -1,63 +1,70 @@
 """The graph neural network, in PyTorch Geometric. Only training imports this module.
 
-Shapes name N past tasks, B new tasks, H heads, P pipelines, T traits and E edges.
+Shapes name N past tasks, B new tasks, H heads, K patterns, P pipelines and T traits.
 """
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import MessagePassing, SimpleConv
+from torch_geometric.nn import SimpleConv
 
 from pipelore.metalearn.neighbourhood import OTHER_LINK_FEATURES
 from pipelore.metalearn.traits import TRAIT_FEATURES
 
-HEADS = 4
+HEADS = 4  # and one more, which attends for run time
+
+
+class PatternConv(nn.Module):
+    """Past tasks -> patterns -> past tasks: how much of a new task's patterns each one shows.
+
+        affinity(n) = sum over the patterns k that both show of share(k) ^ -softplus(w)
+
+    A pattern is known by how common it is, so one that was added after training counts too.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rarity = nn.Parameter(torch.zeros(1))
+        self.gather = SimpleConv(aggr="sum", node_dim=0)
+
+    def forward(self, offsets: Tensor, edges: Tensor, new_shows: Tensor) -> Tensor:
+        tasks, patterns = offsets.size(0), new_shows.size(0)
+        votes = torch.softmax(offsets, dim=0)
+        shares = self.gather((votes, None), edges, size=(tasks, patterns))  # [K, B]
+        weights = new_shows * (shares + 0.01) ** -nn.functional.softplus(self.rarity)
+        return self.gather((weights, None), edges.flip(0), size=(patterns, tasks))  # [N, B]
 
 
 class TaskAttention(nn.Module):
     """New task <- past tasks.
 
-        attention = softmax over past tasks of (offset - softplus(W) . link)
+        attention = softmax over past tasks of (offset - softplus(W) . (link, -log affinity))
 
     Twins, which predict the same thing in the same family, have their own softmax and share.
     """
 
     def __init__(self, fields: int) -> None:
         super().__init__()
-        self.distance = nn.Parameter(torch.randn(fields + OTHER_LINK_FEATURES, HEADS) * 0.5 - 2.5)
-        self.twin_share = nn.Parameter(torch.zeros(HEADS))
+        shape = fields + OTHER_LINK_FEATURES + 1, HEADS + 1
+        self.distance = nn.Parameter(torch.randn(shape) * 0.5 - 2.5)
+        self.twin_share = nn.Parameter(torch.zeros(HEADS + 1))
 
-    def forward(self, links: Tensor, offsets: Tensor, is_twin: Tensor) -> Tensor:
-        logits = offsets[..., None] - links @ nn.functional.softplus(self.distance)  # [N, B, H]
+    def forward(self, links: Tensor, affinity: Tensor, offsets: Tensor, is_twin: Tensor) -> Tensor:
+        weights = nn.functional.softplus(self.distance)
+        logits = offsets[..., None] - links @ weights[:-1] + affinity.log()[..., None] * weights[-1]
         is_twin = is_twin[..., None]
         among_twins = torch.softmax(logits - 1e4 * (1 - is_twin), dim=0)
         among_others = torch.softmax(logits - 1e4 * is_twin, dim=0)
         # Training knows a twin by one fold, which is weaker evidence than a real earlier run.
         share = (1 + torch.sigmoid(self.twin_share)) / 2 * is_twin.amax(dim=0)
-        return share * among_twins + (1 - share) * among_others
+        return share * among_twins + (1 - share) * among_others  # [N, B, H + 1]
 
 
-class OutcomeConv(MessagePassing):
-    """Past tasks -> pipelines, along outcome edges.
+def along_outcomes(attention: Tensor, values: Tensor) -> Tensor:
+    """Past tasks -> pipelines: [P, B, H] sums of attention times each edge's value.
 
-        sums(p) = sum over tasks n that tried p of attention(n) * (1, regret, gain)
-        gain    = max(0, floor(n) - regret(n, p))
-
-    With uniform attention, picking the largest gain again and again is the greedy portfolio.
+    Most pairs have an edge, so a product with the adjacency matrix is far quicker than a scatter.
     """
-
-    def __init__(self) -> None:
-        super().__init__(aggr="sum", node_dim=0)
-
-    def forward(
-        self, attention: Tensor, floors: Tensor, pipelines: Tensor, edges: Tensor, regrets: Tensor
-    ) -> Tensor:
-        size = attention.size(0), pipelines.size(0)
-        return self.propagate(edges, attention=attention, floor=floors, regret=regrets, size=size)
-
-    def message(self, attention_j: Tensor, floor_j: Tensor, regret: Tensor) -> Tensor:
-        regret = regret[:, None].expand_as(floor_j)
-        values = torch.stack([torch.ones_like(regret), regret, torch.relu(floor_j - regret)], dim=1)
-        return values[..., None] * attention_j[:, None]  # [E, 3, B, H]
+    return torch.einsum("nbh,np->pbh", attention, values)
 
 
 class TraitConv(nn.Module):
@@ -82,17 +89,20 @@ class TraitConv(nn.Module):
 
 
 class Network(nn.Module):
-    """Each pipeline's expected regret and gain: a weighted mean over past tasks, and no more.
+    """What to expect of each pipeline: weighted means over past tasks, and no more.
 
-    That is why the attention weights are the true explanation of a recommendation.
+        gain(n, p) = max(0, floor(n) - regret(n, p))
+
+    That is why the attention weights are the true explanation of a recommendation. With uniform
+    attention, picking the largest gain again and again is the greedy portfolio.
     """
 
     def __init__(self, fields: int) -> None:
         super().__init__()
+        self.patterns = PatternConv()
         self.attend = TaskAttention(fields)
-        self.outcomes = OutcomeConv()
         self.traits = TraitConv()
-        self.log_prior_weight = nn.Parameter(torch.full([HEADS], -4.0))
+        self.log_prior_weight = nn.Parameter(torch.full([HEADS + 1], -4.0))
         self.head_logits = nn.Parameter(torch.zeros(HEADS))
 
     def forward(
@@ -100,21 +110,42 @@ class Network(nn.Module):
         links: Tensor,
         offsets: Tensor,
         is_twin: Tensor,
+        new_shows: Tensor,
         floors: Tensor,
-        regrets: Tensor,
-        pipelines: Tensor,
-        outcome_edges: Tensor,
+        outcomes: Tensor,
+        is_known: Tensor,
+        pattern_edges: Tensor,
         trait_edges: Tensor,
         traits: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Regret and gain [P, B], and the two factors of a past task's say in them.
+    ) -> tuple[Tensor, ...]:
+        """Regret, gain, failure and delay [P, B], and the two factors of a past task's say.
 
         Those are `attention` [N, B, H] and `scale` [P, B, H], to be summed over the heads.
+        `outcomes` and `is_known` [3, N, P] hold the edges' regrets, failures and delays.
         """
-        attention = self.attend(links, offsets, is_twin)
-        sums = self.outcomes(attention, floors, pipelines, outcome_edges, regrets)
-        prior_weight = torch.exp(self.log_prior_weight)
-        scale = torch.softmax(self.head_logits, dim=0) / (sums[:, 0] + prior_weight)
+        affinity = self.patterns(offsets, pattern_edges, new_shows)
+        every_head = self.attend(links, affinity, offsets, is_twin)
+        attention, for_time = every_head[..., :HEADS], every_head[..., HEADS:]
+        prior_weight, time_prior_weight = torch.exp(self.log_prior_weight).split([HEADS, 1])
+        mixture = torch.softmax(self.head_logits, dim=0)
+
+        gains = torch.relu(floors.T[..., None] - outcomes[0]) * is_known[0]  # [B, N, P]
+        sums = torch.stack(
+            [
+                along_outcomes(attention, is_known[0]),
+                along_outcomes(attention, outcomes[0]),
+                (attention.permute(1, 2, 0) @ gains).permute(2, 0, 1),
+            ],
+            dim=1,
+        )
+        scale = mixture / (sums[:, 0] + prior_weight)
         sums = sums + prior_weight * self.traits(sums, trait_edges, traits)
         means = (sums * scale[:, None]).sum(dim=-1)
-        return means[:, 1], means[:, 2], attention, scale
+
+        def shrunk_mean(heads: Tensor, part: int, prior: Tensor) -> Tensor:
+            support = along_outcomes(heads, is_known[part])
+            return along_outcomes(heads, outcomes[part]) / (support + prior)
+
+        failure = (mixture * shrunk_mean(attention, 1, prior_weight)).sum(dim=-1)
+        delay = shrunk_mean(for_time, 2, time_prior_weight)[..., 0]
+        return means[:, 1], means[:, 2], failure, delay, attention, scale

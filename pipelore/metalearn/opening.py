@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from pipelore.kg.families import regroup
 from pipelore.kg.location import open_store
 from pipelore.kg.starter import merge_starter
 from pipelore.kg.store import Store
@@ -18,6 +19,7 @@ def open_graph(
     store = open_store(location)
     try:
         if merge_starter(store, wanted=starter, on_progress=on_progress):
+            regroup(store)
             derive(store)
     except BaseException:
         store.close()

@@ -13,7 +13,7 @@ import numpy as np
 from pipelore.kg.records import ModelVersion
 from pipelore.metalearn.adviser import REGRET_WEIGHT, Adviser, Knowledge, value_for_time
 from pipelore.metalearn.cases import Case
-from pipelore.metalearn.costs import Costs
+from pipelore.metalearn.experience import Experience
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -26,24 +26,32 @@ class Policies:
     """Each public method that takes a case is a policy, which knows the `known` cases alone."""
 
     def __init__(
-        self, known: Sequence[Case], pipelines: Mapping[str, PipelineSpec], version: ModelVersion
+        self,
+        known: Sequence[Case],
+        pipelines: Mapping[str, PipelineSpec],
+        version: ModelVersion,
+        background: Sequence[Experience] = (),
     ) -> None:
-        experiences = [case.whole for case in known]
+        """Only the network hears the `background`, which would mislead the baselines."""
+        experiences = [*(case.whole for case in known), *background]
         self.knowledge = Knowledge(experiences, pipelines, version)
-        self.costs = Costs(experiences, pipelines)
         self._column_of = {id: column for column, id in enumerate(pipelines)}
-        self._history = self.knowledge.history
+        self._history = self.knowledge.history[np.arange(len(known))]
         self._is_regression = np.array([case.task.problem == "regression" for case in known])
-        self._votes = 1 / self._history.family_sizes()
+        self._votes = 1 / self._history.family_sizes
+
+    def adviser(self, case: Case) -> Adviser:
+        return Adviser(self.knowledge, case.task, case.family)
 
     def network(
         self, case: Case, *, sees_losses: bool = True, by_cost: bool = False
     ) -> Iterator[str]:
-        adviser = Adviser(self.knowledge, case.task, case.family)
+        adviser = self.adviser(case)
+        seconds = adviser.expected_seconds(case.protocol) if by_cost else None
         picked: dict[str, float] = {}
         while len(picked) < len(case.regrets):
             worth = adviser.advise(picked if sees_losses else {}, picked).worth
-            yield (id := self._best(case, worth, picked, by_cost))
+            yield (id := _best(case, worth, picked, seconds))
             picked[id] = case.losses[id]
 
     def portfolio(
@@ -76,24 +84,15 @@ class Policies:
 
     def _greedy(self, case: Case, votes: np.ndarray, by_cost: bool) -> Iterator[str]:
         regrets, floors = self._history.regrets, np.ones(len(votes))
+        seconds = self.adviser(case).expected_seconds(case.protocol) if by_cost else None
         picked: dict[str, float] = {}
         while len(picked) < len(case.regrets):
             gains = self._means(np.maximum(floors[:, None] - regrets, 0), votes, otherwise=0.0)
             worths = gains + REGRET_WEIGHT * (1 - self.mean_regrets)
             worth = dict(zip(self._column_of, worths, strict=True))
-            yield (id := self._best(case, worth, picked, by_cost))
+            yield (id := _best(case, worth, picked, seconds))
             picked[id] = case.losses[id]
             floors = np.fmin(floors, regrets[:, self._column_of[id]])
-
-    def _best(
-        self, case: Case, worth: Mapping[str, float], picked: Mapping[str, float], by_cost: bool
-    ) -> str:
-        left = [id for id in case.regrets if id not in picked]
-        if not by_cost:
-            return max(left, key=worth.__getitem__)
-        seconds = self.costs.seconds(case.task.profile, case.protocol)
-        room = _TRIALS_LEFT * float(np.median(list(seconds.values())))
-        return max(left, key=lambda id: value_for_time(worth[id], seconds[id], room))
 
     def _ranked(self, case: Case, regrets: np.ndarray) -> Iterator[str]:
         return iter(sorted(case.regrets, key=lambda id: regrets[self._column_of[id]]))
@@ -126,3 +125,16 @@ class Policies:
         forest = ExtraTreesRegressor(200, min_samples_leaf=3, max_features=0.5, random_state=0)
         filled = np.where(np.isnan(regrets), self.mean_regrets, regrets)
         return forest.fit(self._points, filled, self._votes)
+
+
+def _best(
+    case: Case,
+    worth: Mapping[str, float],
+    picked: Mapping[str, float],
+    seconds: Mapping[str, float] | None,
+) -> str:
+    left = [id for id in case.regrets if id not in picked]
+    if seconds is None:
+        return max(left, key=worth.__getitem__)
+    room = _TRIALS_LEFT * float(np.median(list(seconds.values())))
+    return max(left, key=lambda id: value_for_time(worth[id], seconds[id], room))

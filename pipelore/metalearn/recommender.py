@@ -7,7 +7,6 @@ from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.adviser import Adviser, Evidence, Knowledge
 from pipelore.metalearn.candidates import Restrictions, candidates, runnable
-from pipelore.metalearn.costs import Costs
 from pipelore.metalearn.inference import current_version
 from pipelore.metalearn.memory import recall
 from pipelore.metalearn.profile import profiled_record, table_record
@@ -36,6 +35,7 @@ class Recommendation:
     description: str
     algorithm: str
     expected_seconds: float  # of CPU, to validate it as `run` would
+    failure_chance: float
     evidence: tuple[Evidence, ...]
     _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int] = field(repr=False)
 
@@ -71,6 +71,7 @@ class Briefing:
                 description=self.describe(best),
                 algorithm=algorithm_of(self.pipelines[best]),
                 expected_seconds=float(f"{self.seconds[best]:.3g}"),
+                failure_chance=round(advice.failure[best], 3),
                 evidence=self.adviser.evidence(advice, best),
                 _recipe=(self.pipelines[best], self.task.columns, self.task.problem, seed),
             )
@@ -95,7 +96,7 @@ def brief(store: Store, task: Task, protocol: Protocol, restrictions: Restrictio
         table=table,
         pipelines=pipelines,
         candidates=allowed,
-        seconds=Costs(memory.experiences, pipelines).seconds(record.profile, protocol),
+        seconds=adviser.expected_seconds(protocol),
         adviser=adviser,
         model_version=version.id,
         notices=tuple(notice for notice, applies in notices.items() if applies),

@@ -19,6 +19,7 @@ from pipelore.pipelines.spec import PipelineSpec
 STEPS = 500
 _LEARNING_RATE = 0.08
 _GAIN_WEIGHT = 2.0
+_DELAY_WEIGHT = 0.2
 _FEWEST_FAMILIES = 5
 
 
@@ -42,8 +43,9 @@ def train(
     traits = trait_graph(episodes.pipelines)
     for _ in range(steps):
         batch = episodes.draw(random)
-        regrets, gains, *_ = network(**as_tensors(batch.inputs | traits))
+        regrets, gains, failures, delays, *_ = network(**as_tensors(batch.inputs | traits))
         loss = _error(regrets, batch.regrets) + _GAIN_WEIGHT * _error(gains, batch.gains)
+        loss += _error(failures, batch.failures) + _DELAY_WEIGHT * _error(delays, batch.delays)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

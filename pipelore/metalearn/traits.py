@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pipelore.pipelines import foreign
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -29,16 +30,23 @@ def trait_graph(pipelines: Sequence[PipelineSpec]) -> dict[str, np.ndarray]:
 
 
 def _traits(pipeline: PipelineSpec) -> Iterator[tuple[str, str]]:
+    if foreign.is_foreign(pipeline):
+        name = foreign.name_of(pipeline)
+        if (algorithm := foreign.algorithm_of(pipeline)) != foreign.UNKNOWN:
+            yield "algorithm", algorithm
+        # Variants are named as in "TabM (tuned)".
+        yield "model", name.partition(" (")[0]
+        for setting, value in foreign.settings_of(pipeline).items():
+            yield "model setting", f"{name} {setting} {value}"
+        return
     for step in pipeline.steps:
         known = operators()[step.operator]
         if known.algorithm:
             yield "algorithm", known.algorithm
         role = "model" if known.stage == "model" else "preparation"
         yield "features" if known.stage == "generate" else role, step.operator
-        for name, value in step.parameters.items():
-            default = known.defaults[name]
-            if value == default:
-                continue
+        for name, value in known.changed(step).items():
+            default = known.defaults.get(name)
             if isinstance(value, int | float) and isinstance(default, int | float):
                 value = "higher" if value > default else "lower"
             yield f"{role} setting", f"{step.operator} {name} {value}"

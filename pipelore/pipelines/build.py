@@ -30,6 +30,9 @@ def build(pipeline: PipelineSpec, columns: Sequence[Column], problem: str, seed:
         if operator.stage == "target":
             target_scale = made
         elif operator.stage == "model":
+            if operator.takes and target_scale == "linear":
+                # Its penalties and margins were chosen in the target's own units.
+                target_scale = "untouched"
             steps.append(
                 ("model", Classifier(made) if context.classify else Regressor(made, target_scale))
             )

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -41,8 +41,14 @@ class Operator:
     library: str | None
     seconds: float
     quadratic: bool
+    # For a plain library estimator, which has no `defaults`: whether it takes a setting.
+    takes: Callable[[str], bool] | None = None
 
-    def __call__(self, **parameters: Parameter) -> Step:
+    def __call__(self, /, **parameters: Parameter) -> Step:
+        if self.takes:
+            if refused := [name for name in parameters if not self.takes(name)]:
+                raise PipeloreError(f"{self.name} does not take the setting {refused[0]!r}.")
+            return Step(self.name, self.revision, dict(sorted(parameters.items())))
         resolved = dict(self.defaults)
         for name, value in parameters.items():
             if name not in self.defaults:
@@ -62,12 +68,22 @@ class Operator:
 
     def describe(self, step: Step) -> str:
         """The phrase, with those parameters that are not the defaults."""
-        changed = [
-            name.replace("_", " ") + ("" if value is True else f" {_spelled(value)}")
+        return with_settings(self.phrase, self.changed(step))
+
+    def changed(self, step: Step) -> dict[str, Parameter]:
+        return {
+            name: value
             for name, value in step.parameters.items()
-            if value != self.defaults.get(name)
-        ]
-        return f"{self.phrase} ({', '.join(changed)})" if changed else self.phrase
+            if name not in self.defaults or value != self.defaults[name]
+        }
+
+
+def with_settings(phrase: str, settings: Mapping[str, Parameter]) -> str:
+    spelled = [
+        name.replace("_", " ") + ("" if value is True else f" {_spelled(value)}")
+        for name, value in settings.items()
+    ]
+    return f"{phrase} ({', '.join(spelled)})" if spelled else phrase
 
 
 def _spelled(value: Parameter) -> str:

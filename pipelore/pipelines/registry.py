@@ -3,13 +3,15 @@
 A pipeline from a graph, a snapshot or a request can only name what is registered here.
 """
 
+import math
 from collections.abc import Collection
 from functools import cache
 from importlib.metadata import entry_points
 
 from pipelore.errors import PipeloreError
-from pipelore.pipelines import models, preparation
+from pipelore.pipelines import foreign, models, preparation
 from pipelore.pipelines.operators import ANY_PROBLEM, Operator
+from pipelore.pipelines.plain import PLAIN
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 _ENTRY_POINT_GROUP = "pipelore.operators"
@@ -31,6 +33,7 @@ def plugins() -> tuple[Operator, ...]:
 def operators() -> dict[str, Operator]:
     members = [*vars(preparation).values(), *vars(models).values()]
     registered = {member.name: member for member in members if isinstance(member, Operator)}
+    registered |= {name: plain.as_operator() for name, plain in PLAIN.items()}
     for plugin in plugins():
         if registered.setdefault(plugin.name, plugin) is not plugin:
             raise PipeloreError(f"Two operators are named {plugin.name!r}. Rename the plug-in's.")
@@ -42,6 +45,9 @@ def algorithms() -> list[str]:
 
 
 def algorithm_of(pipeline: PipelineSpec) -> str:
+    """For a registered or a foreign pipeline."""
+    if foreign.is_foreign(pipeline):
+        return foreign.algorithm_of(pipeline)
     return str(operators()[pipeline.steps[-1].operator].algorithm)
 
 
@@ -82,6 +88,8 @@ def active_steps(pipeline: PipelineSpec, kinds: Collection[str] | None) -> list[
 
 def describe(pipeline: PipelineSpec, kinds: Collection[str] | None = None) -> str:
     """The pipeline in words, such as "MLP (width 256) after imputation, quantile transform"."""
+    if foreign.is_foreign(pipeline):
+        return foreign.describe(pipeline)
     *before, model = (
         operators()[step.operator].describe(step) for step in active_steps(pipeline, kinds)
     )
@@ -90,5 +98,7 @@ def describe(pipeline: PipelineSpec, kinds: Collection[str] | None = None) -> st
 
 def guessed_seconds(pipeline: PipelineSpec) -> tuple[float, float]:
     """One fit on 1,000 rows by 10 columns, and the part of that which grows quadratically."""
+    if foreign.is_foreign(pipeline):
+        return math.nan, math.nan
     used = [operators()[step.operator] for step in pipeline.steps]
     return sum(each.seconds for each in used), sum(each.seconds for each in used if each.quadratic)

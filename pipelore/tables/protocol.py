@@ -7,8 +7,9 @@ from msgspec import Struct, structs
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
+from pipelore.tables.metrics import METRICS
 
-Scheme = Literal["folds", "holdout", "time", "given"]
+Scheme = Literal["folds", "holdout", "time", "given", "outside"]
 
 # Raise this when the same protocol would pick other rows or compute other scores.
 VERSION = 1
@@ -26,12 +27,23 @@ class Protocol(Struct, frozen=True, kw_only=True):
     commoner_is_positive: bool = False
     validation: str | None = None  # the id of the rows that the user gave to validate on
     version: int = VERSION
+    # Under the scheme "outside": who measured, and the metric by which they rank.
+    origin: str | None = None
+    metric: str | None = None
+    higher_is_better: bool | None = None
 
     @property
     def id(self) -> str:
         # Leaving out what is None lets a field be added without changing the ids in use.
         fields = {name: value for name, value in structs.asdict(self).items() if value is not None}
         return content_id("protocol", fields)
+
+
+def loss_under(protocol: Protocol, metric: str, score: float) -> float:
+    """Lower is better. `metric` is one of Pipelore's, or the one that `protocol` names."""
+    if metric in METRICS:
+        return METRICS[metric].loss(score)
+    return 1.0 - score if protocol.higher_is_better else score
 
 
 def checked_seed(seed: object) -> int:

@@ -26,6 +26,11 @@ class Target:
     notices: tuple[str, ...] = ()
 
 
+def classification_of(table: Table, target: str) -> Problem:
+    """The problem, where the target is known to hold classes."""
+    return "binary" if table.frame[table.column(target).name].nunique() <= 2 else "multiclass"
+
+
 def read_target(
     table: Table, column: Column, rows: np.ndarray, problem: str | None, positive: Label | None
 ) -> Target:

@@ -13,7 +13,7 @@ from pipelore.identity import content_id
 from pipelore.tables.columns import Column
 from pipelore.tables.metrics import Metric, Problem, Truth, choose_metric
 from pipelore.tables.names import folded
-from pipelore.tables.table import Table
+from pipelore.tables.table import Source, Table, read_table
 from pipelore.tables.target import Label, read_target
 
 FEWEST_ROWS = 10
@@ -79,6 +79,10 @@ class Task:
     @property
     def rows(self) -> int:
         return len(self.features)
+
+
+def read_task(source: Source, options: TaskOptions, name: str | None = None) -> Task:
+    return define_task(read_table(source, kinds=options.kinds, sheet=options.sheet), options, name)
 
 
 def define_task(table: Table, options: TaskOptions, name: str | None = None) -> Task:

@@ -12,8 +12,11 @@ TASK = task_of(customers(rows=80))
 
 @pytest.fixture
 def solve(store, pool):
-    solver = Solver(store=store, pool=pool, source="manifest:tasks.csv")
-    return lambda budget=None: solver.solve(TASK, solver.splits_for(TASK), budget)
+    def within(budget=None):
+        solver = Solver(store=store, pool=pool, source="manifest:tasks.csv", budget=budget)
+        return solver.solve(TASK, solver.splits_for(TASK))
+
+    return within
 
 
 def test_the_whole_catalog_is_tried_once(solve, store, monkeypatch):

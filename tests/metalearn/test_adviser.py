@@ -13,7 +13,7 @@ from pipelore.metalearn.memory import recall
 from pipelore.metalearn.neighbourhood import OTHER_LINK_FEATURES
 from pipelore.pipelines.models import lightgbm, linear
 from pipelore.pipelines.spec import PipelineSpec
-from tests.samples import regression_pipelines, solved, task_record
+from tests.samples import PROTOCOL, outcome, regression_pipelines, solved, task_record
 
 PIPELINES = regression_pipelines(5)
 A, B, C, D, E = PIPELINES
@@ -28,17 +28,17 @@ LOSSES = {
 PROFILES = {"one": {"size": 0.0}, "two": {"size": 0.1}, "odd": {"size": 3.0}}
 
 
-def version(distance=OFF, disagreement=OFF):
+def version(distance=OFF, disagreement=OFF, affinity=OFF):
     def weights(values):
         array = np.asarray(values, dtype=float)
         return Weights(shape=array.shape, values=tuple(array.ravel().tolist()))
 
-    by_link = [distance, *[disagreement] * 3, *[OFF] * (OTHER_LINK_FEATURES - 3)]
+    by_link = [distance, *[disagreement] * 3, *[OFF] * (OTHER_LINK_FEATURES - 3), affinity]
     chosen = {
         "spreads": weights([1.0]),
-        "attend.distance": weights(np.tile(by_link, (4, 1)).T),
-        "attend.twin_share": weights([0.0] * 4),
-        "log_prior_weight": weights([-12.0] * 4),
+        "attend.distance": weights(np.tile(by_link, (5, 1)).T),
+        "attend.twin_share": weights([0.0] * 5),
+        "log_prior_weight": weights([-12.0] * 5),
     }
     packaged = starter_model()
     return structs.replace(
@@ -46,9 +46,9 @@ def version(distance=OFF, disagreement=OFF):
     )
 
 
-def adviser(store, batch=None, size=3.0, family="new", pipelines=PIPELINES, **weights):
+def adviser(store, batch=None, size=3.0, family="new", pipelines=PIPELINES, patterns=(), **weights):
     store.write(batch or solved(LOSSES, PROFILES))
-    task = task_record("new", {"size": size})
+    task = task_record("new", {"size": size, "log_columns": 2.3}, patterns=patterns)
     return Adviser(
         Knowledge(recall(store).experiences, pipelines, version(**weights)), task, family
     )
@@ -75,8 +75,10 @@ def test_attention_follows_the_profile_and_is_the_evidence(store):
 
 
 def test_the_parts_of_the_evidence_add_up_to_the_worth(store):
-    advice = adviser(store, distance=0.0).advise({A: 1.0})
-    np.testing.assert_allclose(advice.support.sum(axis=0), list(advice.worth.values()), atol=1e-4)
+    near = adviser(store, distance=0.0)
+    advice = near.advise({A: 1.0})
+    sums = {id: near.support(advice, id).sum() for id in PIPELINES}
+    assert sums == pytest.approx(advice.worth, abs=1e-4)
 
 
 @pytest.mark.parametrize(("losses", "next_pick"), [({B: 5.5, E: 10}, A), ({B: 10, E: 7.5}, C)])
@@ -108,6 +110,31 @@ def test_a_pipeline_that_nobody_tried_is_judged_by_its_kin(store):
     worth = adviser(store, batch, pipelines=pipelines).advise({}).worth
     assert worth[new_trees.id] > 0.9
     assert worth[new_linear.id] < 0.1
+
+
+def test_a_pipeline_that_fails_on_half_the_tasks_is_worth_half(store):
+    batch = solved({"one": [1.0, 2.0, 2.0], "two": [None, 1.0, 2.0]})
+    batch.outcomes.append(outcome("two", A, 1, status="out_of_memory", scores={}))
+    advice = adviser(store, batch).advise({})
+    assert (advice.failure[A], advice.failure[B]) == pytest.approx((0.5, 0), abs=0.003)
+    assert advice.worth[A] == pytest.approx(0.5, abs=0.003)
+
+
+def test_a_pipeline_that_was_slow_on_a_similar_task_is_expected_to_be_slow(store):
+    batch = solved(LOSSES, {n: profile | {"log_columns": 2.3} for n, profile in PROFILES.items()})
+    batch.outcomes = [
+        structs.replace(each, fit_seconds=60.0) if each.key[:2] == ("odd", A) else each
+        for each in batch.outcomes
+    ]
+    seconds = adviser(store, batch, distance=STRONG).expected_seconds(PROTOCOL)
+    assert (seconds[A], seconds[B]) == pytest.approx((60, 3), rel=0.01)
+
+
+def test_a_shared_pattern_draws_attention(store):
+    batch = solved(LOSSES)
+    batch.tasks[2] = structs.replace(batch.tasks[2], patterns=("wide",))
+    assert best(adviser(store, batch, patterns=("wide",), affinity=STRONG).advise({})) == C
+    assert best(adviser(store, batch, patterns=("noisy",), affinity=STRONG).advise({})) == A
 
 
 def test_the_neighbourhood_is_bounded(store, monkeypatch):

@@ -26,12 +26,12 @@ def timed(rows):
 def test_each_pipelines_growth_is_learned():
     costs = Costs([timed(round(200 * 1.2**step)) for step in range(30)], PIPELINES)
     seconds = costs.seconds(PROFILE, sized(8_000))
-    assert seconds == pytest.approx({LINEAR_IN_ROWS: 8, QUADRATIC_IN_ROWS: 64}, rel=0.15)
+    assert seconds == pytest.approx([8, 64], rel=0.15)
 
 
 def test_with_no_measurement_a_larger_table_is_still_expected_to_take_longer():
     small, large = (Costs([], PIPELINES).seconds(PROFILE, sized(rows)) for rows in (1_000, 100_000))
-    assert all(10 * small[id] < large[id] < 100 * small[id] for id in PIPELINES)
+    assert all(10 < factor < 100 for factor in large / small)
 
 
 @pytest.mark.parametrize(("killed_after", "is_news"), [(0.01, False), (500.0, True)])
@@ -39,7 +39,6 @@ def test_a_time_out_can_only_raise_an_estimate(killed_after, is_news):
     killed = outcome("t", LINEAR_IN_ROWS, 1, status="timeout", scores={}, fit_seconds=killed_after)
     experience = experience_of(task_record("t", PROFILE), "f", [killed], {PROTOCOL.id: PROTOCOL})
     before, after = (
-        Costs(known, PIPELINES).seconds(PROFILE, PROTOCOL)[LINEAR_IN_ROWS]
-        for known in ([], [experience])
+        Costs(known, PIPELINES).seconds(PROFILE, PROTOCOL)[0] for known in ([], [experience])
     )
     assert after > 10 * before if is_news else after == before

@@ -17,7 +17,7 @@ A, B, C, D, E = regression_pipelines(5)
 def test_an_order_is_scored_on_the_folds_that_the_probes_did_not_see(store):
     by_fold = [[0, 3, 3], [9, 1, 1], [9, 1.01, 1.01], [9, 0.9, 1.5], [9, 2, 2]]
     store.write(solved({"task": by_fold}))
-    [case], _ = read_cases(store)
+    [case] = read_cases(store).cases
     assert (case.close, case.near_best) == ({B, C}, {B, C, D})
 
     scores = score_order(case, [A, E, D, C, B], overhead=0.5)
@@ -31,7 +31,7 @@ def test_an_order_is_scored_on_the_folds_that_the_probes_did_not_see(store):
 def test_the_baselines_on_a_graph_that_can_be_checked_by_eye(store):
     common, odd = [1.0, 1.1, 2.0, 2.0, 2.0], [2.0, 2.0, 1.0, 2.0, 1.5]
     store.write(solved({"a": common, "b": common, "c": odd, "new": [5, 4, 3, 2, None]}))
-    [*known, new], pipelines = read_cases(store)
+    [*known, new], pipelines, _ = read_cases(store)
     policies = Policies(known, pipelines, starter_model())
     assert list(policies.single_best(new)) == [A, B, C, D]
     assert list(policies.portfolio(new)) == [A, C, B, D]
@@ -51,5 +51,5 @@ def test_a_family_counts_once_and_ratios_are_paired():
 )
 def test_only_folds_that_keep_the_probes_apart_can_judge(store, changes, can_judge):
     store.write(solved({"task": list(range(1, 13))}))
-    [case], _ = read_cases(store)
+    [case] = read_cases(store).cases
     assert replace(case, protocol=structs.replace(case.protocol, **changes)).can_judge == can_judge

@@ -2,6 +2,8 @@ import pytest
 from msgspec import structs
 
 from pipelore.errors import PipeloreError
+from pipelore.ingest.aslib import aslib_source
+from pipelore.ingest.intake import ingest
 from pipelore.kg.starter import starter_model
 from pipelore.metalearn import evaluation
 from pipelore.metalearn.cases import lot, read_cases
@@ -11,6 +13,7 @@ from pipelore.metalearn.inference import current_version
 from pipelore.metalearn.learning import RESERVED_SHARE, learn
 from pipelore.metalearn.scorecard import scorecards
 from pipelore.metalearn.versions import roll_back, use_version
+from tests.ingest.samples import write_scenario
 from tests.samples import two_worlds
 
 
@@ -54,7 +57,7 @@ def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, 
         return compare(fold)
 
     monkeypatch.setattr(evaluation, "_compare", watched)
-    [card] = scorecards(evaluation.evaluate(*read_cases(store), folds=2, steps=40)).values()
+    [card] = scorecards(evaluation.evaluate(read_cases(store), folds=2, steps=40)).values()
     assert len(set(judged)) == len(judged) == card.families
     assert all(lot(family, "tuning") >= evaluation.TUNING_SHARE for family in judged)
 
@@ -66,3 +69,18 @@ def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, 
 
     draw_curves(card, tmp_path / "curves.svg")
     assert "Greedy portfolio" in (tmp_path / "curves.svg").read_text(encoding="utf-8")
+
+
+def test_a_graph_of_outside_results_alone_can_be_learned_from_and_judged(store, tmp_path):
+    ingest(aslib_source(write_scenario(tmp_path, tasks=60)), store)
+    scores = evaluation.evaluate(read_cases(store), folds=None, steps=40)
+    [card] = scorecards(scores).values()
+    first_pick = {method: row["loss at 1"].value for method, row in card.methods.items()}
+    assert card.tasks == 60
+    assert first_pick["Pipelore"] == first_pick["Best in hindsight"] == pytest.approx(0.1)
+    assert first_pick["Single best"] == pytest.approx(0.2, abs=0.02)
+    draw_curves(card, tmp_path / "curves.svg")
+
+    verdict = learn(store, steps=40)
+    assert verdict.is_promoted
+    assert "outside_Hardness" in verdict.version.profile_fields

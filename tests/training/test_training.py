@@ -38,7 +38,7 @@ def test_the_packaged_onnx_file_agrees_with_the_network(sizes):
 
 def test_training_finds_the_field_that_tells(store):
     store.write(two_worlds())
-    version = train(*read_cases(store), steps=60)
+    version = train(*read_cases(store)[:2], steps=60)
     store.write(Batch(model_versions=[version]))
     [stored] = store.model_versions()
 
@@ -57,13 +57,13 @@ def test_an_episode_never_sees_the_folds_that_it_must_predict(store):
     names = [f"task {number}" for number in range(8)]
     profiles = {name: {"place": float(place)} for place, name in enumerate(names)}
     store.write(solved(dict.fromkeys(names, first_wins_first_fold), profiles))
-    episodes, random, twins = Episodes(*read_cases(store)), np.random.default_rng(0), 0
+    episodes, random, twins = Episodes(*read_cases(store)[:2]), np.random.default_rng(0), 0
     for _ in range(10):
         batch = episodes.draw(random)
         assert np.nanmax(batch.regrets[episodes.pipelines.index(list(PIPELINES.values())[1])]) == 0
-        sources, targets = batch.inputs["outcome_edges"]
+        is_winner = (batch.inputs["outcomes"][0] == 0) & (batch.inputs["is_known"][0] == 1)
         for twin in np.flatnonzero(batch.inputs["is_twin"].any(axis=1)):
-            winners = targets[(sources == twin) & (batch.inputs["regrets"] == 0)]
+            winners = np.flatnonzero(is_winner[twin])
             assert {episodes.pipelines[each].id for each in winners} <= {next(iter(PIPELINES))}
             twins += 1
     assert twins
@@ -72,4 +72,4 @@ def test_an_episode_never_sees_the_folds_that_it_must_predict(store):
 def test_too_few_families_are_refused(store):
     store.write(two_worlds(tasks=3))
     with pytest.raises(PipeloreError, match=r"5 families or more.* there are 3"):
-        train(*read_cases(store))
+        train(*read_cases(store)[:2])

@@ -10,7 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from pipelore.pipelines.parts.frames import as_matrix, positions
 
-TargetScale = Literal["linear", "log", "sqrt"]
+TargetScale = Literal["untouched", "linear", "log", "sqrt"]
 
 
 @dataclass(repr=False, eq=False)
@@ -73,12 +73,14 @@ class Regressor(RegressorMixin, _Adapter):
         y = np.asarray(y, dtype=float)
         low, high = y.min(), y.max()
         self.shift_ = 0.0
-        if self.scale != "linear" and low <= 0:
+        if self.scale in ("log", "sqrt") and low <= 0:
             self.shift_ = -low + (0.25 * (y - low).mean() if self.scale == "log" else 0.0)
         self.constant_ = low if low == high else None
         if self.constant_ is None:
             scaled = _SCALES[self.scale][0](y + self.shift_)
             self.centre_, self.spread_ = scaled.mean(), scaled.std()
+            if self.scale == "untouched":
+                self.centre_, self.spread_ = 0.0, 1.0
             # A trend may go on, but an outlier in a feature must not give an absurd value.
             self.bounds_ = low - (high - low), high + (high - low)
             self._fit_learner(X, (scaled - self.centre_) / self.spread_, sample_weight, groups)
@@ -92,6 +94,7 @@ class Regressor(RegressorMixin, _Adapter):
 
 
 _SCALES: dict[str, tuple[Any, Any]] = {
+    "untouched": (np.asarray, np.asarray),
     "linear": (np.asarray, np.asarray),
     "log": (np.log, lambda logs: np.exp(np.minimum(logs, 700.0))),
     "sqrt": (np.sqrt, lambda roots: np.maximum(roots, 0.0) ** 2),

@@ -1,0 +1,248 @@
+"""Read a source into the graph. What is there already is skipped, so doing it again goes on."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
+
+from pipelore.errors import PipeloreError
+from pipelore.identity import content_id
+from pipelore.ingest.qualities import Qualities
+from pipelore.ingest.source import (
+    Item,
+    Measured,
+    Notice,
+    Part,
+    Rejected,
+    Source,
+    Suggested,
+    Unseen,
+    Unsolved,
+)
+from pipelore.kg.collector import collector_paused
+from pipelore.kg.describing import operator_records
+from pipelore.kg.families import Families, regroup
+from pipelore.kg.records import Batch, Outcome, PipelineRecord, TableRecord, TaskRecord
+from pipelore.kg.store import Store
+from pipelore.metalearn.derived import derive
+from pipelore.metalearn.patterns import patterns_in
+from pipelore.pipelines.registry import is_registered
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.folds import Splits
+from pipelore.tables.task import Task
+
+if TYPE_CHECKING:
+    from pipelore.ingest.tasks import Solver
+
+_OUTCOMES_PER_WRITE = 10_000
+_SECONDS_BETWEEN_WRITES = 2.0
+
+
+@dataclass
+class Report:
+    """What an ingestion added or, in a dry run, would add."""
+
+    source: str
+    tasks: int = 0
+    outcomes: int = 0
+    known: int = 0  # outcomes that the graph had
+    differing: int = 0  # of those, with other scores
+    pipelines: int = 0
+    runnable: int = 0  # of those pipelines
+    errors: list[Rejected] = field(default_factory=list)
+
+    def as_document(self) -> dict[str, Any]:
+        return vars(self) | {"errors": [error._asdict() for error in self.errors]}
+
+
+def ingest(
+    source: Source,
+    store: Store,
+    *,
+    solver: "Solver | None" = None,
+    dry_run: bool = False,
+    on_notice: Callable[[str], None] = lambda message: None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Report:
+    """`solver` is for a source that has tasks to solve."""
+    intake = _Intake(source.name, store, dry_run)
+    report = intake.report
+    for notice in source.notices:
+        on_notice(notice)
+
+    def unsolved() -> Iterator[tuple[Unsolved, Splits]]:
+        """Take in everything else on the way."""
+        for done, part in enumerate(source.parts):
+            on_progress(done, len(source.parts))
+            for item in _items(part, solver):
+                match item:
+                    case Measured():
+                        intake.add(item)
+                    case Suggested():
+                        intake.suggest(item.pipeline)
+                    case Rejected():
+                        report.errors.append(item)
+                    case Notice():
+                        on_notice(item.message)
+                    case (Unsolved() as task, splits):
+                        yield intake.in_its_family(task), splits
+
+    try:
+        if solver and not dry_run:
+            for task, outcomes in solver.solve_each(unsolved()):
+                intake.count(task.id, len(outcomes))
+                on_notice(f"{task.name}: {len(outcomes)} new outcomes")
+        else:
+            for each, splits in unsolved():
+                intake.count(each.task.id, len(solver.untried(each.task, splits)) if solver else 0)
+    finally:
+        intake.flush()
+    if not dry_run:
+        regroup(store)
+        derive(store)
+    on_progress(1, 1)
+    return report
+
+
+def _items(part: Part, solver: "Solver | None") -> Iterator[Item | tuple[Unsolved, Splits]]:
+    try:
+        for item in part.read():
+            if solver and isinstance(item, Unsolved):
+                yield item, solver.splits_for(item.task)
+            else:
+                yield item
+    except PipeloreError as error:
+        yield Rejected(part.place, str(error))
+
+
+class _Intake:
+    def __init__(self, source: str, store: Store, dry_run: bool) -> None:
+        self.report = Report(source)
+        self._store, self._dry_run = store, dry_run
+        self._families = Families(store)
+        self._pipelines = {pipeline.id for pipeline in store.pipelines()}
+        self._tasks: set[str] = set()
+        self._waiting = Batch()
+        self._written = time.monotonic()
+
+    def add(self, measured: Measured) -> None:
+        subject, protocol, results = measured
+        task = self._add_read(subject) if isinstance(subject, Task) else self._add_unseen(subject)
+        self.count(task, 0)
+        self._waiting.protocols.append(protocol)
+        protocol_id = protocol.id
+        for result in results:
+            self._add_pipeline(result.pipeline)
+            outcome = Outcome(
+                task=task,
+                pipeline=result.pipeline.id,
+                protocol=protocol_id,
+                status=result.status,
+                source=self.report.source,
+                scores=result.scores,
+                fit_seconds=result.seconds,
+                error=result.error,
+            )
+            self._waiting.outcomes.append(outcome)
+        is_late = time.monotonic() > self._written + _SECONDS_BETWEEN_WRITES
+        if is_late or len(self._waiting.outcomes) >= _OUTCOMES_PER_WRITE:
+            self.flush()
+
+    def suggest(self, pipeline: PipelineRecord) -> None:
+        self._add_pipeline(structs.replace(pipeline, is_suggested=True))
+
+    def in_its_family(self, unsolved: Unsolved) -> Unsolved:
+        self.flush()
+        task = unsolved.task
+        family = task.family or self._families.named_by(unsolved.aliases)
+        return unsolved._replace(task=replace(task, family=family))
+
+    def count(self, task: str, outcomes: int) -> None:
+        self._tasks.add(task)
+        self.report.tasks = len(self._tasks)
+        self.report.outcomes += outcomes
+
+    def flush(self) -> None:
+        batch, self._waiting = self._waiting, Batch()
+        with collector_paused():
+            batch.outcomes = self._new(batch.outcomes)
+            batch.tables += self._families.take_changed()
+            batch.operators = operator_records(batch.pipelines)
+            if not self._dry_run and (batch.tasks or batch.outcomes or batch.pipelines):
+                self._store.write(self._keeping_what_was_known(batch))
+        self._written = time.monotonic()
+
+    def _new(self, outcomes: list[Outcome]) -> list[Outcome]:
+        stored = {each.key: each for each in self._store.outcomes({o.task for o in outcomes})}
+        new = {}
+        for outcome in outcomes:
+            rival = stored.get(outcome.key)
+            if rival is None or outcome.supersedes(rival):
+                stored[outcome.key] = new[outcome.key] = outcome
+            else:
+                self.report.known += 1
+                self.report.differing += outcome.scores != rival.scores
+        self.report.outcomes += len(new)
+        return list(new.values())
+
+    def _keeping_what_was_known(self, batch: Batch) -> Batch:
+        """The same results may come again with more meta-features, or with fewer."""
+        stored = {task.id: task for task in self._store.tasks([task.id for task in batch.tasks])}
+        for place, task in enumerate(batch.tasks):
+            if (known := stored.get(task.id)) and len(known.profile) > len(task.profile):
+                batch.tasks[place] = known
+        return batch
+
+    def _add_pipeline(self, pipeline: PipelineRecord) -> None:
+        if pipeline.id not in self._pipelines:
+            self._pipelines.add(pipeline.id)
+            self._waiting.pipelines.append(structs.replace(pipeline, source=self.report.source))
+            self.report.pipelines += 1
+            self.report.runnable += is_registered(PipelineSpec(pipeline.steps))
+
+    def _add_read(self, task: Task) -> str:
+        # This loads the probes' libraries, which most sources never need.
+        from pipelore.metalearn.profile import profiled_record, table_record
+
+        id = task.id
+        if id not in self._tasks and not self._dry_run and not self._store.tasks([id]):
+            table, record = table_record(task, self._store), profiled_record(task)
+            self._families.add_read(table, record)
+            self._waiting.tables.append(table)
+            self._waiting.tasks.append(record)
+        return id
+
+    def _add_unseen(self, unseen: Unseen) -> str:
+        qualities, id = (
+            Qualities(unseen.qualities, unseen.problem),
+            content_id("unseen", unseen.key),
+        )
+        aliases, profile = (*unseen.aliases, *qualities.aliases()), qualities.profile()
+        family = next(iter(unseen.aliases), unseen.key)
+        self._families.join(
+            TableRecord(
+                id=id,
+                name=unseen.name,
+                family=family,
+                rows=qualities.rows,
+                columns={},
+                aliases=aliases,
+            )
+        )
+        self._waiting.tasks.append(
+            TaskRecord(
+                id=id,
+                table=id,
+                name=unseen.name,
+                target=unseen.target,
+                problem=qualities.problem,
+                rows=qualities.rows,
+                features={},
+                profile=profile,
+                patterns=patterns_in(profile),
+                provenance=dict(unseen.provenance),
+            )
+        )
+        return id

@@ -1,0 +1,193 @@
+"""OpenML's tasks, with their data sets' qualities and the evaluations published on them."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from pipelore.errors import PipeloreError
+from pipelore.ingest.openml_client import Client
+from pipelore.ingest.outlines import BRANCHES, CHAIN, Outline, in_listed_order
+from pipelore.ingest.scales import Direction, Scale, scale_of
+from pipelore.ingest.source import (
+    Item,
+    Measured,
+    Notice,
+    Part,
+    Rejected,
+    Result,
+    Source,
+    Unseen,
+    Unsolved,
+    outside_protocol,
+    source_name,
+)
+from pipelore.ingest.translation import translate
+from pipelore.kg.aliases import aliases_in, openml_alias
+from pipelore.kg.records import PipelineRecord
+from pipelore.tables.table import read_table
+from pipelore.tables.target import classification_of
+from pipelore.tables.task import Task, TaskOptions, define_task
+
+_ORIGIN = "openml"
+_PROBLEMS = {1: "classification", 2: "regression"}  # by the type of task
+_USUAL_METRICS = {"classification": "predictive_accuracy", "regression": "root_mean_squared_error"}
+_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
+_MOST_IDS_IN_A_NAME = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpenmlOptions:
+    """Each field is the command-line option of that name."""
+
+    tasks: Sequence[int] = ()
+    suite: str | None = None
+    study: str | None = None
+    metric: str | None = None
+    direction: Direction | None = None
+    solve: bool = False
+    server: str | None = None
+    timeout: float = 60.0
+    source: str | None = None
+
+
+def openml_source(options: OpenmlOptions) -> Source:
+    if sum(map(bool, (options.tasks, options.suite, options.study))) != 1:
+        raise PipeloreError("Give either task ids, or --suite, or --study.")
+    if options.metric:
+        scale_of(options.metric, options.direction)
+    client, study = Client(options.server, options.timeout), None
+    tasks = list(dict.fromkeys(options.tasks))
+    if tasks:
+        listed = ",".join(map(str, sorted(tasks)[:_MOST_IDS_IN_A_NAME]))
+        more = len(tasks) - _MOST_IDS_IN_A_NAME
+        name = f"task/{listed}" + (f"+{more}" if more > 0 else "")
+    else:
+        kind = "suite" if options.suite else "study"
+        number, tasks = client.tasks_of(kind, str(options.suite or options.study))
+        name, study = f"{kind}/{number}", number if options.study else None
+    reader = _Reader(client, options, study)
+    parts = [Part(f"OpenML task {task}", partial(reader.read, task)) for task in tasks]
+    return Source(source_name(options.source, f"openml:{name}"), parts)
+
+
+class _Reader:
+    def __init__(self, client: Client, options: OpenmlOptions, study: int | None) -> None:
+        self._client, self._options, self._study = client, options, study
+        self._pipelines: dict[int, PipelineRecord] = {}  # by setup
+        self._flows: dict[int, Any] = {}
+
+    def read(self, number: int) -> Iterator[Item]:
+        task = self._client.task(number)
+        if (problem := _PROBLEMS.get(task.task_type_id.value)) is None:
+            raise PipeloreError(f"It is a task of {task.task_type}, which Pipelore does not solve.")
+        data = self._client.data_set(task.dataset_id)
+        unseen = _described(task, data, problem)
+        metric = self._options.metric or _USUAL_METRICS[problem]
+        scale = scale_of(metric, self._options.direction)
+        values = defaultdict(list)
+        for evaluation in self._client.evaluations(number, metric, self._study):
+            if evaluation.value is not None and math.isfinite(evaluation.value):
+                values[evaluation.setup_id].append(evaluation.value)
+        setups = self._client.setups(sorted(values.keys() - self._pipelines.keys()))
+
+        scores: dict[str, list[float]] = defaultdict(list)
+        pipelines = {}
+        for setup in sorted(values):
+            try:
+                pipeline = self._pipeline(setup, setups)
+                scores[pipeline.id] += [scale.score(value) for value in values[setup]]
+                pipelines[pipeline.id] = pipeline
+            except PipeloreError as error:
+                yield Rejected(f"OpenML task {number}, setup {setup}", str(error))
+        if pipelines:
+            # Runs that differ in their seed alone are one pipeline.
+            results = [_result(each, scale, scores[id]) for id, each in pipelines.items()]
+            yield Measured(unseen, outside_protocol(_ORIGIN, scale), results)
+        elif not values:
+            yield Notice(f"OpenML task {number} ({data.name}) has no evaluation by {metric}.")
+        if self._options.solve:
+            with_table = self._with_its_table(task, data, problem)
+            yield Unsolved(with_table, unseen.aliases, unseen.provenance)
+
+    def _pipeline(self, number: int, setups: Mapping[int, Any]) -> PipelineRecord:
+        if number not in self._pipelines:
+            if number not in setups:
+                raise PipeloreError("OpenML lists no such setup.")
+            setup = setups[number]
+            if setup.flow_id not in self._flows:
+                self._flows[setup.flow_id] = self._client.flow(setup.flow_id)
+            given: dict[int, dict[str, str]] = defaultdict(dict)
+            for parameter in (setup.parameters or {}).values():
+                given[parameter.flow_id][parameter.parameter_name] = parameter.value
+            self._pipelines[number] = translate(_outline(self._flows[setup.flow_id], given))
+        return self._pipelines[number]
+
+    def _with_its_table(self, task: Any, data: Any, problem: str) -> Task:
+        table = replace(read_table(self._client.table_file(task.dataset_id)), name=data.name)
+        if problem == "classification":
+            problem = classification_of(table, task.target_name)
+        unwanted = {data.row_id_attribute, *(data.ignore_attribute or ())} - {task.target_name}
+        dropped = [column.name for column in table.columns if column.name in unwanted]
+        return define_task(
+            table, TaskOptions(target=task.target_name, problem=problem, drop=dropped)
+        )
+
+
+def _described(task: Any, data: Any, problem: str) -> Unseen:
+    qualities = data.qualities or {}
+    if task.target_name != data.default_target_attribute:
+        # The others describe the data set's usual target.
+        qualities = {
+            n: qualities[n] for n in ("NumberOfInstances", "NumberOfFeatures") if n in qualities
+        }
+    provenance = {"source": "OpenML", "source_id": data.name, "licence": data.licence}
+    return Unseen(
+        key=openml_alias("t", task.task_id),
+        name=f"{data.name}:{task.target_name}",
+        problem=problem,
+        target=task.target_name,
+        qualities=qualities,
+        aliases=[
+            *aliases_in(data.name),
+            openml_alias("d", data.dataset_id),
+            openml_alias("t", task.task_id),
+        ],
+        provenance={name: value for name, value in provenance.items() if value},
+    )
+
+
+def _result(pipeline: PipelineRecord, scale: Scale, scores: Sequence[float]) -> Result:
+    return Result(pipeline, "complete", {scale.metric: (fmean(scores),)})
+
+
+def _outline(flow: Any, given: Mapping[int, Mapping[str, str]]) -> Outline:
+    texts = {name: text for name, text in flow.parameters.items() if text is not None}
+    texts |= given.get(flow.flow_id, {})
+    path = flow.class_name or flow.name.partition("(")[0]
+    name = path.rpartition(".")[2] if path.startswith(_LIBRARIES) else path
+    if name in (CHAIN, BRANCHES):
+        order = in_listed_order(
+            flow.components, texts.get("steps") or texts.get("transformers", "")
+        )
+        parts = tuple(_outline(flow.components[key], given) for key in order)
+        return Outline(name if len(order) == len(flow.components) else path, parts=parts)
+    settings = {key: _value(text) for key, text in texts.items()}
+    return Outline(
+        name, settings | {k: _outline(part, given) for k, part in flow.components.items()}
+    )
+
+
+def _value(text: str | None) -> Any:
+    """scikit-learn's flows hold JSON, and Weka's and mlr's plain words."""
+    try:
+        value = json.loads(text or "null")
+    except (ValueError, RecursionError):
+        return text
+    if isinstance(value, dict) and value.get("oml-python:serialized_object") == "function":
+        return str(value.get("value")).rpartition(".")[2]
+    return tuple(value) if isinstance(value, list) else value

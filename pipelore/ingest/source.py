@@ -1,0 +1,102 @@
+"""The interface behind which every source of past work stands."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pipelore.errors import PipeloreError
+from pipelore.ingest.scales import Scale
+from pipelore.kg.records import PipelineRecord, Status
+from pipelore.tables.protocol import Protocol
+from pipelore.tables.task import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unseen:
+    """A task whose table Pipelore has not read."""
+
+    key: str  # tells it from every other task of any source
+    name: str
+    problem: str = "unknown"
+    target: str = ""
+    qualities: Mapping[str, float] = field(default_factory=dict)  # under the source's own names
+    aliases: Sequence[str] = ()
+    provenance: Mapping[str, str] = field(default_factory=dict)
+
+
+class Result(NamedTuple):
+    """An outcome, but for its task and protocol."""
+
+    pipeline: PipelineRecord
+    status: Status
+    scores: dict[str, tuple[float | None, ...]]
+    seconds: float = 0.0
+    error: str | None = None
+
+
+class Measured(NamedTuple):
+    """Results that compare with one another."""
+
+    task: Task | Unseen
+    protocol: Protocol
+    results: Sequence[Result]
+
+
+class Unsolved(NamedTuple):
+    """A task on which to measure the catalog."""
+
+    task: Task
+    aliases: Sequence[str] = ()
+    provenance: Mapping[str, str] | None = None
+
+
+class Suggested(NamedTuple):
+    """A pipeline that came with no result."""
+
+    pipeline: PipelineRecord
+
+
+class Rejected(NamedTuple):
+    place: str
+    message: str
+
+
+class Notice(NamedTuple):
+    message: str
+
+
+Item = Measured | Unsolved | Suggested | Rejected | Notice
+
+
+class Part(NamedTuple):
+    """A step of the progress bar. If reading it raises a `PipeloreError`, the others go on."""
+
+    place: str
+    read: Callable[[], Iterable[Item]]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # kept with each outcome, so that the batch can be removed
+    parts: Sequence[Part]
+    notices: Sequence[str] = ()
+
+
+def outside_protocol(origin: str, scale: Scale, folds: int = 1) -> Protocol:
+    return Protocol(
+        scheme="outside",
+        folds=folds,
+        rows=0,
+        seed=0,
+        origin=origin,
+        metric=scale.metric,
+        higher_is_better=scale.higher_is_better,
+    )
+
+
+def source_name(given: str | None, default: str) -> str:
+    if given is None:
+        return default
+    if given.strip() in ("", "run", "starter"):
+        raise PipeloreError(f"A batch cannot be named {given!r}. Choose another --source.")
+    return given.strip()

@@ -1,0 +1,163 @@
+"""Turn another tool's estimator into a pipeline: one that can run here, or else a foreign one."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, TypeGuard
+
+from pipelore.errors import PipeloreError
+from pipelore.identity import content_id
+from pipelore.ingest.outlines import BRANCHES, CHAIN, Outline
+from pipelore.kg.describing import pipeline_record
+from pipelore.kg.records import PipelineRecord
+from pipelore.pipelines import preparation
+from pipelore.pipelines.foreign import foreign_pipeline, is_foreign
+from pipelore.pipelines.plain import LAYERS, MECHANICS, PLAIN
+from pipelore.pipelines.registry import can_run, operators
+from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
+
+_IDLE = ("passthrough", "drop")
+_ENCODERS = {
+    "OneHotEncoder": preparation.one_hot(),
+    "TargetEncoder": preparation.target_means(fewest_levels=0),
+    "OrdinalEncoder": PLAIN["OrdinalEncoder"].as_operator()(),
+}
+# Settings that older versions logged, or that fitting fills in, and that mean the default.
+_USUAL = re.compile(
+    r"\w+=(deprecated|warn)|(max_features|multi_class|presort)=auto|(normalize|presort)=False"
+    r"|use_label_encoder=\w+|algorithm=SAMME|score_func=f_(classif|regression)"
+    r"|objective=(binary|multiclass|regression|binary:logistic|multi:softprob|reg:squarederror)"
+    r"|loss_function=RMSE|n_quantiles=None|l1_ratio=None"
+)
+_COUNT_OR_SHARE = re.compile(r"max_(features|samples)|min_samples_\w+|n_components")
+# Longer text could be a label or a cell, which the graph never holds.
+_OPTION = re.compile(r"[\w:.+-]{1,40}")
+
+
+class _UntranslatableError(Exception):
+    pass
+
+
+def translate(outline: Outline) -> PipelineRecord:
+    try:
+        return pipeline_record(_runnable(outline))
+    except _UntranslatableError:
+        return pipeline_record(_foreign(outline))
+
+
+def check_suits(pipeline: PipelineRecord, problem: str) -> None:
+    spec = PipelineSpec(pipeline.steps)
+    if not is_foreign(spec) and not can_run(spec, problem):
+        raise PipeloreError(
+            f"{spec.steps[-1].operator} does not solve a {problem} task. Check the table and the "
+            "target, or name the problem."
+        )
+
+
+def _runnable(outline: Outline) -> PipelineSpec:
+    """The user's steps, with what any table needs: numbers for its dates, text, labels and gaps."""
+    *before, model = list(_chain(outline)) or [outline]
+    if model.name not in PLAIN or PLAIN[model.name].stage != "model":
+        raise _UntranslatableError
+    steps = [step for part in before for step in _preparation(part)]
+    stages = [operators()[step.operator].stage for step in steps]
+    if "encode" not in stages:
+        steps.insert(0, preparation.one_hot())
+    first = next((stage for stage in stages if stage != "encode"), "model")
+    if first != "clean" and not (first == "model" and PLAIN[model.name].takes_gaps):
+        steps.insert(0, preparation.impute())
+    return PipelineSpec((preparation.date_parts(), preparation.text_topics(), *steps, _step(model)))
+
+
+def _chain(outline: Outline) -> Iterator[Outline]:
+    if outline.name == CHAIN:
+        for part in outline.parts:
+            yield from _chain(part)
+    elif outline.name not in _IDLE:
+        yield outline
+
+
+def _preparation(outline: Outline) -> list[Step]:
+    if outline.name == BRANCHES:
+        return _by_kind_of_column([list(_chain(branch)) for branch in outline.parts])
+    if outline.name in _ENCODERS:
+        return [_ENCODERS[outline.name]]
+    if outline.name not in PLAIN or PLAIN[outline.name].stage == "model":
+        raise _UntranslatableError
+    return [_step(outline)]
+
+
+def _by_kind_of_column(branches: Sequence[list[Outline]]) -> list[Step]:
+    """Column names mean nothing on another table, so there is room for one branch of each kind."""
+    for_numbers, for_labels = [], []
+    for branch in filter(None, branches):
+        if branch[-1].name not in _ENCODERS:
+            for_numbers.append([step for part in branch for step in _preparation(part)])
+        # A missing label is a level of its own here, which does the imputer's work.
+        elif all(part.name == "SimpleImputer" for part in branch[:-1]):
+            for_labels.append([_ENCODERS[branch[-1].name]])
+        else:
+            raise _UntranslatableError
+    if any(steps != kind[0] for kind in (for_numbers, for_labels) for steps in kind):
+        raise _UntranslatableError
+    return [step for kind in (for_numbers, for_labels) if kind for step in kind[0]]
+
+
+def _step(outline: Outline) -> Step:
+    plain, defaults = PLAIN[outline.name], _defaults(outline.name)
+    changed = {}
+    for name, value in _in_todays_terms(outline).items():
+        default = defaults.get(name)
+        if type(default) is float and type(value) is int and not _COUNT_OR_SHARE.fullmatch(name):
+            value = float(value)
+        if MECHANICS.fullmatch(name) or _USUAL.fullmatch(f"{name}={value}"):
+            continue
+        if str(value) == str(default):
+            continue
+        if name == LAYERS:
+            value = "x".join(map(str, value if isinstance(value, tuple | list) else [value]))
+        is_known = name in defaults or not plain.module.startswith("sklearn")
+        if not (is_known and plain.takes(name) and _is_plain(value)) or name == "score_func":
+            raise _UntranslatableError
+        changed[name] = value
+    return operators()[outline.name](**changed)
+
+
+def _in_todays_terms(outline: Outline) -> dict[str, Any]:
+    settings = dict(outline.settings)
+    if outline.name == "LogisticRegression" and "penalty" in settings:
+        penalty = settings.pop("penalty")
+        if penalty in (None, "none"):
+            raise _UntranslatableError
+        if penalty in ("l1", "l2"):
+            settings["l1_ratio"] = float(penalty == "l1")
+    return settings
+
+
+@cache
+def _defaults(name: str) -> dict[str, Any]:
+    return PLAIN[name].library_class()().get_params(deep=False)
+
+
+def _is_plain(value: object) -> TypeGuard[Parameter]:
+    if isinstance(value, str):
+        return _OPTION.fullmatch(value) is not None
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is None or (isinstance(value, int) and abs(value) < 2**63)
+
+
+def _foreign(outline: Outline) -> PipelineSpec:
+    chained = list(_chain(outline)) if outline.name == CHAIN else outline.parts
+    *before, model = chained or [outline]
+    settings = {k: value for k, value in model.settings.items() if not MECHANICS.fullmatch(k)}
+    if model.name in PLAIN:
+        defaults = _defaults(model.name)
+        settings = {k: value for k, value in settings.items() if str(value) != str(defaults.get(k))}
+    shown = {name: value for name, value in settings.items() if _is_plain(value)}
+    rest = sorted(f"{name}={value}" for name, value in settings.items() if name not in shown)
+    # An object's address differs from one process to the next.
+    hidden = re.sub(r" at 0x\w+", "", repr([before, rest])) if before or rest else None
+    name = f"{model.name} after {', '.join(part.name for part in before)}" if before else model.name
+    return foreign_pipeline(name, shown, algorithm=model.name, rest=hidden and content_id(hidden))

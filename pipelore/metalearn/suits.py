@@ -1,0 +1,96 @@
+"""Which algorithms do better or worse on which patterns."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from pipelore.kg.records import Suit
+from pipelore.metalearn.experience import Experience
+from pipelore.metalearn.history import regrets_of
+from pipelore.metalearn.memory import Memory
+from pipelore.metalearn.patterns import PATTERNS
+from pipelore.pipelines.registry import algorithm_of, is_registered
+
+_FEWEST_FAMILIES = 5
+
+
+def suits_in(memory: Memory) -> Iterator[Suit]:
+    """An algorithm's regret on a task is the mean over its pipelines, less that over all."""
+    experiences, algorithms, regrets = _relative_regrets(memory)
+    family_of = np.unique([each.family for each in experiences], return_inverse=True)[1]
+    sides = {
+        # A task that lacks the pattern's field is on neither side.
+        pattern.name: np.array(
+            [
+                (pattern.name in each.patterns, pattern.field in each.profile or not each.origin)
+                for each in experiences
+            ]
+        )
+        for pattern in sorted(PATTERNS)
+    }
+    for algorithm, own in zip(algorithms, regrets.T, strict=True):
+        for pattern, facts in sides.items():
+            shows, is_told = facts.T & ~np.isnan(own)
+            within, outside = (
+                _family_means(own[rows], family_of[rows]) for rows in (shows, is_told & ~shows)
+            )
+            if min(len(within), len(outside)) < _FEWEST_FAMILIES:
+                continue
+            lift, margin = _difference(outside, within)
+            yield Suit(
+                algorithm=algorithm,
+                pattern=pattern,
+                lift=round(lift, 3),
+                interval=(round(lift - margin, 3), round(lift + margin, 3)),
+                tasks=int(shows.sum()),
+                families=len(within),
+            )
+
+
+def algorithm_regrets(experience: Experience, algorithms: Mapping[str, str]) -> dict[str, float]:
+    """Each algorithm's mean regret less that over all, if several were compared."""
+    regrets = regrets_of(experience.losses_by(None), experience.pipelines).tolist()
+    found = defaultdict(list)
+    for id, regret in zip(experience.pipelines, regrets, strict=True):
+        algorithm = id if experience.by_algorithm else algorithms.get(id)
+        if algorithm and not math.isnan(regret):
+            found[algorithm].append(regret)
+    # Another tool's results are in the graph twice, and only those by algorithm hold them all.
+    if len(found) < 2 or (experience.origin and not experience.by_algorithm):
+        return {}
+    overall = sum(map(sum, found.values())) / sum(map(len, found.values()))
+    return {algorithm: sum(own) / len(own) - overall for algorithm, own in found.items()}
+
+
+def algorithms_in(memory: Memory) -> dict[str, str]:
+    return {id: algorithm_of(spec) for id, spec in memory.pipelines.items() if is_registered(spec)}
+
+
+def _relative_regrets(memory: Memory) -> tuple[list[Experience], list[str], np.ndarray]:
+    """[tasks, algorithms], centred within each origin, as each has its own field of rivals."""
+    known = algorithms_in(memory)
+    pairs = [(e, found) for e in memory.experiences if (found := algorithm_regrets(e, known))]
+    algorithms = sorted({name for _, found in pairs for name in found})
+    rows = [[found.get(name, np.nan) for name in algorithms] for _, found in pairs]
+    regrets = np.array(rows).reshape(len(pairs), len(algorithms))
+    origins = np.array([experience.origin or "" for experience, _ in pairs])
+    for origin in np.unique(origins):
+        alike = origins == origin
+        regrets[alike] -= np.ma.masked_invalid(regrets[alike]).mean(axis=0).filled(0)
+    return [experience for experience, _ in pairs], algorithms, regrets
+
+
+def _family_means(values: np.ndarray, family_of: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(family_of)
+    return np.bincount(family_of, values)[sizes > 0] / sizes[sizes > 0]
+
+
+def _difference(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """The difference of the means, and half the width of its 95% interval."""
+    from scipy.special import stdtrit
+
+    error = np.sqrt(sum(side.var(ddof=1) / len(side) for side in (first, second)))
+    quantile = stdtrit(min(len(first), len(second)) - 1, 0.975)
+    return float(first.mean() - second.mean()), float(quantile * error)

@@ -1,0 +1,128 @@
+"""`pipelore.record_pipeline`, `pipelore.record_search` and `pipelore.record_study`."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from sklearn.base import is_classifier, is_regressor
+
+from pipelore.ingest.intake import ingest
+from pipelore.ingest.searches import measure_estimator, read_search, read_study
+from pipelore.ingest.source import Item, Part, Source, source_name
+from pipelore.metalearn.opening import open_graph
+from pipelore.tables.table import Source as TableSource
+from pipelore.tables.table import read_table
+from pipelore.tables.target import classification_of
+from pipelore.tables.task import Task, TaskOptions, define_task
+
+Graph = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What was added to the graph."""
+
+    task: str
+    source: str  # for `pipelore forget --source`
+    outcomes: int
+    pipelines: int
+    runnable: int  # of those pipelines
+
+
+def record_pipeline(
+    pipeline: Any,
+    table: TableSource,
+    target: str,
+    *,
+    problem: str | None = None,
+    group: str | None = None,
+    family: str | None = None,
+    source: str = "python",
+    graph: Graph = None,
+    starter: bool = True,
+    dry_run: bool = False,
+) -> Recorded:
+    """Cross-validate copies of a scikit-learn estimator on `table`, and remember how it did."""
+    task = _task(
+        table, pipeline, TaskOptions(target=target, problem=problem, group=group, family=family)
+    )
+    parsed = task.table.frame
+    frame = parsed
+    if isinstance(table, pd.DataFrame) and table.shape == parsed.shape:
+        frame = table  # with the names and dtypes for which the estimator was written
+    features = frame.iloc[parsed[task.target].notna().to_numpy(), parsed.columns != task.target]
+    read = partial(measure_estimator, pipeline, task, features)
+    return _record(read, task, source, graph, starter, dry_run)
+
+
+def record_search(
+    search: Any,
+    table: TableSource,
+    target: str,
+    *,
+    problem: str | None = None,
+    family: str | None = None,
+    source: str = "python",
+    graph: Graph = None,
+    starter: bool = True,
+    dry_run: bool = False,
+) -> Recorded:
+    """Remember each candidate of a `GridSearchCV` or `RandomizedSearchCV` fitted on `table`."""
+    estimator = getattr(search, "estimator", None)
+    task = _task(table, estimator, TaskOptions(target=target, problem=problem, family=family))
+    return _record(partial(read_search, search, task), task, source, graph, starter, dry_run)
+
+
+def record_study(
+    study: Any,
+    table: TableSource,
+    target: str,
+    *,
+    metric: str,
+    estimator: Any = None,
+    problem: str | None = None,
+    family: str | None = None,
+    source: str = "python",
+    graph: Graph = None,
+    starter: bool = True,
+    dry_run: bool = False,
+) -> Recorded:
+    """Remember each trial of an Optuna study whose objective was `metric` on validation rows.
+
+    `estimator` takes a trial's parameters through `set_params`, or is a function from a dict of
+    them to an estimator. Without it the trials cannot run again.
+    """
+    task = _task(table, estimator, TaskOptions(target=target, problem=problem, family=family))
+    read = partial(read_study, study, task, metric, estimator)
+    return _record(read, task, source, graph, starter, dry_run)
+
+
+def _task(source: TableSource, estimator: Any, options: TaskOptions) -> Task:
+    """The estimator says whether whole numbers are classes."""
+    table = read_table(source)
+    if options.problem is None and hasattr(estimator, "__sklearn_tags__"):
+        if is_regressor(estimator):
+            options = replace(options, problem="regression")
+        elif is_classifier(estimator):
+            options = replace(options, problem=classification_of(table, options.target))
+    return define_task(table, options)
+
+
+def _record(
+    read: Callable[[], Iterable[Item]],
+    task: Task,
+    source: str,
+    graph: Graph,
+    starter: bool,
+    dry_run: bool,
+) -> Recorded:
+    name, items = source_name(source, "python"), list(read())
+    with open_graph(graph, starter=starter) as store:
+        report = ingest(Source(name, [Part(task.name, lambda: items)]), store, dry_run=dry_run)
+    for notice in (*task.notices, *(f"Left out {e.place}: {e.message}" for e in report.errors)):
+        warnings.warn(notice, stacklevel=3)
+    return Recorded(task.id, name, report.outcomes, report.pipelines, report.runnable)

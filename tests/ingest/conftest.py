@@ -1,0 +1,3 @@
+from tests.cli.conftest import pipelore
+
+__all__ = ["pipelore"]
