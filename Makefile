@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-neo4j lint install
+.PHONY: demo test test-neo4j test-browser lint install
 
 demo: install
 	$(BIN)/python scripts/demo.py
@@ -13,11 +13,14 @@ install: $(VENV)/base.installed
 
 # torch and LightGBM can crash when they share a process, so the tests of training run apart.
 test: $(VENV)/dev.installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/training
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/training --ignore tests/browser
 	$(BIN)/pytest -q tests/training
 
 test-neo4j: $(VENV)/dev.installed
 	$(BIN)/python scripts/with_neo4j.py $(BIN)/pytest -q -m neo4j --require-neo4j --ignore tests/training
+
+test-browser: $(VENV)/dev.installed
+	$(BIN)/pytest -q tests/browser
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

@@ -5,10 +5,23 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 _MOST_CHOICES_LISTED = 12
+_MODULES_OF_EXTRAS = {
+    "train": ("torch", "torch_geometric", "matplotlib"),
+    "mlflow": ("mlflow",),
+    "dask": ("distributed",),
+}
 
 
 class PipeloreError(ValueError):
     """Something the user can put right. The message names the cause and the remedy."""
+
+
+class TooLargeError(PipeloreError):
+    """Input past a stated limit."""
+
+
+class GraphError(PipeloreError):
+    """Trouble with the graph's storage, and not with what was asked of it."""
 
 
 def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
@@ -25,6 +38,6 @@ def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
     return PipeloreError(f"There is no {what} {name!r}. Choose from {listed}.")
 
 
-def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
+def require_extra(extra: str) -> None:
+    if not all(map(find_spec, _MODULES_OF_EXTRAS[extra])):
         raise PipeloreError(f"This needs the {extra} extra: pip install 'pipelore[{extra}]'")

@@ -41,6 +41,7 @@ class _Estimator(BaseEstimator):
     only: str | Sequence[str] = ()
     exclude: str | Sequence[str] = ()
     catalog_only: bool = False
+    pipeline: str | Sequence[str] = ()
     remember: bool = False
     graph: str | os.PathLike[str] | None = None
     starter: bool = True
@@ -67,6 +68,7 @@ class _Estimator(BaseEstimator):
             restrictions=Restrictions(
                 only=self.only, exclude=self.exclude, catalog_only=self.catalog_only
             ),
+            pipelines=[self.pipeline] if isinstance(self.pipeline, str) else self.pipeline,
             write=self.remember,
         )
         features = _as_frame(X)

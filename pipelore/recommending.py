@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pipelore.checks.findings import findings_of
 from pipelore.errors import PipeloreError
 from pipelore.metalearn.candidates import Restrictions
+from pipelore.metalearn.library import Library
 from pipelore.metalearn.opening import open_graph
 from pipelore.metalearn.recommender import Recommendation, brief
 from pipelore.tables.sizing import splits_for
@@ -62,7 +63,7 @@ def recommend(
     task = read_task(table, options)
     protocol = splits_for(task, None, seed).protocol
     with open_graph(graph, starter=starter) as store:
-        briefing = brief(store, task, protocol, restrictions)
+        briefing = brief(Library(store), task, protocol, restrictions)
     findings = [finding.message for finding in findings_of(task)]
     for notice in (*task.notices, *findings, *briefing.notices):
         warnings.warn(notice, stacklevel=2)

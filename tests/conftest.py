@@ -79,6 +79,7 @@ def _private_test(
 def _keep_data_in(folder: Path, patch: pytest.MonkeyPatch) -> None:
     patch.setenv("PIPELORE_GRAPH", str(folder / "graph.db"))
     patch.setenv("PIPELORE_CACHE", str(folder / "cache"))
+    patch.setenv("XDG_DATA_HOME", str(folder / "data"))
 
 
 @pytest.fixture(scope="session")

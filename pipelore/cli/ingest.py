@@ -1,7 +1,7 @@
 """The commands that bring past work into the graph."""
 
-from collections import defaultdict
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from pipelore.cli.options import (
 )
 from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError
+from pipelore.pairs import lists_in
 
 if TYPE_CHECKING:
     from pipelore.ingest.intake import Report
@@ -27,13 +28,7 @@ _MOST_ERRORS_SHOWN = 20
 
 
 def _as_lists(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, Any]:
-    lists = defaultdict(list)
-    for entry in given:
-        if "=" not in entry:
-            raise click.BadParameter(f"{entry!r} is not {option.metavar}.")
-        key, _, value = entry.partition("=")
-        lists[key.strip()].append(value)
-    return dict(lists)
+    return lists_in(given, str(option.metavar))
 
 
 def _as_ids(context: click.Context, option: click.Parameter, given: list[str]) -> list[int]:
@@ -222,11 +217,11 @@ def _take_in(source: "Source", given: dict[str, Any], *, solves: bool = False) -
             on_notice=note,
             on_progress=on_progress,
         )
-    _show(report, given["dry_run"], given["as_json"])
+    _show(report, given["as_json"])
 
 
-def _show(report: "Report", dry_run: bool, as_json: bool) -> None:
-    errors = report.errors
+def _show(report: "Report", as_json: bool) -> None:
+    errors, dry_run = report.errors, report.dry_run
     for error in errors[:_MOST_ERRORS_SHOWN]:
         note(f"{error.place}: {error.message}")
     if len(errors) > _MOST_ERRORS_SHOWN:
@@ -237,7 +232,7 @@ def _show(report: "Report", dry_run: bool, as_json: bool) -> None:
             f"replace them, first run: pipelore forget --source {report.source!r}"
         )
     if as_json:
-        show_json(report.as_document() | {"dry_run": dry_run})
+        show_json(asdict(report))
     else:
         facts = [f"{report.outcomes:,} outcomes on {report.tasks:,} tasks"]
         if report.pipelines:

@@ -12,9 +12,9 @@ from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError, require_extra
 
 if TYPE_CHECKING:
-    from pipelore.kg.store import Store
     from pipelore.metalearn.measures import Estimate
     from pipelore.metalearn.scorecard import Scorecard
+    from pipelore.metalearn.versions import VersionSummary
 
 _COLUMNS = {
     "regret at 1": "Regret at 1",
@@ -28,7 +28,6 @@ _COLUMNS = {
     "regret at 10 s": "at 10 s",
     "seconds to near best": "Seconds to near best",
 }
-_TRAINING_MODULES = ("torch", "torch_geometric", "matplotlib")
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -42,13 +41,13 @@ def learn(
     only_list: bool, rollback: bool, use: str | None, seed: int, as_json: bool, **given: Any
 ) -> None:
     """Train the network on the graph, and use it if it is no worse on held-out families."""
-    from pipelore.metalearn.versions import roll_back, use_version
+    from pipelore.metalearn.versions import roll_back, use_version, version_summaries
 
     others = [only_list, rollback, use is not None]
     if sum(others) > 1:
         raise PipeloreError("Give only one of --list, --rollback and --use.")
     if not any(others):
-        require_extra("train", *_TRAINING_MODULES)
+        require_extra("train")
     verdict = {}
     with graph_from(given) as store:
         if rollback:
@@ -62,9 +61,9 @@ def learn(
             version, is_promoted, reason = learning.learn(store, seed)
             verdict = {"version": version.id, "promoted": is_promoted, "reason": reason}
             note(f"Version {version.id} is {'' if is_promoted else 'not '}promoted. {reason}")
-        versions = _versions(store)
+        versions = version_summaries(store)
     if as_json:
-        show_json(verdict | {"versions": versions})
+        show_json(verdict | {"versions": list(map(asdict, versions))})
     else:
         show(map(_version_line, versions))
 
@@ -84,7 +83,7 @@ def learn(
 @common_options
 def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) -> None:
     """Compare the learner with baselines on held-out families, and draw the curves."""
-    require_extra("train", *_TRAINING_MODULES)
+    require_extra("train")
     if out.suffix.lower() not in _PICTURES or not out.parent.is_dir():
         raise PipeloreError(f"--out must be a {', '.join(_PICTURES)} file in an existing folder.")
     from pipelore.metalearn import evaluation
@@ -108,30 +107,12 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
     note(f"Drew the curves in {out}.")
 
 
-def _versions(store: "Store") -> list[dict[str, Any]]:
-    from pipelore.metalearn.inference import current_version
-
-    current = current_version(store)
-    by_id = {version.id: version for version in (*store.model_versions(), current)}
-    return [
-        {
-            "id": version.id,
-            "created": version.created,
-            "tasks": len(version.tasks),
-            "scores": version.scores,
-            "in_use": version.id == current.id,
-            "stale": version.is_stale,
-        }
-        for version in sorted(by_id.values(), key=lambda version: version.created)
-    ]
-
-
-def _version_line(version: dict[str, Any]) -> str:
-    facts = [f"{version['tasks']:,} tasks"]
-    if scores := version["scores"]:
+def _version_line(version: "VersionSummary") -> str:
+    facts = [f"{version.tasks:,} tasks"]
+    if scores := version.scores:
         facts.append(f"regret {scores['regret']:.3f} (portfolio {scores['portfolio_regret']:.3f})")
-    facts += [state.replace("_", " ") for state in ("in_use", "stale") if version[state]]
-    return f"{version['id']}  {version['created']}  {', '.join(facts)}"
+    facts += ["in use"] * version.in_use + ["stale"] * version.stale
+    return f"{version.id}  {version.created}  {', '.join(facts)}"
 
 
 def _card_lines(name: str, card: "Scorecard") -> Iterator[str]:

@@ -8,7 +8,8 @@ import click
 from pipelore.cli.graph import export, forget, stats
 from pipelore.cli.ingest import ingest
 from pipelore.cli.learning import evaluate, learn
-from pipelore.cli.modelling import predict, recommend, run
+from pipelore.cli.modelling import predict, profile, recommend, run
+from pipelore.cli.serving import serve
 from pipelore.cli.terminal import note
 from pipelore.errors import PipeloreError
 
@@ -17,7 +18,19 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[recommend, run, predict, ingest, export, stats, learn, evaluate, forget],
+    commands=[
+        recommend,
+        run,
+        predict,
+        profile,
+        ingest,
+        export,
+        stats,
+        learn,
+        evaluate,
+        forget,
+        serve,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pipelore", prog_name="pipelore")

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from pipelore.cli.options import (
     graph_from,
     options_from,
     sheet_option,
+    table_options,
     task_from,
     task_options,
 )
@@ -34,20 +36,33 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
     restrictions = options_from(Restrictions, given)
     task = task_from(given)
 
-    from pipelore.cli import documents, text
+    from pipelore import documents
+    from pipelore.cli import text
+    from pipelore.metalearn.library import Library
     from pipelore.metalearn.recommender import brief
     from pipelore.tables.sizing import splits_for
 
     protocol = splits_for(task, None, given["seed"]).protocol
     with graph_from(given) as store:
-        briefing = brief(store, task, protocol, restrictions)
+        briefing = brief(Library(store), task, protocol, restrictions)
     recommendations = briefing.recommend(top, given["seed"])
     for notice in briefing.notices:
         note(notice)
     if as_json:
-        show_json(documents.of_recommendations(briefing, recommendations))
+        show_json(asdict(documents.of_recommendations(task, briefing, recommendations)))
     else:
-        show(text.of_recommendations(briefing, recommendations))
+        show(text.of_recommendations(task, briefing, recommendations))
+
+
+@click.command()
+@table_options
+def profile(**given: Any) -> None:
+    """Print TABLE's profile as JSON, for a server to recommend from. It holds no cell."""
+    task = task_from(given)
+
+    from pipelore import documents
+
+    show_json(asdict(documents.of_profile(task)))
 
 
 @click.command()
@@ -83,7 +98,8 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         check_destination(out)
         task = task_from(given)
 
-        from pipelore.cli import documents, text
+        from pipelore import documents
+        from pipelore.cli import text
         from pipelore.executor.run import execute, plan_run
 
         plan = plan_run(task, options)
@@ -101,7 +117,7 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
     for decision in result.record.decisions:
         note(decision)
     if as_json:
-        show_json(documents.of_run(result, out))
+        show_json(asdict(documents.of_run(result)) | {"model": str(out)})
     else:
         show(text.of_run(result, plan, out))
 
@@ -119,7 +135,7 @@ def predict(
 ) -> None:
     """Predict every row of TABLE with the model in FOLDER, as CSV."""
     from pipelore.executor.model import load_model
-    from pipelore.executor.predictions import new_label_notices, prediction_table
+    from pipelore.executor.predictions import as_columns, new_label_notices, prediction_table
     from pipelore.tables.table import read_cells
     from pipelore.tables.writing import as_csv, write_csv
 
@@ -134,7 +150,6 @@ def predict(
         write_csv(predictions, out)
         note(f"Wrote {len(predictions):,} predictions to {out}.")
     if as_json:
-        rows = predictions.astype(object).where(predictions.notna(), None).to_dict("list")
-        show_json({"rows": len(predictions), "columns": rows})
+        show_json(vars(as_columns(predictions)))
     elif not out:
         click.echo(as_csv(predictions), nl=False)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from pipelore.cli.terminal import note, progress_bar
+from pipelore.pairs import kinds_in
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -31,10 +32,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def _as_kinds(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
-    for entry in given:
-        if "=" not in entry:
-            raise click.BadParameter(f"{entry!r} is not COLUMN=KIND, as in zip=categorical.")
-    return {name: kind for name, _, kind in (entry.rpartition("=") for entry in given)}
+    return kinds_in(given)
 
 
 def _as_seed(context: click.Context, option: click.Parameter, given: int) -> int:
@@ -56,7 +54,7 @@ sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of a work
 seed_option = click.option(
     "--seed", default=0, callback=_as_seed, help="Seeds the folds and the models. Default: 0."
 )
-task_options = together(
+table_options = together(
     click.argument("table", type=PATH),
     click.option("--target", metavar="COLUMN", required=True, help="The column to predict."),
     click.option("--problem", metavar="NAME", help="binary, multiclass or regression."),
@@ -76,6 +74,9 @@ task_options = together(
     ),
     click.option("--family", metavar="NAME", help="Default: follows from the table's columns."),
     sheet_option,
+)
+task_options = together(
+    table_options,
     click.option("--only", metavar="ALGORITHMS", multiple=True, help="Such as lightgbm,linear."),
     click.option("--exclude", metavar="ALGORITHMS", multiple=True, help="Such as mlp,kernel."),
     click.option("--catalog-only", is_flag=True, help="Use no pipeline that only the graph knows."),

@@ -10,7 +10,7 @@ from pipelore.checks.findings import findings_of
 from pipelore.metalearn.recommender import Briefing, Recommendation
 from pipelore.tables.metrics import Metric
 from pipelore.tables.protocol import Protocol
-from pipelore.tables.task import UNUSABLE_KINDS
+from pipelore.tables.task import UNUSABLE_KINDS, Task
 
 if TYPE_CHECKING:
     from pipelore.executor.run import Plan, Result
@@ -23,9 +23,9 @@ _MOST_LEADERS = 10
 
 
 def of_recommendations(
-    briefing: Briefing, recommendations: Sequence[Recommendation]
+    task: Task, briefing: Briefing, recommendations: Sequence[Recommendation]
 ) -> Iterator[str]:
-    yield from _of_task(briefing)
+    yield from _of_task(task, briefing)
     yield ""
     past = briefing.adviser.neighbours
     yield f"Most worth trying, by {past:,} past tasks:" if past else "In the default order:"
@@ -50,7 +50,7 @@ def of_progress(trial: "Trial", description: str, metric: Metric, elapsed: float
 
 def of_run(result: "Result", plan: "Plan", folder: Path) -> Iterator[str]:
     briefing, weights, metric = result.briefing, result.model.weights, plan.task.metric
-    yield from _of_task(briefing)
+    yield from _of_task(plan.task, briefing)
     yield ""
     yield f"{metric.label:>17}  {'CPU':>7}  Blend  Pipeline"
     shown = [
@@ -75,8 +75,7 @@ def of_run(result: "Result", plan: "Plan", folder: Path) -> Iterator[str]:
     yield f"Run       {result.record.id}: {len(result.trials)} trials, {kept}"
 
 
-def _of_task(briefing: Briefing) -> Iterator[str]:
-    task = briefing.task
+def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:
     facts = [task.problem, f"{task.rows:,} rows", f"judged by {task.metric.label}"]
     if task.problem == "binary":
         facts.insert(1, f"positive class {task.classes[task.truth.positive]!r}")

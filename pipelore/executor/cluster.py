@@ -22,7 +22,7 @@ class ClusterPool:
     """Dask runs a job again elsewhere if its worker dies."""
 
     def __init__(self, address: str) -> None:
-        require_extra("dask", "distributed")
+        require_extra("dask")
         from distributed import Client
 
         # Its log repeats, with tracebacks, what is reported here in a sentence.

@@ -22,6 +22,7 @@ class RunOptions:
     pipelines: Sequence[str] = ()
     validation: "Source | None" = None
     write: bool = True
+    id: str | None = None  # for the run, if it has one before it begins
 
     def __post_init__(self) -> None:
         check_budget(self.budget)

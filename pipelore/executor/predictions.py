@@ -1,6 +1,7 @@
 """A model's predictions as a table."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -8,6 +9,17 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.model import Model
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.table import column_position
+from pipelore.tables.target import Label
+
+
+@dataclass(frozen=True)
+class Predictions:
+    rows: int
+    columns: dict[str, list[Label | None]]
+
+
+def as_columns(table: pd.DataFrame) -> Predictions:
+    return Predictions(len(table), table.astype(object).where(table.notna(), None).to_dict("list"))
 
 
 def prediction_table(

@@ -27,6 +27,7 @@ from pipelore.executor.trials import Bench, Trial
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
+from pipelore.metalearn.library import Library
 from pipelore.metalearn.recommender import Briefing, brief
 from pipelore.tables.folds import Splits
 from pipelore.tables.given import overlaps, with_validation
@@ -52,22 +53,16 @@ class Plan:
 
 @dataclass(frozen=True)
 class Result:
+    task: Task
     record: RunRecord
     briefing: Briefing
     trials: list[Trial]  # the best first
     model: Model
 
     def leaderboard(self) -> list[dict[str, Any]]:
+        describe, weights = self.briefing.describe, self.model.weights
         return [
-            {
-                "pipeline": trial.pipeline.id,
-                "description": self.briefing.describe(trial.pipeline.id),
-                "status": trial.outcome.status,
-                "score": trial.score(self.briefing.task.metric),
-                "seconds": round(trial.outcome.seconds, 3),
-                "weight": self.model.weights.get(trial.pipeline.id, 0.0),
-                "cause": trial.cause,
-            }
+            trial.row(describe(id := trial.pipeline.id), self.task.metric, weights.get(id, 0.0))
             for trial in self.trials
         ]
 
@@ -97,7 +92,7 @@ def execute(
     `on_trial` gets each trial and its pipeline in words, once its outcome is in the graph.
     """
     task, protocol = plan.task, plan.splits.protocol
-    briefing = brief(store, task, protocol, plan.options.restrictions)
+    briefing = brief(Library(store), task, protocol, plan.options.restrictions)
     precedent = Precedent.read(store, task.id, protocol, task.metric)
     schedule = _schedule(plan, briefing, precedent, started, pool.size)
     record = _record(plan, briefing)
@@ -131,7 +126,7 @@ def execute(
         if weights := _weights_to_record(model, trials, precedent.own):
             recorder.record_blend(weights)
         derive(store)
-    return Result(record, briefing, trials, model)
+    return Result(task, record, briefing, trials, model)
 
 
 def _schedule(
@@ -162,7 +157,7 @@ def _record(plan: Plan, briefing: Briefing) -> RunRecord:
     if plan.options.trials and plan.options.budget:
         decisions.append("A number of trials was given, so the budget is ignored.")
     return RunRecord(
-        id=uuid4().hex[:16],
+        id=plan.options.id or uuid4().hex[:16],
         task=plan.task.id,
         protocol=plan.splits.protocol.id,
         metric=plan.task.metric.name,

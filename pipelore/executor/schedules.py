@@ -24,7 +24,7 @@ class Schedule(ABC):
         self.picked: list[str] = []
         self.decisions: list[str] = []
         self._briefing = briefing
-        self._random = random.Random(f"{briefing.task.id} {seed}")
+        self._random = random.Random(f"{briefing.record.id} {seed}")
         self._has_a_model = False
         self._precedent = precedent
         self._losses = precedent.losses(precedent.own)
@@ -76,7 +76,7 @@ class Named(Schedule):
     """The pipelines that the user named, and no others."""
 
     def __init__(self, briefing: Briefing, ids: Sequence[str], deadline: float) -> None:
-        super().__init__(briefing, Precedent((), "", briefing.task.metric), seed=0)
+        super().__init__(briefing, Precedent((), "", briefing.metric), seed=0)
         self._waiting = list(ids)
         self._deadline = deadline
 

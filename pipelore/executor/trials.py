@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,18 @@ class Trial:
 
     def score(self, metric: Metric) -> float | None:
         return self.outcome.score(metric.name)
+
+    def row(self, description: str, metric: Metric, weight: float = 0.0) -> dict[str, Any]:
+        """Its line of a leaderboard."""
+        return {
+            "pipeline": self.pipeline.id,
+            "description": description,
+            "status": self.outcome.status,
+            "score": self.score(metric),
+            "seconds": round(self.outcome.seconds, 3),
+            "weight": weight,
+            "cause": self.cause,
+        }
 
 
 Chooser = Callable[[Sequence[str]], Pick | None]

@@ -5,17 +5,16 @@ import importlib
 import os
 import pickle
 import sys
-import threading
 import time
 import warnings
 from typing import Any
 
 import numpy as np
-import psutil
 import sklearn
 
 from pipelore.executor.jobs import Failure, Fit, Job, Material
 from pipelore.executor.model import predict_with
+from pipelore.executor.orphans import exit_with
 from pipelore.pipelines.build import build
 from pipelore.pipelines.registry import active_steps, operators
 from pipelore.tables.metrics import DEFAULT_METRICS, metrics_for
@@ -24,7 +23,7 @@ _TRAINING_ROWS_SCORED = 500
 
 
 def serve(parent: int) -> None:
-    threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    exit_with(parent)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # Libraries print, even from C; that must not reach the channel for replies.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -50,16 +49,6 @@ def serve(parent: int) -> None:
             if isinstance(unfitted, Failure)
             else _guarded(_fit, unfitted, material, message)
         )
-
-
-def _exit_with(parent: int) -> None:
-    """A parent that was killed cannot stop its workers, so each one watches for that itself."""
-    try:
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.25)
-    finally:
-        os._exit(1)
 
 
 def _guarded(work: Any, *arguments: Any) -> Any:

@@ -1,5 +1,6 @@
 """A scenario of the Algorithm Selection Library."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,7 @@ from pipelore.ingest.runs import ResultTable, RunsOptions
 from pipelore.ingest.source import Source, source_name
 from pipelore.kg.records import Status
 from pipelore.metalearn.cases import GIVEN_FOLD
+from pipelore.tables.files import File, read_bytes
 
 
 class _Description(msgspec.Struct):
@@ -22,30 +24,35 @@ class _Description(msgspec.Struct):
     performance_type: list[str] | str = ""
 
 
-def aslib_source(folder: Path, source: str | None = None) -> Source:
-    folder = folder.expanduser()
-    description = _read_description(folder / "description.txt")
+def aslib_source(folder: Path | Mapping[str, File], source: str | None = None) -> Source:
+    """A mapping holds the scenario's files by name."""
+    files = folder
+    if isinstance(files, Path):
+        files = {file.name: file for file in files.expanduser().glob("*")}
+    for needed in ("description.txt", "algorithm_runs.arff"):
+        if needed not in files:
+            raise PipeloreError(f"There is no {needed}. Name the folder of an ASlib scenario.")
+    description = _read_description(files["description.txt"])
     measure, maximize, sort = (
         next(iter(value), None) if isinstance(value, list) else value
         for value in msgspec.structs.astuple(description)[1:]
     )
     if not measure or not isinstance(maximize, bool):
         raise PipeloreError(
-            f"{folder / 'description.txt'} must name a measure under performance_measures, and say "
+            "description.txt must name a measure under performance_measures, and say "
             "true or false for it under maximize."
         )
-    features, folds = folder / "feature_values.arff", folder / "cv.arff"
     roles = {"task": "instance_id", "pipeline": "algorithm", "fold": "repetition", "score": measure}
     options = RunsOptions(
         columns={role: [name] for role, name in (roles | {"status": "runstatus"}).items()},
         metric=measure,
         direction="higher" if maximize else "lower",
-        features=features if features.exists() else None,
+        features=files.get("feature_values.arff"),
     )
     name = source_name(source, f"aslib:{description.scenario_id}")
-    table = ResultTable(folder / "algorithm_runs.arff", name, options)
-    if folds.exists():
-        cells = Cells(folds)
+    table = ResultTable(files["algorithm_runs.arff"], name, options)
+    if "cv.arff" in files:
+        cells = Cells(files["cv.arff"])
         tasks, numbers = (cells.labels(cells.column(each)) for each in ("instance_id", "fold"))
         for task, number in zip(tasks, numbers, strict=True):
             table.facts.provenance[key_of(task)].setdefault(GIVEN_FOLD, number)
@@ -54,13 +61,9 @@ def aslib_source(folder: Path, source: str | None = None) -> Source:
     return table.source(STATUSES | lost)
 
 
-def _read_description(path: Path) -> _Description:
+def _read_description(file: File) -> _Description:
     try:
-        return msgspec.yaml.decode(path.read_bytes(), type=_Description)
-    except OSError as error:
-        raise PipeloreError(
-            f"Cannot read {path}: {error.strerror}. Name the folder of an ASlib scenario."
-        ) from error
+        return msgspec.yaml.decode(read_bytes(file), type=_Description)
     except msgspec.DecodeError as error:
         reason = " ".join(str(error).split())
-        raise PipeloreError(f"{path} does not describe an ASlib scenario: {reason}.") from error
+        raise PipeloreError(f"{file} does not describe an ASlib scenario: {reason}.") from error

@@ -1,7 +1,6 @@
 """The columns of a table of results or of meta-features, as names and as numbers."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from pipelore.errors import PipeloreError
 from pipelore.kg.aliases import bare
 from pipelore.tables.columns import DELIMITER
+from pipelore.tables.files import File
 from pipelore.tables.names import clean_names, locate
 from pipelore.tables.notation import Habits, read_quantity
 from pipelore.tables.spelling import as_labels, as_text, is_written, matches
@@ -16,10 +16,10 @@ from pipelore.tables.table import column_position, read_cells
 
 
 class Cells:
-    def __init__(self, path: Path, sheet: str | None = None) -> None:
-        self.file = path.name
+    def __init__(self, file: File, sheet: str | None = None) -> None:
+        self.file = file.name
         self.notices: list[str] = []
-        self.frame = read_cells(path, sheet=sheet, on_notice=self.notices.append)
+        self.frame = read_cells(file, sheet=sheet, on_notice=self.notices.append)
         self.names: list[str] = self.frame.columns.tolist()
         self._habits = Habits(self.frame, self.frame.attrs.get(DELIMITER))
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -45,6 +45,7 @@ class Report:
     """What an ingestion added or, in a dry run, would add."""
 
     source: str
+    dry_run: bool
     tasks: int = 0
     outcomes: int = 0
     known: int = 0  # outcomes that the graph had
@@ -52,9 +53,6 @@ class Report:
     pipelines: int = 0
     runnable: int = 0  # of those pipelines
     errors: list[Rejected] = field(default_factory=list)
-
-    def as_document(self) -> dict[str, Any]:
-        return vars(self) | {"errors": [error._asdict() for error in self.errors]}
 
 
 def ingest(
@@ -119,7 +117,7 @@ def _items(part: Part, solver: "Solver | None") -> Iterator[Item | tuple[Unsolve
 
 class _Intake:
     def __init__(self, source: str, store: Store, dry_run: bool) -> None:
-        self.report = Report(source)
+        self.report = Report(source, dry_run)
         self._store, self._dry_run = store, dry_run
         self._families = Families(store)
         self._pipelines = {pipeline.id for pipeline in store.pipelines()}
@@ -129,7 +127,13 @@ class _Intake:
 
     def add(self, measured: Measured) -> None:
         subject, protocol, results = measured
-        task = self._add_read(subject) if isinstance(subject, Task) else self._add_unseen(subject)
+        match subject:
+            case Task():
+                task = self._add_read(subject)
+            case Unseen():
+                task = self._add_unseen(subject)
+            case _:
+                task = subject.id
         self.count(task, 0)
         self._waiting.protocols.append(protocol)
         protocol_id = protocol.id
@@ -220,7 +224,7 @@ class _Intake:
             content_id("unseen", unseen.key),
         )
         aliases, profile = (*unseen.aliases, *qualities.aliases()), qualities.profile()
-        family = next(iter(unseen.aliases), unseen.key)
+        family = unseen.family or next(iter(unseen.aliases), unseen.key)
         self._families.join(
             TableRecord(
                 id=id,

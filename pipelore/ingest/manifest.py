@@ -1,13 +1,14 @@
 """Read a manifest: a table that lists tasks to solve, one per row."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.source import Item, Notice, Part, Source, Unsolved, source_name
+from pipelore.tables.files import File, Upload
 from pipelore.tables.table import read_cells
 from pipelore.tables.task import Task, TaskOptions, read_task
 
@@ -19,17 +20,17 @@ _OPTIONS = ("problem", "family", "group", "time", "weight", "sheet")
 class Entry:
     """One row of a manifest."""
 
-    manifest: Path
+    manifest: File
     row: int  # from 1, below the header
     cells: dict[str, str]  # by lower-case column name, without the empty ones
     provenance: dict[str, str] = field(default_factory=dict)
+    uploads: Mapping[str, Upload] = field(default_factory=dict)  # that came with the manifest
 
     @property
     def place(self) -> str:
         return f"{self.manifest.name}, row {self.row}"
 
     def task(self) -> Task:
-        """Read the entry's table, whose path is relative to the manifest."""
         for name in _REQUIRED:
             if name not in self.cells:
                 raise PipeloreError(f"The {name} is empty. Fill it in, or remove the row.")
@@ -37,8 +38,16 @@ class Entry:
         if "problem" in given:
             given["problem"] = given["problem"].casefold()
         options = TaskOptions(target=self.cells["target"], **given)  # type: ignore[arg-type]
-        path = self.manifest.parent / Path(self.cells["table"].replace("\\", "/")).expanduser()
-        return read_task(path, options, self.cells.get("task"))
+        return read_task(self._table(), options, self.cells.get("task"))
+
+    def _table(self) -> File:
+        """A path is relative to the manifest. An uploaded manifest reaches only other uploads."""
+        written = self.cells["table"].replace("\\", "/")
+        if isinstance(self.manifest, Path):
+            return self.manifest.parent / Path(written).expanduser()
+        if (name := written.rpartition("/")[2]) not in self.uploads:
+            raise PipeloreError(f"No file named {name!r} was uploaded with the manifest.")
+        return self.uploads[name]
 
     def items(self) -> Iterator[Item]:
         task = self.task()
@@ -46,13 +55,15 @@ class Entry:
         yield Unsolved(task, provenance=self.provenance)
 
 
-def manifest_source(path: Path, source: str | None = None) -> Source:
+def manifest_source(file: File, source: str | None = None, tables: Sequence[Upload] = ()) -> Source:
     notices: list[str] = []
-    parts = [Part(entry.place, entry.items) for entry in read_manifest(path, notices.append)]
-    return Source(source_name(source, f"manifest:{path.name}"), parts, notices)
+    uploads = {table.name: table for table in tables}
+    entries = [replace(each, uploads=uploads) for each in read_manifest(file, notices.append)]
+    parts = [Part(entry.place, entry.items) for entry in entries]
+    return Source(source_name(source, f"manifest:{file.name}"), parts, notices)
 
 
-def read_manifest(path: Path, on_notice: Callable[[str], None] | None = None) -> list[Entry]:
+def read_manifest(path: File, on_notice: Callable[[str], None] | None = None) -> list[Entry]:
     cells = read_cells(path, on_notice=on_notice).rename(columns=str.casefold)
     if lacking := [name for name in _REQUIRED if name not in cells.columns]:
         raise PipeloreError(

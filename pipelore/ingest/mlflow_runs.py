@@ -55,7 +55,7 @@ class MlflowOptions:
 
 
 def mlflow_source(uri: str, options: MlflowOptions) -> Source:
-    require_extra("mlflow", "mlflow")
+    require_extra("mlflow")
     scale = scale_of(options.metric, options.direction) if options.metric else None
     if bool(options.table) != bool(options.target) or (options.table and options.manifest):
         raise PipeloreError("Give either --table with --target, or --manifest.")

@@ -29,7 +29,7 @@ class Qualities:
         self._known = {
             _MEANINGS[bare(name)]: value
             for name, value in finite.items()
-            if name not in self._others and value >= 0
+            if name not in self._others and 0 <= value < 1e15
         }
         self.rows = int(self._known.get("rows", 0))
         classes = self._known.get("classes", 0)

@@ -22,6 +22,7 @@ from pipelore.kg.describing import pipeline_record
 from pipelore.kg.records import PipelineRecord, Status
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.operators import ANY_PROBLEM
+from pipelore.tables.files import File
 from pipelore.tables.names import is_unnamed
 from pipelore.tables.spelling import FALSE_AND_TRUE
 
@@ -51,8 +52,8 @@ class RunsOptions:
     metric: str | None = None
     direction: Direction | None = None
     wide: bool = False
-    seconds: Path | None = None
-    features: Path | None = None
+    seconds: File | None = None
+    features: File | None = None
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
     skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
     openml_ids: bool = False
@@ -69,17 +70,16 @@ class RunsOptions:
             raise PipeloreError("--seconds is for a wide table. Use --column seconds=NAME.")
 
 
-def runs_source(path: Path, options: RunsOptions) -> Source:
-    path = path.expanduser()
-    folder = path.resolve().parent.name
-    name = source_name(options.source, f"runs:{folder}/{path.name}")
-    return ResultTable(path, name, options).source()
+def runs_source(file: File, options: RunsOptions) -> Source:
+    folder = f"{file.expanduser().resolve().parent.name}/" if isinstance(file, Path) else ""
+    name = source_name(options.source, f"runs:{folder}{file.name}")
+    return ResultTable(file, name, options).source()
 
 
 class ResultTable:
-    def __init__(self, path: Path, name: str, options: RunsOptions) -> None:
+    def __init__(self, file: File, name: str, options: RunsOptions) -> None:
         self._name, self._options = name, options
-        self._cells = cells = Cells(path, options.sheet)
+        self._cells = cells = Cells(file, options.sheet)
         self._notices = list(cells.notices)
         self._taken: dict[str, list[str]] = {}
         if options.wide:
@@ -266,13 +266,13 @@ class ResultTable:
 
 
 class _SecondsTable:
-    def __init__(self, path: Path, tasks: pd.Series) -> None:
-        self._cells = Cells(path)
+    def __init__(self, file: File, tasks: pd.Series) -> None:
+        self._cells = Cells(file)
         keys = map(key_of, self._cells.labels(self._cells.names[0]))
         row_of = {key: row for row, key in enumerate(keys)}
         self._rows = [row_of.get(task, -1) for task in tasks]
         if max(self._rows) < 0:
-            raise PipeloreError(f"The first column of {path.name} names no task of the results.")
+            raise PipeloreError(f"The first column of {file.name} names no task of the results.")
 
     def of(self, column: str) -> np.ndarray:
         seconds = self._cells.numbers(self._cells.column(column))[0]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.scales import Scale
-from pipelore.kg.records import PipelineRecord, Status
+from pipelore.kg.records import PipelineRecord, Status, TaskRecord
 from pipelore.tables.protocol import Protocol
 from pipelore.tables.task import Task
 
@@ -21,6 +21,7 @@ class Unseen:
     target: str = ""
     qualities: Mapping[str, float] = field(default_factory=dict)  # under the source's own names
     aliases: Sequence[str] = ()
+    family: str | None = None  # unless an alias shows it to be of another
     provenance: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -37,7 +38,7 @@ class Result(NamedTuple):
 class Measured(NamedTuple):
     """Results that compare with one another."""
 
-    task: Task | Unseen
+    task: Task | Unseen | TaskRecord  # the last is in the graph already
     protocol: Protocol
     results: Sequence[Result]
 
@@ -56,7 +57,8 @@ class Suggested(NamedTuple):
     pipeline: PipelineRecord
 
 
-class Rejected(NamedTuple):
+@dataclass(frozen=True)
+class Rejected:
     place: str
     message: str
 

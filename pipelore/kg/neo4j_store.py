@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from neo4j import GraphDatabase, ManagedTransaction, Session, exceptions
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import GraphError
 from pipelore.kg.neo4j_transaction import SCHEMA, Neo4jTransaction
 from pipelore.kg.transaction import Transaction
 from pipelore.kg.transactional_store import T, TransactionalStore
@@ -84,7 +84,7 @@ class Neo4jStore(TransactionalStore):
         try:
             yield
         except (exceptions.Neo4jError, exceptions.DriverError) as error:
-            raise PipeloreError(self._explain(error)) from error
+            raise GraphError(self._explain(error)) from error
 
     def _explain(self, error: exceptions.Neo4jError | exceptions.DriverError) -> str:
         if isinstance(error, exceptions.ConfigurationError):
@@ -110,7 +110,7 @@ class Neo4jStore(TransactionalStore):
 def _split(uri: str) -> tuple[str, str, str]:
     """The server, the database and the routing options. Errors never quote what may be secret."""
     if "@" in uri:
-        raise PipeloreError(
+        raise GraphError(
             "A Neo4j URI cannot hold a login. Set NEO4J_USERNAME and NEO4J_PASSWORD instead."
         )
     try:
@@ -119,7 +119,7 @@ def _split(uri: str) -> tuple[str, str, str]:
     except ValueError:
         is_sound = False
     if not is_sound:
-        raise PipeloreError("A Neo4j URI needs a host and port, as in neo4j://localhost:7687.")
+        raise GraphError("A Neo4j URI needs a host and port, as in neo4j://localhost:7687.")
     query = f"?{parts.query}" if parts.query else ""
     return f"{parts.scheme}://{parts.netloc}", parts.path.strip("/"), query
 

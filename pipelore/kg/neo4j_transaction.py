@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from neo4j import ManagedTransaction
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import GraphError
 from pipelore.kg.kinds import OPERATOR, OUTCOME, PIPELINE, RUN, TASK, Kind
 from pipelore.kg.neo4j_properties import Properties, label, properties, step_properties
 from pipelore.kg.records import PipelineRecord, Stats, Suit, TaskRecord
@@ -205,12 +205,13 @@ class Neo4jTransaction(Transaction):
         self._run(_DELETE_SIMILAR, tasks=list(tasks))
         self._run(_ADD_SIMILAR, edges=list(map(list, edges)))
 
-    def similar(self) -> list[Similarity]:
+    def similar(self, tasks: list[str] | None) -> list[Similarity]:
+        chosen = f"UNWIND $tasks AS id MATCH {_node('task', 'Task', 'id')}"
         query = (
-            f"MATCH {_OWN_TASKS}-[edge:SIMILAR_TO]->(other:Pipelore) "
-            "RETURN collect([task.id, other.id, edge.weight])"
+            f"{f'MATCH {_OWN_TASKS}' if tasks is None else chosen}-[edge:SIMILAR_TO]->"
+            "(other:Pipelore) RETURN collect([task.id, other.id, edge.weight])"
         )
-        return list(map(tuple, self._transaction.run(query).value()[0]))
+        return list(map(tuple, self._transaction.run(query, tasks=tasks).value()[0]))
 
     def stamp(self, revision: str, tasks: Collection[str], tables: Collection[str]) -> None:
         self._run(
@@ -268,7 +269,7 @@ class Neo4jTransaction(Transaction):
     def _from_graph(self, clauses: str) -> Any:
         for (value,) in self._transaction.run(f"MATCH {_GRAPH} {clauses}"):
             return value
-        raise PipeloreError("The graph was deleted from Neo4j while it was open. Open it again.")
+        raise GraphError("The graph was deleted from Neo4j while it was open. Open it again.")
 
     def _run(self, query: str, **parameters: Any) -> None:
         self._transaction.run(query, parameters).consume()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import GraphError
 from pipelore.kg.sqlite_transaction import SqliteTransaction
 from pipelore.kg.store import SCHEMA_VERSION
 from pipelore.kg.transaction import Transaction
@@ -92,7 +92,7 @@ class SqliteStore(TransactionalStore):
         if application == version == objects == 0:
             return True
         if application != _APPLICATION_ID:
-            raise PipeloreError(_NOT_A_GRAPH.format(path=self.location))
+            raise GraphError(_NOT_A_GRAPH.format(path=self.location))
         self._check_version(version)
         return False
 
@@ -118,20 +118,20 @@ class SqliteStore(TransactionalStore):
             raise  # such as using a closed store, which no user can put right
         except sqlite3.DatabaseError as error:
             message = _MESSAGES.get(_primary_code(error), _DAMAGED)
-            raise PipeloreError(message.format(path=self.location, error=error)) from error
+            raise GraphError(message.format(path=self.location, error=error)) from error
         except OSError as error:
             message = _NOT_WRITABLE.format(path=self.location, error=error.strerror)
-            raise PipeloreError(message) from error
+            raise GraphError(message) from error
 
 
 def _prepare_path(path: Path) -> None:
     if path.is_dir():
-        raise PipeloreError(
+        raise GraphError(
             f"{path} is a folder, but a graph is a file. Name one, such as {path / 'graph.db'}."
         )
     # SQLite takes a file of one byte for an empty one, and would overwrite it.
     if path.exists() and (not path.is_file() or path.stat().st_size == 1):
-        raise PipeloreError(_NOT_A_GRAPH.format(path=path))
+        raise GraphError(_NOT_A_GRAPH.format(path=path))
     path.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -125,8 +125,11 @@ class SqliteTransaction(Transaction):
             ({"task": task, "other": other, "weight": weight} for task, other, weight in edges),
         )
 
-    def similar(self) -> list[Similarity]:
-        return self._connection.execute("SELECT task, other, weight FROM similar").fetchall()
+    def similar(self, tasks: list[str] | None) -> list[Similarity]:
+        select, run = "SELECT task, other, weight FROM similar", self._connection.execute
+        if tasks is None:
+            return run(select).fetchall()
+        return [edge for task in tasks for edge in run(f"{select} WHERE task = ?", [task])]
 
     def stamp(self, revision: str, tasks: Collection[str], tables: Collection[str]) -> None:
         self._connection.execute("UPDATE graph SET revision = ?", [revision])

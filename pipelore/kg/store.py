@@ -26,7 +26,7 @@ class Store(ABC):
 
     Opening a store creates its schema if need be and refuses a newer one. Reads return records
     exactly as they were written, sorted by id, and skip ids that the graph lacks; `None` asks for
-    all. Trouble with the storage itself is raised as a `PipeloreError`.
+    all. Trouble with the storage itself is raised as a `GraphError`.
     """
 
     location: str
@@ -76,8 +76,8 @@ class Store(ABC):
         """Replace the SIMILAR_TO edges that leave these tasks. Unknown tasks are skipped."""
 
     @abstractmethod
-    def similar(self) -> dict[str, dict[str, float]]:
-        """For each task that has such edges, the weight of each task that they lead to."""
+    def similar(self, tasks: Collection[str] | None = None) -> dict[str, dict[str, float]]:
+        """For each of these tasks that has such edges, the weight of each task they lead to."""
 
     @abstractmethod
     def revision(self) -> str:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import GraphError
 from pipelore.kg import kinds
 from pipelore.kg.changes import (
     forget_leftovers,
@@ -78,9 +78,10 @@ class TransactionalStore(Store):
         edges = [(task, other, float(w)) for task in weights for other, w in weights[task].items()]
         self._run(lambda graph: graph.set_similar(list(weights), edges), writes=True)
 
-    def similar(self) -> dict[str, dict[str, float]]:
+    def similar(self, tasks: Collection[str] | None = None) -> dict[str, dict[str, float]]:
         weights: dict[str, dict[str, float]] = {}
-        for task, other, weight in sorted(self._run(lambda graph: graph.similar())):
+        ids = None if tasks is None else list(tasks)
+        for task, other, weight in sorted(self._run(lambda graph: graph.similar(ids))):
             weights.setdefault(task, {})[other] = weight
         return weights
 
@@ -130,14 +131,14 @@ class TransactionalStore(Store):
             with collector_paused():
                 return self._transact(work, writes=writes)
         except msgspec.DecodeError as error:
-            raise PipeloreError(
+            raise GraphError(
                 f"The graph at {self.location} holds a damaged record ({error}). "
                 "Restore it from a backup or a snapshot."
             ) from error
 
     def _check_version(self, version: int) -> None:
         if version > SCHEMA_VERSION:
-            raise PipeloreError(
+            raise GraphError(
                 f"The graph at {self.location} was written by a newer Pipelore (its schema is "
                 f"version {version}, and this one reads {SCHEMA_VERSION}). Upgrade Pipelore."
             )

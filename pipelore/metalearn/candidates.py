@@ -38,7 +38,7 @@ def candidates(
     problem: str, pipelines: Mapping[str, PipelineSpec], restrictions: Restrictions
 ) -> list[str]:
     allowed = restrictions.allowed_algorithms()
-    shipped = {pipeline.id for pipeline in catalog(problem)}
+    shipped = {pipeline.id: pipeline for pipeline in catalog(problem)}
     ids = [
         id
         for id, pipeline in pipelines.items()

@@ -12,6 +12,7 @@ from pipelore.tables.protocol import Protocol
 _SHARED_PENALTY = 2.0
 _OWN_PENALTY = 0.5
 _LOG_TIME_LEFT = 0.5  # a guess at how much longer a killed trial would have run
+_LOG_BOUNDS = -7, 16  # a profile may lie far from every task that was timed
 _QUADRATIC_FROM_ROWS = 2_000
 _FIELDS = (
     *("log_all_levels", "share_text", "log_classes", "is_multiclass", "is_regression"),
@@ -66,9 +67,9 @@ class Costs:
     def seconds(self, profile: Mapping[str, float], protocol: Protocol) -> np.ndarray:
         """The CPU seconds of a whole trial of each pipeline."""
         rows = np.array([fit_rows(protocol)])
-        [terms] = _terms(np.array([_facts(profile)]), rows)
+        [terms] = _terms(np.array([_facts({"log_columns": np.log(10), **profile})]), rows)
         logs = self._log_guesses(np.arange(len(self._column_of)), rows) + self._weights[:-1] @ terms
-        return protocol.folds * np.exp(logs)
+        return protocol.folds * np.exp(np.nan_to_num(logs).clip(*_LOG_BOUNDS))
 
     def _log_guesses(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         whole, quadratic = self._guesses[columns].T

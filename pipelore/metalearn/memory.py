@@ -42,10 +42,10 @@ class Memory(msgspec.Struct, frozen=True):
     pipelines: dict[str, PipelineSpec] = {}  # those in the experiences, and the suggested
 
 
-def recall(store: Store) -> Memory:
-    """The memory of `store` as it is now."""
+def recall(store: Store, earlier: Memory | None = None) -> Memory:
+    """The memory of `store` as it is now. One that is at hand stands in for the cache's file."""
     file = _cache_file(store)
-    cached = _read(file)
+    cached = earlier or _read(file)
     # Revisions are read before records, so a write in between is fetched again next time.
     revision = store.revision()
     if revision == cached.revision:
@@ -69,7 +69,8 @@ def recall(store: Store) -> Memory:
         if each.id in used or each.is_suggested or not each.source
     }
     memory = Memory(revision, revisions, tuple(experiences), pipelines)
-    _write(memory, file)
+    if not earlier:
+        _write(memory, file)
     return memory
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 class Pattern(NamedTuple):
     name: str
+    meaning: str
     field: str
     low: float = -inf
     high: float = inf
@@ -18,28 +19,61 @@ def _loss_ratio(ratio: float) -> float:
 
 
 PATTERNS = (
-    Pattern("small", "log_rows", high=log(499.5)),
-    Pattern("large", "log_rows", low=log(9_999.5)),
-    Pattern("wide", "log_rows_per_column", high=log(10)),
-    Pattern("many-columns", "log_columns", low=log(49.5)),
-    Pattern("imbalanced", "log_rarest_class_share", high=log(0.3)),
-    Pattern("many-classes", "log_classes", low=log(7.5)),
-    Pattern("many-missing", "missing_cells", low=0.05),
-    Pattern("mostly-categorical", "share_categorical", low=0.5),
-    Pattern("high-cardinality", "log_most_levels", low=log(49.5)),
-    Pattern("has-text", "share_text", low=1e-4),
-    Pattern("has-dates", "share_date", low=1e-4),
-    Pattern("grouped", "is_grouped", low=1),
-    Pattern("time-ordered", "is_ordered", low=1),
-    Pattern("skewed-target", "target_skew", low=1.2),
-    Pattern("skewed-features", "mean_log_skew", low=1.0),
-    Pattern("correlated-features", "share_correlated", low=0.25),
-    Pattern("mostly-linear", "probe_linear_vs_trees", high=_loss_ratio(0.99)),
-    Pattern("non-linear", "probe_linear_vs_trees", low=_loss_ratio(1.1)),
-    Pattern("interactions", "probe_stumps_vs_trees", low=_loss_ratio(1.1)),
-    Pattern("smooth", "probe_kernel_vs_trees", high=_loss_ratio(0.93)),
-    Pattern("noisy", "probe_trees", low=log(0.92)),
-    Pattern("easy", "probe_trees", high=log(0.3)),
+    Pattern("small", "under 500 rows", "log_rows", high=log(499.5)),
+    Pattern("large", "10,000 rows or more", "log_rows", low=log(9_999.5)),
+    Pattern("wide", "at most 10 rows for each column", "log_rows_per_column", high=log(10)),
+    Pattern("many-columns", "50 columns or more", "log_columns", low=log(49.5)),
+    Pattern(
+        "imbalanced",
+        "a class has under 30% of an even share",
+        "log_rarest_class_share",
+        high=log(0.3),
+    ),
+    Pattern("many-classes", "8 classes or more", "log_classes", low=log(7.5)),
+    Pattern("many-missing", "5% of cells or more are missing", "missing_cells", low=0.05),
+    Pattern(
+        "mostly-categorical",
+        "half the columns or more are categories",
+        "share_categorical",
+        low=0.5,
+    ),
+    Pattern(
+        "high-cardinality", "a category has 50 levels or more", "log_most_levels", low=log(49.5)
+    ),
+    Pattern("has-text", "a column holds free text", "share_text", low=1e-4),
+    Pattern("has-dates", "a column holds dates", "share_date", low=1e-4),
+    Pattern("grouped", "rows come in groups", "is_grouped", low=1),
+    Pattern("time-ordered", "validated on later rows", "is_ordered", low=1),
+    Pattern("skewed-target", "the target has a long upper tail", "target_skew", low=1.2),
+    Pattern("skewed-features", "numbers have long tails", "mean_log_skew", low=1.0),
+    Pattern(
+        "correlated-features", "many pairs of columns are correlated", "share_correlated", low=0.25
+    ),
+    Pattern(
+        "mostly-linear",
+        "a linear probe beats trees",
+        "probe_linear_vs_trees",
+        high=_loss_ratio(0.99),
+    ),
+    Pattern(
+        "non-linear",
+        "trees clearly beat a linear probe",
+        "probe_linear_vs_trees",
+        low=_loss_ratio(1.1),
+    ),
+    Pattern(
+        "interactions", "trees clearly beat stumps", "probe_stumps_vs_trees", low=_loss_ratio(1.1)
+    ),
+    Pattern(
+        "smooth",
+        "a kernel probe clearly beats trees",
+        "probe_kernel_vs_trees",
+        high=_loss_ratio(0.93),
+    ),
+    Pattern("noisy", "trees barely beat a constant guess", "probe_trees", low=log(0.92)),
+    Pattern(
+        "easy", "trees have under 30% of a constant guess's loss", "probe_trees", high=log(0.3)
+    ),
 )
 
 
@@ -47,7 +81,7 @@ def patterns_in(profile: Mapping[str, float]) -> tuple[str, ...]:
     return tuple(
         sorted(
             name
-            for name, field, low, high in PATTERNS
+            for name, _, field, low, high in PATTERNS
             if field in profile and low <= profile[field] <= high
         )
     )

@@ -7,8 +7,9 @@ field's meaning never changes.
 import math
 import time
 from collections.abc import Mapping
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.kg.store import Store
@@ -22,7 +23,7 @@ from pipelore.tables.task import Task
 def profile_of(task: Task) -> dict[str, float]:
     """The fields that apply to `task`. The others are absent."""
     # One thread is the fastest at this size, and gives the same sums on any number of cores.
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         fields = describe_table(task) | describe_target(task)
         if sample := draw_sample(task):
             fields |= describe_sample(sample) | probe(sample)
@@ -62,3 +63,9 @@ def table_record(task: Task, store: Store) -> TableRecord:
         rows=len(table.frame),
         columns={column.name: column.kind for column in table.columns},
     )
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small profile."""
+    return ThreadpoolController()

@@ -1,19 +1,18 @@
 """From a task and a graph to a list of pipelines, each with its expected time and its evidence."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from pipelore.kg.records import TableRecord, TaskRecord
-from pipelore.kg.store import Store
-from pipelore.metalearn.adviser import Adviser, Evidence, Knowledge
-from pipelore.metalearn.candidates import Restrictions, candidates, runnable
-from pipelore.metalearn.inference import current_version
-from pipelore.metalearn.memory import recall
+from pipelore.metalearn.adviser import Adviser, Evidence
+from pipelore.metalearn.candidates import Restrictions, candidates
+from pipelore.metalearn.library import Library
 from pipelore.metalearn.profile import profiled_record, table_record
 from pipelore.pipelines.build import build
 from pipelore.pipelines.registry import algorithm_of, describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
+from pipelore.tables.metrics import Metric
 from pipelore.tables.protocol import Protocol
 from pipelore.tables.task import Task
 
@@ -48,9 +47,10 @@ class Recommendation:
 class Briefing:
     """What the graph knows that bears on one task. Making it writes nothing."""
 
-    task: Task
     record: TaskRecord
     table: TableRecord
+    metric: Metric
+    columns: tuple[Column, ...]  # none if the task came as a profile alone
     pipelines: dict[str, PipelineSpec]
     candidates: list[str]
     seconds: dict[str, float]
@@ -73,7 +73,7 @@ class Briefing:
                 expected_seconds=float(f"{self.seconds[best]:.3g}"),
                 failure_chance=round(advice.failure[best], 3),
                 evidence=self.adviser.evidence(advice, best),
-                _recipe=(self.pipelines[best], self.task.columns, self.task.problem, seed),
+                _recipe=(self.pipelines[best], self.columns, self.record.problem, seed),
             )
         return list(listed.values())
 
@@ -81,21 +81,30 @@ class Briefing:
         return describe(self.pipelines[pipeline], set(self.record.features.values()))
 
 
-def brief(store: Store, task: Task, protocol: Protocol, restrictions: Restrictions) -> Briefing:
-    memory = recall(store)
-    pipelines = runnable(task.problem, memory.pipelines)
-    allowed = candidates(task.problem, pipelines, restrictions)
-    record, table = profiled_record(task), table_record(task, store)
-    version = current_version(store)
-    knowledge = Knowledge(memory.experiences, pipelines, version, task.metric.name)
-    adviser = Adviser(knowledge, record, table.family)
+def brief(library: Library, task: Task, protocol: Protocol, restrictions: Restrictions) -> Briefing:
+    record, table = profiled_record(task), table_record(task, library.store)
+    briefing = brief_profile(library, record, table, task.metric, protocol, restrictions)
+    return replace(briefing, columns=task.columns)
+
+
+def brief_profile(
+    library: Library,
+    record: TaskRecord,
+    table: TableRecord,
+    metric: Metric,
+    protocol: Protocol,
+    restrictions: Restrictions,
+) -> Briefing:
+    pipelines, knowledge = library.shelf(record.problem, metric.name)
+    adviser, version = Adviser(knowledge, record, table.family), knowledge.scorer.version
     notices = {_EMPTY_GRAPH: not adviser.neighbours, _STALE: version.is_stale}
     return Briefing(
-        task=task,
         record=record,
         table=table,
+        metric=metric,
+        columns=(),
         pipelines=pipelines,
-        candidates=allowed,
+        candidates=candidates(record.problem, pipelines, restrictions),
         seconds=adviser.expected_seconds(protocol),
         adviser=adviser,
         model_version=version.id,

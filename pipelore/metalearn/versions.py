@@ -1,10 +1,32 @@
 """Choose which stored model version a graph uses. This needs no torch."""
 
+from dataclasses import dataclass
+
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.kg.records import Batch, ModelVersion
 from pipelore.kg.starter import starter_model
 from pipelore.kg.store import Store
 from pipelore.metalearn.inference import ARCHITECTURE, PROMOTED, current_version
+
+
+@dataclass(frozen=True)
+class VersionSummary:
+    id: str
+    created: str
+    tasks: int  # that it was trained on
+    scores: dict[str, float]  # regrets on the held-out families
+    in_use: bool
+    stale: bool
+
+
+def version_summaries(store: Store) -> list[VersionSummary]:
+    """The oldest first."""
+    current = current_version(store)
+    by_id = {version.id: version for version in (*store.model_versions(), current)}
+    return [
+        VersionSummary(v.id, v.created, len(v.tasks), v.scores, v.id == current.id, v.is_stale)
+        for v in sorted(by_id.values(), key=lambda version: version.created)
+    ]
 
 
 def roll_back(store: Store) -> ModelVersion:

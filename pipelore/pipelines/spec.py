@@ -1,5 +1,7 @@
 """A pipeline as frozen data: names of operators and plain parameters, never code."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from pipelore.identity import content_id
@@ -15,12 +17,12 @@ class Step(Struct, frozen=True):
     parameters: dict[str, Parameter]
 
 
-class PipelineSpec(Struct, frozen=True):
+class PipelineSpec(Struct, frozen=True, dict=True):
     """Steps in the order in which they are applied. The last one is the model."""
 
     steps: tuple[Step, ...]
 
-    @property
+    @cached_property
     def id(self) -> str:
         return content_id(
             "pipeline", [(step.operator, step.revision, step.parameters) for step in self.steps]

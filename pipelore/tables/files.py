@@ -3,8 +3,9 @@
 import gzip
 import io
 import re
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import TypeAlias
 
 from pipelore.errors import PipeloreError
 from pipelore.tables import limits
@@ -25,16 +26,27 @@ _CHARACTERS_INSPECTED = 4096
 _UNPACKED_AT_ONCE = 1 << 24
 
 
-def read_file(path: Path, sheet: str | None) -> Sheet:
+@dataclass(frozen=True)
+class Upload:
+    """A file that came in a request. Its name tells its format, and is never used as a path."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File: TypeAlias = Path | Upload
+
+
+def read_file(file: File, sheet: str | None) -> Sheet:
     """The cells of a CSV, TSV, Parquet, Excel or ARFF file, which may be gzipped."""
-    name = str(path)
-    try:
-        size = _checked_size(path)
-        declared = _declared_format(path)
-        with path.open("rb") as file:
-            data = file.read(size or limits.MOST_BYTES + 1)  # a pipe has no size
-    except OSError as error:
-        raise PipeloreError(f"{name} cannot be read: {error.strerror}.") from None
+    name = str(file)
+    if isinstance(file, Path):
+        _check_path(file)
+    declared = _declared_format(file)
+    data = read_bytes(file)
     form = declared
     try:
         if data.startswith(_GZIP_SIGNATURE):
@@ -55,30 +67,42 @@ def read_file(path: Path, sheet: str | None) -> Sheet:
     return replace(found, notices=(*notices, *found.notices))
 
 
-def table_name(path: Path) -> str:
+def read_bytes(file: File) -> bytes:
+    if isinstance(file, Upload):
+        return file.data
+    try:
+        with file.open("rb") as opened:
+            return opened.read(file.stat().st_size or limits.most_bytes() + 1)  # a pipe has no size
+    except OSError as error:
+        raise PipeloreError(f"{file} cannot be read: {error.strerror}.") from None
+
+
+def table_name(file: File) -> str:
     """The file's name without the endings for its format and compression."""
-    return _without_gz(path).stem
+    return _without_gz(file).stem
 
 
-def _without_gz(path: Path) -> Path:
+def _without_gz(file: File) -> PurePath:
+    path = PurePath(file.name)
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
-def _checked_size(path: Path) -> int:
-    if path.is_dir():
-        raise PipeloreError(f"{path} is a folder. Name the file that holds the table.")
-    if not path.exists():
-        raise PipeloreError(f"There is no file {path}. Check the path and its spelling.")
-    size = path.stat().st_size
-    limits.check_bytes(str(path), size)
-    return size
+def _check_path(path: Path) -> None:
+    try:
+        if path.is_dir():
+            raise PipeloreError(f"{path} is a folder. Name the file that holds the table.")
+        if not path.exists():
+            raise PipeloreError(f"There is no file {path}. Check the path and its spelling.")
+        limits.check_bytes(str(path), path.stat().st_size)
+    except OSError as error:
+        raise PipeloreError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _declared_format(path: Path) -> str:
-    suffix = _without_gz(path).suffix.lower()
+def _declared_format(file: File) -> str:
+    suffix = _without_gz(file).suffix.lower()
     if suffix not in _FORMATS:
         raise PipeloreError(
-            f"{path} has the unknown format {suffix}. Save the table as .csv, .tsv, .parquet, "
+            f"{file} has the unknown format {suffix}. Save the table as .csv, .tsv, .parquet, "
             ".xlsx or .arff."
         )
     return _FORMATS[suffix]

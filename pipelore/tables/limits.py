@@ -1,28 +1,54 @@
 """The largest table that is read. Past these limits it is refused before it fills the memory."""
 
-from pipelore.errors import PipeloreError
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 
-MOST_BYTES = 1_000_000_000
-MOST_ROWS = 5_000_000
-MOST_COLUMNS = 20_000
-MOST_CELLS = 60_000_000
+from pipelore.errors import TooLargeError
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableLimits:
+    bytes: int = 1_000_000_000  # on disk, and once unpacked
+    rows: int = 5_000_000
+    columns: int = 20_000
+    cells: int = 60_000_000
+
+
+_USUAL = TableLimits()
+_IN_FORCE = ContextVar("limits", default=_USUAL)
+
+
+@contextmanager
+def limited_to(limits: TableLimits) -> Iterator[None]:
+    """For the tables that this thread reads meanwhile."""
+    token = _IN_FORCE.set(limits)
+    try:
+        yield
+    finally:
+        _IN_FORCE.reset(token)
+
+
+def most_bytes() -> int:
+    return _IN_FORCE.get().bytes
 
 
 def check_bytes(name: str, size: int) -> None:
-    """Refuse a file that is too large, as it lies on disk or once unpacked."""
-    if size > MOST_BYTES:
-        raise PipeloreError(
-            f"{name} holds more than the limit of {MOST_BYTES:,} bytes, counted unpacked. "
+    if size > most_bytes():
+        raise TooLargeError(
+            f"{name} holds more than the limit of {most_bytes():,} bytes, counted unpacked. "
             "Use a sample of its rows."
         )
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
     """Refuse a table with too many rows, columns or cells."""
+    limits = _IN_FORCE.get()
     for count, most, what, remedy in (
-        (columns, MOST_COLUMNS, "columns", "Leave some of them out."),
-        (rows, MOST_ROWS, "rows", "Use a sample of them."),
-        (rows * columns, MOST_CELLS, "cells", "Use a sample of its rows."),
+        (columns, limits.columns, "columns", "Leave some of them out."),
+        (rows, limits.rows, "rows", "Use a sample of them."),
+        (rows * columns, limits.cells, "cells", "Use a sample of its rows."),
     ):
         if count > most:
-            raise PipeloreError(f"{name} has more than the limit of {most:,} {what}. {remedy}")
+            raise TooLargeError(f"{name} has more than the limit of {most:,} {what}. {remedy}")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.columns import DELIMITER, Column
-from pipelore.tables.files import read_file, table_name
+from pipelore.tables.files import File, Upload, read_file, table_name
 from pipelore.tables.fingerprint import table_family, table_id
 from pipelore.tables.kinds import decide_columns
 from pipelore.tables.limits import check_shape
@@ -21,7 +21,7 @@ from pipelore.tables.notation import Habits
 from pipelore.tables.sheet import Sheet
 from pipelore.tables.spelling import as_floats, as_text, matches
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def read_table(
     decisions = decide_columns(cells, chosen, Habits(cells, found.delimiter))
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
     return Table(
-        name="frame" if isinstance(source, pd.DataFrame) else table_name(Path(source)),
+        name="frame" if isinstance(source, pd.DataFrame) else table_name(_as_file(source)),
         id=table_id(frame),
         columns=tuple(decision.column for decision in decisions),
         frame=frame,
@@ -94,15 +94,19 @@ def _read_sheet(source: Source, sheet: str | None) -> Sheet:
         check_shape("The table", *source.shape)
         found = Sheet(source)
     else:
-        found = read_file(Path(source).expanduser(), sheet)
+        found = read_file(_as_file(source), sheet)
     _require_rows(found.cells, source)
     cells = found.cells.set_axis(clean_names(found.cells.columns), axis=1)
     return replace(found, cells=cells.reset_index(drop=True))
 
 
+def _as_file(source: str | os.PathLike[str] | Upload) -> File:
+    return source if isinstance(source, Upload) else Path(source).expanduser()
+
+
 def _require_rows(cells: pd.DataFrame, source: Source) -> None:
     if cells.empty:
-        name = "The table" if isinstance(source, pd.DataFrame) else os.fspath(source)
+        name = "The table" if isinstance(source, pd.DataFrame) else _as_file(source)
         lacking = "columns" if len(cells) else "rows"
         raise PipeloreError(f"{name} has no {lacking}. A table needs a header and rows below it.")
 

@@ -8,6 +8,7 @@ from pipelore.executor.precedent import Precedent
 from pipelore.executor.schedules import Counted, Timed
 from pipelore.executor.trials import Trial
 from pipelore.metalearn.candidates import Restrictions
+from pipelore.metalearn.library import Library
 from pipelore.metalearn.recommender import brief
 from pipelore.tables.metrics import METRICS
 from tests.samples import PROTOCOL, customers, outcome, regression_pipelines, solved, task_of
@@ -23,7 +24,7 @@ def briefing(store):
     """Where A beats the reference, C is the best; where it is beaten, D is."""
     worlds = [2.0, 1.2, 2.0, 1.0, 2.0, 2.0], [2.0, 4.0, 2.0, 2.0, 1.0, 2.0]
     store.write(solved({f"task {number}": worlds[number % 2] for number in range(6)}))
-    made = brief(store, task_of(customers("regression")), PROTOCOL, Restrictions())
+    made = brief(Library(store), task_of(customers("regression")), PROTOCOL, Restrictions())
     return replace(made, candidates=list(PIPELINES), seconds=dict.fromkeys(PIPELINES, 3.0))
 
 

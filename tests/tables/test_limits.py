@@ -3,8 +3,8 @@ import gzip
 import pandas as pd
 import pytest
 
-from pipelore.errors import PipeloreError
-from pipelore.tables import limits
+from pipelore.errors import PipeloreError, TooLargeError
+from pipelore.tables.limits import TableLimits, limited_to
 from pipelore.tables.table import read_table
 from tests.tables.samples import save, workbook
 
@@ -21,19 +21,19 @@ FILES = {
 
 @pytest.mark.parametrize("name", [*FILES, "frame"])
 @pytest.mark.parametrize(("what", "count"), [("rows", 10), ("columns", 3), ("cells", 30)])
-def test_a_table_is_read_up_to_each_limit_and_no_further(name, what, count, tmp_path, monkeypatch):
+def test_a_table_is_read_up_to_each_limit_and_no_further(name, what, count, tmp_path):
     source = save(tmp_path, FILES[name], name) if name in FILES else FRAME
-    monkeypatch.setattr(limits, f"MOST_{what.upper()}", count)
-    assert read_table(source).frame.shape == (10, 3)
-    monkeypatch.setattr(limits, f"MOST_{what.upper()}", count - 1)
-    with pytest.raises(PipeloreError, match=f"limit of {count - 1} {what}"):
+    with limited_to(TableLimits(**{what: count})):
+        assert read_table(source).frame.shape == (10, 3)
+    refusal = pytest.raises(TooLargeError, match=f"limit of {count - 1} {what}")
+    with limited_to(TableLimits(**{what: count - 1})), refusal:
         read_table(source)
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_bytes_are_counted_unpacked(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
-    with pytest.raises(PipeloreError, match="limit of 10,000 bytes"):
+def test_bytes_are_counted_unpacked(name, tmp_path):
+    refusal = pytest.raises(TooLargeError, match="limit of 10,000 bytes")
+    with limited_to(TableLimits(bytes=10_000)), refusal:
         read_table(save(tmp_path, FILES[name], name))
 
 

@@ -1,0 +1,1 @@
+"""The HTTP API, its background jobs and the browser's static files."""

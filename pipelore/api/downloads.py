@@ -1,0 +1,15 @@
+"""Answers that are files. Their names hold ids alone, and never a user's text."""
+
+from typing import Any
+
+from fastapi import Response
+
+
+def download_of(media_type: str) -> dict[str, Any]:
+    """The arguments that document such a route."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
+
+
+def as_download(content: bytes, name: str, media_type: str) -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type=media_type, headers=disposition)

@@ -1,0 +1,118 @@
+"""What requests carry. A field is named and read as the command-line option is."""
+
+from dataclasses import fields
+from typing import Annotated, Any, Literal
+
+from fastapi import UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from pipelore.executor.options import RunOptions
+from pipelore.ingest.runs import RunsOptions
+from pipelore.ingest.scales import Direction
+from pipelore.metalearn.candidates import Restrictions
+from pipelore.pairs import kinds_in, lists_in
+from pipelore.tables.files import Upload
+from pipelore.tables.task import TaskOptions
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+Top = Annotated[int, Field(ge=1, le=100)]
+
+_LONGEST_NAME = 200
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Choice(Strict):
+    only: list[str] = []
+    """Algorithms, such as `lightgbm,linear`."""
+    exclude: list[str] = []
+    catalog_only: bool = False
+
+    def restrictions(self) -> Restrictions:
+        return Restrictions(only=self.only, exclude=self.exclude, catalog_only=self.catalog_only)
+
+
+class TaskFields(Choice):
+    target: str
+    problem: str | None = None
+    """`binary`, `multiclass` or `regression`."""
+    metric: str | None = None
+    positive: str | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    drop: list[str] = []
+    kind: list[str] = []
+    """Each is `COLUMN=KIND`."""
+    family: str | None = None
+    sheet: str | None = None
+    seed: Seed = 0
+
+    def task_options(self) -> TaskOptions:
+        given: dict[str, Any] = vars(self) | {"kinds": kinds_in(self.kind)}
+        return TaskOptions(**{field.name: given[field.name] for field in fields(TaskOptions)})
+
+
+class RunFields(TaskFields):
+    budget: Seconds | None = None
+    """Seconds on the clock, from when the job starts. Default: 60."""
+    trials: Annotated[int, Field(ge=1, le=1_000)] | None = None
+    pipeline: list[str] = []
+    no_write: bool = False
+
+    def run_options(self, validation: Upload | None, id: str | None = None) -> RunOptions:
+        return RunOptions(
+            budget=self.budget,
+            trials=self.trials,
+            seed=self.seed,
+            restrictions=self.restrictions(),
+            pipelines=self.pipeline,
+            validation=validation,
+            write=not self.no_write,
+            id=id,
+        )
+
+
+class IngestionFields(Strict):
+    format: Literal["runs", "tasks", "aslib"]
+    source: Annotated[str, Field(max_length=_LONGEST_NAME)] | None = None
+    dry_run: bool = False
+    budget: Seconds | None = None
+    """For `tasks`: CPU seconds for each."""
+    seed: Seed = 0
+    column: list[str] = []
+    """This and the rest are for `runs`. Each is `ROLE=NAME`."""
+    metric: str | None = None
+    direction: Direction | None = None
+    wide: bool = False
+    where: list[str] = []
+    skip: list[str] = []
+    openml_ids: bool = False
+    sheet: str | None = None
+
+    def runs_options(self, features: Upload | None, seconds: Upload | None) -> RunsOptions:
+        return RunsOptions(
+            columns=lists_in(self.column, "ROLE=NAME"),
+            metric=self.metric,
+            direction=self.direction,
+            wide=self.wide,
+            seconds=seconds,
+            features=features,
+            where=lists_in(self.where, "COLUMN=VALUE"),
+            skip=lists_in(self.skip, "COLUMN=VALUE"),
+            openml_ids=self.openml_ids,
+            sheet=self.sheet,
+            source=self.source,
+        )
+
+
+class TrainingFields(Strict):
+    seed: Seed = 0
+
+
+def uploaded(file: UploadFile) -> Upload:
+    name = (file.filename or "").replace("\\", "/").rpartition("/")[2][-_LONGEST_NAME:]
+    return Upload(name.encode(errors="replace").decode() or "table", file.file.read())

@@ -1,0 +1,102 @@
+"""The process that carries out one job. It imports late, as torch and LightGBM must not meet."""
+
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pipelore.api.job_files import Ending, JobFolder, Request
+from pipelore.api.logs import fault_of
+from pipelore.errors import PipeloreError
+from pipelore.executor.orphans import exit_with
+from pipelore.kg.location import open_store
+from pipelore.tables.limits import TableLimits, limited_to
+
+
+def carry_out(folder: JobFolder) -> Ending:
+    request = folder.request()
+    work = {"run": _run, "ingestion": _ingest, "training": _train}[request.kind]
+    try:
+        with limited_to(TableLimits(**request.limits)):
+            return Ending(result=work(folder, request))
+    except PipeloreError as error:
+        return Ending(error=str(error))
+    except Exception as error:
+        return Ending("The job met a fault, which is in the server's log.", fault_of(error))
+
+
+def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
+    started = time.monotonic()
+    from pipelore.executor.pool import WorkerPool
+
+    with WorkerPool() as pool, open_store(request.graph) as store:
+        from pipelore import documents
+        from pipelore.api.forms import RunFields
+        from pipelore.executor.model import save_model
+        from pipelore.executor.run import execute, plan_run
+        from pipelore.executor.trials import Trial
+        from pipelore.tables.task import read_task
+
+        fields = RunFields(**request.fields)
+        task = read_task(request.uploads["file"][0], fields.task_options())
+        validation = next(iter(request.uploads["validation"]), None)
+        plan = plan_run(task, fields.run_options(validation, folder.path.name))
+        metric = task.metric
+        judged = {"metric": metric.name, "higher_is_better": metric.higher_is_better}
+        folder.tell("task", {"id": task.id, "name": task.name, "budget": plan.budget, **judged})
+
+        def on_trial(trial: Trial, description: str) -> None:
+            row = documents.TrialRow(**trial.row(description, metric))
+            folder.tell("trial", asdict(row) | {"elapsed": round(time.monotonic() - started, 2)})
+
+        result = execute(plan, store, pool, started, on_trial)
+    save_model(result.model, folder.model)
+    return asdict(documents.of_run(result))
+
+
+def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
+    from pipelore.api.forms import IngestionFields
+    from pipelore.api.sources import uploaded_source
+    from pipelore.ingest.intake import ingest
+    from pipelore.ingest.tasks import open_solver
+
+    fields = IngestionFields(**request.fields)
+    source = uploaded_source(fields, request.uploads)
+    told = -1
+
+    def on_progress(done: int, total: int) -> None:
+        nonlocal told
+        if told < (told := 100 * done // total):
+            folder.tell("progress", {"share": round(done / total, 2)})
+
+    with open_solver(
+        lambda: open_store(request.graph),
+        source.name,
+        budget=fields.budget,
+        seed=fields.seed,
+        dry_run=fields.dry_run or fields.format != "tasks",
+    ) as solver:
+        report = ingest(
+            source,
+            solver.store,
+            solver=solver,
+            dry_run=fields.dry_run,
+            on_notice=lambda message: folder.tell("notice", {"message": message}),
+            on_progress=on_progress,
+        )
+    return asdict(report)
+
+
+def _train(folder: JobFolder, request: Request) -> dict[str, Any]:
+    from pipelore.metalearn.learning import learn
+
+    with open_store(request.graph) as store:
+        version, is_promoted, reason = learn(store, request.fields["seed"])
+    return {"version": version.id, "promoted": is_promoted, "reason": reason}
+
+
+if __name__ == "__main__":
+    exit_with(int(sys.argv[2]))
+    own = JobFolder(Path(sys.argv[1]))
+    own.leave(carry_out(own))

@@ -1,0 +1,193 @@
+"""Run jobs one at a time, as each can use every core, and each in a process of its own."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import timedelta
+from typing import Any
+from uuid import uuid4
+
+import psutil
+from platformdirs import user_data_path
+from starlette.exceptions import HTTPException
+
+from pipelore.api.job_files import ID, Job, JobFolder, Kind, Request, State, folders_in, now
+from pipelore.api.logs import fault_of, log
+from pipelore.api.settings import Settings
+from pipelore.errors import PipeloreError
+from pipelore.identity import content_id
+from pipelore.tables.files import Upload
+
+_WATCH_SECONDS = 0.05
+_SWEEP_SECONDS = 30.0
+_INTERRUPTED = "The server stopped. The outcomes that were measured by then are in the graph."
+
+
+class JobQueue:
+    def __init__(self, graph: str, settings: Settings) -> None:
+        self._graph, self._settings = graph, settings
+        usual = user_data_path("pipelore", appauthor=False) / "jobs" / content_id(graph)
+        self._root = (settings.jobs or usual).expanduser().resolve()
+        try:
+            self._root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise PipeloreError(
+                f"Cannot keep jobs in {self._root}: {error.strerror}. Choose another --jobs."
+            ) from error
+        self._waiting: deque[JobFolder] = deque()
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._threads = [
+            threading.Thread(target=work) for work in (self._work, self._keep_sweeping)
+        ]
+
+    def start(self) -> None:
+        self._sweep()
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._changed:
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+        for folder in self._waiting:
+            self._finish(folder, "interrupted", error=_INTERRUPTED)
+
+    def check_room(self) -> None:
+        if len(self._waiting) >= self._settings.queue_length:
+            message = (
+                f"{len(self._waiting)} jobs are waiting already. Try again when one has ended."
+            )
+            raise HTTPException(429, message, {"Retry-After": "30"})
+
+    def submit(
+        self, kind: Kind, name: str, fields: dict[str, Any], uploads: Mapping[str, list[Upload]]
+    ) -> Job:
+        job = Job(id=uuid4().hex[:16], kind=kind, name=name, created=now())
+        limits = asdict(self._settings.table_limits)
+        request, folder = (
+            Request(kind, self._graph, fields, dict(uploads), limits),
+            self._at(job.id),
+        )
+        with self._changed:
+            self.check_room()
+            try:
+                folder.create(job, request, (os.getpid(), psutil.Process().create_time()))
+            except OSError as error:
+                shutil.rmtree(folder.path, ignore_errors=True)
+                raise HTTPException(503, f"Cannot store the job: {error.strerror}.") from error
+            self._waiting.append(folder)
+            self._changed.notify()
+        return job
+
+    def find(self, id: str) -> tuple[JobFolder, Job]:
+        if re.fullmatch(ID, id) and (job := self._at(id).job()):
+            return self._at(id), job
+        raise HTTPException(404, "There is no such job. Its record may have expired.")
+
+    def jobs(self) -> list[Job]:
+        """The latest first."""
+        jobs = filter(None, (folder.job() for folder in folders_in(self._root)))
+        return sorted(jobs, key=lambda job: job.created, reverse=True)
+
+    def cancel(self, id: str) -> None:
+        folder, job = self.find(id)
+        if job.is_over:
+            raise HTTPException(409, f"The job has ended already, as {job.state}.")
+        folder.ask_to_stop()
+        with self._changed:
+            if folder in self._waiting:
+                self._waiting.remove(folder)
+                self._finish(folder, "cancelled")
+
+    def _at(self, id: str) -> JobFolder:
+        return JobFolder(self._root / id)
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
+                if self._closed.is_set():
+                    return
+                folder = self._waiting.popleft()
+            try:
+                self._carry_out(folder)
+            except OSError as error:
+                log("job_fault", job=folder.path.name, fault=fault_of(error))
+                with suppress(OSError):
+                    self._finish(folder, "failed", error=f"The server's disk: {error.strerror}.")
+
+    def _carry_out(self, folder: JobFolder) -> None:
+        if job := folder.job():
+            folder.save(replace(job, state="running", started=now()))
+        command = [sys.executable, "-P", "-m", "pipelore.api.job_process"]
+        with subprocess.Popen(
+            [*command, str(folder.path), str(os.getpid())],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,  # a library's warning may quote cells
+            env=os.environ | {"TMPDIR": str(folder.work)},
+            start_new_session=True,
+        ) as process:
+            while process.poll() is None:
+                if self._closed.wait(_WATCH_SECONDS) or folder.is_asked_to_stop():
+                    process.kill()
+                    process.wait()
+        if (ending := folder.ending()) is None:
+            if self._closed.is_set():
+                self._finish(folder, "interrupted", error=_INTERRUPTED)
+            elif folder.is_asked_to_stop():
+                self._finish(folder, "cancelled")
+            else:
+                error = f"Its process died with status {process.returncode}, perhaps out of memory."
+                self._finish(folder, "failed", error=error)
+        elif ending.error:
+            self._finish(folder, "failed", ending.fault, error=ending.error)
+        else:
+            until = now() + timedelta(hours=self._settings.model_hours)
+            self._finish(folder, "succeeded", model_until=until if folder.model.exists() else None)
+
+    def _finish(
+        self, folder: JobFolder, state: State, fault: object = None, **changes: Any
+    ) -> None:
+        if job := folder.job():
+            folder.finish(job, state, **changes)
+            log("job", job=job.id, kind=job.kind, state=state, fault=fault)
+
+    def _keep_sweeping(self) -> None:
+        while not self._closed.wait(min(_SWEEP_SECONDS, 3_600 * self._settings.model_hours)):
+            with suppress(OSError):
+                self._sweep()
+
+    def _sweep(self) -> None:
+        """Another server may share the folder, so only a dead one's jobs are interrupted."""
+        oldest = now() - timedelta(days=self._settings.record_days)
+        for folder in folders_in(self._root):
+            job, owner = folder.job(), folder.owner()
+            is_orphan = owner is not None and not _is_alive(*owner)
+            if job is None:
+                if is_orphan:
+                    shutil.rmtree(folder.path, ignore_errors=True)
+            elif not job.is_over:
+                if is_orphan:
+                    self._finish(folder, "interrupted", error=_INTERRUPTED)
+            elif job.model_until is None or job.model_until < now():
+                is_old = (job.finished or job.created) < oldest
+                shutil.rmtree(folder.path if is_old else folder.model, ignore_errors=True)
+
+
+def _is_alive(pid: int, started: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        return abs(process.create_time() - started) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

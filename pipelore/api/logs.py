@@ -1,0 +1,40 @@
+"""One JSON object a line. Nothing that a user sent is logged, as any of it could be a cell."""
+
+import json
+import logging
+import traceback
+from datetime import UTC, datetime
+from pathlib import PurePath
+
+_LOGGER = logging.getLogger("pipelore.api")
+
+
+def log(event: str, **fields: object) -> None:
+    _LOGGER.info(event, extra={"fields": fields})
+
+
+def fault_of(error: BaseException) -> dict[str, object]:
+    """Its type and its place, without its message."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [f"{PurePath(f.filename).name}:{f.lineno} {f.name}" for f in frames]
+    return {"type": type(error).__name__, "stack": places}
+
+
+class JsonLines(logging.Formatter):
+    """A library's message is kept as its template, without the values that it would quote."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        is_text = isinstance(record.msg, str)
+        line = {"time": time, "logger": record.name, "event": record.msg if is_text else "message"}
+        if record.exc_info and record.exc_info[1]:
+            line["fault"] = fault_of(record.exc_info[1])
+        return json.dumps(line | getattr(record, "fields", {}))
+
+
+def log_to_standard_error() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    _LOGGER.setLevel(logging.INFO)

@@ -1,0 +1,184 @@
+"""Follow and cancel jobs, and use the models that runs have made."""
+
+import asyncio
+import io
+import zipfile
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import msgspec
+from fastapi import APIRouter, File, Header, HTTPException, Query, Response, UploadFile
+from fastapi.responses import StreamingResponse
+
+from pipelore.api import snippets
+from pipelore.api.downloads import as_download, download_of
+from pipelore.api.forms import RunFields, Strict, uploaded
+from pipelore.api.job_files import Job, JobFolder, Kind, State, now
+from pipelore.api.paging import Page, Paged
+from pipelore.api.services import Served, Services
+from pipelore.documents import RunResult
+from pipelore.executor.model import load_model
+from pipelore.executor.predictions import (
+    Predictions,
+    as_columns,
+    new_label_notices,
+    prediction_table,
+)
+from pipelore.ingest.intake import Report
+from pipelore.tables.table import read_cells
+from pipelore.tables.writing import as_csv
+
+router = APIRouter(prefix="/jobs", tags=["Jobs"])
+
+_POLL_SECONDS = 0.1
+_POLLS_BETWEEN_PINGS = 150
+_CANCEL_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    version: str
+    promoted: bool
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobDetail(Job):
+    result: RunResult | Report | TrainingResult | None
+
+
+@dataclass(frozen=True)
+class PredictionsWithNotices(Predictions):
+    notices: list[str]
+
+
+class JobFilter(Paged):
+    kind: Kind | None = None
+    state: State | None = None
+
+
+class PredictionForm(Strict):
+    file: UploadFile
+    proba: bool = False
+    keep: list[str] = []
+    sheet: str | None = None
+    format: Literal["json", "csv"] = "json"
+
+
+_RESULTS = {"run": RunResult, "ingestion": Report, "training": TrainingResult}
+
+
+@router.get("")
+def list_jobs(wanted: Annotated[JobFilter, Query()], served: Served) -> Page[Job]:
+    """The latest first."""
+    jobs = served.queue.jobs()
+    return wanted.page(
+        [
+            job
+            for job in jobs
+            if wanted.kind in (None, job.kind) and wanted.state in (None, job.state)
+        ]
+    )
+
+
+@router.get("/{id}")
+def get_job(id: str, served: Served) -> JobDetail:
+    return _detail(*served.queue.find(id))
+
+
+@router.post("/{id}/cancel")
+async def cancel_job(id: str, served: Served) -> JobDetail:
+    """The outcomes that it has measured stay in the graph."""
+    await asyncio.to_thread(served.queue.cancel, id)
+    for _ in range(round(_CANCEL_SECONDS / _POLL_SECONDS)):
+        if served.queue.find(id)[1].is_over:
+            break
+        await asyncio.sleep(_POLL_SECONDS)
+    return _detail(*served.queue.find(id))
+
+
+@router.get("/{id}/events", **download_of("text/event-stream"))
+def follow_job(
+    id: str, served: Served, last_event_id: Annotated[int, Header(ge=0, le=2**40)] = 0
+) -> Response:
+    """Server-sent events from the job's start: `state`, `task`, `trial`, `notice` and `progress`.
+
+    The last is a `state` that holds the finished job.
+    """
+    folder, _ = served.queue.find(id)
+    return StreamingResponse(_events(folder, last_event_id), media_type="text/event-stream")
+
+
+@router.get("/{id}/model", **download_of("application/zip"))
+def download_model(id: str, served: Served) -> Response:
+    """A model folder for `pipelore predict`. Like any pickle, it runs code when it is used."""
+    folder, packed = _with_a_model(served, id), io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for file in sorted(folder.model.rglob("*")):
+            archive.write(file, file.relative_to(folder.model))
+    return as_download(packed.getvalue(), f"pipelore-model-{id}.zip", "application/zip")
+
+
+@router.get("/{id}/code", **download_of("text/x-python"))
+def download_code(id: str, served: Served) -> Response:
+    """A script that fits the run's blend again."""
+    folder, job = served.queue.find(id)
+    if not isinstance(result := _detail(folder, job).result, RunResult):
+        raise HTTPException(409, "Only a run that has succeeded has code.")
+    script = snippets.of_run(result, RunFields(**folder.fields()))
+    return as_download(script.encode(), f"pipelore_{id}.py", "text/x-python")
+
+
+@router.post(
+    "/{id}/predictions",
+    response_model=PredictionsWithNotices,
+    responses={200: {"content": {"text/csv": {}}}},
+)
+def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) -> Any:
+    """Predict every row of a table with the run's model."""
+    folder, notices = _with_a_model(served, id), list[str]()
+    with served.reading_a_table():
+        model = load_model(folder.model)
+        cells = read_cells(uploaded(form.file), sheet=form.sheet, on_notice=notices.append)
+        table = prediction_table(model, cells, proba=form.proba, keep=form.keep)
+        notices += new_label_notices(model, cells)
+    if form.format == "csv":
+        return as_download(as_csv(table), "predictions.csv", "text/csv")
+    return PredictionsWithNotices(**vars(as_columns(table)), notices=notices)
+
+
+def _detail(folder: JobFolder, job: Job) -> JobDetail:
+    ending = folder.ending() if job.state == "succeeded" else None
+    result: Any = msgspec.convert(ending.result, _RESULTS[job.kind]) if ending else None
+    return JobDetail(**vars(job), result=result)
+
+
+def _with_a_model(served: Services, id: str) -> JobFolder:
+    folder, job = served.queue.find(id)
+    if job.model_until is None:
+        raise HTTPException(409, "Only a run that has succeeded has a model.")
+    if job.model_until < now() or not folder.model.exists():
+        raise HTTPException(410, "The model has been deleted, as its time was up. Run it again.")
+    return folder
+
+
+async def _events(folder: JobFolder, place: int) -> AsyncIterator[bytes]:
+    state, polls = None, 0
+    # The state is read first, so that no event can come after the last look at the file.
+    while job := folder.job():
+        if job.state != state and not job.is_over:
+            yield _event("state", _detail(folder, job), place)
+        for place, line in folder.events(place):  # noqa: B020 - it goes on from where it got to
+            yield _event(line.get("event", "notice"), line.get("data"), place)
+        if job.is_over:
+            yield _event("state", _detail(folder, job), place)
+            return
+        state, polls = job.state, polls + 1
+        if polls % _POLLS_BETWEEN_PINGS == 0:
+            yield b": still here\n\n"
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+def _event(name: str, data: object, place: int) -> bytes:
+    return b"id: %d\nevent: %b\ndata: %b\n\n" % (place, name.encode(), msgspec.json.encode(data))

@@ -1,0 +1,113 @@
+"""Write back outcomes that were measured elsewhere."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException
+from pydantic import Field
+
+from pipelore.api.forms import Strict
+from pipelore.api.services import Served
+from pipelore.errors import PipeloreError
+from pipelore.ingest.intake import Report, ingest
+from pipelore.ingest.outlines import outline_from_text
+from pipelore.ingest.scales import Direction, Scale, scale_of
+from pipelore.ingest.source import (
+    Item,
+    Measured,
+    Part,
+    Rejected,
+    Result,
+    Source,
+    Unseen,
+    outside_protocol,
+    source_name,
+)
+from pipelore.ingest.translation import translate
+from pipelore.kg.aliases import aliases_in
+from pipelore.kg.records import PipelineRecord, Status, TaskRecord
+from pipelore.tables.metrics import Problem
+
+router = APIRouter(tags=["Outcomes"])
+
+Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*\S[^\x00]*$")]
+Number = Annotated[float, Field(ge=-1e30, le=1e30)]
+
+
+class NewTask(Strict):
+    name: Text
+    problem: Problem
+    target: Text | None = None
+    family: Text | None = None
+    rows: Annotated[int, Field(ge=1, le=10**12)] | None = None
+    profile: dict[Text, Annotated[float, Field(ge=-25, le=25)]] = {}
+    """As `pipelore profile` prints it."""
+
+
+class MeasuredOutcome(Strict):
+    pipeline: Annotated[str, Field(min_length=1, max_length=5_000, pattern=r"^[^\x00]+$")]
+    """An id, an estimator as scikit-learn prints it, or any name."""
+    scores: Annotated[list[Number], Field(max_length=100)] = []
+    """One for each fold of validation rows."""
+    status: Status = "complete"
+    seconds: Annotated[float, Field(ge=0, le=1e9)] = 0.0
+
+
+class MeasuredOutcomes(Strict):
+    """Outcomes compare within one task, source, metric and number of folds."""
+
+    source: Text = "api"
+    task: Text | NewTask
+    """The id of a task in the graph, or a new task."""
+    metric: Text
+    direction: Direction | None = None
+    outcomes: Annotated[list[MeasuredOutcome], Field(min_length=1, max_length=10_000)]
+
+
+@router.post("/outcomes")
+def write_outcomes(body: MeasuredOutcomes, served: Served) -> Report:
+    """A bad outcome is listed under `errors`, and the others are written."""
+    name, scale = source_name(body.source, "api"), scale_of(body.metric, body.direction)
+    task: TaskRecord | Unseen | None
+    if isinstance(body.task, NewTask):
+        task = _described(body.task, name)
+    elif (task := next(iter(served.store.tasks([body.task])), None)) is None:
+        raise HTTPException(404, "There is no such task. Give its name and problem to add it.")
+    known = served.atlas.view().records
+    folds = max(1, *(len(outcome.scores) for outcome in body.outcomes))
+
+    def items() -> Iterator[Item]:
+        results = []
+        for place, outcome in enumerate(body.outcomes):
+            try:
+                pipeline = known.get(outcome.pipeline) or translate(
+                    outline_from_text(outcome.pipeline)
+                )
+                results.append(_result(outcome, pipeline, scale, folds))
+            except PipeloreError as error:
+                yield Rejected(f"outcomes.{place}", str(error))
+        if results:
+            yield Measured(task, outside_protocol(name, scale, folds), results)
+
+    return ingest(Source(name, [Part("outcomes", items)]), served.store)
+
+
+def _described(task: NewTask, source: str) -> Unseen:
+    return Unseen(
+        key=f"{source}/{task.name}",
+        name=task.name,
+        problem=task.problem,
+        target=task.target or "",
+        qualities=task.profile | ({"rows": task.rows} if task.rows else {}),
+        aliases=[*aliases_in(task.family or ""), *aliases_in(task.name)],
+        family=task.family,
+    )
+
+
+def _result(outcome: MeasuredOutcome, pipeline: PipelineRecord, scale: Scale, folds: int) -> Result:
+    if outcome.status == "complete" and len(outcome.scores) < folds:
+        raise PipeloreError(f"A complete outcome needs a score for each of the {folds} folds.")
+    by_fold = (*map(scale.score, outcome.scores), *[None] * (folds - len(outcome.scores)))
+    scores = {scale.metric: by_fold} if outcome.scores else {}
+    error = "Reported" if outcome.status == "failed" else None
+    return Result(pipeline, outcome.status, scores, outcome.seconds, error)

@@ -1,0 +1,136 @@
+"""Read pipelines, and where each wins, loses and fails."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Query
+
+from pipelore.api import snippets
+from pipelore.api.atlas import PipelineRow, Standing, View
+from pipelore.api.nodes import merit
+from pipelore.api.paging import Page, Paged, Searched
+from pipelore.api.services import Served
+from pipelore.pipelines import foreign
+from pipelore.pipelines.operators import ANY_PROBLEM
+from pipelore.pipelines.registry import can_run, operators
+from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
+
+router = APIRouter(prefix="/pipelines", tags=["Graph"])
+
+_NEAR_THE_BEST = 0.1
+
+
+class PipelineFilter(Searched):
+    algorithm: str | None = None
+    runnable: bool | None = None
+    sort: Literal["wins", "tasks", "failures", "mean_regret"] = "wins"
+
+
+class StandingFilter(Paged):
+    result: Literal["wins", "losses", "failures"] | None = None
+    """A win has a regret of 0.1 at most, and a loss is no better than the task's median."""
+
+
+@dataclass(frozen=True)
+class StepRow:
+    operator: str
+    phrase: str
+    stage: str | None
+    needs: str | None  # a kind of column, without which the step is left out
+    parameters: dict[str, Parameter]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelineDetail(PipelineRow):
+    steps: list[StepRow]
+    problems: list[str]
+    source: str | None
+    code: snippets.Snippets | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StandingRow:
+    task: str
+    name: str
+    patterns: list[str]
+    status: str
+    rank: int | None
+    compared: int
+    regret: float | None
+
+
+@router.get("")
+def list_pipelines(wanted: Annotated[PipelineFilter, Query()], served: Served) -> Page[PipelineRow]:
+    rows = [
+        row
+        for row in served.atlas.view().pipelines.values()
+        if wanted.algorithm in (None, row.algorithm) and wanted.runnable in (None, row.runnable)
+        if wanted.matches(f"{row.description} {row.algorithm} {row.id}".casefold())
+    ]
+    if wanted.sort == "mean_regret":
+        rows.sort(key=lambda row: 2 if row.mean_regret is None else row.mean_regret)
+    else:
+        rows.sort(key=lambda row: -getattr(row, wanted.sort))
+    return wanted.page(rows)
+
+
+@router.get("/{id}")
+def get_pipeline(id: str, served: Served) -> PipelineDetail:
+    view = _view_with(served, id)
+    record = view.records[id]
+    spec = PipelineSpec(record.steps)
+    problems = [problem for problem in ANY_PROBLEM if can_run(spec, problem)]
+    return PipelineDetail(
+        **vars(view.pipelines[id]),
+        steps=list(map(_step_row, record.steps)),
+        problems=problems,
+        source=record.source,
+        code=snippets.of_pipeline(id, problems) if problems and spec.id == id else None,
+    )
+
+
+@router.get("/{id}/standings")
+def list_standings(
+    id: str, wanted: Annotated[StandingFilter, Query()], served: Served
+) -> Page[StandingRow]:
+    """The best first, except that losses begin with the worst."""
+    view = _view_with(served, id)
+    standings = view.standings[id]
+    tasks = [task for task, each in standings.items() if wanted.result in (None, _result(each))]
+    tasks.sort(key=lambda task: merit(standings[task]), reverse=wanted.result == "losses")
+    rows = [
+        StandingRow(
+            task=task,
+            name=view.tasks[task].name,
+            patterns=view.tasks[task].patterns,
+            status=standings[task].status,
+            rank=standings[task].rank,
+            compared=standings[task].compared,
+            regret=standings[task].regret,
+        )
+        for task in wanted.cut(tasks)
+    ]
+    return wanted.page(rows, len(tasks))
+
+
+def _view_with(served: Served, id: str) -> View:
+    view = served.atlas.view()
+    if id not in view.records:
+        raise HTTPException(404, "There is no such pipeline.")
+    return view
+
+
+def _result(standing: Standing) -> str:
+    if standing.regret is None:
+        return "" if standing.status in ("complete", "partial") else "failures"
+    return "wins" if standing.regret <= _NEAR_THE_BEST else "losses" * (standing.regret == 1)
+
+
+def _step_row(step: Step) -> StepRow:
+    if known := operators().get(step.operator):
+        return StepRow(step.operator, known.phrase, known.stage, known.needs, step.parameters)
+    if foreign.is_foreign(alone := PipelineSpec((step,))):
+        return StepRow(
+            step.operator, foreign.name_of(alone), "model", None, foreign.settings_of(alone)
+        )
+    return StepRow(step.operator, step.operator, None, None, step.parameters)

@@ -1,0 +1,112 @@
+"""Recommendations for an uploaded table, or for its profile alone."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, File, UploadFile
+from pydantic import Field
+
+from pipelore import documents
+from pipelore.api.forms import Choice, Strict, TaskFields, Top, uploaded
+from pipelore.api.services import Served
+from pipelore.kg.records import TableRecord, TaskRecord
+from pipelore.metalearn.patterns import patterns_in
+from pipelore.metalearn.recommender import brief, brief_profile
+from pipelore.pairs import kinds_in
+from pipelore.tables.limits import TableLimits
+from pipelore.tables.metrics import Problem, choose_metric
+from pipelore.tables.protocol import Protocol
+from pipelore.tables.sizing import splits_for
+from pipelore.tables.table import read_table
+from pipelore.tables.task import read_task
+
+router = APIRouter(tags=["Recommendations"])
+
+Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+class RecommendationForm(TaskFields):
+    file: UploadFile
+    top: Top = 5
+
+
+class ProfileRequest(Choice):
+    """What `pipelore profile` prints, and the options of a recommendation."""
+
+    problem: Problem
+    rows: Annotated[int, Field(ge=1, le=200 * TableLimits.rows)]
+    profile: dict[Name, Annotated[float, Field(ge=-25, le=25)]]
+    metric: Name | None = None
+    folds: Annotated[int, Field(ge=1, le=100)] = 5
+    kinds: dict[Name, int] = {}
+    """How many features there are of each kind."""
+    task: Name = ""
+    table: Name = ""
+    family: Name = ""
+    """With `table` and `target`, it lets earlier visits count. All may be left out."""
+    target: Name = ""
+    top: Top = 5
+
+
+class ColumnsForm(Strict):
+    file: UploadFile
+    kind: list[str] = []
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    name: str
+    rows: int
+    columns: dict[str, str]
+    order: list[str]  # JavaScript sorts an object's keys where they are numbers
+    notices: list[str]
+
+
+@router.post("/recommendations")
+def recommend(
+    form: Annotated[RecommendationForm, File()], served: Served
+) -> documents.Recommendations:
+    """The pipelines most worth trying on a table. Nothing is remembered."""
+    restrictions = form.restrictions()
+    with served.reading_a_table():
+        task = read_task(uploaded(form.file), form.task_options())
+        protocol = splits_for(task, None, form.seed).protocol
+        briefing = brief(served.library, task, protocol, restrictions)
+    return documents.of_recommendations(task, briefing, briefing.recommend(form.top, form.seed))
+
+
+@router.post("/recommendations/from-profile")
+def recommend_from_profile(request: ProfileRequest, served: Served) -> documents.Recommendations:
+    """The same for a table that stays on its own machine."""
+    known = next(iter(served.store.tables([request.table])), None)
+    family = known.family if known else request.family
+    record = TaskRecord(
+        id=request.task,
+        table=request.table,
+        name="profile",
+        target=request.target,
+        problem=request.problem,
+        rows=request.rows,
+        features={kind: kind for kind in request.kinds or ["numeric", "categorical"]},
+        profile=request.profile,
+        patterns=patterns_in(request.profile),
+    )
+    briefing = brief_profile(
+        served.library,
+        record,
+        TableRecord(id=request.table, name="", family=family, rows=request.rows, columns={}),
+        choose_metric(request.metric, request.problem),
+        Protocol(scheme="folds", folds=request.folds, rows=request.rows, seed=0),
+        request.restrictions(),
+    )
+    return documents.of_recommendations(None, briefing, briefing.recommend(request.top, 0))
+
+
+@router.post("/columns")
+def columns(form: Annotated[ColumnsForm, File()], served: Served) -> Columns:
+    """A table's columns and their kinds, from which to choose a target."""
+    with served.reading_a_table():
+        table = read_table(uploaded(form.file), kinds=kinds_in(form.kind), sheet=form.sheet)
+    kinds: dict[str, str] = {column.name: column.kind for column in table.columns}
+    return Columns(table.name, len(table.frame), kinds, list(kinds), list(table.notices))

@@ -1,0 +1,91 @@
+"""Start a job. What can be checked at once is, so that a mistake is answered and not queued."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, File, Response, UploadFile
+from pydantic import BaseModel
+
+from pipelore.api.forms import IngestionFields, RunFields, TrainingFields, uploaded
+from pipelore.api.job_files import Job, Kind
+from pipelore.api.services import Served, Services
+from pipelore.api.sources import uploaded_source
+from pipelore.errors import require_extra, unknown_name
+from pipelore.executor.run import plan_run
+from pipelore.metalearn.candidates import candidates
+from pipelore.tables.files import Upload
+from pipelore.tables.task import read_task
+
+router = APIRouter(tags=["Jobs"])
+
+
+class RunForm(RunFields):
+    file: UploadFile
+    validation: UploadFile | None = None
+
+
+class IngestionForm(IngestionFields):
+    file: list[UploadFile]
+    """The results, the manifest, or each file of an ASlib scenario."""
+    tables: list[UploadFile] = []
+    """The tables that the manifest names."""
+    features: UploadFile | None = None
+    seconds: UploadFile | None = None
+
+
+@router.post("/runs", status_code=202)
+def start_run(form: Annotated[RunForm, File()], served: Served, response: Response) -> Job:
+    """Try pipelines on a table, remember how they did, and keep a blend of the best."""
+    served.queue.check_room()
+    with served.reading_a_table():
+        uploads = _uploads(form, "file", "validation")
+        options = form.run_options(next(iter(uploads["validation"]), None))
+        task = read_task(uploads["file"][0], form.task_options())
+        plan_run(task, options)
+    pipelines = served.library.shelf(task.problem, task.metric.name).pipelines
+    candidates(task.problem, pipelines, options.restrictions)
+    for id in form.pipeline:
+        if id not in pipelines:
+            raise unknown_name(f"{task.problem} pipeline", id, pipelines)
+    return _submit(served, response, "run", task.name, form, uploads)
+
+
+@router.post("/ingestions", status_code=202)
+def start_ingestion(
+    form: Annotated[IngestionForm, File()], served: Served, response: Response
+) -> Job:
+    """Ingest a table of results, an ASlib scenario, or a manifest with its tables."""
+    served.queue.check_room()
+    with served.reading_a_table():
+        uploads = _uploads(form, "file", "tables", "features", "seconds")
+        name = uploaded_source(form, uploads).name
+    return _submit(served, response, "ingestion", name, form, uploads)
+
+
+@router.post("/trainings", status_code=202)
+def start_training(served: Served, response: Response, body: TrainingFields | None = None) -> Job:
+    """Train the network, and promote it if it is no worse on held-out families."""
+    require_extra("train")
+    return _submit(
+        served, response, "training", "a new model version", body or TrainingFields(), {}
+    )
+
+
+def _uploads(form: BaseModel, *names: str) -> dict[str, list[Upload]]:
+    given = {name: getattr(form, name) or [] for name in names}
+    return {
+        name: list(map(uploaded, files if isinstance(files, list) else [files]))
+        for name, files in given.items()
+    }
+
+
+def _submit(
+    served: Services,
+    response: Response,
+    kind: Kind,
+    name: str,
+    form: BaseModel,
+    uploads: dict[str, list[Upload]],
+) -> Job:
+    job = served.queue.submit(kind, name, form.model_dump(exclude=set(uploads)), uploads)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return job

@@ -1,0 +1,37 @@
+"""What the routes share."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from pipelore.api.atlas import Atlas
+from pipelore.api.job_queue import JobQueue
+from pipelore.api.settings import Settings
+from pipelore.kg.store import Store
+from pipelore.metalearn.library import Library
+from pipelore.tables.limits import limited_to
+
+
+class Services:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store, self.settings = store, settings
+        self.library = Library(store)
+        self.atlas = Atlas(self.library)
+        self.queue = JobQueue(store.location, settings)
+        self._table = threading.Lock()
+
+    @contextmanager
+    def reading_a_table(self) -> Iterator[None]:
+        """One at a time bounds the memory, and the limit on threads is the whole process's."""
+        with self._table, limited_to(self.settings.table_limits):
+            yield
+
+
+async def _of_request(request: Request) -> Services:
+    return request.app.state.services
+
+
+Served = Annotated[Services, Depends(_of_request)]

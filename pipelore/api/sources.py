@@ -1,0 +1,25 @@
+"""Uploaded files as a source to ingest. No name in them can reach the server's own files."""
+
+from collections.abc import Mapping, Sequence
+
+from pipelore.api.forms import IngestionFields
+from pipelore.errors import PipeloreError
+from pipelore.ingest.aslib import aslib_source
+from pipelore.ingest.manifest import manifest_source
+from pipelore.ingest.runs import runs_source
+from pipelore.ingest.source import Source
+from pipelore.tables.files import Upload
+
+
+def uploaded_source(fields: IngestionFields, uploads: Mapping[str, Sequence[Upload]]) -> Source:
+    files = uploads["file"]
+    if fields.format == "aslib":
+        return aslib_source({file.name: file for file in files}, fields.source)
+    if len(files) != 1:
+        raise PipeloreError("Send one `file`. A manifest's tables go in `tables`.")
+    if fields.format == "tasks":
+        if len({table.name for table in uploads["tables"]}) < len(uploads["tables"]):
+            raise PipeloreError("Two of the tables have one name. Rename one, in the manifest too.")
+        return manifest_source(files[0], fields.source, uploads["tables"])
+    features, seconds = (next(iter(uploads[name]), None) for name in ("features", "seconds"))
+    return runs_source(files[0], fields.runs_options(features, seconds))

@@ -1,0 +1,86 @@
+import { h } from "./dom.js";
+import { queryOf } from "./location.js";
+
+let asking = null;
+
+async function request(path, options = {}) {
+  const key = sessionStorage.getItem("key");
+  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
+  let response;
+  try {
+    response = await fetch(`v1${path}`, { ...options, headers });
+  } catch (error) {
+    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is it running?");
+  }
+  if (response.status === 401 && (await (asking ??= askForKey(Boolean(key))))) return request(path, options);
+  if (!response.ok) {
+    const body = await response.json().catch(() => null);
+    const message = body?.error?.message ?? `The server answered with status ${response.status}.`;
+    throw Object.assign(new Error(message), { status: response.status });
+  }
+  return response;
+}
+
+function askForKey(wasRefused) {
+  const dialog = document.getElementById("key");
+  document.getElementById("key-refused").hidden = !wasRefused;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      asking = null;
+      // A header can hold only bytes.
+      const bytes = new TextEncoder().encode(dialog.querySelector("input").value.trim());
+      if (dialog.returnValue) sessionStorage.setItem("key", String.fromCharCode(...bytes));
+      resolve(Boolean(dialog.returnValue));
+    };
+  });
+}
+
+function formOf(values) {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(values)) {
+    for (const each of [value].flat()) if (each !== "" && each != null) form.append(name, each);
+  }
+  return form;
+}
+
+/** A path in which each ${value} is escaped. */
+export const at = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+export const get = async (path, values = {}) => (await request(`${path}?${queryOf(values)}`)).json();
+
+export const post = async (path, values) =>
+  (await request(path, { method: "POST", body: values && formOf(values) })).json();
+
+export async function getAll(path, values = {}) {
+  const items = [];
+  for (;;) {
+    const page = await get(path, { ...values, offset: items.length, limit: 500 });
+    items.push(...page.items);
+    if (items.length >= page.total || !page.items.length) return items;
+  }
+}
+
+/** A plain link could not send the key. With `values`, they are posted as a form. */
+export async function download(path, values) {
+  const response = await request(path, values && { method: "POST", body: formOf(values) });
+  const [, name] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
+  const url = URL.createObjectURL(await response.blob());
+  h("a", { href: url, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+}
+
+/** A job's events as [name, data]. EventSource could not send the key. */
+export async function* events(path, signal) {
+  const response = await request(path, { signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", read; !(read = await reader.read()).done; ) {
+    const blocks = (rest + read.value).split("\n\n");
+    rest = blocks.pop();
+    for (const block of blocks) {
+      const found = block.match(/\nevent: (\w+)\ndata: (.*)/s);
+      if (found) yield [found[1], JSON.parse(found[2])];
+    }
+  }
+}

@@ -1,0 +1,70 @@
+import { put } from "./dom.js";
+import { current } from "./location.js";
+import { empty, heading, live } from "./parts.js";
+import explore from "./views/explore.js";
+import heatmap from "./views/heatmap.js";
+import job from "./views/job.js";
+import jobs from "./views/jobs.js";
+import learning from "./views/learning.js";
+import pipeline from "./views/pipeline.js";
+import pipelines from "./views/pipelines.js";
+import recommend from "./views/recommend.js";
+import task from "./views/task.js";
+import tasks from "./views/tasks.js";
+
+// By the first part of the path: the view of the whole, and that of one id.
+const VIEWS = new Map(Object.entries({
+  "": [recommend], jobs: [jobs, job], explore: [explore], tasks: [tasks, task],
+  pipelines: [pipelines, pipeline], heatmap: [heatmap], learning: [learning],
+}));
+const unknown = async () => [heading("No such page"), empty("Choose one from the top.")];
+
+const main = document.querySelector("main");
+let shown = null;
+
+async function show() {
+  const { path, query } = current();
+  const [, section = "", id] = path.split("/");
+  const view = VIEWS.get(section)?.[id ? 1 : 0] ?? unknown;
+  const isFirst = !shown;
+  const isSamePage = shown?.path === path;
+  const focused = document.activeElement.id;
+  if (isSamePage && shown.update) return shown.update(query);
+
+  shown?.leaving.abort();
+  const own = (shown = { path, leaving: new AbortController() });
+  for (const link of document.querySelectorAll("header nav a")) {
+    link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+  }
+  // A view may take over changes of its own query, so as not to be drawn anew.
+  const onQuery = (update) => (own.update = update);
+  const page = live(async () => view({ id: id && decodeURIComponent(id), query, signal: own.leaving.signal, onQuery }));
+  if (!isSamePage) put(main, page);
+  await page.ready;
+  if (shown !== own) return;
+  if (isSamePage) put(main, page);
+  else scrollTo(0, 0);
+  document.title = `${main.querySelector("h1")?.textContent ?? "Error"} · Pipelore`;
+  if (!isFirst) ((isSamePage && document.getElementById(focused)) || main).focus({ preventScroll: true });
+}
+
+const system = matchMedia("(prefers-color-scheme: dark)");
+const themeButton = document.getElementById("theme");
+
+function setTheme() {
+  const theme = localStorage.getItem("theme") ?? (system.matches ? "dark" : "light");
+  document.documentElement.dataset.theme = theme;
+  themeButton.textContent = theme === "dark" ? "Light theme" : "Dark theme";
+  // Charts hold their colours, so they are drawn again.
+  if (shown) shown.update = null;
+  show();
+}
+
+themeButton.addEventListener("click", () => {
+  localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+  setTheme();
+});
+document.getElementById("skip").addEventListener("click", () => main.focus());
+system.addEventListener("change", setTheme);
+addEventListener("hashchange", show);
+setTheme();

@@ -1,0 +1,128 @@
+// The address lists the expanded nodes, each as open=SHOWN:KIND:ID. The last is the one inspected.
+
+import { at, get, getAll } from "../api.js";
+import { h, library, put } from "../dom.js";
+import { current, href } from "../location.js";
+import { card, empty, facts, failure, field, heading, live, patterns } from "../parts.js";
+import * as words from "../words.js";
+import { canvas, keyOf, overviewOf } from "./network.js";
+
+const STEP = 20;
+const MOST_SHOWN = 100;
+const MOST_OPEN = 5;
+const KINDS = ["task", "table", "pattern", "pipeline", "operator", "algorithm", "run"];
+
+const opened = () => current().query.getAll("open").slice(-MOST_OPEN).map((entry) => {
+  const [shown, kind, ...id] = entry.split(":");
+  return { shown: Math.min(Number(shown) || STEP, MOST_SHOWN), kind, id: id.join(":") };
+});
+const linkTo = (open) => href("/explore", { open: open.slice(-MOST_OPEN).map((each) => `${each.shown}:${keyOf(each)}`) });
+
+function expanding(node, shown) {
+  const known = opened().find((each) => keyOf(each) === keyOf(node));
+  return linkTo([...opened().filter((each) => keyOf(each) !== keyOf(node)), { ...node, shown: shown ?? known?.shown ?? STEP }]);
+}
+
+const dot = (kind) => h("span", { class: "dot", style: `--hue: var(--${kind})` });
+
+const nodeList = (entries) => h("ul", { class: "nodes" }, entries.map(([node, link, note]) =>
+  h("li", null, h("a", { href: link }, dot(node.kind), node.kind === "algorithm" ? words.algorithm(node.id) : words.shortened(node.label, 90), h("span", { class: "muted" }, note)))));
+
+export default async function explore({ signal, onQuery }) {
+  const [suits, known] = await Promise.all([getAll("/suits"), getAll("/patterns"), library("vis-network.js")]);
+  const overview = overviewOf(suits);
+  const drawing = canvas((node) => (location.hash = expanding(node)), signal);
+  const inspector = h("section", { class: "card", tabindex: -1, "aria-label": "Inspector" });
+  const nothing = empty("There is no overview until five families of tasks show a pattern. Search for a node to begin.");
+  const results = live(matches);
+  const search = field("Search for any node", "q", { type: "search", maxlength: 200, placeholder: "A task, pipeline, pattern…", onchange: results.reload });
+  let latest = 0;
+
+  async function show() {
+    const [turn, open] = [++latest, opened()];
+    try {
+      const expansions = await Promise.all(open.map(expansionOf));
+      const inspected = open.length ? await inspect(expansions.at(-1), known) : introduction(overview);
+      if (turn !== latest) return;
+      put(inspector, inspected);
+      nothing.hidden = open.length > 0 || overview.nodes.length > 0;
+      drawing.hidden = !nothing.hidden;
+      drawing.draw(open.length ? { expansions } : { overview });
+    } catch (error) {
+      put(inspector, failure(error), h("a", { href: "#/explore" }, "Back to the overview"));
+    }
+  }
+  onQuery(async (query) => {
+    search.control.value = query.get("q") ?? "";
+    results.reload();
+    await show();
+    inspector.focus({ preventScroll: true });
+  });
+  await Promise.all([show(), results.ready]);
+
+  const stroke = (hue, text, style = "") => h("span", null, h("span", { class: `stroke ${style}`, style: `--hue: var(--${hue})` }), text);
+  const legend = h("div", { class: "legend" },
+    KINDS.map((kind) => h("span", null, dot(kind), kind)), stroke("good", "suits, or near the best"), stroke("bad", "does not suit, or loses", "dashed"));
+  return [
+    heading("Explore the graph", "Click a node to expand it. Drag to move, and scroll to zoom."),
+    h("div", { class: "with-aside" }, card(null, drawing, nothing, legend), h("div", null, card(null, search, results), inspector)),
+  ];
+}
+
+async function matches() {
+  const q = current().query.get("q");
+  if (!q) return null;
+  const page = await get("/nodes", { q, limit: 8 });
+  return [
+    nodeList(page.items.map((node) => [node, linkTo([{ ...node, shown: STEP }]), node.kind])),
+    h("p", { class: "muted small", role: "status" }, page.total ? `${page.items.length} of ${words.count(page.total)} shown` : "No node matches."),
+  ];
+}
+
+async function expansionOf({ kind, id, shown }) {
+  const path = at`/nodes/${kind}/${id}`;
+  const [node, page] = await Promise.all([get(path), get(`${path}/neighbours`, { limit: shown })]);
+  return { node, ...page };
+}
+
+function introduction({ nodes }) {
+  return [
+    h("h2", null, "Overview"),
+    h("p", { class: "muted small" }, "Each pattern is joined to the algorithm that it helps most and the one that it hurts most, where that is beyond doubt."),
+    nodeList(nodes.map((node) => [node, expanding(node), node.kind])),
+  ];
+}
+
+async function inspect({ node, items, total }, knownPatterns) {
+  const hasMore = items.length < total && items.length < MOST_SHOWN;
+  return [
+    h("p", { class: "muted small" }, dot(node.kind), node.kind),
+    h("h2", null, node.kind === "algorithm" ? words.algorithm(node.id) : node.label),
+    await details(node, knownPatterns),
+    h("h3", { role: "status" }, `Neighbours: ${items.length} of ${words.count(total)} shown`),
+    nodeList(items.map((each) => [each.node, expanding(each.node), each.note || each.type.toLowerCase()])),
+    h("div", { class: "row small" },
+      hasMore && h("a", { class: "button", href: expanding(node, items.length + STEP) }, "Show more"),
+      opened().length > 1 && h("a", { class: "button", href: linkTo(opened().slice(0, -1)) }, "Collapse"),
+      h("a", { class: "button", href: "#/explore" }, "Overview")),
+  ];
+}
+
+async function details({ kind, id }, knownPatterns) {
+  const page = (text, path, values) => h("p", null, h("a", { href: href(path, values) }, text));
+  if (kind === "task") {
+    const task = await get(at`/tasks/${id}`);
+    const shown = [["Problem", task.problem], ["Rows", words.count(task.rows)], ["Outcomes", task.outcomes], ["Patterns", task.patterns.length > 0 && patterns(task.patterns)]];
+    return [facts(shown), page("Open the task's page", at`/tasks/${id}`)];
+  }
+  if (kind === "pipeline") {
+    const found = await get(at`/pipelines/${id}`);
+    return [facts([["Tasks", found.tasks], ["Wins", found.wins], ["Mean regret", words.fixed(found.mean_regret)]]), page("Open the pipeline's page", at`/pipelines/${id}`)];
+  }
+  if (kind === "run") {
+    const run = await get(at`/runs/${id}`);
+    return facts([[words.metric(run.metric), words.score(run.score)], ["Budget", run.budget && words.seconds(run.budget)], ["Seed", run.seed]]);
+  }
+  if (kind === "pattern") return [facts([["Means", knownPatterns.find(({ name }) => name === id)?.meaning]]), page("List its tasks", "/tasks", { pattern: id })];
+  return kind === "algorithm" && page("List its pipelines", "/pipelines", { algorithm: id });
+}

@@ -1,0 +1,112 @@
+import { at, download, events, get, post } from "../api.js";
+import { asText, chart } from "../charts.js";
+import { colour, h, put } from "../dom.js";
+import { action, card, facts, failure, heading, loading, notice, pipelineLink, state, table, taskLink } from "../parts.js";
+import * as words from "../words.js";
+
+const RECONNECT_MILLISECONDS = 2000;
+
+export default async function job({ id, signal }) {
+  const path = at`/jobs/${id}`;
+  const seen = { job: await get(path), task: null, trials: [], notices: [], share: null };
+  const [status, outlet, board, log] = [h("div", { "aria-live": "polite" }), h("div"), h("div"), h("div")];
+  const curve = chart("Scores over time. The leaderboard lists them too.", signal);
+  const curveCard = card("Score over time", curve);
+  const isRun = seen.job.kind === "run";
+
+  function draw(isStateNew) {
+    if (isStateNew) put(status, summary(seen, path, outlet));
+    put(log, seen.share !== null && !seen.job.finished && h("progress", { value: seen.share, "aria-label": "Progress" }), seen.notices.map(notice));
+    curveCard.hidden = !seen.trials.some((trial) => trial.score !== null);
+    if (!isRun) return;
+    put(board, leaderboard(seen));
+    if (!curveCard.hidden) drawCurve(curve, seen);
+  }
+
+  async function follow() {
+    Object.assign(seen, { trials: [], notices: [] });
+    for await (const [name, data] of events(`${path}/events`, signal)) {
+      if (name === "state") seen.job = data;
+      if (name === "task") seen.task = data;
+      if (name === "trial") seen.trials.push(data);
+      if (name === "notice") seen.notices.push(data.message);
+      if (name === "progress") seen.share = data.share;
+      if (name === "state") put(outlet);
+      draw(name === "state");
+    }
+    if (!seen.job.finished) throw new Error("The connection was lost.");
+  }
+
+  const keepFollowing = () => follow().catch((error) => {
+    if (signal.aborted) return;
+    put(outlet, failure(error.status ? error : "The connection to the server was lost. Trying again."));
+    if (!error.status) setTimeout(keepFollowing, RECONNECT_MILLISECONDS);
+  });
+  draw(true);
+  keepFollowing();
+  const title = { run: "Run on", ingestion: "Ingestion of", training: "Training" }[seen.job.kind];
+  return [
+    heading(`${title} ${seen.job.name}`, `Created ${words.time(seen.job.created)}`),
+    card(null, status, outlet, log),
+    isRun && [curveCard, card("Leaderboard", board)],
+  ];
+}
+
+function summary({ job }, path, outlet) {
+  const line = (...content) => h("div", { class: "row" }, h("div", { class: "wide" }, state(job.state)), content);
+  if (!job.finished) return line(action("Cancel", () => post(`${path}/cancel`), outlet));
+  if (!job.result) return [line(), job.error ? failure(job.error) : h("p", null, "The outcomes measured by then are in the graph.")];
+  if (job.kind === "training") {
+    return [line(), h("p", null, `The new version is ${job.result.promoted ? "" : "not "}promoted. ${job.result.reason} `, h("a", { href: "#/learning" }, "See all versions"))];
+  }
+  if (job.kind === "ingestion") {
+    const { source, tasks, outcomes, known, pipelines, errors } = job.result;
+    return [
+      line(), facts([["Source", source], ["Tasks", tasks], ["New outcomes", outcomes], ["Known already", known], ["New pipelines", pipelines]]),
+      errors.slice(0, 50).map(({ place, message }) => failure(`${place}: ${message}`)),
+    ];
+  }
+  const { task, score, decisions, notices, findings } = job.result;
+  const hasModel = new Date(job.model_until) > new Date();
+  const rows = h("input", { type: "file", hidden: true });
+  rows.addEventListener("change", async () => {
+    await download(`${path}/predictions`, { file: rows.files[0], format: "csv" }).catch((error) => put(outlet, failure(error)));
+    rows.value = "";
+  });
+  return [
+    h("div", { class: "row" },
+      h("div", { class: "wide" }, state(job.state), h("div", { class: "headline" }, `${words.metric(task.metric)} ${words.score(score)}`)),
+      hasModel && action("Download the model", () => download(`${path}/model`), outlet, { class: "primary" }),
+      action("Download its code", () => download(`${path}/code`), outlet),
+      hasModel && [action("Predict a table", async () => rows.click(), outlet), rows]),
+    h("p", { class: "muted small" },
+      "The blend's estimated score on new rows. ",
+      hasModel ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
+      taskLink(task.id, "See the task in the graph")),
+    [...notices, ...findings.map((finding) => finding.message)].map(notice),
+    decisions.length > 0 && h("details", null, h("summary", null, words.counted(decisions.length, "decision")), h("ul", null, decisions.map((text) => h("li", null, text)))),
+  ];
+}
+
+function leaderboard({ job, task, trials }) {
+  if (!trials.length && !job.finished) return loading(job.state === "queued" ? "Waiting for its turn" : "Fitting the first pipeline");
+  const loss = ({ score }) => (score === null ? Number.MAX_VALUE : task.higher_is_better ? -score : score);
+  return table([
+    ["Pipeline", (trial) => [pipelineLink(trial.pipeline, trial.description), trial.status === "failed" && h("div", { class: "small" }, trial.cause)], "words"],
+    [task ? words.metric(task.metric) : "Score", (trial) => (trial.score === null ? state(trial.status) : words.score(trial.score)), "number"],
+    ["CPU", (trial) => words.seconds(trial.seconds), "number optional"],
+    ["Blend", (trial) => (trial.weight ? words.percent(trial.weight) : ""), "number"],
+  ], job.result?.trials ?? trials.toSorted((a, b) => loss(a) - loss(b)), "No trial finished.");
+}
+
+function drawCurve(curve, { task, trials }) {
+  const scored = trials.filter((trial) => trial.score !== null);
+  const better = task.higher_is_better ? Math.max : Math.min;
+  const x = scored.map((trial) => trial.elapsed);
+  let best = scored[0].score;
+  curve.draw([
+    { name: "Best so far", x, y: scored.map((trial) => (best = better(best, trial.score))), mode: "lines", line: { shape: "hv", color: colour("accent"), width: 2.5 }, hoverinfo: "skip" },
+    { name: "Trials", x, y: scored.map((trial) => trial.score), mode: "markers", marker: { color: colour("pipeline"), size: 8 },
+      text: scored.map((trial) => asText(words.modelAndSteps(trial.description)[0])), hovertemplate: "%{text}<br>%{y:.5g}<extra></extra>" },
+  ], { title: "Seconds", range: [0, 1.03 * Math.max(task.budget ?? 0, x.at(-1))] }, { title: `${words.metric(task.metric)} (${task.higher_is_better ? "higher" : "lower"} is better)` });
+}

@@ -1,0 +1,114 @@
+// The explorer's drawing. It is a canvas, so the inspector's lists are its keyboard.
+
+import { colour, h } from "../dom.js";
+import * as words from "../words.js";
+import { isClear } from "./heatmap.js";
+
+const ROW = 52;
+const SIDE = 290;
+const NARROW = 640;
+const TIGHT_ROW = 30;
+const COLUMN = 270;
+const NODES_PER_COLUMN = 20;
+const LONGEST_LABEL = 24;
+
+export const keyOf = ({ kind, id }) => `${kind}:${id}`;
+
+/** Algorithms down the middle, and on either side the patterns, near the algorithms that they help. */
+export function overviewOf(suits) {
+  const edges = [...Map.groupBy(suits.filter(isClear), (suit) => suit.pattern).values()].flatMap((group) => {
+    const ranked = group.toSorted((a, b) => b.lift - a.lift);
+    return [ranked[0].lift > 0 && ranked[0], ranked.at(-1).lift < 0 && ranked.at(-1)].filter(Boolean);
+  });
+  const algorithms = [...new Set((edges.length ? edges : suits).map((suit) => suit.algorithm))].sort();
+  const height = (pattern) => {
+    const own = edges.filter((suit) => suit.pattern === pattern).map((suit) => algorithms.indexOf(suit.algorithm));
+    return own.reduce((sum, place) => sum + place, 0) / own.length || 0;
+  };
+  const patterns = [...new Set((edges.length ? edges : suits).map((suit) => suit.pattern))].sort((a, b) => height(a) - height(b));
+  const xs = innerWidth < NARROW ? [0.7 * SIDE] : [-SIDE, SIDE];
+  const span = Math.max(ROW * algorithms.length, ((xs.length > 1 ? ROW : 0.7 * ROW) * patterns.length) / xs.length);
+  const column = (kind, ids, x) => ids.map((id, place) => ({ kind, id, label: id, x, y: span * ((place + 0.5) / ids.length - 0.5) }));
+  const sides = xs.map((x, side) => column("pattern", patterns.filter((_, place) => place % xs.length === side), x));
+  return { nodes: [...column("algorithm", algorithms, 0), ...sides.flat()], edges };
+}
+
+/** An element whose `draw` shows the overview or some expansions. One address gives one picture. */
+export function canvas(onChoice, signal) {
+  const element = h("div", { class: "canvas", role: "img", "aria-label": "The graph. The inspector lists the same nodes." });
+  const network = new vis.Network(element, {}, {
+    nodes: { shape: "box", font: { color: colour("text"), face: "system-ui, sans-serif", size: 14 }, labelHighlightBold: false },
+    edges: { smooth: { type: "cubicBezier", forceDirection: "horizontal", roundness: 0.6 }, chosen: false },
+    interaction: { hover: true },
+    physics: false,
+  });
+  let shown = new Map();
+  const fit = () => {
+    const boxes = [...shown.values()];
+    const edge = Math.max(...boxes.map(({ x }) => x)) - Math.max(element.clientWidth, 1.1 * COLUMN);
+    const latest = boxes.filter(({ x, isOverview }) => isOverview || x >= edge);
+    network.fit({ nodes: latest.map(({ id }) => id), maxZoomLevel: 1.1 });
+  };
+  network.on("click", ({ nodes: [key] }) => key && onChoice(shown.get(key).node));
+  network.on("hoverNode", () => (element.style.cursor = "pointer"));
+  network.on("blurNode", () => (element.style.cursor = ""));
+  network.on("resize", () => requestAnimationFrame(fit));
+  signal.addEventListener("abort", () => network.destroy());
+  element.network = network;
+
+  element.draw = ({ overview, expansions }) => {
+    let edges;
+    [shown, edges] = overview ? ofOverview(overview) : ofExpansions(expansions);
+    network.setData({ nodes: [...shown.values()], edges });
+    fit();
+  };
+  return element;
+}
+
+function box(node, x, y, isOpen, more) {
+  const label = node.kind === "algorithm" ? words.algorithm(node.id) : words.modelAndSteps(node.label)[0];
+  const plain = { background: colour(isOpen ? node.kind : "card"), border: colour(node.kind) };
+  const color = { ...plain, hover: plain, highlight: plain };
+  const font = isOpen ? { color: colour("on-accent") } : {};
+  return { id: keyOf(node), node, x, y, label: words.shortened(label, LONGEST_LABEL), color, font, borderWidth: 2, ...more };
+}
+
+function line(from, to, tone, more) {
+  return { from, to, dashes: tone === "bad", color: { color: colour(tone), opacity: tone === "table" ? 0.45 : 0.8 }, ...more };
+}
+
+function ofOverview({ nodes, edges }) {
+  const boxes = nodes.map((node) => box(node, node.x, node.y, false, { margin: 8, isOverview: true }));
+  const lines = edges.map(({ algorithm, pattern, lift }) =>
+    line(`algorithm:${algorithm}`, `pattern:${pattern}`, lift > 0 ? "good" : "bad", { width: 1 + 7 * Math.abs(lift) }));
+  return [new Map(boxes.map((each) => [each.id, each])), lines];
+}
+
+/** Each expansion adds columns on the right, so that labels never overlap. */
+function ofExpansions(expansions) {
+  const open = new Set(expansions.map(({ node }) => keyOf(node)));
+  const [shown, lines] = [new Map(), new Map()];
+  let columns = 0;
+  const addColumns = (nodes) => {
+    const fresh = [...new Map(nodes.map((node) => [keyOf(node), node])).values()].filter((node) => !shown.has(keyOf(node)));
+    for (; fresh.length; columns++) {
+      fresh.splice(0, NODES_PER_COLUMN).forEach((node, place, { length }) =>
+        shown.set(keyOf(node), box(node, COLUMN * columns, TIGHT_ROW * (place - (length - 1) / 2), open.has(keyOf(node)))));
+    }
+  };
+  for (const { node, items } of expansions) {
+    addColumns([node]);
+    addColumns(items.map((each) => each.node));
+    for (const each of items) {
+      const ends = [keyOf(node), keyOf(each.node)];
+      lines.set(`${ends.toSorted()}`, line(...ends, toneOf(each)));
+    }
+  }
+  return [shown, [...lines.values()]];
+}
+
+function toneOf({ type, value }) {
+  if (type === "SUITS") return value > 0 ? "good" : "bad";
+  if (type === "TRIED" && value !== null) return value <= 0.1 ? "good" : value === 1 ? "bad" : "table";
+  return "table";
+}

@@ -1,0 +1,85 @@
+import { at, download, get, getAll } from "../api.js";
+import { asText, chart } from "../charts.js";
+import { colour, h } from "../dom.js";
+import { href } from "../location.js";
+import { action, card, exploreLink, facts, field, heading, pager, patterns, pipelineLink, state, table, taskLink } from "../parts.js";
+import * as words from "../words.js";
+
+const ROWS = 15;
+const HUES = ["task", "pipeline", "pattern", "algorithm", "run", "operator", "bad", "table", "text"];
+const SYMBOLS = ["circle", "diamond", "square", "triangle-up"];
+
+export default async function task({ id, query, signal }) {
+  const path = at`/tasks/${id}`;
+  const [found, all] = await Promise.all([get(path), getAll(`${path}/outcomes`)]);
+  const groups = Map.groupBy(all, (outcome) => outcome.protocol);
+  const outcomes = groups.get(query.get("protocol")) ?? groups.values().next().value ?? [];
+  const offset = Math.max(0, Number(query.get("offset")) || 0);
+  const metric = outcomes.length ? words.metric(outcomes[0].metric) : "Score";
+  const outlet = h("div");
+  const choices = [...groups].map(([protocol, group]) => [protocol, `${group[0].source}, ${words.counted(group.length, "outcome")}`]);
+  const { source, source_id: published, licence } = found.provenance;
+  return [
+    heading(found.name, patterns(found.patterns)),
+    h("div", { class: "with-aside" },
+      h("div", null,
+        scatter(outcomes, metric, signal),
+        card("Leaderboard",
+          groups.size > 1 && h("div", { class: "row" },
+            field("Scores compare only within one way of measuring", "protocol", { id: "protocol", choices, onchange: () => dispatchEvent(new Event("hashchange")) })),
+          table([
+            ["Rank", (outcome) => outcome.rank ?? "–", "number"],
+            ["Pipeline", (outcome) => pipelineLink(outcome.pipeline, outcome.description), "words"],
+            [metric, (outcome) => (outcome.score === null ? state(outcome.status) : words.score(outcome.score)), "number"],
+            ["Time", (outcome) => (outcome.seconds ? words.seconds(outcome.seconds) : "–"), "number optional"],
+            ["Blend", (outcome) => (outcome.blend_weight ? words.percent(outcome.blend_weight) : ""), "number optional"],
+          ], outcomes.slice(offset, offset + ROWS), "No outcome yet."),
+          pager({ total: outcomes.length, offset, limit: ROWS }))),
+      h("div", null,
+        card("About",
+          facts([
+            ["Problem", found.problem], ["Target", found.target], ["Rows", words.count(found.rows)], ["Columns", words.count(found.columns)],
+            ["Family", h("a", { href: href("/tasks", { q: found.family }) }, found.family)],
+            ["Published", [source, published].filter(Boolean).join(", ")], ["Licence", licence], ["Id", h("code", null, found.id)],
+          ]),
+          h("div", { class: "row" }, exploreLink("task", id), action("Download CSV", () => download(`${path}/outcomes.csv`), outlet)), outlet),
+        card("Similar tasks",
+          table([["Task", (other) => taskLink(other.id, other.name), "words"], ["Similarity", (other) => words.fixed(other.weight), "number"]],
+            found.similar, "None is known.")),
+        card("Profile", profile(found)))),
+  ];
+}
+
+function scatter(outcomes, metric, signal) {
+  const timed = outcomes.filter((outcome) => outcome.score !== null && outcome.seconds > 0);
+  if (!timed.length) return null;
+  const drawn = chart("Each pipeline's score against its time. The leaderboard lists them too.", signal);
+  const byAlgorithm = [...Map.groupBy(timed, (outcome) => words.algorithm(outcome.algorithm))].sort(([a], [b]) => a.localeCompare(b));
+  const traces = byAlgorithm.map(([name, group], place) => ({
+    name: asText(name), x: group.map((each) => each.seconds), y: group.map((each) => each.score), mode: "markers",
+    marker: { size: 9, color: colour(HUES[place % HUES.length]), symbol: SYMBOLS[place % SYMBOLS.length] },
+    text: group.map((each) => asText(words.modelAndSteps(each.description)[0])), hovertemplate: "%{text}<br>%{y:.5g} in %{x:.3g} s<extra></extra>",
+  }));
+  // One hopeless pipeline must not flatten all the others.
+  const [best, usual] = [timed[0].score, timed[Math.floor(0.75 * (timed.length - 1))].score];
+  const edge = best + 3 * (usual - best);
+  const beyond = best === usual ? 0 : timed.filter((each) => Math.abs(each.score - best) > Math.abs(edge - best)).length;
+  const range = beyond ? [best - 0.06 * (edge - best), edge].sort((a, b) => a - b) : undefined;
+  const direction = timed[0].higher_is_better ? "higher" : "lower";
+  drawn.draw(traces, { title: "Seconds", type: "log", dtick: "D2", tickformat: "~r" }, { title: `${metric} (${direction} is better)`, range });
+  return card("Score against time", drawn, beyond > 0 && h("p", { class: "muted small" }, `${words.counted(beyond, "far worse pipeline is", "far worse pipelines are")} off the chart.`));
+}
+
+function profile({ profile: fields, features }) {
+  const probes = ["linear", "neighbours", "kernel", "stumps", "trees"].filter((name) => `probe_${name}` in fields);
+  const listed = (title, entries) => entries.length > 0 && h("details", null, h("summary", null, `${title} (${entries.length})`), facts(entries));
+  return [
+    probes.length > 0 && [
+      h("p", { class: "muted small" }, "Each cheap probe's loss, as a share of a constant guess's."),
+      facts(probes.map((name) => [name, words.percent(Math.exp(fields[`probe_${name}`]))])),
+    ],
+    listed("Every field", Object.entries(fields).map(([name, value]) => [name.replaceAll("_", " "), words.fixed(value, 3)])),
+    listed("Features", Object.entries(features).map(([name, kind]) => [kind, name])),
+    !Object.keys(fields).length && h("p", { class: "muted" }, "This task came with no meta-features."),
+  ];
+}

@@ -1,0 +1,65 @@
+// The "why" graph: the user's table, the past tasks that argue for one pipeline, and the pipelines.
+
+import { at } from "../api.js";
+import { h, svg } from "../dom.js";
+import { href } from "../location.js";
+import { empty } from "../parts.js";
+import * as words from "../words.js";
+
+const [WIDTH, TOP, PITCH, BOX] = [680, 26, 66, 46];
+const [OWN, PAST, PIPELINES] = [{ x: 1, width: 108 }, { x: 172, width: 214 }, { x: 512, width: 167 }];
+const PIXELS_PER_LETTER = 7.2;
+
+export function why({ task, recommendations, past_tasks: pastTasks }, chosen) {
+  const { evidence } = recommendations[chosen];
+  if (!evidence.length) {
+    return empty(pastTasks ? "No similar task has tried this pipeline. It is judged by those that are like it." : "The graph holds no solved task to argue from yet.");
+  }
+  const rows = Math.max(evidence.length, recommendations.length);
+  const middle = (place, among) => TOP + PITCH * (place + (rows - among + 1) / 2);
+  const ownY = middle(0, 1);
+  const pastY = (place) => middle(place, evidence.length);
+  const pipelineY = (place) => middle(place, recommendations.length);
+
+  const edges = evidence.map((cited, place) => [
+    edge(OWN, ownY, PAST, pastY(place), "task", 1 + 10 * cited.weight),
+    recommendations.map((each, other) => each.evidence.some(({ task: id }) => id === cited.task) &&
+      edge(PAST, pastY(place), PIPELINES, pipelineY(other), "pipeline", other === chosen ? 1 + 10 * cited.weight : 1, other !== chosen)),
+  ]);
+  const labels = evidence.map((cited, place) => [
+    svg("text", { class: "on-edge", x: PAST.x - 5, y: pastY(place) - 7, "text-anchor": "end" }, words.percent(cited.weight)),
+    svg("text", { class: "on-edge", x: PAST.x + PAST.width + 6, y: pastY(place) - 7 }, `${words.rank(cited.rank, cited.compared)}${cited.by_algorithm ? "*" : ""}`),
+  ]);
+  const titles = [[OWN, "Your table"], [PAST, "Similar tasks"], [PIPELINES, "Pipelines"]].map(([column, title]) =>
+    svg("text", { class: "second", x: column.x + column.width / 2, y: 14, "text-anchor": "middle" }, title));
+  const past = evidence.map((cited, place) =>
+    svg("a", { href: href(at`/tasks/${cited.task}`), "aria-label": `${cited.name}: ${words.percent(cited.weight)} of the evidence, ${words.rank(cited.rank, cited.compared)}` },
+      box(PAST, pastY(place), "task", cited.name, cited.shared_patterns.join(", ") || "a similar profile")));
+  const pipelines = recommendations.map((each, place) =>
+    svg("a", { href: href(at`/pipelines/${each.pipeline}`), class: place !== chosen && "faint" },
+      box(PIPELINES, pipelineY(place), "pipeline", `${place + 1}. ${each.description.split(/ \(| after /)[0]}`, `about ${words.seconds(each.expected_seconds)}`)));
+
+  return [
+    h("div", { class: "scroll" },
+      svg("svg", { class: "why", viewBox: `0 0 ${WIDTH} ${TOP + PITCH * rows}`, role: "group", "aria-label": "Evidence" },
+        titles, edges, box(OWN, ownY, "table", task.name, words.counted(task.rows, "row")), past, pipelines, labels)),
+    h("p", { class: "muted small" },
+      `On the left edges is each task's share of the gain expected from this pipeline, among ${words.counted(pastTasks, "task")}. On the right is the rank that it really earned there.`,
+      evidence.some((cited) => cited.by_algorithm) && " * The rank of its algorithm, in another tool's results."),
+  ];
+}
+
+function edge(from, fromY, to, toY, kind, width, isFaint) {
+  const [start, end] = [from.x + from.width, to.x];
+  const bend = start + 0.6 * (end - start);
+  return svg("path", { d: `M${start} ${fromY}C${bend} ${fromY} ${bend} ${toY} ${end} ${toY}`, "stroke-width": width, style: `--hue: var(--${kind})`, class: isFaint && "faint" });
+}
+
+function box({ x, width }, y, kind, title, detail) {
+  const room = Math.floor((width - 14) / PIXELS_PER_LETTER);
+  return svg("g", { style: `--hue: var(--${kind})` },
+    svg("title", null, `${title}\n${detail}`),
+    svg("rect", { x, y: y - BOX / 2, width, height: BOX, rx: 7 }),
+    svg("text", { x: x + 8, y: y - 3 }, words.shortened(title, room)),
+    svg("text", { class: "second", x: x + 8, y: y + 13 }, words.shortened(detail, Math.floor(1.15 * room))));
+}

@@ -1,0 +1,158 @@
+"""Results as the command line and the API both give them. Fields are only ever added."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pipelore.checks.findings import Finding, findings_of
+from pipelore.metalearn.adviser import Evidence
+from pipelore.metalearn.profile import profile_of
+from pipelore.metalearn.recommender import Briefing, Recommendation
+from pipelore.tables.metrics import Problem
+from pipelore.tables.sizing import splits_for
+from pipelore.tables.target import Label
+from pipelore.tables.task import Task
+
+if TYPE_CHECKING:
+    from pipelore.executor.run import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskDescription:
+    id: str
+    name: str
+    target: str
+    problem: str
+    metric: str
+    positive: Label | None
+    rows: int
+    columns: dict[str, str]  # name -> kind
+    features: list[str]
+    family: str
+    patterns: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecommendedPipeline:
+    pipeline: str
+    description: str
+    algorithm: str
+    expected_seconds: float
+    failure_chance: float
+    evidence: list[Evidence]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recommendations:
+    task: TaskDescription
+    notices: list[str]
+    findings: list[Finding]
+    past_tasks: int
+    recommendations: list[RecommendedPipeline]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialRow:
+    pipeline: str
+    description: str
+    status: str
+    score: float | None
+    seconds: float
+    weight: float
+    cause: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    task: TaskDescription
+    notices: list[str]
+    findings: list[Finding]
+    run: str
+    score: float | None
+    decisions: list[str]
+    trials: list[TrialRow]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """All that a recommendation needs. The target's name is the only word taken from the table."""
+
+    problem: Problem
+    rows: int
+    profile: dict[str, float]
+    metric: str | None = None
+    folds: int = 5
+    kinds: dict[str, int] = field(default_factory=dict)  # how many features of each
+    # With these, earlier visits with the same table or its refreshes are recognised.
+    task: str = ""
+    table: str = ""
+    family: str = ""
+    target: str = ""
+
+
+def of_profile(task: Task) -> Profile:
+    return Profile(
+        problem=task.problem,
+        rows=task.rows,
+        profile=profile_of(task),
+        metric=task.metric.name,
+        folds=splits_for(task, None, 0).protocol.folds,
+        kinds=dict(Counter(column.kind for column in task.columns)),
+        task=task.id,
+        table=task.table.id,
+        family=task.family or task.table.family,
+        target=task.target,
+    )
+
+
+def of_recommendations(
+    task: Task | None, briefing: Briefing, recommendations: Sequence[Recommendation]
+) -> Recommendations:
+    """There is no `task` if it came as a profile."""
+    return Recommendations(
+        task=_of_task(task, briefing),
+        notices=[*(task.notices if task else ()), *briefing.notices],
+        findings=findings_of(task) if task else [],
+        past_tasks=briefing.adviser.neighbours,
+        recommendations=[
+            RecommendedPipeline(
+                pipeline=each.pipeline,
+                description=each.description,
+                algorithm=each.algorithm,
+                expected_seconds=each.expected_seconds,
+                failure_chance=each.failure_chance,
+                evidence=list(each.evidence),
+            )
+            for each in recommendations
+        ],
+    )
+
+
+def of_run(result: "Result") -> RunResult:
+    return RunResult(
+        task=_of_task(result.task, result.briefing),
+        notices=list(result.task.notices),
+        findings=findings_of(result.task),
+        run=result.record.id,
+        score=result.record.score,
+        decisions=list(result.record.decisions),
+        trials=[TrialRow(**row) for row in result.leaderboard()],
+    )
+
+
+def _of_task(task: Task | None, briefing: Briefing) -> TaskDescription:
+    record = briefing.record
+    return TaskDescription(
+        id=record.id,
+        name=record.name,
+        target=record.target,
+        problem=record.problem,
+        metric=briefing.metric.name,
+        positive=task.classes[task.truth.positive] if task and task.problem == "binary" else None,
+        rows=record.rows,
+        columns=briefing.table.columns,
+        features=list(record.features) if task else [],
+        family=briefing.table.family,
+        patterns=list(record.patterns),
+    )

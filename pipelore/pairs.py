@@ -1,0 +1,26 @@
+"""Options of the form NAME=VALUE, as the command line and the API's forms both take them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pipelore.errors import PipeloreError
+
+
+def kinds_in(entries: Iterable[str]) -> dict[str, str]:
+    """A column's name may itself hold an equals sign."""
+    parts = (_checked(entry, "COLUMN=KIND, as in zip=categorical") for entry in entries)
+    return {name: kind for name, _, kind in (entry.rpartition("=") for entry in parts)}
+
+
+def lists_in(entries: Iterable[str], form: str) -> dict[str, list[str]]:
+    lists = defaultdict(list)
+    for entry in entries:
+        name, _, value = _checked(entry, form).partition("=")
+        lists[name.strip()].append(value)
+    return dict(lists)
+
+
+def _checked(entry: str, form: str) -> str:
+    if "=" not in entry:
+        raise PipeloreError(f"{entry!r} is not {form}.")
+    return entry

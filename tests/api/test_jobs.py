@@ -1,0 +1,121 @@
+"""Jobs, in the real processes that carry them out."""
+
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+
+import httpx
+import psutil
+
+from pipelore.api.job_files import JobFolder, now
+from tests.api.samples import ended, events_of, refusal, upload
+from tests.samples import customers, two_worlds
+from tests.serving import serving, wait_for
+
+ENDLESS = {"target": "y", "trials": 1_000}
+
+
+def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
+    odd = 'spend """) + \'{x}\\'
+    table = upload(frame := customers().rename(columns={"spend": odd}))
+    job = ended(client, client.post("/v1/runs", files=table, data={"target": "y", "trials": 2}))
+    place, folder = f"/v1/jobs/{job['id']}", JobFolder(tmp_path / "jobs" / job["id"])
+    assert job["state"] == "succeeded", job["error"]
+    assert client.get(f"/v1/runs/{job['id']}").json()["score"] == job["result"]["score"] > 0.9
+    assert not folder.work.exists()
+
+    events = events_of(client, job["id"])
+    assert [name for _, name, _ in events] == ["task", "trial", "trial", "state"]
+    assert events[-1][2] == job
+    assert events_of(client, job["id"], **{"Last-Event-ID": events[1][0]}) == events[2:]
+
+    served = client.post(f"{place}/predictions", files=table, data={"proba": True}).json()
+    zipfile.ZipFile(io.BytesIO(client.get(f"{place}/model").content)).extractall("model")
+    frame.to_csv("odd.csv", index=False)
+    assert served["columns"] == pipelore("predict model odd.csv --proba --json").json["columns"]
+    as_csv = client.post(f"{place}/predictions", files=table, data={"format": "csv"})
+    assert as_csv.text == pipelore("predict model odd.csv").out
+
+    (tmp_path / "again.py").write_text(client.get(f"{place}/code").text, encoding="utf-8")
+    pipelore("stats --no-starter")
+    assert float(subprocess.check_output([sys.executable, "again.py", "odd.csv"])) > 0.9
+
+    folder.save(replace(folder.job(), model_until=now()))
+    assert refusal(client.get(f"{place}/model"))[0] == 410
+    assert client_of().get(place).json()["result"] == job["result"]
+    assert not folder.model.exists()
+
+
+def test_the_queue_is_bounded_and_jobs_can_be_cancelled(client_of, tmp_path):
+    client = client_of(queue_length=1)
+    running = client.post("/v1/runs", files=upload(), data=ENDLESS).json()["id"]
+    wait_for(lambda: client.get("/v1/stats").json()["outcomes"])
+    waiting = client.post("/v1/runs", files=upload(), data=ENDLESS).json()["id"]
+    refused = client.post("/v1/runs", files=upload(), data=ENDLESS)
+    assert (refusal(refused)[0], refused.headers["Retry-After"]) == (429, "30")
+    assert [job["state"] for job in client.get("/v1/jobs").json()["items"]] == ["queued", "running"]
+
+    for job in (waiting, running):
+        assert client.post(f"/v1/jobs/{job}/cancel").json()["state"] == "cancelled"
+    assert refusal(client.post(f"/v1/jobs/{running}/cancel"))[0] == 409
+    assert refusal(client.get(f"/v1/jobs/{running}/model"))[0] == 409
+    assert client.get("/v1/stats").json()["outcomes"]
+    assert not list(tmp_path.glob("jobs/*/work"))
+
+
+def test_a_mistake_is_answered_and_not_queued(client):
+    answer = client.post("/v1/runs", files=upload(), data={"target": "y", "pipeline": "f" * 16})
+    assert "There is no binary pipeline" in refusal(answer)[1]
+    results = {"file": ("r.csv", "task,model,score\na,x,1\n")}
+    answer = client.post("/v1/ingestions", files=results, data={"format": "runs"})
+    assert "higher or a lower 'score'" in refusal(answer)[1]
+    assert client.get("/v1/jobs").json()["total"] == 0
+
+
+def test_an_uploaded_manifest_reaches_only_uploaded_tables(client, tmp_path):
+    customers(seed=1).to_csv(tmp_path / "private.csv")
+    files = [
+        ("file", ("tasks.csv", f"table,target\nsome/customers.csv,y\n{tmp_path}/private.csv,y\n")),
+        ("tables", upload()["file"]),
+    ]
+    form = {"format": "tasks", "budget": 0.5}
+    job = ended(client, client.post("/v1/ingestions", files=files, data=form))
+    [error] = job["result"]["errors"]
+    assert error["message"] == "No file named 'private.csv' was uploaded with the manifest."
+    assert [task["name"] for task in client.get("/v1/tasks").json()["items"]] == ["customers:y"]
+    assert {"progress", "notice"} < {name for _, name, _ in events_of(client, job["id"])}
+
+
+def test_training(client, store):
+    store.write(two_worlds())
+    result = ended(client, client.post("/v1/trainings"))["result"]
+    versions = client.get("/v1/model-versions").json()["items"]
+    assert [each["id"] for each in versions if each["in_use"]] == [result["version"]]
+
+
+def test_a_killed_server_leaves_no_process_and_the_next_marks_its_jobs(tmp_path):
+    with serving(tmp_path) as (url, server), httpx.Client(base_url=url, timeout=120) as client:
+        for _ in range(2):
+            client.post("/v1/runs", files=upload(), data=ENDLESS)
+        measured = wait_for(lambda: client.get("/v1/stats").json()["outcomes"])
+        children = server.children(recursive=True)
+        server.kill()
+    wait_for(lambda: not any(map(is_at_work, children)))
+
+    with serving(tmp_path) as (url, _), httpx.Client(base_url=url, timeout=120) as client:
+        states = [job["state"] for job in client.get("/v1/jobs").json()["items"]]
+        assert states == ["interrupted"] * 2
+        assert client.get("/v1/stats").json()["outcomes"] >= measured
+    assert not list(tmp_path.glob("jobs/*/work"))
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert all(json.loads(line)["event"] for line in lines if not line.startswith("Pipelore is at"))
+
+
+def is_at_work(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,152 @@
+import re
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.conftest import MARKUP
+from tests.samples import customers, regression_pipelines
+from tests.serving import serving
+
+TREES, LINEAR = regression_pipelines(2)
+VIEWS = {
+    "": "Which pipelines suit",
+    "jobs": "Jobs",
+    "explore": "Explore",
+    "explore?open=20:task:t01": "Explore",
+    "tasks": "Tasks",
+    "tasks/t01": MARKUP,
+    "pipelines": "Pipelines",
+    f"pipelines/{LINEAR}": "linear model",
+    "heatmap?algorithm=linear&pattern=wide": "Which algorithms",
+    "learning": "Learning",
+}
+DROP = """(zone, text) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], "<img src=x>.csv"));
+    zone.dispatchEvent(new DragEvent("drop", { dataTransfer, cancelable: true }));
+}"""
+
+
+def downloaded(page, button):
+    with page.expect_download() as waiting:
+        page.get_by_role("button", name=button).click()
+    return waiting.value.path()
+
+
+def test_from_a_dropped_file_to_a_model(page, site):
+    page.goto(site)
+    page.locator(".drop").evaluate(DROP, customers("regression").to_csv(index=False))
+    page.get_by_label("Column to predict").select_option("y")
+    expect(page.locator(".why")).to_contain_text("1st of 3")
+    page.locator(".pick").nth(1).click()
+    assert page.url.endswith("?target=y&pick=1")
+
+    page.get_by_label("Budget").fill("25")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator("tbody tr").first).to_be_visible()
+    expect(page.locator(".chart .point").first).to_be_visible()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.locator(".headline")).to_contain_text("RMSE 2.")
+
+    page.reload()
+    assert "model.json" in zipfile.ZipFile(downloaded(page, "Download the model")).namelist()
+    assert "PipeloreRegressor" in downloaded(page, "Download its code").read_text(encoding="utf-8")
+    page.get_by_role("link", name="See the task in the graph").click()
+    expect(page.locator("h1")).to_have_text("<img src=x>:y")
+
+
+def test_an_ambiguous_file_can_be_settled_in_the_page(page, site):
+    rows = "".join(f"0{1 + n % 9}/0{1 + n % 5}/2024,{n % 7}\n" for n in range(40))
+    page.goto(site)
+    page.locator(".drop").evaluate(DROP, f"day,y\n{rows}")
+    expect(page.get_by_role("alert")).to_contain_text("can be read in two ways")
+    page.get_by_label("Kinds of columns").fill("day=date:dmy")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Column to predict")).to_contain_text("day (date)")
+
+
+def test_the_explorer_expands_by_click_and_keeps_its_state_in_the_address(page, site):
+    page.goto(f"{site}/#/explore")
+    place = "(c) => c.network.canvasToDOM(c.network.getPosition('pattern:wide'))"
+    page.locator(".canvas canvas").wait_for()
+    page.wait_for_timeout(500)
+    page.locator(".canvas").click(position=page.locator(".canvas").evaluate(place))
+    inspector = page.get_by_label("Inspector")
+    expect(inspector).to_contain_text(re.compile(r"20 of 3\d shown"))
+    inspector.get_by_role("link", name="Show more").click()
+    expect(inspector).to_contain_text(re.compile(r"(3\d) of \1 shown"))
+
+    page.get_by_label("Search for any node").fill("onerror")
+    page.get_by_role("link", name=MARKUP).first.click()
+    page.reload()
+    expect(inspector.locator("h2")).to_have_text(MARKUP)
+    page.go_back()
+    expect(inspector.locator("h2")).to_have_text("wide")
+
+
+def test_from_the_task_table_to_a_pipeline_by_keyboard(page, site):
+    page.goto(f"{site}/#/tasks")
+    page.get_by_role("link", name="Next").press("Enter")
+    expect(page.locator(".pager")).to_contain_text("26\u201350 of")
+    expect(page.get_by_role("link", name="Next")).to_be_focused()
+    page.get_by_label("Search").press_sequentially("t01")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.reload()
+    expect(page.get_by_label("Search")).to_have_value("t01")
+    assert "'=1+1 <img" in downloaded(page, "Download CSV").read_text(encoding="utf-8")
+
+    page.get_by_role("link", name=MARKUP).press("Enter")
+    expect(page.locator(".chart .scatterlayer .point")).to_have_count(3)
+    page.get_by_role("link", name="linear model").press("Enter")
+    expect(page.get_by_text(f"--pipeline {LINEAR}")).to_be_visible()
+    expect(page.get_by_role("heading", name="Where it wins")).to_contain_text("(3")
+
+
+def test_a_cell_of_the_heat_map_opens_its_tasks(page, site):
+    page.goto(f"{site}/#/heatmap")
+    page.get_by_label("LightGBM on wide").focus()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="linear on wide tasks")).to_be_visible()
+    expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_view_fits_a_phone(page, site, scheme):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.emulate_media(color_scheme=scheme)
+    for path, title in VIEWS.items():
+        page.goto(f"{site}/#/{path}")
+        expect(page.locator("h1")).to_contain_text(title)
+        expect(page.locator(".loading, main .error")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 375, path
+    expect(page.locator("html")).to_have_attribute("data-theme", scheme)
+
+
+def test_the_docs_need_no_network(page, site):
+    page.goto(f"{site}/docs")
+    expect(page.get_by_text("/v1/recommendations/from-profile").first).to_be_visible()
+
+
+def test_a_key_an_empty_graph_and_a_lost_server(page, tmp_path):
+    with serving(tmp_path, PIPELORE_API_KEY="open sesame") as (url, server):
+        page.goto(f"{url}/#/tasks")
+        page.get_by_label("API key").fill("wrong")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("That key was refused")).to_be_visible()
+        page.get_by_label("API key").fill("open sesame")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("The graph holds no task yet")).to_be_visible()
+        for path, told in {
+            "explore": "There is no overview",
+            "heatmap": "A cell needs five families",
+            "jobs": "No job yet",
+            "tasks/gone": "There is no such task",
+        }.items():
+            page.goto(f"{url}/#/{path}")
+            expect(page.get_by_text(told)).to_be_visible()
+        server.terminate()
+        server.wait()
+    page.get_by_role("link", name="Learning").click()
+    expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
