@@ -1,8 +1,12 @@
-"""Time a `pipelore` command as a whole process."""
+"""Run `pipelore` as a whole process, to time it or to be served by it."""
 
+import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 
 # A child's peak memory starts from its parent's, so a small process stands in between.
 MEASURE = """
@@ -23,3 +27,15 @@ def graphs(folder: str) -> dict[str, str]:
     """A new graph on each store at hand. `scripts/with_neo4j.py` brings an empty server."""
     neo4j = os.environ.get("PIPELORE_TEST_NEO4J_URI")
     return {"SQLite": f"{folder}/graph.db"} | ({"Neo4j": neo4j} if neo4j else {})
+
+
+@contextmanager
+def serving(graph: str, folder: str) -> Iterator[str]:
+    """The address of a server on loopback."""
+    command = [sys.executable, "-m", "pipelore", "serve", "--port", "0", "--json"]
+    command += ["--graph", graph, "--jobs", f"{folder}/jobs"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield json.loads(b"".join(islice(server.stdout or (), 3)))["url"]
+        finally:
+            server.terminate()

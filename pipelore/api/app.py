@@ -58,6 +58,7 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
         summary="AutoML with a memory",
         version=version("pipelore"),
         redoc_url=None,
+        redirect_slashes=False,
         favicon_url="/static/icon.svg",
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,

@@ -38,7 +38,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def page(browser):
-    """It fails the test on a script's error, on markup made from a name, or on a request elsewhere."""
+    """It fails on a script's error, on markup made from a name, or on a request elsewhere."""
     faults = []
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
         context.set_default_timeout(120_000)

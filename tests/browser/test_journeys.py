@@ -72,7 +72,7 @@ def test_the_explorer_expands_by_click_and_keeps_its_state_in_the_address(page, 
     page.locator(".canvas canvas").wait_for()
     page.wait_for_timeout(500)
     page.locator(".canvas").click(position=page.locator(".canvas").evaluate(place))
-    inspector = page.get_by_label("Inspector")
+    inspector = page.get_by_role("region", name="Inspector")
     expect(inspector).to_contain_text(re.compile(r"20 of 3\d shown"))
     inspector.get_by_role("link", name="Show more").click()
     expect(inspector).to_contain_text(re.compile(r"(3\d) of \1 shown"))
