@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pipelore.kg.location import open_store
-from pipelore.kg.records import Batch
+from pipelore.kg.records import Batch, Suit
 from pipelore.kg.snapshot import read_snapshot, write_snapshot
 from tests.kg.samples import groundwork, outcome, run, task
 
@@ -33,7 +33,10 @@ def test_the_cypher_queries_answer_what_they_claim(neo4j_location, neo4j_driver)
                 runs=[run(score=0.875)],
             )
         )
-    answers = [neo4j_driver.execute_query(query).records for query in examples("cypher")]
+        ends = {"algorithm": "random_forest", "pattern": "imbalanced"}
+        store.set_suits([Suit(**ends, lift=0.1, interval=(0.0, 0.2), tasks=5, families=5)])
+    *answers, [drawn] = (neo4j_driver.execute_query(query).records for query in examples("cypher"))
+    assert [node["name"] for node in drawn["path"].nodes] == [*ends.values(), "default"]
     assert [[tuple(row) for row in rows] for rows in answers] == [
         [("default", "A stump", 0.875)],
         [("random_forest", 1)],
