@@ -9,7 +9,8 @@ import pandas as pd
 
 from pipelore.ingest.aslib import aslib_source
 from pipelore.ingest.intake import ingest
-from pipelore.ingest.runs import RunsOptions, runs_source
+from pipelore.ingest.result_table import RunsOptions
+from pipelore.ingest.runs import runs_source
 from pipelore.ingest.source import Source
 from pipelore.kg.store import Store
 from pipelore.metalearn.cases import lot, read_cases

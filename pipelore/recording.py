@@ -123,6 +123,7 @@ def _record(
     name, items = source_name(source, "python"), list(read())
     with open_graph(graph, starter=starter) as store:
         report = ingest(Source(name, [Part(task.name, lambda: items)]), store, dry_run=dry_run)
-    for notice in (*task.notices, *(f"Left out {e.place}: {e.message}" for e in report.errors)):
+    left_out = [f"Left out {error.place}: {error.message}" for error in report.errors]
+    for notice in (*task.notices, *left_out, *report.remarks()):
         warnings.warn(notice, stacklevel=3)
     return Recorded(task.id, name, report.outcomes, report.pipelines, report.runnable)

@@ -2,6 +2,7 @@ import optuna
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import make_scorer, matthews_corrcoef, zero_one_loss
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -86,6 +87,21 @@ def test_an_optuna_study(estimator, runnable):
     assert (recorded.outcomes, recorded.runnable) == (3, runnable)
     assert stored_outcomes()["loss"].min() == pytest.approx(-study.best_value)
     assert sorted(stored_outcomes()["status"]) == ["complete", "complete", "partial"]
+
+
+def test_repeats_are_averaged_aloud_and_scorers_are_kept_apart():
+    search = GridSearchCV(DecisionTreeClassifier(splitter="random"), {"random_state": [1, 2]})
+    with pytest.warns(UserWarning, match="1 results were averaged"):
+        record_search(search.fit(X, Y), NUMBERS, "y", starter=False)
+    assert list(losses().values()) == pytest.approx(
+        [1 - search.cv_results_["mean_test_score"].mean()]
+    )
+    for scorer in (
+        make_scorer(matthews_corrcoef),
+        make_scorer(zero_one_loss, greater_is_better=False),
+    ):
+        record_search(GridSearchCV(SVC(), {}, scoring=scorer).fit(X, Y), NUMBERS, "y")
+    assert stored_outcomes()["protocol"].nunique() == 3
 
 
 def test_mistakes_write_nothing():

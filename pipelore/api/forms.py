@@ -7,7 +7,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from pipelore.executor.options import RunOptions
-from pipelore.ingest.runs import RunsOptions
+from pipelore.ingest.result_table import RunsOptions
 from pipelore.ingest.scales import Direction
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.pairs import kinds_in, lists_in

@@ -90,10 +90,10 @@ def tasks(manifest: Path, **given: Any) -> None:
     metavar="ROLE=NAME",
     multiple=True,
     callback=_as_lists,
-    help="Name the column of a role: task, pipeline, setting, score, metric, fold, status, "
+    help="Name the column of a role: task, target, pipeline, setting, score, metric, fold, status, "
     "seconds, name, problem, family, rows, columns or classes. Repeatable.",
 )
-@click.option("--metric", metavar="NAME", help="What the scores measure, if no column says.")
+@click.option("--metric", metavar="NAME", help="What the scores measure, or which metric to keep.")
 @_direction_option
 @click.option("--wide", is_flag=True, help="A row for each task and a column for each pipeline.")
 @click.option("--seconds", metavar="FILE", type=PATH, help="A wide table of run times.")
@@ -117,7 +117,8 @@ def tasks(manifest: Path, **given: Any) -> None:
 @_batch_options
 def runs(file: Path, **given: Any) -> None:
     """Read a table of results. Columns with usual names, such as dataset and auc, are found."""
-    from pipelore.ingest.runs import RunsOptions, runs_source
+    from pipelore.ingest.result_table import RunsOptions
+    from pipelore.ingest.runs import runs_source
 
     _take_in(runs_source(file, options_from(RunsOptions, given)), given)
 
@@ -160,7 +161,7 @@ def openml(**given: Any) -> None:
 
 @ingest.command()
 @click.argument("uri")
-@click.option("--metric", metavar="NAME", help="The logged validation score. * matches any text.")
+@click.option("--metric", metavar="NAME", help="The logged validation score.")
 @_direction_option
 @click.option("--experiment", "experiments", metavar="NAME", multiple=True, help="Default: all.")
 @click.option("--table", metavar="FILE", type=PATH, help="The table that the experiments used.")
@@ -226,11 +227,6 @@ def _show(report: "Report", as_json: bool) -> None:
         note(f"{error.place}: {error.message}")
     if len(errors) > _MOST_ERRORS_SHOWN:
         note(f"And {len(errors) - _MOST_ERRORS_SHOWN:,} more, which --json lists.")
-    if report.differing:
-        note(
-            f"{report.differing:,} outcomes have other scores in the graph, which keeps them. To "
-            f"replace them, first run: pipelore forget --source {report.source!r}"
-        )
     if as_json:
         show_json(asdict(report))
     else:

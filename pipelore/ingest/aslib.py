@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.cells import Cells, key_of
+from pipelore.ingest.result_table import RunsOptions
 from pipelore.ingest.results import STATUSES
-from pipelore.ingest.runs import ResultTable, RunsOptions
+from pipelore.ingest.runs import runs_source
 from pipelore.ingest.source import Source, source_name
 from pipelore.kg.records import Status
 from pipelore.metalearn.cases import GIVEN_FOLD
@@ -33,10 +35,7 @@ def aslib_source(folder: Path | Mapping[str, File], source: str | None = None) -
         if needed not in files:
             raise PipeloreError(f"There is no {needed}. Name the folder of an ASlib scenario.")
     description = _read_description(files["description.txt"])
-    measure, maximize, sort = (
-        next(iter(value), None) if isinstance(value, list) else value
-        for value in msgspec.structs.astuple(description)[1:]
-    )
+    measure, maximize = _first(description.performance_measures), _first(description.maximize)
     if not measure or not isinstance(maximize, bool):
         raise PipeloreError(
             "description.txt must name a measure under performance_measures, and say "
@@ -48,17 +47,23 @@ def aslib_source(folder: Path | Mapping[str, File], source: str | None = None) -
         metric=measure,
         direction="higher" if maximize else "lower",
         features=files.get("feature_values.arff"),
+        source=source_name(source, f"aslib:{description.scenario_id}"),
     )
-    name = source_name(source, f"aslib:{description.scenario_id}")
-    table = ResultTable(files["algorithm_runs.arff"], name, options)
-    if "cv.arff" in files:
-        cells = Cells(files["cv.arff"])
-        tasks, numbers = (cells.labels(cells.column(each)) for each in ("instance_id", "fold"))
-        for task, number in zip(tasks, numbers, strict=True):
-            table.facts.provenance[key_of(task)].setdefault(GIVEN_FOLD, number)
     # Where speed is the score, running out of time is the worst of results and not a lost one.
-    lost: dict[str, Status] = {"timeout": "failed", "memout": "failed"} if sort == "runtime" else {}
-    return table.source(STATUSES | lost)
+    lost: dict[str, Status] = {"timeout": "failed", "memout": "failed"}
+    statuses = STATUSES | lost if _first(description.performance_type) == "runtime" else STATUSES
+    folds = _folds(Cells(files["cv.arff"])) if "cv.arff" in files else {}
+    return runs_source(files["algorithm_runs.arff"], options, statuses, folds)
+
+
+def _first(value: Any) -> Any:
+    return next(iter(value), None) if isinstance(value, list) else value
+
+
+def _folds(cells: Cells) -> dict[str, dict[str, str]]:
+    """Of several repetitions, the first."""
+    tasks, numbers = (cells.labels(cells.column(each))[::-1] for each in ("instance_id", "fold"))
+    return {key_of(task): {GIVEN_FOLD: number} for task, number in zip(tasks, numbers, strict=True)}
 
 
 def _read_description(file: File) -> _Description:

@@ -1,10 +1,13 @@
 """Read a source into the graph. What is there already is skipped, so doing it again goes on."""
 
+import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 from msgspec import structs
 
 from pipelore.errors import PipeloreError
@@ -14,8 +17,8 @@ from pipelore.ingest.source import (
     Item,
     Measured,
     Notice,
-    Part,
     Rejected,
+    Result,
     Source,
     Suggested,
     Unseen,
@@ -48,11 +51,27 @@ class Report:
     dry_run: bool
     tasks: int = 0
     outcomes: int = 0
+    unfinished: int = 0  # of those, so that they are never ranked
+    repeats: int = 0  # results that were averaged with another of the same pipeline
     known: int = 0  # outcomes that the graph had
     differing: int = 0  # of those, with other scores
     pipelines: int = 0
     runnable: int = 0  # of those pipelines
     errors: list[Rejected] = field(default_factory=list)
+
+    def remarks(self) -> Iterator[str]:
+        if self.unfinished:
+            yield f"{self.unfinished:,} outcomes failed or lack some folds, so have no rank."
+        if self.repeats:
+            yield (
+                f"{self.repeats:,} results were averaged with others of the same pipeline. Seeds "
+                "and choices of columns do not tell pipelines apart."
+            )
+        if self.differing:
+            yield (
+                f"{self.differing:,} outcomes have other scores in the graph, which keeps them. To "
+                f"replace them, first run: pipelore forget --source {shlex.quote(self.source)}"
+            )
 
 
 def ingest(
@@ -65,35 +84,17 @@ def ingest(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     """`solver` is for a source that has tasks to solve."""
-    intake = _Intake(source.name, store, dry_run)
-    report = intake.report
+    intake = _Intake(source.name, store, dry_run, on_notice)
     for notice in source.notices:
         on_notice(notice)
-
-    def unsolved() -> Iterator[tuple[Unsolved, Splits]]:
-        """Take in everything else on the way."""
-        for done, part in enumerate(source.parts):
-            on_progress(done, len(source.parts))
-            for item in _items(part, solver):
-                match item:
-                    case Measured():
-                        intake.add(item)
-                    case Suggested():
-                        intake.suggest(item.pipeline)
-                    case Rejected():
-                        report.errors.append(item)
-                    case Notice():
-                        on_notice(item.message)
-                    case (Unsolved() as task, splits):
-                        yield intake.in_its_family(task), splits
-
+    to_solve = intake.take_in(_items(source, on_progress), solver)
     try:
         if solver and not dry_run:
-            for task, outcomes in solver.solve_each(unsolved()):
+            for task, outcomes in solver.solve_each(to_solve):
                 intake.count(task.id, len(outcomes))
                 on_notice(f"{task.name}: {len(outcomes)} new outcomes")
         else:
-            for each, splits in unsolved():
+            for each, splits in to_solve:
                 intake.count(each.task.id, len(solver.untried(each.task, splits)) if solver else 0)
     finally:
         intake.flush()
@@ -101,22 +102,46 @@ def ingest(
         regroup(store)
         derive(store)
     on_progress(1, 1)
-    return report
+    for remark in intake.report.remarks():
+        on_notice(remark)
+    return intake.report
 
 
-def _items(part: Part, solver: "Solver | None") -> Iterator[Item | tuple[Unsolved, Splits]]:
-    try:
-        for item in part.read():
-            if solver and isinstance(item, Unsolved):
-                yield item, solver.splits_for(item.task)
-            else:
-                yield item
-    except PipeloreError as error:
-        yield Rejected(part.place, str(error))
+def _items(source: Source, on_progress: Callable[[int, int], None]) -> Iterator[tuple[str, Item]]:
+    for done, part in enumerate(source.parts):
+        on_progress(done, len(source.parts))
+        try:
+            yield from ((part.place, item) for item in part.read())
+        except PipeloreError as error:
+            yield part.place, Rejected(part.place, str(error))
+
+
+def _averaged(results: Sequence[Result]) -> list[Result]:
+    by_pipeline = defaultdict(list)
+    for result in results:
+        by_pipeline[result.pipeline.id].append(result)
+    return [alike[0] if len(alike) == 1 else _mean(alike) for alike in by_pipeline.values()]
+
+
+def _mean(results: Sequence[Result]) -> Result:
+    complete = [each for each in results if each.status == "complete"]
+    if not complete:
+        return results[0]
+    scores = {
+        metric: tuple(np.mean(rows, axis=0).tolist())
+        for metric in complete[0].scores
+        if (
+            rows := [e.scores[metric] for e in complete if None not in e.scores.get(metric, [None])]
+        )
+    }
+    return complete[0]._replace(scores=scores)
 
 
 class _Intake:
-    def __init__(self, source: str, store: Store, dry_run: bool) -> None:
+    def __init__(
+        self, source: str, store: Store, dry_run: bool, on_notice: Callable[[str], None]
+    ) -> None:
+        self._on_notice = on_notice
         self.report = Report(source, dry_run)
         self._store, self._dry_run = store, dry_run
         self._families = Families(store)
@@ -125,7 +150,29 @@ class _Intake:
         self._waiting = Batch()
         self._written = time.monotonic()
 
-    def add(self, measured: Measured) -> None:
+    def take_in(
+        self, items: Iterable[tuple[str, Item]], solver: "Solver | None"
+    ) -> Iterator[tuple[Unsolved, Splits]]:
+        """Results are written as they come. Tasks to solve are handed on, as they are wanted."""
+        for place, item in items:
+            match item:
+                case Measured():
+                    self._add(item)
+                case Suggested():
+                    self._add_pipeline(structs.replace(item.pipeline, is_suggested=True))
+                case Rejected():
+                    self.report.errors.append(item)
+                case Notice():
+                    self._on_notice(item.message)
+                case Unsolved() if solver:
+                    try:
+                        splits = solver.splits_for(item.task)
+                    except PipeloreError as error:
+                        self.report.errors.append(Rejected(place, str(error)))
+                    else:
+                        yield self._in_its_family(item), splits
+
+    def _add(self, measured: Measured) -> None:
         subject, protocol, results = measured
         match subject:
             case Task():
@@ -137,7 +184,9 @@ class _Intake:
         self.count(task, 0)
         self._waiting.protocols.append(protocol)
         protocol_id = protocol.id
-        for result in results:
+        distinct = _averaged(results)
+        self.report.repeats += len(results) - len(distinct)
+        for result in distinct:
             self._add_pipeline(result.pipeline)
             outcome = Outcome(
                 task=task,
@@ -154,10 +203,7 @@ class _Intake:
         if is_late or len(self._waiting.outcomes) >= _OUTCOMES_PER_WRITE:
             self.flush()
 
-    def suggest(self, pipeline: PipelineRecord) -> None:
-        self._add_pipeline(structs.replace(pipeline, is_suggested=True))
-
-    def in_its_family(self, unsolved: Unsolved) -> Unsolved:
+    def _in_its_family(self, unsolved: Unsolved) -> Unsolved:
         self.flush()
         task = unsolved.task
         family = task.family or self._families.named_by(unsolved.aliases)
@@ -189,6 +235,7 @@ class _Intake:
                 self.report.known += 1
                 self.report.differing += outcome.scores != rival.scores
         self.report.outcomes += len(new)
+        self.report.unfinished += sum(each.status != "complete" for each in new.values())
         return list(new.values())
 
     def _keeping_what_was_known(self, batch: Batch) -> Batch:

@@ -3,14 +3,11 @@
 import math
 import os
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -30,8 +27,9 @@ from pipelore.ingest.source import (
     outside_protocol,
     source_name,
 )
-from pipelore.ingest.translation import check_suits, translate
-from pipelore.kg.records import PipelineRecord
+from pipelore.ingest.translation import check_suits, takes, translate
+from pipelore.pipelines.foreign import UNKNOWN, algorithm_named
+from pipelore.pipelines.plain import PLAIN
 from pipelore.tables.names import folded
 from pipelore.tables.task import Task, TaskOptions, read_task
 
@@ -183,28 +181,27 @@ def _read(
     scale: Scale | None,
 ) -> Iterator[Item]:
     task = table() if table else None
-    scores: dict[str, list[float]] = defaultdict(list)
-    pipelines: dict[str, PipelineRecord] = {}
-    unscored = []
-    for run in tracking.runs(experiment):
-        if run.info.status != "FINISHED" or (outline := _outline(run)) is None:
-            continue
-        pipeline = translate(outline)
+    runs = list(tracking.runs(experiment))
+    finished = [run for run in runs if run.info.status == "FINISHED"]
+    best_children = {
+        run.data.tags.get("mlflow.parentRunId"): run
+        for run in finished
+        if run.data.metrics.get("rank_test_score") == 1
+    }
+    results, unscored = [], []
+    for run in finished:
+        pipeline = translate(_outline(best_children.get(run.info.run_id, run)))
         value = _value(run, metric) if metric else None
         if value is None or task is None or scale is None:
-            unscored.append(pipeline)
+            # One that logged no parameter either, such as a parent of other runs, is no pipeline.
+            unscored += [pipeline] if run.data.params else []
             continue
         try:
             check_suits(pipeline, task.problem)
-            scores[pipeline.id].append(scale.score(value))
-            pipelines[pipeline.id] = pipeline
+            results.append(Result(pipeline, "complete", {scale.metric: (scale.score(value),)}))
         except PipeloreError as error:
             yield Rejected(f"experiment {experiment.name!r}, run {run.info.run_id}", str(error))
-    if task and scale and pipelines:
-        results = [
-            Result(pipeline, "complete", {scale.metric: (fmean(scores[id]),)})
-            for id, pipeline in pipelines.items()
-        ]
+    if task and scale and results:
         # Two experiments on one table may each have split it in their own way.
         origin = f"mlflow:{tracking.name}/{experiment.name}"
         yield Measured(task, outside_protocol(origin, scale), results)
@@ -212,31 +209,46 @@ def _read(
     if unscored and metric:
         lack = f"no {metric!r}" if task else "no table"
         yield Notice(f"{experiment.name}: {len(unscored):,} runs have {lack}, so are candidates.")
+    if unfinished := len(runs) - len(finished):
+        yield Notice(f"{experiment.name}: left out {unfinished:,} runs that did not finish.")
 
 
 def _value(run: Any, metric: str) -> float | None:
-    """`metric` may be a pattern, as autologging names a score after its estimator."""
-    for name, value in sorted(run.data.metrics.items()):
-        is_wanted = name == metric or fnmatchcase(name, metric)
-        if is_wanted and not is_on_training_rows(name) and math.isfinite(value):
-            return value
-    return None
+    """Autologging puts the estimator's name before a score that came from its own method."""
+    logged = run.data.metrics
+    value = logged.get(metric, logged.get(f"{run.data.tags.get('estimator_name')}_{metric}"))
+    return value if value is not None and math.isfinite(value) else None
 
 
-def _outline(run: Any) -> Outline | None:
+def _outline(run: Any) -> Outline:
     logged, name = dict(run.data.params), run.data.tags.get("estimator_name")
-    if name and name.endswith("SearchCV"):
-        base = outline_from_text(logged.get("estimator", name))
-        best = {k.removeprefix("best_"): v for k, v in logged.items() if k.startswith("best_")}
-        # The settings of a nested step cannot be placed, but a child run holds them too.
-        if base.parts:
-            return None
-        return Outline(base.name, {**base.settings, **{k: value_in(v) for k, v in best.items()}})
     if name is None:
-        named_by = next((key for key in _MODEL_PARAMETERS if key in logged), None)
-        if not logged:
-            return None
-        base = outline_from_text(logged.pop(named_by) if named_by else "a model")
-        settings = {key: value_in(text) for key, text in logged.items()}
-        return Outline(base.name, {**base.settings, **settings}, base.parts)
-    return outline_from_log(name, logged)
+        return _logged_by_hand(logged, run.info.run_name or "")
+    if not name.endswith("SearchCV"):
+        return outline_from_log(name, logged)
+    # A search that logged no child run.
+    base = outline_from_text(logged.get("estimator", name))
+    best = {
+        k.removeprefix("best_"): value_in(v) for k, v in logged.items() if k.startswith("best_")
+    }
+    model = base.parts[-1].name if base.parts else None
+    return (
+        Outline(f"{model}, tuned", best) if model else Outline(base.name, {**base.settings, **best})
+    )
+
+
+def _logged_by_hand(logged: dict[str, str], run_name: str) -> Outline:
+    """Such parameters may be anything, so a text is kept only as a known estimator's setting."""
+    named_by = next((key for key in _MODEL_PARAMETERS if key in logged), None)
+    is_telling = not logged or algorithm_named(run_name) != UNKNOWN
+    name = logged.pop(named_by) if named_by else run_name if is_telling else ""
+    base = outline_from_text(name or "a model")
+    values = {key: value_in(text) for key, text in logged.items()}
+    if base.name in PLAIN:
+        settings = {key: value for key, value in values.items() if takes(base.name, key)}
+    else:
+        # In a list, a text tells pipelines apart by its digest, and is not stored.
+        settings = {
+            key: [value] if isinstance(value, str) else value for key, value in values.items()
+        }
+    return Outline(base.name, {**base.settings, **settings}, base.parts)

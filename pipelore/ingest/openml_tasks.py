@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from statistics import fmean
 from typing import Any
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.openml_client import Client
 from pipelore.ingest.outlines import BRANCHES, CHAIN, Outline, in_listed_order
-from pipelore.ingest.scales import Direction, Scale, scale_of
+from pipelore.ingest.scales import Direction, scale_of
 from pipelore.ingest.source import (
     Item,
     Measured,
@@ -95,18 +94,15 @@ class _Reader:
                 values[evaluation.setup_id].append(evaluation.value)
         setups = self._client.setups(sorted(values.keys() - self._pipelines.keys()))
 
-        scores: dict[str, list[float]] = defaultdict(list)
-        pipelines = {}
+        results = []
         for setup in sorted(values):
             try:
                 pipeline = self._pipeline(setup, setups)
-                scores[pipeline.id] += [scale.score(value) for value in values[setup]]
-                pipelines[pipeline.id] = pipeline
+                scores = [{scale.metric: (scale.score(value),)} for value in values[setup]]
+                results += [Result(pipeline, "complete", dict(each)) for each in scores]
             except PipeloreError as error:
                 yield Rejected(f"OpenML task {number}, setup {setup}", str(error))
-        if pipelines:
-            # Runs that differ in their seed alone are one pipeline.
-            results = [_result(each, scale, scores[id]) for id, each in pipelines.items()]
+        if results:
             yield Measured(unseen, outside_protocol(_ORIGIN, scale), results)
         elif not values:
             yield Notice(f"OpenML task {number} ({data.name}) has no evaluation by {metric}.")
@@ -159,10 +155,6 @@ def _described(task: Any, data: Any, problem: str) -> Unseen:
         ],
         provenance={name: value for name, value in provenance.items() if value},
     )
-
-
-def _result(pipeline: PipelineRecord, scale: Scale, scores: Sequence[float]) -> Result:
-    return Result(pipeline, "complete", {scale.metric: (fmean(scores),)})
 
 
 def _outline(flow: Any, given: Mapping[int, Mapping[str, str]]) -> Outline:

@@ -21,10 +21,14 @@ _MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in sp
 _PERCENTAGES = ("missing_cells", "share_numeric", "share_categorical")
 
 
+def is_quality(name: str) -> bool:
+    return bare(name) in _MEANINGS
+
+
 class Qualities:
     def __init__(self, values: Mapping[str, float], problem: str) -> None:
         finite = {name: value for name, value in values.items() if math.isfinite(value)}
-        self._others = {name: v for name, v in finite.items() if bare(name) not in _MEANINGS}
+        self._others = {name: v for name, v in finite.items() if not is_quality(name)}
         # OpenML writes -1 for what does not apply.
         self._known = {
             _MEANINGS[bare(name)]: value

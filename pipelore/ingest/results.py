@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,29 +31,43 @@ _COLUMNS = ("pipeline", "fold", "metric", "value", "status", "seconds", "row", "
 
 @dataclass(frozen=True)
 class Rows:
-    """`frame` has the columns task, pipeline, fold, metric, value, status, seconds, row and fault.
+    """`frame` has a column for the task's key, one for its target, and those of `_COLUMNS`.
 
-    A task is a key, pipelines and metrics are numbers, a status is a word and a fault a message.
+    Pipelines and metrics are numbers, a status is a word and a fault a message.
     """
 
     file: str
     frame: pd.DataFrame
     pipeline: Callable[[int], PipelineRecord]
     scales: Sequence[Scale]
-    columns: Sequence[str] = ()  # of a wide table, by pipeline
+    columns: Sequence[str]  # of a wide table, by pipeline
+
+    @classmethod
+    def of(
+        cls,
+        file: str,
+        frame: pd.DataFrame,
+        pipeline: Callable[[int], PipelineRecord],
+        scales: Sequence[Scale],
+        columns: Sequence[str] = (),
+    ) -> Self:
+        frame = frame.reset_index(drop=True).astype({"status": "category", "fault": "category"})
+        for place, scale in enumerate(scales):
+            _check_scale(scale, frame["value"][frame["metric"] == place].dropna())
+        return cls(file, frame, pipeline, scales, columns)
 
     def parts(
-        self, origin: str, task_of: Callable[[str], Unseen], statuses: Mapping[str, Status]
+        self, origin: str, task_of: Callable[[str, str], Unseen], statuses: Mapping[str, Status]
     ) -> list[Part]:
         arrays = [self.frame[name].to_numpy() for name in _COLUMNS]
 
-        def read(key: str, rows: np.ndarray) -> Iterator[Item]:
+        def read(key: Any, rows: np.ndarray) -> Iterator[Item]:
             columns = [array[rows].tolist() for array in arrays]
-            return self._read(origin, partial(task_of, key), statuses, columns)
+            return self._read(origin, partial(task_of, *key), statuses, columns)
 
-        groups = self.frame.groupby("task", observed=True, sort=False).indices
+        groups: dict[Any, Any] = self.frame.groupby(["task", "target"], sort=False).indices
         return [
-            Part(f"{self.file}, task {key!r}", partial(read, str(key), rows))
+            Part(f"{self.file}, task {key[0]!r}", partial(read, key, rows))
             for key, rows in groups.items()
         ]
 
@@ -84,12 +98,25 @@ class Rows:
         scale = _leading([each for each in scales if each.metric in measured] or scales, task)
         if task.problem == "unknown":
             task = replace(task, problem=problem_told_by(scale.metric))
-        folds = sorted({fold for tally in tallies.values() for fold in tally.seconds})
+        # Folds are counted and not matched, as seeds may differ from one pipeline to the next.
+        folds = max(len(tally.seconds) for tally in tallies.values())
         results = [
             tally.result(self.pipeline(pipeline), folds, scale.metric)
             for pipeline, tally in tallies.items()
         ]
-        yield Measured(task, outside_protocol(origin, scale, len(folds)), results)
+        yield Measured(task, outside_protocol(origin, scale, folds), results)
+
+
+def _check_scale(scale: Scale, values: pd.Series) -> None:
+    """A whole column on another scale is one mistake, and not a bad record in every row."""
+    if values.empty:
+        return
+    middle = scale.score(float(values.median()))
+    if scale.metric == "roc_auc" and len(values) >= 10 and middle < 0.35:
+        raise PipeloreError(
+            f"The middle ROC AUC is {middle:.2f}, so these look like errors. If they are, give "
+            "--direction lower."
+        )
 
 
 def _status(word: str, statuses: Mapping[str, Status]) -> Status:
@@ -128,7 +155,8 @@ class _Tally:
                 )
         self.seconds[fold] = seconds
 
-    def result(self, pipeline: PipelineRecord, folds: Sequence[int], leading: str) -> Result:
+    def result(self, pipeline: PipelineRecord, count: int, leading: str) -> Result:
+        folds = [*sorted(self.seconds), *[-1] * (count - len(self.seconds))]
         scores = {
             metric: tuple(self.scores.get((metric, fold), (None,))[0] for fold in folds)
             for metric in dict.fromkeys(metric for metric, _ in self.scores)

@@ -20,7 +20,7 @@ _SPELLINGS = {
     "log_loss": "logloss crossentropy",
     "accuracy": "accuracy acc predictiveaccuracy",
     "balanced_accuracy": "balancedaccuracy balacc bacc",
-    "f1": "f1 f1macro",
+    "f1": "f1",
     "rmse": "rmse rootsquarederror",
     "mse": "mse squarederror",
     "mae": "mae absoluteerror",
@@ -81,7 +81,7 @@ def scale_of(name: str, direction: Direction | None) -> Scale:
 
 
 def is_on_training_rows(name: str) -> bool:
-    return not {"train", "training"}.isdisjoint(_words(name))
+    return any(word == "tr" or word.startswith("train") for word in _words(name))
 
 
 def problem_told_by(metric: str) -> str:
@@ -92,4 +92,4 @@ def problem_told_by(metric: str) -> str:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.casefold())
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

@@ -1,5 +1,6 @@
 """Work that is still in a Python session: an estimator, a finished search or an Optuna study."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -92,7 +93,8 @@ def read_search(search: Any, task: Task) -> Iterator[Item]:
         }
         seconds = float(found["mean_fit_time"][place] * search.n_splits_)
         results.append(_result(_translated(candidate, task), by_fold, scales, seconds))
-    folds = content_id(repr(check_cv(search.cv, classifier=False)).partition(" at 0x")[0])
+    how = re.sub(r" at 0x\w+", "", repr([check_cv(search.cv), search.scoring]))
+    folds = content_id(how)
     protocol = outside_protocol(f"search:{folds}", next(iter(scales.values())), search.n_splits_)
     yield Measured(task, protocol, results)
 
@@ -166,7 +168,7 @@ def _result(
 ) -> Result:
     scores: dict[str, tuple[float | None, ...]] = {
         scales[key].metric: tuple(scales[key].score(float(value)) for value in values)
-        for key, values in by_fold.items()
+        for key, values in reversed(list(by_fold.items()))  # of two for one metric, the first
         if np.isfinite(values).all()
     }
     if next(iter(scales.values())).metric in scores:

@@ -20,17 +20,24 @@ _COUNTS = ("rows", "columns", "classes")
 
 
 class TaskFacts:
-    def __init__(self, origin: str, roles: Mapping[str, Sequence[str]], openml_ids: bool) -> None:
+    def __init__(
+        self,
+        origin: str,
+        roles: Mapping[str, Sequence[str]],
+        openml_ids: bool,
+        provenance: Mapping[str, Mapping[str, str]],
+    ) -> None:
         self._origin, self._roles, self._openml_ids = origin, roles, openml_ids
+        self._provenance = provenance
         self._labels: dict[str, dict[str, str]] = defaultdict(dict)  # by task, then by column
         self._qualities: dict[str, dict[str, float]] = defaultdict(dict)
         self._columns: dict[str, list[str]] = defaultdict(list)  # by role
         self._unfound = {name for role in ROLES for name in roles.get(role, ())}
-        self.provenance: dict[str, dict[str, str]] = defaultdict(dict)
 
     def read_results(self, cells: Cells, task_column: str) -> None:
         self._columns["task"] = [task_column]
-        self._read(cells, task_column, defaults={"problem": _PROBLEM_COLUMNS})
+        roles = self._assign_roles(cells, {"problem": _PROBLEM_COLUMNS})
+        self._read(cells, task_column, {task_column: "task"} | roles)
 
     def read_features(self, cells: Cells, tasks: Collection[str]) -> list[str]:
         """Its tasks are in the column that names most of them. Returns notices."""
@@ -45,15 +52,20 @@ class TaskFacts:
                 "first column with their names, or choose another with --column task=NAME."
             )
         defaults = {"problem": _PROBLEM_COLUMNS, "name": ["name"], "family": ["family"]}
-        self._read(cells, key_column, defaults, every_column=True)
+        # A task that is listed several times gets its means, so the count of them is no feature.
+        others = {name: "" for name in cells.names if bare(name) != "repetition"}
+        self._read(
+            cells, key_column, others | {key_column: "task"} | self._assign_roles(cells, defaults)
+        )
         lacking = len(tasks) - named[key_column]
         return [f"{cells.file} has no row for {lacking:,} of the tasks."] if lacking else []
 
     def check_columns(self) -> None:
-        for name in sorted(self._unfound):
+        if self._unfound:
+            name = min(self._unfound)
             raise PipeloreError(f"There is no column {name!r} in the results or the meta-features.")
 
-    def task(self, key: str) -> Unseen:
+    def task(self, key: str, target: str) -> Unseen:
         labels = self._labels[key]
         named, families, problems = (
             [labels[column] for column in self._columns[role] if labels.get(column)]
@@ -68,41 +80,42 @@ class TaskFacts:
             shared = f"{self._origin}/{'/'.join(map(key_of, families))}"
             aliases = [*(aliases_in(families[0]) if len(families) == 1 else ()), shared, *aliases]
         problem = _PROBLEMS.search(" ".join(map(bare, problems)))
+        name = key if names[0].isdecimal() else names[0]
         return Unseen(
-            key=f"{self._origin}/{key}",
-            name=key if names[0].isdecimal() else names[0],
+            key=f"{self._origin}/{key}" + (target and f":{target}"),
+            name=name + (target and f":{target}"),
+            target=target,
             problem=problem[0] if problem else "unknown",
             qualities=self._qualities[key],
             aliases=aliases,
-            provenance=self.provenance[key],
+            provenance=self._provenance.get(key, {}),
         )
 
-    def _read(
-        self,
-        cells: Cells,
-        key_column: str,
-        defaults: Mapping[str, Sequence[str]],
-        every_column: bool = False,
-    ) -> None:
-        role_of = {key_column: "task"}
+    def _assign_roles(self, cells: Cells, usual: Mapping[str, Sequence[str]]) -> dict[str, str]:
+        """By column. One that has two roles is given the later, and counts come last."""
+        role_of = {}
         for role in ROLES:
             given = [name for name in self._roles.get(role, ()) if cells.has(name)]
             self._unfound -= set(given)
-            usual = None if role in self._roles else cells.first_of(defaults.get(role, ()))
-            for column in [*map(cells.column, given), *filter(None, [usual])]:
-                self._columns[role].append(column)
-                if role in _COUNTS or column not in role_of:
-                    role_of[column] = role
+            found = None if role in self._roles else cells.first_of(usual.get(role, ()))
+            columns = [found] if found else list(map(cells.column, given))
+            self._columns[role] += columns
+            role_of |= dict.fromkeys(columns, role)
+        return role_of
+
+    def _read(self, cells: Cells, key_column: str, role_of: Mapping[str, str]) -> None:
+        """A column with no role is a meta-feature if it holds numbers."""
         codes = cells.labels(key_column)
         keys = np.array(list(map(key_of, codes.categories)), dtype=object)
         _, firsts = np.unique(codes.codes, return_index=True)
-        for column in cells.names if every_column else role_of:
-            role = role_of.get(column, "")
-            if role in ("", *_COUNTS) and bare(column) != "repetition":
-                means = pd.Series(cells.numbers(column)[0]).groupby(keys[codes.codes]).mean()
-                for key, value in means.dropna().items():
-                    self._qualities[key][role or column] = value
-                if not role and means.count():
-                    continue
-            for key, label in zip(keys, cells.labels(column)[firsts], strict=True):
-                self._labels[key].setdefault(column, label)
+        for column, role in role_of.items():
+            means = pd.Series()
+            if role in ("", *_COUNTS):
+                means = (
+                    pd.Series(cells.numbers(column)[0]).groupby(keys[codes.codes]).mean().dropna()
+                )
+            for key, value in means.items():
+                self._qualities[key][role or column] = value
+            if role or means.empty:
+                for key, label in zip(keys, cells.labels(column)[firsts], strict=True):
+                    self._labels[key].setdefault(column, label)

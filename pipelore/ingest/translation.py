@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any, TypeGuard
+from typing import Any
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
@@ -15,7 +15,7 @@ from pipelore.pipelines import preparation
 from pipelore.pipelines.foreign import foreign_pipeline, is_foreign
 from pipelore.pipelines.plain import LAYERS, MECHANICS, PLAIN
 from pipelore.pipelines.registry import can_run, operators
-from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
+from pipelore.pipelines.spec import PipelineSpec, Step
 
 _IDLE = ("passthrough", "drop")
 _ENCODERS = {
@@ -31,7 +31,8 @@ _USUAL = re.compile(
     r"|loss_function=RMSE|n_quantiles=None|l1_ratio=None"
 )
 _COUNT_OR_SHARE = re.compile(r"max_(features|samples)|min_samples_\w+|n_components")
-# Longer text could be a label or a cell, which the graph never holds.
+# These settings, and any longer text, could hold a label or a cell, which the graph never does.
+_OF_THE_TABLE = ("constant", "fill_value", "missing_values", "pos_label", "outlier_label")
 _OPTION = re.compile(r"[\w:.+-]{1,40}")
 
 
@@ -53,6 +54,14 @@ def check_suits(pipeline: PipelineRecord, problem: str) -> None:
             f"{spec.steps[-1].operator} does not solve a {problem} task. Check the table and the "
             "target, or name the problem."
         )
+
+
+def takes(estimator: str, setting: str) -> bool:
+    """Whether `estimator` is a class that can run here and has this setting."""
+    plain = PLAIN.get(estimator)
+    if plain is None or not plain.takes(setting):
+        return False
+    return setting in _defaults(estimator) or not plain.module.startswith("sklearn")
 
 
 def _runnable(outline: Outline) -> PipelineSpec:
@@ -105,7 +114,7 @@ def _by_kind_of_column(branches: Sequence[list[Outline]]) -> list[Step]:
 
 
 def _step(outline: Outline) -> Step:
-    plain, defaults = PLAIN[outline.name], _defaults(outline.name)
+    defaults = _defaults(outline.name)
     changed = {}
     for name, value in _in_todays_terms(outline).items():
         default = defaults.get(name)
@@ -117,8 +126,7 @@ def _step(outline: Outline) -> Step:
             continue
         if name == LAYERS:
             value = "x".join(map(str, value if isinstance(value, tuple | list) else [value]))
-        is_known = name in defaults or not plain.module.startswith("sklearn")
-        if not (is_known and plain.takes(name) and _is_plain(value)) or name == "score_func":
+        if not (takes(outline.name, name) and _is_plain(name, value)) or name == "score_func":
             raise _UntranslatableError
         changed[name] = value
     return operators()[outline.name](**changed)
@@ -140,9 +148,9 @@ def _defaults(name: str) -> dict[str, Any]:
     return PLAIN[name].library_class()().get_params(deep=False)
 
 
-def _is_plain(value: object) -> TypeGuard[Parameter]:
+def _is_plain(name: str, value: object) -> bool:
     if isinstance(value, str):
-        return _OPTION.fullmatch(value) is not None
+        return name not in _OF_THE_TABLE and _OPTION.fullmatch(value) is not None
     if isinstance(value, float):
         return math.isfinite(value)
     return value is None or (isinstance(value, int) and abs(value) < 2**63)
@@ -155,7 +163,7 @@ def _foreign(outline: Outline) -> PipelineSpec:
     if model.name in PLAIN:
         defaults = _defaults(model.name)
         settings = {k: value for k, value in settings.items() if str(value) != str(defaults.get(k))}
-    shown = {name: value for name, value in settings.items() if _is_plain(value)}
+    shown = {name: value for name, value in settings.items() if _is_plain(name, value)}
     rest = sorted(f"{name}={value}" for name, value in settings.items() if name not in shown)
     # An object's address differs from one process to the next.
     hidden = re.sub(r" at 0x\w+", "", repr([before, rest])) if before or rest else None

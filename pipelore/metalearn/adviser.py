@@ -76,7 +76,9 @@ class Adviser:
         fields = self._scorer.version.profile_fields
         self._new = History.of([experience_of(task, family, (), {})], fields, {})
         rows = self._nearest(knowledge)
-        self._past = knowledge.history[rows]
+        past = knowledge.history[rows]
+        # What won on an earlier visit with the same table is worth trying, however few it beat.
+        self._past = past.tempered(past.subjects != self._new.subjects[0])
         self._experiences = [knowledge.experiences[row] for row in rows]
 
     def expected_seconds(self, protocol: Protocol) -> dict[str, float]:
@@ -92,7 +94,7 @@ class Adviser:
     @property
     def neighbours(self) -> int:
         """How many past tasks the advice rests on."""
-        return len(self._past)
+        return len({experience.task for experience in self._experiences})
 
     def advise(self, losses: Mapping[str, float], planned: Collection[str] = ()) -> Advice:
         """Advice for a task that has measured `losses`, and will also try the `planned`."""
@@ -122,7 +124,7 @@ class Adviser:
         return self._advise({}, ())
 
     def _advise(self, losses: Mapping[str, float], planned: Collection[str]) -> Advice:
-        if not self.neighbours:
+        if not self._experiences:
             order = {id: 1 / (1 + place) for place, id in enumerate(self._pipelines)}
             regrets, failures = dict.fromkeys(order, 1.0), dict.fromkeys(order, 0.0)
             return Advice(order, regrets, failures, np.zeros((0, 1)), None)

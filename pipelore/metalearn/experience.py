@@ -26,6 +26,7 @@ class Experience(Struct, frozen=True, kw_only=True):
     patterns: tuple[str, ...]
     origin: str | None  # who measured it, unless Pipelore did
     by_algorithm: bool = False  # then `pipelines` names algorithms
+    rivals: int = 0  # if it is a digest of another tool's results, how many those compared
     pipelines: tuple[str, ...]
     losses: dict[str, np.ndarray]  # by metric, the leading one first
     failed: np.ndarray  # 1 for an error or too little memory, and 0 for a complete trial

@@ -62,7 +62,7 @@ def example_inputs(*, past: int, new: int, pipelines: int, fields: int) -> dict[
         losses = random.random((count, pipelines))
         losses[losses > 0.8] = np.nan
         profiles, patterns = random.random((count, fields)), random.random((count, 7)).round()
-        return History(names, names, names == "0", profiles, patterns, *[losses] * 4)
+        return History(names, names, np.zeros(count, int), profiles, patterns, *[losses] * 4)
 
     chosen = random.random((new, pipelines)) < 0.2
     inputs = neighbourhood(tasks(past), tasks(new), chosen, np.ones(fields))

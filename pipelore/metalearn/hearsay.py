@@ -33,7 +33,8 @@ def digests_of(
         members[algorithm_of(pipeline)].append(place)
     members.pop(foreign.UNKNOWN, None)
     if runnable or len(members) < 2:
-        yield experience.keeping(_few(experience, np.array(runnable, dtype=int)))
+        few = experience.keeping(_few(experience, np.array(runnable, dtype=int)))
+        yield structs.replace(few, rivals=max(1, len(runnable)))
     if len(members) > 1:
         yield _by_algorithm(experience, dict(sorted(members.items())))
 
@@ -53,6 +54,7 @@ def _by_algorithm(experience: Experience, members: Mapping[str, list[int]]) -> E
     return structs.replace(
         experience,
         by_algorithm=True,
+        rivals=len(members),
         pipelines=tuple(members),
         losses={
             metric: np.array([np.fmin.reduce(losses[places]) for places in members.values()])

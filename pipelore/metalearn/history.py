@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,6 +18,8 @@ from pipelore.pipelines.spec import PipelineSpec
 # With fewer outcomes than this, a task has probably tried recommended pipelines alone.
 WELL_COVERED = 24
 
+# The best of three random pipelines of the catalog has a regret of about a half.
+_HALVING_RIVALS = 3
 _REFERENCE = REFERENCE.id
 
 
@@ -27,7 +29,7 @@ class History:
 
     families: np.ndarray  # [tasks]
     subjects: np.ndarray  # [tasks] equal for tasks that predict the same thing in one family
-    is_hearsay: np.ndarray  # [tasks] whether each pipeline is given its algorithm's result
+    rivals: np.ndarray  # [tasks] above zero for a digest of another tool's results
     profiles: np.ndarray  # [tasks, fields]
     patterns: np.ndarray  # [tasks, patterns]
     losses: np.ndarray  # [tasks, pipelines]
@@ -68,11 +70,20 @@ class History:
         return cls(
             np.array([each.family for each in experiences], dtype=str),
             np.array([_subject(each) for each in experiences], dtype=str),
-            np.array([each.by_algorithm for each in experiences], dtype=bool),
+            np.array([each.rivals for each in experiences], dtype=int),
             np.array(profiles, np.float32).reshape(count, len(profile_fields)),
             np.array(patterns, np.float32).reshape(count, len(PATTERNS)),
             *matrices[:, :, :-1],
         )
+
+    @property
+    def is_hearsay(self) -> np.ndarray:
+        return self.rivals > 0
+
+    def tempered(self, rows: np.ndarray) -> Self:
+        """The winner among another tool's few is no better than the best of so many at random."""
+        share = np.where(rows & self.is_hearsay, self.rivals / (self.rivals + _HALVING_RIVALS), 1)
+        return replace(self, regrets=(1 - (1 - self.regrets) * share[:, None]).astype(np.float32))
 
     @cached_property
     def family_sizes(self) -> np.ndarray:

@@ -12,7 +12,7 @@ _SMALLEST_LOSS = 1e-4
 _LARGEST_GAP = 4.0
 _HIDDEN = -1e4
 
-# What a task says of whole algorithms counts for less than what it measured of the very pipeline.
+# Another tool's results come from other pipelines, measured in other ways, so they count for less.
 HEARSAY_VOTE = 0.1
 
 # Beside the profile's fields: disagreement at each scale, family and coverage.

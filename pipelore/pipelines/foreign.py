@@ -13,27 +13,24 @@ _NAME = "_name"
 _DIGEST = "_rest"
 
 # The first match wins, so an ensemble comes before what it is made of. A word counts anywhere in a
-# name, and an abbreviation only as its first word.
+# name, and an abbreviation only as its first word, or after a plus sign.
 _SIGNS = (
+    (UNKNOWN, "stacking|voting", ""),
     ("automl", "auto[-_ ]?(sklearn|weka|gluon|ml)|tpot|flaml|mljar", ""),
-    ("lightgbm", "lightgbm|lgbm", "lgb"),
+    ("lightgbm", "light[-_ ]?gbm|lgbm", "lgb"),
     ("xgboost", "xgb", ""),
     ("catboost", "catboost", "cat|cb"),
     ("adaboost", "ada[-_ ]?boost", "ab|ada"),
-    ("boosting", "boost", "gbm|gbt|gbdt|gb|hgb"),
+    ("boosting", "boost|gbm|gbdt", "gbt|gb|hgb"),
     ("extra_trees", "extra[-_ ]?trees", "xt|et"),
     ("random_forest", "forest|ranger|bagging", "rf"),
     ("linear", "linear[-_ ]?sv[cmr]", "lsvm"),
-    ("kernel", "sv[cmr]\\b|svm|kernel|support[-_ ]?vector|\\bsmo|gaussian[-_ ]?process", ""),
+    ("kernel", "sv[cr]\\b|svm|kernel|support[-_ ]?vector|\\bsmo(?!te)|gaussian[-_ ]?process", ""),
+    ("neighbours", "neighbou?r|knn|\\b(k|\\d+)-?nn\\b|\\bib[k1]", ""),
     ("mlp", "mlp|multi[-_ ]?layer|neural|nnet|fastai", "nn|tabm"),
-    ("neighbours", "neighbou?r|knn|\\bibk|\\bib1", ""),
     ("bayes", "naive[-_ ]?bayes|bayesnet|(gaussian|bernoulli|multinomial)nb|quadratic", "g?nb|qda"),
-    (
-        "linear",
-        "linear|logistic|logit|logreg|ridge|lasso|elastic|glm|perceptron|\\bsgd",
-        "lr|lda|ols",
-    ),
-    ("decision_tree", "tree|j48|cart\\b|rpart|stump|\\blmt", "dt"),
+    ("linear", "linear|logistic|logit|logreg|ridge|lasso|elastic|glm|perceptron|\\bsgd", "lr|lda"),
+    ("decision_tree", "tree(?!t)|j48|cart\\b|rpart|stump|\\blmt", "dt"),
 )
 # Gradient boosting by any library speaks for every library's.
 _SPEAKS_FOR = {"boosting": ("boosting", "lightgbm", "xgboost", "catboost")}
@@ -57,7 +54,7 @@ def algorithm_named(name: str) -> str:
     name = name.casefold()
     for algorithm, words, abbreviations in _SIGNS:
         if re.search(words, name) or (
-            abbreviations and re.match(rf"({abbreviations})(?![a-z])", name)
+            abbreviations and re.search(rf"(^|\+ ?)({abbreviations})(?![a-z])", name)
         ):
             return algorithm
     return UNKNOWN

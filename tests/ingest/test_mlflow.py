@@ -41,7 +41,19 @@ for model in (
 with mlflow.start_run():
     GaussianNB().fit(X, y)
 mlflow.set_experiment("tuning")
-GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 4]}, cv=2).fit(X, y)
+with mlflow.start_run():
+    trees = make_pipeline(StandardScaler(), DecisionTreeClassifier())
+    GridSearchCV(trees, {"decisiontreeclassifier__max_depth": [1, 9]}, cv=2).fit(X, y)
+    mlflow.log_metric("val_auc", 0.75)
+mlflow.set_experiment("by hand")
+for name, logged in {
+    "xgboost": {},
+    "second try": {"model": "RandomForestClassifier", "n_estimators": 50, "test_size": 0.2},
+    "keras mlp": {"layers": 2, "customer": "secret"},
+}.items():
+    with mlflow.start_run(run_name=name):
+        mlflow.log_params(logged)
+        mlflow.log_metric("val_auc", 0.5)
 """
 CHURN = "--experiment churn --metric val_auc --table january.csv --target y"
 
@@ -97,8 +109,26 @@ def test_a_manifest_maps_experiments_and_a_search_counts_by_its_children(ingest)
     assert "churn: 5 runs have no table" in reply.err
     assert sorted(name.partition(" after")[0] for name in stored_outcomes()["description"]) == [
         "DecisionTreeClassifier (max depth 1)",
-        "DecisionTreeClassifier (max depth 4)",
+        "DecisionTreeClassifier (max depth 9)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("experiment", "pipelines"),
+    [
+        ("tuning", ["DecisionTreeClassifier (max depth 9)"]),
+        (
+            "'by hand'",
+            ["RandomForestClassifier (n estimators 50)", "keras mlp (layers 2)", "xgboost"],
+        ),
+    ],
+)
+def test_a_score_on_a_search_or_on_a_run_logged_by_hand(ingest, experiment, pipelines):
+    ingest(f"{CHURN.replace('churn', experiment)} --no-starter")
+    assert (
+        sorted(each.partition(" after")[0] for each in stored_outcomes()["description"])
+        == pipelines
+    )
 
 
 def test_it_is_idempotent_and_can_be_removed(ingest, pipelore):

@@ -87,6 +87,9 @@ def test_a_bad_record_has_its_place_and_the_others_load(ingest):
         ("task,model,auc\n" + "a,x,0.1\n" * 10, "", "these look like errors"),
         ("set,x,y\na,1,2\n", "", "--column task=NAME, or give --wide"),
         ("set,x,y\na,1,2\n", "--wide", "Give --metric"),
+        ("task,model,trainAUC\na,x,1\n", "--metric trainAUC --direction higher", "on training"),
+        ("task,model,metric,value\na,x,lift,3\na,x,cost,3\n", "--direction lower", "one at a time"),
+        ("x,y\n0.5,0.6\n", "--wide --metric auc", "The first column must name tasks"),
         (LONG, "--column tsk=dataset", "Did you mean 'task'"),
         (LONG, "--column family=team", "no column 'team'"),
         (LONG, "--where status=fine", "No row of results.csv is left"),
@@ -103,6 +106,7 @@ def test_what_is_unclear_is_asked_for(ingest, content, options, message):
     [
         ("neg_mean_squared_error", "-4", "", "rmse", 2),
         ("Val Accuracy", "85%", "", "accuracy", 0.15),
+        ("metric_error", "0.25", "--metric accuracy", "accuracy_error", 0.25),
         ("score", "3", "--direction lower", "score", 3),
         ("result", "0.25", "--metric kappa --direction higher", "kappa", 0.75),
         ("result", "0.25", "--metric auc --direction lower", "roc_auc_error", 0.25),
@@ -111,6 +115,57 @@ def test_what_is_unclear_is_asked_for(ingest, content, options, message):
 def test_metrics_and_directions(ingest, header, cell, options, metric, loss):
     ingest(f"task,model,{header}\na,x,{cell}\n", options)
     assert stored_outcomes()[["metric", "loss"]].values.tolist() == [[metric, loss]]
+
+
+BY_METRIC = "task,model,metric,value\na,x,auc,0.9\nb,x,cost,5\nc,x,rmse,2\nc,x,train_rmse,1\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ("--direction higher", {("roc_auc", 0.1), ("cost", -4), ("rmse", 2)}),
+        ("--direction lower", {("roc_auc", 0.1), ("cost", 5), ("rmse", 2)}),
+        ("--metric roc_auc", {("roc_auc", 0.1)}),
+    ],
+)
+def test_a_direction_is_for_the_unknown_metric_and_a_metric_filters(ingest, options, kept):
+    ingest(BY_METRIC, options)
+    assert set(stored_outcomes()[["metric", "loss"]].itertuples(index=False)) == kept
+
+
+def test_training_rows_and_summaries_are_no_folds_and_seeds_may_differ(ingest):
+    rows = "a,x,train,1\na,x,7,0.7\na,X,8,0.5\na,x,mean,0.6\na,y,1,0.8\na,y,2,0.8\na,y,,0.8\n"
+    reply = ingest(f"task,model,split,auc\n{rows}")
+    assert "row 7: Its 'split' is empty" in reply.err
+    assert losses() == {("a", "x"): 0.4, ("a", "y"): 0.2}
+
+
+def test_each_target_is_a_task(ingest):
+    ingest("dataset,target,model,rmse\nhomes,price,x,900\nhomes,rooms,x,2\n")
+    assert losses() == {("homes:price", "x"): 900, ("homes:rooms", "x"): 2}
+
+
+def test_notes_and_summaries_in_a_wide_table_are_no_results(ingest):
+    Path("times.csv").write_text("set,fold,forest\na,1,1\na,2,100\n")
+    rows = "a,1,500,2,2,good\na,2,500,4,4,\nAverage,,500,3,3,\n"
+    reply = ingest(
+        f"set,fold,n_rows,forest,mean,note\n{rows}", "--wide --metric rmse --seconds times.csv"
+    )
+    assert "Took 'n_rows', 'mean', 'note' for no pipeline's results" in reply.err
+    assert stored_outcomes()[["description", "loss", "seconds"]].values.tolist() == [
+        ["forest", 3, 101]
+    ]
+
+
+def test_the_winner_of_a_small_unrelated_field_is_not_recommended(pipelore):
+    rivals = "DecisionTreeClassifier(max_depth=1)", "GaussianNB()"
+    rows = [
+        f"task {n},{name},0.5{2 - place}\n" for n in range(9) for place, name in enumerate(rivals)
+    ]
+    Path("few.csv").write_text("".join(["task,model,auc\n", *rows]))
+    assert pipelore("ingest runs few.csv --json").json["runnable"] == 2
+    listed = pipelore("recommend customers.csv --target y --json").json["recommendations"]
+    assert not {each["algorithm"] for each in listed} & {"decision_tree", "bayes"}
 
 
 def test_rows_are_filtered_and_imputed_ones_never_count(ingest):
