@@ -71,6 +71,7 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
     for module in (recommendations, submissions, jobs, outcomes, tasks, pipelines, graph):
         app.include_router(module.router, prefix="/v1", responses=RESPONSES, dependencies=keyed)
 
+    @app.head("/healthz", include_in_schema=False)
     @app.get("/healthz", tags=["Graph"], responses={"5XX": RESPONSES["5XX"]})
     def health(served: Served) -> Health:
         """It needs no key, and fails if the graph is out of reach."""

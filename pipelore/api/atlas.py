@@ -222,7 +222,9 @@ def _summary(parts: list[Solved], revision: str) -> _Summary:
             standings.setdefault(outcome.pipeline, standing)
     task, family = parts[0].task, parts[0].family
     sources = Counter(outcome.source for part in parts for outcome in part.outcomes)
-    columns = len(task.features) or round(math.exp(min(task.profile.get("log_columns", -9), 30)))
+    columns = len(task.features)
+    if not columns and "log_columns" in task.profile:
+        columns = round(math.exp(task.profile["log_columns"]))
     row = TaskRow(
         id=task.id,
         name=task.name,

@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Annotated, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pipelore.executor.options import RunOptions
 from pipelore.ingest.result_table import RunsOptions
@@ -23,6 +23,18 @@ _LONGEST_NAME = 200
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """A form sends the fields that were left empty, too."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: [each for each in value if each != ""] if isinstance(value, list) else value
+            for name, value in given.items()
+            if value != ""
+        }
 
 
 class Choice(Strict):

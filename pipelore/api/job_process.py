@@ -44,7 +44,16 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
         plan = plan_run(task, fields.run_options(validation, folder.path.name))
         metric = task.metric
         judged = {"metric": metric.name, "higher_is_better": metric.higher_is_better}
-        folder.tell("task", {"id": task.id, "name": task.name, "budget": plan.budget, **judged})
+        folder.tell(
+            "task",
+            {
+                "id": task.id,
+                "name": task.name,
+                "budget": plan.budget,
+                "is_written": plan.options.write,
+                **judged,
+            },
+        )
 
         def on_trial(trial: Trial, description: str) -> None:
             row = documents.TrialRow(**trial.row(description, metric))
@@ -63,19 +72,22 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
 
     fields = IngestionFields(**request.fields)
     source = uploaded_source(fields, request.uploads)
+    needs_workers = fields.format == "tasks" and not fields.dry_run
     told = -1
 
     def on_progress(done: int, total: int) -> None:
         nonlocal told
-        if told < (told := 100 * done // total):
-            folder.tell("progress", {"share": round(done / total, 2)})
+        percent = 100 * done // total
+        if percent > told:
+            told = percent
+            folder.tell("progress", {"share": percent / 100})
 
     with open_solver(
         lambda: open_store(request.graph),
         source.name,
         budget=fields.budget,
         seed=fields.seed,
-        dry_run=fields.dry_run or fields.format != "tasks",
+        dry_run=not needs_workers,
     ) as solver:
         report = ingest(
             source,

@@ -59,8 +59,8 @@ class JobQueue:
             self._changed.notify_all()
         for thread in self._threads:
             thread.join()
-        for folder in self._waiting:
-            self._finish(folder, "interrupted", error=_INTERRUPTED)
+        while self._waiting:
+            self._finish(self._waiting.pop(), "interrupted", error=_INTERRUPTED)
 
     def check_room(self) -> None:
         if len(self._waiting) >= self._settings.queue_length:
@@ -74,17 +74,15 @@ class JobQueue:
     ) -> Job:
         job = Job(id=uuid4().hex[:16], kind=kind, name=name, created=now())
         limits = asdict(self._settings.table_limits)
-        request, folder = (
-            Request(kind, self._graph, fields, dict(uploads), limits),
-            self._at(job.id),
-        )
+        request = Request(kind, self._graph, fields, dict(uploads), limits)
+        folder = self._at(job.id)
         with self._changed:
             self.check_room()
             try:
                 folder.create(job, request, (os.getpid(), psutil.Process().create_time()))
             except OSError as error:
                 shutil.rmtree(folder.path, ignore_errors=True)
-                raise HTTPException(503, f"Cannot store the job: {error.strerror}.") from error
+                raise HTTPException(507, f"Cannot store the job: {error.strerror}.") from error
             self._waiting.append(folder)
             self._changed.notify()
         return job
@@ -121,10 +119,10 @@ class JobQueue:
                 folder = self._waiting.popleft()
             try:
                 self._carry_out(folder)
-            except OSError as error:
+            except Exception as error:  # or else every later job would wait for ever
                 log("job_fault", job=folder.path.name, fault=fault_of(error))
                 with suppress(OSError):
-                    self._finish(folder, "failed", error=f"The server's disk: {error.strerror}.")
+                    self._finish(folder, "failed", error="The server met a fault. See its log.")
 
     def _carry_out(self, folder: JobFolder) -> None:
         if job := folder.job():

@@ -3,6 +3,7 @@
 import json
 import logging
 import traceback
+import warnings
 from datetime import UTC, datetime
 from pathlib import PurePath
 
@@ -36,5 +37,16 @@ def log_to_standard_error() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.captureWarnings(True)
+    warnings.showwarning = _log_warning
     _LOGGER.setLevel(logging.INFO)
+
+
+def _log_warning(
+    message: object,
+    category: type[Warning],
+    filename: str,
+    lineno: int,
+    file: object = None,
+    line: object = None,
+) -> None:
+    log("warning", type=category.__name__, place=f"{PurePath(filename).name}:{lineno}")

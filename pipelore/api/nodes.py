@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from pipelore.api.atlas import Standing, View
+from pipelore.kg.records import Suit
 from pipelore.metalearn.patterns import PATTERNS
 from pipelore.pipelines.foreign import UNKNOWN
 
@@ -59,7 +60,16 @@ class Nodes:
 
     def links(self, kind: NodeKind, id: str) -> list[Link]:
         """The few and telling edges come first, so that a capped list still shows every sort."""
-        found = getattr(self, f"_of_{kind}")(id)
+        readers = {
+            "task": self._of_task,
+            "table": self._of_table,
+            "run": self._of_run,
+            "pattern": self._of_pattern,
+            "algorithm": self._of_algorithm,
+            "operator": self._of_operator,
+            "pipeline": self._of_pipeline,
+        }
+        found = readers[kind](id)
         return [link for link in found if link.id in self.labels(link.kind)]
 
     def neighbour(self, link: Link) -> Neighbour:
@@ -104,7 +114,9 @@ class Nodes:
         return (Link("task", run.task, "SOLVED", True) for run in self._view.runs if run.id == id)
 
     def _of_pattern(self, name: str) -> Iterator[Link]:
-        yield from self._suits("algorithm", pattern=name)
+        for suit, note in self._suits():
+            if suit.pattern == name:
+                yield Link("algorithm", suit.algorithm, "SUITS", False, note, suit.lift)
         yield from (Link("task", id, "SHOWS", False) for id in self._view.showing.get(name, ()))
 
     def _of_algorithm(self, name: str) -> Iterator[Link]:
@@ -112,7 +124,9 @@ class Nodes:
         members = (view.records[id] for id, row in view.pipelines.items() if row.algorithm == name)
         for operator in sorted({each.steps[-1].operator for each in members}):
             yield Link("operator", operator, "IN", False)
-        yield from self._suits("pattern", algorithm=name)
+        for suit, note in self._suits():
+            if suit.algorithm == name:
+                yield Link("pattern", suit.pattern, "SUITS", True, note, suit.lift)
 
     def _of_operator(self, name: str) -> Iterator[Link]:
         view = self._view
@@ -129,12 +143,9 @@ class Nodes:
         for task in sorted(standings, key=lambda task: merit(standings[task])):
             yield Link("task", task, "TRIED", False, _told(standings[task]), standings[task].regret)
 
-    def _suits(self, kind: NodeKind, **end: str) -> Iterator[Link]:
-        [(field, name)] = end.items()
-        suits = [suit for suit in self._view.store.suits() if getattr(suit, field) == name]
-        for suit in sorted(suits, key=lambda suit: -abs(suit.lift)):
-            note = f"lift {suit.lift:+.2f} on {suit.tasks:,} tasks"
-            yield Link(kind, getattr(suit, kind), "SUITS", kind == "pattern", note, suit.lift)
+    def _suits(self) -> Iterator[tuple[Suit, str]]:
+        for suit in sorted(self._view.store.suits(), key=lambda suit: -abs(suit.lift)):
+            yield suit, f"lift {suit.lift:+.2f} on {suit.tasks:,} tasks"
 
 
 def merit(standing: Standing) -> tuple[float, int]:

@@ -23,6 +23,7 @@ _CODES = {
     429: "queue_full",
     500: "internal_error",
     503: "graph_unavailable",
+    507: "no_space",
 }
 _MOST_FAULTS_TOLD = 5
 

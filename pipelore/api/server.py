@@ -1,12 +1,15 @@
 """Listen on an address and serve the app there."""
 
+import asyncio
 import gc
+import signal
 import socket
 from collections.abc import Callable
 
 import uvicorn
 
 from pipelore.api.app import create_app
+from pipelore.api.job_queue import JobQueue
 from pipelore.api.logs import log_to_standard_error
 from pipelore.api.settings import Settings
 from pipelore.errors import PipeloreError
@@ -42,4 +45,19 @@ def serve(
     config = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=2
     )
-    uvicorn.Server(config).run([listener])
+    server = _Server(config, app.state.services.queue)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        # The terminal was closed. Under nohup the signal stays ignored.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    server.run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, queue: JobQueue) -> None:
+        super().__init__(config)
+        self._queue = queue
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """The jobs end first, so that those who follow them are told and their streams close."""
+        await asyncio.to_thread(self._queue.close)
+        await super().shutdown(sockets)

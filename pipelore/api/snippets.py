@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from pipelore.api.forms import RunFields
 from pipelore.documents import RunResult
-from pipelore.pairs import kinds_in
+
+_REPEATED = {"positive", "group", "time", "weight", "family", "sheet", "seed"}
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Snippets:
 
 
 def of_pipeline(id: str, problems: Sequence[str]) -> Snippets:
-    estimator = _estimator(problems[0])
+    estimator = "PipeloreRegressor" if problems == ["regression"] else "PipeloreClassifier"
     return Snippets(
         f"pipelore run TABLE --target COLUMN --pipeline {id}",
         f"from pipelore import {estimator}\n\nmodel = {estimator}(pipeline={id!r}).fit(X, y)\n",
@@ -23,41 +24,29 @@ def of_pipeline(id: str, problems: Sequence[str]) -> Snippets:
 
 
 def of_run(result: RunResult, fields: RunFields) -> str:
-    """A script that fits the pipelines of the run's blend on the same table."""
+    """A script that fits the pipelines of the run's blend again, on a file in any format."""
     task, blend = result.task, [trial for trial in result.trials if trial.weight]
-    estimator = _estimator(task.problem)
-    given: dict[str, object] = {"metric": task.metric, "group": fields.group, "time": fields.time}
-    given |= {"positive": task.positive, "kinds": kinds_in(fields.kind) or None}
-    options = {name: value for name, value in given.items() if value is not None}
-    used = list(dict.fromkeys([*task.features, *filter(None, [fields.group, fields.time])]))
-    weights = f", sample_weight=table[{fields.weight!r}]" if fields.weight else ""
+    single = {"target": task.target, "problem": task.problem, "metric": task.metric}
+    single |= fields.model_dump(include=_REPEATED, exclude_defaults=True)
+    options = [*single.items(), *(("drop", name) for name in fields.drop)]
+    options += [("kind", entry) for entry in fields.kind]
     return "\n".join(
         [
-            '"""Fit the blend again: python this_file.py TABLE.csv"""',
+            '"""Fit the blend again: python this_file.py TABLE [more options of `pipelore run`]"""',
             "",
+            "import subprocess",
             "import sys",
             "",
-            "import pandas as pd",
-            f"from pipelore import {estimator}",
-            "",
+            "OPTIONS = [",
+            *(f"    {f'--{name}={value}'!r}," for name, value in options),
+            "]",
             "PIPELINES = {",
             *(f"    {trial.pipeline!r}: {trial.description!r}," for trial in blend),
             "}",
-            f"COLUMNS = {used!r}",
             "",
-            "table = pd.read_csv(sys.argv[1])",
-            f"model = {estimator}(",
-            "    pipeline=list(PIPELINES),",
-            "    trials=len(PIPELINES),",
-            f"    random_state={fields.seed},",
-            *(f"    {name}={value!r}," for name, value in options.items()),
-            ")",
-            f"model.fit(table[COLUMNS], table[{task.target!r}]{weights})",
-            "print(model.score_)",
+            'command = [sys.executable, "-m", "pipelore", "run", f"--trials={len(PIPELINES)}"]',
+            'command += [f"--pipeline={id}" for id in PIPELINES]',
+            "sys.exit(subprocess.call([*command, *OPTIONS, *sys.argv[1:]]))",
             "",
         ]
     )
-
-
-def _estimator(problem: str) -> str:
-    return "PipeloreRegressor" if problem == "regression" else "PipeloreClassifier"

@@ -170,6 +170,8 @@ def save_model(model: Model, folder: Path) -> None:
 def load_model(folder: Path) -> Model:
     """Read a model folder. Like any pickle it runs code when used, so it must be trusted."""
     version = _format_of(folder)
+    if folder.suffix == ".zip" and folder.is_file():
+        raise PipeloreError(f"Unzip {folder}, and name the folder that is in it.")
     if version is None:
         raise PipeloreError(f"{folder} is not a saved model. Make one with `pipelore run --out`.")
     if version > FORMAT_VERSION:

@@ -128,7 +128,7 @@ def _mean(results: Sequence[Result]) -> Result:
     if not complete:
         return results[0]
     scores = {
-        metric: tuple(np.mean(rows, axis=0).tolist())
+        metric: tuple(np.array(rows).mean(axis=0).tolist())
         for metric in complete[0].scores
         if (
             rows := [e.scores[metric] for e in complete if None not in e.scores.get(metric, [None])]

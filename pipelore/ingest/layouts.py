@@ -187,7 +187,7 @@ def _pipelines(
     @cache
     def numbered(number: int) -> PipelineRecord:
         text, *cells = variants[number]
-        given = {}
+        given: dict[str, object] = {}
         for name, value in ((n, value_in(c)) for n, c in zip(settings, cells, strict=True) if c):
             is_several = isinstance(value, dict)
             given |= (

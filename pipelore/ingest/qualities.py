@@ -18,6 +18,7 @@ _SPELLINGS = {
     "share_categorical": "percentageofsymbolicfeatures",
 }
 _MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
+_LARGEST_OWN_VALUE = 25  # they are logarithms and shares
 _PERCENTAGES = ("missing_cells", "share_numeric", "share_categorical")
 
 
@@ -48,10 +49,12 @@ class Qualities:
     def profile(self) -> dict[str, float]:
         own = starter_model().profile_fields
         # Counts and moments have long tails, which would swamp a distance.
-        fields = {
-            name if name in own else f"outside_{name}": value if name in own else math.asinh(value)
-            for name, value in self._others.items()
-        }
+        fields = {}
+        for name, value in self._others.items():
+            if name in own and abs(value) <= _LARGEST_OWN_VALUE:
+                fields[name] = value
+            else:
+                fields[f"outside_{name}"] = math.asinh(value)
         fields |= self._of_the_table() | self._of_the_target()
         return {name: round(float(value), 4) for name, value in fields.items()}
 

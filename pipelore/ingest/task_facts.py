@@ -93,7 +93,7 @@ class TaskFacts:
 
     def _assign_roles(self, cells: Cells, usual: Mapping[str, Sequence[str]]) -> dict[str, str]:
         """By column. One that has two roles is given the later, and counts come last."""
-        role_of = {}
+        role_of: dict[str, str] = {}
         for role in ROLES:
             given = [name for name in self._roles.get(role, ()) if cells.has(name)]
             self._unfound -= set(given)

@@ -30,8 +30,8 @@ def _changed_similarities(
 ) -> dict[str, dict[str, float]]:
     """Only tasks that lack edges are compared with all others, so one more task costs little."""
     scorer = Scorer(starter_model())
-    fields = set(scorer.version.profile_fields)
-    described = {each.task: each for each in experiences if not fields.isdisjoint(each.profile)}
+    # A task of unknown size is known too little to be called similar to anything.
+    described = {each.task: each for each in experiences if "log_rows" in each.profile}
     ids, wanted = list(described), min(SIMILAR_TASKS, len(described) - 1)
     is_lacking = np.array([len(stored.get(id, {})) < wanted for id in ids], dtype=bool)
     if not is_lacking.any():

@@ -11,6 +11,7 @@ _SCALES = np.array([3.0, 12.0, 48.0], dtype=np.float32)
 _SMALLEST_LOSS = 1e-4
 _LARGEST_GAP = 4.0
 _HIDDEN = -1e4
+_HALVING_CHOICES = 2
 
 # Another tool's results come from other pipelines, measured in other ways, so they count for less.
 HEARSAY_VOTE = 0.1
@@ -74,10 +75,16 @@ def finished_regrets(tasks: History) -> np.ndarray:
 
 
 def floors(past: History, chosen: np.ndarray) -> np.ndarray:
-    """[past, new] the regret that each past task would be left with, had it made these choices."""
-    return np.column_stack(
-        [np.fmin.reduce(past.regrets[:, row], axis=1, initial=1.0) for row in chosen]
-    )
+    """[past, new] the regret that each past task would be left with, had it made these choices.
+
+    A choice that it has not measured would probably have helped it too.
+    """
+    columns = []
+    for row in chosen:
+        regrets = past.regrets[:, row]
+        likely = _HALVING_CHOICES / (_HALVING_CHOICES + np.isnan(regrets).sum(axis=1))
+        columns.append(np.minimum(np.fmin.reduce(regrets, axis=1, initial=1.0), likely))
+    return np.column_stack(columns)
 
 
 def _disagreement(past: History, new: History) -> np.ndarray:

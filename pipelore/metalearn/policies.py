@@ -14,6 +14,7 @@ from pipelore.kg.records import ModelVersion
 from pipelore.metalearn.adviser import REGRET_WEIGHT, Adviser, Knowledge, value_for_time
 from pipelore.metalearn.cases import Case
 from pipelore.metalearn.experience import Experience
+from pipelore.metalearn.neighbourhood import floors
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -83,16 +84,17 @@ class Policies:
         return self._means(self._history.regrets, self._votes, otherwise=1.0)
 
     def _greedy(self, case: Case, votes: np.ndarray, by_cost: bool) -> Iterator[str]:
-        regrets, floors = self._history.regrets, np.ones(len(votes))
+        regrets, chosen = self._history.regrets, np.zeros((1, len(self._column_of)), dtype=bool)
         seconds = self.adviser(case).expected_seconds(case.protocol) if by_cost else None
         picked: dict[str, float] = {}
         while len(picked) < len(case.regrets):
-            gains = self._means(np.maximum(floors[:, None] - regrets, 0), votes, otherwise=0.0)
+            left = floors(self._history, chosen)
+            gains = self._means(np.maximum(left - regrets, 0), votes, otherwise=0.0)
             worths = gains + REGRET_WEIGHT * (1 - self.mean_regrets)
             worth = dict(zip(self._column_of, worths, strict=True))
             yield (id := _best(case, worth, picked, seconds))
             picked[id] = case.losses[id]
-            floors = np.fmin(floors, regrets[:, self._column_of[id]])
+            chosen[0, self._column_of[id]] = True
 
     def _ranked(self, case: Case, regrets: np.ndarray) -> Iterator[str]:
         return iter(sorted(case.regrets, key=lambda id: regrets[self._column_of[id]]))

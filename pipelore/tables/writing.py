@@ -16,7 +16,9 @@ _NUMBER = re.compile(r"\s*[-+][\d.,]+(e[-+]?\d+)?\s*", re.IGNORECASE)
 def as_csv(frame: pd.DataFrame) -> bytes:
     """UTF-8, with an apostrophe before any text that a spreadsheet would run as a formula."""
     inert = {
-        _inert(name): values.map(_inert) if values.dtype.kind == "O" else values
+        _inert(name): pd.Series(list(map(_inert, values)), values.index, dtype=object)
+        if values.dtype.kind == "O"
+        else values
         for name, values in frame.items()
     }
     return pd.DataFrame(inert).to_csv(index=False, lineterminator="\n").encode()

@@ -19,9 +19,14 @@ ENDLESS = {"target": "y", "trials": 1_000}
 
 
 def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
-    odd = 'spend """) + \'{x}\\'
-    table = upload(frame := customers().rename(columns={"spend": odd}))
-    job = ended(client, client.post("/v1/runs", files=table, data={"target": "y", "trials": 2}))
+    odd = 'age """) + \'{x}\\'
+    table = upload(frame := customers().rename(columns={"age": odd}))
+    job = ended(
+        client,
+        client.post(
+            "/v1/runs", files=table, data={"target": "y", "trials": 2, "drop": odd, "group": ""}
+        ),
+    )
     place, folder = f"/v1/jobs/{job['id']}", JobFolder(tmp_path / "jobs" / job["id"])
     assert job["state"] == "succeeded", job["error"]
     assert client.get(f"/v1/runs/{job['id']}").json()["score"] == job["result"]["score"] > 0.9
@@ -33,15 +38,21 @@ def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
     assert events_of(client, job["id"], **{"Last-Event-ID": events[1][0]}) == events[2:]
 
     served = client.post(f"{place}/predictions", files=table, data={"proba": True}).json()
-    zipfile.ZipFile(io.BytesIO(client.get(f"{place}/model").content)).extractall("model")
+    zipfile.ZipFile(io.BytesIO(client.get(f"{place}/model").content)).extractall()
     frame.to_csv("odd.csv", index=False)
-    assert served["columns"] == pipelore("predict model odd.csv --proba --json").json["columns"]
+    assert (
+        served["columns"]
+        == pipelore("predict pipelore-model odd.csv --proba --json").json["columns"]
+    )
     as_csv = client.post(f"{place}/predictions", files=table, data={"format": "csv"})
-    assert as_csv.text == pipelore("predict model odd.csv").out
+    assert json.loads(as_csv.headers["Pipelore-Notices"]) == []
+    assert as_csv.text == pipelore("predict pipelore-model odd.csv").out
 
     (tmp_path / "again.py").write_text(client.get(f"{place}/code").text, encoding="utf-8")
     pipelore("stats --no-starter")
-    assert float(subprocess.check_output([sys.executable, "again.py", "odd.csv"])) > 0.9
+    frame.to_csv("saved.csv", sep=";", encoding="utf-16", index=False)
+    again = subprocess.check_output([sys.executable, "again.py", "saved.csv", "--json"])
+    assert json.loads(again)["task"] == job["result"]["task"] | {"name": "saved:y"}
 
     folder.save(replace(folder.job(), model_until=now()))
     assert refusal(client.get(f"{place}/model"))[0] == 410

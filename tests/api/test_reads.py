@@ -48,9 +48,13 @@ def test_a_pipeline_tells_where_it_wins_loses_and_fails(client, graph_location):
     assert LINEAR in found["code"]["python"]
     by_result = {
         result: sorted(column(client, f"pipelines/{LINEAR}/standings?result={result}", "task"))[:2]
-        for result in ("wins", "losses", "failures")
+        for result in ("near_best", "losses", "failures")
     }
-    assert by_result == {"wins": ["t01", "t03"], "losses": ["t00", "t02"], "failures": ["hard"]}
+    assert by_result == {
+        "near_best": ["t01", "t03"],
+        "losses": ["t00", "t02"],
+        "failures": ["hard"],
+    }
     assert client.get(f"/v1/pipelines/{CATBOOST}").json()["tasks"] == 0
 
 
@@ -116,7 +120,10 @@ def test_outcomes_measured_elsewhere(client):
     assert [error["place"] for error in report["errors"]] == ["outcomes.3"]
     [task] = column(client, "tasks?source=api&pattern=small", "id")
     assert column(client, f"tasks/{task}/outcomes", "score") == [1, 3, None]
+    assert ",1.0,1,2," in client.get(f"/v1/tasks/{task}/outcomes.csv").text
 
+    unfit = client.post("/v1/outcomes", json=body | {"outcomes": outcomes, "metric": "auc"})
+    assert "does not apply to a regression task" in refusal(unfit)[1]
     known = {"task": "t00", "metric": "cost", "outcomes": outcomes[:2]}
     assert "higher or a lower 'cost'" in refusal(client.post("/v1/outcomes", json=known))[1]
     assert client.post("/v1/outcomes", json=known | {"direction": "higher"}).json()["outcomes"] == 2

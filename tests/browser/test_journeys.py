@@ -50,8 +50,20 @@ def test_from_a_dropped_file_to_a_model(page, site):
     expect(page.locator(".headline")).to_contain_text("RMSE 2.")
 
     page.reload()
-    assert "model.json" in zipfile.ZipFile(downloaded(page, "Download the model")).namelist()
-    assert "PipeloreRegressor" in downloaded(page, "Download its code").read_text(encoding="utf-8")
+    assert (
+        "pipelore-model/model.json"
+        in zipfile.ZipFile(downloaded(page, "Download the model")).namelist()
+    )
+    assert "--problem=regression" in downloaded(page, "Download its code").read_text(
+        encoding="utf-8"
+    )
+    page.get_by_text("Predict a table").click()
+    rows = customers("regression").assign(plan="gold").to_csv(index=False).encode()
+    page.get_by_label("New rows").set_input_files(
+        {"name": "n.csv", "mimeType": "text/csv", "buffer": rows}
+    )
+    assert downloaded(page, "Download predictions").read_text().startswith("prediction\n")
+    expect(page.get_by_text("labels that training never saw")).to_be_visible()
     page.get_by_role("link", name="See the task in the graph").click()
     expect(page.locator("h1")).to_have_text("<img src=x>:y")
 
@@ -64,6 +76,20 @@ def test_an_ambiguous_file_can_be_settled_in_the_page(page, site):
     page.get_by_label("Kinds of columns").fill("day=date:dmy")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Column to predict")).to_contain_text("day (date)")
+
+
+def test_options_stay_with_the_file(page, site):
+    page.goto(site)
+    page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
+    page.get_by_label("Column to predict").select_option("y")
+    page.get_by_text("More options").click()
+    for name in ("age", "plan"):
+        page.get_by_role("checkbox", name=name).check()
+    expect(page.locator(".why")).to_be_visible()
+    page.get_by_role("link", name="Jobs").click()
+    page.get_by_role("link", name="Recommend").click()
+    expect(page.locator(".why")).to_be_visible()
+    assert page.url.endswith("?target=y&drop=age&drop=plan")
 
 
 def test_the_explorer_expands_by_click_and_keeps_its_state_in_the_address(page, site):

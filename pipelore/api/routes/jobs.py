@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 import zipfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -116,7 +117,7 @@ def download_model(id: str, served: Served) -> Response:
     folder, packed = _with_a_model(served, id), io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for file in sorted(folder.model.rglob("*")):
-            archive.write(file, file.relative_to(folder.model))
+            archive.write(file, "pipelore-model" / file.relative_to(folder.model))
     return as_download(packed.getvalue(), f"pipelore-model-{id}.zip", "application/zip")
 
 
@@ -136,7 +137,7 @@ def download_code(id: str, served: Served) -> Response:
     responses={200: {"content": {"text/csv": {}}}},
 )
 def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) -> Any:
-    """Predict every row of a table with the run's model."""
+    """Predict every row of a table with the run's model. CSV has its notices in a header."""
     folder, notices = _with_a_model(served, id), list[str]()
     with served.reading_a_table():
         model = load_model(folder.model)
@@ -144,7 +145,10 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
         table = prediction_table(model, cells, proba=form.proba, keep=form.keep)
         notices += new_label_notices(model, cells)
     if form.format == "csv":
-        return as_download(as_csv(table), "predictions.csv", "text/csv")
+        answer = as_download(as_csv(table), "predictions.csv", "text/csv")
+        # As JSON in ASCII, a user's text cannot break out of the header.
+        answer.headers["Pipelore-Notices"] = json.dumps([each[:300] for each in notices[:5]])
+        return answer
     return PredictionsWithNotices(**vars(as_columns(table)), notices=notices)
 
 

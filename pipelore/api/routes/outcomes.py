@@ -1,7 +1,7 @@
 """Write back outcomes that were measured elsewhere."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, HTTPException
 from pydantic import Field
@@ -26,7 +26,7 @@ from pipelore.ingest.source import (
 from pipelore.ingest.translation import translate
 from pipelore.kg.aliases import aliases_in
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
-from pipelore.tables.metrics import Problem
+from pipelore.tables.metrics import DEFAULT_METRICS, METRICS, Problem, choose_metric
 
 router = APIRouter(tags=["Outcomes"])
 
@@ -73,6 +73,8 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> Report:
         task = _described(body.task, name)
     elif (task := next(iter(served.store.tasks([body.task])), None)) is None:
         raise HTTPException(404, "There is no such task. Give its name and problem to add it.")
+    if task.problem in DEFAULT_METRICS and scale.metric in METRICS:
+        choose_metric(scale.metric, cast(Problem, task.problem))
     known = served.atlas.view().records
     folds = max(1, *(len(outcome.scores) for outcome in body.outcomes))
 
@@ -94,7 +96,7 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> Report:
 
 def _described(task: NewTask, source: str) -> Unseen:
     return Unseen(
-        key=f"{source}/{task.name}",
+        key=f"{source}/{task.name}/{task.problem}",
         name=task.name,
         problem=task.problem,
         target=task.target or "",

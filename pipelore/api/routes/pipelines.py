@@ -27,8 +27,8 @@ class PipelineFilter(Searched):
 
 
 class StandingFilter(Paged):
-    result: Literal["wins", "losses", "failures"] | None = None
-    """A win has a regret of 0.1 at most, and a loss is no better than the task's median."""
+    result: Literal["near_best", "losses", "failures"] | None = None
+    """Near the best is a regret of 0.1 at most, and a loss is no better than the task's median."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,9 @@ def _view_with(served: Served, id: str) -> View:
 def _result(standing: Standing) -> str:
     if standing.regret is None:
         return "" if standing.status in ("complete", "partial") else "failures"
-    return "wins" if standing.regret <= _NEAR_THE_BEST else "losses" * (standing.regret == 1)
+    if standing.regret <= _NEAR_THE_BEST:
+        return "near_best"
+    return "losses" if standing.regret == 1 else ""
 
 
 def _step_row(step: Step) -> StepRow:

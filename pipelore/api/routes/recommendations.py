@@ -1,6 +1,6 @@
 """Recommendations for an uploaded table, or for its profile alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, File, UploadFile
@@ -21,6 +21,8 @@ from pipelore.tables.table import read_table
 from pipelore.tables.task import read_task
 
 router = APIRouter(tags=["Recommendations"])
+
+_THIN_PROFILE = "This is not a whole profile, so the list is a general one. See `pipelore profile`."
 
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
@@ -100,6 +102,8 @@ def recommend_from_profile(request: ProfileRequest, served: Served) -> documents
         Protocol(scheme="folds", folds=request.folds, rows=request.rows, seed=0),
         request.restrictions(),
     )
+    if "log_rows" not in request.profile:
+        briefing = replace(briefing, notices=(*briefing.notices, _THIN_PROFILE))
     return documents.of_recommendations(None, briefing, briefing.recommend(request.top, 0))
 
 

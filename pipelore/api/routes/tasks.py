@@ -12,14 +12,14 @@ from pipelore.api.downloads import as_download, download_of
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.metalearn.memory import read_tasks
-from pipelore.tables.metrics import METRICS
+from pipelore.tables.metrics import METRICS, Problem
 from pipelore.tables.writing import as_csv
 
 router = APIRouter(tags=["Graph"])
 
 
 class TaskFilter(Searched):
-    problem: str | None = None
+    problem: Problem | Literal["classification", "unknown"] | None = None
     pattern: str | None = None
     family: str | None = None
     source: str | None = None

@@ -62,13 +62,14 @@ export async function getAll(path, values = {}) {
   }
 }
 
-/** A plain link could not send the key. With `values`, they are posted as a form. */
+/** A plain link could not send the key. With `values`, they are posted as a form. Gives any notices. */
 export async function download(path, values) {
   const response = await request(path, values && { method: "POST", body: formOf(values) });
   const [, name] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
   const url = URL.createObjectURL(await response.blob());
   h("a", { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
+  return JSON.parse(response.headers.get("Pipelore-Notices") ?? "[]");
 }
 
 /** A job's events as [name, data]. EventSource could not send the key. */

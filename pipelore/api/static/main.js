@@ -22,30 +22,41 @@ const unknown = async () => [heading("No such page"), empty("Choose one from the
 const main = document.querySelector("main");
 let shown = null;
 
-async function show() {
+async function show({ isRedraw = false } = {}) {
   const { path, query } = current();
   const [, section = "", id] = path.split("/");
   const view = VIEWS.get(section)?.[id ? 1 : 0] ?? unknown;
-  const isFirst = !shown;
   const isSamePage = shown?.path === path;
-  const focused = document.activeElement.id;
-  if (isSamePage && shown.update) return shown.update(query);
+  const hadFocus = main.contains(document.activeElement) && document.activeElement;
+  if (isSamePage && shown.update && !isRedraw) return shown.update(query);
 
   shown?.leaving.abort();
+  const isFirst = !shown;
   const own = (shown = { path, leaving: new AbortController() });
   for (const link of document.querySelectorAll("header nav a")) {
     link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   }
-  // A view may take over changes of its own query, so as not to be drawn anew.
-  const onQuery = (update) => (own.update = update);
-  const page = live(async () => view({ id: id && decodeURIComponent(id), query, signal: own.leaving.signal, onQuery }));
+  const page = live(async () => view({
+    id: id && decodeURIComponent(id),
+    query,
+    signal: own.leaving.signal,
+    redraw: () => show({ isRedraw: true }),
+    // A view may take over changes of its own query, so as not to be drawn anew.
+    onQuery: (update) => (own.update = update),
+  }));
   if (!isSamePage) put(main, page);
   await page.ready;
   if (shown !== own) return;
-  if (isSamePage) put(main, page);
-  else scrollTo(0, 0);
-  document.title = `${main.querySelector("h1")?.textContent ?? "Error"} · Pipelore`;
-  if (!isFirst) ((isSamePage && document.getElementById(focused)) || main).focus({ preventScroll: true });
+  document.title = `${page.querySelector("h1")?.textContent ?? "Error"} · Pipelore`;
+  if (isSamePage) {
+    put(main, page);
+    const again = hadFocus && (document.getElementById(hadFocus.id) ?? main);
+    if (again) again.focus({ preventScroll: true });
+    if (!isRedraw && hadFocus && hadFocus.closest(".pager")) again.closest(".card")?.scrollIntoView();
+  } else {
+    scrollTo(0, history.state?.scrolled ?? 0);
+    if (!isFirst) main.focus({ preventScroll: true });
+  }
 }
 
 const system = matchMedia("(prefers-color-scheme: dark)");
@@ -56,8 +67,7 @@ function setTheme() {
   document.documentElement.dataset.theme = theme;
   themeButton.textContent = theme === "dark" ? "Light theme" : "Dark theme";
   // Charts hold their colours, so they are drawn again.
-  if (shown) shown.update = null;
-  show();
+  show({ isRedraw: true });
 }
 
 themeButton.addEventListener("click", () => {
@@ -66,5 +76,7 @@ themeButton.addEventListener("click", () => {
 });
 document.getElementById("skip").addEventListener("click", () => main.focus());
 system.addEventListener("change", setTheme);
-addEventListener("hashchange", show);
+addEventListener("hashchange", () => show());
+// So that Back returns to the same place.
+addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
 setTheme();

@@ -70,7 +70,7 @@ export function live(content, text) {
   element.reload = async () => {
     const turn = ++latest;
     const retry = h("button", { onclick: element.reload }, "Try again");
-    const made = await content().catch((error) => [failure(error), !(error.status < 500) && retry]);
+    const made = await content().catch((error) => [failure(error), (!error.status || error.status >= 500) && retry]);
     if (turn === latest) put(element, made);
   };
   element.ready = element.reload();

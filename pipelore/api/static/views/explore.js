@@ -26,7 +26,7 @@ function expanding(node, shown) {
 const dot = (kind) => h("span", { class: "dot", style: `--hue: var(--${kind})` });
 
 const nodeList = (entries) => h("ul", { class: "nodes" }, entries.map(([node, link, note]) =>
-  h("li", null, h("a", { href: link }, dot(node.kind), node.kind === "algorithm" ? words.algorithm(node.id) : words.shortened(node.label, 90), h("span", { class: "muted" }, note)))));
+  h("li", null, h("a", { href: link }, dot(node.kind), node.kind === "algorithm" ? words.algorithm(node.id) : words.shortened(node.label, 60), h("span", { class: "muted" }, note)))));
 
 export default async function explore({ signal, onQuery }) {
   const [suits, known] = await Promise.all([getAll("/suits"), getAll("/patterns"), library("vis-network.js")]);

@@ -52,7 +52,7 @@ export default async function job({ id, signal }) {
   ];
 }
 
-function summary({ job }, path, outlet) {
+function summary({ job, task: told }, path, outlet) {
   const line = (...content) => h("div", { class: "row" }, h("div", { class: "wide" }, state(job.state)), content);
   if (!job.finished) return line(action("Cancel", () => post(`${path}/cancel`), outlet));
   if (!job.result) return [line(), job.error ? failure(job.error) : h("p", null, "The outcomes measured by then are in the graph.")];
@@ -60,32 +60,48 @@ function summary({ job }, path, outlet) {
     return [line(), h("p", null, `The new version is ${job.result.promoted ? "" : "not "}promoted. ${job.result.reason} `, h("a", { href: "#/learning" }, "See all versions"))];
   }
   if (job.kind === "ingestion") {
-    const { source, tasks, outcomes, known, pipelines, errors } = job.result;
+    const { source, tasks, outcomes, known, pipelines, errors, dry_run: isDry } = job.result;
     return [
-      line(), facts([["Source", source], ["Tasks", tasks], ["New outcomes", outcomes], ["Known already", known], ["New pipelines", pipelines]]),
+      line(), isDry && notice("This was a dry run, so nothing was written."),
+      facts([["Source", source], ["Tasks", tasks], ["New outcomes", outcomes], ["Known already", known], ["New pipelines", pipelines]]),
       errors.slice(0, 50).map(({ place, message }) => failure(`${place}: ${message}`)),
     ];
   }
   const { task, score, decisions, notices, findings } = job.result;
   const hasModel = new Date(job.model_until) > new Date();
-  const rows = h("input", { type: "file", hidden: true });
-  rows.addEventListener("change", async () => {
-    await download(`${path}/predictions`, { file: rows.files[0], format: "csv" }).catch((error) => put(outlet, failure(error)));
-    rows.value = "";
-  });
   return [
     h("div", { class: "row" },
       h("div", { class: "wide" }, state(job.state), h("div", { class: "headline" }, `${words.metric(task.metric)} ${words.score(score)}`)),
       hasModel && action("Download the model", () => download(`${path}/model`), outlet, { class: "primary" }),
-      action("Download its code", () => download(`${path}/code`), outlet),
-      hasModel && [action("Predict a table", async () => rows.click(), outlet), rows]),
+      action("Download its code", () => download(`${path}/code`), outlet)),
     h("p", { class: "muted small" },
       "The blend's estimated score on new rows. ",
       hasModel ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
-      taskLink(task.id, "See the task in the graph")),
+      told?.is_written && taskLink(task.id, "See the task in the graph")),
+    hasModel && predictionForm(task, path),
     [...notices, ...findings.map((finding) => finding.message)].map(notice),
     decisions.length > 0 && h("details", null, h("summary", null, words.counted(decisions.length, "decision")), h("ul", null, decisions.map((text) => h("li", null, text)))),
   ];
+}
+
+function predictionForm(task, path) {
+  const outlet = h("div");
+  const labelled = (label, control) => h("label", null, label, control);
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    put(outlet, loading("Predicting"));
+    const values = { ...Object.fromEntries(new FormData(event.target)), format: "csv" };
+    put(outlet, await download(`${path}/predictions`, values).then((notices) => notices.map(notice), failure));
+  };
+  const outputs = [h("option", { value: "false" }, "Labels"), h("option", { value: "true" }, "Probabilities")];
+  return h("details", null, h("summary", null, "Predict a table"),
+    h("form", { class: "row", onsubmit },
+      labelled("New rows", h("input", { type: "file", name: "file", required: true })),
+      task.problem !== "regression" && labelled("Give", h("select", { name: "proba" }, outputs)),
+      labelled("Column to copy, such as an id", h("input", { name: "keep" })),
+      labelled("Sheet of a workbook", h("input", { name: "sheet" })),
+      h("button", null, "Download predictions")),
+    outlet);
 }
 
 function leaderboard({ job, task, trials }) {

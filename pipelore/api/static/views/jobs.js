@@ -6,13 +6,13 @@ import * as words from "../words.js";
 
 const REFRESH_MILLISECONDS = 3000;
 
-export default async function jobs({ query, signal }) {
+export default async function jobs({ query, signal, redraw }) {
   const [page, runs] = await Promise.all([
     get("/jobs", { offset: query.get("offset"), limit: 15 }),
     get("/runs", { offset: query.get("runs"), limit: 15 }),
   ]);
   if (page.items.some((job) => !job.finished)) {
-    const timer = setTimeout(() => dispatchEvent(new Event("hashchange")), REFRESH_MILLISECONDS);
+    const timer = setTimeout(redraw, REFRESH_MILLISECONDS);
     signal.addEventListener("abort", () => clearTimeout(timer));
   }
   return [

@@ -4,8 +4,8 @@ import { card, exploreLink, facts, heading, pager, patterns, state, table, taskL
 import * as words from "../words.js";
 
 const RESULTS = {
-  wins: ["Where it wins or nearly does", "It has come near the best on no task."],
-  losses: ["Where it loses", "It has beaten the median on every task."],
+  near_best: ["Where it wins or nearly does", "It has come near the best on no task."],
+  losses: ["Where it loses", "It has finished behind the median on no task."],
   failures: ["Where it fails", "It has never failed or run out of time."],
 };
 

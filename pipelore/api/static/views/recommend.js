@@ -5,16 +5,20 @@ import { action, card, failure, field, heading, live, loading, notice, patterns 
 import * as words from "../words.js";
 import { why } from "./why.js";
 
-const OPTIONS = ["target", "problem", "metric", "group", "time", "weight", "drop", "kind", "sheet"];
+const READING = ["kind", "sheet"];
+const RARE = ["group", "time", "weight", "drop", "positive", ...READING];
+const OPTIONS = ["target", "problem", "metric", ...RARE];
 const METRICS = ["roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1", "rmse", "mae", "rmsle", "r2"];
 const UNUSABLE = ["identifier", "constant"];
 
 // A file cannot be kept in the address, so it is kept here while other pages are visited.
 let file = null;
+let lastOptions = {};
 
 const options = (names = OPTIONS) => Object.fromEntries(names.map((name) => [name, current().query.getAll(name)]));
 
 export default async function recommend() {
+  if (file && !current().query.size) remember(lastOptions);
   const stats = await get("/stats");
   const [zone, form, result] = [h("div"), h("div"), h("div")];
 
@@ -24,21 +28,21 @@ export default async function recommend() {
     if (!file) return;
     put(form, loading("Reading the table"));
     const reading = file;
-    const table = await post("/columns", { file, ...options(["kind", "sheet"]) }).catch((error) => error);
+    const table = await post("/columns", { file, ...options(READING) }).catch((error) => error);
     if (reading !== file) return;
     if (table instanceof Error) {
       put(form, failure(table), table.status === 422 && readingOptions(read));
       return;
     }
     const ask = () => put(result, current().query.get("target") && live(recommendations, "Profiling the table"));
-    const stale = ["target", "group", "time", "weight", "drop"].filter((name) => !table.order.includes(current().query.get(name)));
-    remember(Object.fromEntries(stale.map((name) => [name, null])));
+    const present = (name) => [name, current().query.getAll(name).filter((column) => table.order.includes(column))];
+    remember(Object.fromEntries(["target", "group", "time", "weight", "drop"].map(present)));
     put(form, taskForm(table, ask, read));
     ask();
   }
 
   async function choose(chosen) {
-    if (file) remember({ kind: null, sheet: null, problem: null, metric: null, pick: null });
+    if (file) remember({ kind: null, sheet: null, positive: null, problem: null, metric: null, pick: null });
     file = chosen;
     await read();
     form.querySelector("select")?.focus();
@@ -72,34 +76,49 @@ function dropZone(choose) {
 
 function readingOptions(read) {
   const kinds = h("input", { value: current().query.getAll("kind").join("; "), placeholder: "zip=categorical; day=date:dmy" });
-  const onsubmit = (event) => {
+  const sheet = h("input", { value: current().query.get("sheet") });
+  const onsubmit = async (event) => {
     event.preventDefault();
-    remember({ kind: kinds.value.split(";").map((entry) => entry.trim()) });
-    read();
+    remember({ kind: kinds.value.split(";").map((entry) => entry.trim()), sheet: sheet.value });
+    await read();
+    document.querySelector("main select, main form input")?.focus();
   };
   return h("form", { class: "row", onsubmit },
-    h("label", { class: "wide" }, "Kinds of columns (--kind)", kinds), field("Sheet of a workbook", "sheet"), h("button", null, "Read again"));
+    h("label", { class: "wide" }, "Kinds of columns (--kind)", kinds), h("label", null, "Sheet of a workbook (--sheet)", sheet), h("button", null, "Read again"));
+}
+
+function leftOut(table, onchange) {
+  const boxes = table.order.map((name) => h("input", { type: "checkbox", value: name, checked: current().query.getAll("drop").includes(name) }));
+  const update = () => {
+    remember({ drop: boxes.filter((box) => box.checked).map((box) => box.value) });
+    onchange();
+  };
+  return h("fieldset", { class: "ticks", onchange: update }, h("legend", null, "Leave out"), boxes.map((box) => h("label", null, box, box.value)));
 }
 
 function taskForm(table, onchange, read) {
   const columns = (first, names = table.order) => [["", first], ...names.map((name) => [name, `${name} (${table.columns[name]})`])];
   const named = (names, spell) => [["", "Automatic"], ...names.map((name) => [name, spell(name)])];
   const targets = table.order.filter((name) => !UNUSABLE.includes(table.columns[name]));
-  const roles = { group: "Keep groups together", time: "Validate on later rows by", weight: "Row weights", drop: "Leave out" };
+  const positive = field("Positive class", "positive");
+  positive.addEventListener("change", onchange);
+  const roles = { group: "Keep groups together", time: "Validate on later rows by", weight: "Row weights" };
   return [
     h("div", { class: "row" },
       field("Column to predict", "target", { choices: columns("Choose the target", targets), onchange, wide: true }),
       field("Problem", "problem", { choices: named(["binary", "multiclass", "regression"], String), onchange }),
       field("Metric", "metric", { choices: named(METRICS, words.metric), onchange })),
-    h("details", { open: OPTIONS.slice(3).some((name) => current().query.has(name)) },
+    h("details", { open: RARE.some((name) => current().query.has(name)) },
       h("summary", null, `More options for ${words.counted(table.rows, "row")} and ${words.counted(table.order.length, "column")}`),
-      h("div", { class: "row" }, Object.entries(roles).map(([name, label]) => field(label, name, { choices: columns("None"), onchange, wide: true }))),
-      readingOptions(read)),
+      h("div", { class: "row" }, Object.entries(roles).map(([name, label]) => field(label, name, { choices: columns("None"), onchange, wide: true })), positive),
+      leftOut(table, onchange), readingOptions(read)),
   ];
 }
 
 async function recommendations() {
-  const found = await post("/recommendations", { file, ...options() });
+  // Run must get the very task that is shown, whatever is typed meanwhile.
+  const asked = { file, ...(lastOptions = options()) };
+  const found = await post("/recommendations", asked);
   const { task } = found;
   const [drawing, outlet] = [h("div"), h("div")];
   const picks = found.recommendations.map((each, place) => pickButton(each, place, () => select(place)));
@@ -113,7 +132,7 @@ async function recommendations() {
 
   const budget = field("Budget in seconds", "budget", { type: "number", min: 1, max: 86400, value: 30 });
   const start = async () => {
-    const job = await post("/runs", { file, ...options(), budget: budget.control.value });
+    const job = await post("/runs", { ...asked, budget: budget.control.value });
     location.hash = href(at`/jobs/${job.id}`);
   };
   const positive = task.positive === null ? "" : `, positive class “${task.positive}”`;

@@ -9,7 +9,7 @@ const ROWS = 15;
 const HUES = ["task", "pipeline", "pattern", "algorithm", "run", "operator", "bad", "table", "text"];
 const SYMBOLS = ["circle", "diamond", "square", "triangle-up"];
 
-export default async function task({ id, query, signal }) {
+export default async function task({ id, query, signal, redraw }) {
   const path = at`/tasks/${id}`;
   const [found, all] = await Promise.all([get(path), getAll(`${path}/outcomes`)]);
   const groups = Map.groupBy(all, (outcome) => outcome.protocol);
@@ -17,7 +17,7 @@ export default async function task({ id, query, signal }) {
   const offset = Math.max(0, Number(query.get("offset")) || 0);
   const metric = outcomes.length ? words.metric(outcomes[0].metric) : "Score";
   const outlet = h("div");
-  const choices = [...groups].map(([protocol, group]) => [protocol, `${group[0].source}, ${words.counted(group.length, "outcome")}`]);
+  const choices = [...groups].map(([protocol, group]) => [protocol, `${group[0].source}, ${words.metric(group[0].metric)}, ${words.counted(group.length, "outcome")}`]);
   const { source, source_id: published, licence } = found.provenance;
   return [
     heading(found.name, patterns(found.patterns)),
@@ -26,7 +26,7 @@ export default async function task({ id, query, signal }) {
         scatter(outcomes, metric, signal),
         card("Leaderboard",
           groups.size > 1 && h("div", { class: "row" },
-            field("Scores compare only within one way of measuring", "protocol", { id: "protocol", choices, onchange: () => dispatchEvent(new Event("hashchange")) })),
+            field("Scores compare only within one way of measuring", "protocol", { id: "protocol", choices, onchange: redraw })),
           table([
             ["Rank", (outcome) => outcome.rank ?? "–", "number"],
             ["Pipeline", (outcome) => pipelineLink(outcome.pipeline, outcome.description), "words"],

@@ -4,9 +4,9 @@ import { current, hrefWith, queryOf } from "../location.js";
 import { action, card, field, heading, live, pager, patterns, table, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
-const FILTERS = ["q", "problem", "pattern", "source", "family", "sort", "descending"];
+const FILTERS = ["q", "problem", "pattern", "source", "family"];
 
-const filters = () => Object.fromEntries(FILTERS.map((name) => [name, current().query.get(name)]));
+const filters = () => Object.fromEntries([...FILTERS, "sort", "descending"].map((name) => [name, current().query.get(name)]));
 
 export default async function tasks() {
   const list = live(rows);
@@ -18,7 +18,7 @@ export default async function tasks() {
     card(null,
       h("div", { class: "row", role: "search" },
         field("Search", "q", { type: "search", placeholder: "A name, a family or a pattern", maxlength: 200, wide: true, onchange: list.reload }),
-        choice("Problem", "problem", ["binary", "multiclass", "regression"]),
+        choice("Problem", "problem", ["binary", "multiclass", "regression", "classification", "unknown"]),
         choice("Pattern", "pattern", known.map((pattern) => pattern.name)),
         choice("Source", "source", Object.keys(stats.sources)),
         action("Download CSV", () => download(`/tasks.csv?${queryOf(filters())}`), outlet)),
@@ -29,7 +29,7 @@ export default async function tasks() {
 async function rows() {
   const wanted = filters();
   const page = await get("/tasks", { ...wanted, offset: current().query.get("offset"), limit: 25 });
-  const isFiltered = FILTERS.slice(0, 5).some((name) => wanted[name]);
+  const isFiltered = FILTERS.some((name) => wanted[name]);
   const sorting = (title, sort) => {
     const isOn = (wanted.sort ?? "name") === sort;
     const descending = isOn && !wanted.descending ? "true" : null;

@@ -3,12 +3,14 @@
 import { at } from "../api.js";
 import { h, svg } from "../dom.js";
 import { href } from "../location.js";
-import { empty } from "../parts.js";
+import { empty, table, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
 const [WIDTH, TOP, PITCH, BOX] = [680, 26, 66, 46];
-const [OWN, PAST, PIPELINES] = [{ x: 1, width: 108 }, { x: 172, width: 214 }, { x: 512, width: 167 }];
+const [OWN, PAST, PIPELINES] = [{ x: 1, width: 108 }, { x: 184, width: 204 }, { x: 520, width: 159 }];
 const PIXELS_PER_LETTER = 7.2;
+
+const rankOn = (cited) => `${words.rank(cited.rank, cited.compared)}${cited.by_algorithm ? "*" : ""}`;
 
 export function why({ task, recommendations, past_tasks: pastTasks }, chosen) {
   const { evidence } = recommendations[chosen];
@@ -27,8 +29,8 @@ export function why({ task, recommendations, past_tasks: pastTasks }, chosen) {
       edge(PAST, pastY(place), PIPELINES, pipelineY(other), "pipeline", other === chosen ? 1 + 10 * cited.weight : 1, other !== chosen)),
   ]);
   const labels = evidence.map((cited, place) => [
-    svg("text", { class: "on-edge", x: PAST.x - 5, y: pastY(place) - 7, "text-anchor": "end" }, words.percent(cited.weight)),
-    svg("text", { class: "on-edge", x: PAST.x + PAST.width + 6, y: pastY(place) - 7 }, `${words.rank(cited.rank, cited.compared)}${cited.by_algorithm ? "*" : ""}`),
+    svg("text", { class: "on-edge", x: PAST.x - 5, y: pastY(place) - 9, "text-anchor": "end" }, words.percent(cited.weight)),
+    svg("text", { class: "on-edge", x: PAST.x + PAST.width + 6, y: pastY(place) - 9 }, rankOn(cited)),
   ]);
   const titles = [[OWN, "Your table"], [PAST, "Similar tasks"], [PIPELINES, "Pipelines"]].map(([column, title]) =>
     svg("text", { class: "second", x: column.x + column.width / 2, y: 14, "text-anchor": "middle" }, title));
@@ -40,19 +42,26 @@ export function why({ task, recommendations, past_tasks: pastTasks }, chosen) {
       box(PIPELINES, pipelineY(place), "pipeline", `${place + 1}. ${each.description.split(/ \(| after /)[0]}`, `about ${words.seconds(each.expected_seconds)}`)));
 
   return [
-    h("div", { class: "scroll" },
+    h("div", { class: "optional" },
       svg("svg", { class: "why", viewBox: `0 0 ${WIDTH} ${TOP + PITCH * rows}`, role: "group", "aria-label": "Evidence" },
         titles, edges, box(OWN, ownY, "table", task.name, words.counted(task.rows, "row")), past, pipelines, labels)),
+    h("div", { class: "narrow-only" }, table([
+      ["Share", (cited) => words.percent(cited.weight), "number"],
+      ["Similar task", (cited) => taskLink(cited.task, cited.name), "words"],
+      ["Rank", rankOn, "number"],
+    ], evidence)),
     h("p", { class: "muted small" },
-      `On the left edges is each task's share of the gain expected from this pipeline, among ${words.counted(pastTasks, "task")}. On the right is the rank that it really earned there.`,
+      `On the left is each task's share of the gain expected from this pipeline, among ${words.counted(pastTasks, "task")}. On the right is the rank that it really earned there.`,
       evidence.some((cited) => cited.by_algorithm) && " * The rank of its algorithm, in another tool's results."),
   ];
 }
 
 function edge(from, fromY, to, toY, kind, width, isFaint) {
   const [start, end] = [from.x + from.width, to.x];
-  const bend = start + 0.6 * (end - start);
-  return svg("path", { d: `M${start} ${fromY}C${bend} ${fromY} ${bend} ${toY} ${end} ${toY}`, "stroke-width": width, style: `--hue: var(--${kind})`, class: isFaint && "faint" });
+  // It runs straight beside the past task, where its label is.
+  const [left, right] = from === PAST ? [start + 72, end] : [start, end - 34];
+  const bend = (left + right) / 2;
+  return svg("path", { d: `M${start} ${fromY}H${left}C${bend} ${fromY} ${bend} ${toY} ${right} ${toY}H${end}`, "stroke-width": width, style: `--hue: var(--${kind})`, class: isFaint && "faint" });
 }
 
 function box({ x, width }, y, kind, title, detail) {
