@@ -105,7 +105,7 @@ def add_copies(store: Store, copies: int) -> None:
     """Each copy has its own ids and families, and slightly other profiles."""
     tables, tasks, outcomes = store.tables(), store.tasks(), store.outcomes()
     random = np.random.default_rng(0)
-    for copy in map(str, range(copies)):
+    for copy in (f"-{len(tasks)}-{number}" for number in range(copies)):
         batch = Batch(
             tables=[structs.replace(t, id=t.id + copy, family=t.family + copy) for t in tables],
             tasks=[
