@@ -31,6 +31,7 @@ def stats(as_json: bool, **given: Any) -> None:
 @click.command()
 @click.argument("snapshot", type=PATH, required=False)
 @click.option("--outcomes", metavar="FILE.csv", type=PATH, help="Write a row per outcome.")
+@click.option("--details", is_flag=True, help="Add each outcome's source and pipeline in words.")
 @common_options
 def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given: Any) -> None:
     """Write the whole graph to a SNAPSHOT, or its outcomes to a table."""
@@ -48,7 +49,7 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
             from pipelore.kg.outcome_table import outcome_table
             from pipelore.tables.writing import write_csv
 
-            write_csv(outcome_table(store), outcomes)
+            write_csv(outcome_table(store, details=given["details"]), outcomes)
     note(f"Wrote {' and '.join(map(str, files))}.")
     if as_json:
         show_json({"files": list(map(str, files))})

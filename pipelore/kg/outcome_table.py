@@ -7,13 +7,11 @@ from pipelore.kg.store import Store
 from pipelore.tables.metrics import DEFAULT_METRICS
 from pipelore.tables.protocol import Protocol, loss_under
 
-COLUMNS = (
-    *("task", "name", "problem", "pipeline", "protocol", "status", "metric", "loss", "seconds"),
-    *("source", "description"),
-)
+COLUMNS = ["task", "name", "problem", "pipeline", "protocol", "status", "metric", "loss", "seconds"]
+DETAILS = ["source", "description"]
 
 
-def outcome_table(store: Store) -> pd.DataFrame:
+def outcome_table(store: Store, *, details: bool = False) -> pd.DataFrame:
     outcomes = store.outcomes()
     tasks = {task.id: task for task in store.tasks()}
     protocols = {protocol.id: protocol for protocol in store.protocols()}
@@ -27,7 +25,8 @@ def outcome_table(store: Store) -> pd.DataFrame:
         what = task.id, task.name, task.problem, outcome.pipeline, outcome.protocol
         result = outcome.status, metric, loss, round(outcome.seconds, 4)
         rows.append((*what, *result, outcome.source, descriptions[outcome.pipeline]))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=COLUMNS + DETAILS)
+    return table if details else table[COLUMNS]
 
 
 def leading_metric(outcome: Outcome, problem: str, protocol: Protocol) -> str:

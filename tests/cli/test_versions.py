@@ -13,7 +13,7 @@ def test_forgetting_a_starter_task_makes_the_packaged_network_stale(pipelore):
 
 
 def test_without_the_train_extra_the_install_command_is_named(pipelore, monkeypatch):
-    monkeypatch.setattr("pipelore.cli.learning.find_spec", lambda name: None)
+    monkeypatch.setattr("pipelore.errors.find_spec", lambda name: None)
     for command in ("learn", "evaluate"):
         reply = pipelore(command)
         assert reply.status == 2

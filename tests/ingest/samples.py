@@ -20,7 +20,7 @@ def published(name):
 
 def stored_outcomes(location=None):
     with open_store(location) as store:
-        return outcome_table(store)
+        return outcome_table(store, details=True)
 
 
 def write_scenario(folder, tasks=6, maximize="true", sort="solution_quality"):

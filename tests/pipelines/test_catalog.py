@@ -6,10 +6,12 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import REFERENCE, catalog
-from pipelore.pipelines.registry import algorithm_of, algorithms, describe, operators
+from pipelore.pipelines.plain import PLAIN
+from pipelore.pipelines.registry import algorithm_of, describe, operators
 from tests.samples import customers, task_of
 
 PROBLEMS = ("binary", "multiclass", "regression")
+OWN = {name: each for name, each in operators().items() if name not in PLAIN}
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
@@ -17,13 +19,13 @@ def test_it_is_broad(problem):
     pipelines = catalog(problem)
     assert len({pipeline.id for pipeline in pipelines}) == len(pipelines) >= 64
     assert len(set(map(describe, pipelines))) == len(pipelines)
-    assert set(map(algorithm_of, pipelines)) == set(algorithms())
+    assert set(map(algorithm_of, pipelines)) == {each.algorithm for each in OWN.values()} - {None}
     assert pipelines[0] == REFERENCE
 
 
 def test_every_operator_is_used():
     used = {step.operator for p in PROBLEMS for each in catalog(p) for step in each.steps}
-    assert used == set(operators())
+    assert used == set(OWN)
 
 
 def cases():
