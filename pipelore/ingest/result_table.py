@@ -11,6 +11,7 @@ from pipelore.ingest import task_facts
 from pipelore.ingest.cells import Cells, key_of
 from pipelore.ingest.scales import Direction, is_on_training_rows
 from pipelore.tables.files import File
+from pipelore.tables.names import is_unnamed
 from pipelore.tables.spelling import FALSE_AND_TRUE
 
 # For each role, the names of the columns that are taken to have it unless another is named.
@@ -129,7 +130,7 @@ class ResultTable:
         found = [
             f"{role} {', '.join(map(repr, names))}"
             for role, names in self.roles.items()
-            if names and role not in self.options.columns
+            if names and role not in self.options.columns and not is_unnamed(names[0])
         ]
         return [*self.notices, *([f"Took as the {'; '.join(found)}."] if found else [])]
 

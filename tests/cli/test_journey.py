@@ -102,6 +102,6 @@ def test_a_manifest_is_solved_exported_and_moved(pipelore, graph_location):
     assert outcomes["loss"].min() < 0.1
 
     moved = pipelore(f"ingest snapshot all.jsonl.gz --no-starter --json --graph '{graph_location}'")
-    assert moved.json == {"tasks": 1, "outcomes": len(outcomes)}
+    assert moved.json == {"tasks": 1, "outcomes": len(outcomes), "dry_run": False}
     with open_store(os.environ["PIPELORE_GRAPH"]) as source, open_store(graph_location) as copy:
         assert copy.outcomes() == source.outcomes()
