@@ -19,12 +19,10 @@ def main() -> None:
             command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json"]
             command += ["--checks", "not_a_server_error,response_schema_conformance"]
             command += ["--max-examples", examples, "--seed", "0"]
-            # These come last, and alone: trainings fill the queue, and their streams go on and on.
-            late = "--{}-operation-id-regex", "follow_job|start_training"
-            selections = (
-                [late[0].format("exclude"), late[1]],
-                [late[0].format("include"), late[1], "--phases", "coverage,fuzzing"],
-            )
+            # Trainings come last and alone: they fill the queue, and following one takes minutes.
+            selections = [
+                (f"--{way}-operation-id", "start_training") for way in ("exclude", "include")
+            ]
             statuses = [subprocess.call([*command, *each], cwd=folder) for each in selections]
     sys.exit(max(statuses))
 
