@@ -13,8 +13,8 @@ from pipelore.ingest.result_table import RunsOptions
 from pipelore.ingest.runs import runs_source
 from pipelore.ingest.source import Source
 from pipelore.kg.store import Store
-from pipelore.metalearn.cases import lot, read_cases
-from pipelore.metalearn.evaluation import TUNING_SHARE, evaluate
+from pipelore.metalearn.cases import is_for_tuning, read_cases
+from pipelore.metalearn.evaluation import evaluate
 from pipelore.metalearn.measures import Averages, Estimate, estimate
 from pipelore.metalearn.opening import open_graph
 from pipelore.metalearn.policies import Policies
@@ -57,9 +57,7 @@ def alone(store: Store, folds: int | None) -> None:
 def beside_the_starter(store: Store, tuning: bool) -> None:
     """Each network is judged twice on the same held-out tasks: with the collections and without."""
     cases, pipelines, background = read_cases(store)
-    judged = [
-        c for c in cases if c.can_judge and (lot(c.family, "tuning") < TUNING_SHARE) == tuning
-    ]
+    judged = [case for case in cases if case.can_judge and is_for_tuning(case.family) == tuning]
     families, rows = sorted({case.family for case in judged}), []
     for fold in range(FOLDS):
         held_out = set(families[fold::FOLDS])

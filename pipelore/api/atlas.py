@@ -20,9 +20,8 @@ from pipelore.metalearn.library import Library
 from pipelore.metalearn.memory import Solved, read_tasks
 from pipelore.metalearn.suits import algorithm_regrets, algorithms_in
 from pipelore.metalearn.versions import VersionSummary, version_summaries
-from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.catalog import shipped
 from pipelore.pipelines.foreign import is_foreign
-from pipelore.pipelines.operators import ANY_PROBLEM
 from pipelore.pipelines.registry import algorithm_of, describe, is_registered
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.protocol import loss_under
@@ -148,8 +147,7 @@ class View:
     @cached_property
     def records(self) -> dict[str, PipelineRecord]:
         """The graph's pipelines, and the catalog's that no task has tried."""
-        shipped = (each for problem in ANY_PROBLEM for each in catalog(problem))
-        return {each.id: pipeline_record(each) for each in shipped} | {
+        return {id: pipeline_record(each) for id, each in shipped().items()} | {
             record.id: record for record in self.store.pipelines()
         }
 

@@ -18,8 +18,7 @@ from pipelore.ingest.translation import translate
 from pipelore.kg.aliases import bare
 from pipelore.kg.describing import pipeline_record
 from pipelore.kg.records import PipelineRecord
-from pipelore.pipelines.catalog import catalog
-from pipelore.pipelines.operators import ANY_PROBLEM
+from pipelore.pipelines.catalog import shipped
 from pipelore.tables.names import is_unnamed
 
 _LOWER_BY_NAME = ("loss", "metricerror")
@@ -182,7 +181,7 @@ def _with_values(cells: Cells, common: pd.DataFrame, column: str) -> pd.DataFram
 def _pipelines(
     variants: Sequence[tuple[str, ...]], settings: Sequence[str]
 ) -> Callable[[int], PipelineRecord]:
-    shipped = {each.id: each for problem in ANY_PROBLEM for each in catalog(problem)}
+    in_catalog = shipped()
 
     @cache
     def numbered(number: int) -> PipelineRecord:
@@ -193,8 +192,8 @@ def _pipelines(
             given |= (
                 {str(key): each for key, each in value.items()} if is_several else {name: value}
             )
-        if not given and text in shipped:
-            return pipeline_record(shipped[text])
+        if not given and text in in_catalog:
+            return pipeline_record(in_catalog[text])
         outline = outline_from_text(text)
         return translate(replace(outline, settings={**outline.settings, **given}))
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pipelore.errors import PipeloreError, unknown_name
-from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.catalog import catalog, shipped
 from pipelore.pipelines.registry import algorithm_of, algorithms, can_run
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.names import as_keyword
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,21 +30,17 @@ class Restrictions:
 
 def runnable(problem: str, stored: Mapping[str, PipelineSpec]) -> dict[str, PipelineSpec]:
     """The catalog in its default order, and then the graph's other pipelines that can run here."""
-    shipped = {pipeline.id: pipeline for pipeline in catalog(problem)}
-    others = {id: spec for id, spec in stored.items() if id not in shipped and spec.id == id}
-    return shipped | {id: spec for id, spec in others.items() if can_run(spec, problem)}
+    own = {pipeline.id: pipeline for pipeline in catalog(problem)}
+    others = {id: spec for id, spec in stored.items() if id not in own and spec.id == id}
+    return own | {id: spec for id, spec in others.items() if can_run(spec, problem)}
 
 
 def candidates(
     problem: str, pipelines: Mapping[str, PipelineSpec], restrictions: Restrictions
 ) -> list[str]:
     allowed = restrictions.allowed_algorithms()
-    shipped = {pipeline.id: pipeline for pipeline in catalog(problem)}
-    ids = [
-        id
-        for id, pipeline in pipelines.items()
-        if algorithm_of(pipeline) in allowed and (id in shipped or not restrictions.catalog_only)
-    ]
+    offered = shipped() if restrictions.catalog_only else pipelines
+    ids = [id for id, each in pipelines.items() if algorithm_of(each) in allowed and id in offered]
     if not ids:
         raise PipeloreError(f"No pipeline of the allowed algorithms suits a {problem} task.")
     return ids
@@ -55,7 +52,7 @@ def _algorithms(given: str | Sequence[str]) -> set[str]:
     for written in filter(
         str.strip, (given if isinstance(given, str) else ",".join(given)).split(",")
     ):
-        name = "_".join(written.casefold().replace("-", " ").split())
+        name = as_keyword(written)
         if name not in algorithms():
             raise unknown_name("algorithm", written.strip(), algorithms())
         names.add(name)

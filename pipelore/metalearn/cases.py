@@ -26,6 +26,7 @@ GIVEN_FOLD = "fold"  # in the provenance of a task whose collection has folds of
 # The probes were validated within the first fold, so the answers come from the others.
 _FIRST_FOLD, _OTHER_FOLDS = slice(1), slice(1, None)
 _CLOSE = 1.02
+_TUNING_SHARE = 0.3
 _FEWEST_COMPARED = 10
 _FEWEST_COMPARED_OUTSIDE = 5
 _ENOUGH_FAMILIES = 30
@@ -117,6 +118,11 @@ def read_cases(store: Store) -> Casebook:
 def lot(name: str, purpose: str) -> float:
     """A number from 0 to 1 that a family or pipeline draws once and for all, on any machine."""
     return int(content_id(purpose, name), 16) / 16**16
+
+
+def is_for_tuning(family: str) -> bool:
+    """Whether settings may be chosen on this family, which then has no part in any figure."""
+    return lot(family, "tuning") < _TUNING_SHARE
 
 
 def _case(solved: Solved, pipelines: Collection[str]) -> Case:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pipelore.errors import PipeloreError
-from pipelore.metalearn.cases import GIVEN_FOLD, Case, Casebook, lot
+from pipelore.metalearn.cases import GIVEN_FOLD, Case, Casebook, is_for_tuning, lot
 from pipelore.metalearn.experience import Experience
 from pipelore.metalearn.measures import score_order
 from pipelore.metalearn.policies import Policies
@@ -18,7 +18,6 @@ from pipelore.metalearn.training import STEPS, train
 from pipelore.pipelines.registry import algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
 
-TUNING_SHARE = 0.3
 _RANDOM_ORDERS = 30
 _HIDDEN_SHARE = 0.2
 
@@ -57,8 +56,7 @@ def evaluate(
     judged = [
         case
         for case in book.cases
-        if case.can_judge
-        if case.is_outside or (lot(case.family, "tuning") < TUNING_SHARE) == tuning
+        if case.can_judge and (case.is_outside or is_for_tuning(case.family) == tuning)
     ]
     unit, parts = _given_folds(judged) if folds is None else _family_folds(judged, folds)
     is_outside = judged[0].is_outside

@@ -18,7 +18,7 @@ from pipelore.pipelines.models import (
     svm,
     xgboost,
 )
-from pipelore.pipelines.operators import Operator
+from pipelore.pipelines.operators import ANY_PROBLEM, Operator
 from pipelore.pipelines.registry import can_run, plugins
 from pipelore.pipelines.spec import PipelineSpec, Step
 
@@ -156,6 +156,11 @@ def catalog(problem: str) -> tuple[PipelineSpec, ...]:
     )
     pipelines = [*_OPENING, *(pipeline for _, pipeline in in_turns), *map(_around, plugins())]
     return tuple(pipeline for pipeline in pipelines if can_run(pipeline, problem))
+
+
+def shipped() -> dict[str, PipelineSpec]:
+    """The catalogs of all the problems, by id."""
+    return {pipeline.id: pipeline for problem in ANY_PROBLEM for pipeline in catalog(problem)}
 
 
 def _around(plugin: Operator) -> PipelineSpec:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from pipelore.errors import PipeloreError, unknown_name
+from pipelore.tables.names import as_keyword
 
 Problem = Literal["binary", "multiclass", "regression"]
 
@@ -215,7 +216,7 @@ def choose_metric(name: str | None, problem: Problem) -> Metric:
     if name is None:
         return DEFAULT_METRICS[problem]
     allowed = [metric.name for metric in metrics_for(problem)]
-    metric = METRICS.get("_".join(name.casefold().replace("-", " ").split()))
+    metric = METRICS.get(as_keyword(name))
     if metric is None:
         raise unknown_name("metric", name, allowed)
     if metric.name not in allowed:

@@ -38,6 +38,11 @@ def folded(name: str) -> str:
     return _written(name).casefold()
 
 
+def as_keyword(written: str) -> str:
+    """One of Pipelore's own names, however it was typed: "ROC-AUC" is `roc_auc`."""
+    return "_".join(written.casefold().replace("-", " ").split())
+
+
 def locate(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """Each wanted name's position in `names`. Exact matches go first: `x` and `X` may differ."""
     unclaimed = {name: position for position, name in enumerate(names)}

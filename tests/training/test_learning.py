@@ -6,7 +6,7 @@ from pipelore.ingest.aslib import aslib_source
 from pipelore.ingest.intake import ingest
 from pipelore.kg.starter import starter_model
 from pipelore.metalearn import evaluation
-from pipelore.metalearn.cases import lot, read_cases
+from pipelore.metalearn.cases import is_for_tuning, lot, read_cases
 from pipelore.metalearn.curves import draw_curves
 from pipelore.metalearn.forgetting import forget_task
 from pipelore.metalearn.inference import current_version
@@ -59,7 +59,7 @@ def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, 
     monkeypatch.setattr(evaluation, "_compare", watched)
     [card] = scorecards(evaluation.evaluate(read_cases(store), folds=2, steps=40)).values()
     assert len(set(judged)) == len(judged) == card.families
-    assert all(lot(family, "tuning") >= evaluation.TUNING_SHARE for family in judged)
+    assert not any(map(is_for_tuning, judged))
 
     first_pick = {method: card.methods[method]["regret at 1"].value for method in card.methods}
     assert first_pick["Pipelore"] == first_pick["Trees on the profile"] == 0

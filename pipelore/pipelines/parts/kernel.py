@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC, SVR
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
+from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, soft_log
 from pipelore.pipelines.parts.linear import Ridge
 
 _WIDTH_SEARCH_ROWS = 500
@@ -105,16 +105,9 @@ class SupportVectors(Learner):
         self.machine_ = SVC(
             C=self.c, gamma=gamma, decision_function_shape="ovo", random_state=self.seed
         )
-        folds = self._inner_folds(y, groups, parts=4, used=4 if len(y) < 1_000 else 1)
-        scores = []
-        for train, held_out in folds:
-            self.machine_.fit(X[train], y[train], at(sample_weight, train))
-            scores.append(self._margins(X[held_out]))
-        scored = np.concatenate([held_out for _, held_out in folds])
-        self.calibration_ = Calibration().fit(
-            np.vstack(scores), y[scored], at(sample_weight, scored)
+        self.calibration_ = self._fit_calibrated(
+            self.machine_, self._margins, X, y, sample_weight, groups
         )
-        self.machine_.fit(X, y, sample_weight)
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What the learners share: one class for classes and values, inner folds and calibration."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -59,6 +60,25 @@ class Learner(BaseEstimator, ABC):
                 folds.append((np.flatnonzero(~held_out), np.flatnonzero(held_out)))
         everything = np.arange(len(y))
         return folds or [(everything, everything)]
+
+    def _fit_calibrated(
+        self,
+        classifier: Any,
+        margins_of: Callable[[np.ndarray], np.ndarray],
+        X: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        groups: np.ndarray | None,
+    ) -> "Calibration":
+        """Fit `classifier`, and learn on inner folds what its margins mean."""
+        folds = self._inner_folds(y, groups, parts=4, used=4 if len(y) < 1_000 else 1)
+        margins = []
+        for train, held_out in folds:
+            classifier.fit(X[train], y[train], sample_weight=at(weights, train))
+            margins.append(margins_of(X[held_out]))
+        classifier.fit(X, y, sample_weight=weights)
+        scored = np.concatenate([held_out for _, held_out in folds])
+        return Calibration().fit(np.vstack(margins), y[scored], at(weights, scored))
 
 
 def at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:

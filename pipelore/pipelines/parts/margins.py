@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, at
+from pipelore.pipelines.parts.learner import Learner
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -23,16 +23,9 @@ class CalibratedMargins(Learner):
         groups: np.ndarray | None = None,
     ) -> Self:
         self.classifier_ = clone(self.classifier)
-        folds = self._inner_folds(y, groups, parts=4, used=4 if len(y) < 1_000 else 1)
-        margins = []
-        for train, held_out in folds:
-            self.classifier_.fit(X[train], y[train], sample_weight=at(sample_weight, train))
-            margins.append(self._margins(X[held_out]))
-        scored = np.concatenate([held_out for _, held_out in folds])
-        self.calibration_ = Calibration().fit(
-            np.vstack(margins), y[scored], at(sample_weight, scored)
+        self.calibration_ = self._fit_calibrated(
+            self.classifier_, self._margins, X, y, sample_weight, groups
         )
-        self.classifier_.fit(X, y, sample_weight=sample_weight)
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
