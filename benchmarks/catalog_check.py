@@ -17,8 +17,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
+from pipelore.executor.bench import Bench
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.trials import Bench, Pick
+from pipelore.executor.trials import Pick
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.registry import describe
 from pipelore.tables.folds import Fold, split

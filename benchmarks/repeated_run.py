@@ -14,10 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.catalog_check import TASKS
-from pipelore.executor.blend import fit_blend, validation_truth
+from pipelore.executor.blend import fit_blend
 from pipelore.executor.options import RunOptions
+from pipelore.executor.plan import Plan, plan_run
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.run import Plan, execute, plan_run
+from pipelore.executor.run import execute
 from pipelore.executor.trials import Trial
 from pipelore.ingest.manifest import read_manifest
 from pipelore.kg.store import Store
@@ -28,17 +29,17 @@ SAME_LOSS = 1.001
 
 
 def trials_of(plan: Plan, store: Store, pool: WorkerPool) -> list[Trial]:
-    """In the order in which they finished."""
+    """In the order in which they finished, without repeats on other folds."""
     trials: list[Trial] = []
     execute(plan, store, pool, time.monotonic(), lambda trial, _: trials.append(trial))
-    return trials
+    return [trial for trial in trials if trial.splits is plan.splits]
 
 
 def blend_loss(trials: Sequence[Trial], plan: Plan) -> float:
     predictions = np.array([trial.prediction for trial in trials if trial.prediction is not None])
     if not len(predictions):
         return np.inf
-    truth, metric = validation_truth(plan.task, plan.splits), plan.task.metric
+    truth, metric = plan.task.truth[plan.splits.validated], plan.task.metric
     score = metric.compute(truth, fit_blend(predictions, truth, metric).apply(predictions))
     return np.inf if score is None else metric.loss(score)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding, findings_of
+from pipelore.executor.leaderboard import TrialRow
 from pipelore.metalearn.adviser import Evidence
 from pipelore.metalearn.profile import profile_of
 from pipelore.metalearn.recommender import Briefing, Recommendation
@@ -50,17 +51,6 @@ class Recommendations:
     findings: list[Finding]
     past_tasks: int
     recommendations: list[RecommendedPipeline]
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrialRow:
-    pipeline: str
-    description: str
-    status: str
-    score: float | None
-    seconds: float
-    weight: float
-    cause: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,7 +127,7 @@ def of_run(result: "Result") -> RunResult:
         run=result.record.id,
         score=result.record.score,
         decisions=list(result.record.decisions),
-        trials=[TrialRow(**row) for row in result.leaderboard()],
+        trials=result.leaderboard,
     )
 
 

@@ -1,6 +1,7 @@
 """scikit-learn estimators that carry out a run."""
 
 import os
+import pickle
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -19,8 +21,9 @@ from pipelore.checks.findings import findings_of
 from pipelore.errors import PipeloreError
 from pipelore.executor.model import save_model
 from pipelore.executor.options import RunOptions
+from pipelore.executor.plan import plan_run
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.run import execute, plan_run
+from pipelore.executor.run import execute
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.opening import open_graph
 from pipelore.tables.names import clean_names
@@ -42,6 +45,10 @@ class _Estimator(BaseEstimator):
     exclude: str | Sequence[str] = ()
     catalog_only: bool = False
     pipeline: str | Sequence[str] = ()
+    whole_budget: bool = False
+    goal: float | None = None
+    max_latency: float | None = None
+    single: bool = False
     remember: bool = False
     graph: str | os.PathLike[str] | None = None
     starter: bool = True
@@ -52,6 +59,18 @@ class _Estimator(BaseEstimator):
         """Write a model folder, which `pipelore predict` reads."""
         check_is_fitted(self)
         save_model(self._model, Path(folder))
+
+    @property
+    def pipeline_(self) -> Pipeline:
+        """With `single=True`, the fitted scikit-learn pipeline."""
+        check_is_fitted(self)
+        files = [file for member in self._model.record.members for file in member.files]
+        if len(files) > 1:
+            raise AttributeError("The model is a blend. Fit it with single=True for one pipeline.")
+        return self._as_the_user_labels(pickle.loads(self._model.pickles[files[0]]))
+
+    def _as_the_user_labels(self, pipeline: Pipeline) -> Pipeline:
+        return pipeline
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -69,6 +88,10 @@ class _Estimator(BaseEstimator):
                 only=self.only, exclude=self.exclude, catalog_only=self.catalog_only
             ),
             pipelines=[self.pipeline] if isinstance(self.pipeline, str) else self.pipeline,
+            whole_budget=self.whole_budget,
+            goal=self.goal,
+            max_latency=self.max_latency,
+            single=self.single,
             write=self.remember,
         )
         features = _as_frame(X)
@@ -85,7 +108,7 @@ class _Estimator(BaseEstimator):
         if all(isinstance(name, str) for name in features.columns):
             self.feature_names_in_ = features.columns.to_numpy(dtype=object)
         self.score_ = result.record.score
-        self.leaderboard_ = pd.DataFrame(result.leaderboard())
+        self.leaderboard_ = pd.DataFrame(result.leaderboard)
         return plan.task
 
     def _task(self, features: pd.DataFrame, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
@@ -156,6 +179,10 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     def predict(self, X: Any) -> np.ndarray:
         cells = self._cells(X)
         return self.classes_[self._places[self._model.class_numbers(cells)]]
+
+    def _as_the_user_labels(self, pipeline: Pipeline) -> Pipeline:
+        pipeline[-1].classes_ = self.classes_[self._places[pipeline[-1].classes_]]
+        return pipeline
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -73,6 +73,11 @@ class RunFields(TaskFields):
     """Seconds on the clock, from when the job starts. Default: 60."""
     trials: Annotated[int, Field(ge=1, le=1_000)] | None = None
     pipeline: list[str] = []
+    whole_budget: bool = False
+    goal: float | None = None
+    max_latency: Annotated[float, Field(gt=0)] | None = None
+    """Milliseconds to predict one row."""
+    single: bool = False
     no_write: bool = False
 
     def run_options(self, validation: Upload | None, id: str | None = None) -> RunOptions:
@@ -83,6 +88,10 @@ class RunFields(TaskFields):
             restrictions=self.restrictions(),
             pipelines=self.pipeline,
             validation=validation,
+            whole_budget=self.whole_budget,
+            goal=self.goal,
+            max_latency=self.max_latency,
+            single=self.single,
             write=not self.no_write,
             id=id,
         )

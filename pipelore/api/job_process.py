@@ -33,8 +33,10 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
     with WorkerPool() as pool, open_store(request.graph) as store:
         from pipelore import documents
         from pipelore.api.forms import RunFields
+        from pipelore.executor.leaderboard import TrialRow
         from pipelore.executor.model import save_model
-        from pipelore.executor.run import execute, plan_run
+        from pipelore.executor.plan import plan_run
+        from pipelore.executor.run import execute
         from pipelore.executor.trials import Trial
         from pipelore.tables.task import read_task
 
@@ -55,8 +57,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
             },
         )
 
-        def on_trial(trial: Trial, description: str) -> None:
-            row = documents.TrialRow(**trial.row(description, metric))
+        def on_trial(trial: Trial, row: TrialRow) -> None:
             folder.tell("trial", asdict(row) | {"elapsed": round(time.monotonic() - started, 2)})
 
         result = execute(plan, store, pool, started, on_trial)

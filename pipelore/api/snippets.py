@@ -30,6 +30,7 @@ def of_run(result: RunResult, fields: RunFields) -> str:
     single |= fields.model_dump(include=_REPEATED, exclude_defaults=True)
     options = [*single.items(), *(("drop", name) for name in fields.drop)]
     options += [("kind", entry) for entry in fields.kind]
+    options += [("max-latency", f"{fields.max_latency:g}")] if fields.max_latency else []
     return "\n".join(
         [
             '"""Fit the blend again: python this_file.py TABLE [more options of `pipelore run`]"""',
@@ -39,6 +40,7 @@ def of_run(result: RunResult, fields: RunFields) -> str:
             "",
             "OPTIONS = [",
             *(f"    {f'--{name}={value}'!r}," for name, value in options),
+            *(["    '--single',"] if fields.single else []),
             "]",
             "PIPELINES = {",
             *(f"    {trial.pipeline!r}: {trial.description!r}," for trial in blend),

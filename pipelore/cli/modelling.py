@@ -69,6 +69,10 @@ def profile(**given: Any) -> None:
 @task_options
 @click.option("--budget", metavar="SECONDS", type=float, help="For the whole run. Default: 60.")
 @click.option("--trials", metavar="N", type=int, help="Try N pipelines, and ignore the clock.")
+@click.option("--whole-budget", is_flag=True, help="Go on even when more time seems not to pay.")
+@click.option("--goal", metavar="SCORE", type=float, help="Stop once the model scores this well.")
+@click.option("--max-latency", metavar="MS", type=float, help="The most that one row may take.")
+@click.option("--single", is_flag=True, help="Save the best pipeline alone, not a blend.")
 @click.option("--pipeline", metavar="ID", multiple=True, help="Try only this. Repeatable.")
 @click.option("--validation", metavar="FILE", type=PATH, help="Score on this table, not on folds.")
 @click.option(
@@ -90,6 +94,10 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         restrictions=options_from(Restrictions, given),
         pipelines=given["pipeline"],
         validation=given["validation"],
+        whole_budget=given["whole_budget"],
+        goal=given["goal"],
+        max_latency=given["max_latency"],
+        single=given["single"],
         write=not given["no_write"],
     )
     with WorkerPool() as pool:
@@ -100,7 +108,8 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
 
         from pipelore import documents
         from pipelore.cli import text
-        from pipelore.executor.run import execute, plan_run
+        from pipelore.executor.plan import plan_run
+        from pipelore.executor.run import execute
 
         plan = plan_run(task, options)
         with graph_from(given) as store:
@@ -109,9 +118,7 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
                 store,
                 pool,
                 started,
-                lambda trial, description: note(
-                    text.of_progress(trial, description, task.metric, time.monotonic() - started)
-                ),
+                lambda _, row: note(text.of_progress(row, time.monotonic() - started)),
             )
     save_model(result.model, out)
     for decision in result.record.decisions:

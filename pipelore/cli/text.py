@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import findings_of
+from pipelore.executor.leaderboard import TrialRow
 from pipelore.metalearn.recommender import Briefing, Recommendation
-from pipelore.tables.metrics import Metric
 from pipelore.tables.protocol import Protocol
 from pipelore.tables.task import UNUSABLE_KINDS, Task
 
 if TYPE_CHECKING:
-    from pipelore.executor.run import Plan, Result
-    from pipelore.executor.trials import Trial
+    from pipelore.executor.plan import Plan
+    from pipelore.executor.run import Result
 
 _WIDTH = 100
 _MOST_NAMES = 24
@@ -44,35 +44,35 @@ def of_recommendations(
             )
 
 
-def of_progress(trial: "Trial", description: str, metric: Metric, elapsed: float) -> str:
-    return f"{elapsed:>6.1f} s  {_score(trial, metric):>13}  {description}"
+def of_progress(row: TrialRow, elapsed: float) -> str:
+    return f"{elapsed:>6.1f} s  {_score(row):>13}  {row.description}"
 
 
 def of_run(result: "Result", plan: "Plan", folder: Path) -> Iterator[str]:
-    briefing, weights, metric = result.briefing, result.model.weights, plan.task.metric
-    yield from _of_task(plan.task, briefing)
+    rows, metric = result.leaderboard, plan.task.metric
+    yield from _of_task(plan.task, result.briefing)
     yield ""
     yield f"{metric.label:>17}  {'CPU':>7}  Blend  Pipeline"
     shown = [
-        trial
-        for place, trial in enumerate(result.trials)
-        if place < _MOST_LEADERS or trial.pipeline.id in weights or trial.cause
+        row
+        for place, row in enumerate(rows)
+        if place < _MOST_LEADERS or row.weight or row.status not in ("complete", "partial")
     ]
-    for trial in shown:
-        id = trial.pipeline.id
-        share = f"{weights[id]:.0%}" if id in weights else ""
-        figures = f"{_score(trial, metric):>17}  {_seconds(trial.outcome.seconds):>7}  {share:>5}  "
-        cause = f" {trial.cause}" if trial.outcome.status == "failed" else ""
-        yield from _wrapped(figures, f"{briefing.describe(id)} [{id}]{cause}")
-    if more := len(result.trials) - len(shown):
+    for row in shown:
+        share = f"{row.weight:.0%}" if row.weight else ""
+        figures = f"{_score(row):>17}  {_seconds(row.seconds):>7}  {share:>5}  "
+        cause = f" {row.cause}" if row.status == "failed" else ""
+        yield from _wrapped(figures, f"{row.description} [{row.pipeline}]{cause}")
+    if more := len(rows) - len(shown):
         yield f"{'':>35}and {more} more"
     yield ""
     if result.record.score is not None:
         how = _validation(plan.splits.protocol)
-        yield f"Score     {metric.label} {result.record.score:.5g} for the blend, on {how}"
+        what = "best pipeline" if plan.options.single else "blend"
+        yield f"Score     {metric.label} {result.record.score:.5g} for the {what}, on {how}"
     yield f"Model     {folder}"
     kept = "written to the graph" if plan.options.write else "not written to the graph"
-    yield f"Run       {result.record.id}: {len(result.trials)} trials, {kept}"
+    yield f"Run       {result.record.id}: {len(rows)} pipelines tried, {kept}"
 
 
 def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:
@@ -112,10 +112,11 @@ def _wrapped(heading: str, words: str) -> list[str]:
     )
 
 
-def _score(trial: "Trial", metric: Metric) -> str:
-    if (score := trial.score(metric)) is not None:
-        return f"{score:#.5g}".removesuffix(".")
-    return trial.outcome.status.replace("_", " ") if trial.cause else "undefined"
+def _score(row: TrialRow) -> str:
+    if row.score is not None:
+        return f"{row.score:#.5g}".removesuffix(".")
+    words = {"complete": "undefined", "partial": "dropped"}
+    return words.get(row.status, row.status.replace("_", " "))
 
 
 def _seconds(seconds: float) -> str:
@@ -130,7 +131,7 @@ def _ordinal(number: int) -> str:
 def _validation(protocol: Protocol) -> str:
     return {
         "folds": f"{protocol.folds} folds",
-        "holdout": "a held-out fifth",
+        "holdout": "held-out rows",
         "time": "the latest period" if protocol.folds == 1 else f"{protocol.folds} later periods",
         "given": "the validation table",
     }[protocol.scheme]

@@ -22,7 +22,6 @@ class Material:
     problem: Problem
     class_count: int
     units: np.ndarray | None
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,10 @@ class Job:
     pipeline: PipelineSpec
     train: np.ndarray
     validation: np.ndarray | None  # None for a last fit on every row
+    seed: int
     save_to: Path | None = None
-    score_training: bool = False
+    scores_training: bool = False
+    times_a_row: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Fit:
     fit_seconds: float
     predict_seconds: float
     best_iteration: int | None
+    converged: bool = True
+    row_seconds: float = 0.0  # to predict one row alone, if the job asked
     peak_megabytes: float = 0.0
 
 

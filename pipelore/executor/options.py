@@ -21,6 +21,10 @@ class RunOptions:
     restrictions: Restrictions = field(default_factory=Restrictions)
     pipelines: Sequence[str] = ()
     validation: "Source | None" = None
+    whole_budget: bool = False
+    goal: float | None = None  # a score in the metric's own terms
+    max_latency: float | None = None  # milliseconds to predict one row
+    single: bool = False
     write: bool = True
     id: str | None = None  # for the run, if it has one before it begins
 
@@ -28,8 +32,18 @@ class RunOptions:
         check_budget(self.budget)
         if self.trials is not None and not (isinstance(self.trials, Integral) and self.trials > 0):
             raise PipeloreError(f"The number of trials must be 1 or more, not {self.trials!r}.")
+        if not _is_within(self.goal, -math.inf):
+            raise PipeloreError(f"The goal must be a score, such as 0.9, not {self.goal!r}.")
+        if not _is_within(self.max_latency, 0):
+            raise PipeloreError(
+                f"The latency must be a number of milliseconds above 0, not {self.max_latency!r}."
+            )
 
 
 def check_budget(budget: object) -> None:
-    if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < math.inf):
+    if not _is_within(budget, 0):
         raise PipeloreError(f"The budget must be a number of seconds above 0, not {budget!r}.")
+
+
+def _is_within(given: object, lowest: float) -> bool:
+    return given is None or (isinstance(given, Real) and lowest < float(given) < math.inf)

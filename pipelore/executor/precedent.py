@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
 
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
+from pipelore.metalearn.experience import FAILED, losses_of
 from pipelore.tables.metrics import Metric
 from pipelore.tables.protocol import Protocol
 
@@ -15,32 +17,28 @@ _WINNERS_WITHOUT_A_BLEND = 3
 
 
 class Precedent:
-    def __init__(self, outcomes: Iterable[Outcome], protocol: str, metric: Metric) -> None:
+    def __init__(self, outcomes: Iterable[Outcome], protocol: Protocol, metric: Metric) -> None:
         """`outcomes` may be under several protocols. The run's own is `protocol`."""
-        by_protocol: dict[str, dict[str, Outcome]] = defaultdict(dict, {protocol: {}})
+        by_protocol: dict[str, dict[str, Outcome]] = defaultdict(dict, {protocol.id: {}})
         for outcome in outcomes:
             by_protocol[outcome.protocol][outcome.pipeline] = outcome
-        self.own = by_protocol[protocol]
+        self.own = by_protocol[protocol.id]
         self._groups = list(by_protocol.values())
-        self._metric = metric
+        self._protocol, self._metric = protocol, metric
         self.settled = {
             id: outcome
             for group in reversed(self._groups)
             for id, outcome in group.items()
-            if outcome.is_conclusive
+            if outcome.is_conclusive or outcome.status == "partial"
         }
 
     @classmethod
     def read(cls, store: Store, task: str, protocol: Protocol, metric: Metric) -> Self:
         """Other folds of the same rows count too, but not a sample or another validation table."""
-        alike = {
-            other.id
-            for other in store.protocols()
-            if (other.rows, other.validation, other.origin)
-            == (protocol.rows, protocol.validation, None)
-        }
+        rows_of = attrgetter("rows", "trained", "validation", "origin")
+        alike = {other.id for other in store.protocols() if rows_of(other) == rows_of(protocol)}
         outcomes = [outcome for outcome in store.outcomes([task]) if outcome.protocol in alike]
-        return cls(outcomes, protocol.id, metric)
+        return cls(outcomes, protocol, metric)
 
     def winners(self, allowed: Collection[str]) -> list[str]:
         """Under each protocol, the best and the other members of its blend, best first."""
@@ -53,8 +51,8 @@ class Precedent:
         return list(dict.fromkeys(winners))
 
     def losses(self, outcomes: Mapping[str, Outcome]) -> dict[str, float]:
-        scores = {id: outcome.score(self._metric.name) for id, outcome in outcomes.items()}
-        return {id: self._metric.loss(score) for id, score in scores.items() if score is not None}
+        losses = losses_of(outcomes.values(), self._protocol, self._metric.name)
+        return {id: loss for id, loss in losses.items() if loss != FAILED}
 
     def optimism(self, refitted: Collection[str]) -> float:
         """How much too low a loss is that is estimated from `refitted` alone.
@@ -64,7 +62,7 @@ class Precedent:
         """
         gaps = [0.0]
         for group in self._groups:
-            known = self.losses(group)
+            known = [id for id in self.losses(group) if group[id].status == "complete"]
             if chosen := [group[id] for id in known if id in refitted]:
                 gaps.append(
                     self._cross_fitted([group[id] for id in known]) - self._cross_fitted(chosen)

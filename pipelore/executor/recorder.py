@@ -31,9 +31,7 @@ class Recorder:
             )
         self._store = store
         self._key = task.id, protocol.id
-        self._unwritten = Batch(
-            tables=[table], tasks=[task], protocols=[protocol], runs=[run] if run else []
-        )
+        self._unwritten = Batch(tables=[table], tasks=[task], runs=[run] if run else [])
 
     def record(self, trial: Trial) -> None:
         pipelines = [pipeline_record(trial.pipeline)]
@@ -41,6 +39,7 @@ class Recorder:
             self._unwritten,
             operators=operator_records(pipelines),
             pipelines=pipelines,
+            protocols=[trial.splits.protocol],
             outcomes=[trial.outcome],
         )
         self._store.write(batch)

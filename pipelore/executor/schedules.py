@@ -1,173 +1,250 @@
-"""Decide which pipeline a run tries next. Each finished trial informs the picks after it."""
+"""Decide what a run fits next, and when it stops. Each finished trial informs the later picks."""
 
 import math
-import random
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from pipelore.executor.precedent import Precedent
+from pipelore.executor.clock import Clock
+from pipelore.executor.expert import Expert
+from pipelore.executor.forecast import Forecast
+from pipelore.executor.options import RunOptions
+from pipelore.executor.proposal import Proposal
+from pipelore.executor.reinforcer import Reinforcer
+from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Pick, Trial
 from pipelore.metalearn.adviser import value_for_time
-from pipelore.metalearn.recommender import Briefing
 from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.spec import PipelineSpec
+
+AS_REFERENCE = Proposal(REFERENCE, 1, "It is the reference, by which runs are compared.")
 
 _ROUND = 2
-_GRACE_SECONDS = 20.0
 _EXPLORE_EVERY = 8
+_COMPOSE_AFTER, _COMPOSE_EVERY = 24, 2
+_SHARE_FOR_PLANNING = 0.05
+_SECONDS_OF_A_PLAN = 0.4
+# A search has settled once the later half of at least so many trials has gained under this share.
+_FEWEST_TO_SETTLE, _LEAST_GAIN = 40, 0.002
+_FEWEST_IF_PERFECT = 6
+
+
+@dataclass(frozen=True)
+class Crew:
+    """What a schedule works with."""
+
+    options: RunOptions
+    expert: Expert
+    forecast: Forecast
+    reinforcer: Reinforcer
+    standings: Standings
+    clock: Clock
 
 
 class Schedule(ABC):
-    """A task's known winners are fitted again, as the model needs them. Its losers are skipped."""
-
-    def __init__(self, briefing: Briefing, precedent: Precedent, seed: int) -> None:
-        self.picked: list[str] = []
+    def __init__(self, crew: Crew) -> None:
         self.decisions: list[str] = []
-        self._briefing = briefing
-        self._random = random.Random(f"{briefing.record.id} {seed}")
-        self._has_a_model = False
-        self._precedent = precedent
-        self._losses = precedent.losses(precedent.own)
-        self._winners = precedent.winners(briefing.candidates)
-        self._untried = [id for id in briefing.candidates if id not in precedent.settled]
-        if self._winners:
-            self.decisions.append(
-                f"The graph knows how {len(precedent.settled)} pipelines did on this task, so its "
-                "winners are fitted again and the others skipped."
-            )
+        self.has_met_the_goal = False
+        self._options, self._clock, self._standings = crew.options, crew.clock, crew.standings
+        self._expert, self._forecast, self._reinforcer = crew.expert, crew.forecast, crew.reinforcer
 
     @abstractmethod
     def choose(self, running: Sequence[str]) -> Pick | None:
         """The next trial, or None for none until a running one has finished."""
 
-    def observe(self, trial: Trial) -> None:
-        self._losses |= self._precedent.losses({trial.pipeline.id: trial.outcome})
-        self._has_a_model |= trial.prediction is not None
+    def observe(self, trial: Trial) -> Trial:
+        """Take `trial` in, and give it back as the graph is to hold it."""
+        if trial.pipeline.id not in self._standings.entries:
+            trial = self._expert.review(trial)
+            self._forecast.observe(trial)
+        self._standings.add(trial)
+        self._clock.has_a_model |= trial.prediction is not None
+        return trial
 
-    def _worths(self, planned: Collection[str]) -> dict[str, float]:
-        worth = self._briefing.adviser.advise(self._losses, planned).worth
-        return {id: worth[id] for id in self._untried if id not in self.picked}
+    def _check_the_goal(self) -> None:
+        goal, metric = self._options.goal, self._standings.task.metric
+        if goal is None or self.has_met_the_goal or self._standings.loss() > metric.loss(goal):
+            return
+        score = self._standings.estimate()
+        if score is not None and metric.loss(score) <= metric.loss(goal):
+            self.has_met_the_goal = True
+            self.decisions.append(f"Stopped, as the goal of {metric.label} {goal:g} was met.")
 
-    def _explores(self, number: int) -> bool:
-        """Whether the pick at this place goes to chance, lest the graph only confirm itself."""
-        return number % _EXPLORE_EVERY == _EXPLORE_EVERY - 1
+    def _required_refit(self, running: Sequence[str]) -> Pick | None:
+        """Once the search is over."""
+        is_searching = not self._standings.entries.keys() >= set(running)
+        if is_searching or not self._reinforcer.is_required:
+            return None
+        return self._reinforcement(running, may_repeat=False)
 
-    def _by_chance(self, ids: Collection[str]) -> str:
-        tried = self._briefing.adviser.times_tried()
-        [id] = self._random.choices(list(ids), [1 / (1 + tried[id]) for id in ids])
-        self.decisions.append(f"Picked {id} by chance, favouring what similar tasks seldom tried.")
-        return id
+    def _reinforcement(self, running: Sequence[str], *, may_repeat: bool) -> Pick | None:
+        folds = len(self._standings.splits.folds) if may_repeat else 1
+        found = self._reinforcer.next(
+            running, self._clock.room(folds, running), may_repeat=may_repeat
+        )
+        if found is None:
+            return None
+        self._reinforcer.begin(found)
+        self._clock.book(found.entry.pipeline.id, found.seconds)
+        return Pick(found.entry.pipeline, is_overdue=self._clock.is_over, splits=found.splits)
 
-    def _reference_is_due(self) -> bool:
-        return REFERENCE.id in self._untried and REFERENCE.id not in self.picked
+    def _is_turn_of(self, period: int) -> bool:
+        return len(self._expert.taken) % period == period - 1
 
-    def _pick(self, id: str, cpu_seconds: float = math.inf, deadline: float = math.inf) -> Pick:
-        # Until there is a model the first trial may overrun, as a late one is better than none.
-        grace = -math.inf if self.picked else time.monotonic() + _GRACE_SECONDS
-
-        def is_overdue() -> bool:
-            return time.monotonic() > (deadline if self._has_a_model else max(deadline, grace))
-
-        self.picked.append(id)
-        return Pick(self._briefing.pipelines[id], cpu_seconds, is_overdue)
+    def _is_time_to_compose(self) -> bool:
+        return len(self._expert.taken) >= _COMPOSE_AFTER and not self._is_turn_of(_COMPOSE_EVERY)
 
 
 class Named(Schedule):
     """The pipelines that the user named, and no others."""
 
-    def __init__(self, briefing: Briefing, ids: Sequence[str], deadline: float) -> None:
-        super().__init__(briefing, Precedent((), "", briefing.metric), seed=0)
-        self._waiting = list(ids)
-        self._deadline = deadline
+    def __init__(self, crew: Crew, pipelines: Sequence[PipelineSpec]) -> None:
+        super().__init__(crew)
+        self._waiting = list(pipelines)
 
     def choose(self, running: Sequence[str]) -> Pick | None:
-        return self._pick(self._waiting.pop(0), deadline=self._deadline) if self._waiting else None
+        self._check_the_goal()
+        if not self._waiting or self.has_met_the_goal:
+            return self._required_refit(running)
+        is_overdue = (
+            self._clock.is_over if self._expert.taken else self._clock.is_over_for_the_first
+        )
+        self._expert.take(
+            Proposal(pipeline := self._waiting.pop(0), 1, "It was asked for by name.")
+        )
+        return Pick(pipeline, is_overdue=is_overdue)
 
 
 class Counted(Schedule):
     """A number of trials in rounds of a fixed size, so that no pick depends on the clock."""
 
-    def __init__(
-        self, briefing: Briefing, precedent: Precedent, trials: int, seed: int = 0
-    ) -> None:
-        super().__init__(briefing, precedent, seed)
+    def __init__(self, crew: Crew, trials: int) -> None:
+        super().__init__(crew)
         self._trials = trials
+        self._round: list[Proposal] = []
 
     def choose(self, running: Sequence[str]) -> Pick | None:
-        place = len(self.picked) % _ROUND
-        if len(self.picked) >= self._trials or (running and not place):
-            return None
-        if not place:
-            self._round = self._plan_round()
-        return self._pick(self._round[place]) if place < len(self._round) else None
+        if not running and not self._round:
+            self._check_the_goal()
+            self._plan_a_round()
+        if self._round:
+            return Pick(self._round.pop(0).pipeline)
+        return self._required_refit(running)
 
-    def _plan_round(self) -> list[str]:
-        planned: list[str] = []
-        for number in range(len(self.picked), min(len(self.picked) + _ROUND, self._trials)):
-            worths = {id: worth for id, worth in self._worths(planned).items() if id not in planned}
-            winners = [id for id in self._winners if id not in [*self.picked, *planned]]
-            if winners and (number < self._trials / 2 or not worths):
-                planned.append(winners[0])
-            elif number and self._reference_is_due() and REFERENCE.id not in planned:
-                planned.append(REFERENCE.id)
-            elif worths and self._explores(number):
-                planned.append(self._by_chance(worths))
-            elif worths:
-                planned.append(max(worths, key=worths.__getitem__))
-        return planned
+    def _plan_a_round(self) -> None:
+        for _ in range(min(_ROUND, self._trials - len(self._expert.taken))):
+            if not self.has_met_the_goal and (proposal := self._proposal()):
+                self._expert.take(proposal)
+                self._round.append(proposal)
+
+    def _proposal(self) -> Proposal | None:
+        number, winners = len(self._expert.taken), self._expert.winners()
+        proposals = self._expert.proposals()
+        if winners and (number < self._trials / 2 or not proposals):
+            return winners[0]
+        if number and any(each.pipeline == REFERENCE for each in proposals):
+            return AS_REFERENCE
+        if proposals and self._is_turn_of(_EXPLORE_EVERY):
+            return self._expert.by_chance(proposals)
+        if self._is_time_to_compose() or (not proposals and self._clock.has_a_model):
+            self._expert.plan(lambda _: True)
+            if composed := self._expert.composition(lambda _: True):
+                return composed
+        return max(proposals, key=lambda each: each.worth, default=None)
 
 
 class Timed(Schedule):
-    """As many trials as fit before a deadline, by what they are worth for their time."""
+    """As many trials as pay before a deadline, by what they are worth for their time."""
 
-    def __init__(
-        self,
-        briefing: Briefing,
-        precedent: Precedent,
-        deadline: float,
-        lanes: int,
-        seed: int = 0,
-    ) -> None:
-        """`lanes` is the number of one trial's folds that can be fitted at once."""
-        super().__init__(briefing, precedent, seed)
-        self._deadline, self._lanes = deadline, lanes
-        self._log_slowdowns = [0.0]
+    def __init__(self, crew: Crew) -> None:
+        super().__init__(crew)
+        self._most_kept = crew.reinforcer.share * crew.clock.free_seconds(())
+        self._folds = len(crew.standings.splits.folds)
+        self._planning_seconds = 0.0
+        self._losses: list[float] = []  # of the blend, after each trial of the search
+        self._has_settled = False
 
-    def observe(self, trial: Trial) -> None:
-        super().observe(trial)
-        if trial.prediction is not None and trial.outcome.seconds:
-            expected = self._briefing.seconds[trial.pipeline.id]
-            self._log_slowdowns.append(math.log(trial.outcome.seconds / expected))
+    def observe(self, trial: Trial) -> Trial:
+        is_first = trial.pipeline.id not in self._standings.entries
+        trial = super().observe(trial)
+        self._check_the_goal()
+        if is_first and not self._options.whole_budget:
+            self._losses.append(self._standings.loss())
+            self._check_the_progress()
+        return trial
 
     def choose(self, running: Sequence[str]) -> Pick | None:
-        left = (self._deadline - time.monotonic()) * self._lanes
-        if not self.picked:
-            return self._pick(self._opening(), deadline=self._deadline)
-        for id in self._winners:
-            if id not in self.picked and self._seconds(id) < left:
-                return self._pick(id, deadline=self._deadline)
-        worths = {
-            id: worth for id, worth in self._worths(running).items() if self._seconds(id) < left
-        }
-        if not worths:
+        if self.has_met_the_goal:
+            return self._required_refit(running)
+        if self._has_settled:
+            return self._reinforcement(running, may_repeat=True)
+        kept = self._most_kept and min(self._most_kept, self._reinforcer.wanted_seconds())
+        pick = self._search(running, kept) or self._reinforcement(running, may_repeat=True)
+        # A late winner would miss its refit, so where that is required the search does not resume.
+        may_resume = kept and not (self._reinforcer.is_required and self._clock.has_a_model)
+        return pick or (self._search(running, 0.0) if may_resume else None)
+
+    def _search(self, running: Sequence[str], kept: float) -> Pick | None:
+        room = self._clock.room(self._folds, running, kept)
+        if (proposal := self._proposal(room)) is None:
             return None
-        best = max(worths, key=lambda id: value_for_time(worths[id], self._seconds(id), left))
-        cheap = [id for id in worths if self._seconds(id) < left / 4]
-        if cheap and self._explores(len(self.picked)):
-            best = self._by_chance(cheap)
+        pipeline, seconds = proposal.pipeline, self._forecast.seconds(proposal.pipeline)
+        is_overdue = self._is_over if self._expert.taken else self._clock.is_over_for_the_first
         # A pipeline that proves far slower than expected must not use up the others' time.
-        return self._pick(best, max(3 * self._seconds(best), left / 2), self._deadline)
+        limit = max(3 * seconds, room / 2) if self._expert.taken else math.inf
+        self._expert.take(proposal)
+        self._clock.book(pipeline.id, seconds)
+        return Pick(pipeline, limit, is_overdue, objection=self._standings.objection)
 
-    def _opening(self) -> str:
-        """A trial that is likely to finish: a known winner, the reference or the cheapest."""
-        if self._winners and self._seconds(self._winners[0]) < self._deadline - time.monotonic():
-            return self._winners[0]
-        allowed = self._briefing.candidates
-        return REFERENCE.id if REFERENCE.id in allowed else min(allowed, key=self._seconds)
+    def _proposal(self, room: float) -> Proposal | None:
+        def seconds(proposal: Proposal) -> float:
+            return self._forecast.seconds(proposal.pipeline)
 
-    def _seconds(self, id: str) -> float:
-        slowdown = math.exp(sum(self._log_slowdowns) / len(self._log_slowdowns))
-        expected = self._briefing.seconds[id] * slowdown
-        if (known := self._precedent.own.get(id)) is None:
-            return expected
-        return known.seconds if known.status == "complete" else max(expected, 2 * known.seconds)
+        if room <= 0 and self._expert.taken:
+            return None
+        if winners := [each for each in self._expert.winners() if seconds(each) < room]:
+            return winners[0]
+        offered = self._expert.proposals()
+        proposals = [each for each in offered if seconds(each) < room]
+        if not proposals and not self._expert.taken:
+            return min([*self._expert.winners(), *offered], key=seconds, default=None)
+        cheap = [each for each in proposals if seconds(each) < room / 4]
+        if cheap and self._is_turn_of(_EXPLORE_EVERY):
+            return self._expert.by_chance(cheap)
+        if (self._is_time_to_compose() or not offered) and (composed := self._composition(room)):
+            return composed
+        return max(
+            proposals,
+            key=lambda each: value_for_time(each.worth, seconds(each), room),
+            default=None,
+        )
+
+    def _composition(self, room: float) -> Proposal | None:
+        def is_affordable(pipeline: PipelineSpec) -> bool:
+            return self._forecast.seconds(pipeline) < room / 3
+
+        # The share is of the time so far, so it holds for a run that stops early too.
+        allowed = _SHARE_FOR_PLANNING * (began := self._clock.elapsed)
+        if self._clock.has_a_model and self._planning_seconds + _SECONDS_OF_A_PLAN <= allowed:
+            self._expert.plan(is_affordable)
+            self._planning_seconds += self._clock.elapsed - began
+        return self._expert.composition(is_affordable)
+
+    def _is_over(self) -> bool:
+        return self.has_met_the_goal or self._clock.is_over()
+
+    def _check_the_progress(self) -> None:
+        losses, half = self._losses, len(self._losses) // 2
+        if self._has_settled or self.has_met_the_goal:
+            return
+        if len(losses) >= _FEWEST_IF_PERFECT and losses[-1] <= 0:
+            cause = "the blend's score is perfect"
+        elif len(losses) >= _FEWEST_TO_SETTLE and losses[-1] > (1 - _LEAST_GAIN) * losses[half]:
+            cause = f"the last {half} trials took under {_LEAST_GAIN:.1%} off the blend's loss"
+        else:
+            return
+        self._has_settled = True
+        self.decisions.append(
+            f"Stopped searching after {self._clock.elapsed:.0f} of {self._clock.budget:g} s, as "
+            f"{cause}. With --whole-budget it would go on."
+        )

@@ -6,11 +6,14 @@ import os
 import pickle
 import sys
 import time
+import timeit
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.exceptions import ConvergenceWarning
 
 from pipelore.executor.jobs import Failure, Fit, Job, Material
 from pipelore.executor.model import predict_with
@@ -69,7 +72,7 @@ def _prepare(material: Material, job: Job) -> Any:
     for step in active_steps(job.pipeline, {column.kind for column in material.columns}):
         if library := operators()[step.operator].library:
             importlib.import_module(library)
-    return build(job.pipeline, material.columns, material.problem, material.seed)
+    return build(job.pipeline, material.columns, material.problem, job.seed)
 
 
 def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
@@ -81,12 +84,14 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
 
     started = time.process_time()
     truth = material.truth[job.train]
-    pipeline.fit(
-        material.features.iloc[job.train],
-        truth.y,
-        model__sample_weight=truth.weights,
-        model__groups=None if material.units is None else material.units[job.train],
-    )
+    with warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always", ConvergenceWarning)
+        pipeline.fit(
+            material.features.iloc[job.train],
+            truth.y,
+            model__sample_weight=truth.weights,
+            model__groups=None if material.units is None else material.units[job.train],
+        )
     fitted = time.process_time()
     prediction = None if job.validation is None else predict(job.validation)
     predicted = time.process_time()
@@ -98,7 +103,7 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
             metric.name: metric.score(truth, prediction) for metric in metrics_for(material.problem)
         }
     training_loss = None
-    if job.score_training:
+    if job.scores_training:
         rows = job.train[:: 1 + len(job.train) // _TRAINING_ROWS_SCORED]
         metric = DEFAULT_METRICS[material.problem]
         score = metric.score(material.truth[rows], predict(rows))
@@ -107,9 +112,16 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
         with job.save_to.open("wb") as file:
             pickle.dump(pipeline, file)
     learner = getattr(pipeline[-1], "learner_", None)
-    best_iteration = getattr(learner, "best_iteration_", None)
+    one_row = partial(predict, job.train[:1])
     return Fit(
-        prediction, scores, training_loss, fitted - started, predicted - fitted, best_iteration
+        prediction,
+        scores,
+        training_loss,
+        fit_seconds=fitted - started,
+        predict_seconds=predicted - fitted,
+        best_iteration=getattr(learner, "best_iteration_", None),
+        converged=getattr(learner, "converged_", not complaints),
+        row_seconds=min(timeit.repeat(one_row, number=1, repeat=3)) if job.times_a_row else 0.0,
     )
 
 

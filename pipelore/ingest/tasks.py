@@ -9,13 +9,14 @@ from itertools import starmap
 import numpy as np
 
 from pipelore.executor import pool as workers
-from pipelore.executor.blend import fit_blend, validation_truth
+from pipelore.executor.bench import Bench
+from pipelore.executor.blend import fit_blend
 from pipelore.executor.cluster import ClusterPool
 from pipelore.executor.options import check_budget
 from pipelore.executor.pool import Pool
 from pipelore.executor.precedent import Precedent
 from pipelore.executor.recorder import Recorder
-from pipelore.executor.trials import Bench, Pick
+from pipelore.executor.trials import Pick
 from pipelore.ingest.source import Unsolved
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
@@ -129,7 +130,7 @@ class Solver:
         if finished and not any(outcome.status == "complete" for outcome in known.values()):
             ids = sorted(finished)
             predictions = np.array([finished[id] for id in ids])
-            blend = fit_blend(predictions, validation_truth(task, splits), task.metric)
+            blend = fit_blend(predictions, task.truth[splits.validated], task.metric)
             recorder.record_blend(dict(zip(ids, blend.weights.tolist(), strict=True)))
         derive(self.store)
         return [trial.outcome for trial in trials]

@@ -80,6 +80,10 @@ class Outcome(Record, frozen=True, kw_only=True):
     limit: float | None = None  # the seconds or megabytes at which the trial was killed
     error: str | None = None  # the exception's type alone: its message could quote cells
     run: str | None = None
+    diagnosis: str | None = None  # what was wrong with it, such as "overfit"
+    corrects: str | None = None  # the pipeline from which it was derived
+    correction: str | None = None  # how, such as "overfit: smaller model"
+    helped: bool | None = None  # whether it did better than that pipeline
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -1,6 +1,7 @@
 """Say which pipelines are most worth trying on a task, given what it has tried so far, and why."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +22,9 @@ _ROOM_FOR_HEARSAY = 100  # even when the other tasks fill the neighbourhood
 _MOST_EVIDENCE = 5
 # Once no past task would gain by anything, the pipelines that usually do well come first.
 REGRET_WEIGHT = 0.002
+_SAY_OF_NO_WEIGHT = 0.02
+
+Appraiser = Callable[[Sequence[PipelineSpec]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,9 @@ class Knowledge:
     ) -> None:
         """The order of `pipelines` stands in where nothing is known."""
         self.experiences = experiences
-        self.pipelines = list(pipelines)
+        self.pipelines, self.specs = list(pipelines), list(pipelines.values())
         self.scorer = Scorer(version)
-        self.traits = trait_graph(list(pipelines.values()))
+        self.traits = trait_graph(self.specs)
         self.costs = Costs(experiences, pipelines)
         fields = version.profile_fields
         self.history = History.of(experiences, fields, pipelines, metric, self.costs.delays)
@@ -72,7 +76,7 @@ class Adviser:
     def __init__(self, knowledge: Knowledge, task: TaskRecord, family: str) -> None:
         self._pipelines, self._costs = knowledge.pipelines, knowledge.costs
         self._scorer, self._traits = knowledge.scorer, knowledge.traits
-        self._task = task
+        self._task, self._knowledge = task, knowledge
         fields = self._scorer.version.profile_fields
         self._new = History.of([experience_of(task, family, (), {})], fields, {})
         rows = self._nearest(knowledge)
@@ -86,6 +90,37 @@ class Adviser:
         scores = self._before_any_trial.scores
         factors = np.exp(scores.delay[:, 0]) if scores else 1.0
         return self._named(self._costs.seconds(self._task.profile, protocol) * factors)
+
+    def guessed_seconds(self, novel: Sequence[PipelineSpec], protocol: Protocol) -> np.ndarray:
+        """The CPU time of a whole trial of pipelines that no task has timed."""
+        return self._costs.seconds(self._task.profile, protocol, novel)
+
+    def corrections(self) -> Counter[tuple[str, bool]]:
+        """How often each correction has helped on any task, and how often not."""
+        return Counter(tried for each in self._knowledge.experiences for tried in each.corrections)
+
+    def blend_shares(self, advice: Advice) -> dict[str, float]:
+        """The weight that each pipeline had in the blends of the tasks that `advice` attends to."""
+        if advice.scores is None:
+            return dict.fromkeys(self._pipelines, 0.0)
+        say, weights = advice.scores.attention[:, 0].mean(axis=1), self._blend_weights
+        support = say @ np.isfinite(weights) + _SAY_OF_NO_WEIGHT
+        return self._named(say @ np.nan_to_num(weights) / support)
+
+    def appraiser(self, losses: Mapping[str, float]) -> Appraiser:
+        """Gives the regret to expect of pipelines from their operators and settings alone."""
+        if not self._experiences:
+            return lambda novel: np.ones(len(novel))
+        inputs = self._inputs(losses, ())
+
+        def appraise(novel: Sequence[PipelineSpec]) -> np.ndarray:
+            no_edges = (0, 0), (0, 0), (0, len(novel))
+            widened = {name: np.pad(inputs[name], no_edges) for name in ("outcomes", "is_known")}
+            scores = self._scorer(inputs | widened | trait_graph(self._knowledge.specs, novel))
+            regret, gain = (each[-len(novel) :, 0] for each in (scores.regret, scores.gain))
+            return np.where(regret + gain == 0, 1.0, regret)
+
+        return appraise
 
     def times_tried(self) -> dict[str, float]:
         """How many of the nearby tasks have measured each pipeline."""
@@ -128,10 +163,7 @@ class Adviser:
             order = {id: 1 / (1 + place) for place, id in enumerate(self._pipelines)}
             regrets, failures = dict.fromkeys(order, 1.0), dict.fromkeys(order, 0.0)
             return Advice(order, regrets, failures, np.zeros((0, 1)), None)
-        measured = np.array([[losses.get(id, np.nan) for id in self._pipelines]], np.float32)
-        chosen = np.isfinite(measured) | [id in planned for id in self._pipelines]
-        new = replace(self._new, losses=measured)
-        inputs = neighbourhood(self._past, new, chosen, self._scorer.spreads)
+        inputs = self._inputs(losses, planned)
         scores = self._scorer(inputs | self._traits)
 
         regret, gain, failure = scores.regret[:, 0], scores.gain[:, 0], scores.failure[:, 0]
@@ -141,6 +173,23 @@ class Adviser:
         return Advice(
             self._named(worth), self._named(regret), self._named(failure), inputs["floors"], scores
         )
+
+    def _inputs(
+        self, losses: Mapping[str, float], planned: Collection[str]
+    ) -> dict[str, np.ndarray]:
+        measured = np.array([[losses.get(id, np.nan) for id in self._pipelines]], np.float32)
+        chosen = np.isfinite(measured) | [id in planned for id in self._pipelines]
+        new = replace(self._new, losses=measured)
+        return neighbourhood(self._past, new, chosen, self._scorer.spreads)
+
+    @cached_property
+    def _blend_weights(self) -> np.ndarray:
+        column_of = {id: column for column, id in enumerate(self._pipelines)}
+        # A spare last column takes the pipelines that were not asked for.
+        weights = np.full((len(self._experiences), len(column_of) + 1), np.nan)
+        for row, each in enumerate(self._experiences):
+            weights[row, [column_of.get(id, -1) for id in each.pipelines]] = each.blend_weights
+        return weights[:, :-1]
 
     def _named(self, values: np.ndarray) -> dict[str, float]:
         return dict(zip(self._pipelines, values.tolist(), strict=True))

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pipelore.errors import PipeloreError, unknown_name
-from pipelore.pipelines.catalog import catalog, shipped
-from pipelore.pipelines.registry import algorithm_of, algorithms, can_run
+from pipelore.pipelines.catalog import shipped
+from pipelore.pipelines.registry import algorithm_of, algorithms
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.names import as_keyword
 
@@ -26,13 +26,6 @@ class Restrictions:
         if not allowed:
             raise PipeloreError("--only and --exclude leave no algorithm. Allow at least one.")
         return allowed
-
-
-def runnable(problem: str, stored: Mapping[str, PipelineSpec]) -> dict[str, PipelineSpec]:
-    """The catalog in its default order, and then the graph's other pipelines that can run here."""
-    own = {pipeline.id: pipeline for pipeline in catalog(problem)}
-    others = {id: spec for id, spec in stored.items() if id not in own and spec.id == id}
-    return own | {id: spec for id, spec in others.items() if can_run(spec, problem)}
 
 
 def candidates(

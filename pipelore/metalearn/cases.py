@@ -12,6 +12,7 @@ from msgspec import structs
 from pipelore.identity import content_id
 from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
+from pipelore.metalearn.discoveries import unproven
 from pipelore.metalearn.experience import ALL_FOLDS, Experience, experience_of
 from pipelore.metalearn.hearsay import digests_of
 from pipelore.metalearn.history import regrets_of
@@ -101,14 +102,16 @@ def read_cases(store: Store) -> Casebook:
         if not solved.outcomes:
             continue
         if solved.protocols[solved.outcomes[0].protocol].origin is None:
-            own.append(_case(solved, registered))
+            own.append(solved)
         else:
             outside.append(solved)
             background += digests_of(experience_of(*solved), stored)
-    families = len({case.family for case in own})
+    families = len({solved.family for solved in own})
     if families >= min(_ENOUGH_FAMILIES, len({solved.family for solved in outside})):
-        tried = {id for case in own for id in case.whole.pipelines}
-        return Casebook(own, {id: stored[id] for id in sorted(tried & registered)}, background)
+        tried = {outcome.pipeline for solved in own for outcome in solved.outcomes}
+        tried -= unproven([*(experience_of(*solved) for solved in own), *background])
+        pipelines = {id: stored[id] for id in sorted(tried & registered)}
+        return Casebook([_case(solved, pipelines) for solved in own], pipelines, background)
     counts = Counter(outcome.pipeline for solved in outside for outcome in solved.outcomes)
     usable = (id for id, _ in counts.most_common() if id in registered or is_foreign(stored[id]))
     pipelines = {id: stored[id] for id in sorted(islice(usable, _MOST_OUTSIDE_PIPELINES))}

@@ -48,7 +48,7 @@ class Costs:
             for name in ("fit_rows", "fit_seconds", "timed_out")
         )
         facts = np.repeat([_facts(each.profile) for each in experiences], counts, axis=0)
-        X, y = _terms(facts, rows), np.log(seconds) - self._log_guesses(columns, rows)
+        X, y = _terms(facts, rows), np.log(seconds) - _log_guesses(self._guesses[columns], rows)
         is_usable = np.isfinite(y) & np.isfinite(X).all(axis=1)
         finished = is_usable & (timed_out != 1)
         self._weights += _ridge(X[finished], (y - X @ _PRIOR)[finished], _SHARED_PENALTY)
@@ -64,16 +64,22 @@ class Costs:
             delays[own] = residuals[own] - X[own] @ weights
         self.delays = np.split(delays, np.cumsum(counts)[:-1])
 
-    def seconds(self, profile: Mapping[str, float], protocol: Protocol) -> np.ndarray:
-        """The CPU seconds of a whole trial of each pipeline."""
+    def seconds(
+        self, profile: Mapping[str, float], protocol: Protocol, novel: Sequence[PipelineSpec] = ()
+    ) -> np.ndarray:
+        """The CPU seconds of a whole trial of each pipeline, or else of each of the `novel`."""
         rows = np.array([fit_rows(protocol)])
         [terms] = _terms(np.array([_facts({"log_columns": np.log(10), **profile})]), rows)
-        logs = self._log_guesses(np.arange(len(self._column_of)), rows) + self._weights[:-1] @ terms
+        guesses, weights = self._guesses[:-1], self._weights[:-1]
+        if novel:
+            guesses, weights = np.array([*map(guessed_seconds, novel)]), self._weights[-1:]
+        logs = _log_guesses(guesses, rows) + weights @ terms
         return protocol.folds * np.exp(np.nan_to_num(logs).clip(*_LOG_BOUNDS))
 
-    def _log_guesses(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        whole, quadratic = self._guesses[columns].T
-        return np.log(whole + quadratic * rows / _QUADRATIC_FROM_ROWS)
+
+def _log_guesses(guesses: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    whole, quadratic = guesses.T
+    return np.log(whole + quadratic * rows / _QUADRATIC_FROM_ROWS)
 
 
 def _facts(profile: Mapping[str, float]) -> list[float]:

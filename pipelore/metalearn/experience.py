@@ -33,6 +33,8 @@ class Experience(Struct, frozen=True, kw_only=True):
     fit_rows: np.ndarray
     fit_seconds: np.ndarray  # of one fold
     timed_out: np.ndarray  # 1 where those seconds are only a lower bound
+    blend_weights: np.ndarray
+    corrections: tuple[tuple[str, bool], ...] = ()  # each that was tried, and whether it helped
 
     def losses_by(self, metric: str | None) -> np.ndarray:
         """The losses by `metric` if it was measured here, or else by the leading one."""
@@ -50,6 +52,7 @@ class Experience(Struct, frozen=True, kw_only=True):
             fit_rows=self.fit_rows[kept],
             fit_seconds=self.fit_seconds[kept],
             timed_out=self.timed_out[kept],
+            blend_weights=self.blend_weights[kept],
         )
 
 
@@ -73,7 +76,7 @@ def experience_of(
 
     losses = {}
     for metric in _metrics(task, groups):
-        merged = _merge([_losses(group, protocol, metric, folds) for protocol, group in groups])
+        merged = _merge([losses_of(group, protocol, metric, folds) for protocol, group in groups])
         if any(loss != FAILED for loss in merged.values()):
             losses[metric] = _above_zero(_array(merged, pipelines))
     ended = {
@@ -82,6 +85,7 @@ def experience_of(
         if o.is_conclusive or o.status == "out_of_memory"
     }
     timed = {o.pipeline: (protocol, o) for protocol, o in flat if _tells_time(o, protocol)}
+    blended = {o.pipeline: o.blend_weight for _, o in flat if o.blend_weight is not None}
     return Experience(
         task=task.id,
         name=task.name,
@@ -97,12 +101,16 @@ def experience_of(
         fit_rows=_array({id: fit_rows(p) for id, (p, _) in timed.items()}, pipelines),
         fit_seconds=_array({id: _fold_seconds(o, p) for id, (p, o) in timed.items()}, pipelines),
         timed_out=_array({id: o.status == "timeout" for id, (_, o) in timed.items()}, pipelines),
+        blend_weights=_array(blended, pipelines),
+        corrections=tuple((o.correction, bool(o.helped)) for _, o in flat if o.correction),
     )
 
 
 def fit_rows(protocol: Protocol) -> float:
     """About how many rows one fold trains on."""
-    return protocol.rows * (0.8 if protocol.folds == 1 else 1 - 1 / protocol.folds)
+    return protocol.trained or protocol.rows * (
+        0.8 if protocol.folds == 1 else 1 - 1 / protocol.folds
+    )
 
 
 def _metrics(task: TaskRecord, groups: Sequence[tuple[Protocol, list[Outcome]]]) -> list[str]:
@@ -113,21 +121,47 @@ def _metrics(task: TaskRecord, groups: Sequence[tuple[Protocol, list[Outcome]]])
     return [leading, *(name for name in METRICS if name in measured and name != leading)]
 
 
-def _losses(
-    outcomes: Iterable[Outcome], protocol: Protocol, metric: str, folds: slice
+def losses_of(
+    outcomes: Iterable[Outcome], protocol: Protocol, metric: str, folds: slice = ALL_FOLDS
 ) -> dict[str, float]:
     """A time-out or a crash says nothing of a pipeline's quality, so it has no loss."""
-    losses = {}
+    losses, complete, dropped = {}, [], {}
     for outcome in outcomes:
+        by_fold = outcome.scores.get(metric, ())
+        # A hold-out is one fold, and shares no row with the probes.
+        chosen = by_fold[folds] if len(by_fold) > 1 else by_fold
+        scores = [score for score in chosen if score is not None]
         if outcome.status == "failed" and outcome.is_conclusive:
             losses[outcome.pipeline] = FAILED
-        elif outcome.status == "complete":
-            by_fold = outcome.scores.get(metric, ())
-            # A hold-out is one fold, and shares no row with the probes.
-            chosen = by_fold[folds] if len(by_fold) > 1 else by_fold
-            if scores := [score for score in chosen if score is not None]:
-                losses[outcome.pipeline] = loss_under(protocol, metric, sum(scores) / len(scores))
+        elif outcome.status == "complete" and scores:
+            losses[outcome.pipeline] = loss_under(protocol, metric, sum(scores) / len(scores))
+            complete.append((losses[outcome.pipeline], chosen[0]))
+        elif (
+            outcome.status == "partial"
+            and not protocol.origin
+            and scores
+            and scores[0] == chosen[0]
+        ):
+            dropped[outcome.pipeline] = loss_under(protocol, metric, scores[0])
+    if dropped:
+        pairs = [(loss, loss_under(protocol, metric, s)) for loss, s in complete if s is not None]
+        losses |= _as_on_all_folds(dropped, pairs) if pairs else {}
     return losses
+
+
+def _as_on_all_folds(
+    dropped: Mapping[str, float], complete: Sequence[tuple[float, float]]
+) -> dict[str, float]:
+    """Losses on the first fold, scaled as the `complete` trials' losses on all folds are to theirs.
+
+    Without them the graph would hear only of the times that a pipeline did well.
+    """
+    overall, on_first = np.median(complete, axis=0)
+    cushion = 0.05 * overall or 1.0  # a fold may have no loss at all
+    factor = (overall + cushion) / (on_first + cushion)
+    return {
+        id: max(0.0, float((loss + cushion) * factor - cushion)) for id, loss in dropped.items()
+    }
 
 
 def _above_zero(losses: np.ndarray) -> np.ndarray:
@@ -158,13 +192,15 @@ def _merge(by_protocol: Sequence[dict[str, float]]) -> dict[str, float]:
 
 def _tells_time(outcome: Outcome, protocol: Protocol) -> bool:
     """Other people's times were taken on unknown machines, by unknown clocks."""
-    is_timed = outcome.status in ("complete", "timeout") and outcome.seconds > 0
+    is_timed = outcome.status in ("complete", "partial", "timeout") and outcome.seconds > 0
     return is_timed and protocol.origin is None
 
 
 def _fold_seconds(outcome: Outcome, protocol: Protocol) -> float:
     if outcome.status == "complete":
         return outcome.seconds / protocol.folds
+    if outcome.status == "partial":
+        return outcome.seconds / max(1, outcome.folds_finished)
     # Two folds are often under way when a trial is killed.
     return outcome.seconds / min(protocol.folds, outcome.folds_finished + 2)
 

@@ -64,4 +64,5 @@ def _by_algorithm(experience: Experience, members: Mapping[str, list[int]]) -> E
         fit_rows=unknown,
         fit_seconds=unknown,
         timed_out=unknown,
+        blend_weights=unknown,
     )

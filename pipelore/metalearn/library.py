@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipelore.kg.store import Store
 from pipelore.metalearn.adviser import Knowledge
-from pipelore.metalearn.candidates import runnable
+from pipelore.metalearn.discoveries import runnable
 from pipelore.metalearn.inference import current_version
 from pipelore.metalearn.memory import Memory, recall
 from pipelore.pipelines.spec import PipelineSpec
@@ -38,10 +38,7 @@ class Library:
         with self._lock:
             memory = self.memory()
             if (problem, metric) not in self._shelves:
-                pipelines, version = (
-                    runnable(problem, memory.pipelines),
-                    current_version(self.store),
-                )
+                pipelines, version = runnable(problem, memory), current_version(self.store)
                 knowledge = Knowledge(memory.experiences, pipelines, version, metric)
                 self._shelves[problem, metric] = Shelf(pipelines, knowledge)
             return self._shelves[problem, metric]

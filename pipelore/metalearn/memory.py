@@ -22,7 +22,7 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.protocol import Protocol
 
 # Raise this when the same outcomes would give another `Experience`.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 _TASKS_PER_READ = 100
 
 

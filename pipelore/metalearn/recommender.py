@@ -68,7 +68,7 @@ class Briefing:
             )
             listed[best] = Recommendation(
                 pipeline=best,
-                description=self.describe(best),
+                description=self.describe(self.pipelines[best]),
                 algorithm=algorithm_of(self.pipelines[best]),
                 expected_seconds=float(f"{self.seconds[best]:.3g}"),
                 failure_chance=round(advice.failure[best], 3),
@@ -77,8 +77,8 @@ class Briefing:
             )
         return list(listed.values())
 
-    def describe(self, pipeline: str) -> str:
-        return describe(self.pipelines[pipeline], set(self.record.features.values()))
+    def describe(self, pipeline: PipelineSpec) -> str:
+        return describe(pipeline, set(self.record.features.values()))
 
 
 def brief(library: Library, task: Task, protocol: Protocol, restrictions: Restrictions) -> Briefing:

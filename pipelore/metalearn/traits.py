@@ -12,20 +12,24 @@ _SORTS = ("algorithm", "model", "model setting", "features", "preparation", "pre
 TRAIT_FEATURES = len(_SORTS) + 1
 
 
-def trait_graph(pipelines: Sequence[PipelineSpec]) -> dict[str, np.ndarray]:
+def trait_graph(
+    pipelines: Sequence[PipelineSpec], novel: Sequence[PipelineSpec] = ()
+) -> dict[str, np.ndarray]:
     """Edges from pipelines to traits, and features that describe a trait without naming it.
 
-    So a trained network can weigh an operator that was registered after its training.
+    So a trained network can weigh an operator that was registered after its training. The `novel`
+    pipelines follow the others, and do not count towards how common a trait is.
     """
     node_of: dict[tuple[str, str], int] = {}
     edges = [
         (number, node_of.setdefault(trait, len(node_of)))
-        for number, pipeline in enumerate(pipelines)
+        for number, pipeline in enumerate([*pipelines, *novel])
         for trait in dict.fromkeys(_traits(pipeline))
     ]
     trait_edges = np.array(edges, dtype=np.int64).T
     sorts = np.eye(len(_SORTS))[[_SORTS.index(sort) for sort, _ in node_of]]
-    commonness = np.log(np.bincount(trait_edges[1]) / len(pipelines))
+    counts = np.bincount(trait_edges[1], trait_edges[0] < len(pipelines))
+    commonness = np.log(np.maximum(counts, 1) / len(pipelines))
     return {"trait_edges": trait_edges, "traits": np.c_[sorts, commonness].astype(np.float32)}
 
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from pipelore.pipelines import features as f
 from pipelore.pipelines import preparation as p
 from pipelore.pipelines.models import (
     catboost,
@@ -20,6 +21,7 @@ from pipelore.pipelines.models import (
 )
 from pipelore.pipelines.operators import ANY_PROBLEM, Operator
 from pipelore.pipelines.registry import can_run, plugins
+from pipelore.pipelines.selection import keep_relevant
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 
@@ -59,19 +61,19 @@ _BOOSTING = (
     _trees(lightgbm(leaves=4, leaf=10, columns=0.5, rows=0.7)),
     _trees(lightgbm(rate=0.03, leaves=12, leaf=30, columns=0.4, rows=0.7, penalty=10)),
     _trees(lightgbm(rate=0.03, leaves=128, leaf=3, columns=0.7)),
-    _trees(p.linear_scores(), catboost(depth=4, rate=0.1, borders=32)),
+    _trees(f.linear_scores(), catboost(depth=4, rate=0.1, borders=32)),
     _trees(lightgbm(random_cuts=True, leaves=96, leaf=3, columns=1.0, penalty=0.1)),
     _trees(p.one_hot(), lightgbm(random_cuts=True, leaves=5, leaf=10, columns=0.5, rows=0.7)),
     _dense(p.squash, lightgbm(leaves=6, linear_leaves=True, random_cuts=True)),
     _trees(p.frequencies(), p.target_means(), lightgbm(leaves=20, leaf=10, columns=0.5)),
-    _trees(p.arithmetic(), lightgbm(leaves=24, leaf=10, columns=0.3)),
-    _trees(p.arithmetic(columns=8), lightgbm(random_cuts=True, leaves=12, leaf=5, columns=0.4)),
-    _trees(p.category_pairs(), p.target_means(), lightgbm(leaves=12, columns=0.4)),
-    _trees(p.linear_scores(), lightgbm(random_cuts=True, leaves=12, leaf=10, rate=0.04)),
-    _trees(p.kernel_scores(), lightgbm(random_cuts=True, leaves=16, leaf=10, columns=0.5)),
-    _trees(p.neighbour_votes(), lightgbm(random_cuts=True, leaves=12, leaf=10, columns=0.5)),
+    _trees(f.arithmetic(), lightgbm(leaves=24, leaf=10, columns=0.3)),
+    _trees(f.arithmetic(columns=8), lightgbm(random_cuts=True, leaves=12, leaf=5, columns=0.4)),
+    _trees(f.category_pairs(), p.target_means(), lightgbm(leaves=12, columns=0.4)),
+    _trees(f.linear_scores(), lightgbm(random_cuts=True, leaves=12, leaf=10, rate=0.04)),
+    _trees(f.kernel_scores(), lightgbm(random_cuts=True, leaves=16, leaf=10, columns=0.5)),
+    _trees(f.neighbour_votes(), lightgbm(random_cuts=True, leaves=12, leaf=10, columns=0.5)),
     _dense(
-        p.standardise, p.principal_components(), lightgbm(random_cuts=True, leaf=5, columns=0.5)
+        p.standardise, f.principal_components(), lightgbm(random_cuts=True, leaf=5, columns=0.5)
     ),
     _trees(xgboost()),
     _trees(xgboost(depth=3, columns=0.5, rows=0.7)),
@@ -81,7 +83,7 @@ _BOOSTING = (
     _trees(catboost(depth=8, rate=0.1, penalty=2, borders=32)),
     _trees(catboost(depth=5, combine_categories=True, rate=0.1)),
     _trees(catboost(symmetric=False, depth=5, rate=0.1, borders=32)),
-    _trees(p.arithmetic(columns=5), catboost(depth=5, rate=0.1, borders=32)),
+    _trees(f.arithmetic(columns=5), catboost(depth=5, rate=0.1, borders=32)),
     _trees(p.log_target(), lightgbm(leaves=16, leaf=8, columns=0.6)),
     _trees(p.log_target(), catboost(depth=5, rate=0.1, borders=64)),
     _trees(p.sqrt_target(), lightgbm(random_cuts=True, leaves=32, leaf=5, robust=True)),
@@ -92,9 +94,9 @@ _FORESTS = (
     _forest(random_forest(leaf=5, columns=0.4)),
     _forest(extra_trees()),
     _forest(extra_trees(columns=1.0, bootstrap=True)),
-    _forest(p.arithmetic(), extra_trees(columns=0.25, leaf=2, bootstrap=True)),
-    _forest(p.linear_scores(), extra_trees(columns=0.5, leaf=5, bootstrap=True)),
-    _forest(p.kernel_scores(), extra_trees(columns=0.4, leaf=3, bootstrap=True)),
+    _forest(f.arithmetic(), extra_trees(columns=0.25, leaf=2, bootstrap=True)),
+    _forest(f.linear_scores(), extra_trees(columns=0.5, leaf=5, bootstrap=True)),
+    _forest(f.kernel_scores(), extra_trees(columns=0.4, leaf=3, bootstrap=True)),
 )
 
 _LINEAR_MODELS = (
@@ -102,16 +104,16 @@ _LINEAR_MODELS = (
     _dense(p.power, linear()),
     _dense(p.standardise, sparse_linear()),
     _dense(p.squash, p.splines(), linear()),
-    _dense(p.squash, p.weigh_by_relevance(), p.products(), linear()),
-    _dense(p.standardise, p.products(columns=30), linear()),
-    _dense(p.squash, p.keep_relevant(), p.ramps(pieces=5), sparse_linear()),
-    _dense(p.squash, linear(), first=(p.numbers_as_categories(),)),
-    _dense(p.squash, linear(), first=(p.category_pairs(columns=5),)),
-    _dense(p.squash, linear(), first=(p.arithmetic(),)),
+    _dense(p.squash, p.weigh_by_relevance(), f.products(), linear()),
+    _dense(p.standardise, f.products(columns=30), linear()),
+    _dense(p.squash, keep_relevant(), p.ramps(pieces=5), sparse_linear()),
+    _dense(p.squash, linear(), first=(f.numbers_as_categories(),)),
+    _dense(p.squash, linear(), first=(f.category_pairs(columns=5),)),
+    _dense(p.squash, linear(), first=(f.arithmetic(),)),
     _dense(p.standardise, least_squares()),
-    _dense(p.quantiles, p.products(columns=30), least_squares()),
+    _dense(p.quantiles, f.products(columns=30), least_squares()),
     _dense(p.standardise, huber()),
-    _dense(p.power, p.products(columns=12), sparse_linear()),
+    _dense(p.power, f.products(columns=12), sparse_linear()),
     _dense(p.squash, p.ramps(), p.sqrt_target(), linear()),
 )
 

@@ -1,14 +1,20 @@
-"""Operators that prepare columns or the target. Listing them imports no learning library."""
+"""Operators that clean, encode and transform. Listing them imports no learning library."""
 
 from typing import Any
 
-from pipelore.pipelines.operators import REGRESSION, Context, operator
+from pipelore.pipelines.operators import CLASSIFICATION, REGRESSION, Context, operator
 
 
-def _on(role: Any, transformer: Any, **options: Any) -> Any:
+def on(role: Any, transformer: Any, **options: Any) -> Any:
     from pipelore.pipelines.parts.frames import OnColumns
 
     return OnColumns(transformer, role, **options)
+
+
+def on_a_sample(context: Context, make: Any, size: int = 0, **options: Any) -> Any:
+    from pipelore.pipelines.parts.sampled import Sampled
+
+    return on("numbers", Sampled(make, size, context.classify, context.seed), **options)
 
 
 @operator("expand", "date parts", needs="date")
@@ -17,84 +23,14 @@ def date_parts(context: Context) -> Any:
 
     from pipelore.pipelines.parts import encoding
 
-    return _on("dates", FunctionTransformer(encoding.date_parts))
+    return on("dates", FunctionTransformer(encoding.date_parts))
 
 
 @operator("expand", "text topics", needs="text", library="skrub")
 def text_topics(context: Context, *, words: bool = False, components: int = 30) -> Any:
     from pipelore.pipelines.parts.encoding import TextTopics
 
-    return _on("text", TextTopics(words, components, context.seed))
-
-
-@operator("generate", "arithmetic features", seconds=0.3)
-def arithmetic(context: Context, *, columns: int = 6) -> Any:
-    from pipelore.pipelines.parts.generation import Arithmetic
-
-    return _on(
-        "numbers", Arithmetic(context.classify, columns, context.seed), keep=True, fewest_levels=3
-    )
-
-
-@operator("generate", "category pairs", makes="categorical", seconds=0.1)
-def category_pairs(context: Context, *, columns: int = 6) -> Any:
-    from pipelore.pipelines.parts.generation import CategoryPairs
-
-    return CategoryPairs(context.classify, columns, context.seed)
-
-
-@operator("generate", "numbers as categories", makes="categorical")
-def numbers_as_categories(context: Context, *, most_levels: int = 32) -> Any:
-    from pipelore.pipelines.parts.generation import NumbersAsCategories
-
-    return NumbersAsCategories(most_levels)
-
-
-@operator("generate", "pairwise products", seconds=0.1)
-def products(context: Context, *, columns: int = 20) -> Any:
-    from pipelore.pipelines.parts.generation import Products
-
-    return _on("numbers", Products(context.classify, columns, context.seed), keep=True)
-
-
-def _scores_of(context: Context, learner: Any, *more_steps: Any) -> Any:
-    from sklearn.pipeline import make_pipeline
-
-    from pipelore.pipelines.parts.generation import AddScores
-
-    steps = (impute, standardise, one_hot, *more_steps)
-    return AddScores(make_pipeline(*(step.make(context) for step in steps)), learner)
-
-
-@operator("generate", "a linear model's scores", seconds=0.05)
-def linear_scores(context: Context) -> Any:
-    from pipelore.pipelines.parts.linear import Ridge
-
-    return _scores_of(context, Ridge(classify=context.classify))
-
-
-@operator("generate", "a kernel model's scores", seconds=0.6)
-def kernel_scores(context: Context) -> Any:
-    from pipelore.pipelines.parts.kernel import KernelRidge
-
-    learner = KernelRidge(
-        classify=context.classify, seed=context.seed, kernel="matern", landmarks=800
-    )
-    return _scores_of(context, learner, weigh_by_relevance)
-
-
-@operator("generate", "neighbours' votes", seconds=0.15, quadratic=True)
-def neighbour_votes(context: Context) -> Any:
-    from pipelore.pipelines.parts.kernel import Neighbours
-
-    return _scores_of(context, Neighbours(classify=context.classify, power=2), weigh_by_relevance)
-
-
-@operator("generate", "principal components")
-def principal_components(context: Context, *, variance: float = 0.95) -> Any:
-    from sklearn.decomposition import PCA
-
-    return _on("numbers", PCA(variance), keep=True)
+    return on("text", TextTopics(words, components, context.seed))
 
 
 @operator("encode", "one-hot encoding", needs="categorical")
@@ -104,14 +40,14 @@ def one_hot(context: Context, *, most_levels: int = 64) -> Any:
     encoder = OneHotEncoder(
         handle_unknown="ignore", max_categories=most_levels, sparse_output=False
     )
-    return _on("categories", encoder)
+    return on("categories", encoder)
 
 
 @operator("encode", "target encoding", needs="categorical")
 def target_means(context: Context, *, fewest_levels: int = 3) -> Any:
     from pipelore.pipelines.parts.encoding import TargetMeans
 
-    return _on(
+    return on(
         "categories", TargetMeans(context.classify, context.seed), fewest_levels=fewest_levels
     )
 
@@ -120,30 +56,67 @@ def target_means(context: Context, *, fewest_levels: int = 3) -> Any:
 def frequencies(context: Context) -> Any:
     from pipelore.pipelines.parts.encoding import Frequencies
 
-    return _on("categories", Frequencies(), keep=True, fewest_levels=3)
+    return on("categories", Frequencies(), keep=True, fewest_levels=3)
 
 
 @operator("clean", "imputation")
 def impute(context: Context) -> Any:
     from sklearn.impute import SimpleImputer
 
-    return _on(
+    return on(
         "numbers", SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     )
+
+
+@operator("clean", "imputation by regression", seconds=0.3)
+def impute_by_regression(context: Context) -> Any:
+    from pipelore.pipelines.parts.sampled import regression_imputer
+
+    return on_a_sample(context, regression_imputer)
+
+
+@operator("clean", "marks for missing cells")
+def mark_missing(context: Context) -> Any:
+    from sklearn.impute import MissingIndicator
+
+    return on("numbers", MissingIndicator(error_on_new=False), keep=True)
+
+
+@operator("clean", "a count of missing cells")
+def count_missing(context: Context) -> Any:
+    from sklearn.preprocessing import FunctionTransformer
+
+    from pipelore.pipelines.parts.cleaning import missing_per_row
+
+    return on("numbers", FunctionTransformer(missing_per_row), keep=True)
+
+
+@operator("clean", "merged rare categories", needs="categorical")
+def merge_rare(context: Context, *, fewest_rows: int = 10) -> Any:
+    from pipelore.pipelines.parts.cleaning import MergeRare
+
+    return MergeRare(fewest_rows)
+
+
+@operator("clean", "clipped outliers")
+def clip_outliers(context: Context, *, share: float = 0.01) -> Any:
+    from pipelore.pipelines.parts.cleaning import Clip
+
+    return on("numbers", Clip(share), fewest_levels=10)
 
 
 @operator("transform", "standard scaling")
 def standardise(context: Context) -> Any:
     from pipelore.pipelines.parts.scaling import Squash
 
-    return _on("numbers", Squash(limit=20.0))
+    return on("numbers", Squash(limit=20.0))
 
 
 @operator("transform", "robust scaling")
 def squash(context: Context) -> Any:
     from pipelore.pipelines.parts.scaling import Squash
 
-    return _on("numbers", Squash(limit=3.0, robust=True))
+    return on("numbers", Squash(limit=3.0, robust=True))
 
 
 @operator("transform", "quantile transform")
@@ -152,7 +125,7 @@ def quantiles(context: Context) -> Any:
 
     from pipelore.pipelines.parts.scaling import NormalScores, Squash
 
-    return _on("numbers", make_pipeline(NormalScores(context.seed), Squash(limit=5.0)))
+    return on("numbers", make_pipeline(NormalScores(context.seed), Squash(limit=5.0)))
 
 
 @operator("transform", "power transform", seconds=0.05)
@@ -164,42 +137,58 @@ def power(context: Context) -> Any:
 
     # Bounded input keeps the search for each exponent from overflowing.
     steps = Squash(limit=50.0, robust=True), PowerTransformer(standardize=False), Squash(limit=5.0)
-    return _on("numbers", make_pipeline(*steps))
+    return on("numbers", make_pipeline(*steps))
+
+
+@operator("transform", "a logarithmic scale")
+def logarithms(context: Context) -> Any:
+    from sklearn.pipeline import make_pipeline
+
+    from pipelore.pipelines.parts.scaling import SignedLog, Squash
+
+    return on("numbers", make_pipeline(SignedLog(), Squash(limit=5.0)))
 
 
 @operator("transform", "cubic splines", seconds=0.05)
 def splines(context: Context, *, knots: int = 5) -> Any:
     from sklearn.preprocessing import SplineTransformer
 
-    return _on("numbers", SplineTransformer(knots), keep=True, fewest_levels=4)
+    return on("numbers", SplineTransformer(knots), keep=True, fewest_levels=4)
 
 
 @operator("transform", "piecewise-linear features", seconds=0.05)
 def ramps(context: Context, *, pieces: int = 8) -> Any:
     from pipelore.pipelines.parts.scaling import Ramps
 
-    return _on("numbers", Ramps(pieces), keep=True, fewest_levels=3)
+    return on("numbers", Ramps(pieces), keep=True, fewest_levels=3)
 
 
 @operator("transform", "relevance weights", seconds=0.05)
 def weigh_by_relevance(context: Context) -> Any:
     from pipelore.pipelines.parts.relevance import WeighByRelevance
 
-    return _on("numbers", WeighByRelevance(context.classify, context.seed))
+    return on("numbers", WeighByRelevance(context.classify, context.seed))
 
 
 @operator("transform", "a learned distance", seconds=0.2)
 def learn_distance(context: Context, *, rotate: bool = False, rounds: int = 3) -> Any:
     from pipelore.pipelines.parts.relevance import LearnDistance
 
-    return _on("numbers", LearnDistance(context.classify, rotate, rounds, context.seed))
+    return on("numbers", LearnDistance(context.classify, rotate, rounds, context.seed))
 
 
-@operator("select", "the most relevant columns", seconds=0.05)
-def keep_relevant(context: Context, *, share: float = 0.5, most: int = 100) -> Any:
-    from pipelore.pipelines.parts.relevance import KeepRelevant
+@operator("transform", "merged similar columns", seconds=0.02)
+def merge_similar(context: Context, *, columns: int = 20) -> Any:
+    from pipelore.pipelines.parts.sampled import agglomeration
 
-    return _on("numbers", KeepRelevant(context.classify, share, most, context.seed))
+    return on_a_sample(context, agglomeration, columns)
+
+
+@operator("transform", "neighbourhood components", problems=CLASSIFICATION, seconds=0.8)
+def neighbourhood_components(context: Context, *, components: int = 16) -> Any:
+    from pipelore.pipelines.parts.sampled import neighbourhood_analysis
+
+    return on_a_sample(context, neighbourhood_analysis, components)
 
 
 @operator("target", "a log target", problems=REGRESSION, seconds=0.0)

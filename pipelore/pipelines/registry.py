@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from pipelore.errors import PipeloreError
-from pipelore.pipelines import foreign, models, preparation
+from pipelore.pipelines import features, foreign, models, preparation, selection
 from pipelore.pipelines.operators import ANY_PROBLEM, Operator
 from pipelore.pipelines.plain import PLAIN
 from pipelore.pipelines.spec import PipelineSpec, Step
@@ -31,7 +31,9 @@ def plugins() -> tuple[Operator, ...]:
 
 @cache
 def operators() -> dict[str, Operator]:
-    members = [*vars(preparation).values(), *vars(models).values()]
+    members = [
+        each for own in (preparation, features, selection, models) for each in vars(own).values()
+    ]
     registered = {member.name: member for member in members if isinstance(member, Operator)}
     registered |= {name: plain.as_operator() for name, plain in PLAIN.items()}
     for plugin in plugins():

@@ -34,12 +34,17 @@ class Splits:
     folds: tuple[Fold, ...]
     units: np.ndarray | None  # a number per row, or None if every row stands alone
 
+    @property
+    def validated(self) -> np.ndarray:
+        """The rows that a trial predicts, in the order of its prediction."""
+        return np.concatenate([fold.validation for fold in self.folds])
 
-def split(task: Task, *, folds: int, seed: int, most_rows: int | None = None) -> Splits:
+
+def split(task: Task, *, folds: int, seed: int) -> Splits:
     """Split `task` into `folds` folds, or fewer if it cannot fill them. One fold is a hold-out."""
     seed = checked_seed(seed)
     units = _units(task)
-    rows = used_rows(task, most_rows, seed)
+    rows = np.arange(task.rows)
     scheme: Scheme
     if task.times is not None:
         scheme, parts = "time", _ordered_folds(task, task.times, rows, folds)
@@ -87,14 +92,6 @@ def _copies(task: Task) -> np.ndarray | None:
     by_chance = coincidence * task.rows
     is_natural = by_chance > np.clip(found / _TIMES_MORE_THAN_CHANCE, _NATURAL_REPEAT_SHARE, 1)
     return None if is_natural else units
-
-
-def used_rows(task: Task, most_rows: int | None, seed: int) -> np.ndarray:
-    if most_rows is None or task.rows <= most_rows:
-        return np.arange(task.rows)
-    if task.times is not None:
-        return np.sort(np.argsort(task.times, kind="stable")[-most_rows:])
-    return stratified_sample(task, np.arange(task.rows), most_rows, seed)
 
 
 def stratified_sample(task: Task, rows: np.ndarray, size: int, seed: int) -> np.ndarray:
@@ -177,7 +174,7 @@ def _ordered_folds(task: Task, times: np.ndarray, rows: np.ndarray, folds: int) 
     changes = np.flatnonzero(np.diff(times[rows])) + 1
     if not len(changes):
         raise PipeloreError(
-            f"--time {task.time!r} has one value only in the {len(rows):,} rows used, so there is "
+            f"--time {task.time!r} has one value only, so there is "
             "no past to train on. Choose a finer column, or leave --time out."
         )
     # A protocol records only how many folds there are, so that count alone must fix their rows.

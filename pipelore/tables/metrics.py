@@ -23,7 +23,7 @@ class Truth:
     weights: np.ndarray | None = None
     positive: int = 1
 
-    def __getitem__(self, rows: np.ndarray) -> "Truth":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Truth":
         weights = None if self.weights is None else self.weights[rows]
         return Truth(self.y[rows], weights, self.positive)
 

@@ -26,6 +26,8 @@ class Protocol(Struct, frozen=True, kw_only=True):
     # F1 and average precision depend on the positive class, which a task's id leaves out.
     commoner_is_positive: bool = False
     validation: str | None = None  # the id of the rows that the user gave to validate on
+    # If a hold-out is sampled, the rows that train. All its samples validate on the same rows.
+    trained: int | None = None
     version: int = VERSION
     # Under the scheme "outside": who measured, and the metric by which they rank.
     origin: str | None = None

@@ -4,7 +4,11 @@ The choice follows from the task and the budget alone, not from the machine or t
 repeated run measures under the same protocol and can go on from its earlier outcomes.
 """
 
-from pipelore.tables.folds import Splits, split
+from dataclasses import replace
+
+from msgspec import structs
+
+from pipelore.tables.folds import Fold, Splits, split, stratified_sample
 from pipelore.tables.task import Task
 
 DEFAULT_BUDGET = 60.0
@@ -13,20 +17,46 @@ DEFAULT_BUDGET = 60.0
 _SECONDS_PER_CELL = 2e-6
 _COLUMNS_PER_TEXT = 100
 _SHARE_FOR_FOLDS = 0.2
-_SHARE_FOR_A_HOLDOUT = 0.4
+_SHARE_FOR_A_HOLDOUT = 0.3
+_SHARE_FOR_A_SAMPLE = 0.06
 _FEWEST_SAMPLED_ROWS = 2_000
+_MOST_VALIDATED_BY_A_SAMPLE = 10_000
 
 
 def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
-    """Five folds, three, a hold-out or a hold-out of a sample. No budget means no sample."""
+    """Five folds, three or a hold-out."""
+    seconds = task.rows * _seconds_per_row(task)
+    affordable = [n for n in (5, 3) if n * seconds <= _SHARE_FOR_FOLDS * (budget or DEFAULT_BUDGET)]
+    return split(task, folds=max(affordable, default=1), seed=seed)
+
+
+def first_sample(task: Task, splits: Splits, budget: float | None) -> Splits:
+    """`splits`, or a sample of it if the budget would allow too few trials on all of its rows."""
+    rows, seconds_per_row = len(splits.folds[0].train), _seconds_per_row(task)
+    if (
+        not budget
+        or len(splits.folds) > 1
+        or rows * seconds_per_row < _SHARE_FOR_A_HOLDOUT * budget
+    ):
+        return splits
+    size = max(_FEWEST_SAMPLED_ROWS, round(_SHARE_FOR_A_SAMPLE * budget / seconds_per_row))
+    return sampled(task, splits, size) if 2 * size < rows else splits
+
+
+def sampled(task: Task, holdout: Splits, size: int) -> Splits:
+    """`holdout` with at most `size` rows to train on. A larger sample holds each smaller one."""
+    [(train, validation)] = ((fold.train, fold.validation) for fold in holdout.folds)
+    seed = holdout.protocol.seed
+    if holdout.protocol.scheme != "given":
+        validation = stratified_sample(task, validation, _MOST_VALIDATED_BY_A_SAMPLE, seed)
+    is_ordered = holdout.protocol.scheme == "time"
+    train = train[-size:] if is_ordered else stratified_sample(task, train, size, seed)
+    protocol = structs.replace(holdout.protocol, trained=len(train))
+    return replace(holdout, protocol=protocol, folds=(Fold(train, validation),))
+
+
+def _seconds_per_row(task: Task) -> float:
     texts = sum(column.kind == "text" for column in task.columns)
     width = 10 + len(task.columns) + _COLUMNS_PER_TEXT * texts
     trees_per_round = len(task.classes) if task.problem == "multiclass" else 1
-    seconds_per_row = _SECONDS_PER_CELL * width * trees_per_round**0.8
-    for folds in (5, 3):
-        if folds * task.rows * seconds_per_row <= _SHARE_FOR_FOLDS * (budget or DEFAULT_BUDGET):
-            return split(task, folds=folds, seed=seed)
-    if budget is None:
-        return split(task, folds=1, seed=seed)
-    affordable = round(_SHARE_FOR_A_HOLDOUT * budget / seconds_per_row)
-    return split(task, folds=1, seed=seed, most_rows=max(_FEWEST_SAMPLED_ROWS, affordable))
+    return _SECONDS_PER_CELL * width * trees_per_round**0.8

@@ -8,8 +8,9 @@ import pytest
 from pipelore.errors import PipeloreError
 from pipelore.executor.model import load_model, save_model
 from pipelore.executor.options import RunOptions
+from pipelore.executor.plan import plan_run
 from pipelore.executor.predictions import new_label_notices, prediction_table
-from pipelore.executor.run import execute, plan_run
+from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
 from tests.samples import customers, task_of
 

@@ -19,10 +19,10 @@ def test_other_folds_of_the_same_rows_count_and_a_sample_does_not(store):
 def test_an_accident_is_tried_again():
     errors = {"a": "ValueError", "b": "Crash", "c": "ImportError"}
     outcomes = [outcome("t", id, 1, status="failed", error=error) for id, error in errors.items()]
-    assert list(Precedent(outcomes, PROTOCOL.id, RMSE).settled) == ["a"]
+    assert list(Precedent(outcomes, PROTOCOL, RMSE).settled) == ["a"]
 
 
 @pytest.mark.parametrize(("winner", "optimism"), [([1, 5, 5], 2 / 3), ([1, 1, 1], 0)])
 def test_a_winner_that_was_only_lucky_is_marked_down(winner, optimism):
     outcomes = [outcome("t", "winner", winner), outcome("t", "steady", [3, 4.5, 4.5])]
-    assert Precedent(outcomes, PROTOCOL.id, RMSE).optimism(["winner"]) == pytest.approx(optimism)
+    assert Precedent(outcomes, PROTOCOL, RMSE).optimism(["winner"]) == pytest.approx(optimism)

@@ -7,10 +7,11 @@ from sklearn.metrics import roc_auc_score
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
+from pipelore.executor.plan import plan_run
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.run import execute, plan_run
+from pipelore.executor.run import execute
 from pipelore.metalearn.candidates import Restrictions
-from pipelore.pipelines.catalog import REFERENCE, catalog
+from pipelore.pipelines.catalog import REFERENCE, catalog, shipped
 from pipelore.pipelines.registry import algorithm_of
 from tests.samples import customers, task_of
 
@@ -27,7 +28,7 @@ def run(store, pool):
 
 
 def tried(result):
-    return {trial.pipeline.id for trial in result.trials}
+    return {row.pipeline for row in result.leaderboard}
 
 
 def test_each_outcome_is_in_the_graph_as_it_finishes(run, store):
@@ -62,7 +63,7 @@ def test_the_same_seed_and_trials_give_the_same_model_and_write_nothing(run, sto
 def test_a_repeated_run_refits_its_winner_and_spends_the_rest_on_new_pipelines(run):
     task = task_of(customers())
     first, second = run(task, trials=2), run(task, trials=2)
-    assert tried(first) & tried(second) == {first.trials[0].pipeline.id}
+    assert tried(first) & tried(second) == {first.leaderboard[0].pipeline}
     assert len(tried(second)) == 2
 
 
@@ -79,7 +80,7 @@ def test_an_interrupted_run_keeps_its_outcomes(run, store):
 def test_algorithms_can_be_restricted(run):
     only = Restrictions(only="Linear, neighbours", exclude=["neighbours"])
     result = run(task_of(customers()), trials=2, restrictions=only)
-    assert {algorithm_of(trial.pipeline) for trial in result.trials} == {"linear"}
+    assert {algorithm_of(shipped()[id]) for id in tried(result)} == {"linear"}
 
 
 def test_a_budget_too_small_for_anything_still_gives_a_model(run):
@@ -98,7 +99,7 @@ def test_a_validation_table_is_scored_and_not_trained_on(run, store):
     task = task_of(customers())
     result = run(task, pipelines=[LINEAR], validation=held_out[held_out.columns[::-1]])
     by_hand = roc_auc_score(held_out["y"] == "yes", result.model.estimate(held_out)[:, 1])
-    assert result.trials[0].score(task.metric) == pytest.approx(by_hand, abs=1e-5)
+    assert result.leaderboard[0].score == pytest.approx(by_hand, abs=1e-5)
     assert result.record.score == pytest.approx(by_hand, abs=1e-5)
     assert [(each.id, each.rows) for each in store.tasks()] == [(task.id, 200)]
     assert store.protocols()[0].scheme == "given"

@@ -7,8 +7,9 @@ import psutil
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from pipelore.executor.bench import Bench
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.trials import Bench, Pick
+from pipelore.executor.trials import Pick
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.folds import split

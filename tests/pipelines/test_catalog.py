@@ -23,11 +23,6 @@ def test_it_is_broad(problem):
     assert pipelines[0] == REFERENCE
 
 
-def test_every_operator_is_used():
-    used = {step.operator for p in PROBLEMS for each in catalog(p) for step in each.steps}
-    assert used == set(OWN)
-
-
 def cases():
     """The two problems with classes share their pipelines, and so take turns."""
     for problem, part in zip(

@@ -42,11 +42,6 @@ def test_protocol_and_rows_are_the_ones_that_stored_graphs_hold():
     assert splits.protocol.id == "3e180f73726e8539"
     assert validated(splits) == [[6, 8, 9, 10, 12], [2, 5, 7, 11, 14], [0, 1, 3, 4, 13]]
     assert validated(split(task, folds=1, seed=0)) == [[5, 7, 11]]
-    assert validated(split(task, folds=3, seed=0, most_rows=9)) == [
-        [4, 9, 13],
-        [1, 2, 10],
-        [6, 8, 14],
-    ]
     assert validated(split(task_of(np.arange(60) / 7), folds=1, seed=0)) == [
         [0, 1, 10, 15, 29, 33, 35, 36, 47, 51, 53, 54]
     ]
@@ -59,14 +54,13 @@ def test_the_protocol_follows_folds_seed_rows_and_positive_class():
         split(task, folds=3, seed=0),
         split(task, folds=1, seed=0),
         split(task, folds=3, seed=1),
-        split(task, folds=3, seed=0, most_rows=20),
+        split(task_of(labels(20, 11)), folds=3, seed=0),
         split(task_of(y, positive=1), folds=3, seed=0),
         split(task_of(labels(20, 10) * 5, positive=0), folds=3, seed=0),
     ]
     ids = [splits.protocol.id for splits in variants]
     assert ids[0] == ids[4]
     assert len(set(ids)) == 5
-    assert split(task, folds=3, seed=0, most_rows=30).protocol.id == ids[0]
 
 
 @quick
@@ -87,11 +81,11 @@ def test_folds_share_out_the_values_of_a_regression():
 
 
 @quick
-@given(class_counts, seeds, st.sampled_from([None, 30]))
-def test_the_holdout_avoids_the_first_of_three_folds(counts, seed, most_rows):
+@given(class_counts, seeds)
+def test_the_holdout_avoids_the_first_of_three_folds(counts, seed):
     task = task_of(labels(*counts))
-    [holdout] = validated(split(task, folds=1, seed=seed, most_rows=most_rows))
-    three = split(task, folds=3, seed=seed, most_rows=most_rows)
+    [holdout] = validated(split(task, folds=1, seed=seed))
+    three = split(task, folds=3, seed=seed)
     assert set(holdout).isdisjoint(three.folds[0].validation)
     assert abs(len(holdout) - three.protocol.rows / 5) <= 1
 
@@ -159,9 +153,6 @@ def test_a_sample_keeps_rare_classes_and_the_shares_of_the_rest():
     sample = stratified_sample(task, np.arange(1, 903), 93, seed=0)
     assert sample.tolist() == sorted(set(sample) - {0})
     assert np.bincount(y[sample]).tolist() == [60, 30, 3]
-    splits = split(task, folds=3, seed=0, most_rows=93)
-    assert splits.protocol.rows == 93
-    assert [np.bincount(y[rows]).tolist() for rows in validated(splits)] == [[20, 10, 1]] * 3
 
 
 @quick
@@ -175,11 +166,11 @@ def test_time_folds_train_on_the_past_and_follow_from_their_protocol(moments, fo
     assert validated(split(task, folds=splits.protocol.folds, seed=seed)) == validated(splits)
 
 
-def test_time_folds_are_the_last_fifths_of_the_latest_rows():
+def test_time_folds_are_the_last_fifths():
     task = task_of(np.arange(20) / 7, time=np.arange(20))
-    splits = split(task, folds=3, seed=0, most_rows=10)
-    assert validated(splits) == [[14, 15], [16, 17], [18, 19]]
-    assert splits.folds[0].train.tolist() == [10, 11, 12, 13]
+    splits = split(task, folds=3, seed=0)
+    assert validated(splits) == [[8, 9, 10, 11], [12, 13, 14, 15], [16, 17, 18, 19]]
+    assert splits.folds[0].train.tolist() == list(range(8))
     assert validated(split(task, folds=1, seed=0)) == [[16, 17, 18, 19]]
 
 
@@ -216,5 +207,5 @@ def test_a_negative_seed_is_refused():
 def test_the_global_random_state_is_untouched():
     task = task_of(labels(20, 20))
     before = np.random.get_state()
-    split(task, folds=3, seed=0, most_rows=20)
+    split(task, folds=3, seed=0)
     np.testing.assert_equal(np.random.get_state(), before)

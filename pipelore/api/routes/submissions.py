@@ -10,7 +10,7 @@ from pipelore.api.job_files import Job, Kind
 from pipelore.api.services import Served, Services
 from pipelore.api.sources import uploaded_source
 from pipelore.errors import require_extra, unknown_name
-from pipelore.executor.run import plan_run
+from pipelore.executor.plan import plan_run
 from pipelore.metalearn.candidates import candidates
 from pipelore.tables.files import Upload
 from pipelore.tables.task import read_task

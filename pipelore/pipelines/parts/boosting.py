@@ -56,6 +56,7 @@ class _Boosting(Learner):
             self.booster_, best = self._train(rows.take(train), most_rounds, rows.take(held_out))
             rounds.append(best)
         self.best_iteration_ = rounds[0]
+        self.converged_ = max(rounds) < most_rounds - self._patience
         if refit:
             # More rows bear more rounds, and a few rows' verdict of "none at all" is mostly noise.
             self.best_iteration_ = round(max(1.15 * float(np.mean(rounds)), 0.5 / self.rate))

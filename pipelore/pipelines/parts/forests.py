@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from sklearn import ensemble
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, soft_log
+from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, soft_log
 
 # Caps a tree's size on large tables, where a saved forest would otherwise take gigabytes.
 _MOST_LEAVES = 8_192
@@ -52,3 +52,27 @@ class Forest(Learner):
             return self.forest_.predict(X)
         votes = self.forest_.predict_proba(X)
         return self.calibration_(soft_log(votes)) if self.calibration_ else votes
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class OutOfBag(Learner):
+    """A small forest that scores each training row by the trees that left it out."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.forest_ = ensemble.ExtraTreesRegressor(
+            60,
+            min_samples_leaf=3,
+            max_features=0.5,
+            max_leaf_nodes=_MOST_LEAVES // 4,
+            bootstrap=True,
+            oob_score=True,
+            random_state=self.seed,
+        ).fit(X, as_columns(y, True) if self.classify else y)
+        self.left_out_ = self.forest_.oob_prediction_.reshape(len(X), -1)
+        return self
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        return self.forest_.predict(X).reshape(len(X), -1)
+
+    def estimate(self, X: np.ndarray) -> np.ndarray:
+        return self.forest_.predict(X)

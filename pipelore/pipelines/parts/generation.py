@@ -86,6 +86,46 @@ class NumbersAsCategories(TransformerMixin, BaseEstimator):
         )
 
 
+@dataclass(repr=False, eq=False)
+class GroupDeviations(TransformerMixin, BaseEstimator):
+    """Adds how far the most relevant numbers lie from their mean within a category."""
+
+    classify: bool
+    columns: int
+    seed: int = 0
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Self:
+        matrix = as_matrix(X)
+        numbers, categories = (
+            places[most_relevant(matrix[:, places], y, self.classify, self.seed, self.columns)]
+            for places in (np.array(positions(X, role), int) for role in ("numbers", "categories"))
+        )
+        self.numbers_ = numbers
+        values = pd.DataFrame(matrix[:, numbers])
+        self.means_ = {place: values.groupby(matrix[:, place]).mean() for place in categories}
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        matrix = as_matrix(X)
+        deviations = (
+            matrix[:, self.numbers_] - means.reindex(matrix[:, place]).to_numpy()
+            for place, means in self.means_.items()
+        )
+        return side_by_side(X, *deviations)
+
+
+def statistics_per_row(X: np.ndarray) -> np.ndarray:
+    """For columns that measure like things, such as pixels, answers or monthly sums."""
+    X = np.nan_to_num(X)
+    return np.c_[X.mean(axis=1), X.std(axis=1), X.min(axis=1), X.max(axis=1), (X == 0).sum(axis=1)]
+
+
+def sines_and_cosines(X: np.ndarray, octaves: int) -> np.ndarray:
+    """Networks learn fine detail in a scaled number far sooner from these than from the number."""
+    angles = np.hstack([X * 2.0**octave for octave in range(1, octaves + 1)])
+    return 0.5 * np.c_[np.sin(angles), np.cos(angles)]
+
+
 def _joint(matrix: np.ndarray, pair: tuple[int, int]) -> pd.Index:
     """Two columns as one complex number, which an index can look up."""
     first, second = np.nan_to_num(matrix[:, pair], nan=np.pi).T

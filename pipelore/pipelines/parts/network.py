@@ -13,6 +13,7 @@ from pipelore.pipelines.parts.learner import Learner, at
 
 _STAGES = 12
 _PATIENCE = 5
+_STILL_FALLING = 0.97
 _BAG_BELOW_ROWS = 1_000
 
 
@@ -37,6 +38,7 @@ class Network(Learner):
         y = y if self.classify else y.astype(np.float32)
         is_small = len(y) < _BAG_BELOW_ROWS
         folds = self._inner_folds(y, groups, parts=6 if is_small else 10, used=3 if is_small else 1)
+        self.converged_ = True
         with warnings.catch_warnings():
             # Each stage ends by its number of epochs, on purpose.
             warnings.simplefilter("ignore", ConvergenceWarning)
@@ -73,6 +75,7 @@ class Network(Learner):
             random_state=np.random.RandomState(seed),
         )
         best_loss, best_stage, best = np.inf, 0, network
+        losses = []
         for stage in range(_STAGES):
             share = (1 + np.cos(np.pi * (stage + 0.5) / _STAGES)) / 2
             network.set_params(learning_rate_init=self.rate * share)
@@ -83,10 +86,13 @@ class Network(Learner):
             loss = self._loss(
                 y[held_out], self._output(network, X[held_out]), at(weights, held_out)
             )
+            losses.append(loss)
             if loss < best_loss:
                 best_loss, best_stage, best = loss, stage, copy.deepcopy(network)
             elif stage - best_stage >= _PATIENCE:
                 break
+        if best_stage == _STAGES - 1 and losses[-1] < _STILL_FALLING * losses[-_PATIENCE]:
+            self.converged_ = False
         return best
 
     def _output(self, network: Any, X: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.linalg import solve
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.preprocessing import scale
 
 from pipelore.pipelines.parts.kernel import typical_distance
 from pipelore.pipelines.parts.learner import supervised_sample
@@ -52,6 +53,25 @@ class KeepRelevant(TransformerMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: Any) -> Self:
         count = min(self.most, max(2, round(self.share * X.shape[1])))
         self.kept_ = most_relevant(X, y, self.classify, self.seed, count)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return X[:, self.kept_]
+
+
+@dataclass(repr=False, eq=False)
+class DropCorrelated(TransformerMixin, BaseEstimator):
+    """Leaves out each column that follows an earlier one which is kept."""
+
+    above: float
+
+    def fit(self, X: np.ndarray, y: Any = None) -> Self:
+        standard = scale(X)
+        follows = np.abs(standard.T @ standard) / len(X) > self.above
+        self.kept_: list[int] = []
+        for place in range(X.shape[1]):
+            if not follows[place, self.kept_].any():
+                self.kept_.append(place)
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:

@@ -46,6 +46,18 @@ class NormalScores(TransformerMixin, BaseEstimator):
         return ndtri(0.02 + 0.96 * self.ranks_.transform(X))
 
 
+class SignedLog(TransformerMixin, BaseEstimator):
+    """Logarithmic beyond a tenth of a column's usual size, and linear around zero."""
+
+    def fit(self, X: np.ndarray, y: Any = None) -> Self:
+        usual = np.median(np.abs(X), axis=0)
+        self.unit_ = np.where(usual > 0, usual / 10, 1.0)
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.arcsinh(X / self.unit_)
+
+
 @dataclass(repr=False, eq=False)
 class Ramps(TransformerMixin, BaseEstimator):
     """Each number as ramps between its quantiles. A penalty on their weights favours smoothness."""

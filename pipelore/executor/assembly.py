@@ -1,0 +1,87 @@
+"""Turn a run's standings into its model."""
+
+import timeit
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipelore.errors import PipeloreError
+from pipelore.executor.entries import Entry
+from pipelore.executor.model import FORMAT_VERSION, Member, Model, ModelRecord
+from pipelore.executor.standings import Lineup, Standings
+from pipelore.kg.records import Outcome, RunRecord
+from pipelore.pipelines.registry import describe
+from pipelore.tables.columns import parse_columns
+from pipelore.tables.task import Task
+
+_SHARE_OF_THE_LATENCY = 0.8  # the rest allows for a busier moment than the one that was timed
+
+
+def seconds_for_pipelines(task: Task, milliseconds: float) -> float:
+    """What a limit on a model's latency leaves, once the row has been read."""
+    row = task.features.iloc[:1]
+    reading = min(timeit.repeat(lambda: parse_columns(task.columns, row), number=1, repeat=3))
+    return max(1e-9, _SHARE_OF_THE_LATENCY * milliseconds / 1_000 - reading)
+
+
+def assemble(standings: Standings, lineup: Lineup, run: RunRecord) -> Model:
+    task, factors = standings.task, lineup.blend.class_factors
+    files = _files(lineup, standings)
+    kinds = {column.kind for column in task.columns}
+    record = ModelRecord(
+        pipelore_model_format=FORMAT_VERSION,
+        run=run.id,
+        task=run.task,
+        target=task.target,
+        problem=task.problem,
+        metric=task.metric.name,
+        score=run.score,
+        columns=task.columns,
+        classes=task.classes,
+        class_factors=None if factors is None else tuple(factors.tolist()),
+        members=tuple(
+            Member(
+                pipeline=entry.pipeline,
+                description=describe(entry.pipeline, kinds),
+                weight=weight,
+                files=tuple(file.name for file in files[entry]),
+            )
+            for entry, weight in lineup.members
+        ),
+        libraries=run.libraries,
+    )
+    return Model(record, {file.name: file.read_bytes() for bag in files.values() for file in bag})
+
+
+def no_model(standings: Standings, known: Sequence[Outcome]) -> PipeloreError:
+    """`known` are the outcomes for which pipelines were skipped."""
+    trials = [entry.lead for entry in standings.entries.values()]
+    if timed := [trial.row_seconds for trial in trials if trial.row_seconds]:
+        return PipeloreError(
+            f"No pipeline that was tried is fast enough: the fastest takes {min(timed) * 1e3:.0f} "
+            "ms for a row, not counting the time to read it. Give a larger --max-latency."
+        )
+    causes = Counter(trial.cause for trial in trials if trial.outcome.status != "timeout")
+    earlier = Counter(f"{each.error} in an earlier run" for each in known if each.error)
+    lines = [
+        f"  {count} failed with {cause}" for cause, count in (causes + earlier).most_common(10)
+    ]
+    if not lines or len(trials) > causes.total():
+        lines.append("  The budget ended before a trial did. Give a larger --budget.")
+    return PipeloreError("\n".join(["No pipeline finished, so there is no model.", *lines]))
+
+
+def _files(lineup: Lineup, standings: Standings) -> dict[Entry, list[Path]]:
+    """One fitted pipeline for each member, and then as many of its others as there is time for."""
+    files = {entry: [entry.files()[0]] for entry, _ in lineup.members}
+    spare = standings.row_seconds - sum(entry.lead.row_seconds for entry in files)
+    others = [
+        (weight / place, entry, file)
+        for entry, weight in lineup.members
+        for place, file in enumerate(entry.files()[1:], start=1)
+    ]
+    for _, entry, file in sorted(others, key=lambda other: -other[0]):
+        if not standings.single and entry.lead.row_seconds <= spare:
+            files[entry].append(file)
+            spare -= entry.lead.row_seconds
+    return files

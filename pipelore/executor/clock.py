@@ -1,0 +1,52 @@
+"""A run's time: when its trials must end, and how much of its cores' time is still free."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+_GRACE_SECONDS = 20.0
+
+
+@dataclass
+class Clock:
+    started: float  # on the clock of `time.monotonic`
+    budget: float  # infinite if there is none
+    cores: int
+    has_a_model: bool = False
+    _grace_ends: float = field(default_factory=lambda: time.monotonic() + _GRACE_SECONDS)
+    _bookings: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def left(self) -> float:
+        """For trials. The rest of the budget is for blending and saving."""
+        return 0.98 * self.budget - 0.4 - self.elapsed
+
+    def is_over(self) -> bool:
+        return self.left < 0
+
+    def is_over_for_the_first(self) -> bool:
+        """Until there is a model the first trial may overrun, as a late one is better than none."""
+        return self.is_over() and (self.has_a_model or time.monotonic() > self._grace_ends)
+
+    def book(self, id: str, seconds: float) -> None:
+        """Note that a trial begins which should take `seconds` of CPU."""
+        self._bookings[id] = self.elapsed, seconds
+
+    def free_seconds(self, running: Sequence[str]) -> float:
+        """The CPU time that the `running` trials will leave."""
+        bookings = (self._bookings[id] for id in running if id in self._bookings)
+        owed = (seconds - (self.elapsed - began) for began, seconds in bookings)
+        return self.cores * self.left - sum(
+            min(max(0.0, each), self.cores * self.left) for each in owed
+        )
+
+    def room(self, folds: int, running: Sequence[str], kept: float = 0.0) -> float:
+        """The CPU seconds of the longest trial that could finish, and leave `kept` seconds free."""
+        turns = 1 + math.ceil((folds - 1) / self.cores)  # the first fold runs alone
+        in_a_row = (self.left - kept / self.cores) * folds / turns
+        return min(in_a_row, self.free_seconds(running) - kept) if folds > 1 else in_a_row

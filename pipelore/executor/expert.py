@@ -1,0 +1,148 @@
+"""The algorithm expert: what a run could try next, what each would be worth, and why.
+
+It draws on the graph's recommendations, on corrections of earlier trials and on the planner. It
+never reads the clock. A schedule chooses among its proposals.
+"""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipelore.executor.corrector import Corrector
+from pipelore.executor.options import RunOptions
+from pipelore.executor.precedent import Precedent
+from pipelore.executor.proposal import Proposal
+from pipelore.executor.trials import Trial
+from pipelore.metalearn.history import regrets_of
+from pipelore.metalearn.planner import Planner, Situation
+from pipelore.metalearn.recommender import Briefing
+from pipelore.pipelines.grammar import Grammar
+from pipelore.pipelines.registry import active_steps
+from pipelore.pipelines.spec import PipelineSpec
+
+_BLEND_WORTH = 0.5  # of a weight in similar tasks' blends, against a gain in regret
+_CORRECTION_WORTH = 0.02  # of bettering the best trial
+_COMPOSED_AT_ONCE = 4
+
+Filter = Callable[[PipelineSpec], bool]
+
+
+class Expert:
+    def __init__(
+        self, briefing: Briefing, precedent: Precedent, options: RunOptions, planner: Planner
+    ) -> None:
+        self.taken: dict[str, Proposal] = {}  # in the order in which they started
+        self._briefing, self._adviser = briefing, briefing.adviser
+        self._precedent, self._options, self._planner = precedent, options, planner
+        self._chance = random.Random(f"{briefing.record.id} {options.seed}")
+        self._kinds = set(briefing.record.features.values())
+        self._outcomes = dict(precedent.own)
+        self._advice = self._adviser.advise({})
+        tally = self._adviser.corrections()
+        self._corrector = Corrector(briefing.record.problem, briefing.metric, tally)
+        self._composed: list[PipelineSpec] = []
+
+    def winners(self) -> list[Proposal]:
+        """A task's known winners are fitted again, as the model needs them."""
+        reason = "It was among this task's best in an earlier run."
+        ids = [
+            id for id in self._precedent.winners(self._briefing.candidates) if id not in self.taken
+        ]
+        return [Proposal(self._briefing.pipelines[id], 1, reason) for id in ids]
+
+    def proposals(self) -> list[Proposal]:
+        """Recommendations and corrections. A task's known losers are not among them."""
+        losses = self._precedent.losses(self._outcomes)
+        self._advice = advice = self._adviser.advise(losses, self.taken)
+        shares = self._adviser.blend_shares(advice)
+        for_blend = _BLEND_WORTH if losses and not self._options.single else 0.0
+        recommended = [
+            Proposal(self._briefing.pipelines[id], advice.worth[id] + for_blend * shares[id])
+            for id in self._briefing.candidates
+            if self._is_open(id)
+        ]
+        return [*recommended, *self._corrected(losses)]
+
+    def by_chance(self, proposals: Sequence[Proposal]) -> Proposal:
+        """One that similar tasks seldom tried, lest the graph only confirm itself."""
+        tried = self._adviser.times_tried()
+        weights = [1 / (1 + tried.get(each.pipeline.id, 0)) for each in proposals]
+        [drawn] = self._chance.choices(proposals, weights)
+        return replace(drawn, reason=drawn.reason or "It was drawn by chance, to explore.")
+
+    def plan(self, is_affordable: Filter) -> None:
+        """Search for the next few compositions, unless some are left."""
+        if not self._composed and not self._options.restrictions.catalog_only:
+            situation = self._situation(lambda each: self._is_new(each) and is_affordable(each))
+            self._composed = self._planner(situation, _COMPOSED_AT_ONCE, self._chance)
+
+    def composition(self, is_affordable: Filter) -> Proposal | None:
+        """The next of those that `plan` found."""
+        while self._composed:
+            if self._is_new(pipeline := self._composed.pop(0)) and is_affordable(pipeline):
+                return Proposal(pipeline, 0, "The planner composed it from the trials so far.")
+        return None
+
+    def take(self, proposal: Proposal) -> None:
+        """Note that `proposal` is being tried."""
+        id = proposal.pipeline.id
+        self.taken[id] = replace(proposal, reason=proposal.reason or self._evidence(id))
+        self._corrector.expect(id, self._outcomes.values())
+
+    def review(self, trial: Trial) -> Trial:
+        """Learn from a pipeline's first trial, and give it back with its diagnosis."""
+        id = trial.pipeline.id
+        if id not in self._outcomes or trial.outcome.supersedes(self._outcomes[id]):
+            self._outcomes[id] = trial.outcome
+        return self._corrector.review(trial, self.taken[id])
+
+    def _is_open(self, id: str) -> bool:
+        return id not in self.taken and id not in self._precedent.settled
+
+    def _is_new(self, pipeline: PipelineSpec) -> bool:
+        """Steps that are idle on this table make no difference."""
+        tried = (proposal.pipeline for proposal in self.taken.values())
+        alike = [each for each in tried if each.steps[-1] == pipeline.steps[-1]]
+        is_copy = any(
+            active_steps(each, self._kinds) == active_steps(pipeline, self._kinds) for each in alike
+        )
+        return self._is_open(pipeline.id) and not is_copy
+
+    def _corrected(self, losses: dict[str, float]) -> Iterator[Proposal]:
+        """At stake is a better best trial, or what a failed one was worth."""
+        regrets = _regrets(losses)
+        for id, tried in () if self._options.restrictions.catalog_only else self.taken.items():
+            lost = tried.worth if losses else 1.0
+            stake = _CORRECTION_WORTH * (1 - regrets[id]) if id in regrets else lost
+            proposals = self._corrector.proposals(id, stake)
+            yield from (each for each in proposals if self._is_new(each.pipeline))
+
+    def _situation(self, is_wanted: Filter) -> Situation:
+        record, known = self._briefing.record, self._briefing.pipelines
+        losses = self._precedent.losses(self._outcomes)
+        regrets, expected = _regrets(losses), self._adviser.advise(losses).regret
+        specs = known | {id: proposal.pipeline for id, proposal in self.taken.items()}
+        measured = sorted(self._outcomes.keys() & specs)
+        has_gaps = record.profile.get("missing_cells", 1) > 0
+        algorithms = self._options.restrictions.allowed_algorithms()
+        return Situation(
+            grammar=Grammar(record.problem, self._kinds, has_gaps, algorithms),
+            expected=[(known[id], expected[id]) for id in self._briefing.candidates],
+            measured=[(specs[id], regrets.get(id, 1.0)) for id in measured],
+            appraise=self._adviser.appraiser(losses),
+            is_wanted=lambda pipeline: pipeline.id not in known and is_wanted(pipeline),
+        )
+
+    def _evidence(self, id: str) -> str:
+        for each in self._adviser.evidence(self._advice, id)[:1]:
+            subject = "its algorithm" if each.by_algorithm else "it"
+            place = f"{each.rank} of {each.compared} on {each.name}"
+            return f"The graph recommends it: {subject} ranked {place}."
+        return "It was next in the catalog's order."
+
+
+def _regrets(losses: dict[str, float]) -> dict[str, float]:
+    regrets = np.nan_to_num(regrets_of(np.array(list(losses.values())), list(losses)))
+    return dict(zip(losses, regrets.tolist(), strict=True))

@@ -1,0 +1,46 @@
+"""How long a run expects a trial to take."""
+
+import math
+from collections import defaultdict
+
+from pipelore.executor.precedent import Precedent
+from pipelore.executor.trials import Trial
+from pipelore.metalearn.recommender import Briefing
+from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.protocol import Protocol
+
+
+class Forecast:
+    """The graph's forecast, times the delay of this run's trials, above all the algorithm's own."""
+
+    def __init__(self, briefing: Briefing, precedent: Precedent, protocol: Protocol) -> None:
+        self._adviser, self._protocol = briefing.adviser, protocol
+        self._known = precedent.own
+        self._by_the_graph = dict(briefing.seconds)
+        self._log_delays: dict[str, list[float]] = defaultdict(list)
+        self._usual_log_delay = 0.0
+
+    def seconds(self, pipeline: PipelineSpec) -> float:
+        """Of CPU, for all of its folds."""
+        known = self._known.get(pipeline.id)
+        if known and known.status == "complete":
+            return known.seconds
+        own = self._log_delays.get(algorithm_of(pipeline), [])
+        delay = math.exp((self._usual_log_delay + sum(own)) / (1 + len(own)))
+        return max(self._before_any_trial(pipeline) * delay, 2 * known.seconds if known else 0)
+
+    def observe(self, trial: Trial) -> None:
+        outcome = trial.outcome
+        if outcome.status in ("complete", "partial") and outcome.seconds:
+            whole = outcome.seconds * self._protocol.folds / max(1, outcome.folds_finished)
+            delay = whole / self._before_any_trial(trial.pipeline)
+            self._log_delays[algorithm_of(trial.pipeline)].append(math.log(delay))
+            logs = [each for own in self._log_delays.values() for each in own]
+            self._usual_log_delay = sum(logs) / (1 + len(logs))
+
+    def _before_any_trial(self, pipeline: PipelineSpec) -> float:
+        if pipeline.id not in self._by_the_graph:
+            [seconds] = self._adviser.guessed_seconds([pipeline], self._protocol)
+            self._by_the_graph[pipeline.id] = float(seconds)
+        return self._by_the_graph[pipeline.id]

@@ -1,0 +1,53 @@
+"""A run's plan: its task, options and splits. Making one finds the user's mistakes early."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipelore.errors import PipeloreError
+from pipelore.executor.options import RunOptions
+from pipelore.metalearn.planner import Planner, compose
+from pipelore.tables.folds import Splits
+from pipelore.tables.given import overlaps, with_validation
+from pipelore.tables.sizing import DEFAULT_BUDGET, first_sample, splits_for
+from pipelore.tables.table import read_cells
+from pipelore.tables.task import Task
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Task
+    options: RunOptions
+    budget: float | None
+    measured: Task  # with the rows of a validation table, if there is one
+    whole: Splits
+    splits: Splits  # on which pipelines are first tried: `whole`, or a sample of it
+    notices: Sequence[str]
+    planner: Planner = compose
+
+
+def plan_run(task: Task, options: RunOptions) -> Plan:
+    _check_goal(task, options.goal)
+    budget = None if options.trials else float(options.budget or DEFAULT_BUDGET)
+    notices: list[str] = []
+    if options.validation is None:
+        measured, whole = task, splits_for(task, budget, options.seed)
+    else:
+        cells = read_cells(options.validation, on_notice=notices.append)
+        measured, whole = with_validation(task, cells, options.seed)
+        notices += overlaps(task, measured, cells)
+        if unscored := len(cells) - (measured.rows - task.rows):
+            notices.append(
+                f"Left out {unscored:,} of {len(cells):,} rows with no target or weight."
+            )
+        notices = [f"--validation: {notice}" for notice in notices]
+    if options.trials and options.budget:
+        notices.append("A number of trials was given, so the budget is ignored.")
+    return Plan(
+        task, options, budget, measured, whole, first_sample(measured, whole, budget), notices
+    )
+
+
+def _check_goal(task: Task, goal: float | None) -> None:
+    if goal is not None and task.metric.loss(goal) < 0:
+        best = "most 1" if task.metric.higher_is_better else "least 0"
+        raise PipeloreError(f"--goal cannot be {goal:g}, as {task.metric.label} is at {best}.")

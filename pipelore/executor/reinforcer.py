@@ -1,0 +1,144 @@
+"""Strengthen the blend's members: train them on more rows, or repeat them on other folds."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pipelore.executor.entries import Entry
+from pipelore.executor.standings import Standings
+from pipelore.pipelines.registry import guessed_seconds
+from pipelore.tables.folds import Fold, Splits, split
+from pipelore.tables.sizing import sampled
+
+_LEAST_WEIGHT = 0.1
+_MOST_REPEATS = 2
+_REPEATED_FOLDS = 5
+_GROWTH = 1.1  # time grows with the rows to this power, as more rows also bear more rounds
+_MARGIN = 1.25
+_LONGEST_LEAP = 6.0  # beyond this factor on the rows, a forecast is not to be trusted
+_SIZES_PER_DOUBLING = 2
+_SHARE_OF_MEMORY = 0.7
+
+
+class Reinforcement(NamedTuple):
+    entry: Entry
+    splits: Splits
+    seconds: float  # of CPU
+
+
+class Reinforcer:
+    def __init__(self, standings: Standings, whole: Splits, megabytes: float = math.inf) -> None:
+        """The run's splits are `whole` or a sample of it. `megabytes` is one worker's share."""
+        self._standings, self._task = standings, standings.task
+        self._whole, self._megabytes = whole, megabytes
+        self._scheme, self._is_sampled = whole.protocol.scheme, standings.splits is not whole
+        self._made: dict[tuple[str, int], Splits] = {}
+        self._begun: dict[str, int] = {}
+
+    @property
+    def is_required(self) -> bool:
+        """Whether the model would lack something without it: recent rows, or being one pipeline."""
+        return self._scheme == "time" or (self._standings.single and self._scheme != "given")
+
+    @property
+    def share(self) -> float:
+        """The most of a run's time that is kept for it."""
+        if self._is_sampled:
+            return 0.65
+        return 0.3 if self._refits else 0.0
+
+    def wanted_seconds(self) -> float:
+        """The CPU time of all that is left to do, but for repeats."""
+        if not self._standings.lineup():
+            return math.inf
+        most = len(self._whole.folds[-1].train)
+        seconds = 0.0
+        for entry in self._candidates():
+            seconds += self._seconds(entry, most) if entry.rows_trained < most else 0
+            seconds += self._seconds(entry, self._task.rows) if self._refits else 0
+        return seconds
+
+    def next(
+        self, running: Collection[str], room: float, *, may_repeat: bool
+    ) -> Reinforcement | None:
+        """The most pressing that takes under `room` seconds for one fold."""
+        waiting = [entry for entry in self._candidates() if entry.pipeline.id not in running]
+        ways = [self._grown, self._refitted, *([self._repeated] if may_repeat else [])]
+        found = (each for way in ways for entry in waiting if (each := way(entry, room)))
+        return next(found, None)
+
+    def begin(self, reinforcement: Reinforcement) -> None:
+        entry = reinforcement.entry
+        self._begun[entry.pipeline.id] = len(entry.trials)
+
+    @property
+    def _refits(self) -> bool:
+        return self._scheme == "holdout" or self.is_required
+
+    def _candidates(self) -> Iterator[Entry]:
+        """Those that matter to the blend, and have gained by every reinforcement so far."""
+        lineup = self._standings.lineup()
+        least = 0 if self.is_required else _LEAST_WEIGHT
+        entries = [entry for entry, weight in lineup.members if weight >= least] if lineup else []
+        if lineup and self._is_sampled:
+            # A grown member outweighs the rest, which may have been its equals on the sample.
+            entries += [entry for entry in lineup.entries[:3] if entry not in entries]
+        for entry in entries:
+            has_ended = len(entry.trials) > self._begun.get(entry.pipeline.id, 0)
+            if has_ended and not entry.refit and entry.trials[-1] in (entry.lead, *entry.repeats):
+                yield entry
+
+    def _grown(self, entry: Entry, room: float) -> Reinforcement | None:
+        trained, most = entry.rows_trained, len(self._whole.folds[-1].train)
+        if not self._is_sampled or trained >= most:
+            return None
+        # Sizes come from a ladder, so that repeated runs measure under the same protocols.
+        first = len(self._standings.splits.folds[0].train)
+        rungs = range(1, math.ceil(_SIZES_PER_DOUBLING * math.log2(most / first)))
+        sizes = [*(round(first * 2 ** (rung / _SIZES_PER_DOUBLING)) for rung in rungs), most]
+        affordable = [
+            size
+            for size in sizes
+            if (size > 1.5 * trained or size == most) and self._can_afford(entry, size, room)
+        ]
+        if not affordable:
+            return None
+        size = affordable[-1]
+        if size > _LONGEST_LEAP * trained:
+            size = min(affordable, key=lambda each: abs(each - affordable[-1] / 4))
+        if ("sample", size) not in self._made:
+            self._made["sample", size] = sampled(self._task, self._whole, size)
+        return Reinforcement(entry, self._made["sample", size], self._seconds(entry, size))
+
+    def _refitted(self, entry: Entry, room: float) -> Reinforcement | None:
+        rows = np.arange(self._task.rows)
+        if not self._refits or not self._can_afford(entry, len(rows), room):
+            return None
+        splits = replace(self._whole, folds=(Fold(rows, rows[:0]),))
+        return Reinforcement(entry, splits, self._seconds(entry, len(rows)))
+
+    def _repeated(self, entry: Entry, room: float) -> Reinforcement | None:
+        number = 1 + len(entry.repeats)
+        if self._scheme != "folds" or self._refits or number > _MOST_REPEATS:
+            return None
+        if ("repeat", number) not in self._made:
+            seed = (self._whole.protocol.seed + number) % 2**32
+            self._made["repeat", number] = split(self._task, folds=_REPEATED_FOLDS, seed=seed)
+        splits = self._made["repeat", number]
+        seconds = sum(self._seconds(entry, len(fold.train)) for fold in splits.folds)
+        return Reinforcement(entry, splits, seconds) if seconds < room else None
+
+    def _can_afford(self, entry: Entry, rows: int, room: float) -> bool:
+        """Memory is taken to grow with the rows, though the libraries' own part of it does not."""
+        megabytes = (entry.lead.outcome.peak_megabytes or 0) * math.sqrt(rows / entry.rows_trained)
+        return self._seconds(entry, rows) < room and megabytes < _SHARE_OF_MEMORY * self._megabytes
+
+    def _seconds(self, entry: Entry, rows: int) -> float:
+        """Of one fit on so many rows."""
+        outcome, folds = entry.lead.outcome, entry.lead.splits.folds
+        power = 2 if guessed_seconds(entry.pipeline)[1] else _GROWTH
+        factor = rows**power / sum(len(fold.train) ** power for fold in folds)
+        return _MARGIN * (outcome.fit_seconds * factor + outcome.predict_seconds / len(folds))

@@ -1,0 +1,109 @@
+"""Where a run stands: its entries, their blend, and what a new trial would add to that."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipelore.executor.blend import Blend, Bounds, estimate_score, fit_blend, row_losses
+from pipelore.executor.entries import Entry
+from pipelore.executor.jobs import Fit
+from pipelore.executor.trials import Trial
+from pipelore.tables.folds import Splits
+from pipelore.tables.task import Task
+
+_MOST_BLENDED = 24
+_FEWEST_RIVALS = 2
+_ERRORS_BEHIND = 1.0
+_TRIAL_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The entries that may be blended, best first, and their blend."""
+
+    entries: list[Entry]
+    predictions: np.ndarray
+    bounds: Bounds
+    blend: Blend
+
+    @property
+    def members(self) -> list[tuple[Entry, float]]:
+        """With their weights, the heaviest first."""
+        pairs = zip(self.entries, self.blend.weights.tolist(), strict=True)
+        return sorted((pair for pair in pairs if pair[1]), key=lambda pair: -pair[1])
+
+
+class Standings:
+    def __init__(
+        self, task: Task, splits: Splits, single: bool = False, row_seconds: float = math.inf
+    ) -> None:
+        """A model may take `row_seconds` to predict one row."""
+        self.task, self.splits = task, splits
+        self.single, self.row_seconds = single, row_seconds
+        self.entries: dict[str, Entry] = {}
+        self._truth = task.truth[splits.validated]
+        self._lineup: Lineup | None = None
+
+    def add(self, trial: Trial) -> None:
+        if entry := self.entries.get(trial.pipeline.id):
+            entry.add(trial, self.task.metric)
+        else:
+            self.entries[trial.pipeline.id] = Entry(trial)
+        if trial.prediction is not None:
+            self._lineup = None
+
+    def ranked(self) -> list[Entry]:
+        """The best first. Ties go by id, not by which happened to finish first."""
+        metric = self.task.metric
+        return sorted(self.entries.values(), key=lambda e: (e.lead.loss(metric), e.pipeline.id))
+
+    def lineup(self) -> Lineup | None:
+        """None while no entry could make a model."""
+        if self._lineup is None and (entries := self._usable()[:_MOST_BLENDED]):
+            predictions = np.array([entry.prediction for entry in entries])
+            costs = np.array([entry.lead.row_seconds for entry in entries]) / self.row_seconds
+            bounds = Bounds(self.single, costs if costs.any() else None)
+            blend = fit_blend(predictions, self._truth, self.task.metric, bounds)
+            self._lineup = Lineup(entries, predictions, bounds, blend)
+        return self._lineup
+
+    def loss(self) -> float:
+        """Of the blend, on the rows that chose it."""
+        if (lineup := self.lineup()) is None:
+            return math.inf
+        score = self.task.metric.compute(self._truth, lineup.blend.apply(lineup.predictions))
+        return math.inf if score is None else self.task.metric.loss(score)
+
+    def estimate(self) -> float | None:
+        """The score to expect of the blend on new rows."""
+        if (lineup := self.lineup()) is None:
+            return None
+        return estimate_score(lineup.predictions, self.task, self.splits, lineup.bounds)
+
+    def objection(self, first: Fit) -> str | None:
+        """Why a trial with this first fold is not worth its other folds."""
+        lineup = self.lineup()
+        if lineup and first.row_seconds > self.row_seconds:
+            return f"It takes {1_000 * first.row_seconds:.0f} ms to predict a row."
+        if not lineup or len(lineup.entries) < _FEWEST_RIVALS or first.prediction is None:
+            return None
+        rows = slice(len(first.prediction))
+        truth, metric = self._truth[rows], self.task.metric
+        leader = lineup.predictions[0, rows]
+        own, leading = first.scores[metric.name], metric.score(truth, leader)
+        if own is None or leading is None or metric.loss(own) <= metric.loss(leading):
+            return None
+        behind = row_losses(first.prediction, truth, metric) - row_losses(leader, truth, metric)
+        if truth.mean(behind) <= _ERRORS_BEHIND * behind.std() / math.sqrt(len(behind)):
+            return None
+        blended = np.tensordot(lineup.blend.weights, lineup.predictions[:, rows], axes=1)
+        joined = (1 - _TRIAL_SHARE) * blended + _TRIAL_SHARE * first.prediction
+        added = row_losses(blended, truth, metric) - row_losses(joined, truth, metric)
+        if not self.single and truth.mean(added) > 0:
+            return None
+        return "It was clearly behind on its first fold, and added nothing to the blend there."
+
+    def _usable(self) -> list[Entry]:
+        finished = (entry for entry in self.ranked() if entry.prediction is not None)
+        return [entry for entry in finished if entry.lead.row_seconds <= self.row_seconds]
