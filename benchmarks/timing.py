@@ -1,12 +1,17 @@
-"""Run `pipelore` as a whole process, to time it or to be served by it."""
+"""Run a command as a whole process, to time it or to be served by it."""
 
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+import psutil
 
 # A child's peak memory starts from its parent's, so a small process stands in between.
 MEASURE = """
@@ -39,3 +44,33 @@ def serving(graph: str, folder: str) -> Iterator[str]:
             yield json.loads(b"".join(islice(server.stdout or (), 3)))["url"]
         finally:
             server.terminate()
+
+
+class Usage(NamedTuple):
+    printed: str
+    seconds: float
+    megabytes: float  # at the peak, for all of its processes together
+    stolen: float  # the share of the time for which a virtual machine's host held the cores back
+
+
+def usage_of(command: Sequence[object]) -> Usage:
+    """A shared library counts once for each process, so the memory is an upper bound."""
+    # Compiling every module at each start would be charged to the system that imports most.
+    environment = os.environ.copy()
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    psutil.cpu_times_percent()
+    started, peak = time.perf_counter(), 0
+    with TemporaryFile("w+") as out, TemporaryFile("w+") as errors:
+        process = psutil.Popen(list(map(str, command)), stdout=out, stderr=errors, env=environment)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            time.sleep(0.1)
+        seconds = time.perf_counter() - started
+        for file in (out, errors):
+            file.seek(0)
+        if process.returncode:
+            raise RuntimeError(errors.read()[-2_000:])
+        stolen = getattr(psutil.cpu_times_percent(), "steal", 0.0) / 100
+        return Usage(out.read(), round(seconds, 1), round(peak / 1e6), round(stolen, 2))

@@ -95,3 +95,10 @@ def test_a_script_with_no_main_guard_cross_validates_in_parallel(tmp_path):
 def test_an_identifier_is_not_left_out_in_silence():
     with pytest.warns(UserWarning, match="'row_id' names rows"):
         recommend(customers().assign(row_id=range(200)), "y")
+
+
+def test_a_single_pipeline_predicts_the_users_labels_by_itself():
+    frame = customers("multiclass")
+    X, y = frame.drop(columns="y"), frame["y"]
+    model = PipeloreClassifier(trials=1, single=True).fit(X, y)
+    assert model.pipeline_.predict(X).tolist() == model.predict(X).tolist()

@@ -147,5 +147,7 @@ class Bench:
             files=() if failure else files,
             cause=f"{failure.error}: {failure.message}".removeprefix(": ") if failure else None,
             converged=all(fit.converged for fit in fits),
+            added_megabytes=max((fit.added_megabytes for fit in fits), default=0.0),
+            clock_seconds=sum(fit.clock_seconds for fit in fits),
             row_seconds=max((fit.row_seconds for fit in fits), default=0.0),
         )

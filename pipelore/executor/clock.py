@@ -5,7 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pipelore.executor.trials import Trial
+
 _GRACE_SECONDS = 20.0
+_PACE_MEMORY_SECONDS = 6.0
 
 
 @dataclass
@@ -14,6 +17,7 @@ class Clock:
     budget: float  # infinite if there is none
     cores: int
     has_a_model: bool = False
+    _pace: float = 0.9  # seconds of fitting that a worker gets in a second, on a busy machine fewer
     _grace_ends: float = field(default_factory=lambda: time.monotonic() + _GRACE_SECONDS)
     _bookings: dict[str, tuple[float, float]] = field(default_factory=dict)
 
@@ -33,6 +37,12 @@ class Clock:
         """Until there is a model the first trial may overrun, as a late one is better than none."""
         return self.is_over() and (self.has_a_model or time.monotonic() > self._grace_ends)
 
+    def observe(self, trial: Trial) -> None:
+        self.has_a_model |= trial.prediction is not None
+        if trial.outcome.status in ("complete", "partial") and trial.clock_seconds:
+            news = 1 - math.exp(-trial.clock_seconds / _PACE_MEMORY_SECONDS)
+            self._pace += news * (trial.outcome.seconds / trial.clock_seconds - self._pace)
+
     def book(self, id: str, seconds: float) -> None:
         """Note that a trial begins which should take `seconds` of CPU."""
         self._bookings[id] = self.elapsed, seconds
@@ -40,13 +50,11 @@ class Clock:
     def free_seconds(self, running: Sequence[str]) -> float:
         """The CPU time that the `running` trials will leave."""
         bookings = (self._bookings[id] for id in running if id in self._bookings)
-        owed = (seconds - (self.elapsed - began) for began, seconds in bookings)
-        return self.cores * self.left - sum(
-            min(max(0.0, each), self.cores * self.left) for each in owed
-        )
+        owed = (seconds - self._pace * (self.elapsed - began) for began, seconds in bookings)
+        return self.cores * self._pace * self.left - sum(max(0.0, each) for each in owed)
 
     def room(self, folds: int, running: Sequence[str], kept: float = 0.0) -> float:
         """The CPU seconds of the longest trial that could finish, and leave `kept` seconds free."""
         turns = 1 + math.ceil((folds - 1) / self.cores)  # the first fold runs alone
-        in_a_row = (self.left - kept / self.cores) * folds / turns
+        in_a_row = (self._pace * self.left - kept / self.cores) * folds / turns
         return min(in_a_row, self.free_seconds(running) - kept) if folds > 1 else in_a_row

@@ -42,10 +42,12 @@ class Fit:
     training_loss: float | None
     fit_seconds: float
     predict_seconds: float
+    clock_seconds: float  # for the whole job, where the two above are of CPU
     best_iteration: int | None
     converged: bool = True
     row_seconds: float = 0.0  # to predict one row alone, if the job asked
     peak_megabytes: float = 0.0
+    added_megabytes: float = 0.0  # to what its worker held before
 
 
 @dataclass(frozen=True)
@@ -55,3 +57,4 @@ class Failure:
     message: str  # may quote cells, so it is only ever shown
     seconds: float = 0.0
     peak_megabytes: float = 0.0
+    added_megabytes: float = 0.0  # to what its worker held before

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _WATCH_SECONDS = 0.02
 _MEGABYTE = 2**20
 _MEGABYTES_PER_WORKER = 700
+# Importing takes a sixth less time without the cycle collector, which `serve` starts again.
+_WORKER = "import gc; gc.disable(); from pipelore.executor.worker import serve; serve()"
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -123,6 +125,7 @@ class _Watch:
     cpu_at_start: float | None = None  # None while the worker is still importing
     seconds: float = 0.0
     megabytes: float = 0.0
+    megabytes_at_start: float = 0.0
     peak_megabytes: float = 0.0
     killed_for: str | None = None
 
@@ -151,6 +154,7 @@ class _Worker:
             self._send(job)
             pickle.load(self._process.stdout)
             watch.cpu_at_start = self._cpu_seconds()
+            watch.megabytes_at_start = self._process.memory_info().rss / _MEGABYTE
             result = pickle.load(self._process.stdout)
             self.measure()
         except (EOFError, OSError, pickle.UnpicklingError, psutil.Error):
@@ -159,7 +163,8 @@ class _Worker:
         finally:
             with self._lock:
                 self._watch = None
-        return result and replace(result, peak_megabytes=watch.peak_megabytes)
+        peak, added = watch.peak_megabytes, watch.peak_megabytes - watch.megabytes_at_start
+        return result and replace(result, peak_megabytes=peak, added_megabytes=added)
 
     def measure(self) -> _Watch | None:
         """The job in hand, if there is one, with its time and memory brought up to date."""
@@ -196,7 +201,7 @@ class _Worker:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
         self._process = psutil.Popen(
             # -P keeps a user's own `numpy.py` or `random.py` in the working folder off the path.
-            [sys.executable, "-P", "-m", "pipelore.executor.worker", str(os.getpid())],
+            [sys.executable, "-P", "-c", _WORKER, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,

@@ -16,11 +16,12 @@ from pipelore.tables.sizing import sampled
 _LEAST_WEIGHT = 0.1
 _MOST_REPEATS = 2
 _REPEATED_FOLDS = 5
-_GROWTH = 1.1  # time grows with the rows to this power, as more rows also bear more rounds
-_MARGIN = 1.25
+_MARGIN = 1.2
 _LONGEST_LEAP = 6.0  # beyond this factor on the rows, a forecast is not to be trusted
 _SIZES_PER_DOUBLING = 2
-_SHARE_OF_MEMORY = 0.7
+# A fit may add so much memory, or so many times the table's own, whichever is more.
+_MOST_MEGABYTES, _MOST_TABLES = 1_000, 4
+_RIVALS_GROWN, _CLOSE = 3, 1.15
 
 
 class Reinforcement(NamedTuple):
@@ -33,7 +34,9 @@ class Reinforcer:
     def __init__(self, standings: Standings, whole: Splits, megabytes: float = math.inf) -> None:
         """The run's splits are `whole` or a sample of it. `megabytes` is one worker's share."""
         self._standings, self._task = standings, standings.task
-        self._whole, self._megabytes = whole, megabytes
+        self._whole = whole
+        table = self._task.features.memory_usage().sum() / 2**20
+        self._megabytes = min(megabytes / 2, max(_MOST_MEGABYTES, _MOST_TABLES * table))
         self._scheme, self._is_sampled = whole.protocol.scheme, standings.splits is not whole
         self._made: dict[tuple[str, int], Splits] = {}
         self._begun: dict[str, int] = {}
@@ -47,7 +50,7 @@ class Reinforcer:
     def share(self) -> float:
         """The most of a run's time that is kept for it."""
         if self._is_sampled:
-            return 0.65
+            return 0.7
         return 0.3 if self._refits else 0.0
 
     def wanted_seconds(self) -> float:
@@ -85,7 +88,11 @@ class Reinforcer:
         entries = [entry for entry, weight in lineup.members if weight >= least] if lineup else []
         if lineup and self._is_sampled:
             # A grown member outweighs the rest, which may have been its equals on the sample.
-            entries += [entry for entry in lineup.entries[:3] if entry not in entries]
+            losses = {e: e.trials[0].loss(self._task.metric) for e in lineup.entries}
+            best = sorted(losses, key=losses.__getitem__)[:_RIVALS_GROWN]
+            entries += [
+                e for e in best if e not in entries and losses[e] <= _CLOSE * losses[best[0]]
+            ]
         for entry in entries:
             has_ended = len(entry.trials) > self._begun.get(entry.pipeline.id, 0)
             if has_ended and not entry.refit and entry.trials[-1] in (entry.lead, *entry.repeats):
@@ -132,13 +139,24 @@ class Reinforcer:
         return Reinforcement(entry, splits, seconds) if seconds < room else None
 
     def _can_afford(self, entry: Entry, rows: int, room: float) -> bool:
-        """Memory is taken to grow with the rows, though the libraries' own part of it does not."""
-        megabytes = (entry.lead.outcome.peak_megabytes or 0) * math.sqrt(rows / entry.rows_trained)
-        return self._seconds(entry, rows) < room and megabytes < _SHARE_OF_MEMORY * self._megabytes
+        megabytes = entry.lead.added_megabytes * rows / entry.rows_trained
+        return self._seconds(entry, rows) < room and megabytes < self._megabytes
 
     def _seconds(self, entry: Entry, rows: int) -> float:
         """Of one fit on so many rows."""
         outcome, folds = entry.lead.outcome, entry.lead.splits.folds
-        power = 2 if guessed_seconds(entry.pipeline)[1] else _GROWTH
+        power = _power(entry)
         factor = rows**power / sum(len(fold.train) ** power for fold in folds)
         return _MARGIN * (outcome.fit_seconds * factor + outcome.predict_seconds / len(folds))
+
+
+def _power(entry: Entry) -> float:
+    """To which time grows with the rows. More rows also bear more rounds, until those run out."""
+    if guessed_seconds(entry.pipeline)[1]:
+        return 2.0
+    first, last = entry.trials[0], entry.lead
+    if first is last or not first.outcome.fit_seconds:
+        return 1.15 if last.converged else 1.0
+    growth = entry.rows_trained / len(first.splits.folds[0].train)
+    slowdown = max(1.0, last.outcome.fit_seconds / first.outcome.fit_seconds)
+    return min(max(1.0, math.log(slowdown, growth)), 1.3)

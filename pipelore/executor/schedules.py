@@ -58,7 +58,7 @@ class Schedule(ABC):
             trial = self._expert.review(trial)
             self._forecast.observe(trial)
         self._standings.add(trial)
-        self._clock.has_a_model |= trial.prediction is not None
+        self._clock.observe(trial)
         return trial
 
     def _check_the_goal(self) -> None:

@@ -1,7 +1,7 @@
 """Where a run stands: its entries, their blend, and what a new trial would add to that."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,7 +64,10 @@ class Standings:
             predictions = np.array([entry.prediction for entry in entries])
             costs = np.array([entry.lead.row_seconds for entry in entries]) / self.row_seconds
             bounds = Bounds(self.single, costs if costs.any() else None)
-            blend = fit_blend(predictions, self._truth, self.task.metric, bounds)
+            # A single pipeline is the leaderboard's first, which is ranked fold by fold.
+            offered = predictions[:1] if self.single else predictions
+            blend = fit_blend(offered, self._truth, self.task.metric, bounds)
+            blend = replace(blend, weights=np.pad(blend.weights, (0, len(entries) - len(offered))))
             self._lineup = Lineup(entries, predictions, bounds, blend)
         return self._lineup
 

@@ -37,6 +37,8 @@ class Trial:
     cause: str | None = None  # why it is not complete
     converged: bool = True
     row_seconds: float = 0.0
+    added_megabytes: float = 0.0
+    clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
 
     @property
     def is_refit(self) -> bool:

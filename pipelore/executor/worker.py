@@ -25,8 +25,9 @@ from pipelore.tables.metrics import DEFAULT_METRICS, metrics_for
 _TRAINING_ROWS_SCORED = 500
 
 
-def serve(parent: int) -> None:
-    exit_with(parent)
+def serve() -> None:
+    """The one argument of the process is its parent's id."""
+    exit_with(int(sys.argv[1]))
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # Libraries print, even from C; that must not reach the channel for replies.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -35,6 +36,7 @@ def serve(parent: int) -> None:
     # A forest would check its parameters once per tree, and the collector walk every module.
     sklearn.set_config(skip_parameter_validation=True)
     gc.freeze()
+    gc.enable()
 
     def reply(message: object) -> None:
         pickle.dump(message, replies)
@@ -82,7 +84,7 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
             raise FloatingPointError("It predicted a value that is not finite.")
         return prediction
 
-    started = time.process_time()
+    started, on_the_clock = time.process_time(), time.monotonic()
     truth = material.truth[job.train]
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always", ConvergenceWarning)
@@ -119,11 +121,8 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
         training_loss,
         fit_seconds=fitted - started,
         predict_seconds=predicted - fitted,
+        clock_seconds=time.monotonic() - on_the_clock,
         best_iteration=getattr(learner, "best_iteration_", None),
         converged=getattr(learner, "converged_", not complaints),
         row_seconds=min(timeit.repeat(one_row, number=1, repeat=3)) if job.times_a_row else 0.0,
     )
-
-
-if __name__ == "__main__":
-    serve(int(sys.argv[1]))

@@ -18,8 +18,8 @@ _SECONDS_PER_CELL = 2e-6
 _COLUMNS_PER_TEXT = 100
 _SHARE_FOR_FOLDS = 0.2
 _SHARE_FOR_A_HOLDOUT = 0.3
-_SHARE_FOR_A_SAMPLE = 0.06
-_FEWEST_SAMPLED_ROWS = 2_000
+_SHARE_FOR_A_SAMPLE = 0.04
+_FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2_000, 16_000
 _MOST_VALIDATED_BY_A_SAMPLE = 10_000
 
 
@@ -39,7 +39,8 @@ def first_sample(task: Task, splits: Splits, budget: float | None) -> Splits:
         or rows * seconds_per_row < _SHARE_FOR_A_HOLDOUT * budget
     ):
         return splits
-    size = max(_FEWEST_SAMPLED_ROWS, round(_SHARE_FOR_A_SAMPLE * budget / seconds_per_row))
+    affordable = round(_SHARE_FOR_A_SAMPLE * budget / seconds_per_row)
+    size = min(max(_FEWEST_SAMPLED_ROWS, affordable), _MOST_SAMPLED_ROWS)
     return sampled(task, splits, size) if 2 * size < rows else splits
 
 

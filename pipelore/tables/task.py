@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 import numpy as np
@@ -111,7 +111,8 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
     columns, features = _usable_features(table, rows, set_aside)
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(
-        table=table,
+        # The unparsed cells have done their work, and take more memory than the rest together.
+        table=replace(table, cells=pd.DataFrame()),
         name=name or f"{table.name}:{target.name}",
         family=options.family,
         target=target.name,

@@ -1,8 +1,11 @@
+import pickle
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 from sklearn.metrics import roc_auc_score
 
 from pipelore.errors import PipeloreError
@@ -10,9 +13,15 @@ from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.pool import WorkerPool
 from pipelore.executor.run import execute
+from pipelore.kg.describing import operator_records, pipeline_record
+from pipelore.kg.records import Batch
+from pipelore.metalearn import profile
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.pipelines.catalog import REFERENCE, catalog, shipped
-from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.registry import algorithm_of, operators
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.folds import split
+from pipelore.tables.sizing import sampled
 from tests.samples import customers, task_of
 
 LINEAR = catalog("binary")[1].id
@@ -158,3 +167,66 @@ def test_if_every_pipeline_fails_the_causes_are_listed(unruly, store, monkeypatc
 def test_senseless_limits_are_refused(options):
     with pytest.raises(PipeloreError, match="must be"):
         RunOptions(**options)
+
+
+def test_the_first_trial_is_under_way_before_the_table_is_profiled(run, pool, monkeypatch):
+    events = []
+
+    def noting(name, function):
+        return lambda *arguments: events.append(name) or function(*arguments)
+
+    monkeypatch.setattr(pool, "submit", noting("fit", pool.submit))
+    monkeypatch.setattr(profile, "profile_of", noting("profile", profile.profile_of))
+    run(task_of(customers()), budget=0.01)
+    assert events == ["fit", "profile"]
+
+
+def test_a_single_pipeline_is_the_best_one_fitted_on_every_row(run):
+    result = run(task_of(customers()), trials=3, single=True)
+    [member] = result.model.record.members
+    assert member.pipeline.id == result.leaderboard[0].pipeline
+    [fitted] = map(pickle.loads, result.model.pickles.values())
+    assert fitted[-1].doubt_ == 0.1 / 200
+
+
+def test_a_limit_on_latency_thins_the_bag_or_is_refused(run):
+    task = task_of(customers())
+    trials = []
+    run(task, lambda trial, _: trials.append(trial), pipelines=[LINEAR], max_latency=10**6)
+    limit = 3.5 * 1_000 * trials[0].row_seconds
+    assert 1 <= len(run(task, pipelines=[LINEAR], max_latency=limit).model.pickles) < 5
+    with pytest.raises(PipeloreError, match="Give a larger --max-latency"):
+        run(task, pipelines=[LINEAR], max_latency=0.001)
+
+
+def test_a_goal_that_is_met_ends_the_run_and_one_that_cannot_be_is_refused(run, store):
+    result = run(task_of(customers()), budget=600, goal=0.8)
+    assert result.record.score >= 0.8
+    assert {each.status for each in store.outcomes()} <= {"complete", "partial"}
+    assert "goal of ROC AUC 0.8 was met" in result.record.decisions[-1]
+    with pytest.raises(PipeloreError, match="ROC AUC is at most 1"):
+        run(task_of(customers()), goal=90)
+
+
+def test_bad_input_is_corrected_and_the_graph_learns_that_it_helped(run, store):
+    bare = PipelineSpec((operators()["GaussianNB"](),))  # it cannot take missing cells
+    records = [structs.replace(pipeline_record(bare), is_suggested=True)]
+    store.write(Batch(pipelines=records, operators=operator_records(records)))
+    result = run(task_of(customers()), trials=2, restrictions=Restrictions(only="bayes"))
+    noted = {(o.status, o.diagnosis, o.corrects, o.correction, o.helped) for o in store.outcomes()}
+    assert noted == {
+        ("failed", "bad_input", None, None, None),
+        ("complete", None, bare.id, "bad_input: clean input", True),
+    }
+    assert result.record.score > 0.85
+
+
+def test_a_large_table_is_tried_on_a_sample_and_its_winner_grows(store, pool):
+    task = task_of(customers("regression", 3_000))
+    options = RunOptions(budget=600, restrictions=Restrictions(only="mlp", catalog_only=True))
+    whole = split(task, folds=1, seed=0)
+    plan = replace(plan_run(task, options), whole=whole, splits=sampled(task, whole, 100))
+    result = execute(plan, store, pool, time.monotonic())
+    assert {each.trained for each in store.protocols()} > {100, 2_400}
+    assert "on up to 3,000" in result.record.decisions[-1]
+    assert result.record.score < 2.5

@@ -1,35 +1,32 @@
-import time
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
-from pipelore.executor.precedent import Precedent
 from pipelore.executor.schedules import Counted, Timed
-from pipelore.executor.trials import Trial
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.library import Library
 from pipelore.metalearn.recommender import brief
-from pipelore.tables.metrics import METRICS
-from tests.samples import PROTOCOL, customers, outcome, regression_pipelines, solved, task_of
+from pipelore.pipelines.catalog import shipped
+from tests.executor.crews import HOUR, SPLITS, TASK, crew_for, trial_of
+from tests.samples import outcome, regression_pipelines, solved
 
 PIPELINES = regression_pipelines(6)
 REFERENCE, A, B, C, D, E = PIPELINES
-HOUR = 3_600
-NOTHING = Precedent((), PROTOCOL.id, METRICS["rmse"])
+CATALOG_ONLY = Restrictions(catalog_only=True)
 
 
 @pytest.fixture
-def briefing(store):
+def everything(store):
     """Where A beats the reference, C is the best; where it is beaten, D is."""
     worlds = [2.0, 1.2, 2.0, 1.0, 2.0, 2.0], [2.0, 4.0, 2.0, 2.0, 1.0, 2.0]
     store.write(solved({f"task {number}": worlds[number % 2] for number in range(6)}))
-    made = brief(Library(store), task_of(customers("regression")), PROTOCOL, Restrictions())
-    return replace(made, candidates=list(PIPELINES), seconds=dict.fromkeys(PIPELINES, 3.0))
+    made = brief(Library(store), TASK, SPLITS.protocol, Restrictions())
+    return replace(made, seconds=dict.fromkeys(made.pipelines, 3.0))
 
 
-def finish(schedule, id, loss):
-    schedule.observe(Trial(PIPELINES[id], outcome("new", id, loss), np.zeros(1), (), None))
+@pytest.fixture
+def briefing(everything):
+    return replace(everything, candidates=list(PIPELINES))
 
 
 def next_id(schedule, running=()):
@@ -37,39 +34,49 @@ def next_id(schedule, running=()):
     return pick and pick.pipeline.id
 
 
-def test_the_next_pick_uses_the_outcomes_so_far(briefing):
-    schedule = Timed(briefing, NOTHING, time.monotonic() + HOUR, lanes=2)
-    assert next_id(schedule) == REFERENCE
-    finish(schedule, REFERENCE, 2.0)
-    finish(schedule, C, 1.0)
-    assert next_id(schedule) == D
+def played(schedule, error_of=lambda number: 2.0, most=60):
+    """The picks of a run that does one trial at a time."""
+    picks = []
+    while len(picks) < most and (pick := schedule.choose([])):
+        schedule.observe(trial_of(pick.pipeline, error_of(len(picks)), pick.splits or SPLITS))
+        picks.append(pick)
+    return picks
+
+
+@pytest.mark.parametrize(("error_of_a", "follower"), [(1.2, C), (4.0, D)])
+def test_the_next_pick_uses_the_outcomes_so_far(briefing, error_of_a, follower):
+    known = [outcome("new", REFERENCE, 2.0), outcome("new", A, error_of_a)]
+    picks = played(Timed(crew_for(briefing, known)), lambda _: 9.0, most=3)
+    assert picks[2].pipeline.id == follower
 
 
 def test_what_cannot_finish_in_time_is_not_started(briefing):
     briefing.seconds.update(dict.fromkeys([A, B, C, D], 100 * HOUR))
-    schedule = Timed(briefing, NOTHING, time.monotonic() + HOUR, lanes=2)
-    assert [next_id(schedule) for _ in range(3)] == [REFERENCE, E, None]
+    schedule = Timed(crew_for(briefing))
+    assert {next_id(schedule), next_id(schedule)} == {REFERENCE, E}
+    assert next_id(schedule) is None
+
+
+def test_of_two_equals_the_cheaper_goes_first(briefing):
+    for dear, cheap in [(C, D), (D, C)]:
+        briefing.seconds.update({A: 100, dear: 30.0, cheap: 1.0})
+        assert next_id(Timed(crew_for(briefing, budget=40))) == cheap
 
 
 def test_known_winners_come_first_and_known_losers_never(briefing):
-    known = {
-        REFERENCE: outcome("new", REFERENCE, 3.0, blend_weight=0.0),
-        A: outcome("new", A, 1.5, blend_weight=0.4),
-        B: outcome("new", B, 1.0, blend_weight=0.6),
-        C: outcome("new", C, 1.0, status="failed"),
-    }
-    schedule = Timed(
-        briefing,
-        Precedent(known.values(), PROTOCOL.id, METRICS["rmse"]),
-        time.monotonic() + HOUR,
-        lanes=2,
-    )
-    picks = [next_id(schedule) for _ in range(5)]
-    assert (picks[:2], set(picks[2:4]), picks[4]) == ([B, A], {D, E}, None)
+    known = [
+        outcome("new", REFERENCE, 3.0, blend_weight=0.0),
+        outcome("new", A, 1.5, blend_weight=0.4),
+        outcome("new", B, 1.0, blend_weight=0.6),
+        outcome("new", C, 1.0, status="failed"),
+        outcome("new", D, 1.0, status="partial", scores={"rmse": (9.0, None, None)}),
+    ]
+    schedule = Timed(crew_for(briefing, known))
+    assert [next_id(schedule) for _ in range(4)] == [B, A, E, None]
 
 
 def test_counted_trials_wait_for_their_round(briefing):
-    schedule = Counted(briefing, NOTHING, trials=3)
+    schedule = Counted(crew_for(briefing, budget=None), trials=3)
     first = next_id(schedule)
     assert first == briefing.recommend(1, seed=0)[0].pipeline
     assert next_id(schedule, [first]) == REFERENCE
@@ -78,11 +85,9 @@ def test_counted_trials_wait_for_their_round(briefing):
     assert next_id(schedule) is None
 
 
-def test_every_eighth_pick_explores_and_repeats_with_its_seed(briefing):
-    everything = replace(briefing, candidates=list(briefing.pipelines))
-
+def test_every_eighth_pick_explores_and_repeats_with_its_seed(everything):
     def picks(seed):
-        schedule = Counted(everything, NOTHING, trials=8, seed=seed)
+        schedule = Counted(crew_for(everything, budget=None, seed=seed), trials=8)
         return [next_id(schedule) for _ in range(8)]
 
     first, again, other = picks(0), picks(0), picks(1)
@@ -92,8 +97,52 @@ def test_every_eighth_pick_explores_and_repeats_with_its_seed(briefing):
 
 
 def test_the_first_trial_may_overrun_only_until_there_is_a_model(briefing):
-    schedule = Timed(briefing, NOTHING, time.monotonic() - 1, lanes=2)
+    schedule = Timed(crew_for(briefing, budget=1, elapsed=2))
     first = schedule.choose([])
     assert not first.is_overdue()
-    finish(schedule, A, 1.0)
+    schedule.observe(trial_of(first.pipeline, 1.0))
     assert first.is_overdue()
+
+
+def test_a_search_that_no_longer_gains_stops_says_so_and_repeats_its_winner(everything):
+    schedule = Timed(crew_for(everything, restrictions=CATALOG_ONLY))
+    picks = played(schedule, lambda number: 2.0 if 0 < number < 40 else 1.0)
+    assert [pick.pipeline for pick in picks[40:]] == [picks[0].pipeline] * 2
+    assert [pick.splits.protocol.seed for pick in picks[40:]] == [1, 2]
+    assert "Stopped searching" in schedule.decisions[0]
+
+
+@pytest.mark.parametrize(
+    ("whole_budget", "error_of"), [(True, lambda _: 2.0), (False, lambda number: 2 - number / 50)]
+)
+def test_it_goes_on_while_it_gains_or_when_told_to(everything, whole_budget, error_of):
+    crew = crew_for(everything, restrictions=CATALOG_ONLY, whole_budget=whole_budget)
+    assert len({pick.pipeline.id for pick in played(Timed(crew), error_of, most=50)}) == 50
+
+
+@pytest.mark.parametrize(("make", "trials"), [(Timed, 3), (lambda crew: Counted(crew, 9), 4)])
+def test_a_goal_stops_the_run_once_it_is_met(everything, make, trials):
+    schedule = make(crew_for(everything, goal=1.5))
+    picks = played(schedule, lambda number: 1.0 if number == 2 else 2.0)
+    assert len(picks) == trials
+    assert schedule.decisions == ["Stopped, as the goal of RMSE 1.5 was met."]
+
+
+def test_a_long_run_composes_pipelines_the_same_way_each_time_unless_kept_to_the_catalog(
+    everything,
+):
+    def composed(**options):
+        picks = played(Counted(crew_for(everything, budget=None, **options), trials=28))
+        return [pick.pipeline.id for pick in picks if pick.pipeline.id not in shipped()]
+
+    assert composed() == composed() != []
+    assert composed(restrictions=CATALOG_ONLY) == []
+
+
+@pytest.mark.parametrize("member", [B, E])
+def test_what_had_weight_in_similar_blends_is_favoured(store, everything, member):
+    for task in store.tasks():
+        store.set_blend(task.id, store.protocols()[0].id, {B: 0.0, E: 0.0, C: 0.5, member: 0.5})
+    briefing = brief(Library(store), TASK, SPLITS.protocol, Restrictions())
+    crew = crew_for(replace(briefing, candidates=[REFERENCE, B, C, E]), budget=None)
+    assert played(Counted(crew, trials=3))[2].pipeline.id == member

@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 from pipelore.executor.bench import Bench
 from pipelore.executor.pool import WorkerPool
 from pipelore.executor.trials import Pick
-from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.catalog import REFERENCE, catalog
+from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.folds import split
 from tests.samples import customers, task_of
@@ -79,3 +80,20 @@ def test_closing_leaves_no_worker():
         workers = set(psutil.Process().children()) - before
     assert len(workers) == 2
     assert not any(worker.is_running() for worker in workers)
+
+
+@pytest.mark.parametrize(
+    ("objection", "status", "folds"), [("No.", "partial", 1), (None, "complete", 3)]
+)
+def test_an_objection_to_the_first_fold_leaves_out_the_others(pool, objection, status, folds):
+    [trial] = attempt(pool, Pick(REFERENCE, objection=lambda fit: objection))
+    outcome = trial.outcome
+    assert (outcome.status, outcome.folds_finished, trial.cause) == (status, folds, objection)
+    assert (trial.score(TASK.metric) is None) == bool(objection)
+
+
+@pytest.mark.parametrize("rounds", [1, 1_000])
+def test_a_library_that_stops_short_is_noticed(pool, rounds):
+    model = operators()["LogisticRegression"](max_iter=rounds)
+    [trial] = attempt(pool, Pick(PipelineSpec((*catalog("binary")[1].steps[:-1], model))))
+    assert trial.converged == (rounds > 1)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from pipelore.metalearn.experience import experience_of
+from pipelore.metalearn.experience import experience_of, losses_of
 from pipelore.metalearn.history import regrets_of
 from pipelore.pipelines.catalog import REFERENCE
 from tests.samples import PROTOCOL, outcome, task_record
@@ -51,3 +51,10 @@ def test_ties_and_single_losses():
         regrets_of(np.array([0.0, 0, 0, 0.1]), list("abcd")), [0, 0, 0, 1]
     )
     assert np.isnan(regrets_of(np.array([0.3]), ["a"])).all()
+
+
+def test_a_dropped_trial_counts_by_the_fold_that_it_shares_with_the_others():
+    dropped = outcome("t", "dropped", 0, status="partial", scores={"rmse": (2.0, None, None)})
+    losses = losses_of([outcome("t", "whole", [1.0, 4.0, 4.0]), dropped], PROTOCOL, "rmse")
+    assert losses == pytest.approx({"whole": 3.0, "dropped": 6.0}, rel=0.1)
+    assert losses_of([dropped], PROTOCOL, "rmse") == {}

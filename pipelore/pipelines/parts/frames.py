@@ -33,10 +33,10 @@ def as_matrix(frame: pd.DataFrame) -> np.ndarray:
     """The frame as floats. A category becomes its code, which is -1 if missing or new."""
     matrix = np.empty(frame.shape)
     numbers = positions(frame, "numbers")
-    matrix[:, numbers] = frame.iloc[:, numbers].to_numpy(dtype=float).clip(-_LARGEST, _LARGEST)
+    matrix[:, numbers] = frame.iloc[:, numbers].to_numpy(dtype=float)
     for place in positions(frame, "categories"):
         matrix[:, place] = frame.iloc[:, place].cat.codes
-    return matrix
+    return matrix.clip(-_LARGEST, _LARGEST, out=matrix)
 
 
 @dataclass(repr=False, eq=False)

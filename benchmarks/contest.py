@@ -1,0 +1,130 @@
+"""What the benchmarks of whole runs share: tasks, test rows, a graph blind to them, and results."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+from benchmarks.entrants import TARGET
+from pipelore.kg.starter import keep_out
+from pipelore.metalearn.derived import derive
+from pipelore.metalearn.inference import current_version
+from pipelore.metalearn.memory import recall
+from pipelore.metalearn.opening import open_graph
+from pipelore.tables.metrics import DEFAULT_METRICS, Truth
+
+RESULTS = Path(__file__).parent / "results"
+
+# Eight of each problem across the sizes, listed before any was run. No setting is chosen on them.
+REPORTED = (
+    *("cylinder_bands:band_type", "credit_approval:class", "juice:Purchase"),
+    *("ozone_eighthr:Class", "stroke:stroke", "coil2000:target", "eeg_eye_state:Class"),
+    *("credit_default_taiwan:default", "soybean:class", "vowel:Class"),
+    *("yeast:class_protein_localization", "mfeat_factors:class", "splice:Class"),
+    *("marketing_income:INCOME", "letter:class", "fars:INJURY_SEVERITY", "boston:class"),
+    *("socmob:counts_for_sons_current_occupation", "communities_crime:v127"),
+    *("abalone:Class_number_of_rings", "cpu_act:usr", "ailerons:goal"),
+    *("cal_housing:medianHouseValue", "protein_casp:RMSD"),
+)
+# From the families that are set aside for tuning.
+TUNING = (
+    *("titanic:Survived", "spambase:class", "jm1:defects", "electricity:class"),
+    *("eucalyptus:Utility", "one_hundred_plants_shape:Class", "first_order_theorem_proving:Class"),
+    *("pendigits:class", "qsar_fish_toxicity:v6", "ames_house_prices:SalePrice", "pol:foo"),
+    "house8l:price",
+)
+
+
+@dataclass(frozen=True)
+class Exam:
+    """One task's rows. Classes are numbered, so that every system's columns come in one order."""
+
+    name: str
+    problem: str
+    train: pd.DataFrame
+    test: pd.DataFrame
+
+    def loss(self, prediction: np.ndarray) -> float:
+        metric = DEFAULT_METRICS[self.problem]
+        score = metric.score(Truth(self.test[TARGET].to_numpy()), prediction)
+        assert score is not None
+        return float(f"{metric.loss(score):.6g}")
+
+
+def corpus_entries(corpus: Path, names: Sequence[str]) -> pd.DataFrame:
+    """The smallest first."""
+    return pd.read_csv(corpus / "tasks.csv").set_index("task").loc[list(names)].sort_values("rows")
+
+
+def exams(corpus: Path, names: Sequence[str]) -> Iterator[Exam]:
+    for name, entry in corpus_entries(corpus, names).iterrows():
+        frame = pd.read_parquet(corpus / entry.table).dropna(subset=[entry.target])
+        y, is_classes = frame.pop(entry.target), entry.problem != "regression"
+        frame[TARGET] = pd.factorize(y, sort=True)[0] if is_classes else y.astype(float)
+        parts = train_test_split(
+            frame, test_size=0.25, random_state=0, stratify=y if is_classes else None
+        )
+        yield Exam(str(name), entry.problem, *(part.reset_index(drop=True) for part in parts))
+
+
+class BlindGraph:
+    """The starter without some families, and a network that was trained without them.
+
+    It is kept in `folder`, with the cache that any earlier command would have left.
+    """
+
+    def __init__(self, folder: Path, families: Collection[str]) -> None:
+        self._in_use, self._pristine = folder / "in use", folder / "pristine"
+        self._file = self._in_use / "graph.db"
+        os.environ["PIPELORE_CACHE"] = str(self._in_use / "cache")
+        self._families = families
+
+    def fresh(self) -> Path:
+        """Its file, with nothing of an earlier run in it."""
+        if not self._pristine.exists():
+            self._make(self._families)
+        shutil.rmtree(self._in_use, ignore_errors=True)
+        shutil.copytree(self._pristine, self._in_use)
+        return self._file
+
+    def _make(self, families: Collection[str]) -> None:
+        shutil.rmtree(self._in_use, ignore_errors=True)
+        with open_graph(self._file) as store:
+            hidden = {each.task for each in recall(store).experiences if each.family in families}
+            for task in hidden:
+                keep_out(store, task)
+                store.forget(task)
+            derive(store)
+            learn = [sys.executable, "-m", "pipelore", "learn", "--graph", str(self._file)]
+            subprocess.run(learn, check=True, stdout=sys.stderr)
+            assert hidden.isdisjoint(current_version(store).tasks)
+            recall(store)
+        shutil.copytree(self._in_use, self._pristine)
+
+
+class Ledger:
+    """One system's results, a line of JSON each, so that an interrupted benchmark goes on."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        lines = file.read_text().splitlines() if file.exists() else []
+        self.rows: list[dict[str, Any]] = [json.loads(line) for line in lines]
+
+    def has(self, task: str, budget: float) -> bool:
+        return any((row["task"], row["budget"]) == (task, budget) for row in self.rows)
+
+    def add(self, **row: Any) -> None:
+        self.rows.append(row)
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        with self._file.open("a") as file:
+            print(json.dumps(row), file=file)
+        print(self._file.stem, row, file=sys.stderr)

@@ -1,0 +1,96 @@
+"""Fit a peer, or predict with any system's saved model. `contest.py` runs this as a script.
+
+It imports a system only when asked for it, so it also runs in the peers' environment.
+"""
+
+import json
+import pickle
+import sys
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+TARGET = "what to predict"
+CORES = 2
+
+_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
+_BAGGED = {
+    "presets": "best_quality",
+    "num_bag_folds": 5,
+    "num_stack_levels": 0,
+    "dynamic_stacking": False,
+    "ag_args_ensemble": {"fold_fitting_strategy": "sequential_local"},
+}
+
+
+def fit(system: str, problem: str, folder: Path, train: pd.DataFrame, budget: float) -> None:
+    if system.startswith("autogluon"):
+        from autogluon.tabular import TabularPredictor
+
+        predictor = TabularPredictor(
+            TARGET, problem, _METRICS[problem], path=str(folder), verbosity=0
+        )
+        options = _BAGGED if system == "autogluon_bagged" else {}
+        predictor.fit(train, time_limit=budget, num_cpus=CORES, **options)
+        return
+    X, y = train.drop(columns=TARGET), train[TARGET]
+    model: Any
+    if system == "flaml":
+        from flaml import AutoML
+
+        task = "regression" if problem == "regression" else "classification"
+        model = AutoML(task=task, metric=_METRICS[problem], n_jobs=CORES, seed=0, verbose=0)
+        model.fit(X, y, time_budget=budget)
+    else:
+        from lightgbm import LGBMClassifier, LGBMRegressor
+
+        model = (LGBMRegressor if problem == "regression" else LGBMClassifier)(verbosity=-1)
+        model.fit(_for_lightgbm(X), y)
+    folder.mkdir()
+    (folder / "model.pkl").write_bytes(pickle.dumps(model))
+
+
+def load(system: str, problem: str, folder: Path) -> Callable[[pd.DataFrame], Any]:
+    """A function from rows to values or class probabilities, with every model in memory."""
+    model: Any
+    if system.startswith("pipelore"):
+        from pipelore.executor.model import load_model
+
+        model = load_model(folder)
+        order = np.argsort([int(label) for label in model.record.classes])
+        return lambda rows: model.estimate(rows)[:, order] if len(order) else model.estimate(rows)
+    if system.startswith("autogluon"):
+        from autogluon.tabular import TabularPredictor
+
+        model = TabularPredictor.load(str(folder))
+        model.persist()
+    else:
+        model = pickle.loads((folder / "model.pkl").read_bytes())
+    method = model.predict if problem == "regression" else model.predict_proba
+    return (lambda rows: method(_for_lightgbm(rows))) if system == "lightgbm" else method
+
+
+def _for_lightgbm(X: pd.DataFrame) -> pd.DataFrame:
+    """It takes neither text nor every character in a name."""
+    words = X.select_dtypes(exclude=["number", "bool"])
+    X = X.astype(dict.fromkeys(words, "category"))
+    return X.set_axis([f"x{place}" for place in range(X.shape[1])], axis=1)
+
+
+def main(action: str, system: str, problem: str, folder: str, table: str, last: str) -> None:
+    rows = pd.read_parquet(table)
+    if action == "fit":
+        fit(system, problem, Path(folder), rows, budget=float(last))
+        return
+    predict = load(system, problem, Path(folder))
+    np.save(last, np.asarray(predict(rows), dtype=float))
+    seconds = np.median(timeit.repeat(lambda: predict(rows.iloc[:1]), number=1, repeat=5))
+    print(json.dumps(round(1_000 * seconds, 1)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,51 @@
+"""Time `pipelore run` on a made-up CSV file of 1,000,000 rows by 30 columns, and test its model."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from sklearn.datasets import make_classification
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.timing import usage_of
+from pipelore.executor.model import load_model
+
+_TEST_ROWS = 50_000
+
+
+def made_up(rows: int) -> pd.DataFrame:
+    """25 numbers, 5 categories and two classes."""
+    X, y = make_classification(
+        rows, 30, n_informative=15, n_clusters_per_class=12, flip_y=0.05, random_state=0
+    )
+    frame = pd.DataFrame(X.round(4)).add_prefix("x")
+    for name in frame.columns[:5]:
+        frame[name] = pd.qcut(frame[name], 12, labels=list("abcdefghijkl"))
+    return frame.assign(y=y)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--budget", type=float, default=120)
+    given = parser.parse_args()
+    frame = made_up(given.rows + _TEST_ROWS)
+    test = frame.iloc[given.rows :]
+    with tempfile.TemporaryDirectory() as folder:
+        table, model = Path(folder, "table.csv"), Path(folder, "model")
+        frame.iloc[: given.rows].to_csv(table, index=False)
+        command, graph = [sys.executable, "-m", "pipelore"], ["--graph", f"{folder}/graph.db"]
+        usage_of([*command, "stats", *graph])
+        options = ["--target", "y", "--budget", given.budget, "--out", model, *graph]
+        usage = usage_of([*command, "run", table, *options])
+        score = roc_auc_score(test["y"], load_model(model).estimate(test)[:, 1])
+    print(usage.printed)
+    print(
+        f"{usage.seconds} s and {usage.megabytes} MB; ROC AUC {score:.4f} on {len(test):,} new rows"
+    )
+
+
+if __name__ == "__main__":
+    main()

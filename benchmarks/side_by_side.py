@@ -1,0 +1,178 @@
+"""Pipelore beside LightGBM, FLAML and AutoGluon: the same rows, cores and seconds, one at a time.
+
+Results are kept by system, task and budget. Delete a system's file to measure it anew.
+"""
+
+import argparse
+import json
+import math
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import entrants
+from benchmarks.contest import (
+    REPORTED,
+    RESULTS,
+    TUNING,
+    BlindGraph,
+    Exam,
+    Ledger,
+    corpus_entries,
+    exams,
+)
+from benchmarks.timing import usage_of
+
+NAMES = {
+    "pipelore": "Pipelore",
+    "autogluon_bagged": "AutoGluon, bagged",
+    "autogluon": "AutoGluon, default",
+    "flaml": "FLAML",
+    "lightgbm": "LightGBM",
+    "pipelore_empty": "Pipelore, empty graph",
+}
+BUDGETS = 10, 30, 120
+LARGEST = 8  # only these get the longest budget
+# Our budget, the rival and its budget, and the share of tasks to be won.
+TARGETS = (
+    (30, "autogluon_bagged", 30, 0.65),
+    (30, "autogluon", 30, 0.65),
+    (30, "flaml", 30, 0.85),
+    (10, "flaml", 30, 0.70),
+    (10, "pipelore_empty", 10, 0.70),
+)
+_MOST_STOLEN, _ATTEMPTS = 0.15, 3
+
+
+def measure(system: str, exam: Exam, budget: int, graph: BlindGraph, python: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        train, test, model = (Path(folder, name) for name in ("a.parquet", "b.parquet", "model"))
+        exam.train.to_parquet(train)
+        exam.test.drop(columns=entrants.TARGET).to_parquet(test)
+        is_ours = system.startswith("pipelore")
+        script = [sys.executable if is_ours else python, entrants.__file__]
+        about = [system, exam.problem, model]
+        command: list[object] = [*script, "fit", *about, train, budget]
+        if is_ours:
+            command = [sys.executable, "-m", "pipelore", "run", train, "--json", "--out", model]
+            command += ["--target", entrants.TARGET, "--problem", exam.problem, "--budget", budget]
+            empty = ["--no-starter", "--graph", Path(folder, "empty.db")]
+            command += ["--graph", graph.fresh()] if system == "pipelore" else empty
+        try:
+            fitting = usage_of(command)
+            predicting = usage_of([*script, "predict", *about, test, f"{folder}/predicted.npy"])
+        except RuntimeError as error:
+            print(error, file=sys.stderr)
+            return {"loss": None, "stolen": 0.0}
+        result = {
+            "loss": exam.loss(np.load(f"{folder}/predicted.npy")),
+            "seconds": fitting.seconds,
+            "megabytes": fitting.megabytes,
+            "stolen": fitting.stolen,
+            "size": round(sum(file.stat().st_size for file in model.rglob("*")) / 1e6, 2),
+            "latency": json.loads(predicting.printed.splitlines()[-1]),
+        }
+    if is_ours:
+        run = json.loads(fitting.printed)
+        result["fitting"] = round(sum(trial["seconds"] for trial in run["trials"]), 1)
+        result["estimate"], result["trials"] = run["score"], len(run["trials"])
+        result["stopped"] = any(each.startswith("Stopped") for each in run["decisions"])
+    return result
+
+
+def run(given: argparse.Namespace, ledgers: dict[str, Ledger]) -> None:
+    names, stop = TUNING if given.tuning else REPORTED, time.monotonic() + 60 * given.minutes
+    entries = corpus_entries(given.corpus, names)
+    graph = BlindGraph(given.graph, set(entries.family))
+    for budget in given.budgets:
+        chosen = entries.index[-LARGEST:] if budget == BUDGETS[-1] else entries.index
+        for exam in exams(given.corpus, list(chosen)):
+            for system in given.systems:
+                # LightGBM takes no budget, so one fit stands for them all.
+                only_briefly = system in ("lightgbm", "pipelore_empty") and budget != BUDGETS[0]
+                if (
+                    only_briefly
+                    or ledgers[system].has(exam.name, budget)
+                    or time.monotonic() > stop
+                ):
+                    continue
+                attempt = partial(measure, system, exam, budget, graph, given.peers)
+                for _ in range(_ATTEMPTS):
+                    if (result := attempt())["stolen"] <= _MOST_STOLEN:
+                        break
+                ledgers[system].add(task=exam.name, budget=budget, **result)
+
+
+def report(ledgers: dict[str, Ledger]) -> Iterator[str]:
+    rows = pd.DataFrame([row | {"system": s} for s, each in ledgers.items() for row in each.rows])
+    plain = rows[rows.system == "lightgbm"]
+    rows = pd.concat([rows, *(plain.assign(budget=budget) for budget in BUDGETS[1:])])
+    rows["loss"] = rows.loss.astype(float).fillna(math.inf)  # no model is the worst result
+    losses = rows.pivot_table("loss", "task", ["system", "budget"])
+    yield "| Pipelore at | Against | Better on | Median loss, over theirs | Target |"
+    yield "|---" * 5 + "|"
+    for budget, rival, theirs, target in TARGETS:
+        if {("pipelore", budget), (rival, theirs)} <= set(losses):
+            ratios = (losses["pipelore", budget] / losses[rival, theirs]).dropna()
+            won = f"{(ratios < 1).sum()} of {len(ratios)}, {(ratios < 1).mean():.0%}"
+            against = f"{NAMES[rival]} at {theirs} s"
+            yield f"| {budget} s | {against} | {won} | {ratios.median():.3f} | {target:.0%} |"
+    for budget, part in rows[rows.system != "pipelore_empty"].groupby("budget"):
+        yield from _standings(part[part.task.isin(part.task[part.system == "pipelore"])], budget)
+    yield from _timekeeping(rows[rows.system == "pipelore"])
+
+
+def _standings(rows: pd.DataFrame, budget: object) -> Iterator[str]:
+    losses = rows.pivot_table("loss", "task", "system")
+    ranks = losses.rank(axis=1)
+    headings = "Wins | Mean rank | Wall time | Longest | Memory | Model | One row"
+    yield f"\n| {budget} s, {len(losses)} tasks | {headings} |"
+    yield "|---" * 8 + "|"
+    for system in ranks.mean().sort_values().index:
+        own = rows[rows.system == system]
+        yield (
+            f"| {NAMES[system]} | {(ranks[system] == 1).sum()} | {ranks[system].mean():.2f} "
+            f"| {own.seconds.median():.1f} s | {own.seconds.max():.1f} s "
+            f"| {own.megabytes.median():.0f} MB | {own['size'].median():.1f} MB "
+            f"| {own.latency.median():.0f} ms |"
+        )
+
+
+def _timekeeping(ours: pd.DataFrame) -> Iterator[str]:
+    late = ours[~(ours.seconds <= ours.budget + np.maximum(0.1 * ours.budget, 2))]
+    yield f"\nLate: {len(late)} of {len(ours)} runs {late.task.tolist()}"
+    whole = ours[(ours.budget == BUDGETS[1]) & ~ours.stopped.astype(bool)]
+    busy = whole.fitting / (entrants.CORES * whole.seconds)
+    yield f"Fitting: {busy.median():.0%} of both cores in the median, {busy.min():.0%} at least"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="the folder that holds tasks.csv and tables/")
+    parser.add_argument("peers", help="the Python of an environment that has the peers")
+    parser.add_argument("graph", type=Path, help="a folder in which to keep the blind graph")
+    parser.add_argument("--systems", nargs="*", choices=NAMES, default=list(NAMES))
+    parser.add_argument("--budgets", nargs="+", type=int, choices=BUDGETS, default=BUDGETS)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="start no fit after this")
+    parser.add_argument("--tuning", type=Path, help="use the tuning tasks, and keep results here")
+    parser.add_argument("--losses", action="store_true", help="print every task's test loss")
+    given = parser.parse_args()
+    folder = given.tuning or RESULTS / "side_by_side"
+    ledgers = {system: Ledger(folder / f"{system}.jsonl") for system in NAMES}
+    run(given, ledgers)
+    if ledgers["pipelore"].rows:
+        print("\n".join(report(ledgers)))
+    if given.losses:
+        rows = [row | {"system": s} for s, each in ledgers.items() for row in each.rows]
+        print(pd.DataFrame(rows).pivot_table("loss", ["budget", "task"], "system").to_string())
+
+
+if __name__ == "__main__":
+    main()
