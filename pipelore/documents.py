@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from pipelore.checks.findings import Finding, findings_of
+from pipelore.checks.findings import Finding
 from pipelore.executor.leaderboard import TrialRow
 from pipelore.metalearn.adviser import Evidence
-from pipelore.metalearn.profile import profile_of
+from pipelore.metalearn.profile import profiled_record
 from pipelore.metalearn.recommender import Briefing, Recommendation
 from pipelore.tables.metrics import Problem
 from pipelore.tables.sizing import splits_for
@@ -60,6 +60,8 @@ class RunResult:
     findings: list[Finding]
     run: str
     score: float | None
+    interval: tuple[float, float] | None
+    verdicts: list[str]
     decisions: list[str]
     trials: list[TrialRow]
 
@@ -85,7 +87,7 @@ def of_profile(task: Task) -> Profile:
     return Profile(
         problem=task.problem,
         rows=task.rows,
-        profile=profile_of(task),
+        profile=profiled_record(task).profile,
         metric=task.metric.name,
         folds=splits_for(task, None, 0).protocol.folds,
         kinds=dict(Counter(column.kind for column in task.columns)),
@@ -103,7 +105,7 @@ def of_recommendations(
     return Recommendations(
         task=_of_task(task, briefing),
         notices=[*(task.notices if task else ()), *briefing.notices],
-        findings=findings_of(task) if task else [],
+        findings=list(briefing.findings),
         past_tasks=briefing.adviser.neighbours,
         recommendations=[
             RecommendedPipeline(
@@ -121,11 +123,13 @@ def of_recommendations(
 
 def of_run(result: "Result") -> RunResult:
     return RunResult(
-        task=_of_task(result.task, result.briefing),
-        notices=list(result.task.notices),
-        findings=findings_of(result.task),
+        task=_of_task(result.plan.task, result.briefing),
+        notices=list(result.plan.task.notices),
+        findings=result.findings,
         run=result.record.id,
         score=result.record.score,
+        interval=result.record.interval,
+        verdicts=list(result.record.verdicts),
         decisions=list(result.record.decisions),
         trials=result.leaderboard,
     )

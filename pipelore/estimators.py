@@ -17,19 +17,21 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pipelore.checks.findings import findings_of
 from pipelore.errors import PipeloreError
-from pipelore.executor.model import save_model
+from pipelore.executor.folder import save_model
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.pool import WorkerPool
 from pipelore.executor.run import execute
+from pipelore.explaining.papers import papers_of
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.opening import open_graph
 from pipelore.tables.names import clean_names
 from pipelore.tables.protocol import checked_seed
 from pipelore.tables.target import Label, as_label
 from pipelore.tables.task import Task, TaskOptions, read_task
+
+_KINDS_TO_WARN_OF = ("leak", "drift", "identifier")
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -56,9 +58,9 @@ class _Estimator(BaseEstimator):
     n_jobs: int | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a model folder, which `pipelore predict` reads."""
+        """Write a model folder, which `pipelore predict` reads, with the run's report."""
         check_is_fitted(self)
-        save_model(self._model, Path(folder))
+        save_model(self._model, Path(folder), self._papers)
 
     @property
     def pipeline_(self) -> Pipeline:
@@ -98,16 +100,19 @@ class _Estimator(BaseEstimator):
         plan = plan_run(self._task(features, y, sample_weight, **given), options)
         with WorkerPool(self.n_jobs) as pool, open_graph(self.graph, starter=self.starter) as store:
             result = execute(plan, store, pool, started)
-        for notice in (*plan.task.notices, *(each.message for each in findings_of(plan.task))):
+        grave = [str(each) for each in result.findings if each.kind in _KINDS_TO_WARN_OF]
+        doubts = () if result.assessment.beats_a_constant else result.record.verdicts[:1]
+        for notice in (*plan.task.notices, *grave, *doubts):
             warnings.warn(notice, stacklevel=3)
 
-        self._model = result.model
+        self._model, self._papers = result.model, papers_of(result)
         self._names = clean_names(features.columns)
         self.n_features_in_ = features.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in features.columns):
             self.feature_names_in_ = features.columns.to_numpy(dtype=object)
-        self.score_ = result.record.score
+        self.score_, self.interval_ = result.record.score, result.record.interval
+        self.findings_ = result.findings
         self.leaderboard_ = pd.DataFrame(result.leaderboard)
         return plan.task
 
@@ -151,7 +156,8 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
 
     The parameters are the options of `pipelore run`. Outcomes reach the graph only with
     `remember=True`, since an outer cross-validation would otherwise learn from its own folds.
-    After `fit`, `score_` estimates the model's score and `leaderboard_` lists the trials.
+    After `fit`, `score_` estimates the model's score within `interval_`, `leaderboard_` lists the
+    trials and `findings_` what the data checks found.
     """
 
     positive: Label | None = None

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 
-from pipelore.checks.findings import findings_of
 from pipelore.errors import PipeloreError
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.library import Library
@@ -64,7 +63,6 @@ def recommend(
     protocol = splits_for(task, None, seed).protocol
     with open_graph(graph, starter=starter) as store:
         briefing = brief(Library(store), task, protocol, restrictions)
-    findings = [finding.message for finding in findings_of(task)]
-    for notice in (*task.notices, *findings, *briefing.notices):
+    for notice in (*task.notices, *map(str, briefing.findings), *briefing.notices):
         warnings.warn(notice, stacklevel=2)
     return briefing.recommend(top, protocol.seed)

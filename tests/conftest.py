@@ -1,6 +1,7 @@
 """Graphs and workers for tests to use, and a fence around the user's own graph."""
 
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -147,3 +148,16 @@ def unruly(tmp_path):
         forget_operators()
         yield registry.operators()["unruly"]
     forget_operators()
+
+
+@pytest.fixture
+def run(store, pool):
+    from pipelore.executor.options import RunOptions
+    from pipelore.executor.plan import plan_run
+    from pipelore.executor.run import execute
+
+    def carry_out(task, on_trial=None, **options):
+        plan = plan_run(task, RunOptions(**options))
+        return execute(plan, store, pool, time.monotonic(), on_trial)
+
+    return carry_out

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from pipelore import PipeloreClassifier, PipeloreError, PipeloreRegressor, recommend
-from pipelore.executor.model import load_model
+from pipelore.executor.folder import load_model
 from pipelore.kg.location import open_store
 from tests.samples import customers, task_of
 

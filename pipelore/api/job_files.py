@@ -86,14 +86,10 @@ class JobFolder:
         self._write("owner.json", owner)
         self.work.mkdir()
         (self.work / "request").write_bytes(msgspec.msgpack.encode(request))
-        self._write("fields.json", request.fields)
         self.save(job)
 
     def request(self) -> Request:
         return msgspec.msgpack.decode((self.work / "request").read_bytes(), type=Request)
-
-    def fields(self) -> dict[str, Any]:
-        return self._read("fields.json", dict) or {}
 
     def ending(self) -> Ending | None:
         return self._read("ending.json", Ending)

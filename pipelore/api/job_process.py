@@ -33,11 +33,10 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
     with WorkerPool() as pool, open_store(request.graph) as store:
         from pipelore import documents
         from pipelore.api.forms import RunFields
-        from pipelore.executor.leaderboard import TrialRow
-        from pipelore.executor.model import save_model
+        from pipelore.executor.folder import save_model
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
-        from pipelore.executor.trials import Trial
+        from pipelore.explaining.papers import papers_of
         from pipelore.tables.task import read_task
 
         fields = RunFields(**request.fields)
@@ -56,12 +55,15 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
                 **judged,
             },
         )
-
-        def on_trial(trial: Trial, row: TrialRow) -> None:
-            folder.tell("trial", asdict(row) | {"elapsed": round(time.monotonic() - started, 2)})
-
-        result = execute(plan, store, pool, started, on_trial)
-    save_model(result.model, folder.model)
+        result = execute(
+            plan,
+            store,
+            pool,
+            started,
+            lambda _, row: folder.tell("trial", asdict(row)),
+            lambda leak: folder.tell("finding", asdict(leak)),
+        )
+    save_model(result.model, folder.model, papers_of(result))
     return asdict(documents.of_run(result))
 
 

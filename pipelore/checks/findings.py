@@ -1,26 +1,31 @@
-"""Findings about a task's columns."""
+"""What a check found. Fields are only ever added."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
-from pipelore.tables.task import Task
+Kind = Literal["leak", "identifier", "duplicates", "missing", "imbalance", "label_errors", "drift"]
+
+MOST_ROWS_LISTED = 200
+_MOST_NAMES_LISTED = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
-    kind: str
-    columns: tuple[str, ...]
-    message: str
+    kind: Kind
+    columns: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()  # counted from 1 below the header, the most telling first
+    evidence: dict[str, float] = field(default_factory=dict)
+    message: str  # what was seen. It may quote cells, so the graph never holds it.
+    action: str  # what was done about it, or should be
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.action}"
 
 
-def findings_of(task: Task) -> list[Finding]:
-    has_role = {task.target, task.group, task.time, task.weight}
-    return [
-        Finding(
-            "identifier",
-            (column.name,),
-            f"{column.name!r} names rows and does not describe them, so it is left out. "
-            "If it is a feature, give its kind with --kind.",
-        )
-        for column in task.table.columns
-        if column.kind == "identifier" and column.name not in has_role
-    ]
+def listed(names: Sequence[object]) -> str:
+    """Such as `'a', 'b' and 'c'`."""
+    words = [repr(name) for name in names[:_MOST_NAMES_LISTED]]
+    if len(names) > _MOST_NAMES_LISTED:
+        words.append(f"{len(names) - _MOST_NAMES_LISTED:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from pipelore.cli.experiments import rerun, runs
 from pipelore.cli.graph import export, forget, stats
 from pipelore.cli.ingest import ingest
 from pipelore.cli.learning import evaluate, learn
@@ -22,6 +23,8 @@ INTERRUPTED = 130
         recommend,
         run,
         predict,
+        runs,
+        rerun,
         profile,
         ingest,
         export,

@@ -101,7 +101,7 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         write=not given["no_write"],
     )
     with WorkerPool() as pool:
-        from pipelore.executor.model import check_destination, save_model
+        from pipelore.executor.folder import check_destination, save_model
 
         check_destination(out)
         task = task_from(given)
@@ -110,6 +110,7 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         from pipelore.cli import text
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
+        from pipelore.explaining.papers import papers_of
 
         plan = plan_run(task, options)
         with graph_from(given) as store:
@@ -118,15 +119,16 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
                 store,
                 pool,
                 started,
-                lambda _, row: note(text.of_progress(row, time.monotonic() - started)),
+                lambda _, row: note(text.of_progress(row)),
+                lambda leak: note("\n".join(text.of_findings([leak])), keep_lines=True),
             )
-    save_model(result.model, out)
+    save_model(result.model, out, papers_of(result))
     for decision in result.record.decisions:
         note(decision)
     if as_json:
         show_json(asdict(documents.of_run(result)) | {"model": str(out)})
     else:
-        show(text.of_run(result, plan, out))
+        show(text.of_run(result, out))
 
 
 @click.command()
@@ -141,8 +143,13 @@ def predict(
     folder: Path, table: Path, proba: bool, out: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Predict every row of TABLE with the model in FOLDER, as CSV."""
-    from pipelore.executor.model import load_model
-    from pipelore.executor.predictions import as_columns, new_label_notices, prediction_table
+    from pipelore.executor.folder import load_model
+    from pipelore.executor.predictions import (
+        as_columns,
+        drift_in,
+        new_label_notices,
+        prediction_table,
+    )
     from pipelore.tables.table import read_cells
     from pipelore.tables.writing import as_csv, write_csv
 
@@ -151,12 +158,13 @@ def predict(
     if out and out.exists() and out.samefile(table.expanduser()):
         raise PipeloreError(f"{out} is the table itself. Choose another --out.")
     predictions = prediction_table(model, cells, proba=proba, keep=given["keep"])
-    for notice in new_label_notices(model, cells):
+    findings = drift_in(model, cells)
+    for notice in (*new_label_notices(model, cells), *map(str, findings)):
         note(notice)
     if out:
         write_csv(predictions, out)
         note(f"Wrote {len(predictions):,} predictions to {out}.")
     if as_json:
-        show_json(vars(as_columns(predictions)))
+        show_json(vars(as_columns(predictions)) | {"findings": list(map(asdict, findings))})
     elif not out:
         click.echo(as_csv(predictions), nl=False)

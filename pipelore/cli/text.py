@@ -2,18 +2,16 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipelore.checks.findings import findings_of
+from pipelore.checks.findings import Finding
 from pipelore.executor.leaderboard import TrialRow
 from pipelore.metalearn.recommender import Briefing, Recommendation
-from pipelore.tables.protocol import Protocol
 from pipelore.tables.task import UNUSABLE_KINDS, Task
 
 if TYPE_CHECKING:
-    from pipelore.executor.plan import Plan
     from pipelore.executor.run import Result
 
 _WIDTH = 100
@@ -26,6 +24,7 @@ def of_recommendations(
     task: Task, briefing: Briefing, recommendations: Sequence[Recommendation]
 ) -> Iterator[str]:
     yield from _of_task(task, briefing)
+    yield from of_findings(briefing.findings)
     yield ""
     past = briefing.adviser.neighbours
     yield f"Most worth trying, by {past:,} past tasks:" if past else "In the default order:"
@@ -44,13 +43,20 @@ def of_recommendations(
             )
 
 
-def of_progress(row: TrialRow, elapsed: float) -> str:
-    return f"{elapsed:>6.1f} s  {_score(row):>13}  {row.description}"
+def of_progress(row: TrialRow) -> str:
+    return f"{row.elapsed:>6.1f} s  {row.spelt_score:>13}  {row.description}"
 
 
-def of_run(result: "Result", plan: "Plan", folder: Path) -> Iterator[str]:
+def of_findings(findings: Iterable[Finding]) -> Iterator[str]:
+    for finding in findings:
+        yield from _wrapped("LEAK      " if finding.kind == "leak" else "Finding   ", str(finding))
+
+
+def of_run(result: "Result", folder: Path) -> Iterator[str]:
+    plan, record = result.plan, result.record
     rows, metric = result.leaderboard, plan.task.metric
     yield from _of_task(plan.task, result.briefing)
+    yield from of_findings(each for each in result.findings if each.kind != "leak")
     yield ""
     yield f"{metric.label:>17}  {'CPU':>7}  Blend  Pipeline"
     shown = [
@@ -60,17 +66,22 @@ def of_run(result: "Result", plan: "Plan", folder: Path) -> Iterator[str]:
     ]
     for row in shown:
         share = f"{row.weight:.0%}" if row.weight else ""
-        figures = f"{_score(row):>17}  {_seconds(row.seconds):>7}  {share:>5}  "
+        figures = f"{row.spelt_score:>17}  {_seconds(row.seconds):>7}  {share:>5}  "
         cause = f" {row.cause}" if row.status == "failed" else ""
         yield from _wrapped(figures, f"{row.description} [{row.pipeline}]{cause}")
     if more := len(rows) - len(shown):
         yield f"{'':>35}and {more} more"
     yield ""
-    if result.record.score is not None:
-        how = _validation(plan.splits.protocol)
-        what = "best pipeline" if plan.options.single else "blend"
-        yield f"Score     {metric.label} {result.record.score:.5g} for the {what}, on {how}"
+    if record.score is not None:
+        what = "single pipeline" if plan.options.single else "blend"
+        span = " (95%: {:.5g} to {:.5g})".format(*record.interval) if record.interval else ""
+        how = plan.splits.protocol.in_words
+        yield f"Score     {metric.label} {record.score:.5g}{span} for the {what}, on {how}"
+    yield from of_findings(each for each in result.findings if each.kind == "leak")
+    for verdict in record.verdicts:
+        yield from _wrapped("Verdict   ", verdict)
     yield f"Model     {folder}"
+    yield f"Report    {folder / 'report.html'}"
     kept = "written to the graph" if plan.options.write else "not written to the graph"
     yield f"Run       {result.record.id}: {len(rows)} pipelines tried, {kept}"
 
@@ -97,8 +108,6 @@ def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:
         yield from _wrapped(f"{heading:<10}", f"{kind}: {', '.join(names[:_MOST_NAMES])}{more}")
     if briefing.record.patterns:
         yield from _wrapped("Patterns  ", ", ".join(briefing.record.patterns))
-    for finding in findings_of(task):
-        yield from _wrapped("Finding   ", finding.message)
 
 
 def _wrapped(heading: str, words: str) -> list[str]:
@@ -112,13 +121,6 @@ def _wrapped(heading: str, words: str) -> list[str]:
     )
 
 
-def _score(row: TrialRow) -> str:
-    if row.score is not None:
-        return f"{row.score:#.5g}".removesuffix(".")
-    words = {"complete": "undefined", "partial": "dropped"}
-    return words.get(row.status, row.status.replace("_", " "))
-
-
 def _seconds(seconds: float) -> str:
     return f"{seconds:,.0f} s" if seconds >= 10 else f"{max(seconds, 0.1):.1f} s"
 
@@ -126,12 +128,3 @@ def _seconds(seconds: float) -> str:
 def _ordinal(number: int) -> str:
     endings = {} if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}
     return f"{number}{endings.get(number % 10, 'th')}"
-
-
-def _validation(protocol: Protocol) -> str:
-    return {
-        "folds": f"{protocol.folds} folds",
-        "holdout": "held-out rows",
-        "time": "the latest period" if protocol.folds == 1 else f"{protocol.folds} later periods",
-        "given": "the validation table",
-    }[protocol.scheme]

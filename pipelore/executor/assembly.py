@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from pipelore.checks.drift import spreads_of
+from pipelore.checks.sample import Sample
 from pipelore.errors import PipeloreError
 from pipelore.executor.entries import Entry
 from pipelore.executor.model import FORMAT_VERSION, Member, Model, ModelRecord
 from pipelore.executor.standings import Lineup, Standings
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.pipelines.registry import describe
+from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.task import Task
 
@@ -24,10 +27,10 @@ def seconds_for_pipelines(task: Task, milliseconds: float) -> float:
     return max(1e-9, _SHARE_OF_THE_LATENCY * milliseconds / 1_000 - reading)
 
 
-def assemble(standings: Standings, lineup: Lineup, run: RunRecord) -> Model:
-    task, factors = standings.task, lineup.blend.class_factors
-    files = _files(lineup, standings)
-    kinds = {column.kind for column in task.columns}
+def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) -> Model:
+    """`files` has the fitted pipelines for each part of the run's recipe."""
+    assert run.recipe is not None
+    task, kinds = sample.task, {column.kind for column in sample.task.columns}
     record = ModelRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run.id,
@@ -38,19 +41,21 @@ def assemble(standings: Standings, lineup: Lineup, run: RunRecord) -> Model:
         score=run.score,
         columns=task.columns,
         classes=task.classes,
-        class_factors=None if factors is None else tuple(factors.tolist()),
+        class_factors=run.recipe.class_factors,
+        sharpness=run.recipe.sharpness,
         members=tuple(
             Member(
-                pipeline=entry.pipeline,
-                description=describe(entry.pipeline, kinds),
-                weight=weight,
-                files=tuple(file.name for file in files[entry]),
+                pipeline=PipelineSpec(part.steps),
+                description=describe(PipelineSpec(part.steps), kinds),
+                weight=part.weight,
+                files=tuple(file.name for file in bag),
             )
-            for entry, weight in lineup.members
+            for part, bag in zip(run.recipe.parts, files, strict=True)
         ),
         libraries=run.libraries,
+        spreads=spreads_of(sample),
     )
-    return Model(record, {file.name: file.read_bytes() for bag in files.values() for file in bag})
+    return Model(record, {file.name: file.read_bytes() for bag in files for file in bag})
 
 
 def no_model(standings: Standings, known: Sequence[Outcome]) -> PipeloreError:
@@ -71,7 +76,7 @@ def no_model(standings: Standings, known: Sequence[Outcome]) -> PipeloreError:
     return PipeloreError("\n".join(["No pipeline finished, so there is no model.", *lines]))
 
 
-def _files(lineup: Lineup, standings: Standings) -> dict[Entry, list[Path]]:
+def files_for(lineup: Lineup, standings: Standings) -> dict[Entry, list[Path]]:
     """One fitted pipeline for each member, and then as many of its others as there is time for."""
     files = {entry: [entry.files()[0]] for entry, _ in lineup.members}
     spare = standings.row_seconds - sum(entry.lead.row_seconds for entry in files)

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
+from pipelore.executor.jackknife import blocks_of
 from pipelore.tables.folds import Splits
 from pipelore.tables.metrics import (
     SMALLEST_PROBABILITY,
@@ -16,20 +19,34 @@ from pipelore.tables.metrics import (
 )
 from pipelore.tables.task import Task
 
-_ROUNDS = 20
-_MOST_ROWS = 20_000
+_ROUNDS, _SHORTLIST = 20, 24
+_MOST_ROWS, _MOST_CALIBRATED_CELLS = 20_000, 100_000
 _PARTS_OF_A_HOLDOUT = 3
+_WIDEST_LOG_SHARPNESS, _USUAL_LOG_SHARPNESS = 0.7, 0.2
 
 
 @dataclass(frozen=True)
 class Blend:
     weights: np.ndarray
     class_factors: np.ndarray | None  # scale the probabilities before the largest wins
+    sharpness: float = 1.0
+
+    def estimate(self, predictions: np.ndarray) -> np.ndarray:
+        """Values or probabilities."""
+        return sharpened(np.tensordot(self.weights, predictions, axes=1), self.sharpness)
 
     def apply(self, predictions: np.ndarray) -> np.ndarray:
         """What a metric's `compute` is to be given."""
-        blended = np.tensordot(self.weights, predictions, axes=1)
-        return blended if self.class_factors is None else blended * self.class_factors
+        estimate = self.estimate(predictions)
+        return estimate if self.class_factors is None else estimate * self.class_factors
+
+
+class CrossFit(NamedTuple):
+    """Each fold as a blend predicts it that was chosen on the others."""
+
+    score: float | None
+    estimates: np.ndarray
+    applied: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -62,27 +79,51 @@ def fit_blend(
     return Blend(weights, metric.class_factors(truth, blended) if metric.class_factors else None)
 
 
-def estimate_score(
-    predictions: np.ndarray, task: Task, splits: Splits, bounds: Bounds = UNBOUNDED
-) -> float | None:
-    """The mean score on each fold of a blend chosen on the others.
+def calibrated(
+    blend: Blend, predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds
+) -> Blend:
+    """For log loss, with the sharpness that suits it: a mean of models is often too timid."""
+    if metric.name != "log_loss" or bounds.single:
+        return blend
+    rows = slice(None, None, 1 + predictions[0].size // _MOST_CALIBRATED_CELLS)
+    probabilities, truth = blend.estimate(predictions[:, rows]), truth[rows]
 
-    Scoring the final blend on the rows that chose it would flatter it, the more so the more trials.
-    """
-    truth = task.truth[splits.validated]
+    def surprise(log_sharpness: float) -> float:
+        loss = metric.compute(truth, sharpened(probabilities, math.exp(log_sharpness))) or 0.0
+        return len(truth.y) * loss + (log_sharpness / _USUAL_LOG_SHARPNESS) ** 2 / 2
+
+    limits = -_WIDEST_LOG_SHARPNESS, _WIDEST_LOG_SHARPNESS
+    best = minimize_scalar(surprise, bounds=limits, options={"xatol": 0.01}).x
+    return replace(blend, sharpness=round(math.exp(best), 2))
+
+
+def sharpened(estimates: np.ndarray, sharpness: float) -> np.ndarray:
+    """Temperature scaling: above 1, probabilities move away from each other."""
+    if sharpness == 1:
+        return estimates
+    powers = estimates**sharpness
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def cross_fit(
+    predictions: np.ndarray, task: Task, splits: Splits, bounds: Bounds = UNBOUNDED
+) -> CrossFit:
+    """Scoring a blend on the rows that chose it would flatter it, the more so the more trials."""
+    truth, metric = task.truth[splits.validated], task.metric
     sizes = [len(fold.validation) for fold in splits.folds]
     fold_of_row = np.repeat(np.arange(len(sizes)), sizes)
-    part_of_row = fold_of_row if len(sizes) > 1 else np.arange(sizes[0]) % _PARTS_OF_A_HOLDOUT
-    blended = np.empty_like(predictions[0])
+    part_of_row = fold_of_row if len(sizes) > 1 else blocks_of(splits, _PARTS_OF_A_HOLDOUT)
+    estimates, applied = np.empty((2, *predictions[0].shape))
     for part in np.unique(part_of_row):
         scored = part_of_row == part
         choosing = scored if scored.all() else ~scored
-        blend = fit_blend(predictions[:, choosing], truth[choosing], task.metric, bounds)
-        blended[scored] = blend.apply(predictions[:, scored])
+        known = predictions[:, choosing], truth[choosing], metric, bounds
+        blend, unseen = calibrated(fit_blend(*known), *known), predictions[:, scored]
+        estimates[scored], applied[scored] = blend.estimate(unseen), blend.apply(unseen)
     folds = (fold_of_row == fold for fold in range(len(sizes)))
-    scores = [task.metric.compute(truth[rows], blended[rows]) for rows in folds]
+    scores = [metric.compute(truth[rows], applied[rows]) for rows in folds]
     defined = [score for score in scores if score is not None]
-    return float(np.mean(defined)) if defined else None
+    return CrossFit(float(np.mean(defined)) if defined else None, estimates, applied)
 
 
 def row_losses(prediction: np.ndarray, truth: Truth, metric: Metric) -> np.ndarray:
@@ -112,6 +153,9 @@ def _greedy_weights(
 ) -> np.ndarray:
     values, loss_of = _smoothly(predictions, truth, metric)
     weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
+    # Among many, some poor prediction would happen to fit the others' errors.
+    shortlist = np.sort(np.argsort(loss_of(values) @ weights, kind="stable")[:_SHORTLIST])
+    values, costs = values[shortlist], None if costs is None else costs[shortlist]
     counts, total = np.zeros(len(values)), np.zeros(len(truth.y))
     best_loss, best_counts = np.inf, counts
     for size in range(1, _ROUNDS + 1):
@@ -123,4 +167,4 @@ def _greedy_weights(
         total += values[chosen]
         if size == 1 or losses[chosen] < best_loss:
             best_loss, best_counts = losses[chosen], counts.copy()
-    return best_counts / best_counts.sum()
+    return np.bincount(shortlist, best_counts / best_counts.sum(), len(predictions))

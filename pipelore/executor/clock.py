@@ -27,8 +27,8 @@ class Clock:
 
     @property
     def left(self) -> float:
-        """For trials. The rest of the budget is for blending and saving."""
-        return 0.98 * self.budget - 0.4 - self.elapsed
+        """For trials. The rest of the budget is for validating, explaining and saving."""
+        return 0.98 * self.budget - 0.8 - self.elapsed
 
     def is_over(self) -> bool:
         return self.left < 0

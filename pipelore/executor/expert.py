@@ -75,20 +75,23 @@ class Expert:
     def plan(self, is_affordable: Filter) -> None:
         """Search for the next few compositions, unless some are left."""
         if not self._composed and not self._options.restrictions.catalog_only:
-            situation = self._situation(lambda each: self._is_new(each) and is_affordable(each))
+            situation = self._situation(lambda each: self.is_new(each) and is_affordable(each))
             self._composed = self._planner(situation, _COMPOSED_AT_ONCE, self._chance)
 
     def composition(self, is_affordable: Filter) -> Proposal | None:
         """The next of those that `plan` found."""
         while self._composed:
-            if self._is_new(pipeline := self._composed.pop(0)) and is_affordable(pipeline):
+            if self.is_new(pipeline := self._composed.pop(0)) and is_affordable(pipeline):
                 return Proposal(pipeline, 0, "The planner composed it from the trials so far.")
         return None
 
     def take(self, proposal: Proposal) -> None:
         """Note that `proposal` is being tried."""
         id = proposal.pipeline.id
-        self.taken[id] = replace(proposal, reason=proposal.reason or self._evidence(id))
+        if not proposal.reason:
+            evidence = self._adviser.evidence(self._advice, id)
+            proposal = replace(proposal, evidence=evidence[0] if evidence else None)
+        self.taken[id] = proposal
         self._corrector.expect(id, self._outcomes.values())
 
     def review(self, trial: Trial) -> Trial:
@@ -98,10 +101,7 @@ class Expert:
             self._outcomes[id] = trial.outcome
         return self._corrector.review(trial, self.taken[id])
 
-    def _is_open(self, id: str) -> bool:
-        return id not in self.taken and id not in self._precedent.settled
-
-    def _is_new(self, pipeline: PipelineSpec) -> bool:
+    def is_new(self, pipeline: PipelineSpec) -> bool:
         """Steps that are idle on this table make no difference."""
         tried = (proposal.pipeline for proposal in self.taken.values())
         alike = [each for each in tried if each.steps[-1] == pipeline.steps[-1]]
@@ -110,6 +110,9 @@ class Expert:
         )
         return self._is_open(pipeline.id) and not is_copy
 
+    def _is_open(self, id: str) -> bool:
+        return id not in self.taken and id not in self._precedent.settled
+
     def _corrected(self, losses: dict[str, float]) -> Iterator[Proposal]:
         """At stake is a better best trial, or what a failed one was worth."""
         regrets = _regrets(losses)
@@ -117,7 +120,7 @@ class Expert:
             lost = tried.worth if losses else 1.0
             stake = _CORRECTION_WORTH * (1 - regrets[id]) if id in regrets else lost
             proposals = self._corrector.proposals(id, stake)
-            yield from (each for each in proposals if self._is_new(each.pipeline))
+            yield from (each for each in proposals if self.is_new(each.pipeline))
 
     def _situation(self, is_wanted: Filter) -> Situation:
         record, known = self._briefing.record, self._briefing.pipelines
@@ -134,13 +137,6 @@ class Expert:
             appraise=self._adviser.appraiser(losses),
             is_wanted=lambda pipeline: pipeline.id not in known and is_wanted(pipeline),
         )
-
-    def _evidence(self, id: str) -> str:
-        for each in self._adviser.evidence(self._advice, id)[:1]:
-            subject = "its algorithm" if each.by_algorithm else "it"
-            place = f"{each.rank} of {each.compared} on {each.name}"
-            return f"The graph recommends it: {subject} ranked {place}."
-        return "It was next in the catalog's order."
 
 
 def _regrets(losses: dict[str, float]) -> dict[str, float]:

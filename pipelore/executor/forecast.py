@@ -28,18 +28,18 @@ class Forecast:
             return known.seconds
         own = self._log_delays.get(algorithm_of(pipeline), [])
         delay = math.exp((self._usual_log_delay + sum(own)) / (1 + len(own)))
-        return max(self._before_any_trial(pipeline) * delay, 2 * known.seconds if known else 0)
+        return max(self.before_any_trial(pipeline) * delay, 2 * known.seconds if known else 0)
 
     def observe(self, trial: Trial) -> None:
         outcome = trial.outcome
         if outcome.status in ("complete", "partial") and outcome.seconds:
             whole = outcome.seconds * self._protocol.folds / max(1, outcome.folds_finished)
-            delay = whole / self._before_any_trial(trial.pipeline)
+            delay = whole / self.before_any_trial(trial.pipeline)
             self._log_delays[algorithm_of(trial.pipeline)].append(math.log(delay))
             logs = [each for own in self._log_delays.values() for each in own]
             self._usual_log_delay = sum(logs) / (1 + len(logs))
 
-    def _before_any_trial(self, pipeline: PipelineSpec) -> float:
+    def before_any_trial(self, pipeline: PipelineSpec) -> float:
         if pipeline.id not in self._by_the_graph:
             [seconds] = self._adviser.guessed_seconds([pipeline], self._protocol)
             self._by_the_graph[pipeline.id] = float(seconds)

@@ -1,9 +1,11 @@
 """Trials as the rows that users see. Fields are only ever added."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pipelore.executor.entries import Entry
+    from pipelore.executor.schedules import Crew
     from pipelore.executor.trials import Trial
     from pipelore.metalearn.recommender import Briefing
 
@@ -15,20 +17,47 @@ class TrialRow:
     status: str
     score: float | None
     seconds: float
+    elapsed: float  # from the run's start until it had this score
     weight: float = 0.0
     cause: str | None  # why it is not complete
     reason: str  # why it was tried
     diagnosis: str | None
 
+    @property
+    def spelt_score(self) -> str:
+        if self.score is not None:
+            return f"{self.score:#.5g}".removesuffix(".")
+        words = {"complete": "undefined", "partial": "dropped"}
+        return words.get(self.status, self.status.replace("_", " "))
 
-def row_of(trial: "Trial", briefing: "Briefing", reason: str) -> TrialRow:
+
+def live_row(trial: "Trial", briefing: "Briefing", crew: "Crew") -> TrialRow:
+    row = _row(trial, briefing, crew)
+    if trial.splits is crew.standings.splits:
+        return row
+    rows = trial.splits.protocol.trained
+    again = f"on {rows:,} rows" if rows else "on other folds"
+    return replace(row, description=f"{row.description}, again {again}")
+
+
+def final_row(entry: "Entry", weight: float, briefing: "Briefing", crew: "Crew") -> TrialRow:
+    return replace(
+        _row(entry.lead, briefing, crew),
+        seconds=round(entry.seconds, 3),
+        weight=weight,
+        diagnosis=entry.trials[0].outcome.diagnosis,
+    )
+
+
+def _row(trial: "Trial", briefing: "Briefing", crew: "Crew") -> TrialRow:
     return TrialRow(
         pipeline=trial.pipeline.id,
         description=briefing.describe(trial.pipeline),
         status=trial.outcome.status,
         score=trial.score(briefing.metric),
         seconds=round(trial.outcome.seconds, 3),
+        elapsed=round(trial.ended - crew.clock.started, 2),
         cause=trial.cause,
-        reason=reason,
+        reason=crew.expert.taken[trial.pipeline.id].why(),
         diagnosis=trial.outcome.diagnosis,
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pipelore.checks.drift import drift_from_training
+from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
 from pipelore.executor.model import Model
 from pipelore.tables.columns import parse_columns
@@ -54,3 +56,9 @@ def new_label_notices(model: Model, cells: pd.DataFrame) -> Iterator[str]:
                 f"Column {name!r} has labels that training never saw in {len(new):,} of "
                 f"{len(values):,} rows, such as {new.mode().iloc[0]!r}. They count as unknown."
             )
+
+
+def drift_in(model: Model, cells: pd.DataFrame) -> list[Finding]:
+    spreads = model.record.spreads
+    columns = [column for column in model.record.columns if column.name in spreads]
+    return list(drift_from_training(spreads, parse_columns(columns, cells))) if columns else []

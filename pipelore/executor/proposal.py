@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipelore.metalearn.adviser import Evidence
 from pipelore.pipelines.spec import PipelineSpec
 
 
@@ -12,3 +13,14 @@ class Proposal:
     reason: str = ""  # if empty, the graph's evidence is the reason
     corrects: str | None = None  # as in an outcome
     correction: str | None = None
+    evidence: Evidence | None = None
+
+    def why(self, *, names_tasks: bool = True) -> str:
+        """A stored reason gives a past task's id, so that its name goes when it is forgotten."""
+        if (past := self.evidence) is None:
+            return self.reason or "It was next in the catalog's order."
+        subject = "its algorithm" if past.by_algorithm else "it"
+        task = past.name if names_tasks else f"task {past.task}"
+        return (
+            f"The graph recommends it: {subject} ranked {past.rank} of {past.compared} on {task}."
+        )

@@ -1,13 +1,15 @@
 """Write a task's outcomes to the graph, each as it arrives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import structs
 
+from pipelore.checks.findings import Finding
 from pipelore.executor.trials import Trial
 from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.records import Batch, RunRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
+from pipelore.metalearn.patterns import fields_of, patterns_in
 from pipelore.tables.protocol import Protocol
 
 
@@ -23,14 +25,15 @@ class Recorder:
         run: RunRecord | None = None,
     ) -> None:
         for known in store.tasks([task.id]):
+            profile = known.profile | task.profile
             task = structs.replace(
                 known,
-                profile=known.profile | task.profile,
-                patterns=task.patterns,
+                profile=profile,
+                patterns=patterns_in(profile),
                 provenance=task.provenance | known.provenance,
             )
         self._store = store
-        self._key = task.id, protocol.id
+        self._task, self._key = task, (task.id, protocol.id)
         self._unwritten = Batch(tables=[table], tasks=[task], runs=[run] if run else [])
 
     def record(self, trial: Trial) -> None:
@@ -48,5 +51,8 @@ class Recorder:
     def record_blend(self, weights: Mapping[str, float]) -> None:
         self._store.set_blend(*self._key, {id: round(share, 4) for id, share in weights.items()})
 
-    def record_run(self, run: RunRecord) -> None:
-        self._store.write(Batch(runs=[run]))
+    def record_run(self, run: RunRecord, findings: Iterable[Finding]) -> None:
+        """Some `findings` take a model, so the task may have gained a pattern."""
+        profile = self._task.profile | fields_of(findings)
+        task = structs.replace(self._task, profile=profile, patterns=patterns_in(profile))
+        self._store.write(Batch(tasks=[task], runs=[run]))

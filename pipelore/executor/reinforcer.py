@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from pipelore.executor.entries import Entry
 from pipelore.executor.standings import Standings
 from pipelore.pipelines.registry import guessed_seconds
-from pipelore.tables.folds import Fold, Splits, split
+from pipelore.tables.folds import Splits, on_every_row, split
 from pipelore.tables.sizing import sampled
 
 _LEAST_WEIGHT = 0.1
@@ -121,11 +118,10 @@ class Reinforcer:
         return Reinforcement(entry, self._made["sample", size], self._seconds(entry, size))
 
     def _refitted(self, entry: Entry, room: float) -> Reinforcement | None:
-        rows = np.arange(self._task.rows)
-        if not self._refits or not self._can_afford(entry, len(rows), room):
+        rows = self._task.rows
+        if not self._refits or not self._can_afford(entry, rows, room):
             return None
-        splits = replace(self._whole, folds=(Fold(rows, rows[:0]),))
-        return Reinforcement(entry, splits, self._seconds(entry, len(rows)))
+        return Reinforcement(entry, on_every_row(self._whole, rows), self._seconds(entry, rows))
 
     def _repeated(self, entry: Entry, room: float) -> Reinforcement | None:
         number = 1 + len(entry.repeats)

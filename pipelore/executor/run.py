@@ -1,25 +1,25 @@
 """A run: try the most promising pipelines, remember each outcome, and blend the best."""
 
 import math
-import platform
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from uuid import uuid4
 
-from msgspec import structs
-
+from pipelore.checks.findings import Finding
+from pipelore.checks.sample import Sample
 from pipelore.errors import unknown_name
-from pipelore.executor.assembly import assemble, no_model, seconds_for_pipelines
+from pipelore.executor import minutes
+from pipelore.executor.assembly import assemble, files_for, no_model, seconds_for_pipelines
 from pipelore.executor.bench import Bench
 from pipelore.executor.clock import Clock
+from pipelore.executor.engineer import Engineer
 from pipelore.executor.entries import Entry
 from pipelore.executor.expert import Expert
 from pipelore.executor.forecast import Forecast
-from pipelore.executor.leaderboard import TrialRow, row_of
+from pipelore.executor.importance import Importance, importance
+from pipelore.executor.leaderboard import TrialRow, final_row, live_row
 from pipelore.executor.model import Model
 from pipelore.executor.plan import Plan
 from pipelore.executor.pool import WorkerPool
@@ -28,8 +28,9 @@ from pipelore.executor.proposal import Proposal
 from pipelore.executor.recorder import Recorder
 from pipelore.executor.reinforcer import Reinforcer
 from pipelore.executor.schedules import AS_REFERENCE, Counted, Crew, Named, Schedule, Timed
-from pipelore.executor.standings import Lineup, Standings
+from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Pick, Trial
+from pipelore.executor.validator import Assessment, Validator
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
@@ -38,17 +39,19 @@ from pipelore.metalearn.recommender import Briefing, brief
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.registry import algorithm_of, can_run
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.task import Task
 
-_LIBRARIES = ("pipelore", "numpy", "pandas", "scikit-learn", "skrub", "lightgbm", "catboost")
+_SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
 
 
 @dataclass(frozen=True)
 class Result:
-    task: Task
+    plan: Plan
     record: RunRecord
     briefing: Briefing
+    findings: list[Finding]
     leaderboard: list[TrialRow]  # a row for each pipeline, the best first
+    assessment: Assessment
+    importance: Importance | None
     model: Model
 
 
@@ -58,10 +61,12 @@ def execute(
     pool: WorkerPool,
     started: float,
     on_trial: Callable[[Trial, TrialRow], None] | None = None,
+    on_leak: Callable[[Finding], None] | None = None,
 ) -> Result:
     """Carry out `plan`, whose budget began at `started` on the clock of `time.monotonic`.
 
-    `on_trial` hears of each trial that has an outcome, once that is in the graph.
+    `on_trial` hears of each trial that has an outcome, once that is in the graph, and `on_leak`
+    of a leak while there is still time to call the run off.
     """
     task, options, protocol = plan.task, plan.options, plan.splits.protocol
     clock, id = Clock(started, plan.budget or math.inf, pool.size), options.id or uuid4().hex[:16]
@@ -73,12 +78,14 @@ def execute(
         if opening := _opening(plan, precedent):
             bench.start(Pick(opening.pipeline, is_overdue=clock.is_over_for_the_first))
         briefing = brief(Library(store), task, protocol, options.restrictions)
+        for finding in briefing.findings:
+            if on_leak and finding.kind == "leak":
+                on_leak(finding)
         crew = _crew(plan, briefing, precedent, clock, pool)
-        expert, standings = crew.expert, crew.standings
         if opening:
-            expert.take(opening)
-        schedule, record = _schedule(plan, crew, briefing, store), _record(plan, briefing, id)
-        recorder = None
+            crew.expert.take(opening)
+        schedule = _schedule(plan, crew, briefing, store)
+        record, recorder = minutes.opened(plan, briefing, id), None
         if options.write:
             recorder = Recorder(store, briefing.table, briefing.record, protocol, record)
 
@@ -89,22 +96,45 @@ def execute(
             if recorder and not trial.is_refit:
                 recorder.record(trial)
             if on_trial and not trial.is_refit:
-                on_trial(trial, _live_row(trial, plan, briefing, expert))
+                on_trial(trial, live_row(trial, briefing, crew))
 
-        if (lineup := standings.lineup()) is None:
-            known = [each for id, each in precedent.settled.items() if id in briefing.candidates]
-            raise no_model(standings, known)
-        decisions = (*record.decisions, *_summary(plan, crew, precedent, schedule, lineup))
-        record = structs.replace(record, score=_score(plan, crew, precedent), decisions=decisions)
-        model = assemble(standings, lineup, record)
+        result = _conclude(plan, briefing, precedent, crew, schedule, record)
 
     if recorder:
-        recorder.record_run(record)
-        if weights := _weights_to_record(model, standings, precedent.own):
+        recorder.record_run(result.record, result.findings)
+        if weights := _weights_to_record(result.model, crew.standings, precedent.own):
             recorder.record_blend(weights)
         derive(store)
-    rows = [_final_row(entry, model, briefing, expert) for entry in standings.ranked()]
-    return Result(task, record, briefing, rows, model)
+    return result
+
+
+def _conclude(
+    plan: Plan,
+    briefing: Briefing,
+    precedent: Precedent,
+    crew: Crew,
+    schedule: Schedule,
+    record: RunRecord,
+) -> Result:
+    if (lineup := crew.standings.lineup()) is None:
+        known = [each for id, each in precedent.settled.items() if id in briefing.candidates]
+        raise no_model(crew.standings, known)
+    # Pipelines that the user named were not singled out by this run.
+    optimism = precedent.optimism(() if plan.options.pipelines else crew.expert.taken)
+    assessment = crew.validator.assess(lineup, optimism)
+    findings = crew.engineer.findings(assessment.unseen.estimates)
+    decisions = list(minutes.summary(plan, crew, precedent, schedule, lineup))
+    files = files_for(lineup, crew.standings)
+    fits = {entry: len(bag) for entry, bag in files.items()}
+    record = minutes.closed(record, crew, assessment, findings, decisions, fits)
+    sample = Sample.of(plan.task)
+    model = assemble(sample, record, list(files.values()))
+
+    seconds = min(_SHARE_FOR_IMPORTANCE * crew.clock.budget, _MOST_SECONDS_FOR_IMPORTANCE)
+    effects = importance(replace(sample, task=plan.measured), lineup.members, seconds)
+    weights = dict(lineup.members)
+    rows = [final_row(e, weights.get(e, 0.0), briefing, crew) for e in crew.standings.ranked()]
+    return Result(plan, record, briefing, findings, rows, assessment, effects, model)
 
 
 def _opening(plan: Plan, precedent: Precedent) -> Proposal | None:
@@ -117,13 +147,24 @@ def _opening(plan: Plan, precedent: Precedent) -> Proposal | None:
 def _crew(
     plan: Plan, briefing: Briefing, precedent: Precedent, clock: Clock, pool: WorkerPool
 ) -> Crew:
-    options = plan.options
+    options, forecast = plan.options, Forecast(briefing, precedent, plan.splits.protocol)
+
+    def seconds_of(entry: Entry) -> float:
+        """With a number of trials, no choice may depend on the clock."""
+        measured = entry.trials[0].outcome.seconds
+        return measured if plan.budget else forecast.before_any_trial(entry.pipeline)
+
+    validator = Validator(plan.measured, plan.splits, seconds_of)
     limit = options.max_latency and seconds_for_pipelines(plan.task, options.max_latency)
-    standings = Standings(plan.measured, plan.splits, options.single, limit or math.inf)
+    standings = Standings(
+        plan.measured, plan.splits, options.single, limit or math.inf, validator.favourite
+    )
     return Crew(
         options=options,
+        engineer=Engineer(standings, briefing.findings),
         expert=Expert(briefing, precedent, options, plan.planner),
-        forecast=Forecast(briefing, precedent, plan.splits.protocol),
+        validator=validator,
+        forecast=forecast,
         reinforcer=Reinforcer(standings, plan.whole, pool.megabytes / pool.size),
         standings=standings,
         clock=clock,
@@ -142,83 +183,6 @@ def _schedule(plan: Plan, crew: Crew, briefing: Briefing, store: Store) -> Sched
         if id not in known:
             raise unknown_name(f"{problem} pipeline", id, known)
     return Named(crew, [known[id] for id in dict.fromkeys(options.pipelines)][: options.trials])
-
-
-def _record(plan: Plan, briefing: Briefing, id: str) -> RunRecord:
-    return RunRecord(
-        id=id,
-        task=plan.task.id,
-        protocol=plan.splits.protocol.id,
-        metric=plan.task.metric.name,
-        seed=plan.splits.protocol.seed,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
-        budget=plan.budget,
-        trials=plan.options.trials and int(plan.options.trials),
-        model_version=briefing.model_version,
-        libraries=_library_versions(),
-        decisions=(*plan.notices, *briefing.notices),
-    )
-
-
-def _library_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for name in (*_LIBRARIES, "xgboost", "xgboost-cpu"):
-        try:
-            versions[name] = version(name)
-        except PackageNotFoundError:
-            continue
-    return versions
-
-
-def _live_row(trial: Trial, plan: Plan, briefing: Briefing, expert: Expert) -> TrialRow:
-    row = row_of(trial, briefing, expert.taken[trial.pipeline.id].reason)
-    if trial.splits is plan.splits:
-        return row
-    rows = trial.splits.protocol.trained
-    again = f"on {rows:,} rows" if rows else "on other folds"
-    return replace(row, description=f"{row.description}, again {again}")
-
-
-def _final_row(entry: Entry, model: Model, briefing: Briefing, expert: Expert) -> TrialRow:
-    id = entry.pipeline.id
-    return replace(
-        row_of(entry.lead, briefing, expert.taken[id].reason),
-        seconds=round(entry.seconds, 3),
-        weight=model.weights.get(id, 0.0),
-        diagnosis=entry.trials[0].outcome.diagnosis,
-    )
-
-
-def _score(plan: Plan, crew: Crew, precedent: Precedent) -> float | None:
-    # Pipelines that the user named were not singled out by this run.
-    optimism = precedent.optimism(() if plan.options.pipelines else crew.expert.taken)
-    if (score := crew.standings.estimate()) is None:
-        return None
-    return score - optimism if plan.task.metric.higher_is_better else score + optimism
-
-
-def _summary(
-    plan: Plan, crew: Crew, precedent: Precedent, schedule: Schedule, lineup: Lineup
-) -> Iterator[str]:
-    yield from schedule.decisions
-    if precedent.settled and not plan.options.pipelines:
-        yield (
-            f"The graph knows how {len(precedent.settled)} pipelines did on this task, so its "
-            "winners were fitted again and the others skipped."
-        )
-    members = [entry for entry, _ in lineup.members]
-    most = max(plan.task.rows if each.refit else each.rows_trained for each in members)
-    if tried := plan.splits.protocol.trained:
-        yield (
-            f"Pipelines were compared after training on {tried:,} of the {plan.task.rows:,} rows"
-            + (f", and the best then trained on up to {most:,}." if most > tried else ".")
-        )
-    if crew.reinforcer.is_required and not all(each.refit for each in members):
-        yield "The budget left no time to fit the whole model on all rows. A larger one would."
-    if repeated := sum(bool(each.repeats) for each in members):
-        yield f"Of the blend's {len(members)} pipelines, {repeated} were repeated on other folds."
-    if plan.options.goal is not None and not schedule.has_met_the_goal:
-        yield f"The run ended without having met the goal of {plan.options.goal:g}."
 
 
 def _weights_to_record(

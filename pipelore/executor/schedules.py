@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipelore.executor.clock import Clock
+from pipelore.executor.engineer import Engineer
 from pipelore.executor.expert import Expert
 from pipelore.executor.forecast import Forecast
 from pipelore.executor.options import RunOptions
@@ -13,6 +14,7 @@ from pipelore.executor.proposal import Proposal
 from pipelore.executor.reinforcer import Reinforcer
 from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Pick, Trial
+from pipelore.executor.validator import Validator
 from pipelore.metalearn.adviser import value_for_time
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.spec import PipelineSpec
@@ -31,10 +33,12 @@ _FEWEST_IF_PERFECT = 6
 
 @dataclass(frozen=True)
 class Crew:
-    """What a schedule works with."""
+    """A run's three roles, and what they work with."""
 
     options: RunOptions
+    engineer: Engineer
     expert: Expert
+    validator: Validator
     forecast: Forecast
     reinforcer: Reinforcer
     standings: Standings
@@ -47,6 +51,7 @@ class Schedule(ABC):
         self.has_met_the_goal = False
         self._options, self._clock, self._standings = crew.options, crew.clock, crew.standings
         self._expert, self._forecast, self._reinforcer = crew.expert, crew.forecast, crew.reinforcer
+        self._engineer = crew.engineer
 
     @abstractmethod
     def choose(self, running: Sequence[str]) -> Pick | None:
@@ -57,6 +62,7 @@ class Schedule(ABC):
         if trial.pipeline.id not in self._standings.entries:
             trial = self._expert.review(trial)
             self._forecast.observe(trial)
+            self._engineer.review(trial)
         self._standings.add(trial)
         self._clock.observe(trial)
         return trial
@@ -87,6 +93,10 @@ class Schedule(ABC):
         self._reinforcer.begin(found)
         self._clock.book(found.entry.pipeline.id, found.seconds)
         return Pick(found.entry.pipeline, is_overdue=self._clock.is_over, splits=found.splits)
+
+    def _repair(self) -> Proposal | None:
+        proposal = None if self._options.restrictions.catalog_only else self._engineer.repair()
+        return proposal if proposal and self._expert.is_new(proposal.pipeline) else None
 
     def _is_turn_of(self, period: int) -> bool:
         return len(self._expert.taken) % period == period - 1
@@ -144,6 +154,8 @@ class Counted(Schedule):
             return winners[0]
         if number and any(each.pipeline == REFERENCE for each in proposals):
             return AS_REFERENCE
+        if repair := self._repair():
+            return repair
         if proposals and self._is_turn_of(_EXPLORE_EVERY):
             return self._expert.by_chance(proposals)
         if self._is_time_to_compose() or (not proposals and self._clock.has_a_model):
@@ -204,6 +216,8 @@ class Timed(Schedule):
             return None
         if winners := [each for each in self._expert.winners() if seconds(each) < room]:
             return winners[0]
+        if (repair := self._repair()) and seconds(repair) < room / 2:
+            return repair
         offered = self._expert.proposals()
         proposals = [each for each in offered if seconds(each) < room]
         if not proposals and not self._expert.taken:

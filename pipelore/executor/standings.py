@@ -1,18 +1,19 @@
 """Where a run stands: its entries, their blend, and what a new trial would add to that."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
-from pipelore.executor.blend import Blend, Bounds, estimate_score, fit_blend, row_losses
+from pipelore.executor.blend import Blend, Bounds, cross_fit, fit_blend, row_losses
 from pipelore.executor.entries import Entry
 from pipelore.executor.jobs import Fit
 from pipelore.executor.trials import Trial
 from pipelore.tables.folds import Splits
 from pipelore.tables.task import Task
 
-_MOST_BLENDED = 24
 _FEWEST_RIVALS = 2
 _ERRORS_BEHIND = 1.0
 _TRIAL_SHARE = 0.15
@@ -33,12 +34,23 @@ class Lineup:
         pairs = zip(self.entries, self.blend.weights.tolist(), strict=True)
         return sorted((pair for pair in pairs if pair[1]), key=lambda pair: -pair[1])
 
+    @property
+    def estimates(self) -> np.ndarray:
+        """The blend's values or probabilities for the validated rows."""
+        return self.blend.estimate(self.predictions)
+
 
 class Standings:
     def __init__(
-        self, task: Task, splits: Splits, single: bool = False, row_seconds: float = math.inf
+        self,
+        task: Task,
+        splits: Splits,
+        single: bool = False,
+        row_seconds: float = math.inf,
+        favourite: Callable[[Sequence[Entry]], Entry] = itemgetter(0),
     ) -> None:
-        """A model may take `row_seconds` to predict one row."""
+        """A model may take `row_seconds` to predict one row. A single one is the `favourite`."""
+        self._favourite, self._barred = favourite, set[str]()
         self.task, self.splits = task, splits
         self.single, self.row_seconds = single, row_seconds
         self.entries: dict[str, Entry] = {}
@@ -53,6 +65,11 @@ class Standings:
         if trial.prediction is not None:
             self._lineup = None
 
+    def bar(self, id: str) -> None:
+        """Keep a pipeline out of the model."""
+        self._barred.add(id)
+        self._lineup = None
+
     def ranked(self) -> list[Entry]:
         """The best first. Ties go by id, not by which happened to finish first."""
         metric = self.task.metric
@@ -60,14 +77,16 @@ class Standings:
 
     def lineup(self) -> Lineup | None:
         """None while no entry could make a model."""
-        if self._lineup is None and (entries := self._usable()[:_MOST_BLENDED]):
+        if self._lineup is None and (entries := self._usable()):
             predictions = np.array([entry.prediction for entry in entries])
             costs = np.array([entry.lead.row_seconds for entry in entries]) / self.row_seconds
             bounds = Bounds(self.single, costs if costs.any() else None)
-            # A single pipeline is the leaderboard's first, which is ranked fold by fold.
-            offered = predictions[:1] if self.single else predictions
-            blend = fit_blend(offered, self._truth, self.task.metric, bounds)
-            blend = replace(blend, weights=np.pad(blend.weights, (0, len(entries) - len(offered))))
+            if self.single:
+                place = entries.index(self._favourite(entries))
+                alone = fit_blend(predictions[[place]], self._truth, self.task.metric, bounds)
+                blend = replace(alone, weights=np.eye(len(entries))[place])
+            else:
+                blend = fit_blend(predictions, self._truth, self.task.metric, bounds)
             self._lineup = Lineup(entries, predictions, bounds, blend)
         return self._lineup
 
@@ -82,7 +101,7 @@ class Standings:
         """The score to expect of the blend on new rows."""
         if (lineup := self.lineup()) is None:
             return None
-        return estimate_score(lineup.predictions, self.task, self.splits, lineup.bounds)
+        return cross_fit(lineup.predictions, self.task, self.splits, lineup.bounds).score
 
     def objection(self, first: Fit) -> str | None:
         """Why a trial with this first fold is not worth its other folds."""
@@ -108,5 +127,10 @@ class Standings:
         return "It was clearly behind on its first fold, and added nothing to the blend there."
 
     def _usable(self) -> list[Entry]:
-        finished = (entry for entry in self.ranked() if entry.prediction is not None)
-        return [entry for entry in finished if entry.lead.row_seconds <= self.row_seconds]
+        return [
+            entry
+            for entry in self.ranked()
+            if entry.prediction is not None
+            and entry.lead.row_seconds <= self.row_seconds
+            and entry.pipeline.id not in self._barred
+        ]

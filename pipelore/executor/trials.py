@@ -1,8 +1,9 @@
 """A trial: one pipeline on the folds of one protocol, and the outcome that its fits add up to."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,7 @@ class Trial:
     row_seconds: float = 0.0
     added_megabytes: float = 0.0
     clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
+    ended: float = field(default_factory=time.monotonic)
 
     @property
     def is_refit(self) -> bool:

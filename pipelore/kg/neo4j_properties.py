@@ -22,7 +22,7 @@ from pipelore.pipelines.spec import Step
 
 Properties = dict[str, Any]
 
-_NESTED = (dict, tuple)
+_NESTED = (dict, tuple, Struct)
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -64,7 +64,12 @@ def _flattened(record: Struct) -> Properties:
         case Step():
             return _prefixed("parameter", record.parameters)
         case RunRecord():
-            return {"decisions": list(record.decisions)} | _prefixed("library", record.libraries)
+            return {
+                "decisions": list(record.decisions),
+                "verdicts": list(record.verdicts),
+                "findings": [note.kind for note in record.findings],
+                "interval": record.interval and list(record.interval),
+            } | _prefixed("library", record.libraries)
         case ModelVersion():
             return {"tasks": list(record.tasks)} | _prefixed("score", record.scores)
     return {}

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pipelore.kg.run_details import Note, Recipe, Setup
 from pipelore.pipelines.spec import Step
 from pipelore.tables.protocol import Protocol
 
@@ -130,7 +131,14 @@ class RunRecord(Record, frozen=True, kw_only=True):
     model_version: str | None = None
     libraries: dict[str, str] = {}
     decisions: tuple[str, ...] = ()
-    score: float | None = None  # None until the run has delivered a model
+    setup: Setup | None = None
+    # The rest is filled in when the run delivers a model.
+    score: float | None = None
+    interval: tuple[float, float] | None = None  # 95%
+    findings: tuple[Note, ...] = ()
+    picks: tuple[tuple[str, str], ...] = ()  # each pipeline that was tried, in order, and why
+    verdicts: tuple[str, ...] = ()
+    recipe: Recipe | None = None
 
 
 class Weights(Record, frozen=True, kw_only=True):

@@ -69,7 +69,8 @@ class Knowledge:
         self.costs = Costs(experiences, pipelines)
         fields = version.profile_fields
         self.history = History.of(experiences, fields, pipelines, metric, self.costs.delays)
-        self.has_compared = np.isfinite(finished_regrets(self.history)).sum(axis=1) > 1
+        has_compared = np.isfinite(finished_regrets(self.history)).sum(axis=1) > 1
+        self.is_evidence = has_compared & np.array([e.is_evidence for e in experiences], bool)
 
 
 class Adviser:
@@ -97,7 +98,8 @@ class Adviser:
 
     def corrections(self) -> Counter[tuple[str, bool]]:
         """How often each correction has helped on any task, and how often not."""
-        return Counter(tried for each in self._knowledge.experiences for tried in each.corrections)
+        sound = (each for each in self._knowledge.experiences if each.is_evidence)
+        return Counter(tried for each in sound for tried in each.corrections)
 
     def blend_shares(self, advice: Advice) -> dict[str, float]:
         """The weight that each pipeline had in the blends of the tasks that `advice` attends to."""
@@ -213,7 +215,7 @@ class Adviser:
         gaps = profile_gaps(past, self._new, self._scorer.spreads)[:, 0]
         is_stranger = past.families != self._new.families[0]
         order = np.lexsort((gaps @ self._scorer.field_weights(), is_stranger))
-        order = order[knowledge.has_compared[order]]
+        order = order[knowledge.is_evidence[order]]
         direct = order[~past.is_hearsay[order]][:MOST_NEIGHBOURS]
         room = max(_ROOM_FOR_HEARSAY, MOST_NEIGHBOURS - len(direct))
         return np.sort(np.r_[direct, order[past.is_hearsay[order]][:room]])

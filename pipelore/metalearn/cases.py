@@ -17,6 +17,7 @@ from pipelore.metalearn.experience import ALL_FOLDS, Experience, experience_of
 from pipelore.metalearn.hearsay import digests_of
 from pipelore.metalearn.history import regrets_of
 from pipelore.metalearn.memory import Solved, read_tasks
+from pipelore.metalearn.patterns import LEAKY
 from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.registry import is_registered
 from pipelore.pipelines.spec import PipelineSpec
@@ -99,7 +100,7 @@ def read_cases(store: Store) -> Casebook:
     own, outside = [], []
     background: list[Experience] = []
     for solved in read_tasks(store, store.task_revisions()):
-        if not solved.outcomes:
+        if not solved.outcomes or LEAKY in solved.task.patterns:
             continue
         if solved.protocols[solved.outcomes[0].protocol].origin is None:
             own.append(solved)

@@ -32,6 +32,7 @@ def unproven(experiences: Sequence[Experience]) -> set[str]:
             losses = each.losses_by(None)
             best = np.argsort(losses, kind="stable")[:_PLACES]
             earned[best[np.isfinite(losses[best])]] += _MERIT_OF_A_PLACE
+            earned *= each.is_evidence
             merits.update(dict(zip(each.pipelines, earned.tolist(), strict=True)))
     composed = [(id, merit) for id, merit in merits.most_common() if id not in catalogued]
     proven = {id for id, merit in composed[:_MOST_DISCOVERIES] if merit >= _LEAST_MERIT}

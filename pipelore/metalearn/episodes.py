@@ -10,6 +10,7 @@ from pipelore.metalearn.cases import Case
 from pipelore.metalearn.costs import Costs
 from pipelore.metalearn.history import WELL_COVERED, History
 from pipelore.metalearn.neighbourhood import finished_regrets, neighbourhood
+from pipelore.metalearn.patterns import FOUND
 from pipelore.pipelines.spec import PipelineSpec
 
 _EPISODES_PER_BATCH = 24
@@ -38,7 +39,8 @@ class Episodes:
     def __init__(self, cases: Sequence[Case], pipelines: Mapping[str, PipelineSpec]) -> None:
         self.tasks = sorted({case.task.id for case in cases})
         self.pipelines = list(pipelines.values())
-        self.fields = sorted({field for case in cases for field in case.whole.profile})
+        fields = {field for case in cases for field in case.whole.profile}
+        self.fields = sorted(field for field in fields if not field.startswith(FOUND))
         delays = Costs([case.whole for case in cases], pipelines).delays
         self.whole, self.first_fold, self.other_folds = (
             History.of([getattr(c, view) for c in cases], self.fields, pipelines, delays=delays)

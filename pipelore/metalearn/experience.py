@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from pipelore.kg.records import Outcome, TaskRecord
+from pipelore.metalearn.patterns import LEAKY
 from pipelore.tables.metrics import DEFAULT_METRICS, METRICS
 from pipelore.tables.protocol import Protocol, loss_under
 
@@ -35,6 +36,11 @@ class Experience(Struct, frozen=True, kw_only=True):
     timed_out: np.ndarray  # 1 where those seconds are only a lower bound
     blend_weights: np.ndarray
     corrections: tuple[tuple[str, bool], ...] = ()  # each that was tried, and whether it helped
+
+    @property
+    def is_evidence(self) -> bool:
+        """What wins with a leak says nothing of any other task."""
+        return LEAKY not in self.patterns
 
     def losses_by(self, metric: str | None) -> np.ndarray:
         """The losses by `metric` if it was measured here, or else by the leading one."""

@@ -1,8 +1,13 @@
 """Patterns: named traits of a task, each a range of one field of its profile."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import inf, log, tanh
 from typing import NamedTuple
+
+from pipelore.checks.findings import Finding
+
+FOUND = "found_"  # begins the name of a field that a data check sets, and only to 1
+LEAKY = "leaky"
 
 
 class Pattern(NamedTuple):
@@ -74,7 +79,28 @@ PATTERNS = (
     Pattern(
         "easy", "trees have under 30% of a constant guess's loss", "probe_trees", high=log(0.3)
     ),
+    Pattern(LEAKY, "a column gives the target away", "found_leak", low=1),
+    Pattern("has-identifier", "a column names the rows", "found_identifier", low=1),
+    Pattern("has-duplicates", "1% of the rows or more are copies", "found_duplicates", low=1),
+    Pattern("informative-missing", "missing cells predict the target", "found_telling_gaps", low=1),
+    Pattern("rare-classes", "a class has too few rows to learn", "found_rare_classes", low=1),
+    Pattern("label-errors", "a run found suspect labels", "found_label_errors", low=1),
+    Pattern("drifting", "columns or their effects change over time", "found_drift", low=1),
 )
+
+
+def fields_of(findings: Iterable[Finding]) -> dict[str, float]:
+    """What `findings` add to a profile. Many gaps and lopsided classes are in it already."""
+    by_evidence = {
+        "missing": ("explained", "telling_gaps"),
+        "imbalance": ("rare_classes", "rare_classes"),
+    }
+    fields = {}
+    for finding in findings:
+        evidence, name = by_evidence.get(finding.kind, (None, finding.kind))
+        if evidence is None or evidence in finding.evidence:
+            fields[FOUND + name] = 1.0
+    return fields
 
 
 def patterns_in(profile: Mapping[str, float]) -> tuple[str, ...]:

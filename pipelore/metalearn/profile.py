@@ -6,15 +6,17 @@ field's meaning never changes.
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
+from pipelore.checks.findings import Finding
+from pipelore.checks.inspection import inspect
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.metafeatures import describe_sample, describe_table, describe_target
-from pipelore.metalearn.patterns import patterns_in
+from pipelore.metalearn.patterns import fields_of, patterns_in
 from pipelore.metalearn.probes import probe
 from pipelore.metalearn.sample import draw_sample
 from pipelore.tables.task import Task
@@ -30,10 +32,16 @@ def profile_of(task: Task) -> dict[str, float]:
     return {name: round(float(value), 4) for name, value in fields.items() if math.isfinite(value)}
 
 
-def profiled_record(task: Task, provenance: Mapping[str, str] | None = None) -> TaskRecord:
-    """The task as the graph holds it."""
+def profiled_record(
+    task: Task,
+    provenance: Mapping[str, str] | None = None,
+    findings: Iterable[Finding] | None = None,
+) -> TaskRecord:
+    """The task as the graph holds it. It is inspected, unless its `findings` are given."""
     started = time.thread_time()
     profile = profile_of(task)
+    seconds = time.thread_time() - started
+    profile |= fields_of(inspect(task) if findings is None else findings)
     return TaskRecord(
         id=task.id,
         table=task.table.id,
@@ -46,7 +54,7 @@ def profiled_record(task: Task, provenance: Mapping[str, str] | None = None) -> 
         time=task.time,
         weight=task.weight,
         profile=profile,
-        profile_seconds=round(time.thread_time() - started, 3),
+        profile_seconds=round(seconds, 3),
         patterns=patterns_in(profile),
         provenance=dict(provenance or {}),
     )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from pipelore.checks.findings import Finding
+from pipelore.checks.inspection import inspect
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.adviser import Adviser, Evidence
 from pipelore.metalearn.candidates import Restrictions, candidates
@@ -57,6 +59,7 @@ class Briefing:
     adviser: Adviser
     model_version: str
     notices: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
 
     def recommend(self, top: int, seed: int) -> list[Recommendation]:
         """Each is the best to add to those before it, so the list holds no near copies."""
@@ -82,9 +85,10 @@ class Briefing:
 
 
 def brief(library: Library, task: Task, protocol: Protocol, restrictions: Restrictions) -> Briefing:
-    record, table = profiled_record(task), table_record(task, library.store)
+    findings = tuple(inspect(task))
+    record, table = profiled_record(task, findings=findings), table_record(task, library.store)
     briefing = brief_profile(library, record, table, task.metric, protocol, restrictions)
-    return replace(briefing, columns=task.columns)
+    return replace(briefing, columns=task.columns, findings=findings)
 
 
 def brief_profile(

@@ -58,7 +58,8 @@ def algorithm_regrets(experience: Experience, algorithms: Mapping[str, str]) -> 
         if algorithm and not math.isnan(regret):
             found[algorithm].append(regret)
     # Another tool's results are in the graph twice, and only those by algorithm hold them all.
-    if len(found) < 2 or (experience.origin and not experience.by_algorithm):
+    is_second_copy = experience.origin and not experience.by_algorithm
+    if len(found) < 2 or is_second_copy or not experience.is_evidence:
         return {}
     overall = sum(map(sum, found.values())) / sum(map(len, found.values()))
     return {algorithm: sum(own) / len(own) - overall for algorithm, own in found.items()}

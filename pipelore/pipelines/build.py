@@ -1,6 +1,7 @@
 """Build a pipeline's frozen data into an unfitted scikit-learn `Pipeline`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -24,18 +25,20 @@ def build(pipeline: PipelineSpec, columns: Sequence[Column], problem: str, seed:
     context = Context(classify=problem != "regression", seed=seed)
     steps: list[tuple[str, Any]] = [("columns", ReadColumns(tuple(columns)))]
     target_scale: Any = "linear"
+    weigher = None
     for number, step in enumerate(active_steps(pipeline, {column.kind for column in columns})):
         operator = operators()[step.operator]
         made = operator.make(context, **step.parameters)
         if operator.stage == "target":
             target_scale = made
+        elif operator.stage == "weigh":
+            weigher = made
         elif operator.stage == "model":
             if operator.takes and target_scale == "linear":
                 # Its penalties and margins were chosen in the target's own units.
                 target_scale = "untouched"
-            steps.append(
-                ("model", Classifier(made) if context.classify else Regressor(made, target_scale))
-            )
+            adapter = Classifier if context.classify else partial(Regressor, scale=target_scale)
+            steps.append(("model", adapter(made, weigher)))
         else:
             is_repeat = step.operator in dict(steps)
             steps.append((f"{step.operator}_{number}" if is_repeat else step.operator, made))

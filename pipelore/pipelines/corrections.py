@@ -75,7 +75,7 @@ def _with_clean_input(pipeline: PipelineSpec) -> PipelineSpec:
         return pipeline
     expand = _of_stages(pipeline, "expand") or [preparation.date_parts(), preparation.text_topics()]
     clean = preparation.impute(), preparation.standardise(), preparation.one_hot()
-    rest = _of_stages(pipeline, "generate", "transform", "select", "target", "model")
+    rest = _of_stages(pipeline, "generate", "transform", "select", "target", "weigh", "model")
     return PipelineSpec((*expand, *clean, *(step for step in rest if step not in clean)))
 
 
@@ -105,6 +105,7 @@ _LARGER = _scaling(
     }
 )
 _FEWER_COLUMNS = _inserting(keep_relevant(), -1)
+doubting_labels = _inserting(preparation.doubt_labels(), -1)
 
 
 def _penalised(factor: float) -> Change:

@@ -9,7 +9,9 @@ from typing import Any, Literal
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.pipelines.spec import Parameter, Step
 
-Stage = Literal["expand", "generate", "encode", "clean", "transform", "select", "target", "model"]
+Stage = Literal[
+    "expand", "generate", "encode", "clean", "transform", "select", "target", "weigh", "model"
+]
 
 ANY_PROBLEM = ("binary", "multiclass", "regression")
 CLASSIFICATION = ("binary", "multiclass")

@@ -199,3 +199,15 @@ def log_target(context: Context) -> str:
 @operator("target", "a square-root target", problems=REGRESSION, seconds=0.0)
 def sqrt_target(context: Context) -> str:
     return "sqrt"
+
+
+@operator("weigh", "less weight on suspect labels", library="lightgbm", seconds=0.15)
+def doubt_labels(context: Context) -> Any:
+    from pipelore.pipelines.parts.doubt import DoubtLabels
+
+    parameters: dict[str, Any] = {"num_leaves": 15, "min_data_in_leaf": 20, "feature_fraction": 0.7}
+    if not context.classify:
+        parameters["objective"] = "l1"
+    return DoubtLabels(
+        classify=context.classify, seed=context.seed, rate=0.15, parameters=parameters
+    )

@@ -1,10 +1,10 @@
 """What training decided about each column, and parsing cells by those decisions."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -25,7 +25,8 @@ DELIMITER = "pipelore.delimiter"
 _MOST_NAMES_LISTED = 12
 
 
-class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+@dataclass(frozen=True)
+class Column:
     """A column's name and kind, with all that is needed to parse later cells as the first were."""
 
     name: str

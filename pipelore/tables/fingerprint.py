@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,17 @@ _SAYS_NOTHING = re.compile(
 _SAYS_ONLY_ITS_ROLE = {"class", "label", "target", "outcome", "response", "output", "id"}
 
 
-def table_id(frame: pd.DataFrame) -> str:
-    """An id from the names and values of a parsed frame, whatever the kinds and column order."""
+def table_id(digests: Mapping[str, str]) -> str:
+    """An id from the names and values of a table, whatever the kinds and column order."""
+    return content_id(sorted((folded(name), digest) for name, digest in digests.items()))
+
+
+def digests_of(frame: pd.DataFrame) -> dict[str, str]:
+    """For each column of a parsed frame."""
     if len(frame) and frame.iloc[:, 0].hasnans:
         # Empty rows are dropped from a text file but kept in a frame, and must not part the two.
         frame = frame.dropna(how="all")
-    return content_id(sorted((folded(name), _digest(values)) for name, values in frame.items()))
+    return {name: _digest(values) for name, values in frame.items()}
 
 
 def table_family(names: Iterable[str], table_id: str) -> str:

@@ -5,7 +5,7 @@ target and dealt out like cards, which stratifies classes and values alike. This
 and not taken from scikit-learn because a stored protocol must name the same rows for good.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ class Splits:
 def split(task: Task, *, folds: int, seed: int) -> Splits:
     """Split `task` into `folds` folds, or fewer if it cannot fill them. One fold is a hold-out."""
     seed = checked_seed(seed)
-    units = _units(task)
+    units = units_of(task.features, task.groups)
     rows = np.arange(task.rows)
     scheme: Scheme
     if task.times is not None:
@@ -62,34 +62,41 @@ def split(task: Task, *, folds: int, seed: int) -> Splits:
     return Splits(protocol, tuple(parts), units)
 
 
-def _units(task: Task) -> np.ndarray | None:
-    copies = _copies(task)
-    if task.groups is None or copies is None:
-        return copies if task.groups is None else task.groups
+def on_every_row(splits: Splits, rows: int) -> Splits:
+    """For a last fit, which leaves no row to validate on."""
+    return replace(splits, folds=(Fold(np.arange(rows), np.arange(0)),))
+
+
+def units_of(features: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray | None:
+    """A number for each set of rows that stay together, or None if every row stands alone."""
+    copies, rows = copies_in(features), len(features)
+    if groups is None or copies is None:
+        return copies if groups is None else groups
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    links = (np.ones(task.rows), (task.groups, task.rows + copies))
-    _, components = connected_components(coo_array(links, shape=(2 * task.rows,) * 2))
-    joined = pd.factorize(components[task.groups])[0]
+    links = (np.ones(rows), (groups, rows + copies))
+    _, components = connected_components(coo_array(links, shape=(2 * rows,) * 2))
+    joined = pd.factorize(components[groups])[0]
     # A row that most groups share, such as an empty one, would leave nothing to split.
-    return joined if np.bincount(joined).max() < task.rows / 2 else task.groups
+    return joined if np.bincount(joined).max() < rows / 2 else groups
 
 
-def _copies(task: Task) -> np.ndarray | None:
-    """A number per distinct row of features, or None if none repeats or repeats are natural."""
+def copies_in(features: pd.DataFrame) -> np.ndarray | None:
+    """A number per distinct row, or None if none repeats or repeats are natural."""
+    rows = len(features)
     # The chance that two rows agree by coincidence, were the columns independent.
     coincidence = 1.0
-    units = np.zeros(task.rows, dtype=np.int64)
-    for _, values in task.features.items():
+    units = np.zeros(rows, dtype=np.int64)
+    for _, values in features.items():
         codes, levels = pd.factorize(values, use_na_sentinel=False)
-        coincidence *= float(((np.bincount(codes) / task.rows) ** 2).sum())
+        coincidence *= float(((np.bincount(codes) / rows) ** 2).sum())
         units, distinct = pd.factorize(units * len(levels) + codes)
-        if len(distinct) == task.rows:
+        if len(distinct) == rows:
             return None
     # How many other rows equal a row: as found, and as chance alone would have it.
-    found = float((np.bincount(units) ** 2).sum()) / task.rows - 1
-    by_chance = coincidence * task.rows
+    found = float((np.bincount(units) ** 2).sum()) / rows - 1
+    by_chance = coincidence * rows
     is_natural = by_chance > np.clip(found / _TIMES_MORE_THAN_CHANCE, _NATURAL_REPEAT_SHARE, 1)
     return None if is_natural else units
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.columns import parse_columns
-from pipelore.tables.fingerprint import table_id
+from pipelore.tables.fingerprint import digests_of, table_id
 from pipelore.tables.folds import Fold, Splits, split
 from pipelore.tables.metrics import Truth
 from pipelore.tables.names import folded
@@ -37,8 +37,13 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
 
     features = pd.concat([task.features, frame[task.features.columns]], ignore_index=True)
     own = split(task, folds=1, seed=seed)
-    protocol = structs.replace(own.protocol, scheme="given", validation=table_id(frame))
-    joined = replace(task, features=parse_columns(task.columns, features), truth=truth)
+    protocol = structs.replace(own.protocol, scheme="given", validation=table_id(digests_of(frame)))
+    joined = replace(
+        task,
+        features=parse_columns(task.columns, features),
+        truth=truth,
+        row_numbers=np.r_[task.row_numbers, frame.index + 1],
+    )
     return joined, Splits(protocol, (fold,), own.units)
 
 

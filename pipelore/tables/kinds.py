@@ -1,12 +1,12 @@
 """Decide what kind each column of a table is."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-from msgspec.structs import replace
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.columns import Column, Kind, parse_column, place

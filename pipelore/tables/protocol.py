@@ -40,6 +40,16 @@ class Protocol(Struct, frozen=True, kw_only=True):
         fields = {name: value for name, value in structs.asdict(self).items() if value is not None}
         return content_id("protocol", fields)
 
+    @property
+    def in_words(self) -> str:
+        return {
+            "folds": f"{self.folds} folds",
+            "holdout": "held-out rows",
+            "time": "the latest period" if self.folds == 1 else f"{self.folds} later periods",
+            "given": "the validation table",
+            "outside": f"the protocol of {self.origin}",
+        }[self.scheme]
+
 
 def loss_under(protocol: Protocol, metric: str, score: float) -> float:
     """Lower is better. `metric` is one of Pipelore's, or the one that `protocol` names."""

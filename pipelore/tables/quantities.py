@@ -1,11 +1,11 @@
 """Decide whether a column holds numbers or dates, and in which notation."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-from msgspec.structs import replace
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.columns import Column, finite, place

@@ -13,7 +13,7 @@ import pandas as pd
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.columns import DELIMITER, Column
 from pipelore.tables.files import File, Upload, read_file, table_name
-from pipelore.tables.fingerprint import table_family, table_id
+from pipelore.tables.fingerprint import digests_of, table_family, table_id
 from pipelore.tables.kinds import decide_columns
 from pipelore.tables.limits import check_shape
 from pipelore.tables.names import clean_names, is_unnamed, locate
@@ -23,6 +23,8 @@ from pipelore.tables.spelling import as_floats, as_text, matches
 
 Source: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame
 
+_DIGEST_LENGTH = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -30,12 +32,15 @@ class Table:
 
     name: str
     id: str
+    digests: dict[str, str] = field(repr=False)
+    """Enough to tell which column has changed, and too short to guess a cell from."""
     columns: tuple[Column, ...]
     frame: pd.DataFrame = field(repr=False)
     cells: pd.DataFrame = field(repr=False)
     """The rows and columns of `frame` before they were parsed."""
     notices: tuple[str, ...] = ()
     """What the reader did that a user should know."""
+    path: Path | None = None
 
     @property
     def family(self) -> str:
@@ -66,13 +71,18 @@ def read_table(
         notices += (f"Left out the first {which} the rows.",)
     decisions = decide_columns(cells, chosen, Habits(cells, found.delimiter))
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
+    digests = digests_of(frame)
     return Table(
         name="frame" if isinstance(source, pd.DataFrame) else table_name(_as_file(source)),
-        id=table_id(frame),
+        id=table_id(digests),
+        digests={name: digest[:_DIGEST_LENGTH] for name, digest in digests.items()},
         columns=tuple(decision.column for decision in decisions),
         frame=frame,
         cells=cells,
         notices=(*notices, *(notice for decision in decisions for notice in decision.notices)),
+        path=Path(source).expanduser().absolute()
+        if isinstance(source, str | os.PathLike)
+        else None,
     )
 
 

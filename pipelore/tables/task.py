@@ -42,6 +42,7 @@ class Task:
     """The usable rows of a table, ready to be split. `features` and `truth` share their order."""
 
     table: Table
+    options: TaskOptions
     name: str
     family: str | None  # None unless the user named one
     target: str
@@ -50,6 +51,7 @@ class Task:
     columns: tuple[Column, ...]
     features: pd.DataFrame
     truth: Truth
+    row_numbers: np.ndarray  # in the table, counted from 1 below the header
     classes: tuple[Label, ...]  # as the user wrote them; empty for regression
     group: str | None
     time: str | None
@@ -113,6 +115,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
         table=replace(table, cells=pd.DataFrame()),
+        options=options,
         name=name or f"{table.name}:{target.name}",
         family=options.family,
         target=target.name,
@@ -124,6 +127,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         truth=Truth(
             reading.y, None if weights is None else weights / weights.mean(), reading.positive
         ),
+        row_numbers=rows + 1,
         classes=reading.classes,
         group=None if group is None else group.name,
         time=None if time is None else time.name,

@@ -2,8 +2,6 @@
 
 import io
 import json
-import subprocess
-import sys
 import zipfile
 from dataclasses import replace
 
@@ -48,11 +46,12 @@ def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
     assert json.loads(as_csv.headers["Pipelore-Notices"]) == []
     assert as_csv.text == pipelore("predict pipelore-model odd.csv").out
 
-    (tmp_path / "again.py").write_text(client.get(f"{place}/code").text, encoding="utf-8")
-    pipelore("stats --no-starter")
-    frame.to_csv("saved.csv", sep=";", encoding="utf-16", index=False)
-    again = subprocess.check_output([sys.executable, "again.py", "saved.csv", "--json"])
-    assert json.loads(again)["task"] == job["result"]["task"] | {"name": "saved:y"}
+    for route, name in (("code", "pipeline.py"), ("report", "report.html")):
+        assert client.get(f"{place}/{route}").content == (folder.model / name).read_bytes()
+    assert "Confirmed" in pipelore("rerun pipelore-model --table odd.csv").out
+    moved = frame.assign(spend=frame["spend"] + 3).to_csv(index=False)
+    [drift] = client.post(f"{place}/predictions", files={"file": moved}).json()["findings"]
+    assert (drift["kind"], drift["columns"]) == ("drift", ["spend"])
 
     folder.save(replace(folder.job(), model_until=now()))
     assert refusal(client.get(f"{place}/model"))[0] == 410

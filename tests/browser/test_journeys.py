@@ -54,9 +54,16 @@ def test_from_a_dropped_file_to_a_model(page, site):
         "pipelore-model/model.json"
         in zipfile.ZipFile(downloaded(page, "Download the model")).namelist()
     )
-    assert "--problem=regression" in downloaded(page, "Download its code").read_text(
-        encoding="utf-8"
-    )
+    assert "def fit(" in downloaded(page, "Download its code").read_text(encoding="utf-8")
+    expect(page.get_by_text("clearly beats a constant guess")).to_be_visible()
+    report = page.context.new_page()
+    report.set_content(downloaded(page, "Download the report").read_text(encoding="utf-8"))
+    expect(report.locator("h1")).to_have_text("<img src=x>:y")
+    expect(report.locator(".effects tr").first).to_contain_text("spend")
+    expect(report.get_by_role("img", name="Errors against predicted values")).to_be_visible()
+    report.set_viewport_size({"width": 380, "height": 800})
+    assert report.evaluate("document.documentElement.scrollWidth") <= 380
+    report.close()
     page.get_by_text("Predict a table").click()
     rows = customers("regression").assign(plan="gold").to_csv(index=False).encode()
     page.get_by_label("New rows").set_input_files(
@@ -176,3 +183,11 @@ def test_a_key_an_empty_graph_and_a_lost_server(page, tmp_path):
         server.wait()
     page.get_by_role("link", name="Learning").click()
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
+
+
+def test_a_leak_is_announced_before_any_run(page, site):
+    frame = customers("regression").assign(invoice=lambda rows: 2 * rows["y"])
+    page.goto(site)
+    page.locator(".drop").evaluate(DROP, frame.to_csv(index=False))
+    page.get_by_label("Column to predict").select_option("y")
+    expect(page.get_by_role("alert")).to_contain_text("--drop invoice")

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.executor.clock import Clock
+from pipelore.executor.engineer import Engineer
 from pipelore.executor.expert import Expert
 from pipelore.executor.forecast import Forecast
 from pipelore.executor.options import RunOptions
@@ -16,6 +17,7 @@ from pipelore.executor.reinforcer import Reinforcer
 from pipelore.executor.schedules import Crew
 from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Trial
+from pipelore.executor.validator import Validator
 from pipelore.metalearn.planner import compose
 from pipelore.tables.folds import split
 from tests.samples import customers, outcome, task_of
@@ -32,6 +34,8 @@ def crew_for(briefing, known=(), budget=HOUR, elapsed=0.0, **options):
     standings = Standings(TASK, SPLITS, options.single)
     return Crew(
         options=options,
+        engineer=Engineer(standings, ()),
+        validator=Validator(TASK, SPLITS, lambda entry: entry.seconds),
         expert=Expert(briefing, precedent, options, compose),
         forecast=Forecast(briefing, precedent, SPLITS.protocol),
         reinforcer=Reinforcer(standings, SPLITS),

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelore.executor.blend import estimate_score, fit_blend
+from pipelore.executor.blend import cross_fit, fit_blend
 from pipelore.tables.folds import split
 from pipelore.tables.metrics import METRICS, Truth
 from tests.samples import task_of
@@ -32,4 +32,4 @@ def test_the_estimate_is_not_flattered_by_picking_among_many():
     truth = task.truth[splits.validated]
     guesses = as_probabilities(random.random((120, 200)))
     assert task.metric.score(truth, fit_blend(guesses, truth, task.metric).apply(guesses)) > 0.7
-    assert estimate_score(guesses, task, splits) == pytest.approx(0.5, abs=0.1)
+    assert cross_fit(guesses, task, splits).score == pytest.approx(0.5, abs=0.1)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from pipelore.errors import PipeloreError
-from pipelore.executor.model import load_model, save_model
+from pipelore.executor.folder import load_model, save_model
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.predictions import new_label_notices, prediction_table
@@ -26,7 +26,7 @@ def model(pool, tmp_path_factory):
 
 def test_a_saved_model_predicts_the_same_labels(model, tmp_path):
     for _ in range(2):
-        save_model(model, tmp_path / "model")
+        save_model(model, tmp_path / "model", {})
     loaded = load_model(tmp_path / "model")
     np.testing.assert_array_equal(loaded.estimate(FRAME), model.estimate(FRAME))
     assert (loaded.predict(FRAME) == FRAME["y"]).mean() > 0.9
@@ -66,12 +66,12 @@ def test_the_table_of_predictions(model):
 def test_a_folder_of_other_files_is_never_overwritten(model, tmp_path):
     (tmp_path / "model.json").write_text("{}")
     with pytest.raises(PipeloreError, match="is not a saved model"):
-        save_model(model, tmp_path)
+        save_model(model, tmp_path, {})
     assert [file.read_text() for file in tmp_path.iterdir()] == ["{}"]
 
 
 def test_a_newer_or_broken_model_says_what_to_do(model, tmp_path):
-    save_model(model, tmp_path)
+    save_model(model, tmp_path, {})
     next(tmp_path.glob("*/*.pkl")).write_bytes(b"cgone\nClass\n.")
     with pytest.raises(PipeloreError, match=r"Rebuild it .* scikit-learn=="):
         load_model(tmp_path).predict(FRAME)

@@ -27,15 +27,6 @@ from tests.samples import customers, task_of
 LINEAR = catalog("binary")[1].id
 
 
-@pytest.fixture
-def run(store, pool):
-    def carry_out(task, on_trial=None, **options):
-        plan = plan_run(task, RunOptions(**options))
-        return execute(plan, store, pool, time.monotonic(), on_trial)
-
-    return carry_out
-
-
 def tried(result):
     return {row.pipeline for row in result.leaderboard}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelore.metalearn.patterns import PATTERNS, patterns_in
+from pipelore.metalearn.patterns import FOUND, PATTERNS, patterns_in
 from pipelore.metalearn.profile import profile_of, profiled_record
 from pipelore.metalearn.sample import draw_sample
 from pipelore.tables.folds import split
@@ -50,7 +50,7 @@ def test_patterns_tell_tasks_apart(rule, shown, not_shown):
 
 def test_every_pattern_reads_a_field_that_profiles_have():
     fields = {*profile_of(task_of(customers())), *profile_of(task_of(customers("regression")))}
-    assert {pattern.field for pattern in PATTERNS} <= fields
+    assert {each.field for each in PATTERNS if not each.field.startswith(FOUND)} <= fields
     assert patterns_in({}) == ()
 
 

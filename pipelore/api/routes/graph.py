@@ -1,6 +1,6 @@
 """Read the rest of the graph: patterns, runs, model versions, nodes and counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
@@ -71,6 +71,8 @@ class RunRow:
     libraries: dict[str, str]
     decisions: tuple[str, ...]
     score: float | None
+    interval: tuple[float, float] | None
+    verdicts: tuple[str, ...]
 
 
 class SuitFilter(Paged):
@@ -181,4 +183,5 @@ def _nodes_with(served: Served, kind: NodeKind, id: str) -> Nodes:
 
 def _run_row(view: View, run: RunRecord) -> RunRow:
     name = view.tasks[run.task].name if run.task in view.tasks else run.task
-    return RunRow(**structs.asdict(run), name=name)
+    shown = (field.name for field in fields(RunRow) if field.name != "name")
+    return RunRow(name=name, **{each: getattr(run, each) for each in shown})

@@ -12,17 +12,18 @@ import msgspec
 from fastapi import APIRouter, File, Header, HTTPException, Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
-from pipelore.api import snippets
 from pipelore.api.downloads import as_download, download_of
-from pipelore.api.forms import RunFields, Strict, uploaded
+from pipelore.api.forms import Strict, uploaded
 from pipelore.api.job_files import Job, JobFolder, Kind, State, now
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
+from pipelore.checks.findings import Finding
 from pipelore.documents import RunResult
-from pipelore.executor.model import load_model
+from pipelore.executor.folder import CODE_FILE, REPORT_FILE, load_model
 from pipelore.executor.predictions import (
     Predictions,
     as_columns,
+    drift_in,
     new_label_notices,
     prediction_table,
 )
@@ -52,6 +53,7 @@ class JobDetail(Job):
 @dataclass(frozen=True)
 class PredictionsWithNotices(Predictions):
     notices: list[str]
+    findings: list[Finding]
 
 
 class JobFilter(Paged):
@@ -103,9 +105,10 @@ async def cancel_job(id: str, served: Served) -> JobDetail:
 def follow_job(
     id: str, served: Served, last_event_id: Annotated[int, Header(ge=0, le=2**40)] = 0
 ) -> Response:
-    """Server-sent events from the job's start: `state`, `task`, `trial`, `notice` and `progress`.
+    """Server-sent events from the job's start.
 
-    The last is a `state` that holds the finished job.
+    They are `state`, `task`, `trial`, `finding`, `notice` and `progress`. The last is a `state`
+    that holds the finished job.
     """
     folder, _ = served.queue.find(id)
     return StreamingResponse(_events(folder, last_event_id), media_type="text/event-stream")
@@ -123,12 +126,13 @@ def download_model(id: str, served: Served) -> Response:
 
 @router.get("/{id}/code", **download_of("text/x-python"))
 def download_code(id: str, served: Served) -> Response:
-    """A script that fits the run's blend again."""
-    folder, job = served.queue.find(id)
-    if not isinstance(result := _detail(folder, job).result, RunResult):
-        raise HTTPException(409, "Only a run that has succeeded has code.")
-    script = snippets.of_run(result, RunFields(**folder.fields()))
-    return as_download(script.encode(), f"pipelore_{id}.py", "text/x-python")
+    """The run's best single pipeline, as Python that does not need Pipelore."""
+    return as_download(_paper(served, id, CODE_FILE), f"pipeline_{id}.py", "text/x-python")
+
+
+@router.get("/{id}/report", **download_of("text/html"))
+def download_report(id: str, served: Served) -> Response:
+    return as_download(_paper(served, id, REPORT_FILE), f"report-{id}.html", "text/html")
 
 
 @router.post(
@@ -144,12 +148,14 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
         cells = read_cells(uploaded(form.file), sheet=form.sheet, on_notice=notices.append)
         table = prediction_table(model, cells, proba=form.proba, keep=form.keep)
         notices += new_label_notices(model, cells)
+        findings = drift_in(model, cells)
     if form.format == "csv":
         answer = as_download(as_csv(table), "predictions.csv", "text/csv")
         # As JSON in ASCII, a user's text cannot break out of the header.
-        answer.headers["Pipelore-Notices"] = json.dumps([each[:300] for each in notices[:5]])
+        told = [*map(str, findings), *notices][:5]
+        answer.headers["Pipelore-Notices"] = json.dumps([each[:400] for each in told])
         return answer
-    return PredictionsWithNotices(**vars(as_columns(table)), notices=notices)
+    return PredictionsWithNotices(**vars(as_columns(table)), notices=notices, findings=findings)
 
 
 def _detail(folder: JobFolder, job: Job) -> JobDetail:
@@ -165,6 +171,13 @@ def _with_a_model(served: Services, id: str) -> JobFolder:
     if job.model_until < now() or not folder.model.exists():
         raise HTTPException(410, "The model has been deleted, as its time was up. Run it again.")
     return folder
+
+
+def _paper(served: Services, id: str, name: str) -> bytes:
+    file = _with_a_model(served, id).model / name
+    if not file.exists():
+        raise HTTPException(409, f"This run could not write a {name}. Its report says why.")
+    return file.read_bytes()
 
 
 async def _events(folder: JobFolder, place: int) -> AsyncIterator[bytes]:

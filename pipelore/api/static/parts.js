@@ -13,6 +13,9 @@ export const empty = (...content) => h("p", { class: "empty" }, content);
 export const loading = (text = "Loading") => h("p", { class: "loading", role: "status" }, text);
 export const notice = (text) => h("p", { class: "notice" }, text);
 export const failure = (error) => h("p", { class: "error", role: "alert" }, error.message ?? error);
+export const finding = ({ kind, message, action: advice }) =>
+  h("p", { class: kind === "leak" ? "error" : "notice", role: kind === "leak" && "alert" },
+    h("b", null, `${kind[0].toUpperCase()}${kind.slice(1).replace("_", " ")}. `), `${message} ${advice}`);
 export const chip = (text, tone = "plain") => h("span", { class: `chip ${tone}` }, text);
 export const state = (name) => chip(name.replaceAll("_", " "), TONES[name] ?? "bad");
 export const taskLink = (id, name) => h("a", { href: href(at`/tasks/${id}`) }, name);

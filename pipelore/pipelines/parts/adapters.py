@@ -16,18 +16,20 @@ TargetScale = Literal["untouched", "linear", "log", "sqrt"]
 @dataclass(repr=False, eq=False)
 class _Adapter(BaseEstimator):
     learner: Any
+    weigher: Any = None  # gives a factor on each training row's weight
 
     def _fit_learner(self, X: pd.DataFrame, y: np.ndarray, weights: Any, groups: Any) -> None:
         self.learner_ = clone(self.learner)
-        matrix = as_matrix(X)
-        offered = {
-            "sample_weight": None if weights is None else np.asarray(weights, dtype=float),
-            "groups": None if groups is None else np.asarray(groups),
-            "categorical": positions(X, "categories"),
-        }
+        matrix, categorical = as_matrix(X), positions(X, "categories")
+        weights = None if weights is None else np.asarray(weights, dtype=float)
+        groups = None if groups is None else np.asarray(groups)
+        if self.weigher is not None:
+            factors = clone(self.weigher).weights(matrix, y, groups, categorical)
+            weights = factors if weights is None else factors * weights
+        offered = {"sample_weight": weights, "groups": groups, "categorical": categorical}
         if weights is not None and not has_fit_parameter(self.learner_, "sample_weight"):
-            rows = _repeat_by_weight(np.asarray(weights, dtype=float))
-            matrix, y, offered = matrix[rows], y[rows], {"categorical": offered["categorical"]}
+            rows = _repeat_by_weight(weights)
+            matrix, y, offered = matrix[rows], y[rows], {"categorical": categorical}
         taken = {
             name: value for name, value in offered.items() if has_fit_parameter(self.learner_, name)
         }

@@ -1,14 +1,14 @@
 import { at, download, events, get, post } from "../api.js";
 import { asText, chart } from "../charts.js";
 import { colour, h, put } from "../dom.js";
-import { action, card, facts, failure, heading, loading, notice, pipelineLink, state, table, taskLink } from "../parts.js";
+import { action, card, facts, failure, finding, heading, loading, notice, pipelineLink, state, table, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
 const RECONNECT_MILLISECONDS = 2000;
 
 export default async function job({ id, signal }) {
   const path = at`/jobs/${id}`;
-  const seen = { job: await get(path), task: null, trials: [], notices: [], share: null };
+  const seen = { job: await get(path), task: null, trials: [], notices: [], leaks: [], share: null };
   const [status, outlet, board, log] = [h("div", { "aria-live": "polite" }), h("div"), h("div"), h("div")];
   const curve = chart("Scores over time. The leaderboard lists them too.", signal);
   const curveCard = card("Score over time", curve);
@@ -16,7 +16,7 @@ export default async function job({ id, signal }) {
 
   function draw(isStateNew) {
     if (isStateNew) put(status, summary(seen, path, outlet));
-    put(log, seen.share !== null && !seen.job.finished && h("progress", { value: seen.share, "aria-label": "Progress" }), seen.notices.map(notice));
+    put(log, seen.share !== null && !seen.job.finished && h("progress", { value: seen.share, "aria-label": "Progress" }), seen.notices.map(notice), !seen.job.result && seen.leaks.map(finding));
     curveCard.hidden = !seen.trials.some((trial) => trial.score !== null);
     if (!isRun) return;
     put(board, leaderboard(seen));
@@ -24,12 +24,13 @@ export default async function job({ id, signal }) {
   }
 
   async function follow() {
-    Object.assign(seen, { trials: [], notices: [] });
+    Object.assign(seen, { trials: [], notices: [], leaks: [] });
     for await (const [name, data] of events(`${path}/events`, signal)) {
       if (name === "state") seen.job = data;
       if (name === "task") seen.task = data;
       if (name === "trial") seen.trials.push(data);
       if (name === "notice") seen.notices.push(data.message);
+      if (name === "finding") seen.leaks.push(data);
       if (name === "progress") seen.share = data.share;
       if (name === "state") put(outlet);
       draw(name === "state");
@@ -67,19 +68,21 @@ function summary({ job, task: told }, path, outlet) {
       errors.slice(0, 50).map(({ place, message }) => failure(`${place}: ${message}`)),
     ];
   }
-  const { task, score, decisions, notices, findings } = job.result;
+  const { task, score, interval, verdicts, decisions, notices, findings } = job.result;
   const hasModel = new Date(job.model_until) > new Date();
   return [
     h("div", { class: "row" },
       h("div", { class: "wide" }, state(job.state), h("div", { class: "headline" }, `${words.metric(task.metric)} ${words.score(score)}`)),
       hasModel && action("Download the model", () => download(`${path}/model`), outlet, { class: "primary" }),
-      action("Download its code", () => download(`${path}/code`), outlet)),
+      hasModel && action("Download the report", () => download(`${path}/report`), outlet),
+      hasModel && action("Download its code", () => download(`${path}/code`), outlet)),
     h("p", { class: "muted small" },
-      "The blend's estimated score on new rows. ",
+      `The score to expect on new rows${interval ? `, with a 95% interval from ${interval.map(words.score).join(" to ")}` : ""}. `,
       hasModel ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
       told?.is_written && taskLink(task.id, "See the task in the graph")),
+    findings.map(finding), notices.map(notice),
+    h("ul", { class: "small" }, verdicts.map((text) => h("li", null, text))),
     hasModel && predictionForm(task, path),
-    [...notices, ...findings.map((finding) => finding.message)].map(notice),
     decisions.length > 0 && h("details", null, h("summary", null, words.counted(decisions.length, "decision")), h("ul", null, decisions.map((text) => h("li", null, text)))),
   ];
 }

@@ -1,13 +1,14 @@
 import { at, get, post } from "../api.js";
 import { h, put } from "../dom.js";
 import { current, href, remember } from "../location.js";
-import { action, card, failure, field, heading, live, loading, notice, patterns } from "../parts.js";
+import { action, card, failure, field, finding, heading, live, loading, notice, patterns } from "../parts.js";
 import * as words from "../words.js";
 import { why } from "./why.js";
 
 const READING = ["kind", "sheet"];
 const RARE = ["group", "time", "weight", "drop", "positive", ...READING];
 const OPTIONS = ["target", "problem", "metric", ...RARE];
+const RUNNING = ["single", "whole_budget", "goal", "max_latency"];
 const METRICS = ["roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1", "rmse", "mae", "rmsle", "r2"];
 const UNUSABLE = ["identifier", "constant"];
 
@@ -131,8 +132,14 @@ async function recommendations() {
   select(picks[current().query.get("pick")] ? Number(current().query.get("pick")) : 0);
 
   const budget = field("Budget in seconds", "budget", { type: "number", min: 1, max: 86400, value: 30 });
+  const limits = [
+    field("Model", "single", { choices: [["", "A blend of the best"], ["true", "One pipeline"]] }),
+    field("When more time seems not to pay", "whole_budget", { choices: [["", "Stop"], ["true", "Go on"]] }),
+    field("Stop at a score of", "goal", { type: "number", step: "any" }),
+    field("Most milliseconds for a row", "max_latency", { type: "number", min: 1 }),
+  ];
   const start = async () => {
-    const job = await post("/runs", { ...asked, budget: budget.control.value });
+    const job = await post("/runs", { ...asked, ...options(RUNNING), budget: budget.control.value });
     location.hash = href(at`/jobs/${job.id}`);
   };
   const positive = task.positive === null ? "" : `, positive class “${task.positive}”`;
@@ -142,7 +149,8 @@ async function recommendations() {
         h("div", { class: "wide" },
           h("h2", null, `${task.name}: ${task.problem}${positive}, judged by ${words.metric(task.metric)}`), patterns(task.patterns)),
         budget, action("Run", start, outlet, { class: "primary" })),
-      outlet, [...found.notices, ...found.findings.map((finding) => finding.message)].map(notice)),
+      outlet, found.findings.map(finding), found.notices.map(notice),
+      h("details", { open: RUNNING.some((name) => current().query.has(name)) }, h("summary", null, "Options for the run"), h("div", { class: "row" }, limits))),
     h("div", { class: "picks-and-why" }, card("Most worth trying", picks), card("Why", drawing)),
   ];
 }

@@ -1,0 +1,116 @@
+"""Plain facts that a user should know: identifiers, copies, gaps and lopsided classes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from pipelore.checks.findings import MOST_ROWS_LISTED, Finding, listed
+from pipelore.checks.sample import Sample
+from pipelore.tables.folds import copies_in
+from pipelore.tables.task import Task
+
+_NOTABLE_COPIES, _NOTABLE_GAPS = 0.01, 0.3
+_LEAST_EXPLAINED, _CHANCE_OF_AN_ALARM = 0.02, 0.001
+_LOPSIDED, _FEWEST_TO_LEARN = 0.3, 10  # a share of an even share, and rows
+
+
+def identifiers(task: Task) -> Iterator[Finding]:
+    has_role = {task.target, task.group, task.time, task.weight}
+    for column in task.table.columns:
+        if column.kind == "identifier" and column.name not in has_role:
+            yield Finding(
+                kind="identifier",
+                columns=(column.name,),
+                evidence={"distinct_values": int(task.table.frame[column.name].nunique())},
+                message=f"{column.name!r} names rows and does not describe them.",
+                action="It is left out. If it is a feature, give its kind with --kind.",
+            )
+
+
+def duplicates(task: Task) -> Iterator[Finding]:
+    if (originals := copies_in(task.features)) is None:
+        return
+    rows = pd.DataFrame({"original": originals, "y": task.truth.y})
+    is_copy = rows["original"].duplicated().to_numpy()
+    if is_copy.mean() < _NOTABLE_COPIES:
+        return
+    copies, conflicts = int(is_copy.sum()), int((is_copy & ~rows.duplicated()).sum())
+    others = f", and {conflicts:,} of those with another {task.target!r}" if conflicts else ""
+    yield Finding(
+        kind="duplicates",
+        rows=tuple(task.row_numbers[is_copy][:MOST_ROWS_LISTED].tolist()),
+        evidence={"copies": copies, "conflicts": conflicts},
+        message=f"{copies:,} of {task.rows:,} rows repeat an earlier row's features{others}.",
+        action="Copies share a fold, so that none is scored by a model that saw its twin."
+        if task.times is None
+        else "If they are one record entered twice, remove them: they can flatter the score.",
+    )
+
+
+def missing(sample: Sample, known: set[str]) -> Iterator[Finding]:
+    """Gaps in the `known` columns have been reported already."""
+    gaps = pd.DataFrame(np.isnan(sample.matrix), columns=sample.features.columns)
+    shares = gaps.drop(columns=list(known)).mean()
+    explained = _explained_by(gaps[shares.index[(shares > 0) & (shares < 1)]], sample)
+    if len(explained):
+        yield Finding(
+            kind="missing",
+            columns=tuple(explained.index),
+            evidence={"explained": round(float(explained.iloc[0]), 3)},
+            message=f"Whether a cell of {listed(list(explained.index))} is missing itself says "
+            f"something of {sample.task.target!r}: up to {explained.iloc[0]:.0%} of its variance.",
+            action="The pipelines learn from such gaps. Make sure that they arise in the same way "
+            "in the rows to be predicted.",
+        )
+    shares = shares.drop(explained.index).sort_values(ascending=False, kind="stable")
+    if len(many := shares[shares >= _NOTABLE_GAPS]):
+        yield Finding(
+            kind="missing",
+            columns=tuple(many.index),
+            evidence={"share": round(float(many.iloc[0]), 3)},
+            message=f"Up to {many.iloc[0]:.0%} of the cells of {listed(list(many.index))} are "
+            "missing.",
+            action="Trees take gaps as they are. Other pipelines fill and mark them in each fold.",
+        )
+
+
+def _explained_by(gaps: pd.DataFrame, sample: Sample) -> pd.Series:
+    """The share of a target's variance that each column's gaps explain, where it is clear."""
+    targets = sample.targets[:, np.ptp(sample.targets, axis=0) > 0]
+    if gaps.empty or not targets.size:
+        return pd.Series(dtype=float)
+    X, Y = ((each - each.mean(axis=0)) / each.std(axis=0) for each in (gaps.to_numpy(), targets))
+    explained = pd.Series(((X.T @ Y / len(X)) ** 2).max(axis=1), gaps.columns)
+    chance = chdtrc(1, len(X) * explained) * X.shape[1] * Y.shape[1]
+    is_clear = (chance < _CHANCE_OF_AN_ALARM) & (gaps.sum() >= _FEWEST_TO_LEARN)
+    return explained[is_clear & (explained >= _LEAST_EXPLAINED)].sort_values(ascending=False)
+
+
+def imbalance(task: Task) -> Iterator[Finding]:
+    if not task.classes:
+        return
+    counts = np.bincount(task.truth.y)
+    rarest, share = task.classes[counts.argmin()], counts.min() / task.rows
+    if len(rare := np.flatnonzero(counts < min(_FEWEST_TO_LEARN, counts.max() / 2))):
+        yield Finding(
+            kind="imbalance",
+            columns=(task.target,),
+            rows=tuple(task.row_numbers[np.isin(task.truth.y, rare)][:MOST_ROWS_LISTED].tolist()),
+            evidence={"rare_classes": len(rare), "rarest_rows": int(counts.min())},
+            message=f"There are under {_FEWEST_TO_LEARN} rows of "
+            f"{listed([task.classes[each] for each in rare])}, too few to learn or to validate.",
+            action="Every class keeps its probability. Add rows, or merge rare classes.",
+        )
+    elif share * len(counts) < _LOPSIDED:
+        yield Finding(
+            kind="imbalance",
+            columns=(task.target,),
+            evidence={"rarest_share": round(float(share), 4)},
+            message=f"Only {share:.1%} of the rows are of the class {rarest!r}.",
+            action="Accuracy rewards ignoring it: consider --metric balanced_accuracy or f1."
+            if task.metric.name == "accuracy"
+            else "Folds keep the classes' shares. For labels that favour it, use --metric f1 or "
+            "balanced_accuracy.",
+        )

@@ -1,0 +1,110 @@
+"""Find columns that change over time, or between the training table and a later one."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipelore.checks.findings import Finding, listed
+from pipelore.checks.sample import Sample
+from pipelore.checks.spread import Spread, shifts
+
+_LATE_SHARE = 0.3
+_MOST_ROWS_COMPARED, _MOST_COLUMNS_COMPARED = 20_000, 200
+_FEWEST_LATE_ROWS, _MOST_ROWS_MODELLED = 40, 1_000
+_STANDARD_ERRORS, _LEAST_WORSENING = 3.0, 0.05
+_MOST_BLAMED = 3
+
+
+def spreads_of(sample: Sample, rows: slice = slice(None)) -> dict[str, Spread]:
+    """Dates and the time itself are left out, since they are bound to move on."""
+    task, features = sample.task, sample.features.iloc[rows]
+    columns = (task.columns[place] for place in sample.most_telling(_MOST_COLUMNS_COMPARED))
+    names = [each.name for each in columns if each.kind != "date" and each.name != task.time]
+    return {name: Spread.of(features[name]) for name in names}
+
+
+def drift_from_training(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> Iterator[Finding]:
+    rows = rows.iloc[:: 1 + len(rows) // _MOST_ROWS_COMPARED]
+    if moved := shifts(spreads, rows):
+        yield _of_features(
+            moved,
+            "from the training table",
+            "The model may do worse here than its score says. If the change is real and not a "
+            "change of units or spelling, train on newer rows.",
+        )
+
+
+def drift_over_time(sample: Sample) -> Iterator[Finding]:
+    if sample.task.times is None:
+        return
+    cut = round((1 - _LATE_SHARE) * len(sample.rows))
+    if moved := shifts(spreads_of(sample, slice(cut)), sample.features.iloc[cut:]):
+        yield _of_features(
+            moved,
+            f"between the latest {_LATE_SHARE:.0%} of the rows and those before",
+            "The score is measured on later rows, so it allows for that. Train again as new rows "
+            "come in.",
+        )
+    if len(sample.rows) - cut >= _FEWEST_LATE_ROWS:
+        yield from _of_the_relation(sample, cut)
+
+
+def _of_features(moved: dict[str, float], where: str, action: str) -> Finding:
+    [(worst, share), *others] = moved.items()
+    verb = "differ" if others else "differs"
+    return Finding(
+        kind="drift",
+        columns=tuple(moved),
+        evidence={"largest_shift": share},
+        message=f"{listed(list(moved))} {verb} {where}: {share:.0%} of the values of {worst!r} "
+        "have moved.",
+        action=action,
+    )
+
+
+def _of_the_relation(sample: Sample, cut: int) -> Iterator[Finding]:
+    """The latest rows are predicted from each other, and from as many earlier ones."""
+    task, random = sample.task, np.random.RandomState(0)
+    columns = np.flatnonzero([c.kind != "date" and c.name != task.time for c in task.columns])
+    late = random.permutation(np.arange(cut, len(sample.rows)))[: 2 * _MOST_ROWS_MODELLED]
+    # The rows of a group would predict each other, whatever the time.
+    units = late if task.groups is None else task.groups[sample.rows[late]]
+    is_first = pd.factorize(units)[0] % 2 == 0
+    halves = late[is_first], late[~is_first]
+    if not len(columns) or min(map(len, halves)) < _FEWEST_LATE_ROWS / 4:
+        return
+    by_past, by_present = [], []
+    for train, scored in (halves, halves[::-1]):
+        past = sample.boosters(random.permutation(cut)[: len(train)], columns)
+        present = sample.boosters(train, columns)
+        by_past.append(sample.errors(past, scored, columns))
+        by_present.append(sample.errors(present, scored, columns))
+    old, new = np.concatenate(by_past), np.concatenate(by_present)
+    gap, worsening = old - new, old.mean() / max(new.mean(), 1e-3 * old.mean(), 1e-12) - 1
+    is_clear = gap.mean() > _STANDARD_ERRORS * gap.std() / np.sqrt(len(gap))
+    if is_clear and worsening > _LEAST_WORSENING:
+        blamed = _most_changed(past, present, sample.matrix[np.ix_(scored[:300], columns)])
+        names = [task.columns[place].name for place in columns[blamed]]
+        yield Finding(
+            kind="drift",
+            columns=tuple(names),
+            evidence={"worsening": round(float(worsening), 3)},
+            message=f"How {task.target!r} follows from the features has changed, most of all for "
+            f"{listed(names)}: earlier rows predict the latest with {worsening:.0%} more error "
+            "than those predict each other.",
+            action="Expect the model to age. Train again often, or favour recent rows with "
+            "--weight.",
+        )
+
+
+def _most_changed(past: list[Any], present: list[Any], X: np.ndarray) -> np.ndarray:
+    """The columns whose part in the prediction differs most between the two models."""
+    parts = (
+        np.array([each.predict(X, pred_contrib=True, num_threads=1)[:, :-1] for each in boosters])
+        for boosters in (past, present)
+    )
+    change = np.abs(np.subtract(*parts)).mean(axis=(0, 1))
+    order = np.argsort(-change, kind="stable")[:_MOST_BLAMED]
+    return order[change[order] >= change.max() / 2]

@@ -1,0 +1,71 @@
+"""Find rows whose target is probably wrong, from predictions by models that never saw them."""
+
+import numpy as np
+
+from pipelore.checks.findings import MOST_ROWS_LISTED, Finding
+from pipelore.tables.task import Task
+
+_FEWEST_ROWS = 50
+_LEAST_SKILL = 0.3  # below this, a surprising label says more of the model than of the label
+_MOST_LIKELY_GIVEN, _LEAST_LIKELY_OTHER = 0.2, 0.7
+_TYPICAL_ERRORS, _SPREADS = 8.0, 1.5
+_LEAST_SHARE = 0.005
+
+
+def label_errors(task: Task, rows: np.ndarray, prediction: np.ndarray) -> Finding | None:
+    """`prediction` is out of fold for these `rows` of the task."""
+    doubt = doubts_of(task.truth.y[rows], prediction)
+    suspects = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt)]
+    if len(suspects) < max(2, _LEAST_SHARE * len(rows)):
+        return None
+    numbers = task.row_numbers[rows[suspects]].tolist()
+    return Finding(
+        kind="label_errors",
+        columns=(task.target,),
+        rows=tuple(numbers[:MOST_ROWS_LISTED]),
+        evidence={"suspects": len(suspects), "share": round(len(suspects) / len(rows), 4)},
+        message=f"In {len(suspects):,} of {len(rows):,} validated rows, {task.target!r} is far "
+        f"from what a model that never saw them expects, above all in rows "
+        f"{', '.join(map(str, numbers[:5]))}.",
+        action="Check them: some may be mistakes. They were scored as they are.",
+    )
+
+
+def doubts_of(y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    """Zero for a row whose target is plausible, and the more the less it is."""
+    if len(y) < _FEWEST_ROWS or _skill(y, prediction) < _LEAST_SKILL:
+        return np.zeros(len(y))
+    return (_doubt_of_values if prediction.ndim == 1 else _doubt_of_classes)(y, prediction)
+
+
+def _skill(y: np.ndarray, prediction: np.ndarray) -> float:
+    """The share of a constant guess's error that is saved."""
+    if prediction.ndim == 1:
+        error, guess = np.median(_off_centre(y - prediction)), np.median(_off_centre(y))
+    else:
+        truth = np.eye(prediction.shape[1])[y]
+        error, guess = ((truth - prediction) ** 2).mean(), truth.var(axis=0).mean()
+    return float(1 - error / guess) if guess else 0.0
+
+
+def _doubt_of_classes(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """As in confident learning, another class must be as likely as it is for its own rows."""
+    given, likeliest = probabilities[np.arange(len(y)), y], probabilities.argmax(axis=1)
+    classes = probabilities.shape[1]
+    usual = np.bincount(y, given, classes) / np.maximum(np.bincount(y, minlength=classes), 1)
+    other = probabilities.max(axis=1)
+    is_confident = other >= np.maximum(usual[likeliest], _LEAST_LIKELY_OTHER)
+    # A class that is never predicted well is hard, and not mislabelled.
+    is_unusual = given < np.minimum(_MOST_LIKELY_GIVEN, usual[y] / 2)
+    return np.where(is_confident & is_unusual, other - given, 0.0)
+
+
+def _doubt_of_values(y: np.ndarray, values: np.ndarray) -> np.ndarray:
+    errors = _off_centre(y - values)
+    far = max(_TYPICAL_ERRORS * np.median(errors), _SPREADS * values.std())
+    return np.where(errors > far, errors, 0.0)
+
+
+def _off_centre(values: np.ndarray) -> np.ndarray:
+    """Gross errors in the target pull every prediction along, which the median undoes."""
+    return np.abs(values - np.median(values))

@@ -1,0 +1,146 @@
+"""Find columns that give the target away, by their values or by where they are missing."""
+
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.stats import rankdata
+
+from pipelore.checks.findings import Finding
+from pipelore.checks.sample import Sample
+
+_FEWEST_ROWS = 30
+_MOST_BINS, _FEWEST_PER_BIN = 100, 4
+_MISFITS = 0.05  # the share of the rows that a leak may get wrong
+_MOST_LEAKS = 3  # more columns than this that know the target are a sign of an easy task
+_CERTAIN = 0.001  # a share of the target's variance that is left unexplained, as below
+_NEARLY_EXACT, _TIMES_THE_NEXT = 0.02, 3.0
+_STRONG, _WEAK = 0.06, 0.5
+_FEWEST_GAPS = 8
+
+
+def leaks(sample: Sample) -> Iterator[Finding]:
+    if len(sample.rows) < _FEWEST_ROWS or not np.ptp(sample.y):
+        return
+    by_gaps = dict(_by_gaps(sample))
+    names, target = list(sample.features), sample.task.target
+    for place, agreement in by_gaps.items():
+        seen = f"Where {names[place]!r} is missing gives {target!r} away"
+        yield _finding(names[place], f"{seen}: they agree by {agreement:.0%}.", agreement=agreement)
+    for place, alone, next_best in _by_values(sample):
+        if place not in by_gaps:
+            others = f", and no other column over {next_best:.0%}" if next_best < 0.9 else ""
+            seen = f"{names[place]!r} gives {target!r} away: alone it explains {alone:.1%} of it"
+            yield _finding(names[place], f"{seen}{others}.", explained=alone, next_best=next_best)
+
+
+def _finding(name: str, message: str, **evidence: float) -> Finding:
+    return Finding(
+        kind="leak",
+        columns=(name,),
+        evidence={key: round(value, 4) for key, value in evidence.items()},
+        message=message,
+        action="Unless it is known before the target is, the score means nothing: run again with "
+        f"--drop {shlex.quote(name)}. The graph does not use this task as evidence for others.",
+    )
+
+
+def _by_values(sample: Sample) -> Iterator[tuple[int, float, float]]:
+    """A leak stands far above the other columns. Where many are strong, the task is just easy."""
+    columns = zip(sample.matrix.T, sample.is_label, strict=True)
+    left, but_for_misfits = np.array([_unexplained(*column, sample) for column in columns]).T
+    order = np.argsort(but_for_misfits, kind="stable")
+    leaking = set(np.flatnonzero(left < _CERTAIN))
+    for count in range(1, min(_MOST_LEAKS + 1, len(order))):
+        best, following = order[:count], order[count]
+        worst = but_for_misfits[best].max()
+        is_exact = worst < _NEARLY_EXACT and but_for_misfits[following] > _TIMES_THE_NEXT * worst
+        is_lone = count == 1 and worst < _STRONG and left[following] > _WEAK
+        if (is_lone or is_exact) and left[best].max() < _WEAK:
+            leaking |= set(best)
+    next_best = 1 - np.delete(left, list(leaking)).min(initial=1.0)
+    for place in sorted(leaking):
+        yield int(place), 1 - float(left[place]), float(next_best)
+
+
+def _unexplained(values: np.ndarray, is_label: bool, sample: Sample) -> tuple[float, float]:
+    """The share of the target's variance that a column leaves, with and without its worst rows."""
+    errors, guessed = _errors(_bins(values, is_label), sample)
+    # Each class may have its share of misfits, or a rare one could be written off whole.
+    strata = sample.y if sample.task.classes else np.zeros(len(errors), int)
+    sizes = np.bincount(strata)
+    order = np.lexsort((errors, strata))
+    places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
+    kept = order[places < (1 - _MISFITS) * sizes[strata[order]]]
+    left = errors.sum() / guessed.sum()
+    if not is_label and not sample.task.classes:
+        # Noise on a long-tailed target shuffles its ranks, but leaves its values in line.
+        left = min(left, _off_a_line(values, sample.task.truth.y[sample.rows]))
+    return left, min(left, errors[kept].sum() / guessed[kept].sum())
+
+
+def _off_a_line(values: np.ndarray, y: np.ndarray) -> float:
+    filled = np.where(np.isnan(values), np.nan_to_num(values).mean(), values)
+    if not np.ptp(filled):
+        return 1.0
+    return 1 - float(np.corrcoef(filled / np.ptp(filled), y / np.ptp(y))[0, 1]) ** 2
+
+
+def _bins(values: np.ndarray, is_label: bool) -> np.ndarray:
+    """Equal values share a bin, and missing ones have their own."""
+    levels, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if is_label:
+        return codes
+    size = max(_FEWEST_PER_BIN, len(values) / _MOST_BINS)
+    middles = (np.cumsum(counts) - counts / 2) // size + 1
+    return np.where(np.isnan(levels), 0, middles).astype(int)[codes]
+
+
+def _errors(bins: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's squared error by the mean of the others in its bin, and by the overall mean."""
+    y, sizes = sample.y, np.bincount(bins)[bins]
+    others = np.maximum(sizes - 1, 1)
+    if sample.task.classes:
+        cells = bins * (y.max() + 1) + y
+        own, shares = np.bincount(cells)[cells], np.bincount(y) / len(y)
+        squares = np.bincount(bins, own)[bins] - 2 * own + 1
+        errors = 1 - 2 * (own - 1) / others + squares / others**2
+        guessed = 1 - 2 * shares[y] + shares @ shares
+    else:
+        errors, guessed = ((np.bincount(bins, y)[bins] - y) / others - y) ** 2, (y - y.mean()) ** 2
+    return np.where(sizes > 1, errors, guessed), guessed
+
+
+def _by_gaps(sample: Sample) -> Iterator[tuple[int, float]]:
+    is_missing = np.isnan(sample.matrix)
+    counts = is_missing.sum(axis=0)
+    for place in np.flatnonzero(np.minimum(counts, len(is_missing) - counts) >= _FEWEST_GAPS):
+        gaps = is_missing[:, place]
+        if (
+            agreement := _with_a_class(gaps, sample.y)
+            if sample.task.classes
+            else _with_an_end(gaps, sample.y)
+        ):
+            yield int(place), agreement
+
+
+def _with_a_class(gaps: np.ndarray, y: np.ndarray) -> float:
+    """If a cell is filled, or empty, for most of one class and hardly for any other."""
+    sizes = np.bincount(y)
+    for side in (gaps, ~gaps):
+        inside = np.bincount(y[side], minlength=len(sizes))
+        best = inside.argmax()
+        purity, cover = inside[best] / side.sum(), inside[best] / sizes[best]
+        elsewhere = (side.sum() - inside[best]) / (len(y) - sizes[best])
+        is_telling = cover >= 0.9 or (cover >= 0.5 and sizes[best] <= 0.6 * len(y))
+        if is_telling and purity >= 0.9 and elsewhere <= 0.05:
+            return float(np.mean(side == (y == best)))
+    return 0.0
+
+
+def _with_an_end(gaps: np.ndarray, y: np.ndarray) -> float:
+    """If the rows with a gap lie nearly all above the others, or all below."""
+    count = gaps.sum()
+    above = (rankdata(y)[gaps].mean() - (count + 1) / 2) / (len(y) - count)
+    agreement = max(above, 1 - above)
+    return float(agreement) if agreement >= 0.96 and 0.05 <= gaps.mean() <= 0.95 else 0.0

@@ -1,0 +1,127 @@
+"""The commands that list, compare and repeat runs."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipelore.cli.options import PATH, common_options, graph_from
+from pipelore.cli.terminal import note, show, show_json
+from pipelore.errors import PipeloreError
+
+if TYPE_CHECKING:
+    from pipelore.kg.records import RunRecord
+
+DIFFERS = 1
+_NAME_WIDTH, _VALUES_WIDTH = 24, 76
+
+
+@click.command()
+@click.argument("names", metavar="[RUN [OTHER]]", nargs=-1)
+@common_options
+def runs(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """List the runs, show one, or compare two. Each is an id, its start, or a model folder."""
+    import msgspec
+
+    from pipelore.kg.run_facts import differences, facts_of
+
+    match [_record(name, given) for name in names]:
+        case []:
+            _list(given, as_json)
+        case [run] if as_json:
+            show_json(msgspec.to_builtins(run))
+        case [run]:
+            show(line for name, fact in facts_of(run).items() for line in _row(name, [fact]))
+            reasons = [("verdict", each) for each in run.verdicts]
+            reasons += [("decision", each) for each in run.decisions]
+            reasons += [(f"tried {id}", why) for id, why in run.picks]
+            show(line for name, text in reasons for line in _row(name, [text]))
+        case [first, second] if as_json:
+            show_json({"differences": differences(first, second)})
+        case [first, second]:
+            found = differences(first, second)
+            show(line for name, pair in found.items() for line in _row(name, pair))
+            show([] if found else ["They are the same run."])
+        case _:
+            raise PipeloreError("Name one run to show it, or two to compare them.")
+
+
+@click.command()
+@click.argument("name", metavar="RUN")
+@click.option("--table", metavar="FILE", type=PATH, help="Default: the file that the run read.")
+@click.option("--validation", metavar="FILE", type=PATH, help="Likewise.")
+@click.option(
+    "--out", metavar="FOLDER", type=PATH, default="pipelore-rerun", help="Default: pipelore-rerun."
+)
+@common_options
+def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
+    """Rebuild the model of RUN, an id or a model folder, and check its recorded scores."""
+    from pipelore.executor.pool import WorkerPool
+
+    with WorkerPool() as pool:
+        from pipelore.executor import rerun as rerunning
+        from pipelore.executor.folder import check_destination, save_model
+        from pipelore.explaining.papers import papers_of_record
+
+        run = _record(name, given)
+        check_destination(out)
+        result = rerunning.rerun(
+            run,
+            pool,
+            given["table"],
+            given["validation"],
+            lambda trial: note(f"Fitted {trial.pipeline.id} in {trial.outcome.seconds:.1f} s."),
+        )
+    if rebuilt := result.rebuilt:
+        save_model(rebuilt.model, out, papers_of_record(rebuilt.record, rebuilt.task))
+    if as_json:
+        facts = {"run": run.id, "differences": result.differences, "libraries": result.libraries}
+        show_json(facts | {"model": str(out) if rebuilt else None})
+    else:
+        if rebuilt and not result.differences:
+            show([f"Confirmed: all {rebuilt.scores_checked} scores of {run.id} are as recorded."])
+        show(f"Differs   {each}" for each in result.differences)
+        show(f"Library   {each}" for each in result.libraries)
+        show([f"Model     {out}" if rebuilt else "No model was rebuilt."])
+    return DIFFERS if result.differences else 0
+
+
+def _record(name: str, given: dict[str, Any]) -> "RunRecord":
+    if Path(name).is_dir():
+        from pipelore.executor.folder import load_run
+
+        return load_run(Path(name))
+    from pipelore.kg.run_facts import find_run
+
+    with graph_from(given) as store:
+        return find_run(store, name)
+
+
+def _list(given: dict[str, Any], as_json: bool) -> None:
+    with graph_from(given) as store:
+        found = sorted(store.runs(), key=lambda run: run.started, reverse=True)
+        names = {task.id: task.name for task in store.tasks({run.task for run in found})}
+    if as_json:
+        fields = "id", "task", "started", "metric", "score", "interval"
+        rows = [{f: getattr(run, f) for f in fields} | {"name": names[run.task]} for run in found]
+        show_json({"runs": rows})
+        return
+    show([f"{'Run':<17} {'Started (UTC)':<17} {'Score':<29} Task" if found else "No runs yet."])
+    for run in found:
+        score = "no model" if run.recipe is None else "undefined"
+        score = score if run.score is None else f"{run.metric} {run.score:.5g}"
+        show(
+            [f"{run.id:<17} {run.started[:16].replace('T', ' '):<17} {score:<29} {names[run.task]}"]
+        )
+
+
+def _row(name: str, values: Sequence[str | None]) -> Iterator[str]:
+    width = _VALUES_WIDTH // len(values)
+    columns = [textwrap.wrap(value or "-", width - 2) for value in values]
+    for heading, *cells in zip_longest(
+        textwrap.wrap(name, _NAME_WIDTH - 1), *columns, fillvalue=""
+    ):
+        yield (f"{heading:<{_NAME_WIDTH}}" + "".join(f"{cell:<{width}}" for cell in cells)).rstrip()

@@ -1,0 +1,66 @@
+"""The data engineer: it reports what is wrong with the data, and proposes the repair to try."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipelore.checks.findings import Finding
+from pipelore.checks.labels import label_errors
+from pipelore.executor.proposal import Proposal
+from pipelore.executor.standings import Standings
+from pipelore.executor.trials import Trial
+from pipelore.pipelines.corrections import doubting_labels
+
+_REPAIR = "label_errors: less weight"
+_FEWEST_TRIALS = 4  # before a blend's surprise says more of the labels than of the blend
+_SHARE_WORTH_A_TRIAL = 0.02
+
+
+class Engineer:
+    def __init__(self, standings: Standings, inspected: Sequence[Finding]) -> None:
+        """`inspected` is what was found before any model was fitted."""
+        self._standings, self._inspected = standings, inspected
+        self._has_looked = False
+        self._repair: Trial | None = None
+
+    def repair(self) -> Proposal | None:
+        """Once, if many labels are suspect: the leading pipeline with less weight on such rows."""
+        lineup = None if self._has_looked else self._standings.lineup()
+        if lineup is None or len(self._standings.entries) < _FEWEST_TRIALS:
+            return None
+        self._has_looked = True
+        found, leader = self._label_errors(lineup.estimates), lineup.entries[0].pipeline
+        if found is None or (share := found.evidence["share"]) < _SHARE_WORTH_A_TRIAL:
+            return None
+        reason = f"It repairs {leader.id}, as {share:.0%} of the labels look wrong."
+        return Proposal(doubting_labels(leader), 1, reason, leader.id, _REPAIR)
+
+    def review(self, trial: Trial) -> None:
+        """A repair has a part in the model only if it validates better than its original."""
+        if trial.outcome.correction == _REPAIR:
+            self._repair = trial
+            if not trial.outcome.helped:
+                self._standings.bar(trial.pipeline.id)
+
+    def findings(self, estimates: np.ndarray) -> list[Finding]:
+        """`estimates` are the model's, for the validated rows."""
+        if (found := self._label_errors(estimates)) is None:
+            return list(self._inspected)
+        if self._repair and self._repair.outcome.status in ("complete", "partial"):
+            result = (
+                f"validated better, as the pipeline {self._repair.pipeline.id}"
+                if self._repair.outcome.helped
+                else "did not validate better, so it is not used"
+            )
+            found = replace(
+                found, action=f"{found.action} Less weight on them in training {result}."
+            )
+        return [*self._inspected, found]
+
+    def _label_errors(self, estimates: np.ndarray) -> Finding | None:
+        splits = self._standings.splits
+        found = label_errors(self._standings.task, splits.validated, estimates)
+        if found and splits.protocol.scheme == "given":
+            return replace(found, message=f"--validation: {found.message}")
+        return found

@@ -1,0 +1,211 @@
+"""Make a run's model again from its record, and say where the result differs from the record."""
+
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from pipelore.checks.sample import Sample
+from pipelore.errors import PipeloreError
+from pipelore.executor.assembly import assemble
+from pipelore.executor.bench import Bench
+from pipelore.executor.blend import Blend
+from pipelore.executor.entries import Entry
+from pipelore.executor.minutes import library_versions
+from pipelore.executor.model import Model
+from pipelore.executor.pool import Pool
+from pipelore.executor.trials import Pick, Trial
+from pipelore.kg.records import RunRecord
+from pipelore.kg.run_details import Part, Recipe, Setup
+from pipelore.pipelines.registry import can_run
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.folds import Splits, on_every_row, split
+from pipelore.tables.given import with_validation
+from pipelore.tables.names import locate
+from pipelore.tables.protocol import Protocol
+from pipelore.tables.sizing import sampled
+from pipelore.tables.table import Table, read_cells, read_table
+from pipelore.tables.task import Task, TaskOptions, define_task
+
+_TOLERANCE = 2e-5  # scores are stored to six digits
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    model: Model
+    record: RunRecord
+    task: Task
+    scores_checked: int
+
+
+@dataclass(frozen=True)
+class Rerun:
+    differences: list[str]  # none if the run is confirmed
+    libraries: list[str]  # versions that have changed, which may or may not matter
+    rebuilt: Rebuilt | None = None  # None if the table or a pipeline is not what it was
+
+
+def rerun(
+    run: RunRecord,
+    pool: Pool,
+    table: Path | None = None,
+    validation: Path | None = None,
+    on_trial: Callable[[Trial], None] | None = None,
+) -> Rerun:
+    """`table` and `validation` stand in for the paths in the record. The graph is not written."""
+    setup, recipe, versions = run.setup, run.recipe, library_versions()
+    if setup is None or recipe is None:
+        raise PipeloreError(f"The run {run.id} ended without a model, so none can be rebuilt.")
+    libraries = [
+        f"{name} was {version} and is {versions.get(name, 'not installed')}."
+        for name, version in run.libraries.items()
+        if version != versions.get(name)
+    ]
+    read = read_table(_file(table, setup.path, "--table"), kinds=setup.kinds, sheet=setup.sheet)
+    if differences := [*_of_the_table(read, setup), *_of_the_pipelines(recipe, setup)]:
+        return Rerun(differences, libraries)
+    task = _task(read, setup, run.metric)
+    measured, given, first = task, None, recipe.parts[0].folds[0].protocol
+    if first.scheme == "given":
+        cells = read_cells(_file(validation, setup.validation, "--validation"))
+        measured, given = with_validation(task, cells, run.seed)
+    splits = {
+        each.protocol: _splits(measured, each.protocol, given)
+        for part in recipe.parts
+        for each in part.folds
+    }
+    if differences := sorted({d for old, new in splits.items() for d in _of_the_folds(new, old)}):
+        return Rerun(differences, libraries)
+
+    with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
+        bench = Bench(pool, measured, splits[first], "rerun", run.id, Path(scratch))
+        trials = _fit(bench, recipe, splits, on_trial)
+        if failed := [t for own in trials for t in own if t.outcome.status != "complete"]:
+            return Rerun([f"{t.pipeline.id} did not finish. {t.cause}" for t in failed], libraries)
+        entries = [_entry(own, task) for own in trials]
+        differences = [
+            *(
+                d
+                for pair in zip(recipe.parts, trials, strict=True)
+                for d in _of_scores(*pair, task)
+            ),
+            *_of_the_blend(recipe, entries, measured),
+        ]
+        record = structs.replace(run, libraries=versions)
+        if differences:
+            record = structs.replace(record, score=None, interval=None)
+        files = [e.files()[: part.fits] for e, part in zip(entries, recipe.parts, strict=True)]
+        model = assemble(Sample.of(task), record, files)
+    checked = 1 + sum(len(each.scores) for part in recipe.parts for each in part.folds)
+    return Rerun(differences, libraries, Rebuilt(model, record, task, checked))
+
+
+def _file(given: Path | None, recorded: str | None, option: str) -> Path:
+    if given or (recorded and Path(recorded).is_file()):
+        return given or Path(str(recorded))
+    cause = f"{recorded} is no longer there" if recorded else "The run did not read a file"
+    raise PipeloreError(f"{cause}. Give the same rows with {option} FILE.")
+
+
+def _task(table: Table, setup: Setup, metric: str) -> Task:
+    roles = {name: getattr(setup, name) for name in ("target", "group", "time", "weight", "drop")}
+    # The fingerprint ignores the order of the columns, but a model that samples them does not.
+    table = replace(table, columns=tuple(map(table.column, setup.columns)))
+    task = define_task(table, TaskOptions(problem=setup.problem, metric=metric, **roles))
+    return replace(task, truth=replace(task.truth, positive=setup.positive))
+
+
+def _splits(task: Task, protocol: Protocol, given: Splits | None) -> Splits:
+    whole = given or split(task, folds=protocol.folds, seed=protocol.seed)
+    return sampled(task, whole, protocol.trained) if protocol.trained else whole
+
+
+def _fit(
+    bench: Bench,
+    recipe: Recipe,
+    splits: dict[Protocol, Splits],
+    on_trial: Callable[[Trial], None] | None,
+) -> list[list[Trial]]:
+    """For each part, a trial for each of its protocols and then its refit."""
+    everything = on_every_row(bench.splits, bench.task.rows)
+    wanted = [
+        [
+            Pick(PipelineSpec(part.steps), splits=own)
+            for own in [
+                *(splits[each.protocol] for each in part.folds),
+                *[everything] * part.is_refit,
+            ]
+        ]
+        for part in recipe.parts
+    ]
+    waiting, finished = (pick for picks in wanted for pick in picks), {}
+    for trial in bench.trials(lambda _: next(waiting, None)):
+        finished[trial.pipeline.id, id(trial.splits)] = trial
+        if on_trial:
+            on_trial(trial)
+    return [[finished[pick.pipeline.id, id(pick.splits)] for pick in picks] for picks in wanted]
+
+
+def _entry(trials: list[Trial], task: Task) -> Entry:
+    entry = Entry(trials[0])
+    for trial in trials[1:]:
+        entry.add(trial, task.metric)
+    return entry
+
+
+def _of_the_table(table: Table, setup: Setup) -> Iterator[str]:
+    if table.id != setup.table:
+        yield f"The table's fingerprint was {setup.table} and is {table.id}."
+    if not (is_as_long := len(table.frame) == setup.rows):
+        yield f"It had {setup.rows:,} rows and has {len(table.frame):,}."
+    places = locate(list(setup.columns), [column.name for column in table.columns])
+    for (name, kind), place in zip(setup.columns.items(), places, strict=True):
+        if place is None:
+            yield f"The column {name!r} is gone."
+        elif table.columns[place].kind != kind:
+            yield f"The column {name!r} was {kind} and is {table.columns[place].kind}."
+        elif is_as_long and table.digests[table.columns[place].name] != setup.digests[name]:
+            yield f"The cells of {name!r} have changed, or their order."
+    for place, column in enumerate(table.columns):
+        if place not in places:
+            yield f"The column {column.name!r} is new."
+
+
+def _of_the_pipelines(recipe: Recipe, setup: Setup) -> Iterator[str]:
+    for part in recipe.parts:
+        if not can_run(pipeline := PipelineSpec(part.steps), setup.problem):
+            yield f"An operator of the pipeline {pipeline.id} is not installed, or has changed."
+
+
+def _of_the_folds(splits: Splits, recorded: Protocol) -> Iterator[str]:
+    for name, value in structs.asdict(splits.protocol).items():
+        if value != getattr(recorded, name):
+            yield f"The protocol's {name} was {getattr(recorded, name)} and is {value}."
+
+
+def _of_scores(part: Part, trials: list[Trial], task: Task) -> Iterator[str]:
+    for folds, trial in zip(part.folds, trials, strict=False):
+        scores = trial.outcome.scores.get(task.metric.name, ())
+        for fold, (old, new) in enumerate(zip(folds.scores, scores, strict=False), start=1):
+            if not _is_same(old, new):
+                place = f"fold {fold} of seed {folds.protocol.seed}"
+                yield f"On {place}, {trial.pipeline.id} scored {old} and now scores {new}."
+
+
+def _of_the_blend(recipe: Recipe, entries: list[Entry], task: Task) -> Iterator[str]:
+    factors = None if recipe.class_factors is None else np.array(recipe.class_factors)
+    blend = Blend(np.array([part.weight for part in recipe.parts]), factors, recipe.sharpness)
+    applied = blend.apply(np.array([entry.prediction for entry in entries]))
+    score = task.metric.compute(task.truth[entries[0].lead.splits.validated], applied)
+    if not _is_same(recipe.score, score):
+        yield f"On all validated rows, the blend scored {recipe.score} and now scores {score}."
+
+
+def _is_same(old: float | None, new: float | None) -> bool:
+    if old is None or new is None:
+        return old is new
+    return math.isclose(old, new, rel_tol=_TOLERANCE)

@@ -1,0 +1,60 @@
+"""A run's best single pipeline as one Python file that does not need this package."""
+
+import re
+from dataclasses import asdict
+from typing import Any
+
+from pipelore.explaining.bundle import bundle
+from pipelore.explaining.literals import Name, Writer
+from pipelore.explaining.templates import template
+from pipelore.kg.records import RunRecord
+from pipelore.pipelines.build import build
+from pipelore.pipelines.registry import describe
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.columns import Column, parse_columns
+from pipelore.tables.folds import units_of
+from pipelore.tables.task import Task
+
+_ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
+
+
+def code_of(run: RunRecord, task: Task) -> str:
+    """Every word of the user's is written as a literal, and none in a comment."""
+    assert run.recipe is not None
+    spec, writer = PipelineSpec(run.recipe.single), Writer()
+    pipeline = build(spec, task.columns, task.problem, run.seed)
+    pipeline.set_params(columns__columns=Name("columns"))
+    roles = {"TARGET": task.target, "GROUP": task.group, "TIME": task.time, "WEIGHT": task.weight}
+    constants = {
+        "DESCRIPTION": describe(spec, {column.kind for column in task.columns}),
+        "FEATURES": [_decisions(column) for column in task.columns],
+        **{role: _decisions(task.table.column(name)) for role, name in roles.items() if name},
+        "CLASSES": list(task.classes),
+        "CLASS_FACTORS": run.recipe.single_class_factors,
+    }
+    written = {
+        name: writer.write(value, used=len(f"{name} = "))
+        for name, value in constants.items()
+        if value
+    }
+    steps = writer.write(pipeline.steps, indent=4, used=len("steps = "))
+    used = {(each.__module__, each.__name__) for each in (Column, parse_columns, units_of)}
+    parts = bundle(writer.own | used, writer.modules | {"sys", "sklearn.pipeline"})
+    imported = re.findall(
+        r"^ *(?:import|from) (\w+)", "\n".join([*parts.imports, parts.source]), re.M
+    )
+    return template("pipeline.py.jinja").render(
+        requirements=[
+            f"{name}=={version}"
+            for name, version in run.libraries.items()
+            if name in _ALWAYS_NEEDED or name.removesuffix("-cpu") in imported
+        ],
+        imports=parts.imports,
+        constants=written,
+        steps=steps,
+        parts=parts.source,
+    )
+
+
+def _decisions(column: Column) -> dict[str, Any]:
+    return {name: value for name, value in asdict(column).items() if value}

@@ -1,0 +1,73 @@
+"""A run as one page of HTML that loads nothing else."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipelore.checks.findings import Finding
+from pipelore.executor.run import Result
+from pipelore.explaining import charts
+from pipelore.explaining.templates import template
+from pipelore.tables.target import Label
+
+_MOST_CLASSES, _MOST_SUSPECTS = 12, 10
+
+
+class Confusion(NamedTuple):
+    labels: list[str]
+    counts: np.ndarray  # [true, predicted]
+
+
+class Suspect(NamedTuple):
+    row: int
+    given: Label
+    expected: str
+
+
+def report_of(result: Result, *, has_code: bool) -> str:
+    task, splits, unseen = result.plan.measured, result.plan.splits, result.assessment.unseen
+    truth = task.truth[splits.validated]
+    errors: dict[str, Any] = {"confusion": None, "calibration": None, "residuals": None}
+    if task.classes:
+        errors["confusion"] = _confusion(task.classes, truth.y, unseen.applied.argmax(axis=1))
+        errors["calibration"] = charts.calibration(truth, unseen.estimates)
+    else:
+        errors["residuals"] = charts.residuals(truth, unseen.estimates)
+    labels = [each for each in result.findings if each.kind == "label_errors"]
+    return template("report.html").render(
+        result=result,
+        run=result.record,
+        task=result.plan.task,
+        protocol=splits.protocol,
+        validated=len(truth.y),
+        over_time=charts.over_time(result.leaderboard, task.metric),
+        suspects=[suspect for each in labels for suspect in _suspects(each, result)],
+        has_code=has_code,
+        **errors,
+    )
+
+
+def _confusion(classes: tuple[Label, ...], true: np.ndarray, predicted: np.ndarray) -> Confusion:
+    """Beyond the commonest classes, the others share a row and a column."""
+    sizes = np.bincount(true, minlength=len(classes))
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
+    labels = [str(classes[number]) for number in shown]
+    labels += [f"{len(classes) - len(shown)} more"] * (len(classes) > len(shown))
+    places = np.full(len(classes), len(shown))
+    places[shown] = np.arange(len(shown))
+    counts = np.zeros((len(labels), len(labels)), int)
+    np.add.at(counts, (places[true], places[predicted]), 1)
+    return Confusion(labels, counts)
+
+
+def _suspects(finding: Finding, result: Result) -> Iterator[Suspect]:
+    task, rows = result.plan.measured, result.plan.splits.validated
+    for number in finding.rows[:_MOST_SUSPECTS]:
+        place = (task.row_numbers[rows] == number).argmax()
+        given, estimate = task.truth.y[rows[place]], result.assessment.unseen.estimates[place]
+        if task.classes:
+            expected = f"{task.classes[estimate.argmax()]} ({estimate.max():.0%})"
+            yield Suspect(number, task.classes[given], expected)
+        else:
+            yield Suspect(number, f"{given:,.7g}", f"{estimate:,.5g}")

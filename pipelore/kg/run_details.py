@@ -1,0 +1,62 @@
+"""What a run's record holds so that the run can be checked and repeated. It has no cell values."""
+
+from msgspec import Struct
+
+from pipelore.pipelines.spec import Step
+from pipelore.tables.protocol import Protocol
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    """The table that a run read, and what its user said of it."""
+
+    table: str  # its fingerprint
+    path: str | None = None  # None for a frame or an upload
+    rows: int
+    columns: dict[str, str]  # name -> kind
+    digests: dict[str, str]
+    target: str
+    problem: str
+    positive: int = 1  # the number of a class, whose label would be a cell
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    drop: tuple[str, ...] = ()
+    kinds: dict[str, str] = {}
+    sheet: str | None = None
+    validation: str | None = None  # the path of the table that it validated on
+    options: dict[str, str] = {}  # the run's others, where they were not the defaults
+
+
+class Folds(Struct, frozen=True, kw_only=True):
+    protocol: Protocol
+    scores: tuple[float | None, ...]  # in the run's metric
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """A pipeline of a run's model, with all that it takes to fit it again."""
+
+    steps: tuple[Step, ...]
+    weight: float
+    folds: tuple[Folds, ...]
+    is_refit: bool = False  # on all rows
+    fits: int  # how many of its fitted pipelines the model holds
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    """How a run's model is made, and its best single pipeline."""
+
+    parts: tuple[Part, ...]
+    class_factors: tuple[float, ...] | None = None
+    sharpness: float = 1.0
+    score: float | None = None  # on the rows that chose it, so only good for checking a rerun
+    single: tuple[Step, ...]
+    single_class_factors: tuple[float, ...] | None = None
+
+
+class Note(Struct, frozen=True, kw_only=True):
+    """A finding without its message, which may quote cells."""
+
+    kind: str
+    columns: tuple[str, ...] = ()
+    evidence: dict[str, float] = {}
+    action: str

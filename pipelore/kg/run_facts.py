@@ -1,0 +1,77 @@
+"""A run's record as flat facts, to show one run and to compare two."""
+
+from collections.abc import Iterator
+
+from pipelore.errors import PipeloreError
+from pipelore.kg.records import RunRecord
+from pipelore.kg.run_details import Recipe, Setup
+from pipelore.kg.store import Store
+from pipelore.pipelines.registry import describe, is_registered
+from pipelore.pipelines.spec import PipelineSpec
+
+Fact = tuple[str, object]
+
+
+def find_run(store: Store, given: str) -> RunRecord:
+    """The run whose id is `given`, or begins so."""
+    found = [run for run in store.runs() if run.id.startswith(given.strip().lower())]
+    if len(found) != 1:
+        count = f"{len(found)} runs whose ids begin with" if found else "no run"
+        raise PipeloreError(f"The graph has {count} {given!r}. `pipelore runs` lists them.")
+    return found[0]
+
+
+def facts_of(run: RunRecord) -> dict[str, str]:
+    facts = [
+        ("run", run.id),
+        ("started", run.started),
+        ("task", run.task),
+        *(_of_the_setup(run.setup) if run.setup else ()),
+        ("metric", run.metric),
+        ("seed", run.seed),
+        ("budget", run.budget),
+        ("trials", run.trials),
+        ("folds", run.recipe and run.recipe.parts[0].folds[0].protocol.in_words),
+        ("network", run.model_version),
+        ("score", run.score),
+        ("interval", run.interval and "{:.5g} to {:.5g}".format(*run.interval)),
+        ("pipelines tried", len(run.picks)),
+        *(_of_the_recipe(run.recipe, run.setup) if run.recipe and run.setup else ()),
+        *(
+            (f"{n.kind.replace('_', ' ')} {', '.join(n.columns)}".strip(), "found")
+            for n in run.findings
+        ),
+        *((f"library {name}", version) for name, version in run.libraries.items()),
+    ]
+    return {
+        name: f"{value:.5g}" if isinstance(value, float) else str(value)
+        for name, value in facts
+        if value not in (None, "")
+    }
+
+
+def differences(first: RunRecord, second: RunRecord) -> dict[str, tuple[str | None, str | None]]:
+    """None stands for a fact that one of the two lacks."""
+    ours, theirs = facts_of(first), facts_of(second)
+    pairs = {name: (ours.get(name), theirs.get(name)) for name in ours | theirs}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def _of_the_setup(setup: Setup) -> Iterator[Fact]:
+    yield "file", setup.path
+    yield "fingerprint", setup.table
+    for name in ("rows", "target", "problem", "group", "time", "weight", "sheet", "validation"):
+        yield name, getattr(setup, name)
+    yield "positive class", f"number {setup.positive}" if setup.problem == "binary" else None
+    yield "drop", ", ".join(setup.drop)
+    yield from ((name.replace("_", " "), value) for name, value in setup.options.items())
+    for name, kind in setup.columns.items():
+        yield f"column {name}", f"{setup.kinds.get(name, kind)}, cells {setup.digests[name]}"
+
+
+def _of_the_recipe(recipe: Recipe, setup: Setup) -> Iterator[Fact]:
+    yield "best single", PipelineSpec(recipe.single).id
+    for part in recipe.parts:
+        pipeline = PipelineSpec(part.steps)
+        words = describe(pipeline, set(setup.columns.values())) if is_registered(pipeline) else ""
+        yield f"blend {pipeline.id}", f"{part.weight:.0%} {words.partition(' after ')[0]}"

@@ -1,0 +1,26 @@
+"""Weights that let rows with a suspect target count for little."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipelore.checks.labels import doubts_of
+from pipelore.pipelines.parts.boosting import LightGBM
+
+_PARTS = 3
+_WEIGHT_OF_A_SUSPECT = 0.1
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class DoubtLabels(LightGBM):
+    """Judges each training row by a model of the others, so the scored rows have no say."""
+
+    def weights(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, categorical: Sequence[int]
+    ) -> np.ndarray:
+        expected = np.eye(y.max() + 1)[y] if self.classify else y.copy()
+        for train, held_out in self._inner_folds(y, groups, parts=_PARTS, used=_PARTS):
+            self.fit(X[train], y[train], categorical=categorical)
+            expected[held_out] = self.estimate(X[held_out])
+        return np.where(doubts_of(y, expected) > 0, _WEIGHT_OF_A_SUSPECT, 1.0)

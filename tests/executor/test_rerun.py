@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from msgspec import structs
+
+from pipelore.errors import PipeloreError
+from pipelore.executor.rerun import rerun
+from pipelore.metalearn.candidates import Restrictions
+from pipelore.tables.task import TaskOptions, read_task
+from tests.samples import customers
+
+QUICK = {"trials": 2, "restrictions": Restrictions(only="linear,lightgbm")}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def task(frame, **options):
+        frame.to_csv(tmp_path / "table.csv", index=False)
+        return read_task(tmp_path / "table.csv", TaskOptions(target="y", **options))
+
+    return task
+
+
+@pytest.mark.parametrize(
+    ("problem", "about", "options"),
+    [
+        ("multiclass", {"drop": ["ACTIVE"], "kinds": {"age": "categorical"}}, {"seed": 7}),
+        ("binary", {"metric": "f1", "positive": "no", "group": "age"}, {"single": True}),
+        ("regression", {"time": "joined", "weight": "age"}, {}),
+        ("binary", {}, {"validation": "later.csv"}),
+        ("regression", {}, {"trials": None, "budget": 3, "whole_budget": True}),
+    ],
+)
+def test_the_same_model_comes_back(
+    run, pool, saved, tmp_path, monkeypatch, problem, about, options
+):
+    monkeypatch.chdir(tmp_path)
+    (new := customers(problem, seed=1)).to_csv("later.csv", index=False)
+    first = run(saved(customers(problem), **about), **QUICK | options)
+    again = rerun(first.record, pool)
+    assert (again.differences, again.libraries) == ([], [])
+    np.testing.assert_array_equal(again.rebuilt.model.estimate(new), first.model.estimate(new))
+    assert again.rebuilt.model.record == first.model.record
+
+
+def test_what_differs_in_the_table_is_named(run, pool, saved, tmp_path):
+    frame = customers()
+    record = run(saved(frame), **QUICK).record
+    saved(frame[frame.columns[::-1]])
+    assert rerun(record, pool).differences == []
+
+    frame.loc[7, "spend"] += 1
+    saved(frame.rename(columns={"plan": "tier"}))
+    again = rerun(record, pool)
+    assert again.rebuilt is None
+    assert again.differences[1:] == [
+        "The cells of 'spend' have changed, or their order.",
+        "The column 'plan' is gone.",
+        "The column 'tier' is new.",
+    ]
+    saved(customers()[:150])
+    assert rerun(record, pool).differences[1:] == ["It had 200 rows and has 150."]
+    (tmp_path / "table.csv").unlink()
+    with pytest.raises(PipeloreError, match="no longer there"):
+        rerun(record, pool)
+
+
+def test_a_score_that_differs_is_named_and_the_model_claims_none(run, pool, saved):
+    record = run(saved(customers()), **QUICK | {"trials": 1}).record
+    [part], libraries = record.recipe.parts, record.libraries | {"numpy": "0.1"}
+    folds = structs.replace(part.folds[0], scores=(0.5, *part.folds[0].scores[1:]))
+    recipe = structs.replace(record.recipe, parts=(structs.replace(part, folds=(folds,)),))
+    again = rerun(structs.replace(record, recipe=recipe, libraries=libraries), pool)
+    [difference], [library] = again.differences, again.libraries
+    assert difference.startswith("On fold 1 of seed 0")
+    assert f"scored 0.5 and now scores {part.folds[0].scores[0]}" in difference
+    assert library == f"numpy was 0.1 and is {np.__version__}."
+    assert again.rebuilt.model.record.score is None

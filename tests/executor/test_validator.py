@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from pipelore.executor.blend import Bounds, calibrated, fit_blend, sharpened
+from pipelore.executor.jackknife import Jackknife, margin_of
+from pipelore.executor.standings import Standings
+from pipelore.executor.validator import Validator
+from pipelore.pipelines.catalog import catalog
+from pipelore.tables.folds import split
+from pipelore.tables.metrics import METRICS, Truth
+from tests.executor.crews import SPLITS, TASK, trial_of
+from tests.samples import customers, task_of
+
+FIRST, SECOND = catalog("regression")[:2]
+NOISE = np.random.default_rng(1).normal(size=(2, 300))
+NOISE /= np.sqrt((NOISE**2).mean(axis=1, keepdims=True))
+
+
+def assessed(*trials, single=False, optimism=0.0):
+    validator = Validator(TASK, SPLITS, lambda entry: entry.seconds)
+    standings = Standings(TASK, SPLITS, single, favourite=validator.favourite)
+    for trial in trials:
+        standings.add(trial)
+    return validator.assess(standings.lineup(), optimism)
+
+
+def test_the_margin_is_that_of_a_mean_where_the_metric_is_one():
+    task = task_of(customers("regression", 4_000), metric="mae")
+    splits, random = split(task, folds=5, seed=0), np.random.default_rng(0)
+    jackknife, y = Jackknife(task, splits), task.truth.y[splits.validated]
+    margins = [margin_of(jackknife.losses(y + random.normal(9, size=4_000))) for _ in range(20)]
+    assert np.mean(margins) == pytest.approx(2.09 / 4_000**0.5, rel=0.1)
+
+
+def test_the_rows_of_a_group_count_as_one():
+    frame = customers("regression", 600).assign(person=np.arange(600) // 20)
+    errors = np.random.default_rng(0).normal(9, size=30)[frame["person"]]
+
+    def margin(**options):
+        task = task_of(frame, metric="mae", **options)
+        splits = split(task, folds=3, seed=0)
+        return margin_of(Jackknife(task, splits).losses((task.truth.y + errors)[splits.validated]))
+
+    assert margin(group="person") > 3 * margin()
+
+
+@pytest.mark.parametrize(
+    ("error", "seconds", "words", "chosen"),
+    [
+        (1.02, 1.0, "takes 33% of the time", SECOND),
+        (1.02, 2.9, "not clearly cheaper", FIRST),
+        (2.00, 1.0, "clearly beats the runner-up", FIRST),
+    ],
+)
+def test_the_cheaper_is_preferred_only_if_they_cannot_be_told_apart(error, seconds, words, chosen):
+    trials = trial_of(FIRST, NOISE[0]), trial_of(SECOND, error * NOISE[1], fit_seconds=seconds)
+    assessment = assessed(*trials, single=True)
+    assert words in assessment.verdicts[1]
+    [(member, _)] = assessment.lineup.members
+    assert member.pipeline == assessment.single.pipeline == chosen
+    assert assessment.score >= member.lead.score(TASK.metric) - 1e-9
+
+
+def test_a_model_no_better_than_a_constant_is_called_so():
+    assert assessed(trial_of(FIRST, NOISE[0])).beats_a_constant
+    guess = assessed(trial_of(FIRST, TASK.truth.y.mean() + 0.1 * NOISE[0] - TASK.truth.y))
+    assert not guess.beats_a_constant
+    assert "do not rely on it" in guess.verdicts[0]
+
+
+def test_the_interval_moves_with_what_earlier_runs_hide():
+    plain, later = (assessed(trial_of(FIRST, NOISE[0]), optimism=each) for each in (0, 0.5))
+    assert plain.interval[0] < plain.score < plain.interval[1]
+    assert later.interval == pytest.approx(np.add(plain.interval, 0.5))
+
+
+def test_timid_probabilities_are_sharpened_for_log_loss_alone():
+    random = np.random.default_rng(0)
+    true = random.dirichlet([1, 1, 1], 5_000)
+    truth = Truth((random.random((5_000, 1)) > true.cumsum(axis=1)).sum(axis=1))
+    timid = sharpened(true, 1 / 1.5)[None]
+
+    def sharpness(metric):
+        given = timid, truth, METRICS[metric], Bounds()
+        return calibrated(fit_blend(*given), *given).sharpness
+
+    assert sharpness("log_loss") == pytest.approx(1.5, abs=0.1)
+    assert sharpness("roc_auc") == 1
+
+
+def test_a_saved_model_applies_its_sharpness(run):
+    frame = customers("multiclass")
+    model = run(task_of(frame), trials=1).model
+    plain = replace(model, record=structs.replace(model.record, sharpness=1.0))
+    assert model.record.sharpness != 1
+    expected = sharpened(plain.estimate(frame), model.record.sharpness)
+    np.testing.assert_allclose(model.estimate(frame), expected)

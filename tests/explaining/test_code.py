@@ -1,0 +1,134 @@
+import ast
+import io
+import pkgutil
+import subprocess
+import sys
+from collections import Counter
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import FunctionTransformer
+
+from pipelore.explaining.bundle import bundle, names_in
+from pipelore.explaining.code import code_of
+from pipelore.explaining.literals import UnwritableError, Writer
+from pipelore.kg.run_details import Recipe
+from pipelore.metalearn.candidates import Restrictions
+from pipelore.pipelines import parts
+from pipelore.pipelines.build import build
+from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.corrections import doubting_labels
+from pipelore.pipelines.grammar import SLOTS
+from pipelore.pipelines.plain import PLAIN
+from pipelore.pipelines.registry import operators
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.table import read_cells
+from pipelore.tables.task import TaskOptions, read_task
+from tests.kg.samples import run as run_record
+from tests.pipelines.test_grammar import around, table
+from tests.samples import customers, task_of
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+ALONE = (
+    "import runpy, sys; sys.modules.update(pipelore=None, msgspec=None); sys.argv.pop(0); "
+    "runpy.run_path(sys.argv[0], run_name='__main__')"
+)
+CODE = '"""\'; import os; os._exit(9) # {{ 1/0 }} \\'
+
+
+def source_of(pipeline, task):
+    return code_of(run_record(recipe=Recipe(parts=(), single=pipeline.steps), seed=0), task)
+
+
+def loaded(source):
+    module = ModuleType("exported")
+    exec(source, vars(module))
+    return module
+
+
+@pytest.mark.parametrize(
+    ("problem", "options"),
+    [
+        ("binary", {"metric": "f1", "group": "town"}),
+        ("regression", {"time": "joined", "weight": "age"}),
+    ],
+)
+def test_it_runs_without_the_package_and_predicts_the_same(run, tmp_path, problem, options):
+    for seed, name in enumerate(("old.csv", "new.csv")):
+        frame = table(problem, seed).rename(columns={"visits": CODE}).replace({"yes": CODE})
+        frame["income"] = frame["income"].map("${:,.2f}".format)
+        frame["joined"] = frame["joined"].dt.strftime("%d/%m/%Y")
+        frame.loc[3, "y"] = None
+        frame.to_csv(tmp_path / name, index=False)
+    task = read_task(tmp_path / "old.csv", TaskOptions(target="y", **options))
+    result = run(task, trials=1, single=True, restrictions=Restrictions(only="lightgbm"))
+    (tmp_path / "pipeline.py").write_text(code_of(result.record, task), encoding="utf-8")
+    command = [sys.executable, "-c", ALONE, "pipeline.py", "old.csv", "new.csv"]
+    printed = pd.read_csv(io.BytesIO(subprocess.check_output(command, cwd=tmp_path)))
+    expected = result.model.predict(read_cells(tmp_path / "new.csv"))
+    assert printed["prediction"].tolist() == pytest.approx(expected.tolist())
+
+
+@pytest.mark.parametrize("slot", SLOTS)
+def test_every_operator_is_written_so_that_it_computes_the_same(slot):
+    for name in SLOTS[slot].needs:
+        problem = operators()[name].problems[-1]
+        frame, pipeline = table(problem), around(problem, **{slot: name})
+        task, exported = task_of(frame), loaded(source_of(pipeline, task_of(frame)))
+        own = build(pipeline, task.columns, problem, 0).fit(task.features, task.truth.y)
+        method = "predict" if problem == "regression" else "predict_proba"
+        theirs = getattr(exported, method)(exported.fit(frame), frame)
+        np.testing.assert_array_equal(theirs, getattr(own, method)(frame), name)
+
+
+def test_text_and_doubted_labels_are_written_too():
+    words = np.random.default_rng(0).choice(["late", "kind", "call", "bill", "again"], (200, 9))
+    frame = customers("regression").assign(note=list(map(" ".join, words)))
+    source = source_of(doubting_labels(catalog("regression")[0]), task_of(frame))
+    assert "TextTopics(" in source
+    assert loaded(source).fit(frame).score(frame, frame["y"]) > 0.9
+
+
+def test_every_plain_estimator_is_written_with_its_settings():
+    for name, plain in PLAIN.items():
+        problem, step = plain.problems[0], operators()[name]()
+        steps = (step,) if plain.stage == "model" else (step, operators()["linear"]())
+        task = task_of(customers(problem, 30))
+        own = build(PipelineSpec(steps), task.columns, problem, 0)
+        exported = loaded(source_of(PipelineSpec(steps), task)).build()
+        assert settings_of(exported) == settings_of(own), name
+
+
+def settings_of(pipeline):
+    plain = int | float | str | None
+    return {k: repr(v) for k, v in pipeline.get_params().items() if isinstance(v, plain)}
+
+
+def test_no_two_things_that_can_be_copied_share_a_name():
+    modules = [f"{parts.__name__}.{each.name}" for each in pkgutil.iter_modules(parts.__path__)]
+    wanted = [(module, name) for module in modules for name in names_in(module)]
+    everything = bundle([*wanted, ("pipelore.tables.folds", "units_of")], ())
+    top = source_of(catalog("binary")[0], task_of(customers())).partition("# The rest is")[0]
+    own = [
+        node for node in ast.parse(top).body if not isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    names = Counter()
+    for node in [*own, *ast.parse("\n".join([*everything.imports, everything.source])).body]:
+        match node:
+            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+                names.update(alias.asname or alias.name for alias in aliases)
+            case ast.FunctionDef(name) | ast.ClassDef(name):
+                names[name] += 1
+            case ast.Assign([target]) | ast.AnnAssign(target):
+                names.update(each.id for each in ast.walk(target) if isinstance(each, ast.Name))
+    assert len(names) > 200
+    assert [name for name, count in names.items() if count > 1] == []
+    assert "import pipelore" not in everything.source
+    assert "from pipelore" not in everything.source
+
+
+def test_what_has_no_name_to_import_is_refused():
+    with pytest.raises(UnwritableError):
+        Writer().write(FunctionTransformer(lambda X: X))
