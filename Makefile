@@ -3,8 +3,9 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test test-neo4j test-browser lint install
+.PHONY: demo test test-neo4j test-browser test-package lint install
 
 demo: install
 	$(BIN)/python scripts/demo.py
@@ -22,6 +23,9 @@ test-neo4j: $(VENV)/dev.installed
 test-browser: $(VENV)/dev.installed
 	$(BIN)/pytest -q tests/browser
 
+test-package: $(BIN)/python
+	$(BIN)/python scripts/check_package.py
+
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,10 +36,10 @@ $(BIN)/python:
 	$(if $(PYTHON),,$(error Pipelore needs Python 3.11 or newer. Name one with PYTHON=...))
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/base.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+$(VENV)/base.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/dev.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,train]'
+$(VENV)/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev,train]'
 	touch $@ $(VENV)/base.installed

@@ -35,10 +35,16 @@ def graphs(folder: str) -> dict[str, str]:
 
 
 @contextmanager
-def serving(graph: str, folder: str) -> Iterator[str]:
+def serving(graph: str, folder: str, has_starter: bool = True) -> Iterator[str]:
     """The address of a server on loopback."""
     command = [sys.executable, "-m", "pipelore", "serve", "--port", "0", "--json"]
-    command += ["--graph", graph, "--jobs", f"{folder}/jobs"]
+    command += [
+        "--graph",
+        graph,
+        "--jobs",
+        f"{folder}/jobs",
+        *([] if has_starter else ["--no-starter"]),
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             yield json.loads(b"".join(islice(server.stdout or (), 3)))["url"]

@@ -124,7 +124,7 @@ def of_recommendations(
 def of_run(result: "Result") -> RunResult:
     return RunResult(
         task=_of_task(result.plan.task, result.briefing),
-        notices=list(result.plan.task.notices),
+        notices=list(filter(None, [*result.plan.task.notices, result.trouble])),
         findings=result.findings,
         run=result.record.id,
         score=result.record.score,

@@ -96,13 +96,13 @@ class _Estimator(BaseEstimator):
             single=self.single,
             write=self.remember,
         )
-        features = _as_frame(X)
+        features = _as_frame(X, fewest_rows=2)
         plan = plan_run(self._task(features, y, sample_weight, **given), options)
         with WorkerPool(self.n_jobs) as pool, open_graph(self.graph, starter=self.starter) as store:
             result = execute(plan, store, pool, started)
         grave = [str(each) for each in result.findings if each.kind in _KINDS_TO_WARN_OF]
         doubts = () if result.assessment.beats_a_constant else result.record.verdicts[:1]
-        for notice in (*plan.task.notices, *grave, *doubts):
+        for notice in filter(None, [*plan.task.notices, *grave, *doubts, result.trouble]):
             warnings.warn(notice, stacklevel=3)
 
         self._model, self._papers = result.model, papers_of(result)
@@ -210,12 +210,13 @@ def _as_seed(random_state: int | np.random.RandomState | None) -> int:
     return checked_seed(random_state or 0)
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
+def _as_frame(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X.reset_index(drop=True)
     if hasattr(X, "to_pandas"):
         return X.to_pandas()
-    return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False)).infer_objects()
+    array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows)
+    return pd.DataFrame(array).infer_objects()
 
 
 def _as_series(y: Any) -> pd.Series:

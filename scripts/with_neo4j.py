@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 POM = Path(__file__).resolve().with_name("neo4j-pom.xml")
@@ -64,8 +65,8 @@ def main(command: list[str]) -> int:
     try:
         require(command[0], "Check the command.")
         require("java", "Install Java 17 or 21, such as Debian's default-jre-headless.")
-        with running_server(fetch_jars()) as variables:
-            status = subprocess.call(command, env=os.environ | variables)
+        with running_server(fetch_jars()) as server:
+            status = subprocess.call(command, env=os.environ | server.variables)
     except SetupError as error:
         print(f"with_neo4j.py: {error}", file=sys.stderr)
         return 2
@@ -106,12 +107,32 @@ def fetch_jars() -> Path:
     return jars
 
 
+@dataclass
+class Server:
+    command: list[str]
+    log: Path
+    variables: dict[str, str]  # that lead to it
+    _process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        with self.log.open("wb") as output:
+            self._process = subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
+            )
+        wait_until_started(self._process, self.log)
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+
 @contextmanager
-def running_server(jars: Path) -> Iterator[dict[str, str]]:
-    """Start a server on a fresh data folder, and yield the variables that lead to it."""
+def running_server(jars: Path, within: Path | None = None) -> Iterator[Server]:
+    """A server on a fresh data folder."""
     java = ["java", *JAVA_OPTIONS, "-cp", str(jars / "*")]
     port, password = free_port(), secrets.token_hex(16)
-    with tempfile.TemporaryDirectory(prefix="pipelore-neo4j-") as folder:
+    with tempfile.TemporaryDirectory(prefix="neo4j-", dir=within) as folder:
         home, conf, log = Path(folder), Path(folder, "conf"), Path(folder, "console.log")
         conf.mkdir()
         (conf / "neo4j.conf").write_text(CONFIGURATION.format(address=f"{HOST}:{port}"))
@@ -122,24 +143,21 @@ def running_server(jars: Path) -> Iterator[dict[str, str]]:
             NEO4J_CONF=str(conf),
         )
         folders = [f"--home-dir={home}", f"--config-dir={conf}"]
-        with log.open("wb") as output:
-            server = subprocess.Popen(
-                [*java, "org.neo4j.server.CommunityEntryPoint", *folders, "--console-mode"],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-            )
-        try:
-            wait_until_started(server, log)
-            yield {
+        server = Server(
+            [*java, "org.neo4j.server.CommunityEntryPoint", *folders, "--console-mode"],
+            log,
+            {
                 "PIPELORE_TEST_NEO4J_URI": f"neo4j://{HOST}:{port}",
                 "NEO4J_USERNAME": "neo4j",
                 "NEO4J_PASSWORD": password,
                 "NEO4J_DATABASE": "neo4j",
-            }
+            },
+        )
+        try:
+            server.start()
+            yield server
         finally:
             server.kill()  # its data is about to be deleted, so there is nothing to flush
-            server.wait()
 
 
 def free_port() -> int:

@@ -11,6 +11,7 @@ from pipelore.api.logs import fault_of
 from pipelore.errors import PipeloreError
 from pipelore.executor.orphans import exit_with
 from pipelore.kg.location import open_store
+from pipelore.kg.outbox import deliver_waiting
 from pipelore.tables.limits import TableLimits, limited_to
 
 
@@ -31,6 +32,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
     from pipelore.executor.pool import WorkerPool
 
     with WorkerPool() as pool, open_store(request.graph) as store:
+        deliver_waiting(store)
         from pipelore import documents
         from pipelore.api.forms import RunFields
         from pipelore.executor.folder import save_model

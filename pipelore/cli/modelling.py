@@ -123,8 +123,8 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
                 lambda leak: note("\n".join(text.of_findings([leak])), keep_lines=True),
             )
     save_model(result.model, out, papers_of(result))
-    for decision in result.record.decisions:
-        note(decision)
+    for line in filter(None, [*result.record.decisions, result.trouble]):
+        note(line)
     if as_json:
         show_json(asdict(documents.of_run(result)) | {"model": str(out)})
     else:

@@ -83,6 +83,7 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
     yield f"Model     {folder}"
     yield f"Report    {folder / 'report.html'}"
     kept = "written to the graph" if plan.options.write else "not written to the graph"
+    kept = "not all in the graph yet" if result.trouble else kept
     yield f"Run       {result.record.id}: {len(rows)} pipelines tried, {kept}"
 
 

@@ -33,7 +33,7 @@ class Engineer:
         found, leader = self._label_errors(lineup.estimates), lineup.entries[0].pipeline
         if found is None or (share := found.evidence["share"]) < _SHARE_WORTH_A_TRIAL:
             return None
-        reason = f"It repairs {leader.id}, as {share:.0%} of the labels look wrong."
+        reason = f"It repairs {leader.id}, as {share:.0%} of the labels are suspect."
         return Proposal(doubting_labels(leader), 1, reason, leader.id, _REPAIR)
 
     def review(self, trial: Trial) -> None:
@@ -47,16 +47,17 @@ class Engineer:
         """`estimates` are the model's, for the validated rows."""
         if (found := self._label_errors(estimates)) is None:
             return list(self._inspected)
-        if self._repair and self._repair.outcome.status in ("complete", "partial"):
-            result = (
-                f"validated better, as the pipeline {self._repair.pipeline.id}"
-                if self._repair.outcome.helped
-                else "did not validate better, so it is not used"
-            )
-            found = replace(
-                found, action=f"{found.action} Less weight on them in training {result}."
-            )
+        if found.evidence["share"] >= _SHARE_WORTH_A_TRIAL or self._repair:
+            result = f"Less weight on them in training {self._fate_of_the_repair()}."
+            found = replace(found, action=f"{found.action} {result}")
         return [*self._inspected, found]
+
+    def _fate_of_the_repair(self) -> str:
+        if self._repair is None or self._repair.outcome.status not in ("complete", "partial"):
+            return "was not tested in this run"
+        if self._repair.outcome.helped:
+            return f"validated better, as the pipeline {self._repair.pipeline.id}"
+        return "did not validate better, so it is not used"
 
     def _label_errors(self, estimates: np.ndarray) -> Finding | None:
         splits = self._standings.splits

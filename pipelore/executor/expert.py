@@ -18,6 +18,7 @@ from pipelore.executor.trials import Trial
 from pipelore.metalearn.history import regrets_of
 from pipelore.metalearn.planner import Planner, Situation
 from pipelore.metalearn.recommender import Briefing
+from pipelore.pipelines.corrections import doubting_labels
 from pipelore.pipelines.grammar import Grammar
 from pipelore.pipelines.registry import active_steps
 from pipelore.pipelines.spec import PipelineSpec
@@ -42,6 +43,8 @@ class Expert:
         self._advice = self._adviser.advise({})
         tally = self._adviser.corrections()
         self._corrector = Corrector(briefing.record.problem, briefing.metric, tally)
+        pipelines = briefing.pipelines.items()
+        self._doubting = {id for id, each in pipelines if doubting_labels(each) == each}
         self._composed: list[PipelineSpec] = []
 
     def winners(self) -> list[Proposal]:
@@ -61,7 +64,8 @@ class Expert:
         recommended = [
             Proposal(self._briefing.pipelines[id], advice.worth[id] + for_blend * shares[id])
             for id in self._briefing.candidates
-            if self._is_open(id)
+            # Whether to doubt labels is the data engineer's decision, for each table anew.
+            if self._is_open(id) and id not in self._doubting
         ]
         return [*recommended, *self._corrected(losses)]
 

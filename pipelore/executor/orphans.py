@@ -3,18 +3,24 @@
 import os
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 import psutil
 
 
-def exit_with(parent: int) -> None:
-    threading.Thread(target=_watch, args=[parent], daemon=True).start()
+def exit_with(parent: int, tidy_up: Callable[[], None] = lambda: None) -> threading.Thread:
+    watcher = threading.Thread(target=_watch, args=[parent, tidy_up], daemon=True)
+    watcher.start()
+    return watcher
 
 
-def _watch(parent: int) -> None:
+def _watch(parent: int, tidy_up: Callable[[], None]) -> None:
     try:
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.25)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
+        tidy_up()
     finally:
         os._exit(1)

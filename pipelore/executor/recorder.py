@@ -1,12 +1,13 @@
 """Write a task's outcomes to the graph, each as it arrives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import structs
 
 from pipelore.checks.findings import Finding
 from pipelore.executor.trials import Trial
 from pipelore.kg.describing import operator_records, pipeline_record
+from pipelore.kg.outbox import BlendWeights, Parcel
 from pipelore.kg.records import Batch, RunRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.patterns import fields_of, patterns_in
@@ -23,36 +24,43 @@ class Recorder:
         task: TaskRecord,
         protocol: Protocol,
         run: RunRecord | None = None,
+        send: Callable[[Parcel], None] | None = None,
     ) -> None:
+        """Without `send` it writes directly, and trouble with the graph is an error."""
         for known in store.tasks([task.id]):
-            profile = known.profile | task.profile
-            task = structs.replace(
-                known,
-                profile=profile,
-                patterns=patterns_in(profile),
-                provenance=task.provenance | known.provenance,
-            )
-        self._store = store
-        self._task, self._key = task, (task.id, protocol.id)
-        self._unwritten = Batch(tables=[table], tasks=[task], runs=[run] if run else [])
+            known = structs.replace(known, provenance=task.provenance | known.provenance)
+            task = _with_fields(known, task.profile)
+        self._table, self._task, self._protocol = table, task, protocol
+        self._send = send or (lambda parcel: parcel.write_to(store))
+        self._unwritten = [run] if run else []
 
     def record(self, trial: Trial) -> None:
         pipelines = [pipeline_record(trial.pipeline)]
-        batch = structs.replace(
-            self._unwritten,
-            operators=operator_records(pipelines),
-            pipelines=pipelines,
-            protocols=[trial.splits.protocol],
-            outcomes=[trial.outcome],
+        self._write(
+            Batch(
+                operators=operator_records(pipelines),
+                pipelines=pipelines,
+                protocols=[trial.splits.protocol],
+                outcomes=[trial.outcome],
+                runs=self._unwritten,
+            )
         )
-        self._store.write(batch)
-        self._unwritten = Batch()
+        self._unwritten = []
 
     def record_blend(self, weights: Mapping[str, float]) -> None:
-        self._store.set_blend(*self._key, {id: round(share, 4) for id, share in weights.items()})
+        rounded = {id: round(share, 4) for id, share in weights.items()}
+        self._send(Parcel(Batch(), (BlendWeights(self._task.id, self._protocol.id, rounded),)))
 
     def record_run(self, run: RunRecord, findings: Iterable[Finding]) -> None:
         """Some `findings` take a model, so the task may have gained a pattern."""
-        profile = self._task.profile | fields_of(findings)
-        task = structs.replace(self._task, profile=profile, patterns=patterns_in(profile))
-        self._store.write(Batch(tasks=[task], runs=[run]))
+        self._task = _with_fields(self._task, fields_of(findings))
+        self._write(Batch(protocols=[self._protocol], runs=[run]))
+
+    def _write(self, batch: Batch) -> None:
+        """With all that it refers to, as it may arrive late."""
+        self._send(Parcel(structs.replace(batch, tables=[self._table], tasks=[self._task])))
+
+
+def _with_fields(task: TaskRecord, fields: Mapping[str, float]) -> TaskRecord:
+    profile = task.profile | dict(fields)
+    return structs.replace(task, profile=profile, patterns=patterns_in(profile))

@@ -3,13 +3,14 @@
 import math
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.errors import unknown_name
+from pipelore.errors import GraphError, unknown_name
 from pipelore.executor import minutes
 from pipelore.executor.assembly import assemble, files_for, no_model, seconds_for_pipelines
 from pipelore.executor.bench import Bench
@@ -31,6 +32,7 @@ from pipelore.executor.schedules import AS_REFERENCE, Counted, Crew, Named, Sche
 from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Pick, Trial
 from pipelore.executor.validator import Assessment, Validator
+from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
@@ -53,6 +55,7 @@ class Result:
     assessment: Assessment
     importance: Importance | None
     model: Model
+    trouble: str | None = None  # with writing to the graph
 
 
 def execute(
@@ -65,12 +68,12 @@ def execute(
 ) -> Result:
     """Carry out `plan`, whose budget began at `started` on the clock of `time.monotonic`.
 
-    `on_trial` hears of each trial that has an outcome, once that is in the graph, and `on_leak`
+    `on_trial` hears of each trial that has an outcome, once that is safe, and `on_leak`
     of a leak while there is still time to call the run off.
     """
     task, options, protocol = plan.task, plan.options, plan.splits.protocol
     clock, id = Clock(started, plan.budget or math.inf, pool.size), options.id or uuid4().hex[:16]
-    precedent = Precedent.read(store, task.id, protocol, task.metric)
+    precedent, outbox = Precedent.read(store, task.id, protocol, task.metric), Outbox(store)
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         is_timed = options.max_latency is not None
         bench = Bench(pool, plan.measured, plan.splits, "run", id, Path(scratch), is_timed)
@@ -87,7 +90,9 @@ def execute(
         schedule = _schedule(plan, crew, briefing, store)
         record, recorder = minutes.opened(plan, briefing, id), None
         if options.write:
-            recorder = Recorder(store, briefing.table, briefing.record, protocol, record)
+            recorder = Recorder(
+                store, briefing.table, briefing.record, protocol, record, outbox.send
+            )
 
         for trial in bench.trials(schedule.choose):
             if schedule.has_met_the_goal and trial.outcome.status == "timeout":
@@ -104,8 +109,11 @@ def execute(
         recorder.record_run(result.record, result.findings)
         if weights := _weights_to_record(result.model, crew.standings, precedent.own):
             recorder.record_blend(weights)
-        derive(store)
-    return result
+    if recorder and not outbox.trouble:
+        # The next write brings the derived edges up to date, and the model must not be lost.
+        with suppress(GraphError), store.without_retries():
+            derive(store)
+    return replace(result, trouble=outbox.trouble)
 
 
 def _conclude(

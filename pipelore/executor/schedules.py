@@ -24,7 +24,7 @@ AS_REFERENCE = Proposal(REFERENCE, 1, "It is the reference, by which runs are co
 _ROUND = 2
 _EXPLORE_EVERY = 8
 _COMPOSE_AFTER, _COMPOSE_EVERY = 24, 2
-_SHARE_FOR_PLANNING = 0.05
+_SHARE_FOR_PLANNING, _SHARE_FOR_A_REPAIR = 0.05, 0.1
 _SECONDS_OF_A_PLAN = 0.4
 # A search has settled once the later half of at least so many trials has gained under this share.
 _FEWEST_TO_SETTLE, _LEAST_GAIN = 40, 0.002
@@ -216,7 +216,7 @@ class Timed(Schedule):
             return None
         if winners := [each for each in self._expert.winners() if seconds(each) < room]:
             return winners[0]
-        if (repair := self._repair()) and seconds(repair) < room / 2:
+        if (repair := self._repair()) and seconds(repair) < _SHARE_FOR_A_REPAIR * room:
             return repair
         offered = self._expert.proposals()
         proposals = [each for each in offered if seconds(each) < room]

@@ -4,11 +4,14 @@ import gc
 import importlib
 import os
 import pickle
+import shutil
 import sys
 import time
 import timeit
 import warnings
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +30,13 @@ _TRAINING_ROWS_SCORED = 500
 
 def serve() -> None:
     """The one argument of the process is its parent's id."""
-    exit_with(int(sys.argv[1]))
+    scratch: list[Path] = []  # where the latest job saves, which a killed run cannot remove
+
+    def tidy_up() -> None:
+        for folder in scratch:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    watcher = exit_with(int(sys.argv[1]), tidy_up)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # Libraries print, even from C; that must not reach the channel for replies.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -42,18 +51,18 @@ def serve() -> None:
         pickle.dump(message, replies)
         replies.flush()
 
-    while True:
-        message = pickle.load(sys.stdin.buffer)
-        if isinstance(message, Material):
-            material = message
-            continue
-        unfitted = _guarded(_prepare, material, message)
-        reply("started")
-        reply(
-            unfitted
-            if isinstance(unfitted, Failure)
-            else _guarded(_fit, unfitted, material, message)
-        )
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            message = pickle.load(sys.stdin.buffer)
+            if isinstance(message, Material):
+                material = message
+                continue
+            scratch[:] = [message.save_to.parent] if message.save_to else []
+            unfitted = _guarded(_prepare, material, message)
+            reply("started")
+            is_broken = isinstance(unfitted, Failure)
+            reply(unfitted if is_broken else _guarded(_fit, unfitted, material, message))
+    watcher.join()
 
 
 def _guarded(work: Any, *arguments: Any) -> Any:

@@ -11,7 +11,7 @@ from pipelore.explaining import charts
 from pipelore.explaining.templates import template
 from pipelore.tables.target import Label
 
-_MOST_CLASSES, _MOST_SUSPECTS = 12, 10
+_MOST_CLASSES, _MOST_SUSPECTS = 12, 5
 
 
 class Confusion(NamedTuple):

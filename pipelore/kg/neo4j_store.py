@@ -28,7 +28,7 @@ class Neo4jStore(TransactionalStore):
     ) -> None:
         server, named, query = _split(uri)
         self._database = named or database
-        self._username = username
+        self._username, self._retry_seconds = username, _RETRY_SECONDS
         self.location = server + (f"/{self._database}" if self._database else "") + query
         with self._plain_errors():
             self._driver = GraphDatabase.driver(
@@ -36,7 +36,6 @@ class Neo4jStore(TransactionalStore):
                 auth=None if password is None else (username, password),
                 connection_timeout=_CONNECT_SECONDS,
                 connection_acquisition_timeout=_CONNECT_SECONDS,
-                max_transaction_retry_time=_RETRY_SECONDS,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
@@ -48,6 +47,14 @@ class Neo4jStore(TransactionalStore):
 
     def close(self) -> None:
         self._driver.close()
+
+    @contextmanager
+    def without_retries(self) -> Iterator[None]:
+        self._retry_seconds = 0
+        try:
+            yield
+        finally:
+            self._retry_seconds = _RETRY_SECONDS
 
     def _transact(self, work: Callable[[Transaction], T], *, writes: bool) -> T:
         def attempt(managed: ManagedTransaction) -> T:
@@ -62,6 +69,7 @@ class Neo4jStore(TransactionalStore):
     def _session(self) -> Session:
         return self._driver.session(
             database=self._database,
+            max_transaction_retry_time=self._retry_seconds,
             # On a cluster, this makes a read see every earlier write through this store.
             bookmark_manager=self._driver.execute_query_bookmark_manager,
         )

@@ -1,7 +1,8 @@
 """The contract that every store keeps. `tests/kg/test_store.py` runs it on each of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 from pipelore.kg.records import (
@@ -123,6 +124,11 @@ class Store(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @contextmanager
+    def without_retries(self) -> Iterator[None]:
+        """Meanwhile, a server that is down is an error at once and is not waited for."""
+        yield
 
     def __enter__(self) -> Self:
         return self

@@ -114,8 +114,8 @@ def _read(file: Path) -> Memory:
 
 def _write(memory: Memory, file: Path) -> None:
     """A cache that cannot be written costs time and nothing else."""
-    content = msgspec.msgpack.encode(memory, enc_hook=lambda array: array.astype("<f4").tobytes())
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, OverflowError):  # MessagePack has no integer past 64 bits
+        content = msgspec.msgpack.encode(memory, enc_hook=lambda a: a.astype("<f4").tobytes())
         file.parent.mkdir(parents=True, exist_ok=True)
         with draft_of(file) as draft:
             draft.write_bytes(content)

@@ -1,10 +1,11 @@
-"""Open a graph as users get it: with the starter knowledge, and the edges that follow from it."""
+"""Open a graph as users get it: with the starter, the outcomes that waited, and derived edges."""
 
 import os
 from collections.abc import Callable
 
 from pipelore.kg.families import regroup
 from pipelore.kg.location import open_store
+from pipelore.kg.outbox import deliver_waiting
 from pipelore.kg.starter import merge_starter
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
@@ -18,8 +19,9 @@ def open_graph(
 ) -> Store:
     store = open_store(location)
     try:
-        if merge_starter(store, wanted=starter, on_progress=on_progress):
+        if is_merged := merge_starter(store, wanted=starter, on_progress=on_progress):
             regroup(store)
+        if deliver_waiting(store) or is_merged:
             derive(store)
     except BaseException:
         store.close()

@@ -1,0 +1,1 @@
+"""What happens to graphs and models when processes die, servers restart and disks fill up."""

@@ -1,0 +1,111 @@
+"""What a run could not write to its graph waits on disk, for the next command to write it."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+import msgspec
+from msgspec import Struct
+from platformdirs import user_data_path
+
+from pipelore.drafts import draft_of
+from pipelore.errors import GraphError
+from pipelore.identity import content_id
+from pipelore.kg.kinds import KINDS, SETTING
+from pipelore.kg.records import Batch
+from pipelore.kg.store import Store
+
+# A try that fails slowly must not take more than this share of a run.
+_SHARE_FOR_TRYING = 0.1
+
+
+class BlendWeights(Struct, frozen=True):
+    task: str
+    protocol: str
+    weights: dict[str, float]
+
+
+class Parcel(Struct, frozen=True):
+    """Writes to a graph. Making them twice does no harm."""
+
+    batch: Batch
+    blends: tuple[BlendWeights, ...] = ()
+
+    def write_to(self, store: Store) -> None:
+        store.write(self.batch)
+        for blend in self.blends:
+            store.set_blend(blend.task, blend.protocol, blend.weights)
+
+    def __add__(self, later: "Parcel") -> "Parcel":
+        names = (kind.plural for kind in KINDS if kind is not SETTING)
+        lists = {name: getattr(self.batch, name) + getattr(later.batch, name) for name in names}
+        return Parcel(Batch(**lists), self.blends + later.blends)
+
+
+class Outbox:
+    """One run's way to its graph. It never waits for a graph that is down, and never raises."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiting: Parcel | None = None
+        self._file: Path | None = None
+        self._next_try = 0.0
+        self._cause = self._loss = ""
+
+    def send(self, parcel: Parcel) -> None:
+        """On return it is in the graph or on disk, unless `trouble` says otherwise."""
+        self._waiting = self._waiting + parcel if self._waiting else parcel
+        if (began := time.monotonic()) >= self._next_try:
+            try:
+                with self._store.without_retries():
+                    self._waiting.write_to(self._store)
+                self._waiting = None
+            except GraphError as error:
+                self._cause = str(error)
+                self._next_try = began + (time.monotonic() - began) / _SHARE_FOR_TRYING
+        try:
+            self._keep()
+            self._loss = ""
+        except OSError as error:
+            self._loss = str(error.strerror)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why something has not reached the graph, and what becomes of it."""
+        if self._waiting is None:
+            return None
+        folder = _folder_of(self._store)
+        if self._loss:
+            return f"{self._cause} Nor can the outcomes wait in {folder}: {self._loss}."
+        return f"{self._cause} The outcomes wait in {folder}, and the next command writes them."
+
+    def _keep(self) -> None:
+        # A new name each time, as another process may be delivering the old file and deleting it.
+        earlier, file = self._file, None
+        if self._waiting:
+            file = _folder_of(self._store) / f"{time.time_ns()}-{uuid4().hex[:8]}.json"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with draft_of(file) as draft, draft.open("xb") as opened:
+                opened.write(msgspec.json.encode(self._waiting))
+                opened.flush()
+                os.fsync(opened.fileno())
+        self._file = file
+        if earlier:
+            earlier.unlink(missing_ok=True)
+
+
+def deliver_waiting(store: Store) -> bool:
+    """Write what earlier runs left, oldest first. What cannot be written yet goes on waiting."""
+    has_written = False
+    for file in sorted(_folder_of(store).glob("*.json")):
+        with suppress(OSError, GraphError, msgspec.DecodeError):
+            msgspec.json.decode(file.read_bytes(), type=Parcel).write_to(store)
+            has_written = True
+            file.unlink()
+    return has_written
+
+
+def _folder_of(store: Store) -> Path:
+    return user_data_path("pipelore", appauthor=False) / "outbox" / content_id(store.location)

@@ -1,0 +1,102 @@
+"""Programs written against a release keep working, and what it stored opens whole."""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pipelore.executor.folder import load_model, load_run
+from pipelore.executor.minutes import library_versions
+from pipelore.kg import outbox
+from pipelore.kg.location import open_store
+from pipelore.kg.snapshot import export_graph, import_snapshot
+from tests.cli.conftest import pipelore
+from tests.released import surface
+
+__all__ = ["pipelore"]
+FORMATS = sorted(Path(__file__).parent.glob("format-*"))
+each_format = pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)
+
+
+def test_nothing_public_is_gone_and_nothing_is_public_by_accident():
+    assert FORMATS
+    assert surface.released() - surface.current() == set()
+    assert surface.current() - surface.released() == set(), surface.__doc__
+
+
+def holds(new, old):
+    """Later versions may add keys."""
+    if isinstance(old, dict):
+        return isinstance(new, dict) and all(k in new and holds(new[k], v) for k, v in old.items())
+    if isinstance(old, list):
+        return isinstance(new, list) and len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def records_of(snapshot):
+    return [json.loads(line) for line in gzip.decompress(snapshot.read_bytes()).splitlines()[1:]]
+
+
+def assert_whole(store, kept, tmp_path):
+    export_graph(store, tmp_path / "again.jsonl.gz")
+    assert holds(records_of(tmp_path / "again.jsonl.gz"), records_of(kept / "snapshot.jsonl.gz"))
+
+
+@each_format
+def test_a_snapshot(kept, graph_location, tmp_path):
+    with open_store(graph_location) as store:
+        import_snapshot(store, kept / "snapshot.jsonl.gz")
+        assert_whole(store, kept, tmp_path)
+
+
+@each_format
+def test_a_sqlite_graph(kept, tmp_path, pipelore):
+    (graph := tmp_path / "old.db").write_bytes(gzip.decompress((kept / "graph.db.gz").read_bytes()))
+    with open_store(graph) as store:
+        assert_whole(store, kept, tmp_path)
+    advice = pipelore(f"recommend {kept / 'table.csv'} --target y --graph {graph} --json").json
+    assert advice["recommendations"][0]["evidence"][0]["task"] == load_run(kept / "model").task
+
+
+@pytest.mark.neo4j
+@each_format
+def test_a_neo4j_graph(kept, neo4j_driver, neo4j_location, tmp_path):
+    nodes, edges = json.loads(gzip.decompress((kept / "neo4j.json.gz").read_bytes()))
+    for labels, values in nodes:
+        neo4j_driver.execute_query(f"CREATE (n:{':'.join(labels)}) SET n = $values", values=values)
+    for name, start, end, values in edges:
+        neo4j_driver.execute_query(
+            "MATCH (a {kind: $a[0], id: $a[1]}), (b {kind: $b[0], id: $b[1]}) "
+            f"CREATE (a)-[e:{name}]->(b) SET e = $values",
+            {"a": start, "b": end, "values": values},
+        )
+    with open_store(neo4j_location) as store:
+        assert_whole(store, kept, tmp_path)
+
+
+@each_format
+def test_outcomes_that_waited(kept, store):
+    (folder := outbox._folder_of(store)).mkdir(parents=True)
+    shutil.copy(kept / "outbox.json", folder)
+    assert outbox.deliver_waiting(store)
+    assert len(store.outcomes()) == len(
+        json.loads((kept / "outbox.json").read_text())["batch"]["outcomes"]
+    )
+
+
+@each_format
+def test_a_model_folder(kept, pipelore):
+    """Under other libraries its pickles may fail, and must then say how to go on."""
+    folder, table = kept / "model", kept / "table.csv"
+    versions = library_versions() | {"pipelore": None, "python": None}
+    made_with = load_model(folder).record.libraries | {"pipelore": None, "python": None}
+    reply = pipelore(f"predict {folder} {table} --proba --json")
+    if reply.status and made_with != versions:
+        assert "pipelore rerun" in reply.err
+    else:
+        for label, expected in json.loads((kept / "probabilities.json").read_text()).items():
+            assert reply.json["columns"][label][:5] == pytest.approx(expected, rel=1e-4)
+    pipelore(f"rerun {folder} --table {table}")
+    assert load_model(Path("pipelore-rerun")).weights == load_model(folder).weights

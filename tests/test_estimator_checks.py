@@ -1,0 +1,23 @@
+from contextlib import nullcontext
+
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from pipelore import PipeloreClassifier, PipeloreRegressor
+
+QUICK = {"trials": 1, "only": "linear", "starter": False}
+EXCEPTIONS = {
+    "check_sample_weight_equivalence_on_dense_data": "Folds are dealt by rows, not by weight.",
+    "check_classifiers_one_label_sample_weights": "Its five rows are refused as too few.",
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks(
+    [PipeloreClassifier(**QUICK), PipeloreRegressor(**QUICK)],
+    expected_failed_checks=lambda _: EXCEPTIONS,
+    xfail_strict=True,
+)
+def test_scikit_learns_own_checks(estimator, check, pool, monkeypatch):
+    monkeypatch.setattr("pipelore.estimators.WorkerPool", lambda size: nullcontext(pool))
+    check(estimator)

@@ -1,0 +1,36 @@
+"""A little of each fault that `python -m benchmarks.faults` measures in full."""
+
+import sys
+
+import pytest
+
+from benchmarks.faults import processes
+from benchmarks.faults.site import Site
+from scripts.with_neo4j import fetch_jars, running_server
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and XDG_DATA_HOME")
+
+
+def test_killed_commands_lose_nothing_and_leave_nothing(graph_location, tmp_path):
+    tally = processes.kills(Site(tmp_path, graph_location), 4)
+    assert tally["kills"] >= 3
+    assert tally["workers"] >= 3
+    assert tally["lost"] == tally["workers left"] == tally["scratch folders left"] == 0
+
+
+def test_four_commands_and_the_server_create_and_write_one_graph(graph_location, tmp_path):
+    tally = processes.writers(Site(tmp_path, graph_location))
+    assert tally["errors"] == tally["duplicates"] == tally["lost"] == 0
+    assert tally["outcomes"] > 20_000
+
+
+@pytest.mark.neo4j
+@pytest.mark.usefixtures("neo4j_driver")
+def test_a_run_outlasts_its_server(tmp_path, monkeypatch):
+    with running_server(fetch_jars()) as server:
+        for name, value in server.variables.items():
+            monkeypatch.setenv(name, value)
+        site = Site(tmp_path, server.variables["PIPELORE_TEST_NEO4J_URI"])
+        tally = processes.restart(site, server, budget=25, is_back_in_time=False)
+    assert tally["late"] > 0
+    assert tally["errors"] == tally["lost"] == 0
