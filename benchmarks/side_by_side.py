@@ -4,18 +4,14 @@ Results are kept by system, task and budget. Delete a system's file to measure i
 """
 
 import argparse
-import json
 import math
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from benchmarks import entrants
 from benchmarks.contest import (
@@ -23,12 +19,11 @@ from benchmarks.contest import (
     RESULTS,
     TUNING,
     BlindGraph,
-    Exam,
     Ledger,
     corpus_entries,
     exams,
 )
-from benchmarks.timing import usage_of
+from benchmarks.sitting import measure
 
 NAMES = {
     "pipelore": "Pipelore",
@@ -37,8 +32,11 @@ NAMES = {
     "flaml": "FLAML",
     "lightgbm": "LightGBM",
     "pipelore_empty": "Pipelore, empty graph",
+    "pipelore_unchecked": "Pipelore, no data checks",
 }
 BUDGETS = 10, 30, 120
+# LightGBM takes no budget, so one fit stands for them all.
+ONLY_AT = {"lightgbm": 10, "pipelore_empty": 10, "pipelore_unchecked": 30}
 LARGEST = 8  # only these get the longest budget
 # Our budget, the rival and its budget, and the share of tasks to be won.
 TARGETS = (
@@ -47,44 +45,8 @@ TARGETS = (
     (30, "flaml", 30, 0.85),
     (10, "flaml", 30, 0.70),
     (10, "pipelore_empty", 10, 0.70),
+    (30, "pipelore_unchecked", 30, None),
 )
-_MOST_STOLEN, _ATTEMPTS = 0.15, 3
-
-
-def measure(system: str, exam: Exam, budget: int, graph: BlindGraph, python: str) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        train, test, model = (Path(folder, name) for name in ("a.parquet", "b.parquet", "model"))
-        exam.train.to_parquet(train)
-        exam.test.drop(columns=entrants.TARGET).to_parquet(test)
-        is_ours = system.startswith("pipelore")
-        script = [sys.executable if is_ours else python, entrants.__file__]
-        about = [system, exam.problem, model]
-        command: list[object] = [*script, "fit", *about, train, budget]
-        if is_ours:
-            command = [sys.executable, "-m", "pipelore", "run", train, "--json", "--out", model]
-            command += ["--target", entrants.TARGET, "--problem", exam.problem, "--budget", budget]
-            empty = ["--no-starter", "--graph", Path(folder, "empty.db")]
-            command += ["--graph", graph.fresh()] if system == "pipelore" else empty
-        try:
-            fitting = usage_of(command)
-            predicting = usage_of([*script, "predict", *about, test, f"{folder}/predicted.npy"])
-        except RuntimeError as error:
-            print(error, file=sys.stderr)
-            return {"loss": None, "stolen": 0.0}
-        result = {
-            "loss": exam.loss(np.load(f"{folder}/predicted.npy")),
-            "seconds": fitting.seconds,
-            "megabytes": fitting.megabytes,
-            "stolen": fitting.stolen,
-            "size": round(sum(file.stat().st_size for file in model.rglob("*")) / 1e6, 2),
-            "latency": json.loads(predicting.printed.splitlines()[-1]),
-        }
-    if is_ours:
-        run = json.loads(fitting.printed)
-        result["fitting"] = round(sum(trial["seconds"] for trial in run["trials"]), 1)
-        result["estimate"], result["trials"] = run["score"], len(run["trials"])
-        result["stopped"] = any(each.startswith("Stopped") for each in run["decisions"])
-    return result
 
 
 def run(given: argparse.Namespace, ledgers: dict[str, Ledger]) -> None:
@@ -95,19 +57,10 @@ def run(given: argparse.Namespace, ledgers: dict[str, Ledger]) -> None:
         chosen = entries.index[-LARGEST:] if budget == BUDGETS[-1] else entries.index
         for exam in exams(given.corpus, list(chosen)):
             for system in given.systems:
-                # LightGBM takes no budget, so one fit stands for them all.
-                only_briefly = system in ("lightgbm", "pipelore_empty") and budget != BUDGETS[0]
-                if (
-                    only_briefly
-                    or ledgers[system].has(exam.name, budget)
-                    or time.monotonic() > stop
-                ):
-                    continue
-                attempt = partial(measure, system, exam, budget, graph, given.peers)
-                for _ in range(_ATTEMPTS):
-                    if (result := attempt())["stolen"] <= _MOST_STOLEN:
-                        break
-                ledgers[system].add(task=exam.name, budget=budget, **result)
+                is_wanted = ONLY_AT.get(system, budget) == budget and time.monotonic() < stop
+                if is_wanted and not ledgers[system].has(exam.name, budget):
+                    result = measure(system, exam, budget, graph, given.peers)
+                    ledgers[system].add(task=exam.name, budget=budget, **result)
 
 
 def report(ledgers: dict[str, Ledger]) -> Iterator[str]:
@@ -122,11 +75,12 @@ def report(ledgers: dict[str, Ledger]) -> Iterator[str]:
         if {("pipelore", budget), (rival, theirs)} <= set(losses):
             ratios = (losses["pipelore", budget] / losses[rival, theirs]).dropna()
             won = f"{(ratios < 1).sum()} of {len(ratios)}, {(ratios < 1).mean():.0%}"
-            against = f"{NAMES[rival]} at {theirs} s"
-            yield f"| {budget} s | {against} | {won} | {ratios.median():.3f} | {target:.0%} |"
-    for budget, part in rows[rows.system != "pipelore_empty"].groupby("budget"):
+            against, wanted = f"{NAMES[rival]} at {theirs} s", f"{target:.0%}" if target else ""
+            yield f"| {budget} s | {against} | {won} | {ratios.median():.3f} | {wanted} |"
+    for budget, part in rows[~rows.system.str.startswith("pipelore_")].groupby("budget"):
         yield from _standings(part[part.task.isin(part.task[part.system == "pipelore"])], budget)
     yield from _timekeeping(rows[rows.system == "pipelore"])
+    yield from _optimism(rows[rows.system == "pipelore"])
 
 
 def _standings(rows: pd.DataFrame, budget: object) -> Iterator[str]:
@@ -151,6 +105,21 @@ def _timekeeping(ours: pd.DataFrame) -> Iterator[str]:
     whole = ours[(ours.budget == BUDGETS[1]) & ~ours.stopped.astype(bool)]
     busy = whole.fitting / (entrants.CORES * whole.seconds)
     yield f"Fitting: {busy.median():.0%} of both cores in the median, {busy.min():.0%} at least"
+    for budget, runs in ours.groupby("budget"):
+        share = (runs.checking + runs.repairing) / (entrants.CORES * runs.seconds)
+        yield f"Checks at {budget} s: {share.median():.1%} in the median, {share.max():.1%} at most"
+
+
+def _optimism(ours: pd.DataFrame) -> Iterator[str]:
+    yield "\n| Budget | Test loss over the reported | Worse than reported | Worse than its interval |"
+    yield "|---" * 4 + "|"
+    for budget, runs in ours.groupby("budget"):
+        logs = np.log(runs.loss / runs.estimate)
+        low, high = np.exp(stats.t.interval(0.95, len(logs) - 1, logs.mean(), stats.sem(logs)))
+        yield (
+            f"| {budget} s | {np.exp(logs.mean()):.3f} ({low:.3f}-{high:.3f}) "
+            f"| {(logs > 0).sum()} of {len(runs)} | {(runs.loss > runs.worst).sum()} |"
+        )
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ def check(requirement: str, folder: Path) -> None:
     advice = json.loads(pipelore("recommend loans.csv --target Class --json"))
     assert advice["recommendations"][0]["evidence"]
     pipelore("run loans.csv --target Class --trials 1 --only lightgbm --single")
-    exported = [programs / "python", "pipelore-model/pipeline.py", "loans.csv", "loans.csv"]
+    exported = [str(programs / "python"), "pipelore-model/pipeline.py", "loans.csv", "loans.csv"]
     assert subprocess.check_output(exported, text=True) == pipelore(
         "predict pipelore-model loans.csv"
     )
@@ -49,7 +49,7 @@ def check(requirement: str, folder: Path) -> None:
     ):
         Path("tasks.csv").write_text("table,target\nloans.csv,Class\n")
         assert f"pip install 'pipelore[{extra}]'" in pipelore(line, status=2)
-    serve = [programs / "pipelore", "serve", "--port", "0", "--json", "--jobs", "jobs"]
+    serve = [str(programs / "pipelore"), "serve", "--port", "0", "--json", "--jobs", "jobs"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             url = json.loads(b"".join(islice(server.stdout or (), 3)))["url"]

@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -34,7 +35,7 @@ def kills(site: Site, count: int) -> Counter[str]:
         # What another process has read counts as acknowledged too.
         seen, workers = site.outcomes() - before, process.children(recursive=True)
         process.kill()
-        tally["kills"] += process.wait() < 0
+        tally["kills"] += process.wait() == -signal.SIGKILL
         acknowledged = max(seen, site.trials_told() if line == run else 0)
         tally["acknowledged"] += acknowledged
         tally["lost"] += max(0, acknowledged - (site.outcomes() - before))
@@ -93,7 +94,9 @@ def restart(site: Site, server: Server, budget: int, *, is_back_in_time: bool) -
     site.finish(f"predict model {table}")
     site.finish("stats")
     lost = told - (site.outcomes() - before)
-    return Counter(errors=status, seconds=round(seconds), outcomes=told, late=late, lost=lost)
+    return Counter(
+        errors=int(status != 0), seconds=round(seconds), outcomes=told, late=late, lost=lost
+    )
 
 
 def _wait_for(count: Callable[[], int], wanted: int, process: psutil.Popen) -> None:

@@ -16,7 +16,7 @@ from scripts.with_neo4j import Server
 
 class Case(NamedTuple):
     name: str
-    status: int
+    status: int | None
     message: str
     is_intact: bool  # whether the graph and the model are afterwards as they were
 

@@ -16,7 +16,7 @@ from pipelore.executor.precedent import Precedent
 from pipelore.executor.proposal import Proposal
 from pipelore.executor.trials import Trial
 from pipelore.metalearn.history import regrets_of
-from pipelore.metalearn.planner import Planner, Situation
+from pipelore.metalearn.planner import Situation, compose
 from pipelore.metalearn.recommender import Briefing
 from pipelore.pipelines.corrections import doubting_labels
 from pipelore.pipelines.grammar import Grammar
@@ -31,12 +31,10 @@ Filter = Callable[[PipelineSpec], bool]
 
 
 class Expert:
-    def __init__(
-        self, briefing: Briefing, precedent: Precedent, options: RunOptions, planner: Planner
-    ) -> None:
+    def __init__(self, briefing: Briefing, precedent: Precedent, options: RunOptions) -> None:
         self.taken: dict[str, Proposal] = {}  # in the order in which they started
         self._briefing, self._adviser = briefing, briefing.adviser
-        self._precedent, self._options, self._planner = precedent, options, planner
+        self._precedent, self._options = precedent, options
         self._chance = random.Random(f"{briefing.record.id} {options.seed}")
         self._kinds = set(briefing.record.features.values())
         self._outcomes = dict(precedent.own)
@@ -80,7 +78,7 @@ class Expert:
         """Search for the next few compositions, unless some are left."""
         if not self._composed and not self._options.restrictions.catalog_only:
             situation = self._situation(lambda each: self.is_new(each) and is_affordable(each))
-            self._composed = self._planner(situation, _COMPOSED_AT_ONCE, self._chance)
+            self._composed = compose(situation, _COMPOSED_AT_ONCE, self._chance)
 
     def composition(self, is_affordable: Filter) -> Proposal | None:
         """The next of those that `plan` found."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
-from pipelore.metalearn.planner import Planner, compose
 from pipelore.tables.folds import Splits
 from pipelore.tables.given import overlaps, with_validation
 from pipelore.tables.sizing import DEFAULT_BUDGET, first_sample, splits_for
@@ -22,7 +21,6 @@ class Plan:
     whole: Splits
     splits: Splits  # on which pipelines are first tried: `whole`, or a sample of it
     notices: Sequence[str]
-    planner: Planner = compose
 
 
 def plan_run(task: Task, options: RunOptions) -> Plan:

@@ -170,7 +170,7 @@ def _crew(
     return Crew(
         options=options,
         engineer=Engineer(standings, briefing.findings),
-        expert=Expert(briefing, precedent, options, plan.planner),
+        expert=Expert(briefing, precedent, options),
         validator=validator,
         forecast=forecast,
         reinforcer=Reinforcer(standings, plan.whole, pool.megabytes / pool.size),

@@ -38,9 +38,6 @@ class Situation:
     is_wanted: Callable[[PipelineSpec], bool]  # new, and affordable
 
 
-Planner = Callable[[Situation, int, random.Random], list[PipelineSpec]]
-
-
 @dataclass(eq=False)
 class _Node:
     recipe: dict[str, Parameter]

@@ -18,7 +18,6 @@ from pipelore.executor.schedules import Crew
 from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Trial
 from pipelore.executor.validator import Validator
-from pipelore.metalearn.planner import compose
 from pipelore.tables.folds import split
 from tests.samples import customers, outcome, task_of
 
@@ -36,7 +35,7 @@ def crew_for(briefing, known=(), budget=HOUR, elapsed=0.0, **options):
         options=options,
         engineer=Engineer(standings, ()),
         validator=Validator(TASK, SPLITS, lambda entry: entry.seconds),
-        expert=Expert(briefing, precedent, options, compose),
+        expert=Expert(briefing, precedent, options),
         forecast=Forecast(briefing, precedent, SPLITS.protocol),
         reinforcer=Reinforcer(standings, SPLITS),
         standings=standings,

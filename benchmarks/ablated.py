@@ -1,0 +1,48 @@
+"""The `pipelore` command with one part changed: python -m benchmarks.ablated PART ARGUMENTS..."""
+
+import random
+import sys
+from contextlib import ExitStack
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
+
+from pipelore.cli.main import main
+from pipelore.executor.pool import WorkerPool
+
+if TYPE_CHECKING:
+    from pipelore.metalearn.planner import Situation
+    from pipelore.pipelines.spec import PipelineSpec
+
+_DRAWS = 200
+
+
+def at_random(situation: "Situation", count: int, chance: random.Random) -> list["PipelineSpec"]:
+    """Every choice of the grammar is equally likely. It keeps to what is affordable too."""
+    from pipelore.pipelines.grammar import pipeline_of
+
+    def draw() -> "PipelineSpec":
+        recipe: dict[str, Any] = {}
+        while decision := situation.grammar.next_decision(recipe):
+            recipe[decision.name] = chance.choice(decision.choices)
+        return pipeline_of(recipe)
+
+    return list(islice(filter(situation.is_wanted, (draw() for _ in range(_DRAWS))), count))
+
+
+PARTS: dict[str, dict[str, Any]] = {
+    "unplanned": {"pipelore.executor.expert.compose": lambda *_: []},
+    "random": {"pipelore.executor.expert.compose": at_random},
+    "unchecked": {
+        "pipelore.metalearn.recommender.inspect": lambda _: [],
+        "pipelore.executor.engineer.label_errors": lambda *_: None,
+    },
+}
+
+if __name__ == "__main__":
+    # Patching imports the slow libraries, so the workers start first, as the command has them do.
+    with ExitStack() as stack:
+        stack.enter_context(patch("pipelore.executor.pool.WorkerPool", return_value=WorkerPool()))
+        for target, stand_in in PARTS[sys.argv.pop(1)].items():
+            stack.enter_context(patch(target, stand_in))
+        main()

@@ -1,0 +1,53 @@
+"""What the planner adds at 120 s, over no composition and over random composition.
+
+It sets when the planner is used, so it runs on the tuning tasks.
+"""
+
+import argparse
+import math
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.contest import RESULTS, TUNING, BlindGraph, Ledger, corpus_entries, exams
+from benchmarks.sitting import measure
+
+BUDGET = 120
+NAMES = {
+    "pipelore_unplanned": "The catalog and its corrections",
+    "pipelore_random": "Random composition",
+    "pipelore": "Tree search",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="the folder that holds tasks.csv and tables/")
+    parser.add_argument("graph", type=Path, help="a folder in which to keep the blind graph")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="start no fit after this")
+    given = parser.parse_args()
+    graph = BlindGraph(given.graph, set(corpus_entries(given.corpus, TUNING).family))
+    ledgers = {system: Ledger(RESULTS / "planner" / f"{system}.jsonl") for system in NAMES}
+    stop = time.monotonic() + 60 * given.minutes
+    for exam in exams(given.corpus, TUNING):
+        for system, ledger in ledgers.items():
+            if not ledger.has(exam.name, BUDGET) and time.monotonic() < stop:
+                result = measure(system, exam, BUDGET, graph, "", ["--whole-budget"])
+                ledger.add(task=exam.name, budget=BUDGET, **result)
+
+    runs = {name: pd.DataFrame(each.rows).set_index("task") for name, each in ledgers.items()}
+    print("| | Better on | Test loss, over the catalog's | Trials | Weight of compositions |")
+    print("|---" * 5 + "|")
+    for system, own in runs.items():
+        ratios = (own.loss / runs["pipelore_unplanned"].loss).dropna()
+        print(
+            f"| {NAMES[system]} | {(ratios < 1).sum()} of {len(ratios)} "
+            f"| {np.exp(np.log(ratios).mean()):.4f} | {own.trials.median():.0f} "
+            f"| {own.composed.mean():.0%} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
