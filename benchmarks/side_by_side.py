@@ -111,7 +111,7 @@ def _timekeeping(ours: pd.DataFrame) -> Iterator[str]:
 
 
 def _optimism(ours: pd.DataFrame) -> Iterator[str]:
-    yield "\n| Budget | Test loss over the reported | Worse than reported | Worse than its interval |"
+    yield "\n| Budget | Test loss over the reported | Worse than that | Beyond its interval |"
     yield "|---" * 4 + "|"
     for budget, runs in ours.groupby("budget"):
         logs = np.log(runs.loss / runs.estimate)

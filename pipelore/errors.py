@@ -1,6 +1,8 @@
 """The one error that users see, and the wording its messages share."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -41,3 +43,12 @@ def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
 def require_extra(extra: str) -> None:
     if not all(map(find_spec, _MODULES_OF_EXTRAS[extra])):
         raise PipeloreError(f"This needs the {extra} extra: pip install 'pipelore[{extra}]'")
+
+
+@contextmanager
+def going_on_without(what: str) -> Iterator[None]:
+    """For what explains a model. A fault there must not cost the model itself."""
+    try:
+        yield
+    except Exception as error:
+        warnings.warn(f"The run goes on without {what}: {error!r}", RuntimeWarning, stacklevel=3)

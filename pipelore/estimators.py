@@ -164,6 +164,8 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         y = _as_series(y)
+        if len({isinstance(label, str) for label in y.dropna().unique()}) > 1:
+            raise PipeloreError("The labels in y mix strings and numbers. Make them all one.")
         labels = np.asarray(y.dropna().tolist())
         check_classification_targets(labels)
         classes = np.unique(labels)

@@ -14,6 +14,11 @@ from pipelore.tables.task import Task
 _NOTABLE_COPIES, _NOTABLE_GAPS = 0.01, 0.3
 _LEAST_EXPLAINED, _CHANCE_OF_AN_ALARM = 0.02, 0.001
 _LOPSIDED, _FEWEST_TO_LEARN = 0.3, 10  # a share of an even share, and rows
+_ADVICE_ON_LABELS = "If labels are to name it more often, use --metric f1 or balanced_accuracy."
+_ADVICE_BY_METRIC = {
+    "accuracy": "Accuracy rewards ignoring it: consider --metric balanced_accuracy or f1.",
+    **dict.fromkeys(("f1", "balanced_accuracy"), "The metric gives that class its due."),
+}
 
 
 def identifiers(task: Task) -> Iterator[Finding]:
@@ -43,7 +48,7 @@ def duplicates(task: Task) -> Iterator[Finding]:
         rows=tuple(task.row_numbers[is_copy][:MOST_ROWS_LISTED].tolist()),
         evidence={"copies": copies, "conflicts": conflicts},
         message=f"{copies:,} of {task.rows:,} rows repeat an earlier row's features{others}.",
-        action="Copies share a fold, so that none is scored by a model that saw its twin."
+        action="Folds keep copies together, so that none is scored by a model that saw its twin."
         if task.times is None
         else "If they are one record entered twice, remove them: they can flatter the score.",
     )
@@ -109,8 +114,5 @@ def imbalance(task: Task) -> Iterator[Finding]:
             columns=(task.target,),
             evidence={"rarest_share": round(float(share), 4)},
             message=f"Only {share:.1%} of the rows are of the class {rarest!r}.",
-            action="Accuracy rewards ignoring it: consider --metric balanced_accuracy or f1."
-            if task.metric.name == "accuracy"
-            else "Folds keep the classes' shares. For labels that favour it, use --metric f1 or "
-            "balanced_accuracy.",
+            action=_ADVICE_BY_METRIC.get(task.metric.name, _ADVICE_ON_LABELS),
         )

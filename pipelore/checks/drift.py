@@ -14,7 +14,7 @@ _LATE_SHARE = 0.3
 _MOST_ROWS_COMPARED, _MOST_COLUMNS_COMPARED = 20_000, 200
 _FEWEST_LATE_ROWS, _MOST_ROWS_MODELLED = 40, 1_000
 _STANDARD_ERRORS, _LEAST_WORSENING = 3.0, 0.05
-_MOST_BLAMED = 3
+_MOST_BLAMED, _MOSTLY = 3, 0.6
 
 
 def spreads_of(sample: Sample, rows: slice = slice(None)) -> dict[str, Spread]:
@@ -79,21 +79,25 @@ def _of_the_relation(sample: Sample, cut: int) -> Iterator[Finding]:
     for train, scored in (halves, halves[::-1]):
         past = sample.boosters(random.permutation(cut)[: len(train)], columns)
         present = sample.boosters(train, columns)
-        by_past.append(sample.errors(past, scored, columns))
-        by_present.append(sample.errors(present, scored, columns))
-    old, new = np.concatenate(by_past), np.concatenate(by_present)
+        by_past.append(sample.residuals(past, scored, columns))
+        by_present.append(sample.residuals(present, scored, columns))
+    old, new = ((np.vstack(each) ** 2).sum(axis=1) for each in (by_past, by_present))
     gap, worsening = old - new, old.mean() / max(new.mean(), 1e-3 * old.mean(), 1e-12) - 1
     is_clear = gap.mean() > _STANDARD_ERRORS * gap.std() / np.sqrt(len(gap))
     if is_clear and worsening > _LEAST_WORSENING:
         blamed = _most_changed(past, present, sample.matrix[np.ix_(scored[:300], columns)])
         names = [task.columns[place].name for place in columns[blamed]]
+        seen = f"How {task.target!r} follows from the features has changed, most of all for"
+        seen += f" {listed(names)}"
+        bias = np.vstack(by_past).mean(axis=0)
+        if bias @ bias > _MOSTLY * gap.mean():
+            names, seen = [task.target], f"{task.target!r} itself has moved"
         yield Finding(
             kind="drift",
             columns=tuple(names),
             evidence={"worsening": round(float(worsening), 3)},
-            message=f"How {task.target!r} follows from the features has changed, most of all for "
-            f"{listed(names)}: earlier rows predict the latest with {worsening:.0%} more error "
-            "than those predict each other.",
+            message=f"{seen}: earlier rows predict the latest with {worsening:.0%} more error than "
+            "those predict each other.",
             action="Expect the model to age. Train again often, or favour recent rows with "
             "--weight.",
         )

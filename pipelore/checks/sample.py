@@ -92,11 +92,11 @@ class Sample:
             for y in self.targets[rows].T
         ]
 
-    def errors(self, boosters: list[Any], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The squared error of each of `rows`."""
+    def residuals(self, boosters: list[Any], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """For each of `rows` and of the `targets`."""
         X = self.matrix[np.ix_(rows, columns)]
         predictions = np.column_stack([each.predict(X, num_threads=1) for each in boosters])
-        return ((predictions - self.targets[rows]) ** 2).sum(axis=1)
+        return predictions - self.targets[rows]
 
 
 def _as_numbers(values: pd.Series) -> np.ndarray:

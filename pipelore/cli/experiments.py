@@ -63,7 +63,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
     with WorkerPool() as pool:
         from pipelore.executor import rerun as rerunning
-        from pipelore.executor.folder import check_destination, save_model
+        from pipelore.executor.folder import check_destination, report_in, save_model
         from pipelore.explaining.papers import papers_of_record
 
         run = _record(name, given)
@@ -76,13 +76,16 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
             lambda trial: note(f"Fitted {trial.pipeline.id} in {trial.outcome.seconds:.1f} s."),
         )
     if rebuilt := result.rebuilt:
-        save_model(rebuilt.model, out, papers_of_record(rebuilt.record, rebuilt.task))
+        papers = report_in(Path(name), run.id) | report_in(out, run.id)
+        save_model(rebuilt.model, out, papers | papers_of_record(rebuilt.record, rebuilt.task))
     if as_json:
         facts = {"run": run.id, "differences": result.differences, "libraries": result.libraries}
         show_json(facts | {"model": str(out) if rebuilt else None})
     else:
         if rebuilt and not result.differences:
-            show([f"Confirmed: all {rebuilt.scores_checked} scores of {run.id} are as recorded."])
+            count = rebuilt.scores_checked
+            show([f"Confirmed: all {count} scores of the folds and the blend are as recorded."])
+            show(["The run's corrected score rests on all of its trials, and is carried over."])
         show(f"Differs   {each}" for each in result.differences)
         show(f"Library   {each}" for each in result.libraries)
         show([f"Model     {out}" if rebuilt else "No model was rebuilt."])

@@ -53,6 +53,8 @@ def of_findings(findings: Iterable[Finding]) -> Iterator[str]:
 
 
 def of_run(result: "Result", folder: Path) -> Iterator[str]:
+    from pipelore.executor.folder import REPORT_FILE
+
     plan, record = result.plan, result.record
     rows, metric = result.leaderboard, plan.task.metric
     yield from _of_task(plan.task, result.briefing)
@@ -81,10 +83,10 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
     for verdict in record.verdicts:
         yield from _wrapped("Verdict   ", verdict)
     yield f"Model     {folder}"
-    yield f"Report    {folder / 'report.html'}"
+    yield f"Report    {folder / REPORT_FILE}"
     kept = "written to the graph" if plan.options.write else "not written to the graph"
     kept = "not all in the graph yet" if result.trouble else kept
-    yield f"Run       {result.record.id}: {len(rows)} pipelines tried, {kept}"
+    yield f"Run       {result.record.id}: {len(rows)} pipeline{'s' * (len(rows) > 1)} tried, {kept}"
 
 
 def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from pipelore.executor.jackknife import blocks_of
+from pipelore.executor.jackknife import Jackknife, blocks_of
 from pipelore.tables.folds import Splits
 from pipelore.tables.metrics import (
     SMALLEST_PROBABILITY,
@@ -120,10 +120,8 @@ def cross_fit(
         known = predictions[:, choosing], truth[choosing], metric, bounds
         blend, unseen = calibrated(fit_blend(*known), *known), predictions[:, scored]
         estimates[scored], applied[scored] = blend.estimate(unseen), blend.apply(unseen)
-    folds = (fold_of_row == fold for fold in range(len(sizes)))
-    scores = [metric.compute(truth[rows], applied[rows]) for rows in folds]
-    defined = [score for score in scores if score is not None]
-    return CrossFit(float(np.mean(defined)) if defined else None, estimates, applied)
+    loss = Jackknife(task, splits).loss(applied)
+    return CrossFit(None if math.isnan(loss) else metric.score_of(loss), estimates, applied)
 
 
 def row_losses(prediction: np.ndarray, truth: Truth, metric: Metric) -> np.ndarray:

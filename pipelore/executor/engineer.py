@@ -53,6 +53,9 @@ class Engineer:
         return [*self._inspected, found]
 
     def _fate_of_the_repair(self) -> str:
+        pipelines = (entry.pipeline for entry in self._standings.entries.values())
+        if self._repair is None and any(doubting_labels(each) == each for each in pipelines):
+            return "is part of a pipeline that was named, or that won in an earlier run"
         if self._repair is None or self._repair.outcome.status not in ("complete", "partial"):
             return "was not tested in this run"
         if self._repair.outcome.helped:

@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -80,6 +81,14 @@ def load_run(folder: Path) -> RunRecord:
         return msgspec.json.decode((folder / RUN_FILE).read_bytes(), type=RunRecord)
     except (OSError, msgspec.DecodeError) as error:
         raise PipeloreError(f"The run's record in {folder} cannot be read ({error}).") from error
+
+
+def report_in(folder: Path, run: str) -> dict[str, str]:
+    """As a paper, if the folder has that run's report, which nothing can make again."""
+    with suppress(PipeloreError, OSError, UnicodeError):
+        if load_run(folder).id == run:
+            return {REPORT_FILE: (folder / REPORT_FILE).read_text(encoding="utf-8")}
+    return {}
 
 
 def _require_a_model(folder: Path) -> None:

@@ -22,7 +22,7 @@ _MOST_COLUMNS, _MOST_CELLS = 40, 5_000_000
 _FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 40, 150, 1_000
 _MOST_MEMBERS = 3
 _MOST_OVERRUN = 3.0
-_BYTES_LOADED_A_SECOND = 2e8
+_BYTES_LOADED_A_SECOND, _ROWS_THAT_A_CALL_COSTS = 2e8, 400
 
 
 class Effect(NamedTuple):
@@ -81,7 +81,8 @@ def _affordable(
     for entry, weight in members:
         lead = entry.lead
         to_load = loading + lead.files[-1].stat().st_size / _BYTES_LOADED_A_SECOND
-        for_a_row = per_row + variants * lead.outcome.predict_seconds / len(lead.splits.validated)
+        timed = max(len(lead.splits.validated), _ROWS_THAT_A_CALL_COSTS * len(lead.splits.folds))
+        for_a_row = per_row + variants * lead.outcome.predict_seconds / timed
         rows, limit = (_ENOUGH_ROWS, seconds) if chosen else (_FEWEST_ROWS, _MOST_OVERRUN * seconds)
         if len(chosen) < _MOST_MEMBERS and to_load + rows * for_a_row <= limit:
             chosen.append((entry, weight))

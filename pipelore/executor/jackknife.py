@@ -1,9 +1,12 @@
-"""How far a score might be off by the luck of the rows: a jackknife over blocks of them.
+"""One loss for all validated rows, and how far off it might be by the luck of those rows.
 
-It suits any metric, and pairs of predictions too. Related rows share a block.
+The margin is from a jackknife over blocks of related rows, which suits any metric and any pair of
+predictions. Folds are pooled, as a mean of their RMSEs would flatter a long-tailed target.
 """
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,37 +17,72 @@ from pipelore.tables.task import Task
 _BLOCKS, _BLOCKS_OF_MANY_ROWS, _MANY_ROWS = 20, 10, 5_000
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """NaN stands for what the metric leaves undefined."""
+
+    value: float
+    pseudovalues: np.ndarray  # one for each block
+
+    @property
+    def margin(self) -> float:
+        """Half the width of a 95% interval."""
+        values = self.pseudovalues[np.isfinite(self.pseudovalues)]
+        if len(values) < 2:
+            return math.inf
+        return float(stdtrit(len(values) - 1, 0.975) * values.std() / math.sqrt(len(values) - 1))
+
+    @property
+    def is_clearly_positive(self) -> bool:
+        return self.value > self.margin
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.value - other.value, self.pseudovalues - other.pseudovalues)
+
+
 class Jackknife:
     def __init__(self, task: Task, splits: Splits) -> None:
         self._truth, self._metric = task.truth[splits.validated], task.metric
         count = _BLOCKS if len(self._truth.y) < _MANY_ROWS else _BLOCKS_OF_MANY_ROWS
-        self._blocks = blocks_of(splits, count)
+        self._blocks = blocks_of(splits, math.ceil(count / len(splits.folds)))
+        ends = np.cumsum([len(fold.validation) for fold in splits.folds])
+        self._strata = np.split(np.arange(ends[-1]), ends[:-1] if task.metric.ranks_rows else [])
 
-    def losses(self, prediction: np.ndarray) -> np.ndarray:
-        """On all rows, and then without each block. NaN where the metric is undefined."""
-        losses = []
-        for block in range(-1, self._blocks.max() + 1):
-            rows = self._blocks != block
-            score = (
-                self._metric.compute(self._truth[rows], prediction[rows]) if rows.any() else None
-            )
-            losses.append(math.nan if score is None else self._metric.loss(score))
-        return np.array(losses)
+    def loss(self, prediction: np.ndarray) -> float:
+        return _mean([self._loss_on(rows, prediction) for rows in self._strata])
+
+    def estimate(self, prediction: np.ndarray) -> Estimate:
+        losses, pseudovalues = [], []
+        for rows in self._strata:
+            losses.append(loss := self._loss_on(rows, prediction))
+            blocks = np.unique(self._blocks[rows])
+            for block in blocks:
+                rest = rows[self._blocks[rows] != block]
+                without = self._loss_on(rest, prediction) if len(rest) else loss
+                pseudovalues.append(loss + (len(blocks) - 1) * (loss - without))
+        return Estimate(_mean(losses), np.array(pseudovalues))
+
+    def _loss_on(self, rows: np.ndarray, prediction: np.ndarray) -> float:
+        score = self._metric.compute(self._truth[rows], prediction[rows])
+        return math.nan if score is None else self._metric.loss(score)
 
 
-def margin_of(losses: np.ndarray) -> float:
-    """Half the width of a 95% interval, for `Jackknife.losses` or a difference of two."""
-    values = losses[1:][np.isfinite(losses[1:])]
-    if len(values) < 2:
-        return math.inf
-    return float(stdtrit(len(values) - 1, 0.975) * math.sqrt((len(values) - 1) * values.var()))
+def blocks_of(splits: Splits, per_fold: int) -> np.ndarray:
+    """A block for each validated row, within its fold: by period, by unit or else by chance."""
+    blocks = []
+    for number, fold in enumerate(splits.folds):
+        rows, scheme = fold.validation, splits.protocol.scheme
+        if scheme == "time":
+            own = np.arange(len(rows)) * per_fold // len(rows)
+        else:
+            stand_apart = splits.units is None or scheme == "given"
+            units = splits.related if stand_apart else np.asarray(splits.units)[rows]
+            units = np.unique(rows if units is None else units, return_inverse=True)[1]
+            own = np.random.RandomState(0).permutation(units.max() + 1)[units] % per_fold
+        blocks.append(own + number * per_fold)
+    return np.concatenate(blocks)
 
 
-def blocks_of(splits: Splits, count: int) -> np.ndarray:
-    """A block for each validated row: by period, by unit or else by chance."""
-    rows, scheme = splits.validated, splits.protocol.scheme
-    if scheme == "time":
-        return np.arange(len(rows)) * min(count, len(rows)) // len(rows)
-    units = rows if splits.units is None or scheme == "given" else splits.units[rows]
-    units = np.unique(units, return_inverse=True)[1]
-    return np.random.RandomState(0).permutation(units.max() + 1)[units] % count
+def _mean(losses: list[float]) -> float:
+    defined = [loss for loss in losses if not math.isnan(loss)]
+    return sum(defined) / len(defined) if defined else math.nan

@@ -21,8 +21,9 @@ from pipelore.executor.schedules import Crew, Schedule
 from pipelore.executor.standings import Lineup
 from pipelore.executor.validator import Assessment
 from pipelore.kg.records import RunRecord
-from pipelore.kg.run_details import Folds, Note, Part, Recipe, Setup
+from pipelore.kg.run_details import FindingRecord, Folds, Part, Recipe, Setup
 from pipelore.metalearn.recommender import Briefing
+from pipelore.tables.files import spelt
 from pipelore.tables.task import Task
 
 _LIBRARIES = (
@@ -63,7 +64,9 @@ def closed(
         interval=assessment.interval,
         decisions=(*record.decisions, *decisions),
         findings=tuple(
-            Note(kind=each.kind, columns=each.columns, evidence=each.evidence, action=each.action)
+            FindingRecord(
+                kind=each.kind, columns=each.columns, evidence=each.evidence, action=each.action
+            )
             for each in findings
         ),
         picks=tuple((id, each.why(names_tasks=False)) for id, each in crew.expert.taken.items()),
@@ -95,7 +98,7 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
     }
     return Setup(
         table=table.id,
-        path=str(table.path) if table.path else None,
+        path=spelt(table.path) if table.path else None,
         rows=len(table.frame),
         columns={column.name: column.kind for column in table.columns},
         digests=table.digests,
@@ -108,7 +111,7 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         drop=tuple(table.column(name).name for name in task.options.drop),
         kinds={table.column(name).name: kind for name, kind in task.options.kinds.items()},
         sheet=task.options.sheet,
-        validation=str(Path(str(validation)).expanduser().absolute()) if is_a_file else None,
+        validation=spelt(Path(str(validation)).expanduser().absolute()) if is_a_file else None,
         options={name: str(value) for name, value in others.items() if value},
     )
 
@@ -122,6 +125,8 @@ def summary(
             f"The graph knows how {len(precedent.settled)} pipelines did on this task, so its "
             "winners were fitted again and the others skipped."
         )
+        if plan.splits.protocol.folds == 1:
+            yield "They had won on the same held-out rows, so the score is a little optimistic."
     members = [entry for entry, _ in lineup.members]
     most = max(plan.task.rows if each.refit else each.rows_trained for each in members)
     if tried := plan.splits.protocol.trained:
@@ -151,6 +156,7 @@ def _recipe(crew: Crew, assessment: Assessment, fits: Mapping[Entry, int]) -> Re
                     for t in (entry.lead, *entry.repeats)
                 ),
                 is_refit=entry.refit is not None,
+                refit_loss=entry.refit.outcome.training_loss if entry.refit else None,
                 fits=fits[entry],
             )
             for entry, weight in lineup.members

@@ -194,6 +194,9 @@ def _of_scores(part: Part, trials: list[Trial], task: Task) -> Iterator[str]:
             if not _is_same(old, new):
                 place = f"fold {fold} of seed {folds.protocol.seed}"
                 yield f"On {place}, {trial.pipeline.id} scored {old} and now scores {new}."
+    old, new = part.refit_loss, trials[-1].outcome.training_loss
+    if part.is_refit and not _is_same(old, new):
+        yield f"Fitted on all rows, {trials[-1].pipeline.id} had a loss of {old} and now has {new}."
 
 
 def _of_the_blend(recipe: Recipe, entries: list[Entry], task: Task) -> Iterator[str]:

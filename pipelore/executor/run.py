@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.errors import GraphError, unknown_name
+from pipelore.errors import GraphError, going_on_without, unknown_name
 from pipelore.executor import minutes
 from pipelore.executor.assembly import assemble, files_for, no_model, seconds_for_pipelines
 from pipelore.executor.bench import Bench
@@ -139,7 +139,9 @@ def _conclude(
     model = assemble(sample, record, list(files.values()))
 
     seconds = min(_SHARE_FOR_IMPORTANCE * crew.clock.budget, _MOST_SECONDS_FOR_IMPORTANCE)
-    effects = importance(replace(sample, task=plan.measured), lineup.members, seconds)
+    effects = None
+    with going_on_without("the columns' importance"):
+        effects = importance(replace(sample, task=plan.measured), lineup.members, seconds)
     weights = dict(lineup.members)
     rows = [final_row(e, weights.get(e, 0.0), briefing, crew) for e in crew.standings.ranked()]
     return Result(plan, record, briefing, findings, rows, assessment, effects, model)

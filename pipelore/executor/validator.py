@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from pipelore.executor.blend import Blend, CrossFit, calibrated, cross_fit
 from pipelore.executor.entries import Entry
-from pipelore.executor.jackknife import Jackknife, margin_of
+from pipelore.executor.jackknife import Estimate, Jackknife
 from pipelore.executor.standings import Lineup
 from pipelore.pipelines.registry import operators
 from pipelore.tables.folds import Splits
@@ -29,93 +28,93 @@ class Assessment:
     verdicts: tuple[str, ...]
 
 
-class _Lead(NamedTuple):
-    """By how much one prediction has less loss than another."""
-
-    size: float
-    margin: float
-
-    @property
-    def is_clear(self) -> bool:
-        return bool(self.size > self.margin)
-
-
 class Validator:
     def __init__(self, task: Task, splits: Splits, seconds_of: Callable[[Entry], float]) -> None:
         self._task, self._splits, self._seconds_of = task, splits, seconds_of
         self._truth, self._jackknife = task.truth[splits.validated], Jackknife(task, splits)
-        self._losses: dict[tuple[str, int], np.ndarray] = {}
+        self._losses: dict[tuple[str, int], Estimate] = {}
 
     def favourite(self, ranked: Sequence[Entry]) -> Entry:
         """The winner, or the runner-up if that is clearly cheaper and not clearly worse."""
         if len(ranked) < 2 or self._share_of_time(*ranked[:2]) > _CLEARLY_CHEAPER:
             return ranked[0]
-        return ranked[0] if self._lead(*ranked[:2]).is_clear else ranked[1]
+        return ranked[0] if self._lead(*ranked[:2]).is_clearly_positive else ranked[1]
 
     def assess(self, lineup: Lineup, optimism: float = 0.0) -> Assessment:
         """`optimism` is a loss that these predictions hide, as earlier runs picked them."""
         metric, single = self._task.metric, self.favourite(lineup.entries)
         blend = calibrated(lineup.blend, lineup.predictions, self._truth, metric, lineup.bounds)
         unseen = cross_fit(lineup.predictions, self._task, self._splits, lineup.bounds)
-        losses, guessed = self._jackknife.losses(unseen.applied), self._losses_of(self._constant())
-        lead = _Lead(guessed[0] - losses[0] - optimism, margin_of(guessed - losses))
-
-        score = interval = None
-        if unseen.score is not None:
-            loss = metric.loss(unseen.score) + optimism
-            if lineup.bounds.single and single is not lineup.entries[0]:
-                loss = max(loss, single.lead.loss(metric))
-            # Turning a score into a loss and a loss into a score are the same step.
-            score, interval = metric.loss(loss), self._interval(loss, margin_of(losses))
+        loss = self._jackknife.estimate(unseen.applied)
+        loss = replace(loss, value=loss.value + optimism)
+        if lineup.bounds.single and single is not lineup.entries[0]:
+            loss = replace(loss, value=max(loss.value, self._loss_of(single).value))
+        guessed = self._jackknife.estimate(self._labelled(self._constant()))
         verdicts = (
-            self._on_the_constant(lead, metric.loss(guessed[0])),
+            self._on_the_constant(guessed, loss),
             *self._on_the_runner_up(lineup.entries, single),
             *self._on_the_rule(blend),
         )
-        lineup = replace(lineup, blend=blend)
-        return Assessment(lineup, single, score, interval, unseen, lead.is_clear, verdicts)
+        return Assessment(
+            lineup=replace(lineup, blend=blend),
+            single=single,
+            score=None if math.isnan(loss.value) else metric.score_of(loss.value),
+            interval=self._interval(loss),
+            unseen=unseen,
+            beats_a_constant=(guessed - loss).is_clearly_positive,
+            verdicts=verdicts,
+        )
 
-    def _interval(self, loss: float, margin: float) -> tuple[float, float] | None:
+    def _interval(self, loss: Estimate) -> tuple[float, float] | None:
+        """A perfect score has no spread, which says nothing of how far off it may be."""
+        if not 0 < loss.margin < math.inf:
+            return None
         metric = self._task.metric
         worst = 1.0 if metric.higher_is_better and self._task.classes else math.inf
-        ends = metric.loss(max(0.0, loss - margin)), metric.loss(min(worst, loss + margin))
-        return (min(ends), max(ends)) if margin < math.inf else None
+        ends = max(0.0, loss.value - loss.margin), min(worst, loss.value + loss.margin)
+        low, high = sorted(map(metric.score_of, ends))
+        return low, high
 
     def _constant(self) -> np.ndarray:
-        """The best guess for every row that reads no feature."""
-        known, name = self._task.truth[self._splits.folds[0].train], self._task.metric.name
-        if self._task.classes:
-            counts = np.bincount(known.y, known.weights, len(self._task.classes))
-            return np.tile(counts / counts.sum(), (len(self._truth.y), 1))
-        if name == "rmsle":
-            guess = np.expm1(known.mean(np.log1p(known.y)))
-        else:
-            guess = np.median(known.y) if name == "mae" else known.mean(known.y)
-        return np.full(len(self._truth.y), guess)
+        """For each fold, the best guess from its training rows that reads no feature."""
+        task, parts = self._task, []
+        for fold in self._splits.folds:
+            known, name = task.truth[fold.train], task.metric.name
+            if task.classes:
+                counts = np.bincount(known.y, known.weights, len(task.classes))
+                guess = counts / counts.sum()
+            elif name == "rmsle":
+                guess = np.expm1(known.mean(np.log1p(known.y)))
+            else:
+                guess = np.median(known.y) if name == "mae" else known.mean(known.y)
+            parts.append(np.repeat([guess], len(fold.validation), axis=0))
+        return np.concatenate(parts)
 
-    def _losses_of(self, prediction: np.ndarray) -> np.ndarray:
+    def _labelled(self, prediction: np.ndarray) -> np.ndarray:
+        """With the metric's own rule for picking a label."""
         factors_of = self._task.metric.class_factors
-        factors = factors_of(self._truth, prediction) if factors_of else 1.0
-        return self._jackknife.losses(prediction * factors)
+        return prediction * factors_of(self._truth, prediction) if factors_of else prediction
 
-    def _lead(self, winner: Entry, rival: Entry) -> _Lead:
-        def losses(entry: Entry) -> np.ndarray:
-            assert entry.prediction is not None
-            if (key := (entry.pipeline.id, len(entry.trials))) not in self._losses:
-                self._losses[key] = self._losses_of(entry.prediction)
-            return self._losses[key]
+    def _loss_of(self, entry: Entry) -> Estimate:
+        assert entry.prediction is not None
+        if (key := (entry.pipeline.id, len(entry.trials))) not in self._losses:
+            self._losses[key] = self._jackknife.estimate(self._labelled(entry.prediction))
+        return self._losses[key]
 
+    def _lead(self, winner: Entry, rival: Entry) -> Estimate:
+        """Its size is the one that the leaderboard shows."""
         size = rival.lead.loss(self._task.metric) - winner.lead.loss(self._task.metric)
-        return _Lead(size, margin_of(losses(rival) - losses(winner)))
+        return replace(self._loss_of(rival) - self._loss_of(winner), value=size)
 
     def _share_of_time(self, winner: Entry, rival: Entry) -> float:
         return self._seconds_of(rival) / max(self._seconds_of(winner), 1e-3)
 
-    def _on_the_constant(self, lead: _Lead, score: float) -> str:
-        guess = f"a constant guess, which scores {score:.4g}"
-        if math.isnan(score):
-            return f"{self._task.metric.label} is undefined on these rows, so nothing was tested."
-        if lead.is_clear:
+    def _on_the_constant(self, guessed: Estimate, loss: Estimate) -> str:
+        metric = self._task.metric
+        if math.isnan(guessed.value):
+            return f"{metric.label} is undefined on these rows, so nothing was tested."
+        guess = f"a constant guess, which scores {metric.score_of(guessed.value):.4g}"
+        if (guessed - loss).is_clearly_positive:
             return f"The model clearly beats {guess}."
         return (
             f"The model is not clearly better than {guess}. The features hold little signal, or "
@@ -126,14 +125,14 @@ class Validator:
         if len(ranked) < 2 or ranked[1].lead.score(self._task.metric) is None:
             return
         (winner, rival), lead = map(_name_of, ranked[:2]), self._lead(*ranked[:2])
-        gap = f"{lead.size:.2g} ± {lead.margin:.2g}"
-        if lead.is_clear:
+        gap = f"{lead.value:.2g} ± {lead.margin:.2g}"
+        if lead.is_clearly_positive:
             yield f"The best pipeline, {winner}, clearly beats the runner-up, {rival}, by {gap}."
             return
         choice = "The runner-up is not clearly cheaper."
         if single is not ranked[0]:
             share = self._share_of_time(*ranked[:2])
-            choice = f"The runner-up takes {share:.0%} of the time, so it is the single pipeline."
+            choice = f"The runner-up should take {share:.0%} of the time, so it is preferred."
         yield (
             f"The best pipeline, {winner}, cannot be told apart from the runner-up, {rival}: they "
             f"differ by {gap}. {choice}"

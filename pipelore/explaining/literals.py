@@ -75,7 +75,7 @@ class Writer:
             if module in sys.modules and vars(sys.modules[module]).get(name) is named:
                 self.modules.add(module)
                 return f"{module}.{name}"
-        raise UnwritableError(name)
+        raise UnwritableError(f"{name} has no name by which to import it.")
 
 
 def _arguments(made: Any) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def _arguments(made: Any) -> dict[str, Any]:
             else {name: getattr(made, name) for name in parameters}
         )
     except (AttributeError, ValueError) as error:
-        raise UnwritableError(type(made).__name__) from error
+        raise UnwritableError(f"{type(made).__name__} does not keep its arguments.") from error
     defaults = {name: parameter.default for name, parameter in parameters.items()}
     return {
         name: given[name]

@@ -61,7 +61,7 @@ class Report:
 
     def remarks(self) -> Iterator[str]:
         if self.unfinished:
-            yield f"{self.unfinished:,} outcomes failed or lack some folds, so have no rank."
+            yield f"{self.unfinished:,} of the outcomes failed or lack folds, so have no rank."
         if self.repeats:
             yield (
                 f"{self.repeats:,} results were averaged with others of the same pipeline. Seeds "

@@ -67,7 +67,7 @@ def _flattened(record: Struct) -> Properties:
             return {
                 "decisions": list(record.decisions),
                 "verdicts": list(record.verdicts),
-                "findings": [note.kind for note in record.findings],
+                "findings": [each.kind for each in record.findings],
                 "interval": record.interval and list(record.interval),
             } | _prefixed("library", record.libraries)
         case ModelVersion():

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pipelore.kg.run_details import Note, Recipe, Setup
+from pipelore.kg.run_details import FindingRecord, Recipe, Setup
 from pipelore.pipelines.spec import Step
 from pipelore.tables.protocol import Protocol
 
@@ -135,7 +135,7 @@ class RunRecord(Record, frozen=True, kw_only=True):
     # The rest is filled in when the run delivers a model.
     score: float | None = None
     interval: tuple[float, float] | None = None  # 95%
-    findings: tuple[Note, ...] = ()
+    findings: tuple[FindingRecord, ...] = ()
     picks: tuple[tuple[str, str], ...] = ()  # each pipeline that was tried, in order, and why
     verdicts: tuple[str, ...] = ()
     recipe: Recipe | None = None

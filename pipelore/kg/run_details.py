@@ -39,6 +39,7 @@ class Part(Struct, frozen=True, kw_only=True):
     weight: float
     folds: tuple[Folds, ...]
     is_refit: bool = False  # on all rows
+    refit_loss: float | None = None  # on some of those, by which to check a rerun
     fits: int  # how many of its fitted pipelines the model holds
 
 
@@ -53,7 +54,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     single_class_factors: tuple[float, ...] | None = None
 
 
-class Note(Struct, frozen=True, kw_only=True):
+class FindingRecord(Struct, frozen=True, kw_only=True):
     """A finding without its message, which may quote cells."""
 
     kind: str

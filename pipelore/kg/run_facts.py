@@ -54,6 +54,8 @@ def differences(first: RunRecord, second: RunRecord) -> dict[str, tuple[str | No
     """None stands for a fact that one of the two lacks."""
     ours, theirs = facts_of(first), facts_of(second)
     pairs = {name: (ours.get(name), theirs.get(name)) for name in ours | theirs}
+    own, other = ({id for id, _ in run.picks} for run in (first, second))
+    pairs["tried only here"] = " ".join(sorted(own - other)), " ".join(sorted(other - own))
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 

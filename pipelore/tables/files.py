@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
@@ -79,7 +80,12 @@ def read_bytes(file: File) -> bytes:
 
 def table_name(file: File) -> str:
     """The file's name without the endings for its format and compression."""
-    return _without_gz(file).stem
+    return spelt(_without_gz(file).stem)
+
+
+def spelt(path: str | os.PathLike[str]) -> str:
+    """A path as text that can be stored. Its bytes need not be in any encoding."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def _without_gz(file: File) -> PurePath:

@@ -33,6 +33,7 @@ class Splits:
     protocol: Protocol
     folds: tuple[Fold, ...]
     units: np.ndarray | None  # a number per row, or None if every row stands alone
+    related: np.ndarray | None = None  # likewise for a validation table's rows, which have no unit
 
     @property
     def validated(self) -> np.ndarray:

@@ -15,6 +15,7 @@ from pipelore.tables.names import folded
 from pipelore.tables.task import Task
 
 _MOSTLY, _NOTABLY = 0.5, 0.03
+_PERIODS = 10
 
 
 def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, Splits]:
@@ -44,7 +45,7 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
         truth=truth,
         row_numbers=np.r_[task.row_numbers, frame.index + 1],
     )
-    return joined, Splits(protocol, (fold,), own.units)
+    return joined, Splits(protocol, (fold,), own.units, _related(task, cells.iloc[frame.index]))
 
 
 def overlaps(task: Task, joined: Task, cells: pd.DataFrame) -> list[str]:
@@ -72,6 +73,17 @@ def overlaps(task: Task, joined: Task, cells: pd.DataFrame) -> list[str]:
         if name == task.time and len(theirs) and theirs.min() <= ours.max():
             shared.append(f"its {name!r} begins before the training table's ends")
     return [f"The score is flattered, since {reason}." for reason in shared]
+
+
+def _related(task: Task, cells: pd.DataFrame) -> np.ndarray | None:
+    """A number for each row's group or else its period, if the table has that column."""
+    names = {folded(name) for name in cells.columns}
+    for name in filter(None, (task.group, task.time)):
+        if folded(name) in names:
+            values = parse_columns([task.table.column(name)], cells)[name]
+            codes = pd.factorize(values, sort=True, use_na_sentinel=False)[0]
+            return codes if name == task.group else codes * _PERIODS // (codes.max() + 1)
+    return None
 
 
 def _numbered(task: Task, values: pd.Series) -> np.ndarray:

@@ -40,6 +40,7 @@ class Metric:
     compute: Callable[[Truth, np.ndarray], float | None]
     # For metrics on labels: the factors by which probabilities are scaled before the largest wins.
     class_factors: Callable[[Truth, np.ndarray], np.ndarray] | None = None
+    ranks_rows: bool = False  # then the predictions of different models cannot be pooled
 
     def score(self, truth: Truth, prediction: np.ndarray) -> float | None:
         """The score in the metric's own terms, or None where these rows leave it undefined."""
@@ -50,6 +51,9 @@ class Metric:
     def loss(self, score: float) -> float:
         """A score on the scale where lower is better and zero is perfect."""
         return 1.0 - score if self.higher_is_better else score
+
+    def score_of(self, loss: float) -> float:
+        return 1.0 - loss if self.higher_is_better else loss
 
 
 def _roc_auc(truth: Truth, probabilities: np.ndarray) -> float | None:
@@ -180,8 +184,15 @@ _VALUES: tuple[Problem, ...] = ("regression",)
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("roc_auc", "ROC AUC", _CLASSES, True, _roc_auc),
-        Metric("average_precision", "average precision", ("binary",), True, _average_precision),
+        Metric("roc_auc", "ROC AUC", _CLASSES, True, _roc_auc, ranks_rows=True),
+        Metric(
+            "average_precision",
+            "average precision",
+            ("binary",),
+            True,
+            _average_precision,
+            ranks_rows=True,
+        ),
         Metric("log_loss", "log loss", _CLASSES, False, _log_loss),
         Metric("accuracy", "accuracy", _CLASSES, True, _accuracy),
         Metric(

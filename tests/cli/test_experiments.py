@@ -1,3 +1,9 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
 from tests.samples import customers
 
 RUN = "run customers.csv --target y --no-starter --only linear --trials 1 --json"
@@ -42,3 +48,23 @@ def test_predict_names_the_columns_that_have_drifted(pipelore):
     assert pipelore("predict pipelore-model customers.csv --json").json["findings"] == []
     customers(seed=1).assign(age=lambda rows: 12 * rows["age"]).to_csv("new.csv", index=False)
     assert "'age' differs from the training table" in pipelore("predict pipelore-model new.csv").err
+
+
+def test_a_rerun_in_place_keeps_the_report(pipelore):
+    pipelore(RUN)
+    report = Path("pipelore-model/report.html").read_bytes()
+    assert pipelore("rerun pipelore-model --out pipelore-model").status == 0
+    assert Path("pipelore-model/report.html").read_bytes() == report
+
+
+def test_a_fault_in_the_report_does_not_cost_the_model(pipelore, monkeypatch):
+    monkeypatch.setattr("pipelore.explaining.papers.report_of", lambda *_, **__: 1 / 0)
+    with pytest.warns(RuntimeWarning, match="goes on without report.html"):
+        assert pipelore(RUN).status == 0
+    assert pipelore("predict pipelore-model customers.csv").status == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_path_that_is_no_unicode(pipelore):
+    Path("customers.csv").rename(name := os.fsdecode(b"caf\xe9.csv"))
+    assert pipelore(RUN.replace("customers.csv", name)).json["task"]["name"] == "caf\ufffd:y"

@@ -75,3 +75,11 @@ def test_a_score_that_differs_is_named_and_the_model_claims_none(run, pool, save
     assert f"scored 0.5 and now scores {part.folds[0].scores[0]}" in difference
     assert library == f"numpy was 0.1 and is {np.__version__}."
     assert again.rebuilt.model.record.score is None
+
+
+def test_a_fit_on_all_rows_is_checked_too(run, pool, saved):
+    record = run(saved(customers("regression")), **QUICK, single=True).record
+    part = structs.replace(record.recipe.parts[0], refit_loss=99.0)
+    record = structs.replace(record, recipe=structs.replace(record.recipe, parts=(part,)))
+    [difference] = rerun(record, pool).differences
+    assert "had a loss of 99.0" in difference

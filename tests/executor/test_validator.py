@@ -1,15 +1,17 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from msgspec import structs
 
 from pipelore.executor.blend import Bounds, calibrated, fit_blend, sharpened
-from pipelore.executor.jackknife import Jackknife, margin_of
+from pipelore.executor.jackknife import Jackknife
 from pipelore.executor.standings import Standings
 from pipelore.executor.validator import Validator
 from pipelore.pipelines.catalog import catalog
 from pipelore.tables.folds import split
+from pipelore.tables.given import with_validation
 from pipelore.tables.metrics import METRICS, Truth
 from tests.executor.crews import SPLITS, TASK, trial_of
 from tests.samples import customers, task_of
@@ -31,7 +33,7 @@ def test_the_margin_is_that_of_a_mean_where_the_metric_is_one():
     task = task_of(customers("regression", 4_000), metric="mae")
     splits, random = split(task, folds=5, seed=0), np.random.default_rng(0)
     jackknife, y = Jackknife(task, splits), task.truth.y[splits.validated]
-    margins = [margin_of(jackknife.losses(y + random.normal(9, size=4_000))) for _ in range(20)]
+    margins = [jackknife.estimate(y + random.normal(9, size=4_000)).margin for _ in range(20)]
     assert np.mean(margins) == pytest.approx(2.09 / 4_000**0.5, rel=0.1)
 
 
@@ -42,7 +44,7 @@ def test_the_rows_of_a_group_count_as_one():
     def margin(**options):
         task = task_of(frame, metric="mae", **options)
         splits = split(task, folds=3, seed=0)
-        return margin_of(Jackknife(task, splits).losses((task.truth.y + errors)[splits.validated]))
+        return Jackknife(task, splits).estimate((task.truth.y + errors)[splits.validated]).margin
 
     assert margin(group="person") > 3 * margin()
 
@@ -50,7 +52,7 @@ def test_the_rows_of_a_group_count_as_one():
 @pytest.mark.parametrize(
     ("error", "seconds", "words", "chosen"),
     [
-        (1.02, 1.0, "takes 33% of the time", SECOND),
+        (1.02, 1.0, "should take 33% of the time", SECOND),
         (1.02, 2.9, "not clearly cheaper", FIRST),
         (2.00, 1.0, "clearly beats the runner-up", FIRST),
     ],
@@ -98,3 +100,34 @@ def test_a_saved_model_applies_its_sharpness(run):
     assert model.record.sharpness != 1
     expected = sharpened(plain.estimate(frame), model.record.sharpness)
     np.testing.assert_allclose(model.estimate(frame), expected)
+
+
+def test_a_long_tail_is_not_flattered_by_a_mean_over_folds():
+    errors = np.where(np.arange(300) == 0, 300**0.5 * 10, 0.0)
+    assert assessed(trial_of(FIRST, errors)).score == pytest.approx(10)
+
+
+@pytest.mark.parametrize("metric", ["rmse", "r2", "roc_auc"])
+def test_noise_does_not_beat_a_constant_on_a_target_that_drifts(run, metric):
+    random = np.random.default_rng(0)
+    rise = np.arange(400) / 400
+    y = random.random(400) < rise if metric == "roc_auc" else 200 * rise + random.normal(size=400)
+    frame = pd.DataFrame({"x": random.normal(size=400), "day": 1_000 + np.arange(400), "y": y})
+    result = run(task_of(frame, time="day", drop=["day"], metric=metric), trials=2)
+    assert not result.assessment.beats_a_constant
+    assert [each.columns for each in result.findings if each.kind == "drift"] == [("y",)]
+
+
+def test_the_groups_of_a_validation_table_count_as_one_each():
+    frame = customers("regression", 300).assign(person=np.arange(300) // 60)
+    later = customers("regression", 300, seed=1).assign(person=9 + np.arange(300) // 60)
+    errors = np.repeat([1.0, 3, 5, 7, 9], 60)
+
+    def margin(**options):
+        task, splits = with_validation(task_of(frame, metric="mae", **options), later, 0)
+        return Jackknife(task, splits).estimate(task.truth.y[splits.validated] + errors).margin
+
+    assert margin(group="person") == pytest.approx(
+        2.776 * np.std([1, 3, 5, 7, 9], ddof=1) / 5**0.5, rel=0.01
+    )
+    assert margin() < 1
