@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from pipelore.tables.dates import DATE_DTYPE, read_dates
 from pipelore.tables.numerals import read_numerals, read_plain, without_unit
-from pipelore.tables.spelling import MISSING, as_text, matches, occurs, without
+from pipelore.tables.spelling import MISSING, as_text, matches, narrowed, occurs, without
 
 Quantity = Literal["numeric", "date"]
 
@@ -110,7 +110,7 @@ def read_quantity(
             reading = read_quantity(written, quantity, habits, notation, missing, unit)
             reading.values[is_number] = cells[is_number].to_numpy(dtype=float)
             return reading
-    text = without_unit(without(as_text(cells), MISSING.union(missing)), unit)
+    text = without_unit(without(narrowed(as_text(cells)), MISSING.union(missing)), unit)
     is_plain = quantity == "numeric" and notation != "comma"
     if is_plain and (values := read_plain(text)) is not None:
         return Reading(values.copy(), unread=nothing)

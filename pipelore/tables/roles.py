@@ -67,8 +67,10 @@ def may_be_compact_dates(values: np.ndarray) -> bool:
 
 
 def may_be_serials(name: str, values: np.ndarray) -> bool:
-    """Whether these could be a spreadsheet's day numbers for the years 1954 to 2064."""
-    return "date" in _words(name) and _lie_between(values, 20_000, 60_000)
+    """Whether these could be a spreadsheet's day numbers: for 2000 to 2035, or as the name says."""
+    if "date" in _words(name):
+        return _lie_between(values, 20_000, 60_000)
+    return _lie_between(values, 36_525, 49_675) and len(np.unique(values)) >= 5
 
 
 def _lie_between(values: np.ndarray, low: float, high: float) -> bool:

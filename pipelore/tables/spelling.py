@@ -24,6 +24,8 @@ FALSE_AND_TRUE = (
     ("faux", "vrai"),
     ("falso", "verdadero"),
 )
+# Unicode's own normalisation would also turn 5² into 52.
+_NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def is_written(cells: pd.Series) -> bool:
@@ -75,6 +77,13 @@ def as_labels(text: pa.Array, digits: int = 0) -> pa.Array:
         composed = [label and unicodedata.normalize("NFC", label) for label in text.to_pylist()]
         text = pa.array(composed, pa.large_string())
     return text
+
+
+def narrowed(text: pa.Array) -> pa.Array:
+    """Without the full-width digits and signs that East Asian keyboards type."""
+    if not (pc.string_is_ascii(text).false_count and matches(text, ".*[\uff10-\uff19].*").any()):
+        return text
+    return pa.array([cell and cell.translate(_NARROW) for cell in text.to_pylist()], text.type)
 
 
 def read_truths(text: pa.Array) -> np.ndarray:

@@ -76,5 +76,6 @@ def test_eight_digits_are_dates_only_if_all_of_them_can_be():
 def test_day_numbers_are_dates_on_request():
     cells = [45000, 45001.5]
     assert "--kind due_date=date:serial" in one_column(cells, name="due_date").notices[0]
+    assert "date:serial" in one_column(list(range(45_000, 45_500, 70)), name="joined").notices[0]
     table = one_column(cells, "date:serial")
     assert contents(table)["a"] == [datetime(2023, 3, 15), datetime(2023, 3, 16, 12)]
