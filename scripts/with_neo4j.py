@@ -111,6 +111,7 @@ def fetch_jars() -> Path:
 class Server:
     command: list[str]
     log: Path
+    configuration: Path
     variables: dict[str, str]  # that lead to it
     _process: subprocess.Popen[bytes] | None = None
 
@@ -120,6 +121,14 @@ class Server:
                 self.command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
             )
         wait_until_started(self._process, self.log)
+
+    def restart(self, setting: str = "") -> None:
+        """`setting` holds until the next start."""
+        self.kill()
+        usual = self.configuration.read_text()
+        self.configuration.write_text(usual + setting)
+        self.start()
+        self.configuration.write_text(usual)
 
     def kill(self) -> None:
         if self._process:
@@ -146,6 +155,7 @@ def running_server(jars: Path, within: Path | None = None) -> Iterator[Server]:
         server = Server(
             [*java, "org.neo4j.server.CommunityEntryPoint", *folders, "--console-mode"],
             log,
+            conf / "neo4j.conf",
             {
                 "PIPELORE_TEST_NEO4J_URI": f"neo4j://{HOST}:{port}",
                 "NEO4J_USERNAME": "neo4j",

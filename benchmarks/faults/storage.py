@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,25 +46,31 @@ def cases(site: Site, disk: Path, server: Server | None) -> Iterator[Case]:
     before = state()
     (site.folder / "cut.jsonl.gz").write_bytes(before[0][:-20])
 
-    def case(name: str, line: str, undo: Callable[[], None] = lambda: None) -> Case:
-        status, message = site.start(line).wait(), site.said().strip().rpartition("\n")[2]
+    def case(
+        name: str, line: str, undo: Callable[[], None] = lambda: None, at: Site = site
+    ) -> Case:
+        status, message = at.start(line).wait(), site.said().strip().rpartition("\n")[2]
         undo()
         return Case(name, status, message, state() == before)
 
     def free() -> None:
         (disk / "ballast").unlink()
         if server:  # which refuses all work once a write has failed
-            server.kill()
-            server.start()
+            server.restart()
 
     yield case("A truncated snapshot", "ingest snapshot cut.jsonl.gz")
     yield case("`--out` at another folder", f"{run} --out {disk}")
     _set_version(site, server, 2)
     yield case("A newer graph", run, lambda: _set_version(site, server, 1))
-    for name, line in (("ingesting", f"ingest runs {results}"), ("saving", f"{run} --no-write")):
-        _fill(disk)
-        yield case(f"A full disk, {name}", line, free)
-    if not server:  # whose open files keep the disk writable
+    _fill(disk)
+    yield case("A full disk under the graph", f"ingest runs {results}", free)
+    _fill(disk)
+    elsewhere = replace(site, graph=str(site.folder / "other.db"))
+    yield case("A full disk under the model", run, free, elsewhere)
+    if server:
+        server.restart("server.databases.default_to_read_only=true")
+        yield case("A read-only database", f"ingest runs {results}", server.restart)
+    else:
         _remount(disk, "ro")
         yield case("A read-only disk", f"ingest runs {results}", lambda: _remount(disk, "rw"))
 

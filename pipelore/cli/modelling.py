@@ -122,7 +122,11 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
                 lambda _, row: note(text.of_progress(row)),
                 lambda leak: note("\n".join(text.of_findings([leak])), keep_lines=True),
             )
-    save_model(result.model, out, papers_of(result))
+    try:
+        save_model(result.model, out, papers_of(result))
+    except PipeloreError as error:
+        remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
+        raise PipeloreError(f"{error}{remedy if options.write else ''}") from error
     for line in filter(None, [*result.record.decisions, result.trouble]):
         note(line)
     if as_json:

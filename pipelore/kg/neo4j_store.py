@@ -112,6 +112,11 @@ class Neo4jStore(TransactionalStore):
                 f"Neo4j at {self.location} has no database {self._database!r}. "
                 "Create it, or name another in NEO4J_DATABASE."
             )
+        if isinstance(error, exceptions.DatabaseError):
+            return (
+                f"Neo4j at {self.location} has failed ({error.code}). Check whether its disk is "
+                "full, and see its log."
+            )
         return f"Neo4j at {self.location} refused a request: {error.message}"
 
 
