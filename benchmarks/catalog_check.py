@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
+from benchmarks import ledger
 from pipelore.executor.bench import Bench
 from pipelore.executor.pool import WorkerPool
 from pipelore.executor.trials import Pick
@@ -41,7 +42,7 @@ TASKS = (
     "bike_hourly:cnt",
 )
 MOST_ROWS = 10_000
-RESULTS = Path(__file__).parent / "results" / "catalog_check"
+RESULTS = ledger.RESULTS / "catalog_check"
 
 
 def train_and_test(corpus: Path, entry: Any) -> list[pd.DataFrame]:

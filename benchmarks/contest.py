@@ -1,6 +1,5 @@
-"""What the benchmarks of whole runs share: tasks, test rows, a graph blind to them, and results."""
+"""What the benchmarks of whole runs share: tasks, test rows and a graph that is blind to them."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -8,7 +7,6 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +19,6 @@ from pipelore.metalearn.inference import current_version
 from pipelore.metalearn.memory import recall
 from pipelore.metalearn.opening import open_graph
 from pipelore.tables.metrics import DEFAULT_METRICS, Truth
-
-RESULTS = Path(__file__).parent / "results"
 
 # Eight of each problem across the sizes, listed before any was run. No setting is chosen on them.
 REPORTED = (
@@ -109,22 +105,3 @@ class BlindGraph:
             assert hidden.isdisjoint(current_version(store).tasks)
             recall(store)
         shutil.copytree(self._in_use, self._pristine)
-
-
-class Ledger:
-    """One system's results, a line of JSON each, so that an interrupted benchmark goes on."""
-
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        lines = file.read_text().splitlines() if file.exists() else []
-        self.rows: list[dict[str, Any]] = [json.loads(line) for line in lines]
-
-    def has(self, task: str, budget: float) -> bool:
-        return any((row["task"], row["budget"]) == (task, budget) for row in self.rows)
-
-    def add(self, **row: Any) -> None:
-        self.rows.append(row)
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        with self._file.open("a") as file:
-            print(json.dumps(row), file=file)
-        print(self._file.stem, row, file=sys.stderr)

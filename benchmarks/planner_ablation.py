@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.contest import RESULTS, TUNING, BlindGraph, Ledger, corpus_entries, exams
+from benchmarks.contest import TUNING, BlindGraph, corpus_entries, exams
+from benchmarks.ledger import RESULTS, Ledger
 from benchmarks.sitting import measure
 
 BUDGET = 120
@@ -26,14 +27,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds tasks.csv and tables/")
     parser.add_argument("graph", type=Path, help="a folder in which to keep the blind graph")
-    parser.add_argument("--minutes", type=float, default=math.inf, help="start no fit after this")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="start no task after this")
     given = parser.parse_args()
     graph = BlindGraph(given.graph, set(corpus_entries(given.corpus, TUNING).family))
     ledgers = {system: Ledger(RESULTS / "planner" / f"{system}.jsonl") for system in NAMES}
     stop = time.monotonic() + 60 * given.minutes
     for exam in exams(given.corpus, TUNING):
+        if time.monotonic() > stop:
+            break
         for system, ledger in ledgers.items():
-            if not ledger.has(exam.name, BUDGET) and time.monotonic() < stop:
+            if not ledger.has(task=exam.name):
                 result = measure(system, exam, BUDGET, graph, "", ["--whole-budget"])
                 ledger.add(task=exam.name, budget=BUDGET, **result)
 

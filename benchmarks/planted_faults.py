@@ -1,6 +1,7 @@
 """Measure the data checks on corpus tables: how many planted faults they find, and false alarms.
 
-Each family gives one task, of at most 5,000 rows in a shuffled order.
+Each family gives one task, of at most 5,000 rows in a shuffled order. Results are kept by task;
+delete their file to measure anew.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from benchmarks.ledger import RESULTS, Ledger
 from pipelore.checks.drift import drift_from_training, drift_over_time, spreads_of
 from pipelore.checks.labels import label_errors
 from pipelore.checks.leaks import leaks
@@ -156,15 +158,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds tasks.csv and tables/")
     parser.add_argument("--tasks", type=int, default=300)
-    parser.add_argument("--tuning", action="store_true", help="use the families set aside")
+    parser.add_argument("--tuning", type=Path, help="use the tuning families; keep results here")
     given = parser.parse_args()
-    results = [
-        result
-        for task in tasks(given.corpus, given.tuning, given.tasks)
-        for plant in (with_leaks, with_drift, with_flipped_labels)
-        for result in plant(task, np.random.default_rng(int(task.id, 16)))
-    ]
-    table = pd.DataFrame(results, columns=["measure", "value"]).astype({"value": float})
+    ledger = Ledger((given.tuning or RESULTS) / "planted_faults.jsonl")
+    for task in tasks(given.corpus, bool(given.tuning), given.tasks):
+        if not ledger.has(task=task.name):
+            results = {
+                measure: round(float(value), 4)
+                for plant in (with_leaks, with_drift, with_flipped_labels)
+                for measure, value in plant(task, np.random.default_rng(int(task.id, 16)))
+            }
+            ledger.add(task=task.name, **results)
+    table = pd.DataFrame(ledger.rows).melt("task", var_name="measure").dropna()
     print("| Measure | Tasks | Share |\n|---|---|---|")
     for measure, values in table.groupby("measure").value:
         print(f"| {measure} | {len(values)} | {values.mean():.1%} |")

@@ -7,6 +7,7 @@ import argparse
 import math
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,8 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks import entrants
-from benchmarks.contest import (
-    REPORTED,
-    RESULTS,
-    TUNING,
-    BlindGraph,
-    Ledger,
-    corpus_entries,
-    exams,
-)
+from benchmarks.contest import REPORTED, TUNING, BlindGraph, corpus_entries, exams
+from benchmarks.ledger import RESULTS, Ledger
 from benchmarks.sitting import measure
 
 NAMES = {
@@ -53,14 +47,17 @@ def run(given: argparse.Namespace, ledgers: dict[str, Ledger]) -> None:
     names, stop = TUNING if given.tuning else REPORTED, time.monotonic() + 60 * given.minutes
     entries = corpus_entries(given.corpus, names)
     graph = BlindGraph(given.graph, set(entries.family))
-    for budget in given.budgets:
-        chosen = entries.index[-LARGEST:] if budget == BUDGETS[-1] else entries.index
-        for exam in exams(given.corpus, list(chosen)):
-            for system in given.systems:
-                is_wanted = ONLY_AT.get(system, budget) == budget and time.monotonic() < stop
-                if is_wanted and not ledgers[system].has(exam.name, budget):
-                    result = measure(system, exam, budget, graph, given.peers)
-                    ledgers[system].add(task=exam.name, budget=budget, **result)
+    # Machines differ, so an interrupted benchmark must not leave a task's results on two of them.
+    for exam in exams(given.corpus, names):
+        if time.monotonic() > stop:
+            break
+        for budget, system in product(given.budgets, given.systems):
+            is_wanted = ONLY_AT.get(system, budget) == budget and (
+                budget < BUDGETS[-1] or exam.name in entries.index[-LARGEST:]
+            )
+            if is_wanted and not ledgers[system].has(task=exam.name, budget=budget):
+                result = measure(system, exam, budget, graph, given.peers)
+                ledgers[system].add(task=exam.name, budget=budget, **result)
 
 
 def report(ledgers: dict[str, Ledger]) -> Iterator[str]:
@@ -129,7 +126,7 @@ def main() -> None:
     parser.add_argument("graph", type=Path, help="a folder in which to keep the blind graph")
     parser.add_argument("--systems", nargs="*", choices=NAMES, default=list(NAMES))
     parser.add_argument("--budgets", nargs="+", type=int, choices=BUDGETS, default=BUDGETS)
-    parser.add_argument("--minutes", type=float, default=math.inf, help="start no fit after this")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="start no task after this")
     parser.add_argument("--tuning", type=Path, help="use the tuning tasks, and keep results here")
     parser.add_argument("--losses", action="store_true", help="print every task's test loss")
     given = parser.parse_args()
