@@ -18,11 +18,11 @@ from msgspec import structs
 
 from pipelore.executor.pool import WorkerPool
 from pipelore.ingest.manifest import Entry, read_manifest
-from pipelore.ingest.tasks import Solver
+from pipelore.ingest.solver import Solver
 from pipelore.kg import starter
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch, Outcome
-from pipelore.kg.snapshot import import_snapshot, write_snapshot
+from pipelore.kg.snapshot import merge_batch, read_snapshot, write_snapshot
 from pipelore.kg.store import Store
 from pipelore.metalearn.profile import profiled_record
 from pipelore.tables.task import Task
@@ -144,7 +144,7 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, open_store(Path(scratch, "graph.db")) as store:
         for file in starter.starter_files(given.out):
-            import_snapshot(store, file)
+            merge_batch(store, read_snapshot(file))
         if "solve" in given.steps:
             solve(store, given.corpus, given.out, given.minutes)
         if "profile" in given.steps:

@@ -6,15 +6,22 @@ from typing import TYPE_CHECKING, Any
 from pipelore.errors import PipeloreError
 
 if TYPE_CHECKING:
+    from pipelore.checks.findings import Finding
     from pipelore.estimators import PipeloreClassifier, PipeloreRegressor
+    from pipelore.metalearn.adviser import Evidence
+    from pipelore.metalearn.recommender import Recommendation
     from pipelore.pipelines.operators import operator
     from pipelore.recommending import recommend
-    from pipelore.recording import record_pipeline, record_search, record_study
+    from pipelore.recording import Recorded, record_pipeline, record_search, record_study
 
 __all__ = [
+    "Evidence",
+    "Finding",
     "PipeloreClassifier",
     "PipeloreError",
     "PipeloreRegressor",
+    "Recommendation",
+    "Recorded",
     "operator",
     "recommend",
     "record_pipeline",
@@ -24,8 +31,12 @@ __all__ = [
 
 # scikit-learn takes seconds to import, which `pipelore --help` must not pay.
 _HOMES = {
+    "Evidence": "metalearn.adviser",
+    "Finding": "checks.findings",
     "PipeloreClassifier": "estimators",
     "PipeloreRegressor": "estimators",
+    "Recommendation": "metalearn.recommender",
+    "Recorded": "recording",
     "operator": "pipelines.operators",
     "recommend": "recommending",
     "record_pipeline": "recording",

@@ -1,6 +1,5 @@
 """Results as the command line and the API both give them. Fields are only ever added."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -75,7 +74,7 @@ class Profile:
     profile: dict[str, float]
     metric: str | None = None
     folds: int = 5
-    kinds: dict[str, int] = field(default_factory=dict)  # how many features of each
+    feature_kinds: list[str] = field(default_factory=list)
     # With these, earlier visits with the same table or its refreshes are recognised.
     task: str = ""
     table: str = ""
@@ -90,7 +89,7 @@ def of_profile(task: Task) -> Profile:
         profile=profiled_record(task).profile,
         metric=task.metric.name,
         folds=splits_for(task, None, 0).protocol.folds,
-        kinds=dict(Counter(column.kind for column in task.columns)),
+        feature_kinds=sorted({column.kind for column in task.columns}),
         task=task.id,
         table=task.table.id,
         family=task.family or task.table.family,
@@ -124,13 +123,13 @@ def of_recommendations(
 def of_run(result: "Result") -> RunResult:
     return RunResult(
         task=_of_task(result.plan.task, result.briefing),
-        notices=list(filter(None, [*result.plan.task.notices, result.trouble])),
+        notices=result.notices,
         findings=result.findings,
         run=result.record.id,
         score=result.record.score,
         interval=result.record.interval,
         verdicts=list(result.record.verdicts),
-        decisions=list(result.record.decisions),
+        decisions=[each for each in result.record.decisions if each not in result.notices],
         trials=result.leaderboard,
     )
 

@@ -1,7 +1,7 @@
 """The one error that users see, and the wording its messages share."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -33,11 +33,16 @@ def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
         return PipeloreError(
             f"There is no {what} {name!r}. Did you mean {by_folded[nearest[0]]!r}?"
         )
-    names = list(by_folded.values())
-    listed = ", ".join(map(repr, names[:_MOST_CHOICES_LISTED]))
-    if len(names) > _MOST_CHOICES_LISTED:
-        listed += f" and {len(names) - _MOST_CHOICES_LISTED} more"
-    return PipeloreError(f"There is no {what} {name!r}. Choose from {listed}.")
+    offered = listed(list(by_folded.values()), _MOST_CHOICES_LISTED)
+    return PipeloreError(f"There is no {what} {name!r}. Choose from {offered}.")
+
+
+def listed(names: Sequence[object], most: int = 6) -> str:
+    """Such as `'a', 'b' and 'c'`."""
+    words = [repr(name) for name in names[:most]]
+    if len(names) > most:
+        words.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def require_extra(extra: str) -> None:

@@ -102,7 +102,7 @@ class _Estimator(BaseEstimator):
             result = execute(plan, store, pool, started)
         grave = [str(each) for each in result.findings if each.kind in _KINDS_TO_WARN_OF]
         doubts = () if result.assessment.beats_a_constant else result.record.verdicts[:1]
-        for notice in filter(None, [*plan.task.notices, *grave, *doubts, result.trouble]):
+        for notice in (*result.notices, *grave, *doubts):
             warnings.warn(notice, stacklevel=3)
 
         self._model, self._papers = result.model, papers_of(result)

@@ -10,13 +10,13 @@ from pipelore.metalearn.library import Library
 from pipelore.metalearn.opening import open_graph
 from pipelore.metalearn.recommender import Recommendation, brief
 from pipelore.tables.sizing import splits_for
-from pipelore.tables.table import Source
+from pipelore.tables.table import TableSource
 from pipelore.tables.target import Label
 from pipelore.tables.task import TaskOptions, read_task
 
 
 def recommend(
-    table: Source,
+    table: TableSource,
     target: str,
     *,
     top: int = 5,

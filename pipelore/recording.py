@@ -14,8 +14,7 @@ from pipelore.ingest.intake import ingest
 from pipelore.ingest.searches import measure_estimator, read_search, read_study
 from pipelore.ingest.source import Item, Part, Source, source_name
 from pipelore.metalearn.opening import open_graph
-from pipelore.tables.table import Source as TableSource
-from pipelore.tables.table import read_table
+from pipelore.tables.table import TableSource, read_table
 from pipelore.tables.target import classification_of
 from pipelore.tables.task import Task, TaskOptions, define_task
 
@@ -41,7 +40,7 @@ def record_pipeline(
     problem: str | None = None,
     group: str | None = None,
     family: str | None = None,
-    source: str = "python",
+    source: str | None = None,
     graph: Graph = None,
     starter: bool = True,
     dry_run: bool = False,
@@ -66,7 +65,7 @@ def record_search(
     *,
     problem: str | None = None,
     family: str | None = None,
-    source: str = "python",
+    source: str | None = None,
     graph: Graph = None,
     starter: bool = True,
     dry_run: bool = False,
@@ -86,7 +85,7 @@ def record_study(
     estimator: Any = None,
     problem: str | None = None,
     family: str | None = None,
-    source: str = "python",
+    source: str | None = None,
     graph: Graph = None,
     starter: bool = True,
     dry_run: bool = False,
@@ -115,15 +114,15 @@ def _task(source: TableSource, estimator: Any, options: TaskOptions) -> Task:
 def _record(
     read: Callable[[], Iterable[Item]],
     task: Task,
-    source: str,
+    source: str | None,
     graph: Graph,
     starter: bool,
     dry_run: bool,
 ) -> Recorded:
-    name, items = source_name(source, "python"), list(read())
+    name, items = source_name(source, f"python:{task.id}"), list(read())
     with open_graph(graph, starter=starter) as store:
         report = ingest(Source(name, [Part(task.name, lambda: items)]), store, dry_run=dry_run)
     left_out = [f"Left out {error.place}: {error.message}" for error in report.errors]
-    for notice in (*task.notices, *left_out, *report.remarks()):
+    for notice in (*task.notices, *left_out, *report.notices):
         warnings.warn(notice, stacklevel=3)
     return Recorded(task.id, name, report.outcomes, report.pipelines, report.runnable)

@@ -15,7 +15,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PAGES = "", "main.js", "views/job.js", "lib/plotly.js", "lib/vis-network.js", "docs"
+PAGES = "", "static/main.js", "static/views/job.js", "lib/plotly.js", "lib/vis-network.js", "docs"
 
 
 def check(requirement: str, folder: Path) -> None:

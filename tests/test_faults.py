@@ -31,6 +31,6 @@ def test_a_run_outlasts_its_server(tmp_path, monkeypatch):
         for name, value in server.variables.items():
             monkeypatch.setenv(name, value)
         site = Site(tmp_path, server.variables["PIPELORE_TEST_NEO4J_URI"])
-        tally = processes.restart(site, server, budget=25, is_back_in_time=False)
+        tally = processes.restart(site, server, "--trials 12", is_back_in_time=False)
     assert tally["late"] > 0
     assert tally["errors"] == tally["lost"] == 0

@@ -16,7 +16,7 @@ from benchmarks.faults.site import Site
 from scripts.with_neo4j import Server, fetch_jars, running_server
 
 PARTS, STORES = ("kills", "writers", "restart", "storage"), ("SQLite", "Neo4j")
-RESTART_BUDGET = 60
+LONG_RUN = "--budget 60 --whole-budget"
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def measure(part: str, store: str, kills: int) -> Iterator[object]:
             yield from storage.cases(site, disk, server)
         elif server:
             for in_time in (True, False):
-                yield dict(processes.restart(site, server, RESTART_BUDGET, is_back_in_time=in_time))
+                yield dict(processes.restart(site, server, LONG_RUN, is_back_in_time=in_time))
 
 
 def main() -> None:

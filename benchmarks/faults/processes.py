@@ -78,11 +78,11 @@ def writers(site: Site) -> Counter[str]:
     return Counter(outcomes=expected, errors=0, duplicates=len(keys) - len(set(keys)), lost=lost)
 
 
-def restart(site: Site, server: Server, budget: int, *, is_back_in_time: bool) -> Counter[str]:
+def restart(site: Site, server: Server, options: str, *, is_back_in_time: bool) -> Counter[str]:
     """The server is killed after two trials. It starts again at once, or only after the run."""
     before, table = site.outcomes(), site.table(100 + is_back_in_time)
     began = time.monotonic()
-    process = site.start(f"run {table} --target y --budget {budget} --whole-budget --out model")
+    process = site.start(f"run {table} --target y {options} --out model")
     _wait_for(site.trials_told, 2, process)
     server.kill()
     if is_back_in_time:

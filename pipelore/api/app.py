@@ -14,8 +14,8 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
+from pipelore.api.errors import RESPONSES, handle_errors
 from pipelore.api.guard import Guard
-from pipelore.api.problems import RESPONSES, handle_errors
 from pipelore.api.routes import (
     graph,
     jobs,

@@ -73,6 +73,7 @@ class RunFields(TaskFields):
     """Seconds on the clock, from when the job starts. Default: 60."""
     trials: Annotated[int, Field(ge=1, le=1_000)] | None = None
     pipeline: list[str] = []
+    validation_sheet: str | None = None
     whole_budget: bool = False
     goal: float | None = None
     max_latency: Annotated[float, Field(gt=0)] | None = None
@@ -88,6 +89,7 @@ class RunFields(TaskFields):
             restrictions=self.restrictions(),
             pipelines=self.pipeline,
             validation=validation,
+            validation_sheet=self.validation_sheet,
             whole_budget=self.whole_budget,
             goal=self.goal,
             max_latency=self.max_latency,

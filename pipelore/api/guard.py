@@ -10,8 +10,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pipelore.api.errors import error_response
 from pipelore.api.logs import fault_of, log
-from pipelore.api.problems import error_response
 from pipelore.api.settings import Settings, is_loopback
 
 # These are sent by POST, as they carry a table, but they change nothing.

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
                 "id": task.id,
                 "name": task.name,
                 "budget": plan.budget,
-                "is_written": plan.options.write,
+                "written": plan.options.write,
                 **judged,
             },
         )
@@ -73,11 +74,10 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
     from pipelore.api.forms import IngestionFields
     from pipelore.api.sources import uploaded_source
     from pipelore.ingest.intake import ingest
-    from pipelore.ingest.tasks import open_solver
+    from pipelore.ingest.solver import open_solver
 
     fields = IngestionFields(**request.fields)
     source = uploaded_source(fields, request.uploads)
-    needs_workers = fields.format == "tasks" and not fields.dry_run
     told = -1
 
     def on_progress(done: int, total: int) -> None:
@@ -87,16 +87,16 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
             told = percent
             folder.tell("progress", {"share": percent / 100})
 
-    with open_solver(
-        lambda: open_store(request.graph),
-        source.name,
-        budget=fields.budget,
-        seed=fields.seed,
-        dry_run=not needs_workers,
-    ) as solver:
+    with ExitStack() as stack:
+        store, solver = stack.enter_context(open_store(request.graph)), None
+        if fields.format == "tasks":
+            solving = fields.model_dump(include={"budget", "seed", "dry_run"})
+            solver = stack.enter_context(
+                open_solver(lambda: nullcontext(store), source.name, **solving)
+            )
         report = ingest(
             source,
-            solver.store,
+            store,
             solver=solver,
             dry_run=fields.dry_run,
             on_notice=lambda message: folder.tell("notice", {"message": message}),

@@ -10,8 +10,21 @@ from pipelore.ingest.runs import runs_source
 from pipelore.ingest.source import Source
 from pipelore.tables.files import Upload
 
+_ONLY_FOR = {
+    "tasks": ("budget", "seed", "tables"),
+    "runs": (
+        *("column", "metric", "direction", "wide", "where", "skip", "openml_ids", "sheet"),
+        *("features", "seconds"),
+    ),
+}
+
 
 def uploaded_source(fields: IngestionFields, uploads: Mapping[str, Sequence[Upload]]) -> Source:
+    given = {*fields.model_dump(exclude_defaults=True, exclude=set(uploads))}
+    given |= {name for name, files in uploads.items() if files}
+    for format, names in _ONLY_FOR.items():
+        if format != fields.format and (idle := sorted(given & set(names))):
+            raise PipeloreError(f"`{idle[0]}` is for the format {format!r}. Leave it out.")
     files = uploads["file"]
     if fields.format == "aslib":
         return aslib_source({file.name: file for file in files}, fields.source)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from pipelore.checks.findings import MOST_ROWS_LISTED, Finding, listed
+from pipelore.checks.findings import MOST_ROWS_LISTED, Finding
 from pipelore.checks.sample import Sample
+from pipelore.errors import listed
 from pipelore.tables.folds import copies_in
 from pipelore.tables.task import Task
 

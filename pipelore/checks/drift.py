@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipelore.checks.findings import Finding, listed
+from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.checks.spread import Spread, shifts
+from pipelore.errors import listed
 
 _LATE_SHARE = 0.3
 _MOST_ROWS_COMPARED, _MOST_COLUMNS_COMPARED = 20_000, 200

@@ -1,13 +1,11 @@
 """What a check found. Fields are only ever added."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["leak", "identifier", "duplicates", "missing", "imbalance", "label_errors", "drift"]
 
 MOST_ROWS_LISTED = 200
-_MOST_NAMES_LISTED = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,11 +19,3 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.message} {self.action}"
-
-
-def listed(names: Sequence[object]) -> str:
-    """Such as `'a', 'b' and 'c'`."""
-    words = [repr(name) for name in names[:_MOST_NAMES_LISTED]]
-    if len(names) > _MOST_NAMES_LISTED:
-        words.append(f"{len(names) - _MOST_NAMES_LISTED:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -40,7 +40,10 @@ def runs(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
             reasons += [(f"tried {id}", why) for id, why in run.picks]
             show(line for name, text in reasons for line in _row(name, [text]))
         case [first, second] if as_json:
-            show_json({"differences": differences(first, second)})
+            pairs = differences(first, second).items()
+            show_json(
+                {"differences": [{"fact": f, "first": a, "second": b} for f, (a, b) in pairs]}
+            )
         case [first, second]:
             found = differences(first, second)
             show(line for name, pair in found.items() for line in _row(name, pair))

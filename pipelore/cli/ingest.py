@@ -74,8 +74,8 @@ def ingest() -> None:
 def tasks(manifest: Path, **given: Any) -> None:
     """Solve the tasks that MANIFEST lists.
 
-    MANIFEST is a table with the columns table and target, and optionally task, problem, family,
-    group, time, weight and sheet. Paths are relative to it.
+    MANIFEST is a table with the columns table and target, and optionally task, problem, positive,
+    family, group, time, weight, drop, kind and sheet. Paths are relative to it.
     """
     from pipelore.ingest.manifest import manifest_source
 
@@ -189,7 +189,9 @@ def snapshot(file: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
 
     batch = read_snapshot(file)
     with graph_from(given) as store, progress_bar("Merging") as on_progress:
-        tasks, outcomes = ingest_snapshot(batch, store, dry_run=dry_run, on_progress=on_progress)
+        tasks, outcomes = ingest_snapshot(
+            batch, store, dry_run=dry_run, on_notice=note, on_progress=on_progress
+        )
     if as_json:
         show_json({"tasks": tasks, "outcomes": outcomes, "dry_run": dry_run})
     else:
@@ -201,7 +203,7 @@ def _take_in(source: "Source", given: dict[str, Any], *, solves: bool = False) -
 
     with ExitStack() as stack:
         if solves:
-            from pipelore.ingest.tasks import open_solver
+            from pipelore.ingest.solver import open_solver
 
             solving = {name: given[name] for name in ("budget", "scheduler", "seed", "dry_run")}
             opened = open_solver(lambda: graph_from(given), source.name, **solving)

@@ -1,5 +1,6 @@
 """The commands that train and judge the network."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -100,11 +101,21 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
         )
     cards = scorecards(scores)
     if as_json:
-        show_json({name: asdict(card) for name, card in cards.items()})
+        show_json(_keyed({name: asdict(card) for name, card in cards.items()}))
     else:
         show(line for name, card in cards.items() for line in _card_lines(name, card))
     draw_curves(next(iter(cards.values())), out)
     note(f"Drew the curves in {out}.")
+
+
+def _keyed(figures: Any) -> Any:
+    """Captions become keys such as `regret_at_1`, and an estimate gets its fields' names."""
+    if isinstance(figures, dict):
+        return {
+            "_".join(re.findall(r"\w+", caption.lower().replace(",", ""))): _keyed(each)
+            for caption, each in figures.items()
+        }
+    return figures._asdict() if hasattr(figures, "_asdict") else figures
 
 
 def _version_line(version: "VersionSummary") -> str:

@@ -56,6 +56,7 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
 
 @click.command()
 @table_options
+@common_options
 def profile(**given: Any) -> None:
     """Print TABLE's profile as JSON, for a server to recommend from. It holds no cell."""
     task = task_from(given)
@@ -75,6 +76,7 @@ def profile(**given: Any) -> None:
 @click.option("--single", is_flag=True, help="Save the best pipeline alone, not a blend.")
 @click.option("--pipeline", metavar="ID", multiple=True, help="Try only this. Repeatable.")
 @click.option("--validation", metavar="FILE", type=PATH, help="Score on this table, not on folds.")
+@click.option("--validation-sheet", metavar="NAME", help="Its sheet, if it is a workbook.")
 @click.option(
     "--out", metavar="FOLDER", type=PATH, default="pipelore-model", help="Default: pipelore-model."
 )
@@ -94,6 +96,7 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         restrictions=options_from(Restrictions, given),
         pipelines=given["pipeline"],
         validation=given["validation"],
+        validation_sheet=given["validation_sheet"],
         whole_budget=given["whole_budget"],
         goal=given["goal"],
         max_latency=given["max_latency"],
@@ -148,27 +151,19 @@ def predict(
 ) -> None:
     """Predict every row of TABLE with the model in FOLDER, as CSV."""
     from pipelore.executor.folder import load_model
-    from pipelore.executor.predictions import (
-        as_columns,
-        drift_in,
-        new_label_notices,
-        prediction_table,
-    )
-    from pipelore.tables.table import read_cells
+    from pipelore.executor.predictions import predict_file
     from pipelore.tables.writing import as_csv, write_csv
 
     model = load_model(folder)
-    cells = read_cells(table, sheet=given["sheet"], on_notice=note)
+    predicted = predict_file(model, table, sheet=given["sheet"], proba=proba, keep=given["keep"])
     if out and out.exists() and out.samefile(table.expanduser()):
         raise PipeloreError(f"{out} is the table itself. Choose another --out.")
-    predictions = prediction_table(model, cells, proba=proba, keep=given["keep"])
-    findings = drift_in(model, cells)
-    for notice in (*new_label_notices(model, cells), *map(str, findings)):
+    for notice in (*predicted.notices, *map(str, predicted.findings)):
         note(notice)
     if out:
-        write_csv(predictions, out)
-        note(f"Wrote {len(predictions):,} predictions to {out}.")
+        write_csv(predicted.table, out)
+        note(f"Wrote {len(predicted.table):,} predictions to {out}.")
     if as_json:
-        show_json(vars(as_columns(predictions)) | {"findings": list(map(asdict, findings))})
+        show_json(asdict(predicted.as_document()))
     elif not out:
-        click.echo(as_csv(predictions), nl=False)
+        click.echo(as_csv(predicted.table), nl=False)

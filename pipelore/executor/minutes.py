@@ -91,6 +91,7 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         "exclude": _joined(options.restrictions.exclude),
         "catalog_only": options.restrictions.catalog_only,
         "pipeline": _joined(options.pipelines),
+        "validation_sheet": options.validation_sheet,
         "whole_budget": options.whole_budget,
         "goal": None if options.goal is None else f"{options.goal:g}",
         "max_latency": options.max_latency,

@@ -10,7 +10,7 @@ from pipelore.errors import PipeloreError
 from pipelore.metalearn.candidates import Restrictions
 
 if TYPE_CHECKING:
-    from pipelore.tables.table import Source
+    from pipelore.tables.table import TableSource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,8 @@ class RunOptions:
     seed: int = 0
     restrictions: Restrictions = field(default_factory=Restrictions)
     pipelines: Sequence[str] = ()
-    validation: "Source | None" = None
+    validation: "TableSource | None" = None
+    validation_sheet: str | None = None
     whole_budget: bool = False
     goal: float | None = None  # a score in the metric's own terms
     max_latency: float | None = None  # milliseconds to predict one row

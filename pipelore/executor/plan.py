@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
 from pipelore.tables.folds import Splits
-from pipelore.tables.given import overlaps, with_validation
+from pipelore.tables.given import overlaps, read_validation, with_validation
 from pipelore.tables.sizing import DEFAULT_BUDGET, first_sample, splits_for
-from pipelore.tables.table import read_cells
 from pipelore.tables.task import Task
 
 
@@ -30,7 +29,7 @@ def plan_run(task: Task, options: RunOptions) -> Plan:
     if options.validation is None:
         measured, whole = task, splits_for(task, budget, options.seed)
     else:
-        cells = read_cells(options.validation, on_notice=notices.append)
+        cells = read_validation(options.validation, options.validation_sheet, notices.append)
         measured, whole = with_validation(task, cells, options.seed)
         notices += overlaps(task, measured, cells)
         if unscored := len(cells) - (measured.rows - task.rows):

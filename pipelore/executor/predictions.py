@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -10,7 +11,8 @@ from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
 from pipelore.executor.model import Model
 from pipelore.tables.columns import parse_columns
-from pipelore.tables.table import column_position
+from pipelore.tables.files import File
+from pipelore.tables.table import column_position, read_cells
 from pipelore.tables.target import Label
 
 
@@ -18,10 +20,27 @@ from pipelore.tables.target import Label
 class Predictions:
     rows: int
     columns: dict[str, list[Label | None]]
+    notices: list[str]
+    findings: list[Finding]
 
 
-def as_columns(table: pd.DataFrame) -> Predictions:
-    return Predictions(len(table), table.astype(object).where(table.notna(), None).to_dict("list"))
+class Predicted(NamedTuple):
+    table: pd.DataFrame
+    notices: list[str]
+    findings: list[Finding]
+
+    def as_document(self) -> Predictions:
+        columns = self.table.astype(object).where(self.table.notna(), None).to_dict("list")
+        return Predictions(len(self.table), columns, self.notices, self.findings)
+
+
+def predict_file(
+    model: Model, file: File, *, sheet: str | None, proba: bool, keep: Sequence[str]
+) -> Predicted:
+    notices: list[str] = []
+    cells = read_cells(file, sheet=sheet, on_notice=notices.append)
+    table = prediction_table(model, cells, proba=proba, keep=keep)
+    return Predicted(table, [*notices, *new_label_notices(model, cells)], drift_in(model, cells))
 
 
 def prediction_table(

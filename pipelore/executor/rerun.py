@@ -24,11 +24,11 @@ from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.folds import Splits, on_every_row, split
-from pipelore.tables.given import with_validation
+from pipelore.tables.given import read_validation, with_validation
 from pipelore.tables.names import locate
 from pipelore.tables.protocol import Protocol
 from pipelore.tables.sizing import sampled
-from pipelore.tables.table import Table, read_cells, read_table
+from pipelore.tables.table import Table, read_table
 from pipelore.tables.task import Task, TaskOptions, define_task
 
 _TOLERANCE = 2e-5  # scores are stored to six digits
@@ -71,7 +71,10 @@ def rerun(
     task = _task(read, setup, run.metric)
     measured, given, first = task, None, recipe.parts[0].folds[0].protocol
     if first.scheme == "given":
-        cells = read_cells(_file(validation, setup.validation, "--validation"))
+        cells = read_validation(
+            _file(validation, setup.validation, "--validation"),
+            setup.options.get("validation_sheet"),
+        )
         measured, given = with_validation(task, cells, run.seed)
     splits = {
         each.protocol: _splits(measured, each.protocol, given)

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.errors import GraphError, going_on_without, unknown_name
+from pipelore.errors import GraphError, going_on_without
 from pipelore.executor import minutes
 from pipelore.executor.assembly import assemble, files_for, no_model, seconds_for_pipelines
 from pipelore.executor.bench import Bench
@@ -35,12 +35,12 @@ from pipelore.executor.validator import Assessment, Validator
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.store import Store
+from pipelore.metalearn.candidates import named
 from pipelore.metalearn.derived import derive
 from pipelore.metalearn.library import Library
 from pipelore.metalearn.recommender import Briefing, brief
 from pipelore.pipelines.catalog import REFERENCE
-from pipelore.pipelines.registry import algorithm_of, can_run
-from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.registry import algorithm_of
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
 
@@ -56,6 +56,12 @@ class Result:
     importance: Importance | None
     model: Model
     trouble: str | None = None  # with writing to the graph
+
+    @property
+    def notices(self) -> list[str]:
+        """What its user may not have meant, or expected."""
+        told = *self.plan.task.notices, *self.plan.notices, *self.briefing.notices, self.trouble
+        return list(filter(None, told))
 
 
 def execute(
@@ -185,14 +191,8 @@ def _schedule(plan: Plan, crew: Crew, briefing: Briefing, store: Store) -> Sched
     options, problem = plan.options, plan.task.problem
     if not options.pipelines:
         return Counted(crew, options.trials) if options.trials else Timed(crew)
-    stored = (
-        PipelineSpec(record.steps) for record in store.pipelines() if record.id in options.pipelines
-    )
-    known = briefing.pipelines | {each.id: each for each in stored if can_run(each, problem)}
-    for id in options.pipelines:
-        if id not in known:
-            raise unknown_name(f"{problem} pipeline", id, known)
-    return Named(crew, [known[id] for id in dict.fromkeys(options.pipelines)][: options.trials])
+    pipelines = named(options.pipelines, problem, briefing.pipelines, store)
+    return Named(crew, pipelines[: options.trials])
 
 
 def _weights_to_record(

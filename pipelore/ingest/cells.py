@@ -10,7 +10,7 @@ from pipelore.kg.aliases import bare
 from pipelore.tables.columns import DELIMITER
 from pipelore.tables.files import File
 from pipelore.tables.names import clean_names, locate
-from pipelore.tables.notation import Habits, read_quantity
+from pipelore.tables.notation import Habits, Reading, read_quantity
 from pipelore.tables.spelling import as_labels, as_text, is_written, matches
 from pipelore.tables.table import column_position, read_cells
 
@@ -38,8 +38,28 @@ class Cells:
         encoded = as_labels(as_text(self.frame[name])).fill_null("").dictionary_encode()
         return pd.Categorical.from_codes(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())
 
+    def keys(self, name: str) -> pd.Categorical:
+        labels = self.labels(name)
+        return pd.Categorical(list(map(key_of, labels.categories)))[labels.codes]
+
     def numbers(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The values, and which cells hold something else than a number or nothing."""
+        cells, reading = self.frame[name], self._reading(name)
+        values = reading.values
+        if is_written(cells):
+            values = np.where(matches(as_text(cells), ".*%"), values / 100, values)
+        return values, reading.unread
+
+    def seconds(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Likewise. The reader gives a duration such as `0:01:30` in hours."""
+        reading = self._reading(name)
+        is_in_hours = reading.notation == "clock" or self.frame[name].dtype.kind == "m"
+        return reading.values * (3_600 if is_in_hours else 1), reading.unread
+
+    def rows_where(self, name: str, values: Iterable[str]) -> np.ndarray:
+        return self.keys(name).isin(list(map(key_of, values)))
+
+    def _reading(self, name: str) -> Reading:
         cells = self.frame[name]
         reading = read_quantity(cells, "numeric", self._habits)
         if not reading.is_settled:
@@ -48,15 +68,7 @@ class Cells:
                 f"{reading.disputed_row + 1}, which can be read with a decimal point or a decimal "
                 "comma. Save the file with commas between the cells and decimal points."
             )
-        values = reading.values
-        if is_written(cells):
-            values = np.where(matches(as_text(cells), ".*%"), values / 100, values)
-        return values, reading.unread
-
-    def rows_where(self, name: str, values: Iterable[str]) -> np.ndarray:
-        wanted = set(map(key_of, values))
-        labels = self.labels(name)
-        return np.array([key_of(each) in wanted for each in labels.categories])[labels.codes]
+        return reading
 
 
 def key_of(label: str) -> str:

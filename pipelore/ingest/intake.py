@@ -1,10 +1,10 @@
 """Read a source into the graph. What is there already is skipped, so doing it again goes on."""
 
-import shlex
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from shlex import quote
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,7 +26,7 @@ from pipelore.ingest.source import (
 )
 from pipelore.kg.collector import collector_paused
 from pipelore.kg.describing import operator_records
-from pipelore.kg.families import Families, regroup
+from pipelore.kg.families import Families
 from pipelore.kg.records import Batch, Outcome, PipelineRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
@@ -37,7 +37,7 @@ from pipelore.tables.folds import Splits
 from pipelore.tables.task import Task
 
 if TYPE_CHECKING:
-    from pipelore.ingest.tasks import Solver
+    from pipelore.ingest.solver import Solver
 
 _OUTCOMES_PER_WRITE = 10_000
 _SECONDS_BETWEEN_WRITES = 2.0
@@ -58,20 +58,7 @@ class Report:
     pipelines: int = 0
     runnable: int = 0  # of those pipelines
     errors: list[Rejected] = field(default_factory=list)
-
-    def remarks(self) -> Iterator[str]:
-        if self.unfinished:
-            yield f"{self.unfinished:,} of the outcomes failed or lack folds, so have no rank."
-        if self.repeats:
-            yield (
-                f"{self.repeats:,} results were averaged with others of the same pipeline. Seeds "
-                "and choices of columns do not tell pipelines apart."
-            )
-        if self.differing:
-            yield (
-                f"{self.differing:,} outcomes have other scores in the graph, which keeps them. To "
-                f"replace them, first run: pipelore forget --source {shlex.quote(self.source)}"
-            )
+    notices: list[str] = field(default_factory=list)
 
 
 def ingest(
@@ -86,12 +73,13 @@ def ingest(
     """`solver` is for a source that has tasks to solve."""
     intake = _Intake(source.name, store, dry_run, on_notice)
     for notice in source.notices:
-        on_notice(notice)
+        intake.notice(notice)
     to_solve = intake.take_in(_items(source, on_progress), solver)
     try:
         if solver and not dry_run:
             for task, outcomes in solver.solve_each(to_solve):
                 intake.count(task.id, len(outcomes))
+                intake.report.unfinished += sum(each.status != "complete" for each in outcomes)
                 on_notice(f"{task.name}: {len(outcomes)} new outcomes")
         else:
             for each, splits in to_solve:
@@ -99,11 +87,10 @@ def ingest(
     finally:
         intake.flush()
     if not dry_run:
-        regroup(store)
         derive(store)
     on_progress(1, 1)
-    for remark in intake.report.remarks():
-        on_notice(remark)
+    for remark in intake.remarks():
+        intake.notice(remark)
     return intake.report
 
 
@@ -149,6 +136,25 @@ class _Intake:
         self._tasks: set[str] = set()
         self._waiting = Batch()
         self._written = time.monotonic()
+        self._differing = Counter[str]()  # by the batch that holds the other scores
+
+    def notice(self, message: str) -> None:
+        self.report.notices.append(message)
+        self._on_notice(message)
+
+    def remarks(self) -> Iterator[str]:
+        if unfinished := self.report.unfinished:
+            yield f"{unfinished:,} of the outcomes failed or lack folds, so have no rank."
+        if repeats := self.report.repeats:
+            yield (
+                f"{repeats:,} results were averaged with others of the same pipeline. Seeds "
+                "and choices of columns do not tell pipelines apart."
+            )
+        for source, count in self._differing.items():
+            yield (
+                f"{count:,} outcomes have other scores in the graph, which keeps them. To replace "
+                f"them, first remove their whole batch: pipelore forget --source {quote(source)}"
+            )
 
     def take_in(
         self, items: Iterable[tuple[str, Item]], solver: "Solver | None"
@@ -163,7 +169,7 @@ class _Intake:
                 case Rejected():
                     self.report.errors.append(item)
                 case Notice():
-                    self._on_notice(item.message)
+                    self.notice(item.message)
                 case Unsolved() if solver:
                     try:
                         splits = solver.splits_for(item.task)
@@ -233,7 +239,9 @@ class _Intake:
                 stored[outcome.key] = new[outcome.key] = outcome
             else:
                 self.report.known += 1
-                self.report.differing += outcome.scores != rival.scores
+                if outcome.scores != rival.scores:
+                    self.report.differing += 1
+                    self._differing[rival.source] += 1
         self.report.outcomes += len(new)
         self.report.unfinished += sum(each.status != "complete" for each in new.values())
         return list(new.values())

@@ -34,9 +34,11 @@ def long_rows(table: ResultTable) -> Rows:
     status = next(map(cells.labels, roles["status"]), "")
     common = table.frame().assign(pipeline=pipelines, status=status, seconds=0.0)
     for column in roles["seconds"]:
-        seconds, unread = cells.numbers(column)
+        seconds, unread = cells.seconds(column)
         common["seconds"] = np.nan_to_num(seconds, posinf=0)
-        common.loc[unread | (seconds < 0), "fault"] = f"Its {column!r} is no number of seconds."
+        common.loc[unread | (seconds < 0), "fault"] = (
+            f"Its {column!r} is no number of seconds. To do without it, give --column seconds="
+        )
     common.loc[cells.labels(named_by) == "", "fault"] = "It names no pipeline."
 
     columns = roles["score"] = _score_columns(table)
@@ -163,7 +165,7 @@ def _seconds(cells: Cells, tasks: pd.Series) -> Callable[[str], np.ndarray]:
         raise PipeloreError(f"The first column of {cells.file} names no task of the results.")
 
     def of(column: str) -> np.ndarray:
-        seconds = cells.numbers(cells.column(column))[0]
+        seconds = cells.seconds(cells.column(column))[0]
         return np.nan_to_num(np.r_[seconds, 0][rows], posinf=0).clip(0)
 
     return of

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from pipelore.errors import PipeloreError
-from pipelore.ingest.source import Item, Notice, Part, Source, Unsolved, source_name
+from pipelore.errors import PipeloreError, listed
+from pipelore.ingest.source import Item, Notice, Part, Source, Unsolved, source_name, with_folder
+from pipelore.pairs import kinds_in
 from pipelore.tables.files import File, Upload
 from pipelore.tables.table import read_cells
 from pipelore.tables.task import Task, TaskOptions, read_task
 
 _REQUIRED = ("table", "target")
-_OPTIONS = ("problem", "family", "group", "time", "weight", "sheet")
+_OPTIONS = ("problem", "positive", "family", "group", "time", "weight", "sheet")
+_OPTIONAL = ("task", *_OPTIONS, "drop", "kind")
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,15 @@ class Entry:
         for name in _REQUIRED:
             if name not in self.cells:
                 raise PipeloreError(f"The {name} is empty. Fill it in, or remove the row.")
-        given = {name: self.cells[name] for name in _OPTIONS if name in self.cells}
+        given: dict[str, Any] = {name: self.cells[name] for name in _OPTIONS if name in self.cells}
         if "problem" in given:
             given["problem"] = given["problem"].casefold()
-        options = TaskOptions(target=self.cells["target"], **given)  # type: ignore[arg-type]
+        given |= {"drop": self._several("drop"), "kinds": kinds_in(self._several("kind"))}
+        options = TaskOptions(target=self.cells["target"], **given)
         return read_task(self._table(), options, self.cells.get("task"))
+
+    def _several(self, name: str) -> list[str]:
+        return [each.strip() for each in self.cells.get(name, "").split(",") if each.strip()]
 
     def _table(self) -> File:
         """A path is relative to the manifest. An uploaded manifest reaches only other uploads."""
@@ -60,16 +67,20 @@ def manifest_source(file: File, source: str | None = None, tables: Sequence[Uplo
     uploads = {table.name: table for table in tables}
     entries = [replace(each, uploads=uploads) for each in read_manifest(file, notices.append)]
     parts = [Part(entry.place, entry.items) for entry in entries]
-    return Source(source_name(source, f"manifest:{file.name}"), parts, notices)
+    return Source(source_name(source, f"manifest:{with_folder(file)}"), parts, notices)
 
 
-def read_manifest(path: File, on_notice: Callable[[str], None] | None = None) -> list[Entry]:
+def read_manifest(
+    path: File, on_notice: Callable[[str], None] | None = None, also: Sequence[str] = ()
+) -> list[Entry]:
+    """`also` names the columns that the caller reads for itself."""
     cells = read_cells(path, on_notice=on_notice).rename(columns=str.casefold)
+    allowed = f"It needs 'table' and 'target', and may have {listed(_OPTIONAL, len(_OPTIONAL))}."
     if lacking := [name for name in _REQUIRED if name not in cells.columns]:
-        raise PipeloreError(
-            f"The manifest {path} has no column {lacking[0]!r}. It needs 'table' and 'target', and "
-            f"may have {', '.join(map(repr, ('task', *_OPTIONS)))}."
-        )
+        raise PipeloreError(f"The manifest {path} has no column {lacking[0]!r}. {allowed}")
+    unused = [name for name in cells.columns if name not in (*_REQUIRED, *_OPTIONAL, *also)]
+    if unused and on_notice:
+        on_notice(f"The manifest's {listed(unused)} will not be used. {allowed}")
     entries = []
     for row, record in enumerate(cells.to_dict("records"), start=1):
         texts = {name: str(cell).strip() for name, cell in record.items() if not pd.isna(cell)}

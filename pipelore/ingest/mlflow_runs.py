@@ -57,6 +57,8 @@ def mlflow_source(uri: str, options: MlflowOptions) -> Source:
     scale = scale_of(options.metric, options.direction) if options.metric else None
     if bool(options.table) != bool(options.target) or (options.table and options.manifest):
         raise PipeloreError("Give either --table with --target, or --manifest.")
+    if options.problem and not options.table:
+        raise PipeloreError("--problem is for --table. A manifest takes a column 'problem'.")
     if bool(scale) != bool(options.table or options.manifest):
         raise PipeloreError(
             "An outcome needs both --metric, which names the validation score, and the "
@@ -156,7 +158,8 @@ def _tables(
         notices += task.notices
         return dict.fromkeys(experiments, lambda: task)
     tables: dict[str, Callable[[], Task]] = {}
-    for entry in read_manifest(options.manifest, notices.append) if options.manifest else ():
+    manifest = options.manifest
+    for entry in read_manifest(manifest, notices.append, ["experiment"]) if manifest else ():
         if "experiment" not in entry.cells:
             raise PipeloreError(f"{entry.place} names no experiment. Add a column 'experiment'.")
         tables[_find(entry.cells["experiment"], experiments)] = entry.task

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pipelore.kg.aliases import bare, shape_alias
 from pipelore.kg.starter import starter_model
+from pipelore.metalearn.patterns import FOUND
 
 _SPELLINGS = {
     "rows": "rows nrows numrows instances ninstances numberofinstances nsamples",
@@ -51,7 +52,7 @@ class Qualities:
         # Counts and moments have long tails, which would swamp a distance.
         fields = {}
         for name, value in self._others.items():
-            if name in own and abs(value) <= _LARGEST_OWN_VALUE:
+            if (name in own or name.startswith(FOUND)) and abs(value) <= _LARGEST_OWN_VALUE:
                 fields[name] = value
             else:
                 fields[f"outside_{name}"] = math.asinh(value)

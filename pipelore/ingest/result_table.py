@@ -65,8 +65,8 @@ class ResultTable:
         self.notices = list(cells.notices)
         self.roles: dict[str, list[str]] = {role: [] for role in _USUAL}
         for role in ("task", "target", "fold") if options.wide else _USUAL:
-            named = map(cells.column, options.columns.get(role, ()))
-            self.roles[role] = [*named] or [*filter(None, [cells.first_of(_USUAL[role].split())])]
+            named = options.columns.get(role) or [cells.first_of(_USUAL[role].split())]
+            self.roles[role] = [cells.column(name) for name in named if name]
         if options.wide and not self.roles["task"]:
             self.roles["task"] = cells.names[:1]
         [self.task_column] = self.required("task")
@@ -101,12 +101,14 @@ class ResultTable:
             self.notices.append(f"Left out {count:,} rows {what}.")
             self.kept &= ~found
 
+    def targets(self) -> pd.Categorical | str:
+        return next(map(self.cells.labels, self.roles["target"]), "")
+
     def frame(self) -> pd.DataFrame:
         """What is alike in both layouts, for every row."""
-        labels = self.cells.labels(self.task_column)
-        tasks = pd.Categorical(list(map(key_of, labels.categories)))[labels.codes]
+        tasks = self.cells.keys(self.task_column)
         frame = pd.DataFrame({"task": tasks, "row": np.arange(1, len(tasks) + 1), "fault": ""})
-        frame["target"] = next(map(self.cells.labels, self.roles["target"]), "")
+        frame["target"] = self.targets()
         frame["fold"] = self.combinations(self.roles["fold"])[0]
         for column in self.roles["fold"]:
             is_blank = pd.Series(self.cells.labels(column) == "")

@@ -1,13 +1,12 @@
 """A table of results: long, with a row per result, or wide, with a column per pipeline."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from pipelore.ingest.cells import Cells
 from pipelore.ingest.layouts import long_rows, wide_rows
 from pipelore.ingest.result_table import ResultTable, RunsOptions
 from pipelore.ingest.results import STATUSES
-from pipelore.ingest.source import Source, source_name
+from pipelore.ingest.source import Source, source_name, with_folder
 from pipelore.ingest.task_facts import TaskFacts
 from pipelore.kg.records import Status
 from pipelore.tables.files import File
@@ -20,13 +19,12 @@ def runs_source(
     provenance: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Source:
     """`statuses` says what each word means, and `provenance` is by the key of a task."""
-    folder = f"{file.expanduser().resolve().parent.name}/" if isinstance(file, Path) else ""
-    name = source_name(options.source, f"runs:{folder}{file.name}")
+    name = source_name(options.source, f"runs:{with_folder(file)}")
     table = ResultTable(Cells(file, options.sheet), options)
     rows = wide_rows(table) if options.wide else long_rows(table)
 
     facts = TaskFacts(name, options.columns, options.openml_ids, provenance or {})
-    facts.read_results(table.cells, table.task_column)
+    facts.read_results(table.cells, table.task_column, table.targets(), table.kept)
     if options.features:
         tasks = set(rows.frame["task"].unique()) - {""}
         table.notices += facts.read_features(Cells(options.features), tasks)

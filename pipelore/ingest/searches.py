@@ -112,7 +112,8 @@ def read_study(study: Any, task: Task, metric: str, estimator: Any) -> Iterator[
             seconds = trial.duration.total_seconds() if trial.duration else 0.0
             if status := _UNFINISHED.get(trial.state.name):
                 # The objective is the user's code, so its failure may be no fault of the pipeline.
-                results.append(Result(pipeline, status, {}, seconds, "Crash"))
+                cause = "Crash" if status == "failed" else None
+                results.append(Result(pipeline, status, {}, seconds, cause))
             else:
                 results.append(_result(pipeline, {"": [trial.value]}, {"": scale}, seconds))
         except (ValueError, KeyError, TypeError) as error:

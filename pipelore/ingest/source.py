@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.scales import Scale
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
+from pipelore.tables.files import File
 from pipelore.tables.protocol import Protocol
 from pipelore.tables.task import Task
 
@@ -102,3 +104,9 @@ def source_name(given: str | None, default: str) -> str:
     if given.strip() in ("", "run", "starter"):
         raise PipeloreError(f"A batch cannot be named {given!r}. Choose another --source.")
     return given.strip()
+
+
+def with_folder(file: File) -> str:
+    """For a batch's name, since every project has its `results.csv`."""
+    folder = f"{file.expanduser().resolve().parent.name}/" if isinstance(file, Path) else ""
+    return folder + file.name

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,15 +30,18 @@ class TaskFacts:
     ) -> None:
         self._origin, self._roles, self._openml_ids = origin, roles, openml_ids
         self._provenance = provenance
-        self._labels: dict[str, dict[str, str]] = defaultdict(dict)  # by task, then by column
-        self._qualities: dict[str, dict[str, float]] = defaultdict(dict)
+        # By key and target, then by column. Meta-features have no target, and count for every one.
+        self._labels: dict[Any, dict[str, str]] = defaultdict(dict)
+        self._qualities: dict[Any, dict[str, float]] = defaultdict(dict)
         self._columns: dict[str, list[str]] = defaultdict(list)  # by role
-        self._unfound = {name for role in ROLES for name in roles.get(role, ())}
+        self._unfound = {name for role in ROLES for name in roles.get(role, ()) if name}
 
-    def read_results(self, cells: Cells, task_column: str) -> None:
+    def read_results(
+        self, cells: Cells, task_column: str, targets: pd.Categorical | str, kept: np.ndarray
+    ) -> None:
         self._columns["task"] = [task_column]
         roles = self._assign_roles(cells, {"problem": _PROBLEM_COLUMNS})
-        self._read(cells, task_column, {task_column: "task"} | roles)
+        self._read(cells, task_column, {task_column: "task"} | roles, targets, kept)
 
     def read_features(self, cells: Cells, tasks: Collection[str]) -> list[str]:
         """Its tasks are in the column that names most of them. Returns notices."""
@@ -66,7 +70,7 @@ class TaskFacts:
             raise PipeloreError(f"There is no column {name!r} in the results or the meta-features.")
 
     def task(self, key: str, target: str) -> Unseen:
-        labels = self._labels[key]
+        labels = self._labels[key, ""] | self._labels[key, target]
         named, families, problems = (
             [labels[column] for column in self._columns[role] if labels.get(column)]
             for role in ("name", "family", "problem")
@@ -86,7 +90,7 @@ class TaskFacts:
             name=name + (target and f":{target}"),
             target=target,
             problem=problem[0] if problem else "unknown",
-            qualities=self._qualities[key],
+            qualities=self._qualities[key, target] | self._qualities[key, ""],
             aliases=aliases,
             provenance=self._provenance.get(key, {}),
         )
@@ -95,7 +99,7 @@ class TaskFacts:
         """By column. One that has two roles is given the later, and counts come last."""
         role_of: dict[str, str] = {}
         for role in ROLES:
-            given = [name for name in self._roles.get(role, ()) if cells.has(name)]
+            given = [name for name in self._roles.get(role, ()) if name and cells.has(name)]
             self._unfound -= set(given)
             found = None if role in self._roles else cells.first_of(usual.get(role, ()))
             columns = [found] if found else list(map(cells.column, given))
@@ -103,19 +107,25 @@ class TaskFacts:
             role_of |= dict.fromkeys(columns, role)
         return role_of
 
-    def _read(self, cells: Cells, key_column: str, role_of: Mapping[str, str]) -> None:
+    def _read(
+        self,
+        cells: Cells,
+        key_column: str,
+        role_of: Mapping[str, str],
+        targets: pd.Categorical | str = "",
+        rows: np.ndarray | slice = slice(None),
+    ) -> None:
         """A column with no role is a meta-feature if it holds numbers."""
-        codes = cells.labels(key_column)
-        keys = np.array(list(map(key_of, codes.categories)), dtype=object)
-        _, firsts = np.unique(codes.codes, return_index=True)
+        tasks = pd.DataFrame({"key": cells.keys(key_column), "target": targets}).iloc[rows]
+        firsts = tasks.drop_duplicates()
         for column, role in role_of.items():
             means = pd.Series()
             if role in ("", *_COUNTS):
-                means = (
-                    pd.Series(cells.numbers(column)[0]).groupby(keys[codes.codes]).mean().dropna()
-                )
-            for key, value in means.items():
-                self._qualities[key][role or column] = value
+                numbers = tasks.assign(number=cells.numbers(column)[0][rows])
+                means = numbers.groupby(["key", "target"])["number"].mean().dropna()
+            for task, value in means.items():
+                self._qualities[task][role or column] = value
             if role or means.empty:
-                for key, label in zip(keys, cells.labels(column)[firsts], strict=True):
-                    self._labels[key].setdefault(column, label)
+                labels = cells.labels(column)[firsts.index]
+                for task, label in zip(firsts.itertuples(False, None), labels, strict=True):
+                    self._labels[task].setdefault(column, label)

@@ -15,14 +15,14 @@ from pipelore.kg.kinds import (
     PROTOCOL,
     TABLE,
     TASK,
-    Kind,
     R,
+    RecordKind,
     records_in,
 )
 from pipelore.kg.records import Batch, Outcome, PipelineRecord
 from pipelore.kg.transaction import Entry, Transaction, new_revision
 
-Changes = Mapping[Kind[Any], list[Entry]]
+Changes = Mapping[RecordKind[Any], list[Entry]]
 
 
 def write_batch(transaction: Transaction, batch: Batch, *, replace: bool) -> None:
@@ -81,7 +81,7 @@ def forget_leftovers(transaction: Transaction, source: str) -> None:
     still_named = _operators_of(record for record in pipelines if record.id not in unused)
     followed = transaction.outcome_counts("protocol")
     outside = [each.id for each in transaction.records(PROTOCOL) if each.scheme == "outside"]
-    leftovers: dict[Kind[Any], set[str]] = {
+    leftovers: dict[RecordKind[Any], set[str]] = {
         PIPELINE: set(unused),
         OPERATOR: _operators_of(unused.values()) - still_named,
         PROTOCOL: set(outside) - followed.keys(),
@@ -106,7 +106,7 @@ def _mark_stale(transaction: Transaction, tasks: set[str]) -> None:
     _apply(transaction, {MODEL_VERSION: entries})
 
 
-def _references(batch: Batch) -> Iterator[tuple[Kind[Any], set[str]]]:
+def _references(batch: Batch) -> Iterator[tuple[RecordKind[Any], set[str]]]:
     yield TABLE, {task.table for task in batch.tasks}
     yield TASK, {each.task for each in batch.outcomes} | {run.task for run in batch.runs}
     yield OPERATOR, _operators_of(batch.pipelines)
@@ -126,7 +126,7 @@ def _check_references(transaction: Transaction, batch: Batch) -> None:
 
 
 def _changed_records(
-    transaction: Transaction, kind: Kind[R], records: list[R], *, replace: bool
+    transaction: Transaction, kind: RecordKind[R], records: list[R], *, replace: bool
 ) -> list[Entry]:
     winners = {kind.id_of(record): record for record in (records if replace else records[::-1])}
     stored = {kind.id_of(record): record for record in transaction.records(kind, winners)}

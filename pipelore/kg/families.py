@@ -70,5 +70,6 @@ class Families:
 
 def regroup(store: Store) -> None:
     """Move the unseen tables whose data set Pipelore has since read into its family."""
-    if moved := Families(store).take_changed():
+    has_unseen = not all(table.columns for table in store.tables())
+    if has_unseen and (moved := Families(store).take_changed()):
         store.write(Batch(tables=moved))

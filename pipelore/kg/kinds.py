@@ -33,7 +33,7 @@ class Setting(Record, frozen=True, kw_only=True):
     value: str
 
 
-class Kind(Generic[R]):
+class RecordKind(Generic[R]):
     """One kind of record: what it is called, what identifies it and how it is serialised."""
 
     def __init__(self, name: str, record_type: type[R], *id_attributes: str) -> None:
@@ -71,18 +71,18 @@ class Kind(Generic[R]):
         )
 
 
-TABLE = Kind("table", TableRecord, "id")
-TASK = Kind("task", TaskRecord, "id")
-OPERATOR = Kind("operator", OperatorRecord, "name")
-PIPELINE = Kind("pipeline", PipelineRecord, "id")
-PROTOCOL = Kind("protocol", Protocol, "id")
-OUTCOME = Kind("outcome", Outcome, "task", "pipeline", "protocol")
-RUN = Kind("run", RunRecord, "id")
-MODEL_VERSION = Kind("model_version", ModelVersion, "id")
-SETTING = Kind("setting", Setting, "name")
+TABLE = RecordKind("table", TableRecord, "id")
+TASK = RecordKind("task", TaskRecord, "id")
+OPERATOR = RecordKind("operator", OperatorRecord, "name")
+PIPELINE = RecordKind("pipeline", PipelineRecord, "id")
+PROTOCOL = RecordKind("protocol", Protocol, "id")
+OUTCOME = RecordKind("outcome", Outcome, "task", "pipeline", "protocol")
+RUN = RecordKind("run", RunRecord, "id")
+MODEL_VERSION = RecordKind("model_version", ModelVersion, "id")
+SETTING = RecordKind("setting", Setting, "name")
 
 # A record refers only to kinds that come before its own.
-KINDS: tuple[Kind[Any], ...] = (
+KINDS: tuple[RecordKind[Any], ...] = (
     TABLE,
     TASK,
     OPERATOR,
@@ -95,7 +95,7 @@ KINDS: tuple[Kind[Any], ...] = (
 )
 
 
-def records_in(batch: Batch, kind: Kind[R]) -> list[R]:
+def records_in(batch: Batch, kind: RecordKind[R]) -> list[R]:
     records = getattr(batch, kind.plural)
     if kind is SETTING:
         records = [Setting(name=name, value=value) for name, value in records.items()]

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from pipelore.kg.kinds import Kind
+from pipelore.kg.kinds import RecordKind
 from pipelore.kg.records import (
     ModelVersion,
     Outcome,
@@ -26,7 +26,7 @@ _NESTED = (dict, tuple, Struct)
 _LARGEST_INTEGER = 2**63 - 1
 
 
-def label(kind: Kind[Any]) -> str:
+def label(kind: RecordKind[Any]) -> str:
     return kind.name.title().replace("_", "")
 
 

@@ -11,7 +11,7 @@ import msgspec
 from neo4j import ManagedTransaction
 
 from pipelore.errors import GraphError
-from pipelore.kg.kinds import OPERATOR, OUTCOME, PIPELINE, RUN, TASK, Kind
+from pipelore.kg.kinds import OPERATOR, OUTCOME, PIPELINE, RUN, TASK, RecordKind
 from pipelore.kg.neo4j_properties import Properties, label, properties, step_properties
 from pipelore.kg.records import PipelineRecord, Stats, Suit, TaskRecord
 from pipelore.kg.store import SCHEMA_VERSION
@@ -44,7 +44,7 @@ _OWN_TASKS = "(task:Pipelore:Task)"
 
 # What follows the writing of a `node` from a `row`: its old edges go, and its new ones come.
 _UNLINK = "CALL (node) {{ MATCH (node)-[old:{}]->(:Pipelore) DELETE old }}"
-_EDGES: dict[Kind[Any], str] = {
+_EDGES: dict[RecordKind[Any], str] = {
     TASK: f"""
         {_UNLINK.format("ON|SHOWS")}
         MATCH {_node("table", "Table", "node.table")}
@@ -151,7 +151,9 @@ class Neo4jTransaction(Transaction):
         """Wait for other writers. Neo4j holds a written node's lock until the transaction ends."""
         self._from_graph("SET graph.locked = true REMOVE graph.locked RETURN true")
 
-    def documents(self, kind: Kind[Any], by: Selector, values: list[str] | None) -> Iterator[str]:
+    def documents(
+        self, kind: RecordKind[Any], by: Selector, values: list[str] | None
+    ) -> Iterator[str]:
         if by == "task":
             chosen = _OWN_TASKS if values is None else _node("task", "Task", "value")
             edge = (
@@ -168,7 +170,7 @@ class Neo4jTransaction(Transaction):
         for (documents,) in self._transaction.run(query, values=values):
             yield from documents
 
-    def put(self, kind: Kind[Any], entries: Sequence[Entry]) -> None:
+    def put(self, kind: RecordKind[Any], entries: Sequence[Entry]) -> None:
         for start in range(0, len(entries), _ROWS_PER_QUERY):
             some = entries[start : start + _ROWS_PER_QUERY]
             if kind is OUTCOME:
@@ -182,7 +184,7 @@ class Neo4jTransaction(Transaction):
     def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None:
         self._run(_DELETE_OUTCOMES, source=source, tasks=list(tasks))
 
-    def delete_nodes(self, kind: Kind[Any], ids: Sequence[str]) -> None:
+    def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
         node = _node("node", label(kind), "id")
         self._run(f"UNWIND $ids AS id MATCH {node} DETACH DELETE node", ids=list(ids))
 
@@ -249,7 +251,7 @@ class Neo4jTransaction(Transaction):
             if rows_by_task:
                 self._run(query, rows_by_task=rows_by_task)
 
-    def _put_nodes(self, kind: Kind[Any], entries: Sequence[Entry]) -> None:
+    def _put_nodes(self, kind: RecordKind[Any], entries: Sequence[Entry]) -> None:
         name = label(kind)
         rows = [
             {

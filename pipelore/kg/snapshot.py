@@ -90,17 +90,6 @@ def export_graph(store: Store, path: str | os.PathLike[str]) -> None:
     write_snapshot(Batch(**everything), path)
 
 
-def import_snapshot(
-    store: Store,
-    path: str | os.PathLike[str],
-    *,
-    replace: bool = True,
-    on_progress: Callable[[int, int], None] | None = None,
-) -> None:
-    """Merge a snapshot into `store`. A damaged one writes nothing."""
-    merge_batch(store, read_snapshot(path), replace=replace, on_progress=on_progress)
-
-
 def merge_batch(
     store: Store,
     batch: Batch,

@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from pipelore.kg.kinds import KINDS, OUTCOME, RUN, TASK, Kind
+from pipelore.kg.kinds import KINDS, OUTCOME, RUN, TASK, RecordKind
 from pipelore.kg.records import Stats, Suit
 from pipelore.kg.transaction import Entry, Selector, Similarity, Transaction, new_revision
 
 # What stands before the document, in the tables where that is more than an id.
-_KEY_COLUMNS: dict[Kind[Any], Callable[[Any], tuple[str, ...]]] = {
+_KEY_COLUMNS: dict[RecordKind[Any], Callable[[Any], tuple[str, ...]]] = {
     TASK: attrgetter("id", "table"),
     OUTCOME: attrgetter("task", "pipeline", "protocol"),
     RUN: attrgetter("id", "task"),
@@ -72,7 +72,9 @@ class SqliteTransaction(Transaction):
             self._connection.execute(statement)
         self._connection.execute("INSERT INTO graph VALUES (?)", [new_revision()])
 
-    def documents(self, kind: Kind[Any], by: Selector, values: list[str] | None) -> Iterator[bytes]:
+    def documents(
+        self, kind: RecordKind[Any], by: Selector, values: list[str] | None
+    ) -> Iterator[bytes]:
         # As bytes, which spares Python decoding text that msgspec would only encode again.
         select = f"SELECT CAST(record AS BLOB) FROM {kind.plural}"
         if values is None:
@@ -81,7 +83,7 @@ class SqliteTransaction(Transaction):
             rows = self._connection.execute(f"{select} WHERE {by} = ?", [value])
             yield from (row[0] for row in rows)
 
-    def put(self, kind: Kind[Any], entries: Sequence[Entry]) -> None:
+    def put(self, kind: RecordKind[Any], entries: Sequence[Entry]) -> None:
         keys_of = _KEY_COLUMNS.get(kind, lambda record: (kind.id_of(record),))
         keys = "?, " * len(keys_of(entries[0].record))
         self._connection.executemany(
@@ -97,7 +99,7 @@ class SqliteTransaction(Transaction):
         statement = f"DELETE FROM outcomes WHERE task = ? AND {_SOURCE} = ?"
         self._delete(statement, [(task, source) for task in tasks])
 
-    def delete_nodes(self, kind: Kind[Any], ids: Sequence[str]) -> None:
+    def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
         self._delete(f"DELETE FROM {kind.plural} WHERE id = ?", zip(ids))
 
     def outcome_counts(self, by: str) -> dict[str, int]:

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from msgspec import Struct
 
-from pipelore.kg.kinds import Kind, R
+from pipelore.kg.kinds import R, RecordKind
 from pipelore.kg.records import Stats, Suit
 
 Selector = Literal["id", "task"]
@@ -27,7 +27,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def documents(
-        self, kind: Kind[Any], by: Selector, values: list[str] | None
+        self, kind: RecordKind[Any], by: Selector, values: list[str] | None
     ) -> Iterable[bytes | str]:
         """The documents whose id or task is among `values`, or all of them, in any order.
 
@@ -35,7 +35,7 @@ class Transaction(ABC):
         """
 
     @abstractmethod
-    def put(self, kind: Kind[Any], entries: Sequence[Entry]) -> None:
+    def put(self, kind: RecordKind[Any], entries: Sequence[Entry]) -> None:
         """Add or overwrite records, all of whose references are already stored."""
 
     @abstractmethod
@@ -46,7 +46,7 @@ class Transaction(ABC):
     def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None: ...
 
     @abstractmethod
-    def delete_nodes(self, kind: Kind[Any], ids: Sequence[str]) -> None:
+    def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
         """Delete pipelines, operators or protocols to which nothing refers."""
 
     @abstractmethod
@@ -81,7 +81,7 @@ class Transaction(ABC):
     def stats(self) -> Stats: ...
 
     def records(
-        self, kind: Kind[R], values: Collection[str] | None = None, *, by: Selector = "id"
+        self, kind: RecordKind[R], values: Collection[str] | None = None, *, by: Selector = "id"
     ) -> list[R]:
         """The records behind `documents`, sorted by id."""
         if values is not None and not values:

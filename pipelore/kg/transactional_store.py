@@ -17,7 +17,7 @@ from pipelore.kg.changes import (
     write_blend,
 )
 from pipelore.kg.collector import collector_paused
-from pipelore.kg.kinds import Kind, R
+from pipelore.kg.kinds import R, RecordKind
 from pipelore.kg.records import (
     Batch,
     ModelVersion,
@@ -122,7 +122,7 @@ class TransactionalStore(Store):
         return self._run(lambda graph: graph.stats())
 
     def _records(
-        self, kind: Kind[R], values: Collection[str] | None = None, *, by: Selector = "id"
+        self, kind: RecordKind[R], values: Collection[str] | None = None, *, by: Selector = "id"
     ) -> list[R]:
         return self._run(lambda graph: graph.records(kind, values, by=by))
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pipelore.errors import PipeloreError, unknown_name
+from pipelore.kg.store import Store
 from pipelore.pipelines.catalog import shipped
-from pipelore.pipelines.registry import algorithm_of, algorithms
+from pipelore.pipelines.registry import algorithm_of, algorithms, can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.names import as_keyword
 
@@ -37,6 +38,18 @@ def candidates(
     if not ids:
         raise PipeloreError(f"No pipeline of the allowed algorithms suits a {problem} task.")
     return ids
+
+
+def named(
+    ids: Sequence[str], problem: str, pipelines: Mapping[str, PipelineSpec], store: Store
+) -> list[PipelineSpec]:
+    """A user may name any stored pipeline that can run, whether or not it is on offer."""
+    stored = (PipelineSpec(record.steps) for record in store.pipelines() if record.id in ids)
+    known = {**pipelines, **{each.id: each for each in stored if can_run(each, problem)}}
+    for id in ids:
+        if id not in known:
+            raise unknown_name(f"{problem} pipeline", id, known)
+    return [known[id] for id in dict.fromkeys(ids)]
 
 
 def _algorithms(given: str | Sequence[str]) -> set[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pipelore.kg.families import regroup
 from pipelore.kg.starter import starter_model
 from pipelore.kg.store import Store
 from pipelore.metalearn.experience import Experience
@@ -17,7 +18,8 @@ _PAIRS_AT_ONCE = 1_000_000
 
 
 def derive(store: Store) -> None:
-    """Bring the derived edges up to date, writing only those that have changed."""
+    """Bring the derived edges and the families up to date, writing only what has changed."""
+    regroup(store)
     memory = recall(store)
     if (suits := list(suits_in(memory))) != store.suits():
         store.set_suits(suits)

@@ -135,6 +135,8 @@ def _compare(fold: _Fold) -> Scores:
                 "Without the graph": policies.default_order(case),
             }
             yield case, "Run time", {"within 2x": _share_of_times_right(case, policies)}
+            if case.protocol.folds > 1:
+                yield case, "Noise", _with_one_fold_of_each(case, policies)
         for method, order in needing_a_profile.items():
             yield case, method, score_order(case, order, case.task.profile_seconds or 0.0)
         for method, order in static.items():
@@ -142,6 +144,14 @@ def _compare(fold: _Fold) -> Scores:
         shuffles = (random.permutation(list(case.regrets)) for _ in range(_RANDOM_ORDERS))
         by_chance = pd.DataFrame(score_order(case, order) for order in shuffles)
         yield case, "Random order", by_chance.mean().to_dict()
+
+
+def _with_one_fold_of_each(case: Case, policies: Policies) -> dict[str, float]:
+    """What is left of the regret even after measuring everything, on the rows that probes get."""
+    first = dict(zip(case.first_fold.pipelines, case.first_fold.losses_by(None), strict=True))
+    order = sorted(case.regrets, key=lambda id: np.nan_to_num(first[id], nan=np.inf))
+    measured, static = score_order(case, order), score_order(case, policies.portfolio(case))
+    return measured | {f"portfolio {name}": value for name, value in static.items()}
 
 
 def _share_of_times_right(case: Case, policies: Policies) -> float:
@@ -173,6 +183,6 @@ def _with_hidden_pipelines(fold: _Fold) -> Scores:
                 means = (np.mean([source[each] for each in kin]) for source in (usual, expected))
                 guesses.append(np.array([expected[id], *means]) - case.regrets[id])
         if guesses:
-            names = "by the network", "by the algorithm's mean", "by its mean on similar tasks"
+            names = "by the network", "by its algorithm", "by its algorithm on similar tasks"
             errors = np.mean(np.square(guesses), axis=0).tolist()
             yield case, "Hidden pipelines", dict(zip(names, errors, strict=True))

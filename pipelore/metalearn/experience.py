@@ -212,4 +212,5 @@ def _fold_seconds(outcome: Outcome, protocol: Protocol) -> float:
 
 
 def _array(values: Mapping[str, float], pipelines: Sequence[str]) -> np.ndarray:
-    return np.array([values.get(id, np.nan) for id in pipelines], dtype=np.float32)
+    with np.errstate(over="ignore"):  # the loss of a fit that diverged becomes a failure's
+        return np.array([values.get(id, np.nan) for id in pipelines], dtype=np.float32)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipelore.metalearn.adviser import Appraiser
-from pipelore.pipelines.grammar import Decision, Grammar, Recipe, pipeline_of, recipe_of
+from pipelore.pipelines.grammar import Decision, Draft, Grammar, draft_of, pipeline_of
 from pipelore.pipelines.spec import Parameter, PipelineSpec
 
 # The network values this many pipelines in one pass, and a plan makes so many passes.
@@ -40,13 +40,13 @@ class Situation:
 
 @dataclass(eq=False)
 class _Node:
-    recipe: dict[str, Parameter]
+    draft: dict[str, Parameter]
     decision: Decision | None
     children: dict[Parameter, "_Node"] = field(default_factory=dict)
     visits: int = 0
     total: float = 0.0
     surprises: list[float] = field(default_factory=list)
-    guide: Recipe | None = None  # of the best trial below
+    guide: Draft | None = None  # of the best trial below
     best: tuple[float, PipelineSpec] | None = None  # the best untried pipeline seen below
 
     @property
@@ -73,12 +73,12 @@ class _Search:
             situation.appraise([pipeline for pipeline, _ in ranked]) if ranked else np.zeros(0)
         )
         for (pipeline, regret), guess in zip(ranked, expected, strict=True):
-            recipe = recipe_of(pipeline)
-            for node in self._branch_of(recipe):
+            draft = draft_of(pipeline)
+            for node in self._branch_of(draft):
                 node.visits += _VISITS_OF_A_TRIAL
                 node.total += _VISITS_OF_A_TRIAL * (1 - regret)
                 node.surprises.append(guess - regret)
-                node.guide = node.guide or recipe
+                node.guide = node.guide or draft
 
     def simulate_a_batch(self) -> None:
         paths = [self._descend() for _ in range(_BATCH)]
@@ -114,27 +114,27 @@ class _Search:
         return path
 
     def _roll_out(self, path: Sequence[_Node]) -> PipelineSpec:
-        recipe = dict(path[-1].recipe)
+        draft = dict(path[-1].draft)
         guide = next((node.guide for node in reversed(path) if node.guide), {})
-        while decision := self._situation.grammar.next_decision(recipe):
+        while decision := self._situation.grammar.next_decision(draft):
             copied = guide.get(decision.name, "")
             if copied in decision.choices and self._chance.random() < _CHANCE_OF_FOLLOWING:
-                recipe[decision.name] = copied
+                draft[decision.name] = copied
             else:
                 priors = self._priors(decision)
-                [recipe[decision.name]] = self._chance.choices([*priors], [*priors.values()])
-        return pipeline_of(recipe)
+                [draft[decision.name]] = self._chance.choices([*priors], [*priors.values()])
+        return pipeline_of(draft)
 
-    def _branch_of(self, recipe: Recipe) -> Iterator[_Node]:
+    def _branch_of(self, draft: Draft) -> Iterator[_Node]:
         yield (node := self._root)
-        while node.decision and node.decision.name in recipe:
-            yield (node := self._child(node, recipe[node.decision.name]))
+        while node.decision and node.decision.name in draft:
+            yield (node := self._child(node, draft[node.decision.name]))
 
     def _child(self, node: _Node, choice: Parameter) -> _Node:
         if choice not in node.children:
             assert node.decision
-            recipe = node.recipe | {node.decision.name: choice}
-            node.children[choice] = _Node(recipe, self._situation.grammar.next_decision(recipe))
+            draft = node.draft | {node.decision.name: choice}
+            node.children[choice] = _Node(draft, self._situation.grammar.next_decision(draft))
         return node.children[choice]
 
     def _priors(self, decision: Decision) -> dict[Parameter, float]:
@@ -156,7 +156,7 @@ def _prior_weights(
     """Each known pipeline votes for its own choices, the more so the less regret is expected."""
     weights: dict[str, dict[Parameter, float]] = defaultdict(lambda: defaultdict(float))
     for pipeline, regret in expected:
-        for name, choice in recipe_of(pipeline).items():
+        for name, choice in draft_of(pipeline).items():
             weights[name][choice] += math.exp(-regret / _PRIOR_TEMPERATURE)
     return weights
 

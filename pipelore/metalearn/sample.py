@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelore.errors import PipeloreError
 from pipelore.pipelines import preparation
 from pipelore.pipelines.build import build
 from pipelore.pipelines.models import linear
@@ -57,7 +58,10 @@ def draw_sample(task: Task) -> Sample | None:
 
     It validates within the first of three folds, on which the learner is never scored.
     """
-    fold = split(task, folds=3, seed=SEED).folds[0]
+    try:
+        fold = split(task, folds=3, seed=SEED).folds[0]
+    except PipeloreError:  # with a validation table, a run needs no folds
+        return None
     train = stratified_sample(task, fold.train, _MOST_TRAINING_ROWS, SEED)
     validation = stratified_sample(task, fold.validation, _MOST_VALIDATION_ROWS, SEED)
     y = _simplified_target(task, train)

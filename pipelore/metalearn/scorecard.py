@@ -30,6 +30,7 @@ _MEASURES = (
     "within 2% in 5",
     "loss at 1",
 )
+_COMPARED = "regret at 1", "regret at 3", "regret at 5"
 _LARGE = 10_000
 
 _Mean = Callable[[str, str], np.ndarray]
@@ -46,7 +47,7 @@ class Scorecard:
 def scorecards(scores: pd.DataFrame) -> dict[str, Scorecard]:
     groups = {
         "All tasks": scores,
-        "Tasks with their source's own target": scores[scores["target_basis"] == "source"],
+        "Tasks with a source target": scores[scores["target_basis"] == "source"],
         f"Tasks of {_LARGE:,} rows or more": scores[scores["rows"] >= _LARGE],
     }
     return {name: _scorecard(rows) for name, rows in groups.items() if len(rows)}
@@ -63,19 +64,20 @@ def _scorecard(scores: pd.DataFrame) -> Scorecard:
     figures = {}
     with np.errstate(invalid="ignore", divide="ignore"):
         for rival in ("Greedy portfolio", "Greedy portfolio, pooled", "Trees on the profile"):
-            for measure in (
-                ("regret at 1", "regret at 3", "regret at 5") if rival in present else ()
-            ):
+            for measure in _COMPARED if rival in present else ():
                 ratio = mean("Pipelore", measure) / mean(rival, measure)
                 figures[f"{measure.capitalize()}, over {rival.lower()}"] = ratio
+        for measure in _COMPARED if "Noise" in present else ():
+            ratio = mean("Noise", measure) / mean("Noise", f"portfolio {measure}")
+            figures[f"{measure.capitalize()} after one fold of each, over greedy portfolio"] = ratio
         if "seconds" in scores:
             figures |= _of_time(mean)
             for method, row in methods.items():
                 row["seconds to near best"] = estimate(_typical_seconds(mean, method))
     if "Hidden pipelines" in present:
-        for how in ("by the network", "by the algorithm's mean", "by its mean on similar tasks"):
+        for how in ("by the network", "by its algorithm", "by its algorithm on similar tasks"):
             error = np.sqrt(mean("Hidden pipelines", how))
-            figures[f"Hidden pipelines' regret, RMSE {how}"] = error
+            figures[f"Hidden pipelines, RMSE {how}"] = error
     comparisons = {name: estimate(figure) for name, figure in figures.items()}
     return Scorecard(scores["task"].nunique(), scores["family"].nunique(), methods, comparisons)
 

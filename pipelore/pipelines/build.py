@@ -34,7 +34,7 @@ def build(pipeline: PipelineSpec, columns: Sequence[Column], problem: str, seed:
         elif operator.stage == "weigh":
             weigher = made
         elif operator.stage == "model":
-            if operator.takes and target_scale == "linear":
+            if operator.is_plain and target_scale == "linear":
                 # Its penalties and margins were chosen in the target's own units.
                 target_scale = "untouched"
             adapter = Classifier if context.classify else partial(Regressor, scale=target_scale)

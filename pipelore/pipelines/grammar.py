@@ -21,7 +21,7 @@ _SCALED = _FILLED | {"scaled"}
 _FLAT = _FILLED | {"flat"}
 _DENSE = _SCALED | _FLAT
 
-Recipe = Mapping[str, Parameter]  # a slot's operator, or the value of "operator.parameter"
+Draft = Mapping[str, Parameter]  # a slot's operator, or the value of "operator.parameter"
 
 
 class Slot(NamedTuple):
@@ -108,34 +108,35 @@ class Grammar:
     has_gaps: bool
     algorithms: Collection[str]
 
-    def next_decision(self, recipe: Recipe) -> Decision | None:
-        """None once `recipe` is whole."""
-        if len(recipe) < len(_DECIDED_IN_ORDER):
-            slot = _DECIDED_IN_ORDER[len(recipe)]
-            return Decision(slot, self._operators_for(slot, recipe))
+    def next_decision(self, draft: Draft) -> Decision | None:
+        """None once `draft` is whole."""
+        if len(draft) < len(_DECIDED_IN_ORDER):
+            slot = _DECIDED_IN_ORDER[len(draft)]
+            return Decision(slot, self._operators_for(slot, draft))
         for slot in _DECIDED_IN_ORDER:
-            name = str(recipe[slot])
+            name = str(draft[slot])
             for parameter, values in RANGES.get(name, {}).items():
-                if f"{name}.{parameter}" not in recipe:
-                    is_idle = not self._has_work(name, recipe)
+                if f"{name}.{parameter}" not in draft:
+                    is_idle = not self._has_work(name, draft)
                     return Decision(f"{name}.{parameter}", values[:1] if is_idle else values)
         return None
 
-    def _operators_for(self, slot: str, recipe: Recipe) -> list[Parameter]:
+    def _operators_for(self, slot: str, draft: Draft) -> list[Parameter]:
         names, supplies = list(SLOTS[slot].needs), SLOTS[slot].supplies
-        useful = [name for name in names if self._has_work(name, recipe)]
+        useful = [name for name in names if self._has_work(name, draft)]
         if slot == "model":
             names = useful + [each.name for each in plugins() if self.problem in each.problems]
             return [name for name in names if operators()[name].algorithm in self.algorithms]
-        needs = _needs(recipe)
+        needs = _needs(draft)
         # An idle step stays in, so that the pipeline also runs on the tables of later tasks.
         if supplies in needs or (slot == "levels" and "flat" in needs):
             return [*useful] or [names[0]]
+        # Filling and scaling are never chosen for their own sake.
         return [None] if supplies in _SCALED else [None, *useful]
 
-    def _has_work(self, name: str, recipe: Recipe) -> bool:
+    def _has_work(self, name: str, draft: Draft) -> bool:
         known = operators()[name]
-        made = operators()[str(recipe["derive"])].makes if recipe.get("derive") else None
+        made = operators()[str(draft["derive"])].makes if draft.get("derive") else None
         return (
             self.problem in known.problems
             and known.needs in (None, made, *self.kinds)
@@ -143,32 +144,30 @@ class Grammar:
         )
 
 
-def pipeline_of(recipe: Recipe) -> PipelineSpec:
-    topics = text_topics(words=True, components=60) if recipe["scale"] else text_topics()
+def pipeline_of(draft: Draft) -> PipelineSpec:
+    topics = text_topics(words=True, components=60) if draft["scale"] else text_topics()
     steps = [date_parts(), topics]
-    for name in (str(recipe[slot]) for slot in SLOTS if recipe[slot]):
-        settings = {each: recipe[f"{name}.{each}"] for each in RANGES.get(name, ())}
+    for name in (str(draft[slot]) for slot in SLOTS if draft[slot]):
+        settings = {each: draft[f"{name}.{each}"] for each in RANGES.get(name, ())}
         steps.append(operators()[name](**settings))
     return PipelineSpec(tuple(steps))
 
 
-def recipe_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
+def draft_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
     """The choices that come nearest to `pipeline`, which need not have come from the grammar."""
-    recipe: dict[str, Parameter] = dict.fromkeys(SLOTS)
+    draft: dict[str, Parameter] = dict.fromkeys(SLOTS)
     for step in pipeline.steps:
         if slot := _slot_of(step):
-            recipe[slot] = step.operator
-            recipe |= {f"{step.operator}.{name}": value for name, value in step.parameters.items()}
-    return recipe
+            draft[slot] = step.operator
+            draft |= {f"{step.operator}.{name}": value for name, value in step.parameters.items()}
+    return draft
 
 
 def _slot_of(step: Step) -> str | None:
     return "model" if operators()[step.operator].stage == "model" else _SLOT_OF.get(step.operator)
 
 
-def _needs(recipe: Recipe) -> frozenset[str]:
+def _needs(draft: Draft) -> frozenset[str]:
     """A model from a plug-in is given what any model can take."""
-    chosen = (
-        SLOTS[slot].needs.get(str(recipe[slot]), _DENSE) for slot in SLOTS if recipe.get(slot)
-    )
+    chosen = (SLOTS[slot].needs.get(str(draft[slot]), _DENSE) for slot in SLOTS if draft.get(slot))
     return _ANY.union(*chosen)

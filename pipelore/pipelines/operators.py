@@ -46,6 +46,10 @@ class Operator:
     # For a plain library estimator, which has no `defaults`: whether it takes a setting.
     takes: Callable[[str], bool] | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        return self.takes is not None
+
     def __call__(self, /, **parameters: Parameter) -> Step:
         if self.takes:
             if refused := [name for name in parameters if not self.takes(name)]:
@@ -115,6 +119,12 @@ def operator(
 
     def decorate(make: Callable[..., Any]) -> Operator:
         _, *parameters = inspect.signature(make).parameters.values()
+        for parameter in parameters:
+            if not isinstance(parameter.default, Parameter):
+                raise PipeloreError(
+                    f"The parameter {parameter.name} of the operator {make.__name__} needs a "
+                    "default that is a number, a string, a boolean or None."
+                )
         return Operator(
             name=make.__name__,
             stage=stage,

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, listed
 from pipelore.tables.dates import DATE_DTYPE
 from pipelore.tables.names import clean_names, locate
 from pipelore.tables.notation import NOTATIONS, Habits, Quantity, Reading, read_quantity
@@ -100,11 +100,9 @@ def _pick(wanted: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     if names != wanted:
         positions = locate(wanted, clean_names(names))
         if absent := [name for name, at in zip(wanted, positions, strict=True) if at is None]:
-            listed = ", ".join(map(repr, absent[:_MOST_NAMES_LISTED]))
-            if len(absent) > _MOST_NAMES_LISTED:
-                listed += f" and {len(absent) - _MOST_NAMES_LISTED} more"
+            lacking = listed(absent, _MOST_NAMES_LISTED)
             raise PipeloreError(
-                f"The table lacks the column{'s' * (len(absent) > 1)} {listed}, which training "
+                f"The table lacks the column{'s' * (len(absent) > 1)} {lacking}, which training "
                 "used. Every such column is needed, though its cells may be empty."
             )
         cells = cells.iloc[:, positions].set_axis(wanted, axis=1)

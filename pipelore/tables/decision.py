@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from shlex import quote
 
 from pipelore.tables.columns import Column, Values
 
@@ -19,7 +20,7 @@ class Decision:
 
 def kind_option(name: str, choice: str) -> str:
     """The command-line option that gives a column this kind, ready to paste."""
-    return f"--kind {name}={choice}" if name.isidentifier() else f'--kind "{name}={choice}"'
+    return f"--kind {quote(f'{name}={choice}')}"
 
 
 def counted_as_missing(name: str, words: Iterable[str]) -> str:

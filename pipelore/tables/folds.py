@@ -45,22 +45,23 @@ def split(task: Task, *, folds: int, seed: int) -> Splits:
     """Split `task` into `folds` folds, or fewer if it cannot fill them. One fold is a hold-out."""
     seed = checked_seed(seed)
     units = units_of(task.features, task.groups)
-    rows = np.arange(task.rows)
     scheme: Scheme
     if task.times is not None:
-        scheme, parts = "time", _ordered_folds(task, task.times, rows, folds)
+        scheme, parts = "time", _ordered_folds(task, task.times, folds)
     else:
-        scheme = "holdout" if folds == 1 else "folds"
-        parts = _dealt_folds(task, units, rows, folds, seed)
+        scheme, parts = "holdout" if folds == 1 else "folds", _dealt_folds(task, units, folds, seed)
+    return Splits(protocol_of(task, scheme, len(parts), seed), tuple(parts), units)
+
+
+def protocol_of(task: Task, scheme: Scheme, folds: int, seed: int) -> Protocol:
     counts = np.bincount(task.truth.y) if task.problem == "binary" else None
-    protocol = Protocol(
+    return Protocol(
         scheme=scheme,
-        folds=len(parts),
-        rows=len(rows),
+        folds=folds,
+        rows=task.rows,
         seed=seed,
         commoner_is_positive=counts is not None and task.truth.positive == int(counts.argmax()),
     )
-    return Splits(protocol, tuple(parts), units)
 
 
 def on_every_row(splits: Splits, rows: int) -> Splits:
@@ -116,12 +117,10 @@ def stratified_sample(task: Task, rows: np.ndarray, size: int, seed: int) -> np.
     return np.sort(shuffled[:size])
 
 
-def _dealt_folds(
-    task: Task, units: np.ndarray | None, rows: np.ndarray, folds: int, seed: int
-) -> list[Fold]:
-    y = task.truth.y[rows]
+def _dealt_folds(task: Task, units: np.ndarray | None, folds: int, seed: int) -> list[Fold]:
+    y, rows = task.truth.y, np.arange(task.rows)
     _, first_rows, unit_of_row, sizes = np.unique(
-        rows if units is None else units[rows],
+        rows if units is None else units,
         return_index=True,
         return_inverse=True,
         return_counts=True,
@@ -175,9 +174,9 @@ def _too_few_units(task: Task) -> PipeloreError:
     return PipeloreError(f"{cause}. {need} two {units} or more.")
 
 
-def _ordered_folds(task: Task, times: np.ndarray, rows: np.ndarray, folds: int) -> list[Fold]:
+def _ordered_folds(task: Task, times: np.ndarray, folds: int) -> list[Fold]:
     """Validate on consecutive periods at the end, each after training on all that came before."""
-    rows = rows[np.argsort(times[rows], kind="stable")]
+    rows = np.argsort(times, kind="stable")
     # Rows of one moment are never parted, so a period starts where the time changes.
     changes = np.flatnonzero(np.diff(times[rows])) + 1
     if not len(changes):

@@ -1,5 +1,6 @@
 """Validate on a table that the user gives, in place of folds."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,27 @@ from msgspec import structs
 from pipelore.errors import PipeloreError
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.fingerprint import digests_of, table_id
-from pipelore.tables.folds import Fold, Splits, split
+from pipelore.tables.folds import Fold, Splits, protocol_of, units_of
 from pipelore.tables.metrics import Truth
 from pipelore.tables.names import folded
+from pipelore.tables.protocol import checked_seed
+from pipelore.tables.table import TableSource, read_cells
 from pipelore.tables.task import Task
 
 _MOSTLY, _NOTABLY = 0.5, 0.03
 _PERIODS = 10
+
+
+def read_validation(
+    table: TableSource, sheet: str | None, on_notice: Callable[[str], None] = lambda _: None
+) -> pd.DataFrame:
+    def renamed(message: str) -> str:
+        return message.replace("with --sheet", "with --validation-sheet")
+
+    try:
+        return read_cells(table, sheet=sheet, on_notice=lambda each: on_notice(renamed(each)))
+    except PipeloreError as error:
+        raise type(error)(renamed(str(error))) from error
 
 
 def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, Splits]:
@@ -37,15 +52,16 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
     _require_a_score(task, truth[fold.validation])
 
     features = pd.concat([task.features, frame[task.features.columns]], ignore_index=True)
-    own = split(task, folds=1, seed=seed)
-    protocol = structs.replace(own.protocol, scheme="given", validation=table_id(digests_of(frame)))
+    protocol = protocol_of(task, "given", 1, checked_seed(seed))
+    protocol = structs.replace(protocol, validation=table_id(digests_of(frame)))
+    units = units_of(task.features, task.groups)
     joined = replace(
         task,
         features=parse_columns(task.columns, features),
         truth=truth,
         row_numbers=np.r_[task.row_numbers, frame.index + 1],
     )
-    return joined, Splits(protocol, (fold,), own.units, _related(task, cells.iloc[frame.index]))
+    return joined, Splits(protocol, (fold,), units, _related(task, cells.iloc[frame.index]))
 
 
 def overlaps(task: Task, joined: Task, cells: pd.DataFrame) -> list[str]:

@@ -73,7 +73,8 @@ class Layout:
                 if held:
                     self._refuse_second_table(number, row)
                 for earlier in held:
-                    if width == 1 or not _is_filler(earlier[1]):
+                    is_empty_in_a_sheet = self._may_be_short and not earlier[1]
+                    if width == 1 or is_empty_in_a_sheet or not _is_filler(earlier[1]):
                         yield self._fitted(*earlier)
                 held.clear()
                 yield self._fitted(number, row)

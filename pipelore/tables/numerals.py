@@ -18,7 +18,6 @@ _CLOCK = (
 )
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d\s?((?:°|[^\W\d_])(?:/|[^\W\d_]){0,9})")
 _SCREENED_CELLS = 100
-_FEWEST_AMOUNTS = 10
 
 
 def read_plain(text: pa.Array) -> np.ndarray | None:
@@ -60,10 +59,10 @@ def read_numerals(text: pa.Array, notation: str) -> np.ndarray:
     return np.where(negative, -values, values)
 
 
-def shared_unit(text: pa.Array) -> str:
-    """The word, such as `kg`, that follows each of many different numbers, or "" if none does."""
+def shared_unit(text: pa.Array, fewest: int) -> str:
+    """The word, such as `kg`, that follows each of `fewest` or more different numbers, or ""."""
     amounts = text.drop_null().unique()
-    if len(amounts) < _FEWEST_AMOUNTS:
+    if len(amounts) < fewest:
         return ""
     units = {found[1] if (found := _WITH_UNIT.fullmatch(a)) else "" for a in amounts.to_pylist()}
     return units.pop() if len(units) == 1 else ""

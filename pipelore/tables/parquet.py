@@ -22,7 +22,14 @@ def read_parquet(data: bytes, name: str) -> Sheet:
         batches.append(batch)
     table = pa.Table.from_batches(batches, schema)
     cells = table.to_pandas(ignore_metadata=True, date_as_object=False)
-    for saved in (schema.pandas_metadata or {}).get("columns", ()):
+    metadata = schema.pandas_metadata or {}
+    for index in metadata.get("index_columns", ()):
+        # Evenly spaced whole numbers are stored only as a range.
+        if isinstance(index, dict) and (label := index.get("name")) and label not in cells:
+            values = range(index["start"], index["stop"], index["step"])
+            if len(values) == len(cells):
+                cells[label] = values
+    for saved in metadata.get("columns", ()):
         field = saved.get("field_name")
         if field in cells and field.startswith("__index_level_"):
             del cells[field]

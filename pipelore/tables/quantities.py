@@ -18,6 +18,7 @@ _SCREENED_CELLS = 200
 # A few words among many different numbers or dates are remarks, such as "refused" or "<0.1".
 _MOST_STRAY_SHARE = 0.2
 _FEWEST_VALUES_PER_STRAY = 10
+_FEWEST_AMOUNTS = 10  # with a unit; fewer, such as `36 months` and `60 months`, are labels
 _WITH_TWO_DIGIT_YEAR = r"\d\d?[-/. ]+\w+[-/. ]+\d\d(?:[T ,].*)?"
 
 
@@ -27,7 +28,7 @@ def guess_quantity(
     """The column as numbers or as dates, or None if too many of its cells are neither."""
     unit = ""
     if is_written(cells) and _is_mostly_unread(_spread(cells), quantity, habits):
-        unit = _unit(cells, quantity)
+        unit = _unit(cells, quantity, _FEWEST_AMOUNTS)
         if not unit:
             return None
     reading = read_quantity(cells, quantity, habits, unit=unit)
@@ -50,7 +51,7 @@ def force_quantity(
     name: str, cells: pd.Series, quantity: Quantity, notation: str | None, habits: Habits
 ) -> Decision:
     """The column as the numbers or dates that the user says it holds."""
-    unit = _unit(cells, quantity)
+    unit = _unit(cells, quantity, fewest=1)
     reading = read_quantity(cells, quantity, habits, notation, unit=unit)
     if reading.unread.sum() > pd.notna(reading.values).sum():
         choice = f"{quantity}:{notation}" if notation else quantity
@@ -77,10 +78,10 @@ def _is_mostly_unread(cells: pd.Series, quantity: Quantity, habits: Habits) -> b
     return reading.unread.sum() > pd.notna(reading.values).sum() and reading.foreign_row is None
 
 
-def _unit(cells: pd.Series, quantity: Quantity) -> str:
+def _unit(cells: pd.Series, quantity: Quantity, fewest: int) -> str:
     if quantity == "date" or not is_written(cells):
         return ""
-    return shared_unit(without(as_text(_spread(cells))))
+    return shared_unit(without(as_text(_spread(cells))), fewest)
 
 
 def _accepted(

@@ -21,7 +21,7 @@ from pipelore.tables.notation import Habits
 from pipelore.tables.sheet import Sheet
 from pipelore.tables.spelling import as_floats, as_text, matches
 
-Source: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame
+TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame
 
 _DIGEST_LENGTH = 4
 
@@ -53,7 +53,7 @@ class Table:
 
 
 def read_table(
-    source: Source, *, kinds: Mapping[str, str] | None = None, sheet: str | None = None
+    source: TableSource, *, kinds: Mapping[str, str] | None = None, sheet: str | None = None
 ) -> Table:
     """Read and parse a table. `kinds` overrides the kinds of some columns, as `--kind` does."""
     found = _read_sheet(source, sheet)
@@ -87,7 +87,7 @@ def read_table(
 
 
 def read_cells(
-    source: Source, *, sheet: str | None = None, on_notice: Callable[[str], None] | None = None
+    source: TableSource, *, sheet: str | None = None, on_notice: Callable[[str], None] | None = None
 ) -> pd.DataFrame:
     """Every data row and column of a table, unparsed, under cleaned names."""
     found = _read_sheet(source, sheet)
@@ -99,7 +99,7 @@ def read_cells(
     return found.cells
 
 
-def _read_sheet(source: Source, sheet: str | None) -> Sheet:
+def _read_sheet(source: TableSource, sheet: str | None) -> Sheet:
     if isinstance(source, pd.DataFrame):
         check_shape("The table", *source.shape)
         found = Sheet(source)
@@ -114,7 +114,7 @@ def _as_file(source: str | os.PathLike[str] | Upload) -> File:
     return source if isinstance(source, Upload) else Path(source).expanduser()
 
 
-def _require_rows(cells: pd.DataFrame, source: Source) -> None:
+def _require_rows(cells: pd.DataFrame, source: TableSource) -> None:
     if cells.empty:
         name = "The table" if isinstance(source, pd.DataFrame) else _as_file(source)
         lacking = "columns" if len(cells) else "rows"
@@ -136,7 +136,7 @@ def _without_spacing(cells: pd.DataFrame, keep: Collection[str]) -> pd.DataFrame
     return cells.drop(columns=spacers, index=empty).reset_index(drop=True)
 
 
-def _saved_indexes(cells: pd.DataFrame, source: Source, keep: Collection[str]) -> list[str]:
+def _saved_indexes(cells: pd.DataFrame, source: TableSource, keep: Collection[str]) -> list[str]:
     """The leading columns of row numbers. pandas adds one each time that it saves a table."""
     # In a frame, only the name that `pd.read_csv` gives to such a column marks it.
     if isinstance(source, pd.DataFrame) and not str(source.columns[0]).startswith("Unnamed: 0"):

@@ -13,7 +13,7 @@ from pipelore.identity import content_id
 from pipelore.tables.columns import Column
 from pipelore.tables.metrics import Metric, Problem, Truth, choose_metric
 from pipelore.tables.names import folded
-from pipelore.tables.table import Source, Table, read_table
+from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tables.target import Label, read_target
 
 FEWEST_ROWS = 10
@@ -83,7 +83,7 @@ class Task:
         return len(self.features)
 
 
-def read_task(source: Source, options: TaskOptions, name: str | None = None) -> Task:
+def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
     return define_task(read_table(source, kinds=options.kinds, sheet=options.sheet), options, name)
 
 

@@ -82,6 +82,8 @@ def test_a_mistake_is_answered_and_not_queued(client):
     results = {"file": ("r.csv", "task,model,score\na,x,1\n")}
     answer = client.post("/v1/ingestions", files=results, data={"format": "runs"})
     assert "higher or a lower 'score'" in refusal(answer)[1]
+    answer = client.post("/v1/ingestions", files=results, data={"format": "aslib", "where": "a=b"})
+    assert "`where` is for the format 'runs'" in refusal(answer)[1]
     assert client.get("/v1/jobs").json()["total"] == 0
 
 

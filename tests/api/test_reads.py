@@ -128,3 +128,10 @@ def test_outcomes_measured_elsewhere(client):
     assert "higher or a lower 'cost'" in refusal(client.post("/v1/outcomes", json=known))[1]
     assert client.post("/v1/outcomes", json=known | {"direction": "higher"}).json()["outcomes"] == 2
     assert column(client, "tasks/t00/outcomes", "rank") == [1, 2, 3, 1, 2]
+
+
+def test_a_posted_profile_keeps_its_leak(client):
+    task = {"name": "prices", "problem": "regression", "profile": {"found_leak": 1}}
+    outcomes = [{"pipeline": CATBOOST, "scores": [2]}]
+    client.post("/v1/outcomes", json={"task": task, "metric": "rmse", "outcomes": outcomes})
+    assert column(client, "tasks?pattern=leaky", "name") == ["prices"]

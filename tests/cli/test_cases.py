@@ -126,9 +126,9 @@ def test_columns_are_reordered_and_added_and_cells_are_odd(train, predict):
 def test_rows_without_a_target_are_counted(train):
     frame = customers("regression")
     frame.loc[:2, "y"] = [np.nan, np.inf, -np.inf]
-    assert train(frame).json["notices"] == [
+    assert train(frame).json["notices"][0] == (
         "Left out 3 of 200 rows with a missing or infinite 'y'."
-    ]
+    )
 
 
 def test_ratings_get_a_guess_and_a_way_to_override_it(train):

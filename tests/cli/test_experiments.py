@@ -17,7 +17,8 @@ def test_runs_are_listed_compared_and_repeated(pipelore):
     assert (listed["id"], listed["interval"]) == (first["run"], first["interval"])
     assert first["verdicts"][0] in " ".join(pipelore(f"runs {first['run'][:5]}").out.split())
 
-    differences = pipelore(f"runs {first['run']} second --json").json["differences"]
+    listed = pipelore(f"runs {first['run']} second --json").json["differences"]
+    differences = {each["fact"]: [each["first"], each["second"]] for each in listed}
     assert (differences["seed"], differences["drop"]) == (["0", "1"], [None, "age"])
     assert "fingerprint" not in differences
 

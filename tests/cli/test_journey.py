@@ -90,7 +90,7 @@ def test_a_manifest_is_solved_exported_and_moved(pipelore, graph_location):
     reply = pipelore("ingest tasks tasks.csv --budget 2 --no-starter")
     assert reply.status == 2
     assert "tasks.csv, row 2" in reply.err
-    assert "on 1 tasks, as manifest:tasks.csv" in reply.out
+    assert f"on 1 tasks, as manifest:{Path.cwd().name}/tasks.csv" in reply.out
 
     assert pipelore("export all.jsonl.gz --outcomes outcomes.csv").status == 0
     outcomes = pd.read_csv("outcomes.csv")
@@ -105,3 +105,29 @@ def test_a_manifest_is_solved_exported_and_moved(pipelore, graph_location):
     assert moved.json == {"tasks": 1, "outcomes": len(outcomes), "dry_run": False}
     with open_store(os.environ["PIPELORE_GRAPH"]) as source, open_store(graph_location) as copy:
         assert copy.outcomes() == source.outcomes()
+
+
+def test_a_manifest_drops_columns_and_points_out_those_it_does_not_use(pipelore):
+    Path("tasks.csv").write_text(
+        'table,target,drop,kind,groups\ncustomers.csv,y,"spend, plan",age=categorical,plan\n'
+    )
+    report = pipelore("ingest tasks tasks.csv --budget 0.3 --no-starter --json").json
+    assert "'groups' will not be used" in report["notices"][0]
+    with open_store() as store:
+        [task] = store.tasks()
+    assert task.features["age"] == "categorical"
+    assert task.features.keys().isdisjoint(["spend", "plan"])
+
+
+def test_a_validation_table_needs_no_folds_and_may_be_a_sheet(pipelore):
+    with pd.ExcelWriter("book.xlsx") as book:
+        for month in (1, 2):
+            frame = customers(seed=month).assign(month=month)
+            frame.to_excel(book, sheet_name=f"m{month}", index=False)
+    run = "run book.xlsx --sheet m1 --target y --time month --trials 1 --budget 9 --no-starter"
+    run += " --validation book.xlsx --json"
+    assert "Choose one with --validation-sheet" in pipelore(run).err
+    result = pipelore(f"{run} --validation-sheet m2").json
+    assert result["score"] > 0.9
+    assert "A number of trials was given, so the budget is ignored." in result["notices"]
+    assert pipelore("rerun pipelore-model --json").json["differences"] == []

@@ -1,4 +1,9 @@
+from msgspec import structs
+
+from pipelore.kg.records import Batch
+from pipelore.kg.snapshot import write_snapshot
 from pipelore.kg.starter import starter_model
+from pipelore.metalearn.inference import PROMOTED
 
 
 def test_forgetting_a_starter_task_makes_the_packaged_network_stale(pipelore):
@@ -18,3 +23,13 @@ def test_without_the_train_extra_the_install_command_is_named(pipelore, monkeypa
         reply = pipelore(command)
         assert reply.status == 2
         assert "pip install 'pipelore[train]'" in reply.err
+
+
+def test_a_snapshot_chooses_the_network_only_if_the_graph_has_not(pipelore):
+    for name in ("mine", "theirs"):
+        version = structs.replace(starter_model(), id=name)
+        write_snapshot(Batch(model_versions=[version], settings={PROMOTED: name}), name)
+    assert "network is now in use" in pipelore("ingest snapshot mine --no-starter").err
+    assert "network" not in pipelore("ingest snapshot theirs").err
+    versions = pipelore("learn --list --json").json["versions"]
+    assert [each["id"] for each in versions if each["in_use"]] == ["mine"]

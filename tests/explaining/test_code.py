@@ -132,3 +132,11 @@ def test_no_two_things_that_can_be_copied_share_a_name():
 def test_what_has_no_name_to_import_is_refused():
     with pytest.raises(UnwritableError):
         Writer().write(FunctionTransformer(lambda X: X))
+
+
+def test_a_trailing_comma_shifts_no_column_and_an_index_is_one(tmp_path):
+    read = loaded(source_of(catalog("binary")[0], task_of(customers()))).read
+    (tmp_path / "t.csv").write_text("a,b\n1,2,\n3,4,\n")
+    assert read(f"{tmp_path}/t.csv").to_dict("list") == {"a": ["1", "3"], "b": ["2", "4"]}
+    customers().set_index("plan").to_parquet(tmp_path / "t.pq")
+    assert set(read(f"{tmp_path}/t.pq")) == set(customers())

@@ -13,7 +13,6 @@ import pytest
 
 from pipelore.executor import cluster
 from pipelore.executor.recorder import Recorder
-from pipelore.ingest import tasks
 from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import catalog
 from tests.samples import customers
@@ -50,7 +49,7 @@ def dask(tmp_path):
 
 @pytest.fixture
 def manifest(pipelore, monkeypatch):
-    monkeypatch.setattr(tasks, "catalog", lambda problem: catalog(problem)[:TRIALS])
+    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:TRIALS])
     customers("regression", rows=120).to_csv("spending.csv", index=False)
     Path("tasks.csv").write_text("table,target\ncustomers.csv,y\nspending.csv,y\n")
 
@@ -75,7 +74,7 @@ def scores(location=None):
 def test_a_killed_worker_loses_nothing_and_changes_no_score(pipelore, dask, monkeypatch):
     address, _, workers = dask
     pipelore("ingest tasks tasks.csv --no-starter --graph alone.db")
-    monkeypatch.setattr(tasks, "_CORES_PER_TASK", 1)
+    monkeypatch.setattr("pipelore.ingest.solver._CORES_PER_TASK", 1)
     after_the_first_outcome(monkeypatch, workers[0].kill)
     report = pipelore(f"ingest tasks tasks.csv --scheduler {address} --no-starter --json").json
     assert workers[0].wait(10) != 0

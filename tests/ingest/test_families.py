@@ -53,3 +53,11 @@ def test_one_data_set_is_one_family_in_any_order(pipelore, order, own_comes_befo
         members = sorted(table.name for table in store.tables() if table.family == "german")
         assert members == ["1730", "31", "credit-g", "credit_g"]
         assert store.stats().families == 3
+
+
+def test_a_run_draws_earlier_results_into_its_family(pipelore):
+    Path("results.csv").write_text("task,model,auc\ncustomers,a,0.5\n")
+    pipelore("ingest runs results.csv --no-starter")
+    pipelore("run customers.csv --target y --trials 1")
+    counts = pipelore("stats --json").json
+    assert (counts["tables"], counts["families"]) == (2, 1)

@@ -229,3 +229,28 @@ def test_results_count_as_evidence_for_their_algorithm(ingest, pipelore):
         (1, 3, True)
     ] * 3
     assert second["expected_seconds"] > 0
+
+
+def test_each_target_of_a_data_set_has_its_own_facts(ingest):
+    ingest(
+        "dataset,target,problem,method,metric,score,keep\n"
+        "houses,price,binary,knn,auc,0.7,no\n"
+        "houses,price,regression,knn,rmse,3,yes\n"
+        "houses,sold,binary,knn,auc,0.7,yes\n",
+        "--where keep=yes",
+    )
+    with open_store() as store:
+        problems = {task.target: task.problem for task in store.tasks()}
+    assert problems == {"price": "regression", "sold": "binary"}
+
+
+@pytest.mark.parametrize("duration", ["90", "0:01:30", "0 days 00:01:30.000000"])
+def test_a_duration_is_stored_in_seconds(ingest, duration):
+    ingest(f"task,model,auc,duration\nchurn,knn,0.7,{duration}\n")
+    assert stored_outcomes()["seconds"].tolist() == [90]
+
+
+def test_a_column_that_was_found_can_be_turned_off(ingest):
+    content = "task,model,auc,duration,state\nchurn,knn,0.7,long,Ohio\n"
+    assert "give --column seconds=" in ingest(content).err
+    assert ingest(content, "--column seconds= --column status=").json["outcomes"] == 1

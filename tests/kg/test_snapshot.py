@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pipelore.errors import PipeloreError
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch, PipelineRecord
-from pipelore.kg.snapshot import export_graph, import_snapshot, read_snapshot, write_snapshot
+from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot, write_snapshot
 from pipelore.pipelines.spec import Step
 from tests.kg.samples import (
     assert_identical,
@@ -70,7 +70,7 @@ def test_any_graph_survives_a_snapshot_and_a_store(tmp_path_factory, batch):
     write_snapshot(batch, folder / "first")
     assert_identical(read_snapshot(folder / "first"), batch)
     with open_store(folder / "graph.db") as store:
-        import_snapshot(store, folder / "first")
+        merge_batch(store, read_snapshot(folder / "first"))
         export_graph(store, folder / "second")
     assert (folder / "second").read_bytes() == (folder / "first").read_bytes()
 
@@ -80,10 +80,10 @@ def test_a_graph_moves_from_sqlite_to_any_store_and_back(graph_location, tmp_pat
         origin.write(whole_graph())
         export_graph(origin, tmp_path / "out")
     with open_store(graph_location) as middle:
-        import_snapshot(middle, tmp_path / "out")
+        merge_batch(middle, read_snapshot(tmp_path / "out"))
         export_graph(middle, tmp_path / "back")
     with open_store(tmp_path / "end.db") as end:
-        import_snapshot(end, tmp_path / "back")
+        merge_batch(end, read_snapshot(tmp_path / "back"))
         assert_identical(contents(end), whole_graph())
     assert (tmp_path / "back").read_bytes() == (tmp_path / "out").read_bytes()
 
@@ -177,7 +177,7 @@ def test_a_damaged_snapshot_writes_nothing(path, edit, message):
     edit_lines(path, edit)
     with open_store() as store:
         with pytest.raises(PipeloreError, match=message):
-            import_snapshot(store, path)
+            merge_batch(store, read_snapshot(path))
         assert contents(store) == Batch()
 
 
@@ -187,7 +187,7 @@ def test_a_dangling_reference_in_the_last_outcome_writes_nothing(path):
     write_snapshot(batch, path)
     with open_store() as store:
         with pytest.raises(PipeloreError, match="pipeline 'zombie'"):
-            import_snapshot(store, path)
+            merge_batch(store, read_snapshot(path))
         assert contents(store) == Batch()
 
 
@@ -195,7 +195,7 @@ def test_a_snapshot_may_refer_to_the_graph_and_leave_its_records_alone(path):
     write_snapshot(Batch(pipelines=[pipeline(depth=9)], outcomes=[outcome()]), path)
     with open_store() as store:
         store.write(groundwork())
-        import_snapshot(store, path, replace=False)
+        merge_batch(store, read_snapshot(path), replace=False)
         assert store.pipelines() == groundwork().pipelines
         assert store.outcomes() == [outcome()]
 
@@ -208,8 +208,8 @@ def test_an_interrupted_import_has_no_settings_and_can_be_finished(path):
     progress = []
     with open_store() as store:
         with pytest.raises(KeyboardInterrupt):
-            import_snapshot(store, path, on_progress=interrupt)
+            merge_batch(store, read_snapshot(path), on_progress=interrupt)
         assert store.settings() == {}
-        import_snapshot(store, path, on_progress=lambda *counts: progress.append(counts))
+        merge_batch(store, read_snapshot(path), on_progress=lambda *counts: progress.append(counts))
         assert contents(store) == two_tasks_by_two_pipelines()
     assert progress == [(13, 15), (14, 15), (15, 15)]

@@ -4,6 +4,7 @@ from pipelore.errors import PipeloreError
 from pipelore.pipelines import preparation
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.models import huber, lightgbm, linear
+from pipelore.pipelines.operators import operator
 from pipelore.pipelines.registry import algorithms, can_run, describe
 from pipelore.pipelines.spec import PipelineSpec, Step
 
@@ -61,3 +62,9 @@ def test_a_plug_in_joins_the_catalog_for_its_problems(unruly):
     assert "unruly" in algorithms()
     assert catalog("binary")[-1].steps[-1] == unruly()
     assert all(pipeline.steps[-1] != unruly() for pipeline in catalog("regression"))
+
+
+@pytest.mark.parametrize("make", [lambda _, *, layers=(8, 8): None, lambda _, *, layers: None])
+def test_a_parameter_needs_a_default_that_can_be_stored(make):
+    with pytest.raises(PipeloreError, match=r"layers .* needs a default"):
+        operator("model", "a network")(make)

@@ -17,7 +17,7 @@ from pipelore import PipeloreClassifier
 from pipelore.kg.location import open_store
 from pipelore.kg.outbox import BlendWeights, Parcel
 from pipelore.kg.records import Batch
-from pipelore.kg.snapshot import export_graph, import_snapshot
+from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
 from tests.kg.samples import contents, whole_graph
 from tests.samples import customers
 
@@ -46,7 +46,7 @@ def keep(folder, graph):
 
     uri = os.environ["PIPELORE_TEST_NEO4J_URI"]
     with open_store(uri) as store:
-        import_snapshot(store, folder / "snapshot.jsonl.gz")
+        merge_batch(store, read_snapshot(folder / "snapshot.jsonl.gz"))
     with GraphDatabase.driver(uri, auth=("neo4j", os.environ["NEO4J_PASSWORD"])) as driver:
         nodes = "MATCH (n) RETURN labels(n), properties(n)"
         edges = "MATCH (a)-[e]->(b) RETURN type(e), [a.kind, a.id], [b.kind, b.id], properties(e)"

@@ -6,7 +6,7 @@ After a deliberate addition, run `python -m tests.released.surface`. It never re
 import inspect
 import pkgutil
 import tempfile
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from pipelore.api.app import create_app
 from pipelore.api.settings import Settings
 from pipelore.cli.main import pipelore as command_line
 from pipelore.kg.location import open_store
-from pipelore.metalearn.recommender import Recommendation
 from pipelore.pipelines import parts
 from pipelore.pipelines.registry import operators
 
@@ -39,9 +38,11 @@ def _commands(command, path):
 
 def _python():
     for name in set(pipelore.__all__) - {"PipeloreError"}:
-        parameters = inspect.signature(getattr(pipelore, name)).parameters
-        yield from (f"python {name} {parameter}" for parameter in parameters)
-    yield from (f"python Recommendation {f.name}" for f in fields(Recommendation) if f.repr)
+        exported = getattr(pipelore, name)
+        if is_dataclass(exported):
+            yield from (f"python {name} {each.name}" for each in fields(exported) if each.repr)
+        else:
+            yield from (f"python {name} {each}" for each in inspect.signature(exported).parameters)
 
 
 def _http():

@@ -11,7 +11,7 @@ from pipelore.executor.folder import load_model, load_run
 from pipelore.executor.minutes import library_versions
 from pipelore.kg import outbox
 from pipelore.kg.location import open_store
-from pipelore.kg.snapshot import export_graph, import_snapshot
+from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
 from tests.cli.conftest import pipelore
 from tests.released import surface
 
@@ -47,7 +47,7 @@ def assert_whole(store, kept, tmp_path):
 @each_format
 def test_a_snapshot(kept, graph_location, tmp_path):
     with open_store(graph_location) as store:
-        import_snapshot(store, kept / "snapshot.jsonl.gz")
+        merge_batch(store, read_snapshot(kept / "snapshot.jsonl.gz"))
         assert_whole(store, kept, tmp_path)
 
 

@@ -93,7 +93,9 @@ def test_columns_may_be_reordered_added_or_recased():
 
 
 def test_missing_columns_are_named():
-    with pytest.raises(PipeloreError, match="lacks the columns 'age', 'city', which training used"):
+    with pytest.raises(
+        PipeloreError, match="lacks the columns 'age' and 'city', which training used"
+    ):
         parse_columns(read_table(customers()).columns, customers().drop(columns=["city", "age"]))
 
 

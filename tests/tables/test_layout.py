@@ -90,3 +90,15 @@ def test_an_unnamed_first_column_stays_if_it_holds_data_or_is_given_a_kind(tmp_p
     assert contents(read_table(save(tmp_path, ",a\n7,1\n7,2\n9,3\n")))["unnamed"] == [7, 7, 9]
     table = read_table(save(tmp_path, ",a\n0,5\n1,6\n2,8\n"), kinds={"unnamed": "numeric"})
     assert contents(table)["unnamed"] == [0, 1, 2]
+
+
+def test_a_named_index_of_even_steps_is_a_column(tmp_path):
+    years = pd.RangeIndex(2000, 2006, 2, name="year")
+    pd.DataFrame({"a": [5, 3, 4]}, years).to_parquet(tmp_path / "t.parquet")
+    assert contents(read_table(tmp_path / "t.parquet"))["year"] == [2000, 2002, 2004]
+
+
+def test_a_few_amounts_with_a_unit_are_numbers_if_the_user_says_so(tmp_path):
+    path = save(tmp_path, "term,b\n36 months,1\n60 months,2\n36 months,4\n")
+    assert read_table(path).column("term").kind == "categorical"
+    assert contents(read_table(path, kinds={"term": "numeric"}))["term"] == [36, 60, 36]

@@ -37,7 +37,7 @@ def test_a_number_with_two_readings_stops_until_an_option_settles_it(cell, tmp_p
     path = save(tmp_path, f"net price;b\n12;x\n{cell};y\n")
     with pytest.raises(PipeloreError, match=f"'{cell}' in row 2") as raised:
         read_table(path)
-    assert '--kind "net price=numeric:comma"' in str(raised.value)
+    assert "--kind 'net price=numeric:comma'" in str(raised.value)
     point, comma = (
         read_table(path, kinds={"net price": f"numeric:{mark}"}).frame["net price"][1]
         for mark in ("point", "comma")

@@ -67,3 +67,9 @@ def test_formulas_that_were_never_computed_get_a_notice(tmp_path):
 def test_a_late_cell_beside_the_table_is_named(tmp_path):
     with pytest.raises(PipeloreError, match=r"Row 124 .* clear the cells beside the table"):
         read_table(saved(tmp_path, Data=[*SALES, *[[5, 6]] * 120, [7, 8, "check"]]))
+
+
+def test_an_empty_row_is_dropped_for_training_but_kept_for_prediction(tmp_path):
+    path = saved(tmp_path, Sales=[["a", "b"], [1, 2], [], [3, 4]])
+    assert contents(read_table(path)) == {"a": [1, 3], "b": [2, 4]}
+    assert read_cells(path)["a"].isna().tolist() == [False, True, False]

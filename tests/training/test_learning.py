@@ -1,6 +1,7 @@
 import pytest
 from msgspec import structs
 
+from pipelore.cli.learning import _keyed
 from pipelore.errors import PipeloreError
 from pipelore.ingest.aslib import aslib_source
 from pipelore.ingest.intake import ingest
@@ -11,6 +12,7 @@ from pipelore.metalearn.curves import draw_curves
 from pipelore.metalearn.forgetting import forget_task
 from pipelore.metalearn.inference import current_version
 from pipelore.metalearn.learning import RESERVED_SHARE, learn
+from pipelore.metalearn.measures import Estimate
 from pipelore.metalearn.scorecard import scorecards
 from pipelore.metalearn.versions import roll_back, use_version
 from tests.ingest.samples import write_scenario
@@ -84,3 +86,9 @@ def test_a_graph_of_outside_results_alone_can_be_learned_from_and_judged(store, 
     verdict = learn(store, steps=40)
     assert verdict.is_promoted
     assert "outside_Hardness" in verdict.version.profile_fields
+
+
+def test_the_keys_of_an_evaluation():
+    cards = {"Tasks of 10,000 rows": {"Pipelore, by cost": {"within 2% in 5": Estimate(1, 0, 2)}}}
+    figure = {"within_2_in_5": {"value": 1, "low": 0, "high": 2}}
+    assert _keyed(cards) == {"tasks_of_10000_rows": {"pipelore_by_cost": figure}}

@@ -17,18 +17,13 @@ from pipelore.api.forms import Strict, uploaded
 from pipelore.api.job_files import Job, JobFolder, Kind, State, now
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
-from pipelore.checks.findings import Finding
 from pipelore.documents import RunResult
 from pipelore.executor.folder import CODE_FILE, REPORT_FILE, load_model
 from pipelore.executor.predictions import (
     Predictions,
-    as_columns,
-    drift_in,
-    new_label_notices,
-    prediction_table,
+    predict_file,
 )
 from pipelore.ingest.intake import Report
-from pipelore.tables.table import read_cells
 from pipelore.tables.writing import as_csv
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
@@ -48,12 +43,6 @@ class TrainingResult:
 @dataclass(frozen=True, kw_only=True)
 class JobDetail(Job):
     result: RunResult | Report | TrainingResult | None
-
-
-@dataclass(frozen=True)
-class PredictionsWithNotices(Predictions):
-    notices: list[str]
-    findings: list[Finding]
 
 
 class JobFilter(Paged):
@@ -137,25 +126,22 @@ def download_report(id: str, served: Served) -> Response:
 
 @router.post(
     "/{id}/predictions",
-    response_model=PredictionsWithNotices,
+    response_model=Predictions,
     responses={200: {"content": {"text/csv": {}}}},
 )
 def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) -> Any:
     """Predict every row of a table with the run's model. CSV has its notices in a header."""
-    folder, notices = _with_a_model(served, id), list[str]()
+    folder, file = _with_a_model(served, id), uploaded(form.file)
     with served.reading_a_table():
         model = load_model(folder.model)
-        cells = read_cells(uploaded(form.file), sheet=form.sheet, on_notice=notices.append)
-        table = prediction_table(model, cells, proba=form.proba, keep=form.keep)
-        notices += new_label_notices(model, cells)
-        findings = drift_in(model, cells)
+        predicted = predict_file(model, file, sheet=form.sheet, proba=form.proba, keep=form.keep)
     if form.format == "csv":
-        answer = as_download(as_csv(table), "predictions.csv", "text/csv")
+        answer = as_download(as_csv(predicted.table), "predictions.csv", "text/csv")
         # As JSON in ASCII, a user's text cannot break out of the header.
-        told = [*map(str, findings), *notices][:5]
+        told = [*map(str, predicted.findings), *predicted.notices][:5]
         answer.headers["Pipelore-Notices"] = json.dumps([each[:400] for each in told])
         return answer
-    return PredictionsWithNotices(**vars(as_columns(table)), notices=notices, findings=findings)
+    return predicted.as_document()
 
 
 def _detail(folder: JobFolder, job: Job) -> JobDetail:

@@ -40,8 +40,7 @@ class ProfileRequest(Choice):
     profile: dict[Name, Annotated[float, Field(ge=-25, le=25)]]
     metric: Name | None = None
     folds: Annotated[int, Field(ge=1, le=100)] = 5
-    kinds: dict[Name, int] = {}
-    """How many features there are of each kind."""
+    feature_kinds: list[Name] = []
     task: Name = ""
     table: Name = ""
     family: Name = ""
@@ -90,7 +89,7 @@ def recommend_from_profile(request: ProfileRequest, served: Served) -> documents
         target=request.target,
         problem=request.problem,
         rows=request.rows,
-        features={kind: kind for kind in request.kinds or ["numeric", "categorical"]},
+        features={kind: kind for kind in request.feature_kinds or ["numeric", "categorical"]},
         profile=request.profile,
         patterns=patterns_in(request.profile),
     )

@@ -9,9 +9,9 @@ from pipelore.api.forms import IngestionFields, RunFields, TrainingFields, uploa
 from pipelore.api.job_files import Job, Kind
 from pipelore.api.services import Served, Services
 from pipelore.api.sources import uploaded_source
-from pipelore.errors import require_extra, unknown_name
+from pipelore.errors import require_extra
 from pipelore.executor.plan import plan_run
-from pipelore.metalearn.candidates import candidates
+from pipelore.metalearn.candidates import candidates, named
 from pipelore.tables.files import Upload
 from pipelore.tables.task import read_task
 
@@ -43,9 +43,8 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
         plan_run(task, options)
     pipelines = served.library.shelf(task.problem, task.metric.name).pipelines
     candidates(task.problem, pipelines, options.restrictions)
-    for id in form.pipeline:
-        if id not in pipelines:
-            raise unknown_name(f"{task.problem} pipeline", id, pipelines)
+    if form.pipeline:
+        named(form.pipeline, task.problem, pipelines, served.store)
     return _submit(served, response, "run", task.name, form, uploads)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from pipelore.pipelines.parts.frames import as_matrix, positions, side_by_side
-from pipelore.pipelines.parts.learner import as_columns
+from pipelore.pipelines.parts.learner import as_columns, numbered
 from pipelore.pipelines.parts.relevance import most_relevant
 
 
@@ -149,7 +149,7 @@ class AddScores(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: pd.DataFrame, y: Any) -> pd.DataFrame:
         y = np.asarray(y)
-        y = np.unique(y, return_inverse=True)[1] if self.learner.classify else y.astype(float)
+        y = numbered(y, self.learner.classify)
         self.preparation_ = clone(self.preparation)
         self.learner_ = clone(self.learner).fit(as_matrix(self.preparation_.fit_transform(X, y)), y)
         # A leave-one-out score runs slightly against its own row's target. Where the learner has

@@ -85,6 +85,11 @@ def at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
     return None if values is None else values[rows]
 
 
+def numbered(y: Any, classify: bool) -> np.ndarray:
+    """Classes from zero, or values as floats."""
+    return np.unique(np.asarray(y), return_inverse=True)[1] if classify else np.asarray(y, float)
+
+
 def as_columns(y: np.ndarray, classify: bool) -> np.ndarray:
     """The target for least squares: a column per class, or the one column of values."""
     return np.eye(y.max() + 1)[y] if classify else y[:, None]
@@ -94,7 +99,7 @@ def supervised_sample(
     X: np.ndarray, y: Any, classify: bool, size: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """At most `size` rows, with the target, of any labels or scale, as centred columns."""
-    y = np.unique(np.asarray(y), return_inverse=True)[1] if classify else np.asarray(y, dtype=float)
+    y = numbered(y, classify)
     rows = np.random.RandomState(seed).permutation(len(X))[:size]
     columns = as_columns(y, classify)[rows]
     columns = columns - columns.mean(axis=0)

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, StandardScaler, scale
 from sklearn.random_projection import GaussianRandomProjection
 
-from pipelore.pipelines.parts.learner import as_columns
+from pipelore.pipelines.parts.learner import as_columns, numbered
 
 _MOST_ROWS = 3_000
 _MOST_ROWS_IN_PAIRS = 1_000
@@ -55,7 +55,7 @@ class Sampled(TransformerMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: Any) -> Self:
         rows = np.random.RandomState(self.seed).permutation(len(X))[:_MOST_ROWS]
         y = np.asarray(y)[rows]
-        y = np.unique(y, return_inverse=True)[1] if self.classify else y.astype(float)
+        y = numbered(y, self.classify)
         self.function_ = self.make(Sample(X[rows], y, self.classify, self.seed), self.size)
         return self
 

@@ -79,7 +79,7 @@ function summary({ job, task: told }, path, outlet) {
     h("p", { class: "muted small" },
       `The score to expect on new rows${interval ? `, with a 95% interval from ${interval.map(words.score).join(" to ")}` : ""}. `,
       hasModel ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
-      told?.is_written && taskLink(task.id, "See the task in the graph")),
+      told?.written && taskLink(task.id, "See the task in the graph")),
     findings.map(finding), notices.map(notice),
     h("ul", { class: "small" }, verdicts.map((text) => h("li", null, text))),
     hasModel && predictionForm(task, path),

@@ -1,9 +1,8 @@
 import pytest
 
 from pipelore.errors import PipeloreError
-from pipelore.ingest import tasks
 from pipelore.ingest.manifest import read_manifest
-from pipelore.ingest.tasks import Solver
+from pipelore.ingest.solver import Solver
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from tests.samples import customers, task_of
 
@@ -20,13 +19,13 @@ def solve(store, pool):
 
 
 def test_the_whole_catalog_is_tried_once(solve, store, monkeypatch):
-    monkeypatch.setattr(tasks, "catalog", lambda problem: catalog(problem)[:2])
+    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:2])
     assert len(solve()) == 2
     assert sum(outcome.blend_weight for outcome in store.outcomes()) == pytest.approx(1, abs=1e-3)
     revision = store.revision()
     assert (solve(), store.revision()) == ([], revision)
 
-    monkeypatch.setattr(tasks, "catalog", lambda problem: catalog(problem)[:3])
+    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:3])
     assert [outcome.pipeline for outcome in solve()] == [catalog("binary")[2].id]
 
 
