@@ -22,10 +22,10 @@ def at_random(situation: "Situation", count: int, chance: random.Random) -> list
     from pipelore.pipelines.grammar import pipeline_of
 
     def draw() -> "PipelineSpec":
-        draft: dict[str, Any] = {}
-        while decision := situation.grammar.next_decision(draft):
-            draft[decision.name] = chance.choice(decision.choices)
-        return pipeline_of(draft)
+        sketch: dict[str, Any] = {}
+        while decision := situation.grammar.next_decision(sketch):
+            sketch[decision.name] = chance.choice(decision.choices)
+        return pipeline_of(sketch)
 
     return list(islice(filter(situation.is_wanted, (draw() for _ in range(_DRAWS))), count))
 

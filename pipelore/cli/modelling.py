@@ -29,8 +29,7 @@ from pipelore.errors import PipeloreError
 @common_options
 def recommend(top: int, as_json: bool, **given: Any) -> None:
     """List the pipelines most worth trying on TABLE, with the evidence for each."""
-    # Skips a slow collection at exit. Training must not: its libraries would report leaks.
-    atexit.register(gc.freeze)
+    _exit_quickly()
     from pipelore.metalearn.candidates import Restrictions
 
     restrictions = options_from(Restrictions, given)
@@ -85,6 +84,7 @@ def profile(**given: Any) -> None:
 def run(out: Path, as_json: bool, **given: Any) -> None:
     """Try pipelines on TABLE, remember how they did, and save a blend of the best."""
     started = time.monotonic()
+    _exit_quickly()
     from pipelore.executor.options import RunOptions
     from pipelore.executor.pool import WorkerPool
     from pipelore.metalearn.candidates import Restrictions
@@ -150,6 +150,7 @@ def predict(
     folder: Path, table: Path, proba: bool, out: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Predict every row of TABLE with the model in FOLDER, as CSV."""
+    _exit_quickly()
     from pipelore.executor.folder import load_model
     from pipelore.executor.predictions import predict_file
     from pipelore.tables.writing import as_csv, write_csv
@@ -167,3 +168,8 @@ def predict(
         show_json(asdict(predicted.as_document()))
     elif not out:
         click.echo(as_csv(predicted.table), nl=False)
+
+
+def _exit_quickly() -> None:
+    """Skip a slow collection at exit. Training must not: its libraries would report leaks."""
+    atexit.register(gc.freeze)

@@ -17,6 +17,7 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.task import Task
 
+_FOLDS_PER_REFIT = 4  # how many fits on folds one on all rows is worth
 _SHARE_OF_THE_LATENCY = 0.8  # the rest allows for a busier moment than the one that was timed
 
 
@@ -49,6 +50,7 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
                 description=describe(PipelineSpec(part.steps), kinds),
                 weight=part.weight,
                 files=tuple(file.name for file in bag),
+                first_counts=_FOLDS_PER_REFIT if part.is_refit else 1,
             )
             for part, bag in zip(run.recipe.parts, files, strict=True)
         ),

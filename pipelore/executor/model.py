@@ -26,6 +26,12 @@ class Member(msgspec.Struct, frozen=True, kw_only=True):
     description: str
     weight: float
     files: tuple[str, ...]  # one fitted pipeline each, within the folder; their mean counts
+    first_counts: int = 1  # as so many in that mean
+
+    def shares(self) -> dict[str, float]:
+        """Of the whole model, by file."""
+        each = self.weight / (len(self.files) - 1 + self.first_counts)
+        return dict.fromkeys(self.files, each) | {self.files[0]: each * self.first_counts}
 
 
 class Stamp(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,11 +73,9 @@ class Model:
         class_count = len(self.record.classes)
         with self._explaining_errors():
             parts = [
-                predict_with(self._pipelines[file], frame, class_count)
-                * member.weight
-                / len(member.files)
+                share * predict_with(self._pipelines[file], frame, class_count)
                 for member in self.record.members
-                for file in member.files
+                for file, share in member.shares().items()
             ]
         return sharpened(np.sum(parts, axis=0), self.record.sharpness)
 

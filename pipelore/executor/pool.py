@@ -1,17 +1,9 @@
-"""Warm worker processes that can be killed at a limit.
-
-They are started as plain subprocesses, not through `multiprocessing`, so they need no `fork` and
-never import the user's main script: notebooks and scripts with no main guard work as they are.
-"""
+"""Warm worker processes that can be killed at a limit."""
 
 import contextlib
 import math
-import os
 import pickle
 import queue
-import subprocess
-import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,20 +13,14 @@ from typing import TYPE_CHECKING, Protocol, Self
 import joblib
 import psutil
 
+from pipelore.executor.launcher import Child, Launcher
+
 if TYPE_CHECKING:
     from pipelore.executor.jobs import Failure, Fit, Job, Material
 
 _WATCH_SECONDS = 0.02
 _MEGABYTE = 2**20
 _MEGABYTES_PER_WORKER = 700
-# Importing takes a sixth less time without the cycle collector, which `serve` starts again.
-_WORKER = "import gc; gc.disable(); from pipelore.executor.worker import serve; serve()"
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 
 
 @dataclass(frozen=True)
@@ -66,7 +52,8 @@ class WorkerPool:
         """`megabytes` is for all the workers together. Beyond it, the largest is killed."""
         self.size = _size(size)
         self.megabytes = megabytes or 0.8 * psutil.virtual_memory().total / _MEGABYTE
-        self._workers = [_Worker() for _ in range(self.size)]
+        self._launcher = Launcher(self.size)
+        self._workers = [_Worker(self._launcher) for _ in range(self.size)]
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -87,6 +74,7 @@ class WorkerPool:
         self._watchdog.join()
         for worker in self._workers:
             worker.retire()
+        self._launcher.close()
         self._threads.shutdown()
         for worker in self._workers:
             worker.close_pipes()
@@ -131,35 +119,32 @@ class _Watch:
 
 
 class _Worker:
-    _process: psutil.Popen
-    _material: "Material | None"
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, launcher: Launcher) -> None:
+        self._launcher, self._lock = launcher, threading.Lock()
+        self._child: Child | None = None
+        self._material: Material | None = None
         self._watch: _Watch | None = None
-        self._is_retired = False
-        self._start()
+        self._status: int | None = None
+        self._is_killed = self._is_retired = False
 
     def perform(self, material: "Material", job: "Job", limits: Limits) -> "Fit | Failure | None":
-        watch = _Watch(limits)
+        child, watch = self._living_child(), _Watch(limits)
         with self._lock:
-            if self._process.poll() is not None and not self._is_retired:
-                self.close_pipes()
-                self._start()
             self._watch = watch
         try:
             if self._material is not material:
-                self._send(material)
+                _send(child, material)
                 self._material = material
-            self._send(job)
-            pickle.load(self._process.stdout)
-            watch.cpu_at_start = self._cpu_seconds()
-            watch.megabytes_at_start = self._process.memory_info().rss / _MEGABYTE
-            result = pickle.load(self._process.stdout)
+            _send(child, job)
+            pickle.load(child.stdout)
+            watch.cpu_at_start = _cpu_seconds(child)
+            watch.megabytes_at_start = child.process.memory_info().rss / _MEGABYTE
+            result = pickle.load(child.stdout)
             self.measure()
         except (EOFError, OSError, pickle.UnpicklingError, psutil.Error):
-            self._kill()
-            result = self._cause_of_death(watch)
+            with self._lock:
+                self._kill()
+            result = _cause_of_death(child, self._status, watch)
         finally:
             with self._lock:
                 self._watch = None
@@ -169,12 +154,12 @@ class _Worker:
     def measure(self) -> _Watch | None:
         """The job in hand, if there is one, with its time and memory brought up to date."""
         with self._lock, contextlib.suppress(psutil.Error):
-            if (watch := self._watch) is None or watch.killed_for:
+            if (watch := self._watch) is None or self._child is None or self._is_killed:
                 return None
-            watch.megabytes = self._process.memory_info().rss / _MEGABYTE
+            watch.megabytes = self._child.process.memory_info().rss / _MEGABYTE
             watch.peak_megabytes = max(watch.peak_megabytes, watch.megabytes)
             if watch.cpu_at_start is not None:
-                watch.seconds = self._cpu_seconds() - watch.cpu_at_start
+                watch.seconds = _cpu_seconds(self._child) - watch.cpu_at_start
             return watch
         return None
 
@@ -190,53 +175,51 @@ class _Worker:
             self._kill()
 
     def close_pipes(self) -> None:
-        for pipe in (self._process.stdin, self._process.stdout, self._errors):
-            with contextlib.suppress(OSError):
-                pipe.close()
+        if self._child:
+            self._child.close()
 
-    def _start(self) -> None:
-        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, "1")
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        self._material = None
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
-        self._process = psutil.Popen(
-            # -P keeps a user's own `numpy.py` or `random.py` in the working folder off the path.
-            [sys.executable, "-P", "-c", _WORKER, str(os.getpid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            env=environment,
-            start_new_session=True,  # Ctrl-C is for the parent, which then stops the workers
-        )
-
-    def _send(self, message: object) -> None:
-        pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-        self._process.stdin.flush()
-
-    def _cpu_seconds(self) -> float:
-        times = self._process.cpu_times()
-        return times.user + times.system
+    def _living_child(self) -> Child:
+        """Or a dead one, if the pool is being closed."""
+        if self._child and (self._is_retired or (not self._is_killed and self._child.is_alive())):
+            return self._child
+        with self._lock:
+            self._kill()
+        self.close_pipes()
+        child = self._launcher.take()
+        with self._lock:
+            self._child, self._material, self._is_killed = child, None, False
+            if self._is_retired:
+                self._kill()
+        return child
 
     def _kill(self) -> None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            self._process.kill()
-        self._process.wait()
+        if self._child and not self._is_killed:
+            self._status, self._is_killed = self._child.kill(), True
 
-    def _cause_of_death(self, watch: _Watch) -> "Failure | None":
-        from pipelore.executor.jobs import Failure
 
-        if watch.killed_for == "timeout":
-            if watch.cpu_at_start is None:
-                return None
-            return Failure("timeout", "Timeout", "It was stopped at its time limit.", watch.seconds)
-        if watch.killed_for == "out_of_memory":
-            return Failure(
-                "out_of_memory", "MemoryLimit", "It was stopped at its memory limit.", watch.seconds
-            )
-        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 1_000))
-        last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-        message = f"Its worker process died with status {self._process.returncode}. {last_words}"
-        return Failure("failed", "Crash", message.strip(), watch.seconds)
+def _send(child: Child, message: object) -> None:
+    pickle.dump(message, child.stdin, pickle.HIGHEST_PROTOCOL)
+    child.stdin.flush()
+
+
+def _cpu_seconds(child: Child) -> float:
+    times = child.process.cpu_times()
+    return times.user + times.system
+
+
+def _cause_of_death(child: Child, status: int | None, watch: _Watch) -> "Failure | None":
+    from pipelore.executor.jobs import Failure
+
+    if watch.killed_for == "timeout":
+        if watch.cpu_at_start is None:
+            return None
+        return Failure("timeout", "Timeout", "It was stopped at its time limit.", watch.seconds)
+    if watch.killed_for == "out_of_memory":
+        return Failure(
+            "out_of_memory", "MemoryLimit", "It was stopped at its memory limit.", watch.seconds
+        )
+    message = f"Its worker process died with status {status}. {child.last_words()}"
+    return Failure("failed", "Crash", message.strip(), watch.seconds)
 
 
 def _size(wanted: int | None) -> int:

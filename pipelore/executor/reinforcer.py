@@ -10,7 +10,8 @@ from pipelore.pipelines.registry import guessed_seconds
 from pipelore.tables.folds import Splits, on_every_row, split
 from pipelore.tables.sizing import sampled
 
-_LEAST_WEIGHT = 0.1
+_LEAST_WEIGHT, _LEAST_WEIGHT_TO_REFIT = 0.1, 0.05
+_URGENT_WEIGHT, _URGENT_SHARE = 0.2, 0.45
 _MOST_REPEATS = 2
 _REPEATED_FOLDS = 5
 _MARGIN = 1.2
@@ -48,7 +49,9 @@ class Reinforcer:
         """The most of a run's time that is kept for it."""
         if self._is_sampled:
             return 0.7
-        return 0.3 if self._refits else 0.0
+        if not self._refits:
+            return 0.0
+        return 0.45 if len(self._whole.folds) == 1 else 0.3
 
     def wanted_seconds(self) -> float:
         """The CPU time of all that is left to do, but for repeats."""
@@ -57,8 +60,9 @@ class Reinforcer:
         most = len(self._whole.folds[-1].train)
         seconds = 0.0
         for entry in self._candidates():
-            seconds += self._seconds(entry, most) if entry.rows_trained < most else 0
-            seconds += self._seconds(entry, self._task.rows) if self._refits else 0
+            if not entry.refit:
+                seconds += self._seconds(entry, most) if entry.rows_trained < most else 0
+                seconds += self._seconds(entry, self._task.rows) if self._refits else 0
         return seconds
 
     def next(
@@ -70,18 +74,29 @@ class Reinforcer:
         found = (each for way in ways for entry in waiting if (each := way(entry, room)))
         return next(found, None)
 
+    def urgent(
+        self, running: Collection[str], room: float, *, is_late: bool
+    ) -> Reinforcement | None:
+        """The refit of a heavy member, for which another trial might leave no time."""
+        lineup = None if self._is_sampled else self._standings.lineup()
+        heavy = [e for e, weight in lineup.members if weight >= _URGENT_WEIGHT] if lineup else []
+        waiting = (e for e in self._candidates() if e in heavy and e.pipeline.id not in running)
+        refits = filter(None, (self._refitted(entry, room) for entry in waiting))
+        return next((r for r in refits if is_late or r.seconds > _URGENT_SHARE * room), None)
+
     def begin(self, reinforcement: Reinforcement) -> None:
         entry = reinforcement.entry
         self._begun[entry.pipeline.id] = len(entry.trials)
 
     @property
     def _refits(self) -> bool:
-        return self._scheme == "holdout" or self.is_required
+        return self._scheme != "given"
 
     def _candidates(self) -> Iterator[Entry]:
         """Those that matter to the blend, and have gained by every reinforcement so far."""
         lineup = self._standings.lineup()
-        least = 0 if self.is_required else _LEAST_WEIGHT
+        least = _LEAST_WEIGHT if self._is_sampled else _LEAST_WEIGHT_TO_REFIT
+        least = 0 if self.is_required else least
         entries = [entry for entry, weight in lineup.members if weight >= least] if lineup else []
         if lineup and self._is_sampled:
             # A grown member outweighs the rest, which may have been its equals on the sample.
@@ -92,12 +107,12 @@ class Reinforcer:
             ]
         for entry in entries:
             has_ended = len(entry.trials) > self._begun.get(entry.pipeline.id, 0)
-            if has_ended and not entry.refit and entry.trials[-1] in (entry.lead, *entry.repeats):
+            if has_ended and entry.trials[-1] in (entry.lead, entry.refit, *entry.repeats):
                 yield entry
 
     def _grown(self, entry: Entry, room: float) -> Reinforcement | None:
         trained, most = entry.rows_trained, len(self._whole.folds[-1].train)
-        if not self._is_sampled or trained >= most:
+        if not self._is_sampled or entry.refit or trained >= most:
             return None
         # Sizes come from a ladder, so that repeated runs measure under the same protocols.
         first = len(self._standings.splits.folds[0].train)
@@ -119,13 +134,13 @@ class Reinforcer:
 
     def _refitted(self, entry: Entry, room: float) -> Reinforcement | None:
         rows = self._task.rows
-        if not self._refits or not self._can_afford(entry, rows, room):
+        if not self._refits or entry.refit or not self._can_afford(entry, rows, room):
             return None
         return Reinforcement(entry, on_every_row(self._whole, rows), self._seconds(entry, rows))
 
     def _repeated(self, entry: Entry, room: float) -> Reinforcement | None:
         number = 1 + len(entry.repeats)
-        if self._scheme != "folds" or self._refits or number > _MOST_REPEATS:
+        if self._scheme != "folds" or self.is_required or number > _MOST_REPEATS:
             return None
         if ("repeat", number) not in self._made:
             seed = (self._whole.protocol.seed + number) % 2**32

@@ -39,10 +39,13 @@ from pipelore.metalearn.candidates import named
 from pipelore.metalearn.derived import derive
 from pipelore.metalearn.library import Library
 from pipelore.metalearn.recommender import Briefing, brief
-from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.catalog import EXTRA_TREES
 from pipelore.pipelines.registry import algorithm_of
+from pipelore.tables.sizing import share_of_one_fit
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
+_MANY_CLASSES, _SHARE_FOR_THE_REFERENCE = 8, 0.1
+_FOR_MANY_CLASSES = Proposal(EXTRA_TREES, 1, "It is quick however many classes there are.")
 
 
 @dataclass(frozen=True)
@@ -155,9 +158,15 @@ def _conclude(
 
 def _opening(plan: Plan, precedent: Precedent) -> Proposal | None:
     options = plan.options
-    is_allowed = algorithm_of(REFERENCE) in options.restrictions.allowed_algorithms()
-    is_free = plan.budget and not options.pipelines and REFERENCE.id not in precedent.settled
-    return AS_REFERENCE if is_allowed and is_free else None
+    if not plan.budget or options.pipelines:
+        return None
+    # Boosting grows a tree for each class in every round.
+    is_slow = share_of_one_fit(plan.task, plan.budget) > _SHARE_FOR_THE_REFERENCE
+    opening = (
+        _FOR_MANY_CLASSES if is_slow and len(plan.task.classes) >= _MANY_CLASSES else AS_REFERENCE
+    )
+    is_allowed = algorithm_of(opening.pipeline) in options.restrictions.allowed_algorithms()
+    return opening if is_allowed and opening.pipeline.id not in precedent.settled else None
 
 
 def _crew(

@@ -11,7 +11,7 @@ from pipelore.executor.expert import Expert
 from pipelore.executor.forecast import Forecast
 from pipelore.executor.options import RunOptions
 from pipelore.executor.proposal import Proposal
-from pipelore.executor.reinforcer import Reinforcer
+from pipelore.executor.reinforcer import Reinforcement, Reinforcer
 from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Pick, Trial
 from pipelore.executor.validator import Validator
@@ -76,18 +76,19 @@ class Schedule(ABC):
             self.has_met_the_goal = True
             self.decisions.append(f"Stopped, as the goal of {metric.label} {goal:g} was met.")
 
-    def _required_refit(self, running: Sequence[str]) -> Pick | None:
-        """Once the search is over."""
+    def _last_refit(self, running: Sequence[str]) -> Pick | None:
+        """Once the search is over. A goal that was met leaves only those that are required."""
         is_searching = not self._standings.entries.keys() >= set(running)
-        if is_searching or not self._reinforcer.is_required:
+        if is_searching or (self.has_met_the_goal and not self._reinforcer.is_required):
             return None
         return self._reinforcement(running, may_repeat=False)
 
     def _reinforcement(self, running: Sequence[str], *, may_repeat: bool) -> Pick | None:
         folds = len(self._standings.splits.folds) if may_repeat else 1
-        found = self._reinforcer.next(
-            running, self._clock.room(folds, running), may_repeat=may_repeat
-        )
+        room = self._clock.room(folds, running)
+        return self._begun(self._reinforcer.next(running, room, may_repeat=may_repeat))
+
+    def _begun(self, found: Reinforcement | None) -> Pick | None:
         if found is None:
             return None
         self._reinforcer.begin(found)
@@ -115,7 +116,7 @@ class Named(Schedule):
     def choose(self, running: Sequence[str]) -> Pick | None:
         self._check_the_goal()
         if not self._waiting or self.has_met_the_goal:
-            return self._required_refit(running)
+            return self._last_refit(running)
         is_overdue = (
             self._clock.is_over if self._expert.taken else self._clock.is_over_for_the_first
         )
@@ -139,7 +140,7 @@ class Counted(Schedule):
             self._plan_a_round()
         if self._round:
             return Pick(self._round.pop(0).pipeline)
-        return self._required_refit(running)
+        return self._last_refit(running)
 
     def _plan_a_round(self) -> None:
         for _ in range(min(_ROUND, self._trials - len(self._expert.taken))):
@@ -187,9 +188,12 @@ class Timed(Schedule):
 
     def choose(self, running: Sequence[str]) -> Pick | None:
         if self.has_met_the_goal:
-            return self._required_refit(running)
+            return self._last_refit(running)
         if self._has_settled:
             return self._reinforcement(running, may_repeat=True)
+        room, is_late = self._clock.room(1, running), self._clock.left < self._clock.elapsed
+        if urgent := self._begun(self._reinforcer.urgent(running, room, is_late=is_late)):
+            return urgent
         kept = self._most_kept and min(self._most_kept, self._reinforcer.wanted_seconds())
         pick = self._search(running, kept) or self._reinforcement(running, may_repeat=True)
         # A late winner would miss its refit, so where that is required the search does not resume.

@@ -62,7 +62,8 @@ def serve() -> None:
             reply("started")
             is_broken = isinstance(unfitted, Failure)
             reply(unfitted if is_broken else _guarded(_fit, unfitted, material, message))
-    watcher.join()
+    if scratch:
+        watcher.join()
 
 
 def _guarded(work: Any, *arguments: Any) -> Any:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 
-from pipelore.kg.families import regroup
 from pipelore.kg.location import open_store
 from pipelore.kg.outbox import deliver_waiting
 from pipelore.kg.starter import merge_starter
@@ -19,8 +18,7 @@ def open_graph(
 ) -> Store:
     store = open_store(location)
     try:
-        if is_merged := merge_starter(store, wanted=starter, on_progress=on_progress):
-            regroup(store)
+        is_merged = merge_starter(store, wanted=starter, on_progress=on_progress)
         if deliver_waiting(store) or is_merged:
             derive(store)
     except BaseException:

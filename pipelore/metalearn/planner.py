@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipelore.metalearn.adviser import Appraiser
-from pipelore.pipelines.grammar import Decision, Draft, Grammar, draft_of, pipeline_of
+from pipelore.pipelines.grammar import Decision, Grammar, Sketch, pipeline_of, sketch_of
 from pipelore.pipelines.spec import Parameter, PipelineSpec
 
 # The network values this many pipelines in one pass, and a plan makes so many passes.
@@ -40,13 +40,13 @@ class Situation:
 
 @dataclass(eq=False)
 class _Node:
-    draft: dict[str, Parameter]
+    sketch: dict[str, Parameter]
     decision: Decision | None
     children: dict[Parameter, "_Node"] = field(default_factory=dict)
     visits: int = 0
     total: float = 0.0
     surprises: list[float] = field(default_factory=list)
-    guide: Draft | None = None  # of the best trial below
+    guide: Sketch | None = None  # of the best trial below
     best: tuple[float, PipelineSpec] | None = None  # the best untried pipeline seen below
 
     @property
@@ -73,12 +73,12 @@ class _Search:
             situation.appraise([pipeline for pipeline, _ in ranked]) if ranked else np.zeros(0)
         )
         for (pipeline, regret), guess in zip(ranked, expected, strict=True):
-            draft = draft_of(pipeline)
-            for node in self._branch_of(draft):
+            sketch = sketch_of(pipeline)
+            for node in self._branch_of(sketch):
                 node.visits += _VISITS_OF_A_TRIAL
                 node.total += _VISITS_OF_A_TRIAL * (1 - regret)
                 node.surprises.append(guess - regret)
-                node.guide = node.guide or draft
+                node.guide = node.guide or sketch
 
     def simulate_a_batch(self) -> None:
         paths = [self._descend() for _ in range(_BATCH)]
@@ -114,27 +114,27 @@ class _Search:
         return path
 
     def _roll_out(self, path: Sequence[_Node]) -> PipelineSpec:
-        draft = dict(path[-1].draft)
+        sketch = dict(path[-1].sketch)
         guide = next((node.guide for node in reversed(path) if node.guide), {})
-        while decision := self._situation.grammar.next_decision(draft):
+        while decision := self._situation.grammar.next_decision(sketch):
             copied = guide.get(decision.name, "")
             if copied in decision.choices and self._chance.random() < _CHANCE_OF_FOLLOWING:
-                draft[decision.name] = copied
+                sketch[decision.name] = copied
             else:
                 priors = self._priors(decision)
-                [draft[decision.name]] = self._chance.choices([*priors], [*priors.values()])
-        return pipeline_of(draft)
+                [sketch[decision.name]] = self._chance.choices([*priors], [*priors.values()])
+        return pipeline_of(sketch)
 
-    def _branch_of(self, draft: Draft) -> Iterator[_Node]:
+    def _branch_of(self, sketch: Sketch) -> Iterator[_Node]:
         yield (node := self._root)
-        while node.decision and node.decision.name in draft:
-            yield (node := self._child(node, draft[node.decision.name]))
+        while node.decision and node.decision.name in sketch:
+            yield (node := self._child(node, sketch[node.decision.name]))
 
     def _child(self, node: _Node, choice: Parameter) -> _Node:
         if choice not in node.children:
             assert node.decision
-            draft = node.draft | {node.decision.name: choice}
-            node.children[choice] = _Node(draft, self._situation.grammar.next_decision(draft))
+            sketch = node.sketch | {node.decision.name: choice}
+            node.children[choice] = _Node(sketch, self._situation.grammar.next_decision(sketch))
         return node.children[choice]
 
     def _priors(self, decision: Decision) -> dict[Parameter, float]:
@@ -156,7 +156,7 @@ def _prior_weights(
     """Each known pipeline votes for its own choices, the more so the less regret is expected."""
     weights: dict[str, dict[Parameter, float]] = defaultdict(lambda: defaultdict(float))
     for pipeline, regret in expected:
-        for name, choice in draft_of(pipeline).items():
+        for name, choice in sketch_of(pipeline).items():
             weights[name][choice] += math.exp(-regret / _PRIOR_TEMPERATURE)
     return weights
 

@@ -48,13 +48,13 @@ REFERENCE = _trees(lightgbm(rate=0.1))
 _LINEAR = _dense(p.standardise, linear())
 _CATBOOST = _trees(catboost())
 _KERNEL = _dense(p.squash, p.learn_distance(), kernel_ridge())
-_EXTRA_TREES = _forest(extra_trees(columns=0.6, leaf=2))
+EXTRA_TREES = _forest(extra_trees(columns=0.6, leaf=2))
 _MLP = _dense(p.squash, mlp())
 _SMOOTH_BOOSTING = _trees(lightgbm(random_cuts=True, leaves=16, leaf=5))
 _ADDITIVE = _dense(p.squash, p.ramps(), linear())
 
 # One of each sort first: the order in which to try them when the graph knows nothing.
-_OPENING = (REFERENCE, _LINEAR, _KERNEL, _CATBOOST, _EXTRA_TREES, _ADDITIVE, _MLP, _SMOOTH_BOOSTING)
+_OPENING = (REFERENCE, _LINEAR, _KERNEL, _CATBOOST, EXTRA_TREES, _ADDITIVE, _MLP, _SMOOTH_BOOSTING)
 
 _BOOSTING = (
     _trees(lightgbm(rate=0.12, random_cuts=True, leaves=3, leaf=5)),

@@ -21,7 +21,7 @@ _SCALED = _FILLED | {"scaled"}
 _FLAT = _FILLED | {"flat"}
 _DENSE = _SCALED | _FLAT
 
-Draft = Mapping[str, Parameter]  # a slot's operator, or the value of "operator.parameter"
+Sketch = Mapping[str, Parameter]  # a slot's operator, or the value of "operator.parameter"
 
 
 class Slot(NamedTuple):
@@ -108,35 +108,35 @@ class Grammar:
     has_gaps: bool
     algorithms: Collection[str]
 
-    def next_decision(self, draft: Draft) -> Decision | None:
-        """None once `draft` is whole."""
-        if len(draft) < len(_DECIDED_IN_ORDER):
-            slot = _DECIDED_IN_ORDER[len(draft)]
-            return Decision(slot, self._operators_for(slot, draft))
+    def next_decision(self, sketch: Sketch) -> Decision | None:
+        """None once `sketch` is whole."""
+        if len(sketch) < len(_DECIDED_IN_ORDER):
+            slot = _DECIDED_IN_ORDER[len(sketch)]
+            return Decision(slot, self._operators_for(slot, sketch))
         for slot in _DECIDED_IN_ORDER:
-            name = str(draft[slot])
+            name = str(sketch[slot])
             for parameter, values in RANGES.get(name, {}).items():
-                if f"{name}.{parameter}" not in draft:
-                    is_idle = not self._has_work(name, draft)
+                if f"{name}.{parameter}" not in sketch:
+                    is_idle = not self._has_work(name, sketch)
                     return Decision(f"{name}.{parameter}", values[:1] if is_idle else values)
         return None
 
-    def _operators_for(self, slot: str, draft: Draft) -> list[Parameter]:
+    def _operators_for(self, slot: str, sketch: Sketch) -> list[Parameter]:
         names, supplies = list(SLOTS[slot].needs), SLOTS[slot].supplies
-        useful = [name for name in names if self._has_work(name, draft)]
+        useful = [name for name in names if self._has_work(name, sketch)]
         if slot == "model":
             names = useful + [each.name for each in plugins() if self.problem in each.problems]
             return [name for name in names if operators()[name].algorithm in self.algorithms]
-        needs = _needs(draft)
+        needs = _needs(sketch)
         # An idle step stays in, so that the pipeline also runs on the tables of later tasks.
         if supplies in needs or (slot == "levels" and "flat" in needs):
             return [*useful] or [names[0]]
         # Filling and scaling are never chosen for their own sake.
         return [None] if supplies in _SCALED else [None, *useful]
 
-    def _has_work(self, name: str, draft: Draft) -> bool:
+    def _has_work(self, name: str, sketch: Sketch) -> bool:
         known = operators()[name]
-        made = operators()[str(draft["derive"])].makes if draft.get("derive") else None
+        made = operators()[str(sketch["derive"])].makes if sketch.get("derive") else None
         return (
             self.problem in known.problems
             and known.needs in (None, made, *self.kinds)
@@ -144,30 +144,32 @@ class Grammar:
         )
 
 
-def pipeline_of(draft: Draft) -> PipelineSpec:
-    topics = text_topics(words=True, components=60) if draft["scale"] else text_topics()
+def pipeline_of(sketch: Sketch) -> PipelineSpec:
+    topics = text_topics(words=True, components=60) if sketch["scale"] else text_topics()
     steps = [date_parts(), topics]
-    for name in (str(draft[slot]) for slot in SLOTS if draft[slot]):
-        settings = {each: draft[f"{name}.{each}"] for each in RANGES.get(name, ())}
+    for name in (str(sketch[slot]) for slot in SLOTS if sketch[slot]):
+        settings = {each: sketch[f"{name}.{each}"] for each in RANGES.get(name, ())}
         steps.append(operators()[name](**settings))
     return PipelineSpec(tuple(steps))
 
 
-def draft_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
+def sketch_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
     """The choices that come nearest to `pipeline`, which need not have come from the grammar."""
-    draft: dict[str, Parameter] = dict.fromkeys(SLOTS)
+    sketch: dict[str, Parameter] = dict.fromkeys(SLOTS)
     for step in pipeline.steps:
         if slot := _slot_of(step):
-            draft[slot] = step.operator
-            draft |= {f"{step.operator}.{name}": value for name, value in step.parameters.items()}
-    return draft
+            sketch[slot] = step.operator
+            sketch |= {f"{step.operator}.{name}": value for name, value in step.parameters.items()}
+    return sketch
 
 
 def _slot_of(step: Step) -> str | None:
     return "model" if operators()[step.operator].stage == "model" else _SLOT_OF.get(step.operator)
 
 
-def _needs(draft: Draft) -> frozenset[str]:
+def _needs(sketch: Sketch) -> frozenset[str]:
     """A model from a plug-in is given what any model can take."""
-    chosen = (SLOTS[slot].needs.get(str(draft[slot]), _DENSE) for slot in SLOTS if draft.get(slot))
+    chosen = (
+        SLOTS[slot].needs.get(str(sketch[slot]), _DENSE) for slot in SLOTS if sketch.get(slot)
+    )
     return _ANY.union(*chosen)

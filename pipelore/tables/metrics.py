@@ -57,17 +57,21 @@ class Metric:
 
 
 def _roc_auc(truth: Truth, probabilities: np.ndarray) -> float | None:
-    from sklearn.metrics import roc_auc_score
-
     present = _classes_present(truth)
     if len(present) < 2:
         return None
     labels = [truth.positive] if probabilities.shape[1] == 2 else present
-    areas = [
-        roc_auc_score(truth.y == label, probabilities[:, label], sample_weight=truth.weights)
-        for label in labels
-    ]
-    return float(np.mean(areas))
+    return float(np.mean([_area(truth, label, probabilities[:, label]) for label in labels]))
+
+
+def _area(truth: Truth, label: int, confidence: np.ndarray) -> float:
+    """A run needs hundreds of these, and scikit-learn's checks of its input take milliseconds."""
+    level_of_row = np.unique(confidence, return_inverse=True)[1]
+    weights = 1.0 if truth.weights is None else truth.weights
+    hits, others = (
+        np.bincount(level_of_row, weights * rows) for rows in (truth.y == label, truth.y != label)
+    )
+    return min(1.0, hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum()))
 
 
 def _average_precision(truth: Truth, probabilities: np.ndarray) -> float | None:

@@ -16,7 +16,9 @@ DEFAULT_BUDGET = 60.0
 # Roughly one fit of the reference pipeline, which is among the cheaper ones.
 _SECONDS_PER_CELL = 2e-6
 _COLUMNS_PER_TEXT = 100
-_SHARE_FOR_FOLDS = 0.2
+_SHARE_FOR_FIVE_FOLDS = 0.05
+_SHARE_FOR_THREE_FOLDS = 0.2
+_ROWS_TOO_FEW_TO_HOLD_OUT = 2_000
 _SHARE_FOR_A_HOLDOUT = 0.3
 _SHARE_FOR_A_SAMPLE = 0.04
 _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2_000, 16_000
@@ -24,10 +26,20 @@ _MOST_VALIDATED_BY_A_SAMPLE = 10_000
 
 
 def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
-    """Five folds, three or a hold-out."""
-    seconds = task.rows * _seconds_per_row(task)
-    affordable = [n for n in (5, 3) if n * seconds <= _SHARE_FOR_FOLDS * (budget or DEFAULT_BUDGET)]
-    return split(task, folds=max(affordable, default=1), seed=seed)
+    """Five folds, three or a hold-out. The more rows, the less the other folds are worth."""
+    share = share_of_one_fit(task, budget or DEFAULT_BUDGET)
+    worth = min(1.0, _ROWS_TOO_FEW_TO_HOLD_OUT / task.rows)
+    folds = 1
+    if 5 * share <= _SHARE_FOR_FIVE_FOLDS:
+        folds = 5
+    elif 3 * share <= max(_SHARE_FOR_FIVE_FOLDS, worth * _SHARE_FOR_THREE_FOLDS):
+        folds = 3
+    return split(task, folds=folds, seed=seed)
+
+
+def share_of_one_fit(task: Task, budget: float) -> float:
+    """Of the reference pipeline, on all rows."""
+    return task.rows * _seconds_per_row(task) / budget
 
 
 def first_sample(task: Task, splits: Splits, budget: float | None) -> Splits:

@@ -46,7 +46,7 @@ def test_a_stopped_run_keeps_its_outcomes_and_leaves_no_worker(tmp_path, sent, s
     ) as run:
         for _ in range(2):
             assert b" s " in run.stderr.readline()
-        workers = run.children()
+        workers = run.children(recursive=True)
         run.send_signal(getattr(signal, sent))
         assert b"Traceback" not in run.stderr.read()
         assert run.wait() == status

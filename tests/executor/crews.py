@@ -45,6 +45,8 @@ def crew_for(briefing, known=(), budget=HOUR, elapsed=0.0, **options):
 
 def trial_of(pipeline, error, /, splits=SPLITS, task=TASK, **fields):
     """One that is off by `error` on every row, or by each row's own."""
+    if not len(splits.validated):
+        return Trial(pipeline, splits, trial_of(pipeline, error).outcome, files=("all",))
     errors = np.broadcast_to(error, task.rows)
     losses = [np.sqrt(np.mean(errors[fold.validation] ** 2)) for fold in splits.folds]
     measured = outcome("new", pipeline.id, losses, splits.protocol, **fields)

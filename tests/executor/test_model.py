@@ -7,11 +7,13 @@ import pytest
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.folder import load_model, save_model
+from pipelore.executor.model import Member
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.predictions import new_label_notices, prediction_table
 from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
+from pipelore.pipelines.catalog import REFERENCE
 from tests.samples import customers, task_of
 
 FRAME = customers().replace({"y": {"no": 2, "yes": 7}}).astype({"y": int})
@@ -78,3 +80,10 @@ def test_a_newer_or_broken_model_says_what_to_do(model, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps({"pipelore_model_format": 99}))
     with pytest.raises(PipeloreError, match="newer Pipelore"):
         load_model(tmp_path)
+
+
+def test_a_fit_on_all_rows_counts_as_several_folds():
+    member = Member(
+        pipeline=REFERENCE, description="", weight=0.6, files=("all", "a", "b"), first_counts=4
+    )
+    assert member.shares() == pytest.approx({"all": 0.4, "a": 0.1, "b": 0.1})

@@ -5,7 +5,6 @@ from msgspec import structs
 
 from pipelore.executor.reinforcer import Reinforcer
 from pipelore.executor.standings import Standings
-from pipelore.executor.trials import Trial
 from pipelore.tables.folds import split
 from pipelore.tables.sizing import sampled
 from tests.executor.crews import trial_of
@@ -20,8 +19,6 @@ GOOD, POOR = regression_pipelines(2).values()
 def fitted(pipeline, splits, error):
     """A fit takes a second for each hundred rows."""
     rows = len(splits.folds[0].train)
-    if not len(splits.validated):
-        return Trial(pipeline, splits, trial_of(pipeline, 1, WHOLE, TASK).outcome, files=("all",))
     return trial_of(pipeline, error, splits, TASK, fit_seconds=rows / 100)
 
 

@@ -221,3 +221,17 @@ def test_a_large_table_is_tried_on_a_sample_and_its_winner_grows(store, pool):
     assert {each.trained for each in store.protocols()} > {100, 2_400}
     assert "on up to 3,000" in result.record.decisions[-1]
     assert result.record.score < 2.5
+
+
+def test_the_members_of_a_blend_are_fitted_on_every_row_too(run):
+    result = run(task_of(customers()), trials=2)
+    for member, part in zip(result.model.record.members, result.record.recipe.parts, strict=True):
+        assert part.is_refit
+        assert (len(member.files), member.first_counts) == (6, 4)
+
+
+@pytest.mark.parametrize(("classes", "algorithm"), [(3, "lightgbm"), (40, "extra_trees")])
+def test_many_classes_open_with_a_pipeline_that_is_quick_for_them(run, classes, algorithm):
+    frame = customers(rows=400).assign(y=[f"class {row % classes}" for row in range(400)])
+    result = run(task_of(frame), budget=1)
+    assert algorithm_of(shipped()[result.record.picks[0][0]]) == algorithm

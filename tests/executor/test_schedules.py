@@ -96,6 +96,15 @@ def test_every_eighth_pick_explores_and_repeats_with_its_seed(everything):
     assert first[7] != other[7]
 
 
+@pytest.mark.parametrize(
+    ("elapsed", "seconds", "is_refit"), [(10, 1, False), (60, 1, True), (10, 90, True)]
+)
+def test_a_heavy_member_is_refitted_once_waiting_is_a_risk(briefing, elapsed, seconds, is_refit):
+    schedule = Timed(crew_for(briefing, budget=100, elapsed=elapsed))
+    schedule.observe(trial_of(schedule.choose([]).pipeline, 1.0, fit_seconds=seconds))
+    assert (schedule.choose([]).splits is not None) == is_refit
+
+
 def test_the_first_trial_may_overrun_only_until_there_is_a_model(briefing):
     schedule = Timed(crew_for(briefing, budget=1, elapsed=2))
     first = schedule.choose([])
@@ -104,11 +113,12 @@ def test_the_first_trial_may_overrun_only_until_there_is_a_model(briefing):
     assert first.is_overdue()
 
 
-def test_a_search_that_no_longer_gains_stops_says_so_and_repeats_its_winner(everything):
+def test_a_search_that_no_longer_gains_stops_says_so_and_strengthens_its_winner(everything):
     schedule = Timed(crew_for(everything, restrictions=CATALOG_ONLY))
     picks = played(schedule, lambda number: 2.0 if 0 < number < 40 else 1.0)
-    assert [pick.pipeline for pick in picks[40:]] == [picks[0].pipeline] * 2
-    assert [pick.splits.protocol.seed for pick in picks[40:]] == [1, 2]
+    assert [pick.pipeline for pick in picks[40:]] == [picks[0].pipeline] * 3
+    assert len(picks[40].splits.folds[0].train) == TASK.rows
+    assert [pick.splits.protocol.seed for pick in picks[41:]] == [1, 2]
     assert "Stopped searching" in schedule.decisions[0]
 
 

@@ -1,12 +1,15 @@
 """Trials in real worker processes."""
 
+import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from pipelore.executor import launcher
 from pipelore.executor.bench import Bench
 from pipelore.executor.pool import WorkerPool
 from pipelore.executor.trials import Pick
@@ -74,12 +77,26 @@ def test_a_trial_that_never_started_is_no_outcome(pool):
     assert attempt(pool, Pick(REFERENCE, is_overdue=lambda: True)) == []
 
 
-def test_closing_leaves_no_worker():
-    before = set(psutil.Process().children())
-    with WorkerPool(2):
-        workers = set(psutil.Process().children()) - before
-    assert len(workers) == 2
+@pytest.mark.parametrize("platform", [sys.platform, "another"])
+def test_closing_leaves_no_worker(monkeypatch, platform):
+    monkeypatch.setattr(launcher, "sys", SimpleNamespace(**vars(sys) | {"platform": platform}))
+    before = set(psutil.Process().children(recursive=True))
+    with WorkerPool(2) as own:
+        [trial] = attempt(own, Pick(REFERENCE))
+        workers = set(psutil.Process().children(recursive=True)) - before
+    assert trial.outcome.status == "complete"
+    assert len(workers) == 2 + (platform == "linux")
     assert not any(worker.is_running() for worker in workers)
+
+
+def test_trials_go_on_if_the_process_that_workers_are_copied_from_dies():
+    before = set(psutil.Process().children())
+    with WorkerPool(1) as own:
+        for process in set(psutil.Process().children()) - before:
+            process.kill()
+            process.wait()
+        [trial] = attempt(own, Pick(REFERENCE))
+    assert trial.outcome.status == "complete"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import catalog
-from pipelore.pipelines.grammar import SLOTS, Grammar, draft_of, pipeline_of
+from pipelore.pipelines.grammar import SLOTS, Grammar, pipeline_of, sketch_of
 from pipelore.pipelines.plain import PLAIN
 from pipelore.pipelines.registry import algorithms, can_run, operators
 from tests.samples import customers, task_of
@@ -23,10 +23,10 @@ def grammar(problem, kinds=("numeric", "categorical"), has_gaps=True, allowed=No
 
 
 def completed(rules, choose):
-    draft = {}
-    while decision := rules.next_decision(draft):
-        draft[decision.name] = choose(decision)
-    return draft
+    sketch = {}
+    while decision := rules.next_decision(sketch):
+        sketch[decision.name] = choose(decision)
+    return sketch
 
 
 def around(problem, **wanted):
@@ -89,8 +89,8 @@ def test_any_series_of_choices_gives_a_pipeline_that_fits(seed):
 @pytest.mark.parametrize("problem", ["binary", "regression"])
 def test_the_catalog_lies_within_it(problem):
     for pipeline in catalog(problem):
-        draft = draft_of(pipeline)
-        assert pipeline_of(completed(grammar(problem), lambda d: draft[d.name])) == pipeline  # noqa: B023
+        sketch = sketch_of(pipeline)
+        assert pipeline_of(completed(grammar(problem), lambda d: sketch[d.name])) == pipeline  # noqa: B023
 
 
 def test_it_offers_only_what_has_work_to_do():

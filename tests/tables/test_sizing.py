@@ -13,7 +13,14 @@ TASK = task_of(
 
 @pytest.mark.parametrize(
     ("budget", "folds", "trained"),
-    [(None, 5, None), (40, 3, None), (10, 1, None), (4, 1, 4_000), (0.01, 1, 2_000)],
+    [
+        (200, 5, None),
+        (120, 3, None),
+        (None, 1, None),
+        (10, 1, None),
+        (4, 1, 4_000),
+        (0.01, 1, 2_000),
+    ],
 )
 def test_a_smaller_budget_buys_fewer_folds_and_then_fewer_rows(budget, folds, trained):
     protocol = first_sample(TASK, splits_for(TASK, budget, seed=0), budget).protocol
