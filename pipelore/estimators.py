@@ -22,6 +22,7 @@ from pipelore.executor.folder import save_model
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.pool import WorkerPool
+from pipelore.executor.predictions import drift_in
 from pipelore.executor.run import execute
 from pipelore.explaining.papers import papers_of
 from pipelore.metalearn.candidates import Restrictions
@@ -140,14 +141,16 @@ class _Estimator(BaseEstimator):
         """A frame's columns are found by name, and an array's by position."""
         check_is_fitted(self)
         frame = _as_frame(X)
-        if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
-            return frame
-        if frame.shape[1] != self.n_features_in_:
-            raise PipeloreError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return frame.set_axis(self._names, axis=1)
+        if not (hasattr(self, "feature_names_in_") and hasattr(X, "columns")):
+            if frame.shape[1] != self.n_features_in_:
+                raise PipeloreError(
+                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            frame = frame.set_axis(self._names, axis=1)
+        for finding in drift_in(self._model, frame):
+            warnings.warn(str(finding), stacklevel=3)
+        return frame
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

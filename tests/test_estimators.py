@@ -107,3 +107,10 @@ def test_a_single_pipeline_predicts_the_users_labels_by_itself():
 def test_labels_of_mixed_types_are_refused_before_the_run():
     with pytest.raises(PipeloreError, match="mix strings and numbers"):
         PipeloreClassifier(**QUICK).fit(parts()[0], np.array([1, "a"] * 100, dtype=object))
+
+
+def test_a_column_that_has_drifted_is_warned_of_at_prediction():
+    X, y = parts()
+    model = PipeloreClassifier(**QUICK).fit(X, y)
+    with pytest.warns(UserWarning, match="'spend' differs from the training table"):
+        model.predict(X.assign(spend=X["spend"] + 5))

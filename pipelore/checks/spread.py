@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 _BINS, _MOST_LABELS = 10, 20
-_FEWEST_ROWS = 30
+FEWEST_ROWS = 30
 _CHANCE_OF_AN_ALARM = 0.01  # over all of a table's columns, if nothing has changed
 _LEAST_SHIFT = 0.1
 
@@ -46,7 +46,7 @@ class Spread(msgspec.Struct, frozen=True, omit_defaults=True):
 def shifts(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> dict[str, float]:
     """The columns that are clearly spread otherwise, each with the share of rows that has moved."""
     found = {}
-    for name, spread in spreads.items() if len(rows) >= _FEWEST_ROWS else ():
+    for name, spread in spreads.items() if len(rows) >= FEWEST_ROWS else ():
         counts = np.array([spread.counts, spread.count(rows[name])])
         shares = counts / counts.sum(axis=1, keepdims=True)
         moved = np.abs(shares[0] - shares[1]).sum() / 2
@@ -75,7 +75,7 @@ def _chance_of_a_trend(counts: np.ndarray, spread: Spread) -> float:
     """A rank-sum test on the bins, which sees a shift in far fewer rows."""
     filled = counts[:, :-1]
     sizes, both = filled.sum(axis=1), filled.sum(axis=0)
-    if not spread.edges or sizes.min() < _FEWEST_ROWS / 2 or both.max() == both.sum():
+    if not spread.edges or sizes.min() < FEWEST_ROWS / 2 or both.max() == both.sum():
         return 1.0
     ranks = np.cumsum(both) - both / 2 - both.sum() / 2
     earlier, later = filled @ ranks / sizes

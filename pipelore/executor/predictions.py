@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipelore.checks.drift import drift_from_training
 from pipelore.checks.findings import Finding
+from pipelore.checks.spread import FEWEST_ROWS
 from pipelore.errors import PipeloreError
 from pipelore.executor.model import Model
 from pipelore.tables.columns import parse_columns
@@ -78,6 +79,6 @@ def new_label_notices(model: Model, cells: pd.DataFrame) -> Iterator[str]:
 
 
 def drift_in(model: Model, cells: pd.DataFrame) -> list[Finding]:
-    spreads = model.record.spreads
+    spreads = model.record.spreads if len(cells) >= FEWEST_ROWS else {}
     columns = [column for column in model.record.columns if column.name in spreads]
     return list(drift_from_training(spreads, parse_columns(columns, cells))) if columns else []

@@ -3,12 +3,17 @@
 Shapes name N past tasks, B new tasks, H heads, K patterns, P pipelines and T traits.
 """
 
+import warnings
+
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import SimpleConv
 
 from pipelore.metalearn.neighbourhood import OTHER_LINK_FEATURES
 from pipelore.metalearn.traits import TRAIT_FEATURES
+
+# Importing it uses a part of torch that is deprecated, which no user can do anything about.
+with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    from torch_geometric.nn import SimpleConv
 
 HEADS = 4  # and one more, which attends for run time
 
