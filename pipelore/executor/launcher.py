@@ -37,7 +37,7 @@ class Child:
     stdin: IO[bytes]
     stdout: IO[bytes]
     stderr: IO[bytes]  # a file, so that it never fills up
-    wait: Callable[[], int]
+    wait: Callable[[], int | None]
 
     def is_alive(self) -> bool:
         with suppress(psutil.NoSuchProcess):

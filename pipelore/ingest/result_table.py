@@ -65,7 +65,7 @@ class ResultTable:
         self.notices = list(cells.notices)
         self.roles: dict[str, list[str]] = {role: [] for role in _USUAL}
         for role in ("task", "target", "fold") if options.wide else _USUAL:
-            named = options.columns.get(role) or [cells.first_of(_USUAL[role].split())]
+            named = options.columns.get(role) or [cells.first_of(_USUAL[role].split()) or ""]
             self.roles[role] = [cells.column(name) for name in named if name]
         if options.wide and not self.roles["task"]:
             self.roles["task"] = cells.names[:1]
