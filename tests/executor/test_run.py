@@ -180,12 +180,9 @@ def test_a_single_pipeline_is_the_best_one_fitted_on_every_row(run):
     assert fitted[-1].doubt_ == 0.1 / 200
 
 
-def test_a_limit_on_latency_thins_the_bag_or_is_refused(run):
+def test_a_limit_on_latency_is_kept_or_refused(run):
     task = task_of(customers())
-    trials = []
-    run(task, lambda trial, _: trials.append(trial), pipelines=[LINEAR], max_latency=10**6)
-    limit = 3.5 * 1_000 * trials[0].row_seconds
-    assert 1 <= len(run(task, pipelines=[LINEAR], max_latency=limit).model.pickles) < 5
+    assert len(run(task, pipelines=[LINEAR], max_latency=10**6).model.pickles) == 6
     with pytest.raises(PipeloreError, match="Give a larger --max-latency"):
         run(task, pipelines=[LINEAR], max_latency=0.001)
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pipelore.executor.assembly import files_for
 from pipelore.executor.jobs import Fit
 from pipelore.executor.standings import Standings
 from pipelore.tables.folds import split
@@ -61,3 +62,10 @@ def test_a_blend_keeps_within_its_latency(seconds, members):
     standings = standings_of(*timed, row_seconds=seconds)
     assert [entry.pipeline for entry, _ in standings.lineup().members] == members
     assert bool(standings.objection(first_fold(0.1, row_seconds=0.5))) == (seconds < 0.5)
+
+
+@pytest.mark.parametrize(("seconds", "fits"), [(0.15, 1), (0.25, 2), (9, 3)])
+def test_a_limit_on_latency_thins_the_bag(seconds, fits):
+    standings = standings_of(replace(trial_of(A, 1.0), row_seconds=0.1), row_seconds=seconds)
+    [files] = files_for(standings.lineup(), standings).values()
+    assert len(files) == fits
