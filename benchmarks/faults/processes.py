@@ -6,13 +6,13 @@ import signal
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 
 import httpx
 import psutil
 
 from benchmarks.faults.site import Site
 from benchmarks.timing import serving
+from pipelore.executor.orphans import is_alive
 from pipelore.kg.location import open_store
 from pipelore.kg.snapshot import read_snapshot
 from pipelore.kg.starter import starter_files
@@ -40,7 +40,7 @@ def kills(site: Site, count: int) -> Counter[str]:
         tally["acknowledged"] += acknowledged
         tally["lost"] += max(0, acknowledged - (site.outcomes() - before))
         tally["workers"] += len(workers)
-        tally["workers left"] += sum(map(_is_alive, psutil.wait_procs(workers, timeout=2)[1]))
+        tally["workers left"] += sum(map(is_alive, psutil.wait_procs(workers, timeout=2)[1]))
         tally["scratch folders left"] += len(list(site.folder.glob("pipelore-*")))
         if line == bulk:
             site.finish(line)
@@ -104,9 +104,3 @@ def _wait_for(count: Callable[[], int], wanted: int, process: psutil.Popen) -> N
         if process.poll() is not None:
             raise RuntimeError(f"It ended too soon, with status {process.returncode}.")
         time.sleep(0.1)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False

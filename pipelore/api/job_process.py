@@ -2,7 +2,7 @@
 
 import sys
 import time
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -88,12 +88,13 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
             folder.tell("progress", {"share": percent / 100})
 
     with ExitStack() as stack:
-        store, solver = stack.enter_context(open_store(request.graph)), None
         if fields.format == "tasks":
             solving = fields.model_dump(include={"budget", "seed", "dry_run"})
-            solver = stack.enter_context(
-                open_solver(lambda: nullcontext(store), source.name, **solving)
-            )
+            opened = open_solver(lambda: open_store(request.graph), source.name, **solving)
+            solver = stack.enter_context(opened)
+            store = solver.store
+        else:
+            solver, store = None, stack.enter_context(open_store(request.graph))
         report = ingest(
             source,
             store,

@@ -156,16 +156,18 @@ def predict(
     from pipelore.tables.writing import as_csv, write_csv
 
     model = load_model(folder)
-    predicted = predict_file(model, table, sheet=given["sheet"], proba=proba, keep=given["keep"])
-    if out and out.exists() and out.samefile(table.expanduser()):
+    table = table.expanduser()
+    if out and out.exists() and table.exists() and out.samefile(table):
         raise PipeloreError(f"{out} is the table itself. Choose another --out.")
+    predicted = predict_file(model, table, sheet=given["sheet"], proba=proba, keep=given["keep"])
     for notice in (*predicted.notices, *map(str, predicted.findings)):
         note(notice)
     if out:
         write_csv(predicted.table, out)
         note(f"Wrote {len(predicted.table):,} predictions to {out}.")
     if as_json:
-        show_json(asdict(predicted.as_document()))
+        findings = list(map(asdict, predicted.findings))  # `asdict` of it all would copy every cell
+        show_json(vars(predicted.as_document()) | {"findings": findings})
     elif not out:
         click.echo(as_csv(predicted.table), nl=False)
 

@@ -39,11 +39,6 @@ class Child:
     stderr: IO[bytes]  # a file, so that it never fills up
     wait: Callable[[], int | None]
 
-    def is_alive(self) -> bool:
-        with suppress(psutil.NoSuchProcess):
-            return self.process.status() != psutil.STATUS_ZOMBIE
-        return False
-
     def kill(self) -> int | None:
         """Returns its exit status, if that can still be had."""
         with suppress(psutil.NoSuchProcess):

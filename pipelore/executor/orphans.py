@@ -15,11 +15,17 @@ def exit_with(parent: int, tidy_up: Callable[[], None] = lambda: None) -> thread
     return watcher
 
 
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def _watch(parent: int, tidy_up: Callable[[], None]) -> None:
     try:
         with suppress(psutil.NoSuchProcess):
             process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            while is_alive(process):
                 time.sleep(0.25)
         tidy_up()
     finally:

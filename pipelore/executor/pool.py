@@ -14,6 +14,7 @@ import joblib
 import psutil
 
 from pipelore.executor.launcher import Child, Launcher
+from pipelore.executor.orphans import is_alive
 
 if TYPE_CHECKING:
     from pipelore.executor.jobs import Failure, Fit, Job, Material
@@ -180,8 +181,9 @@ class _Worker:
 
     def _living_child(self) -> Child:
         """Or a dead one, if the pool is being closed."""
-        if self._child and (self._is_retired or (not self._is_killed and self._child.is_alive())):
-            return self._child
+        child = self._child
+        if child and (self._is_retired or (not self._is_killed and is_alive(child.process))):
+            return child
         with self._lock:
             self._kill()
         self.close_pipes()

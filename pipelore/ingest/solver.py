@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import starmap
 
@@ -36,7 +36,7 @@ _CORES_PER_TASK = 8
 
 @contextmanager
 def open_solver(
-    open_store: Callable[[], AbstractContextManager[Store]],
+    open_store: Callable[[], Store],
     source: str,
     *,
     budget: float | None = None,

@@ -19,10 +19,7 @@ from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
 from pipelore.documents import RunResult
 from pipelore.executor.folder import CODE_FILE, REPORT_FILE, load_model
-from pipelore.executor.predictions import (
-    Predictions,
-    predict_file,
-)
+from pipelore.executor.predictions import Predictions, predict_file
 from pipelore.ingest.intake import Report
 from pipelore.tables.writing import as_csv
 

@@ -148,7 +148,6 @@ class AddScores(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: Any) -> pd.DataFrame:
-        y = np.asarray(y)
         y = numbered(y, self.learner.classify)
         self.preparation_ = clone(self.preparation)
         self.learner_ = clone(self.learner).fit(as_matrix(self.preparation_.fit_transform(X, y)), y)
