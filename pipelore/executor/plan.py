@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
 from pipelore.tables.folds import Splits
-from pipelore.tables.given import overlaps, read_validation, with_validation
+from pipelore.tables.given import read_validation
 from pipelore.tables.sizing import DEFAULT_BUDGET, first_sample, splits_for
 from pipelore.tables.task import Task
 
@@ -29,14 +29,8 @@ def plan_run(task: Task, options: RunOptions) -> Plan:
     if options.validation is None:
         measured, whole = task, splits_for(task, budget, options.seed)
     else:
-        cells = read_validation(options.validation, options.validation_sheet, notices.append)
-        measured, whole = with_validation(task, cells, options.seed)
-        notices += overlaps(task, measured, cells)
-        if unscored := len(cells) - (measured.rows - task.rows):
-            notices.append(
-                f"Left out {unscored:,} of {len(cells):,} rows with no target or weight."
-            )
-        notices = [f"--validation: {notice}" for notice in notices]
+        given = options.validation, options.validation_sheet
+        measured, whole, notices = read_validation(task, *given, options.seed)
     if options.trials and options.budget:
         notices.append("A number of trials was given, so the budget is ignored.")
     return Plan(

@@ -24,7 +24,7 @@ from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.folds import Splits, on_every_row, split
-from pipelore.tables.given import read_validation, with_validation
+from pipelore.tables.given import read_validation
 from pipelore.tables.names import locate
 from pipelore.tables.protocol import Protocol
 from pipelore.tables.sizing import sampled
@@ -71,11 +71,9 @@ def rerun(
     task = _task(read, setup, run.metric)
     measured, given, first = task, None, recipe.parts[0].folds[0].protocol
     if first.scheme == "given":
-        cells = read_validation(
-            _file(validation, setup.validation, "--validation"),
-            setup.options.get("validation_sheet"),
-        )
-        measured, given = with_validation(task, cells, run.seed)
+        file = _file(validation, setup.validation, "--validation")
+        sheet = setup.options.get("validation_sheet")
+        measured, given, _ = read_validation(task, file, sheet, run.seed)
     splits = {
         each.protocol: _splits(measured, each.protocol, given)
         for part in recipe.parts

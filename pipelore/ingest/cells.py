@@ -23,6 +23,10 @@ class Cells:
         self.names: list[str] = self.frame.columns.tolist()
         self._habits = Habits(self.frame, self.frame.attrs.get(DELIMITER))
 
+    def told(self) -> list[str]:
+        """The notices, for a file that is read beside another."""
+        return [f"{self.file}: {notice}" for notice in self.notices]
+
     def column(self, name: str) -> str:
         return self.names[column_position(name, self.names)]
 

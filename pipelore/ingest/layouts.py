@@ -63,7 +63,9 @@ def wide_rows(table: ResultTable) -> Rows:
             f"{table.task_column!r} holds scores. The first column must name tasks."
         )
     columns, common = _pipeline_columns(table), table.frame().assign(status="", metric=0)
-    seconds_of = _seconds(Cells(options.seconds), common["task"]) if options.seconds else None
+    times = options.seconds and Cells(options.seconds)
+    seconds_of = _seconds(times, common["task"]) if times else None
+    table.notices += times.told() if times else []
     frames = []
     for place, column in enumerate(columns):
         frame = _with_values(cells, common, column).assign(pipeline=place)

@@ -62,7 +62,9 @@ class TaskFacts:
             cells, key_column, others | {key_column: "task"} | self._assign_roles(cells, defaults)
         )
         lacking = len(tasks) - named[key_column]
-        return [f"{cells.file} has no row for {lacking:,} of the tasks."] if lacking else []
+        if lacking:
+            cells.notices.append(f"It has no row for {lacking:,} of the tasks.")
+        return cells.told()
 
     def check_columns(self) -> None:
         if self._unfound:
@@ -121,8 +123,12 @@ class TaskFacts:
         for column, role in role_of.items():
             means = pd.Series()
             if role in ("", *_COUNTS):
-                numbers = tasks.assign(number=cells.numbers(column)[0][rows])
+                values, unread = cells.numbers(column)
+                numbers = tasks.assign(number=values[rows])
                 means = numbers.groupby(["key", "target"])["number"].mean().dropna()
+                if unread.any() and not means.empty:
+                    word = cells.labels(column)[unread.argmax()]
+                    cells.notices.append(f"Took {word!r} in {column!r} for a missing number.")
             for task, value in means.items():
                 self._qualities[task][role or column] = value
             if role or means.empty:

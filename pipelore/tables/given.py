@@ -1,6 +1,5 @@
 """Validate on a table that the user gives, in place of folds."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -22,15 +21,23 @@ _PERIODS = 10
 
 
 def read_validation(
-    table: TableSource, sheet: str | None, on_notice: Callable[[str], None] = lambda _: None
-) -> pd.DataFrame:
-    def renamed(message: str) -> str:
-        return message.replace("with --sheet", "with --validation-sheet")
-
+    task: Task, table: TableSource, sheet: str | None, seed: int
+) -> tuple[Task, Splits, list[str]]:
+    """As `with_validation`, and notices. Every message says which of the two tables it is about."""
+    notices: list[str] = []
     try:
-        return read_cells(table, sheet=sheet, on_notice=lambda each: on_notice(renamed(each)))
+        cells = read_cells(table, sheet=sheet, on_notice=notices.append)
+        joined, splits = with_validation(task, cells, seed)
+        notices += _overlaps(task, joined, cells)
     except PipeloreError as error:
-        raise type(error)(renamed(str(error))) from error
+        raise type(error)(_attributed(str(error))) from error
+    if unscored := len(cells) - (joined.rows - task.rows):
+        notices.append(f"Left out {unscored:,} of {len(cells):,} rows with no target or weight.")
+    return joined, splits, list(map(_attributed, notices))
+
+
+def _attributed(message: str) -> str:
+    return f"--validation: {message}".replace("with --sheet", "with --validation-sheet")
 
 
 def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, Splits]:
@@ -44,7 +51,7 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
         given = frame[task.weight].astype(float)
         weights = np.r_[task.truth.weights, given / given.mean()]
     if frame.empty:
-        raise PipeloreError(f"The --validation table has no row with a {task.target!r} to score.")
+        raise PipeloreError(f"The table has no row with a {task.target!r} to score.")
     y = _numbered(task, frame[task.target])
     truth = Truth(np.r_[task.truth.y, y], weights, task.truth.positive)
     rows = np.arange(len(truth.y))
@@ -64,7 +71,7 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
     return joined, Splits(protocol, (fold,), units, _related(task, cells.iloc[frame.index]))
 
 
-def overlaps(task: Task, joined: Task, cells: pd.DataFrame) -> list[str]:
+def _overlaps(task: Task, joined: Task, cells: pd.DataFrame) -> list[str]:
     """Notices of what a validation table shares with `task`. A near copy of it is refused."""
     hashes = pd.util.hash_pandas_object(
         pd.concat([joined.features, pd.Series(joined.truth.y)], axis=1), index=False
@@ -74,8 +81,8 @@ def overlaps(task: Task, joined: Task, cells: pd.DataFrame) -> list[str]:
     copied = given.isin(trained).mean() - trained.duplicated(keep=False).mean()
     if copied > _MOSTLY:
         raise PipeloreError(
-            "Most rows of the --validation table are in the training table too, so their score "
-            "would mean nothing. Remove them from one of the two."
+            "Most rows are in the training table too, so their score would mean nothing. Remove "
+            "them from one of the two."
         )
     shared = [f"{copied:.0%} of its rows are copies of training rows"] if copied > _NOTABLY else []
     names = {folded(name) for name in cells.columns}
@@ -110,8 +117,8 @@ def _numbered(task: Task, values: pd.Series) -> np.ndarray:
     numbers = pd.Index(known.astype(object)).get_indexer(values.astype(object))
     if (numbers < 0).any():
         raise PipeloreError(
-            f"The --validation table has the class {values.iloc[numbers.argmin()]!r}, which the "
-            "training table lacks. Add rows of it there, or remove them here."
+            f"The table has the class {values.iloc[numbers.argmin()]!r}, which the training table "
+            "lacks. Add rows of it there, or remove them here."
         )
     return numbers
 
@@ -122,6 +129,6 @@ def _require_a_score(task: Task, truth: Truth) -> None:
     score = task.metric.score(truth, guess)
     if score is None or not np.isfinite(score):
         raise PipeloreError(
-            f"The {task.target!r} of the --validation table leaves {task.metric.label} undefined. "
-            "Give rows with more of its values, or choose another --metric."
+            f"The table's {task.target!r} leaves {task.metric.label} undefined. Give rows with "
+            "more of its values, or choose another --metric."
         )

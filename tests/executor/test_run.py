@@ -116,6 +116,13 @@ def test_a_validation_table_that_cannot_be_scored_is_refused(labels, message):
         plan_run(task, RunOptions(validation=table))
 
 
+def test_a_bad_cell_is_blamed_on_the_validation_table():
+    table = customers(seed=1).astype({"age": str})
+    table.loc[2, "age"] = "about 40"
+    with pytest.raises(PipeloreError, match=r"^--validation: Column 'age' has 'about 40' in row 3"):
+        plan_run(task_of(customers()), RunOptions(validation=table))
+
+
 def test_a_validation_table_must_not_be_the_training_table():
     task = task_of(customers(), time="joined")
     with pytest.raises(PipeloreError, match="in the training table too"):

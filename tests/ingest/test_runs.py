@@ -189,6 +189,18 @@ def test_a_wide_table_with_times_and_meta_features(ingest):
     assert tasks["7"].profile.keys() - tasks["8"].profile.keys() == {"outside_skew"}
 
 
+def test_notices_about_the_files_beside_the_results_name_them(ingest):
+    Path("times.csv").write_text("Run times\n\ntask,forest,knn\na,3,4\nb,1,2\n")
+    Path("sizes.csv").write_text("task,skew\na,1\nc,about 2\n")
+    options = "--wide --metric logloss --seconds times.csv --features sizes.csv"
+    title, *others = ingest("task,forest,knn\na,0.1,0.3\nb,0.2,0.4\n", options).json["notices"]
+    assert title.startswith("times.csv: ")
+    assert others[:2] == [
+        "sizes.csv: Took 'about 2' in 'skew' for a missing number.",
+        "sizes.csv: It has no row for 1 of the tasks.",
+    ]
+
+
 def test_settings_in_columns_make_a_runnable_pipeline(ingest):
     content = "task,model,max_depth,auc\na,RandomForestClassifier,3,0.8\na,mystery,3,0.7\n"
     assert ingest(content, "--column setting=max_depth").json["runnable"] == 1
