@@ -10,18 +10,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, Self
 
-import joblib
 import psutil
 
 from pipelore.executor.launcher import Child, Launcher
+from pipelore.executor.machine import MEGABYTE, affordable_workers, total_megabytes
 from pipelore.executor.orphans import is_alive
 
 if TYPE_CHECKING:
     from pipelore.executor.jobs import Failure, Fit, Job, Material
 
 _WATCH_SECONDS = 0.02
-_MEGABYTE = 2**20
-_MEGABYTES_PER_WORKER = 700
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,8 @@ class WorkerPool:
 
     def __init__(self, size: int | None = None, megabytes: float | None = None) -> None:
         """`megabytes` is for all the workers together. Beyond it, the largest is killed."""
-        self.size = _size(size)
-        self.megabytes = megabytes or 0.8 * psutil.virtual_memory().total / _MEGABYTE
+        self.size = size if size and size > 0 else affordable_workers()
+        self.megabytes = megabytes or 0.8 * total_megabytes()
         self._launcher = Launcher(self.size)
         self._workers = [_Worker(self._launcher) for _ in range(self.size)]
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
@@ -139,7 +137,7 @@ class _Worker:
             _send(child, job)
             pickle.load(child.stdout)
             watch.cpu_at_start = _cpu_seconds(child)
-            watch.megabytes_at_start = child.process.memory_info().rss / _MEGABYTE
+            watch.megabytes_at_start = child.process.memory_info().rss / MEGABYTE
             result = pickle.load(child.stdout)
             self.measure()
         except (EOFError, OSError, pickle.UnpicklingError, psutil.Error):
@@ -157,7 +155,7 @@ class _Worker:
         with self._lock, contextlib.suppress(psutil.Error):
             if (watch := self._watch) is None or self._child is None or self._is_killed:
                 return None
-            watch.megabytes = self._child.process.memory_info().rss / _MEGABYTE
+            watch.megabytes = self._child.process.memory_info().rss / MEGABYTE
             watch.peak_megabytes = max(watch.peak_megabytes, watch.megabytes)
             if watch.cpu_at_start is not None:
                 watch.seconds = _cpu_seconds(self._child) - watch.cpu_at_start
@@ -222,12 +220,3 @@ def _cause_of_death(child: Child, status: int | None, watch: _Watch) -> "Failure
         )
     message = f"Its worker process died with status {status}. {child.last_words()}"
     return Failure("failed", "Crash", message.strip(), watch.seconds)
-
-
-def _size(wanted: int | None) -> int:
-    """`wanted` if it is positive, or else a worker for each core that there is memory for."""
-    if wanted and wanted > 0:
-        return wanted
-    affordable = psutil.virtual_memory().available // (_MEGABYTES_PER_WORKER * _MEGABYTE)
-    # Unlike the standard library, joblib honours a container's CPU quota.
-    return max(1, min(joblib.cpu_count(), affordable))
