@@ -45,6 +45,11 @@ def listed(names: Sequence[object], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as `1 row` or `1,200 rows`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def require_extra(extra: str) -> None:
     if not all(map(find_spec, _MODULES_OF_EXTRAS[extra])):
         raise PipeloreError(f"This needs the {extra} extra: pip install 'pipelore[{extra}]'")

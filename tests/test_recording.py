@@ -91,7 +91,7 @@ def test_an_optuna_study(estimator, runnable):
 
 def test_repeats_are_averaged_aloud_and_scorers_are_kept_apart():
     search = GridSearchCV(DecisionTreeClassifier(splitter="random"), {"random_state": [1, 2]})
-    with pytest.warns(UserWarning, match="1 results were averaged"):
+    with pytest.warns(UserWarning, match="Averaged 1 result with"):
         record_search(search.fit(X, Y), NUMBERS, "y", starter=False)
     assert list(losses().values()) == pytest.approx(
         [1 - search.cv_results_["mean_test_score"].mean()]

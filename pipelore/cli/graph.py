@@ -8,7 +8,7 @@ import click
 
 from pipelore.cli.options import PATH, common_options, graph_from
 from pipelore.cli.terminal import note, show, show_json
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, counted
 
 
 @click.command()
@@ -25,7 +25,7 @@ def stats(as_json: bool, **given: Any) -> None:
     show([f"{'Graph':<15} {store.location}"])
     show(f"{name.replace('_', ' ').capitalize():<15} {count:,}" for name, count in counts.items())
     for place, (source, count) in enumerate(sources.items()):
-        show([f"{'' if place else 'Sources':<15} {source} ({count:,} outcomes)"])
+        show([f"{'' if place else 'Sources':<15} {source} ({counted(count, 'outcome')})"])
 
 
 @click.command()
@@ -69,10 +69,11 @@ def forget(task: str | None, source: str | None, as_json: bool, **given: Any) ->
     with graph_from(given) as store:
         if source is None:
             gone = forget_task(store, str(task))
-            line = f"Forgot {gone.name} ({gone.task}) and its {gone.outcomes:,} outcomes."
+            line = f"Forgot {gone.name} ({gone.task}) and its {counted(gone.outcomes, 'outcome')}."
         else:
             gone = forget_source(store, source)
-            line = f"Forgot {source}, with {gone.outcomes:,} outcomes and {gone.tasks:,} tasks."
+            held = f"{counted(gone.outcomes, 'outcome')} and {counted(gone.tasks, 'task')}"
+            line = f"Forgot {source}, with {held}."
     if as_json:
         show_json(gone._asdict())
         return

@@ -17,7 +17,7 @@ from pipelore.cli.options import (
     together,
 )
 from pipelore.cli.terminal import note, progress_bar, show, show_json
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, counted
 from pipelore.pairs import lists_in
 
 if TYPE_CHECKING:
@@ -195,7 +195,8 @@ def snapshot(file: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
     if as_json:
         show_json({"tasks": tasks, "outcomes": outcomes, "dry_run": dry_run})
     else:
-        show([f"{'Would add' if dry_run else 'Added'} {tasks:,} tasks and {outcomes:,} outcomes."])
+        added = f"{counted(tasks, 'task')} and {counted(outcomes, 'outcome')}"
+        show([f"{'Would add' if dry_run else 'Added'} {added}."])
 
 
 def _take_in(source: "Source", given: dict[str, Any], *, solves: bool = False) -> None:
@@ -232,11 +233,10 @@ def _show(report: "Report", as_json: bool) -> None:
     if as_json:
         show_json(asdict(report))
     else:
-        facts = [f"{report.outcomes:,} outcomes on {report.tasks:,} tasks"]
+        facts = [f"{counted(report.outcomes, 'outcome')} on {counted(report.tasks, 'task')}"]
         if report.pipelines:
-            facts.append(
-                f"{report.pipelines:,} pipelines, of which {report.runnable:,} can run here"
-            )
+            pipelines = counted(report.pipelines, "pipeline")
+            facts.append(f"{pipelines}, of which {report.runnable:,} can run here")
         line = f"{'Would add' if dry_run else 'Added'} {' and '.join(facts)}, as {report.source}."
         show([line + (f" The graph had {report.known:,} already." if report.known else "")])
     if errors:

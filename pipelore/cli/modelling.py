@@ -20,7 +20,7 @@ from pipelore.cli.options import (
     task_options,
 )
 from pipelore.cli.terminal import note, show, show_json
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, counted
 
 
 @click.command()
@@ -164,7 +164,7 @@ def predict(
         note(notice)
     if out:
         write_csv(predicted.table, out)
-        note(f"Wrote {len(predicted.table):,} predictions to {out}.")
+        note(f"Wrote {counted(len(predicted.table), 'prediction')} to {out}.")
     if as_json:
         findings = list(map(asdict, predicted.findings))  # `asdict` of it all would copy every cell
         show_json(vars(predicted.as_document()) | {"findings": findings})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
+from pipelore.errors import counted
 from pipelore.executor.leaderboard import TrialRow
 from pipelore.metalearn.recommender import Briefing, Recommendation
 from pipelore.tables.task import UNUSABLE_KINDS, Task
@@ -27,7 +28,9 @@ def of_recommendations(
     yield from of_findings(briefing.findings)
     yield ""
     past = briefing.adviser.neighbours
-    yield f"Most worth trying, by {past:,} past tasks:" if past else "In the default order:"
+    yield (
+        f"Most worth trying, by {counted(past, 'past task')}:" if past else "In the default order:"
+    )
     for number, each in enumerate(recommendations, start=1):
         yield ""
         yield from _wrapped(f"{number:>2}. ", each.description)
@@ -86,7 +89,7 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
     yield f"Report    {folder / REPORT_FILE}"
     kept = "written to the graph" if plan.options.write else "not written to the graph"
     kept = "not all in the graph yet" if result.trouble else kept
-    yield f"Run       {result.record.id}: {len(rows)} pipeline{'s' * (len(rows) > 1)} tried, {kept}"
+    yield f"Run       {result.record.id}: {counted(len(rows), 'pipeline')} tried, {kept}"
 
 
 def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.checks.findings import Finding
+from pipelore.errors import counted
 from pipelore.executor.blend import Bounds, fit_blend
 from pipelore.executor.entries import Entry
 from pipelore.executor.options import RunOptions
@@ -123,8 +124,8 @@ def summary(
     yield from schedule.decisions
     if precedent.settled and not plan.options.pipelines:
         yield (
-            f"The graph knows how {len(precedent.settled)} pipelines did on this task, so its "
-            "winners were fitted again and the others skipped."
+            f"The graph knows how {counted(len(precedent.settled), 'pipeline')} did on this task, "
+            "so its winners were fitted again and the others skipped."
         )
         if plan.splits.protocol.folds == 1:
             yield "They had won on the same held-out rows, so the score is a little optimistic."
@@ -138,7 +139,7 @@ def summary(
     if crew.reinforcer.is_required and not all(each.refit for each in members):
         yield "The budget left no time to fit the whole model on all rows. A larger one would."
     if repeated := sum(bool(each.repeats) for each in members):
-        yield f"Of the blend's {len(members)} pipelines, {repeated} were repeated on other folds."
+        yield f"Repeated {counted(repeated, 'pipeline')} of the blend on other folds."
     if plan.options.goal is not None and not schedule.has_met_the_goal:
         yield f"The run ended without having met the goal of {plan.options.goal:g}."
 

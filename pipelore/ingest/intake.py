@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec import structs
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, counted
 from pipelore.identity import content_id
 from pipelore.ingest.qualities import Qualities
 from pipelore.ingest.source import (
@@ -80,7 +80,7 @@ def ingest(
             for task, outcomes in solver.solve_each(to_solve):
                 intake.count(task.id, len(outcomes))
                 intake.report.unfinished += sum(each.status != "complete" for each in outcomes)
-                on_notice(f"{task.name}: {len(outcomes)} new outcomes")
+                on_notice(f"{task.name}: {counted(len(outcomes), 'new outcome')}")
         else:
             for each, splits in to_solve:
                 intake.count(each.task.id, len(solver.untried(each.task, splits)) if solver else 0)
@@ -144,16 +144,16 @@ class _Intake:
 
     def remarks(self) -> Iterator[str]:
         if unfinished := self.report.unfinished:
-            yield f"{unfinished:,} of the outcomes failed or lack folds, so have no rank."
+            yield f"No rank for {counted(unfinished, 'outcome')} that failed or lacked folds."
         if repeats := self.report.repeats:
             yield (
-                f"{repeats:,} results were averaged with others of the same pipeline. Seeds "
+                f"Averaged {counted(repeats, 'result')} with others of the same pipeline. Seeds "
                 "and choices of columns do not tell pipelines apart."
             )
         for source, count in self._differing.items():
             yield (
-                f"{count:,} outcomes have other scores in the graph, which keeps them. To replace "
-                f"them, first remove their whole batch: pipelore forget --source {quote(source)}"
+                f"The graph keeps the other scores that it has for {counted(count, 'outcome')}. To "
+                f"replace them, first remove their batch: pipelore forget --source {quote(source)}"
             )
 
     def take_in(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from pipelore.errors import PipeloreError, require_extra, unknown_name
+from pipelore.errors import PipeloreError, counted, require_extra, unknown_name
 from pipelore.ingest.manifest import read_manifest
 from pipelore.ingest.outlines import Outline, outline_from_log, outline_from_text, value_in
 from pipelore.ingest.scales import Direction, Scale, is_on_training_rows, scale_of
@@ -211,9 +211,10 @@ def _read(
     yield from map(Suggested, unscored)
     if unscored and metric:
         lack = f"no {metric!r}" if task else "no table"
-        yield Notice(f"{experiment.name}: {len(unscored):,} runs have {lack}, so are candidates.")
+        some = counted(len(unscored), "run")
+        yield Notice(f"{experiment.name}: took only the pipelines of {some} with {lack}.")
     if unfinished := len(runs) - len(finished):
-        yield Notice(f"{experiment.name}: left out {unfinished:,} runs that did not finish.")
+        yield Notice(f"{experiment.name}: left out {counted(unfinished, 'unfinished run')}.")
 
 
 def _value(run: Any, metric: str) -> float | None:

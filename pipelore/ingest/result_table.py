@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from pipelore.errors import PipeloreError, unknown_name
+from pipelore.errors import PipeloreError, counted, unknown_name
 from pipelore.ingest import task_facts
 from pipelore.ingest.cells import Cells, key_of
 from pipelore.ingest.scales import Direction, is_on_training_rows
@@ -98,7 +98,7 @@ class ResultTable:
         labels = self.cells.labels(column)
         found = np.array([is_unwanted(key_of(each)) for each in labels.categories])[labels.codes]
         if count := (found & self.kept).sum():
-            self.notices.append(f"Left out {count:,} rows {what}.")
+            self.notices.append(f"Left out {counted(int(count), 'row')} {what}.")
             self.kept &= ~found
 
     def targets(self) -> pd.Categorical | str:

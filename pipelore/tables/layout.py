@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, counted
 from pipelore.tables.limits import check_shape
 from pipelore.tables.notation import Habits, read_quantity
 from pipelore.tables.spelling import MISSING
@@ -134,7 +134,7 @@ class Layout:
             else:
                 remedy = "Name every column, and put quotes around a cell that holds the separator"
             raise PipeloreError(
-                f"Row {number} of {self._name} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
+                f"Row {number} of {self._name} has {counted(len(row), 'cell')}, but the "
                 f"header has {width}. {remedy}."
             )
         return row[:width] + [""] * (width - len(row))

@@ -106,7 +106,7 @@ def test_a_run_without_the_score_is_only_a_candidate(ingest, pipelore):
 def test_a_manifest_maps_experiments_and_a_search_counts_by_its_children(ingest):
     Path("map.csv").write_text("Experiment,table,target\nTuning,january.csv,y\n")
     reply = ingest("--manifest map.csv --metric mean_test_score --direction higher --no-starter")
-    assert "churn: 5 runs have no table" in reply.err
+    assert "churn: took only the pipelines of 5 runs with no table" in reply.err
     assert sorted(name.partition(" after")[0] for name in stored_outcomes()["description"]) == [
         "DecisionTreeClassifier (max depth 1)",
         "DecisionTreeClassifier (max depth 9)",

@@ -171,7 +171,7 @@ def test_the_winner_of_a_small_unrelated_field_is_not_recommended(pipelore):
 def test_rows_are_filtered_and_imputed_ones_never_count(ingest):
     rows = "a,x,0.9,FALSE,us\na,y,0.8,TRUE,us\nb,x,0.7,false,eu\nc,x,0.6,false,us\n"
     reply = ingest(f"task,model,auc,imputed,team\n{rows}", "--where team=US --skip task=c")
-    assert "Left out 1 rows marked as imputed" in reply.err
+    assert "Left out 1 row marked as imputed" in reply.err
     assert losses() == {("a", "x"): 0.1}
 
 
