@@ -93,11 +93,14 @@ def _describe_numbers(numbers: np.ndarray) -> dict[str, float]:
     if not numbers.size:
         return {}
     numbers = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
-    skews = np.log1p(np.abs(MFEStatistical.ft_skewness(numbers)))
+    # By the sample's standard deviation, as in pymfe, whose own versions are slow.
+    scores = numbers / numbers.std(axis=0, ddof=1)
+    cubes = scores * scores * scores
+    skews, kurtoses = np.log1p(np.abs(cubes.mean(axis=0))), (cubes * scores).mean(axis=0) - 3
     return {
         "mean_log_skew": skews.mean(),
         "largest_log_skew": skews.max(),
-        "mean_kurtosis": np.arcsinh(MFEStatistical.ft_kurtosis(numbers)).mean(),
+        "mean_kurtosis": np.arcsinh(kurtoses).mean(),
         "mean_quartile_range": MFEStatistical.ft_iq_range(numbers).mean(),
         "share_with_outliers": MFEStatistical.ft_nr_outliers(numbers) / numbers.shape[1],
         "log_sparsity": np.log(MFEStatistical.ft_sparsity(numbers) + 1e-3).mean(),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.pipelines import preparation
@@ -79,11 +80,12 @@ def draw_sample(task: Task) -> Sample | None:
     truth = Truth(y, task.truth.weights)
     numeric = [place for place, column in enumerate(columns) if column.kind == "numeric"]
     numbers = seen.iloc[:, numeric[:_MOST_COLUMNS_KEPT]]
+    medians = numbers.median().fillna(0.0).to_numpy()
     return Sample(
         classify=bool(task.classes),
         train=Part(X[:, kept], truth[train]),
         validation=Part(as_matrix(encoder.transform(unseen))[:, kept], truth[validation]),
-        numbers=as_matrix(numbers.fillna(numbers.median()).fillna(0.0)),
+        numbers=as_matrix(pd.DataFrame(np.where(numbers.isna(), medians, numbers))),
     )
 
 

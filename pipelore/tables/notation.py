@@ -32,6 +32,8 @@ NOTATIONS = {
 _TRIED = {"numeric": ("point", "comma", "clock"), "date": ("dmy", "mdy")}
 _OPPOSITES = {"point": "comma", "comma": "point", "dmy": "mdy", "mdy": "dmy"}
 _READERS = {"numeric": read_numerals, "date": read_dates}
+_NUMBERED = r"(?is).*\d.*|.?inf(?:inity)?"
+_CODE = r"(?i)[a-pr-z]-?\d.*|.*_.*"  # as in `B4` and `class_1`, but `Q1 2024` is a date
 _ROWS_CONSULTED = 200
 _FITTING_SHARE = 0.8
 
@@ -114,7 +116,7 @@ def read_quantity(
     is_plain = quantity == "numeric" and notation != "comma"
     if is_plain and (values := read_plain(text)) is not None:
         return Reading(values.copy(), unread=nothing)
-    if not matches(text, r"(?is).*\d.*|.?inf(?:inity)?").any():
+    if not (matches(text, _NUMBERED) & ~matches(text, _CODE)).any():
         # Most columns of labels stop here, before the costly patterns are compiled.
         blank = np.full(len(text), None, dtype=float if quantity == "numeric" else DATE_DTYPE)
         return Reading(blank, unread=text.is_valid().to_numpy(zero_copy_only=False))

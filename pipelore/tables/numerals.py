@@ -75,6 +75,8 @@ def without_unit(text: pa.Array, unit: str) -> pa.Array:
 
 def unit_signs(text: pa.Array) -> list[str]:
     """The currency and percent signs on these numbers. Beside a %, having no sign counts too."""
+    if not pc.match_substring_regex(text, r"[^-\d.]").true_count:
+        return []
     is_signed = matches(text, rf".*(?:{_CURRENCY}|%).*")
     [found] = pc.extract_regex(text.filter(is_signed), rf"(?P<sign>{_CURRENCY}|%)").flatten()
     signs = sorted(found.unique().to_pylist())
