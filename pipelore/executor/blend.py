@@ -20,6 +20,7 @@ from pipelore.tables.metrics import (
 from pipelore.tables.task import Task
 
 _ROUNDS, _SHORTLIST = 20, 24
+_RIVALS, _MOST_OF_ITS_OWN_NOISE = 5, 0.7
 _MOST_ROWS, _MOST_CALIBRATED_CELLS = 20_000, 100_000
 _PARTS_OF_A_HOLDOUT = 3
 _WIDEST_LOG_SHARPNESS, _USUAL_LOG_SHARPNESS = 0.7, 0.2
@@ -149,20 +150,30 @@ def _smoothly(
 def _greedy_weights(
     predictions: np.ndarray, truth: Truth, metric: Metric, costs: np.ndarray | None
 ) -> np.ndarray:
+    """Each round adds what most lowers the loss plus its noise times the weights' sum of squares.
+
+    So the weight is shared among predictions that these rows cannot tell apart.
+    """
     values, loss_of = _smoothly(predictions, truth, metric)
     weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
     # Among many, some poor prediction would happen to fit the others' errors.
-    shortlist = np.sort(np.argsort(loss_of(values) @ weights, kind="stable")[:_SHORTLIST])
+    shortlist = np.argsort(loss_of(values) @ weights, kind="stable")[:_SHORTLIST]
     values, costs = values[shortlist], None if costs is None else costs[shortlist]
+    noise = _noise(loss_of(values[: 1 + _RIVALS]) * weights)
     counts, total = np.zeros(len(values)), np.zeros(len(truth.y))
-    best_loss, best_counts = np.inf, counts
     for size in range(1, _ROUNDS + 1):
-        losses = loss_of((total + values) / size) @ weights
+        losses = loss_of((total + values) / size) @ weights + noise * 2 * counts / size**2
         if costs is not None:
             losses[(counts == 0) & (costs > 1 - costs @ (counts > 0))] = np.inf
         chosen = int(losses.argmin())
         counts[chosen] += 1
         total += values[chosen]
-        if size == 1 or losses[chosen] < best_loss:
-            best_loss, best_counts = losses[chosen], counts.copy()
-    return np.bincount(shortlist, best_counts / best_counts.sum(), len(predictions))
+    return np.bincount(shortlist, counts / _ROUNDS, len(predictions))
+
+
+def _noise(losses: np.ndarray) -> float:
+    """The standard error of the first's total lead over its rivals, from [predictions, rows]."""
+    first, rivals = losses[0], losses[1:]
+    spread = np.median((rivals - first).std(axis=1)) if len(rivals) else 0.0
+    # The noise of rivals that are far behind must not earn them a share.
+    return float(min(spread, _MOST_OF_ITS_OWN_NOISE * first.std()) * math.sqrt(len(first)))

@@ -18,6 +18,18 @@ def test_errors_that_cancel_are_blended_and_a_useless_trial_is_not():
     assert blend.weights.tolist() == [0.5, 0.5, 0]
 
 
+def test_trials_that_the_rows_cannot_tell_apart_share_the_weight():
+    random = np.random.default_rng(0)
+    y, alike = random.normal(size=60), random.normal(0, 0.1, size=(4, 60))
+    assert fit_blend(alike, Truth(y), METRICS["rmse"]).weights.max() <= 0.6
+
+
+def test_a_nearly_exact_trial_shares_nothing_with_a_poor_one():
+    random = np.random.default_rng(0)
+    predictions = random.normal(size=(2, 30)) * [[0.01], [1.0]]
+    assert fit_blend(predictions, Truth(np.zeros(30)), METRICS["rmse"]).weights.tolist() == [1, 0]
+
+
 def test_the_threshold_for_f1_is_tuned():
     y = (np.arange(100) >= 95).astype(int)
     timid = as_probabilities(np.where(y, 0.2, 0.02))[None]
