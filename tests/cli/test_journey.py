@@ -90,7 +90,7 @@ def test_a_manifest_is_solved_exported_and_moved(pipelore, graph_location):
     reply = pipelore("ingest tasks tasks.csv --budget 2 --no-starter")
     assert reply.status == 2
     assert "tasks.csv, row 2" in reply.err
-    assert f"on 1 tasks, as manifest:{Path.cwd().name}/tasks.csv" in reply.out
+    assert f"on 1 task, as manifest:{Path.cwd().name}/tasks.csv" in reply.out
 
     assert pipelore("export all.jsonl.gz --outcomes outcomes.csv").status == 0
     outcomes = pd.read_csv("outcomes.csv")
