@@ -51,7 +51,7 @@ def test_every_link_leads_somewhere():
 def test_the_manual_has_every_option_and_no_other():
     text = "\n".join(text for page, text in PAGES.items() if page.name != "benchmarks.md")
     real = {o for line in current() if line.startswith("command") for o in re.findall(OPTION, line)}
-    assert set(re.findall(OPTION, text)) == real
+    assert set(re.findall(OPTION, re.sub(r"pip install [^`\n]*", "", text))) == real
 
 
 @pytest.mark.usefixtures("loans")
