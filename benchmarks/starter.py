@@ -109,8 +109,10 @@ def profile_again(store: Store, corpus: Path, folder: Path) -> None:
     stored = {task.name: task for task in store.tasks()}
     for entry in entries_of(corpus):
         if known := stored.get(entry.cells["task"]):
-            fresh = profiled_record(entry.task())
-            store.write(Batch(tasks=[structs.replace(fresh, provenance=known.provenance)]))
+            fresh = profiled_record(entry.task(), known.provenance)
+            # The time that probes are charged must be from the machine that timed the trials.
+            fresh = structs.replace(fresh, profile_seconds=known.profile_seconds)
+            store.write(Batch(tasks=[fresh]))
     write_tasks(store, store.task_revisions(), folder)
 
 
