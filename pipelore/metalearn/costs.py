@@ -14,10 +14,23 @@ _OWN_PENALTY = 0.5
 _LOG_TIME_LEFT = 0.5  # a guess at how much longer a killed trial would have run
 _LOG_BOUNDS = -7, 16  # a profile may lie far from every task that was timed
 _QUADRATIC_FROM_ROWS = 2_000
-_FIELDS = (
-    *("log_all_levels", "share_text", "log_classes", "is_multiclass", "is_regression"),
-    *("probe_trees", "probe_linear_vs_trees"),
-)
+# The fields that cost depends on, with the value that is assumed where a profile lacks one.
+_USUAL = {
+    "log_columns": np.nan,
+    "log_all_levels": 0.0,
+    "log_sparsity": -4.3,
+    "share_text": 0.0,
+    "share_date": 0.0,
+    "share_two_valued": 0.0,
+    "log_classes": 0.0,
+    "class_balance": 1.0,
+    "is_multiclass": 0.0,
+    "is_regression": 0.0,
+    "probe_trees": 0.0,
+    "probe_linear_vs_trees": 0.0,
+    "probe_stumps_vs_trees": 0.0,
+    "probe_stumps_vs_trees_fine": 0.0,
+}
 
 
 class Costs:
@@ -83,12 +96,12 @@ def _log_guesses(guesses: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _facts(profile: Mapping[str, float]) -> list[float]:
-    return [profile.get("log_columns", np.nan), *(profile.get(name, 0.0) for name in _FIELDS)]
+    return [profile.get(name, usual) for name, usual in _USUAL.items()]
 
 
 def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Each is zero for a table of 1,000 rows by 10 numbers, which the operators' guesses assume."""
-    profile = dict(zip(("log_columns", *_FIELDS), facts.T, strict=True))
+    profile = dict(zip(_USUAL, facts.T, strict=True))
     size = np.log(np.maximum(rows.astype(float), 1) / 1_000)
     columns = np.exp(profile["log_columns"])
     levels = np.expm1(profile["log_all_levels"])
@@ -105,15 +118,22 @@ def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
         classes * size,
         np.log1p(np.minimum(levels, 64 * columns) / (columns + 5)),
         profile["is_regression"],
+        profile["share_date"],
+        # Few distinct values leave trees few cuts to try.
+        profile["share_two_valued"],
+        profile["log_sparsity"] - _USUAL["log_sparsity"],
+        1 - profile["class_balance"],
         # The more there is to learn, the longer a learner goes on before it stops.
         np.tanh(-2 * profile["probe_trees"]),
         profile["probe_linear_vs_trees"],
+        profile["probe_stumps_vs_trees"],
+        profile["probe_stumps_vs_trees_fine"] * size,
     )
     return np.column_stack(np.broadcast_arrays(*terms))
 
 
 # The weights of the terms above before anything has been measured.
-_PRIOR = np.array([0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, 0, 0, 0])
+_PRIOR = np.array([0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, *[0] * 9])
 
 
 def _ridge(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
