@@ -49,7 +49,7 @@ class Validator:
         loss = replace(loss, value=loss.value + optimism)
         if lineup.bounds.single and single is not lineup.entries[0]:
             loss = replace(loss, value=max(loss.value, self._loss_of(single).value))
-        guessed = self._jackknife.estimate(self._labelled(self._constant()))
+        guessed = self._jackknife.estimate(self._constant())
         verdicts = (
             self._on_the_constant(guessed, loss),
             *self._on_the_runner_up(lineup.entries, single),
@@ -77,18 +77,22 @@ class Validator:
 
     def _constant(self) -> np.ndarray:
         """For each fold, the best guess from its training rows that reads no feature."""
-        task, parts = self._task, []
+        task, name, parts = self._task, self._task.metric.name, []
         for fold in self._splits.folds:
-            known, name = task.truth[fold.train], task.metric.name
+            known = task.truth[fold.train]
             if task.classes:
                 counts = np.bincount(known.y, known.weights, len(task.classes))
                 guess = counts / counts.sum()
             elif name == "rmsle":
                 guess = np.expm1(known.mean(np.log1p(known.y)))
+            elif name == "mae":
+                guess = np.quantile(known.y, 0.5, weights=known.weights, method="inverted_cdf")
             else:
-                guess = np.median(known.y) if name == "mae" else known.mean(known.y)
+                guess = known.mean(known.y)
             parts.append(np.repeat([guess], len(fold.validation), axis=0))
-        return np.concatenate(parts)
+        guesses = np.concatenate(parts)
+        # Divided by their own shares all classes would tie, and one never validated could win.
+        return guesses if name == "balanced_accuracy" else self._labelled(guesses)
 
     def _labelled(self, prediction: np.ndarray) -> np.ndarray:
         """With the metric's own rule for picking a label."""

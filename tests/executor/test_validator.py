@@ -118,6 +118,22 @@ def test_noise_does_not_beat_a_constant_on_a_target_that_drifts(run, metric):
     assert [each.columns for each in result.findings if each.kind == "drift"] == [("y",)]
 
 
+def test_the_constant_guess_is_the_best_for_the_metric(run):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame({"x": random.normal(size=400)})
+    codes = noise.assign(y=["once", "also once", *random.choice(list("abcde"), 398)])
+    result = run(task_of(codes, metric="balanced_accuracy"), trials=1)
+    assert (
+        "not clearly better than a constant guess, which scores 0.2." in result.record.verdicts[0]
+    )
+    amounts = np.tile([1.0, 2, 3, 100], 100)
+    weighted = task_of(
+        noise.assign(y=amounts, w=amounts), problem="regression", metric="mae", weight="w"
+    )
+    # Guessing 100 costs (99 + 2 * 98 + 3 * 97) / 106.
+    assert "which scores 5.528" in run(weighted, trials=1).record.verdicts[0]
+
+
 def test_the_groups_of_a_validation_table_count_as_one_each():
     frame = customers("regression", 300).assign(person=np.arange(300) // 60)
     later = customers("regression", 300, seed=1).assign(person=9 + np.arange(300) // 60)
