@@ -40,6 +40,8 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
     files = [file for file in (snapshot, outcomes) if file]
     if not files:
         raise PipeloreError("Name a file for the snapshot, or give --outcomes FILE.csv.")
+    if snapshot and snapshot.suffix.lower() == ".csv":
+        raise PipeloreError(f"A snapshot is no CSV file. For a table, give --outcomes {snapshot}.")
     with graph_from(given) as store:
         if outcomes and os.path.realpath(outcomes) == store.location:
             raise PipeloreError(f"{outcomes} is the graph itself. Name another file.")

@@ -85,6 +85,8 @@ def export_graph(store: Store, path: str | os.PathLike[str]) -> None:
     """Write all of `store` to a snapshot. Others may go on writing to it meanwhile."""
     if os.path.realpath(path) == store.location:
         raise PipeloreError(f"{path} is the graph itself. Name another file for the snapshot.")
+    if not _may_replace(Path(path)):
+        raise PipeloreError(f"{path} exists and is no snapshot, so it is kept. Name another file.")
     # Each kind is read before those it refers to, so a concurrent write leaves no loose ends.
     everything = {kind.plural: getattr(store, kind.plural)() for kind in reversed(KINDS)}
     write_snapshot(Batch(**everything), path)
@@ -109,6 +111,16 @@ def merge_batch(
             on_progress(done, total)
 
 
+def _may_replace(path: Path) -> bool:
+    try:
+        if not (path.is_file() and path.stat().st_size):
+            return True
+        with gzip.open(path) as lines:
+            return _header_of(lines) is not None
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
 def _lines(batch: Batch) -> Iterator[bytes]:
     yield msgspec.json.encode(_Header(FORMAT, FORMAT_VERSION)) + b"\n"
     for kind in KINDS:
@@ -117,12 +129,16 @@ def _lines(batch: Batch) -> Iterator[bytes]:
     yield msgspec.json.encode({"end": _End(_size(batch))}) + b"\n"
 
 
-def _check_header(lines: gzip.GzipFile, path: str | os.PathLike[str]) -> None:
+def _header_of(lines: gzip.GzipFile) -> _Header | None:
     try:
         header = msgspec.json.decode(lines.readline(_LONGEST_HEADER), type=_Header)
     except (gzip.BadGzipFile, msgspec.DecodeError, UnicodeError):
-        header = None
-    if header is None or header.format != FORMAT:
+        return None
+    return header if header.format == FORMAT else None
+
+
+def _check_header(lines: gzip.GzipFile, path: str | os.PathLike[str]) -> None:
+    if (header := _header_of(lines)) is None:
         raise PipeloreError(
             f"{path} is not a Pipelore snapshot. Give a file that `pipelore export` wrote."
         )

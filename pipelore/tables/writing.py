@@ -11,6 +11,7 @@ from pipelore.errors import PipeloreError
 # Labels such as "-1", "+/-" or "-ve" compute nothing, and must come back as they were.
 _FORMULA = re.compile(r"\s*(=.|[-+@].*([(|!]|\w\s*[-+*/&^]\s*\w))", re.DOTALL)
 _NUMBER = re.compile(r"\s*[-+][\d.,]+(e[-+]?\d+)?\s*", re.IGNORECASE)
+_OTHER_ENDINGS = (".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".arff", ".tsv", ".json", ".gz")
 
 
 def as_csv(frame: pd.DataFrame) -> bytes:
@@ -26,6 +27,8 @@ def as_csv(frame: pd.DataFrame) -> bytes:
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write all of the file, or leave what was there."""
+    if path.suffix.lower() in _OTHER_ENDINGS:
+        raise PipeloreError(f"The table is written as plain CSV. Name a .csv file, not {path}.")
     try:
         if path.is_char_device() or path.is_fifo():
             path.write_bytes(as_csv(frame))

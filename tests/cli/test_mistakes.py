@@ -53,6 +53,7 @@ def test_a_mistake_gives_one_message_and_writes_nothing(
         ("ingest snapshot customers.csv", "not a Pipelore snapshot"),
         ("ingest tasks customers.csv", "no column 'table'"),
         ("export", "Name a file"),
+        ("export scores.csv", "give --outcomes scores.csv"),
     ],
 )
 def test_other_mistakes_are_found_before_the_graph_is_opened(pipelore, line, message):

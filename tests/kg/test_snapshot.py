@@ -129,6 +129,16 @@ def test_an_unusable_path_is_explained(tmp_path, name):
     assert list(tmp_path.iterdir()) == [tmp_path / "folder"]
 
 
+def test_an_export_replaces_only_a_snapshot(tmp_path):
+    (tmp_path / "table").write_text("a,b\n1,2\n")
+    with open_store(tmp_path / "graph.db") as store:
+        for _ in range(2):
+            export_graph(store, tmp_path / "snapshot")
+        with pytest.raises(PipeloreError, match="exists and is no snapshot"):
+            export_graph(store, tmp_path / "table")
+    assert (tmp_path / "table").read_text() == "a,b\n1,2\n"
+
+
 def test_an_export_never_overwrites_its_own_graph(tmp_path):
     with open_store(tmp_path / "graph.db") as store, pytest.raises(PipeloreError, match="itself"):
         export_graph(store, tmp_path / "graph.db")

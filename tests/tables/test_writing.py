@@ -29,3 +29,10 @@ def test_a_file_that_cannot_be_written_leaves_nothing(tmp_path):
     with pytest.raises(PipeloreError, match="Cannot write"):
         write_csv(pd.DataFrame({"a": [1]}), tmp_path / "taken")
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.PARQUET", "out.csv.gz"])
+def test_csv_is_not_written_under_another_formats_name(tmp_path, name):
+    with pytest.raises(PipeloreError, match="plain CSV"):
+        write_csv(pd.DataFrame({"a": [1]}), tmp_path / name)
+    assert list(tmp_path.iterdir()) == []
