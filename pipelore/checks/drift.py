@@ -23,7 +23,8 @@ def spreads_of(sample: Sample, rows: slice = slice(None)) -> dict[str, Spread]:
     task, features = sample.task, sample.features.iloc[rows]
     columns = (task.columns[place] for place in sample.most_telling(_MOST_COLUMNS_COMPARED))
     names = [each.name for each in columns if each.kind != "date" and each.name != task.time]
-    return {name: Spread.of(features[name]) for name in names}
+    groups = None if task.groups is None else task.groups[sample.rows[rows]]
+    return {name: Spread.of(features[name], groups) for name in names}
 
 
 def drift_from_training(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> Iterator[Finding]:
@@ -59,8 +60,8 @@ def _of_features(moved: dict[str, float], where: str, action: str) -> Finding:
         kind="drift",
         columns=tuple(moved),
         evidence={"largest_shift": share},
-        message=f"{listed(list(moved))} {verb} {where}: {share:.0%} of the values of {worst!r} "
-        "have moved.",
+        message=f"{listed(list(moved))} {verb} {where}: at least {share:.0%} of the values of "
+        f"{worst!r} have moved.",
         action=action,
     )
 

@@ -28,7 +28,8 @@ def leaks(sample: Sample) -> Iterator[Finding]:
         seen = f"Where {names[place]!r} is missing gives {target!r} away"
         yield _finding(names[place], f"{seen}: they agree by {agreement:.0%}.", agreement=agreement)
     for place, alone, next_best in _by_values(sample):
-        if place not in by_gaps:
+        # A target may follow a trend closely, but a row's time is known beforehand.
+        if place not in by_gaps and names[place] != sample.task.time:
             others = f", and no other column over {next_best:.0%}" if next_best < 0.9 else ""
             seen = f"{names[place]!r} gives {target!r} away: alone it explains {alone:.1%} of it"
             yield _finding(names[place], f"{seen}{others}.", explained=alone, next_best=next_best)

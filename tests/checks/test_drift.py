@@ -41,3 +41,15 @@ def test_a_few_rows_are_no_evidence_of_drift():
     task = task_of(ordered())
     moved = task.features[:20].assign(spend=9.0)
     assert list(drift_from_training(spreads_of(Sample.of(task)), moved)) == []
+
+
+def test_the_rows_of_a_group_are_not_each_evidence_of_drift():
+    def visits(seed):
+        patients = customers(rows=60, seed=seed).assign(patient=range(60))
+        return patients.loc[patients.index.repeat(12)]
+
+    spreads = spreads_of(Sample.of(task_of(visits(0), group="patient")))
+    later = task_of(visits(1), group="patient").features
+    assert list(drift_from_training(spreads, later)) == []
+    [finding] = drift_from_training(spreads, later.assign(spend=later["spend"] + 1.5))
+    assert finding.columns == ("spend",)

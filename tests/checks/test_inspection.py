@@ -80,3 +80,13 @@ def test_an_identifier_is_reported_unless_it_has_a_role():
     frame = customers().assign(row_id=range(200))
     assert found(frame)["identifier"].columns == ("row_id",)
     assert found(frame, group="row_id") == {}
+
+
+def test_a_trend_in_time_is_no_leak():
+    frame = customers("regression").assign(day=1_000 + np.arange(200))
+    frame["y"] = 3 * frame["day"] + frame["spend"]
+
+    def leaks(**options):
+        return [each.columns for each in inspect(task_of(frame, **options)) if each.kind == "leak"]
+
+    assert (leaks(), leaks(time="day")) == ([("day",)], [])
