@@ -17,18 +17,19 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, listed
 from pipelore.executor.folder import save_model
+from pipelore.executor.novelty import examine
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.predictions import drift_in
 from pipelore.executor.run import execute
 from pipelore.explaining.papers import papers_of
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.opening import open_graph
 from pipelore.tables.names import clean_names
 from pipelore.tables.protocol import checked_seed
+from pipelore.tables.spelling import as_labels, as_text
 from pipelore.tables.target import Label, as_label
 from pipelore.tables.task import Task, TaskOptions, read_task
 
@@ -68,12 +69,15 @@ class _Estimator(BaseEstimator):
         """With `single=True`, the fitted scikit-learn pipeline."""
         check_is_fitted(self)
         files = [file for member in self._model.record.members for file in member.files]
-        if len(files) > 1:
+        if len(files) > 1 or self._model.record.sharpness != 1:
             raise AttributeError("The model is a blend. Fit it with single=True for one pipeline.")
-        return self._as_the_user_labels(pickle.loads(self._model.pickles[files[0]]))
-
-    def _as_the_user_labels(self, pipeline: Pipeline) -> Pipeline:
+        pipeline = pickle.loads(self._model.pickles[files[0]])
+        self._hand_over_rules(pipeline[-1])
         return pipeline
+
+    def _hand_over_rules(self, last_step: Any) -> None:
+        """Make a pipeline's last step predict as the model does."""
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -119,6 +123,9 @@ class _Estimator(BaseEstimator):
 
     def _task(self, features: pd.DataFrame, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
         check_consistent_length(features, y, sample_weight)
+        for role, name in (("group", self.group), ("time", self.time)):
+            if np.ndim(name):
+                raise PipeloreError(f"{role} takes the name of a column. Add its values to X.")
         added = {"target": y}
         if sample_weight is not None:
             added["weight"] = pd.Series(np.asarray(sample_weight, dtype=float))
@@ -141,16 +148,20 @@ class _Estimator(BaseEstimator):
         """A frame's columns are found by name, and an array's by position."""
         check_is_fitted(self)
         frame = _as_frame(X)
-        if not (hasattr(self, "feature_names_in_") and hasattr(X, "columns")):
+        is_named = hasattr(self, "feature_names_in_") or (
+            set(clean_names(frame.columns)) == set(self._names)
+        )
+        if not (is_named and hasattr(X, "columns")):
             if frame.shape[1] != self.n_features_in_:
                 raise PipeloreError(
                     f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input."
                 )
             frame = frame.set_axis(self._names, axis=1)
-        for finding in drift_in(self._model, frame):
-            warnings.warn(str(finding), stacklevel=3)
-        return frame
+        new = examine(self._model, frame)
+        for notice in (*new.notices, *map(str, new.findings)):
+            warnings.warn(notice, stacklevel=3)
+        return new.features
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -172,6 +183,7 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
         labels = np.asarray(y.dropna().tolist())
         check_classification_targets(labels)
         classes = np.unique(labels)
+        _require_distinct(classes)
         # As categories, labels such as "NA" or "01" are taken at their word.
         y = y if labels.dtype.kind in "biuf" else y.astype("category")
         task = self._run(X, y, sample_weight, problem="multiclass", positive=self.positive)
@@ -191,9 +203,10 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
         cells = self._cells(X)
         return self.classes_[self._places[self._model.class_numbers(cells)]]
 
-    def _as_the_user_labels(self, pipeline: Pipeline) -> Pipeline:
-        pipeline[-1].classes_ = self.classes_[self._places[pipeline[-1].classes_]]
-        return pipeline
+    def _hand_over_rules(self, last_step: Any) -> None:
+        factors = np.array(self._model.record.class_factors or np.ones(len(self._places)))
+        numbers = last_step.classes_
+        last_step.relabel(self.classes_[self._places[numbers]], factors[numbers])
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -207,6 +220,18 @@ class PipeloreRegressor(RegressorMixin, _Estimator):
     def predict(self, X: Any) -> np.ndarray:
         cells = self._cells(X)
         return self._model.predict(cells)
+
+    def _hand_over_rules(self, last_step: Any) -> None:
+        if self._model.is_never_negative:
+            last_step.bounds_ = np.maximum(last_step.bounds_, 0.0)
+
+
+def _require_distinct(classes: np.ndarray) -> None:
+    """The reader would make one class of two that `classes_` must keep apart."""
+    labels = pd.Series(as_labels(as_text(pd.Series(classes))), dtype="str").dropna()
+    if len(twins := labels[labels.duplicated()]):
+        alike = classes[labels.index[labels == twins.iloc[0]]].tolist()
+        raise PipeloreError(f"The labels {listed(alike)} in y read as one. Spell them alike.")
 
 
 def _as_seed(random_state: int | np.random.RandomState | None) -> int:

@@ -114,3 +114,42 @@ def test_a_column_that_has_drifted_is_warned_of_at_prediction():
     model = PipeloreClassifier(**QUICK).fit(X, y)
     with pytest.warns(UserWarning, match="'spend' differs from the training table"):
         model.predict(X.assign(spend=X["spend"] + 5))
+
+
+def test_a_single_pipeline_has_the_models_threshold_and_order_of_classes():
+    X, y = parts(rows=400)
+    y = y.where(np.arange(400) % 3 == 0, "no").replace({"yes": "Yes"})
+    model = PipeloreClassifier(**QUICK, single=True, metric="f1").fit(X, y)
+    pipeline = model.pipeline_
+    assert pipeline.classes_.tolist() == model.classes_.tolist() == ["Yes", "no"]
+    np.testing.assert_allclose(pipeline.predict_proba(X), model.predict_proba(X))
+    assert pipeline.predict(X).tolist() == model.predict(X).tolist()
+    assert (model.predict(X) == "Yes").sum() > (model.predict_proba(X)[:, 0] > 0.5).sum()
+
+
+def test_rmsle_gives_the_predictions_that_it_scored():
+    X, y = parts("regression")
+    model = PipeloreRegressor(**QUICK, single=True, metric="rmsle").fit(X, (y - 50).clip(lower=0))
+    far = X.head(20).assign(spend=np.linspace(-9, 2, 20))
+    assert model.predict(far).min() == 0
+    np.testing.assert_allclose(model.pipeline_.predict(far), model.predict(far))
+
+
+def test_columns_named_by_numbers_are_found_by_name():
+    X, y = parts("regression")
+    X = X[["spend", "age", "plan"]].set_axis(range(3), axis=1)
+    model = PipeloreRegressor(**QUICK).fit(X, y)
+    np.testing.assert_array_equal(model.predict(X[[2, 1, 0]]), model.predict(X))
+    with pytest.warns(UserWarning, match="never saw in 1 of 1 rows, such as 'PRO'"):
+        model.predict([[0.5, 30, "PRO"]])
+
+
+@pytest.mark.parametrize("twins", [("a", "a "), ("1", "1.0")])
+def test_labels_that_read_as_one_are_refused(twins):
+    with pytest.raises(PipeloreError, match="in y read as one"):
+        PipeloreClassifier(**QUICK).fit(parts()[0], [*twins, "b", "c"] * 50)
+
+
+def test_groups_are_named_and_not_given():
+    with pytest.raises(PipeloreError, match="group takes the name of a column"):
+        PipeloreClassifier(**QUICK, group=np.arange(200)).fit(*parts())

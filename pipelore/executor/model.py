@@ -77,7 +77,8 @@ class Model:
                 for member in self.record.members
                 for file, share in member.shares().items()
             ]
-        return sharpened(np.sum(parts, axis=0), self.record.sharpness)
+        estimate = sharpened(np.sum(parts, axis=0), self.record.sharpness)
+        return np.maximum(estimate, 0.0) if self.is_never_negative else estimate
 
     def predict(self, cells: pd.DataFrame) -> np.ndarray:
         """Values, or labels as the training table wrote them."""
@@ -88,6 +89,7 @@ class Model:
     def class_numbers(self, cells: pd.DataFrame) -> np.ndarray:
         return (self.estimate(cells) * (self.record.class_factors or 1.0)).argmax(axis=1)
 
+    @cached_property
     def known_labels(self) -> dict[str, set[str]]:
         """For each categorical column, the labels that some fitted pipeline has seen."""
         labels: dict[str, set[str]] = {}
@@ -96,6 +98,11 @@ class Model:
                 for name, categories in pipeline["columns"].categories_.items():
                     labels.setdefault(name, set()).update(categories)
         return labels
+
+    @property
+    def is_never_negative(self) -> bool:
+        """RMSLE counts a negative prediction as 0, and the model must give what was scored."""
+        return self.record.metric == "rmsle"
 
     @property
     def weights(self) -> dict[str, float]:

@@ -1,17 +1,15 @@
 """A model's predictions as a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 
-from pipelore.checks.drift import drift_from_training
 from pipelore.checks.findings import Finding
-from pipelore.checks.spread import FEWEST_ROWS
 from pipelore.errors import PipeloreError
 from pipelore.executor.model import Model
-from pipelore.tables.columns import parse_columns
+from pipelore.executor.novelty import examine
 from pipelore.tables.files import File
 from pipelore.tables.table import column_position, read_cells
 from pipelore.tables.target import Label
@@ -41,7 +39,8 @@ def predict_file(
     notices: list[str] = []
     cells = read_cells(file, sheet=sheet, on_notice=notices.append)
     table = prediction_table(model, cells, proba=proba, keep=keep)
-    return Predicted(table, [*notices, *new_label_notices(model, cells)], drift_in(model, cells))
+    new = examine(model, cells)
+    return Predicted(table, [*notices, *new.notices], new.findings)
 
 
 def prediction_table(
@@ -63,22 +62,3 @@ def prediction_table(
     if clashes := kept.keys() & set(made.columns):
         raise PipeloreError(f"The output has its own column {min(clashes)!r}, so cannot --keep it.")
     return pd.DataFrame({**kept, **made})
-
-
-def new_label_notices(model: Model, cells: pd.DataFrame) -> Iterator[str]:
-    """A new label is no error, but it may be an old one that is now spelled differently."""
-    known = model.known_labels()
-    columns = [column for column in model.record.columns if column.name in known]
-    for name, values in parse_columns(columns, cells).items() if columns else ():
-        new = values[values.notna() & ~values.isin(known[name])]
-        if len(new):
-            yield (
-                f"Column {name!r} has labels that training never saw in {len(new):,} of "
-                f"{len(values):,} rows, such as {new.mode().iloc[0]!r}. They count as unknown."
-            )
-
-
-def drift_in(model: Model, cells: pd.DataFrame) -> list[Finding]:
-    spreads = model.record.spreads if len(cells) >= FEWEST_ROWS else {}
-    columns = [column for column in model.record.columns if column.name in spreads]
-    return list(drift_from_training(spreads, parse_columns(columns, cells))) if columns else []

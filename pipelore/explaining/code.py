@@ -51,6 +51,7 @@ def code_of(run: RunRecord, task: Task) -> str:
         ],
         imports=parts.imports,
         constants=written,
+        is_never_negative=task.metric.name == "rmsle",
         steps=steps,
         parts=parts.source,
     )

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pipelore.errors import PipeloreError, listed
 from pipelore.tables.dates import DATE_DTYPE
 from pipelore.tables.names import clean_names, locate
-from pipelore.tables.notation import NOTATIONS, Habits, Quantity, Reading, read_quantity
+from pipelore.tables.notation import EXAMPLES, NOTATIONS, Habits, Quantity, Reading, read_quantity
 from pipelore.tables.spelling import MISSING, as_labels, as_text, read_truths, without
 
 Kind = Literal["numeric", "categorical", "boolean", "date", "text", "identifier", "constant"]
@@ -41,6 +41,8 @@ class Column:
     """What follows each number, such as `kg`."""
     digits: int = 0
     """The length of codes with leading zeros, which spreadsheets strip."""
+    is_zoned: bool = False
+    """Whether its times had offsets, and so are in UTC."""
 
 
 def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFrame:
@@ -49,7 +51,7 @@ def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFram
     Numeric and boolean columns become float64, dates datetime64[us], text and identifiers `str`,
     and categorical and constant columns a `category` of strings.
     """
-    frame = _pick([column.name for column in columns], cells)
+    frame = pick_columns([column.name for column in columns], cells)
     # Floats are checked as one block: visiting 1,600 columns one by one would cost far more.
     is_float = (frame.dtypes == np.float64).to_numpy()
     is_finite = is_float.copy()
@@ -95,7 +97,8 @@ def finite(values: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
 
 
-def _pick(wanted: list[str], cells: pd.DataFrame) -> pd.DataFrame:
+def pick_columns(wanted: list[str], cells: pd.DataFrame) -> pd.DataFrame:
+    """The unparsed columns of these names, whatever their case and spacing in `cells`."""
     names = cells.columns.tolist()
     if names != wanted:
         positions = locate(wanted, clean_names(names))
@@ -153,7 +156,7 @@ def _parse_boolean(column: Column, cells: pd.Series) -> np.ndarray:
 
 
 def _trusted(reading: Reading, quantity: Quantity, column: Column, cells: pd.Series) -> np.ndarray:
-    noun, example = ("number", "1234.5") if quantity == "numeric" else ("date", "2024-01-31")
+    noun = "number" if quantity == "numeric" else "date"
     if reading.unread.any():
         how = f" written {NOTATIONS[reading.notation]}" if reading.notation else ""
         raise PipeloreError(
@@ -164,6 +167,6 @@ def _trusted(reading: Reading, quantity: Quantity, column: Column, cells: pd.Ser
         raise PipeloreError(
             f"{place(column.name, cells, reading.disputed_row)}, which could be written "
             f"{NOTATIONS[reading.notation]} or {NOTATIONS[reading.rival]}, and the training "
-            f"table had no such {noun}. Write the column like {example}."
+            f"table had no such {noun}. Write the column like {EXAMPLES[quantity]}."
         )
     return finite(reading.values)

@@ -39,6 +39,7 @@ _IN_ANY_ORDER = (
     rf"{_DAY}{_BREAK}?{_NAME}{_BREAK}?{_ANY_YEAR}",
     rf"{_NAME}{_BREAK}{_DAY}{_BREAK}{_ANY_YEAR}",
     rf"{_NAME}{_BREAK}{_YEAR}",
+    rf"{_NAME}-(?P<y>\d\d)",  # how spreadsheets show a month; they show a day as 21-Jan
     rf"{_MONTH}/{_YEAR}",
     rf"{_YEAR}[-/](?P<m>\d\d)",
     rf"{_YEAR}[- ]?(?P<m>q[1-4])",

@@ -15,6 +15,7 @@ from pipelore.tables.names import folded
 from pipelore.tables.protocol import checked_seed
 from pipelore.tables.table import TableSource, read_cells
 from pipelore.tables.task import Task
+from pipelore.tables.zones import zone_notices
 
 _MOSTLY, _NOTABLY = 0.5, 0.03
 _PERIODS = 10
@@ -28,7 +29,7 @@ def read_validation(
     try:
         cells = read_cells(table, sheet=sheet, on_notice=notices.append)
         joined, splits = with_validation(task, cells, seed)
-        notices += _overlaps(task, joined, cells)
+        notices += (*zone_notices(task.columns, cells), *_overlaps(task, joined, cells))
     except PipeloreError as error:
         raise type(error)(_attributed(str(error))) from error
     if unscored := len(cells) - (joined.rows - task.rows):

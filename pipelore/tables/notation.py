@@ -29,6 +29,7 @@ NOTATIONS = {
     "ymd": "with the year first",
     "serial": "as a spreadsheet's day number",
 }
+EXAMPLES = {"numeric": "1234.5", "date": "2024-01-31"}
 _TRIED = {"numeric": ("point", "comma", "clock"), "date": ("dmy", "mdy")}
 _OPPOSITES = {"point": "comma", "comma": "point", "dmy": "mdy", "mdy": "dmy"}
 _READERS = {"numeric": read_numerals, "date": read_dates}

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from pipelore.errors import PipeloreError
 from pipelore.tables.columns import Column, finite, place
 from pipelore.tables.decision import Decision, any_of, kind_option
-from pipelore.tables.notation import NOTATIONS, Habits, Quantity, Reading, read_quantity
+from pipelore.tables.notation import EXAMPLES, NOTATIONS, Habits, Quantity, Reading, read_quantity
 from pipelore.tables.numerals import shared_unit, unit_signs
 from pipelore.tables.spelling import as_text, is_written, matches, occurs, without
+from pipelore.tables.zones import is_zoned
 
 _SCREENED_CELLS = 200
 # A few words among many different numbers or dates are remarks, such as "refused" or "<0.1".
@@ -20,6 +21,7 @@ _MOST_STRAY_SHARE = 0.2
 _FEWEST_VALUES_PER_STRAY = 10
 _FEWEST_AMOUNTS = 10  # with a unit; fewer, such as `36 months` and `60 months`, are labels
 _WITH_TWO_DIGIT_YEAR = r"\d\d?[-/. ]+\w+[-/. ]+\d\d(?:[T ,].*)?"
+_MONTH_AND_TWO_DIGITS = r"\pL+-\d\d"
 
 
 def guess_quantity(
@@ -57,7 +59,8 @@ def force_quantity(
         choice = f"{quantity}:{notation}" if notation else quantity
         raise PipeloreError(
             f"{place(name, cells, int(reading.unread.argmax()))}, and most of its cells do not fit "
-            f"{kind_option(name, choice)}. Choose another kind."
+            f"{kind_option(name, choice)}. Write them like {EXAMPLES[quantity]}, or choose "
+            "another kind."
         )
     column = Column(name, quantity, notation or _notation(cells, reading, habits), unit=unit)
     return _accepted(column, cells, reading, is_chosen=notation is not None)
@@ -116,6 +119,8 @@ def _accepted(
             f"({reading.unread.sum():,} of its cells, first in row {reading.unread.argmax() + 1}). "
             f"To keep every cell as a label, pass {kind_option(name, 'categorical')}."
         )
+    if column.kind == "date" and is_zoned(cells):
+        column = replace(column, is_zoned=True)
     if is_written(cells) and not is_chosen:
         notices.extend(_assumptions(column, cells, reading.values))
     return Decision(column, finite(reading.values), tuple(notices))
@@ -132,6 +137,13 @@ def _assumptions(column: Column, cells: pd.Series, values: np.ndarray) -> Iterat
                 f"{place(name, cells, row)}, taken to be {values[row].astype('datetime64[D]')}. "
                 f"If the year comes first, pass {kind_option(name, 'date:ymd')}. If the century "
                 "is wrong, write years in full."
+            )
+        elif (short := matches(text, _MONTH_AND_TWO_DIGITS)).any():
+            row = int(short.argmax())
+            yield (
+                f"{place(name, cells, row)}, taken to be the month "
+                f"{values[row].astype('datetime64[M]')}. If it is not, write dates in full or pass "
+                f"{kind_option(name, 'categorical')}."
             )
     elif column.notation == "clock":
         if (short := matches(text, r"\d+:\d+")).any():

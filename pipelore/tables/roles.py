@@ -13,10 +13,13 @@ from pipelore.tables.spelling import as_text, is_written, matches
 # In fewer rows than this, any column may be unique by chance.
 _FEWEST_UNIQUE = 20
 _NEAR_UNIQUE = 0.95
+_MOST_KEYS_PER_ROW = 0.7
 _PROSE_WORDS = 5
 _MOST_PROSE_CATEGORIES = 100
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier", "rowid", "rownames", "idx"}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD_BREAK = r"[;|] ?| "  # lists of tags are often written without spaces
+_UNSPACED_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}]{2}|[\p{Thai}\p{Lao}\p{Khmer}]{4}"
 
 
 def kind_of_numbers(name: str, values: np.ndarray) -> Kind:
@@ -43,7 +46,7 @@ def kind_of_labels(name: str, labels: pa.Array) -> Kind:
     share = len(distinct) / len(present)
     if share == 1 and _is_named_like_key(name):
         return "identifier"
-    words = pc.count_substring(distinct, " ").to_numpy() + 1
+    words = _word_counts(distinct)
     is_varied = len(distinct) >= _FEWEST_UNIQUE and share >= 0.5
     if words.mean() >= _PROSE_WORDS and (is_varied or len(distinct) > _MOST_PROSE_CATEGORIES):
         return "text"
@@ -71,6 +74,22 @@ def may_be_serials(name: str, values: np.ndarray) -> bool:
     if "date" in _words(name):
         return _lie_between(values, 20_000, 60_000)
     return _lie_between(values, 36_525, 49_675) and len(np.unique(values)) >= 5
+
+
+def repeated_keys(frame: pd.DataFrame) -> list[str]:
+    """The columns that seem to name many things, such as patients, with several rows each."""
+    return [
+        name
+        for name in filter(_is_named_like_key, frame.columns)
+        if _FEWEST_UNIQUE <= frame[name].nunique() <= _MOST_KEYS_PER_ROW * frame[name].count()
+    ]
+
+
+def _word_counts(labels: pa.Array) -> np.ndarray:
+    spaced = pc.count_substring_regex(labels, _WORD_BREAK).to_numpy() + 1
+    if not pc.string_is_ascii(labels).false_count:
+        return spaced
+    return np.maximum(spaced, pc.count_substring_regex(labels, _UNSPACED_WORD).to_numpy())
 
 
 def _lie_between(values: np.ndarray, low: float, high: float) -> bool:

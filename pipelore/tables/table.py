@@ -51,6 +51,12 @@ class Table:
         """The column of that name, whatever its letter case and spacing."""
         return self.columns[column_position(name, [column.name for column in self.columns])]
 
+    def with_kind(self, name: str, kind: str) -> "Table":
+        """One column read anew. Its values must stay the same, as the id does."""
+        [decision] = decide_columns(self.cells[[name]], {name: kind}, Habits())
+        columns = tuple(decision.column if each.name == name else each for each in self.columns)
+        return replace(self, columns=columns, frame=self.frame.assign(**{name: decision.values}))
+
 
 def read_table(
     source: TableSource, *, kinds: Mapping[str, str] | None = None, sheet: str | None = None

@@ -43,8 +43,10 @@ def read_target(
         return_inverse=True,
     )
     if len(levels) == 1:
+        gaps = " Its empty cells are left out. If they mean the other class, fill them in."
         raise PipeloreError(
             f"The target {column.name!r} is constant (one class only): there is nothing to learn."
+            + (gaps if table.frame[column.name].hasnans else "")
         )
 
     notices: tuple[str, ...] = ()
@@ -69,7 +71,7 @@ def read_target(
         return Target("multiclass", codes, classes, notices=notices)
     if positive is not None:
         return Target("binary", codes, classes, _class_number(positive, classes))
-    is_yes_or_no = column.kind == "boolean" or counts[0] == counts[1]
+    is_yes_or_no = column.kind == "boolean" or levels.tolist() == [-1, 1] or counts[0] == counts[1]
     return Target("binary", codes, classes, 1 if is_yes_or_no else int(counts.argmin()))
 
 

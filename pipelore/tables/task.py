@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from shlex import quote
 from typing import get_args
 
 import numpy as np
@@ -13,11 +14,13 @@ from pipelore.identity import content_id
 from pipelore.tables.columns import Column
 from pipelore.tables.metrics import Metric, Problem, Truth, choose_metric
 from pipelore.tables.names import folded
+from pipelore.tables.roles import repeated_keys
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tables.target import Label, read_target
 
 FEWEST_ROWS = 10
 UNUSABLE_KINDS = ("identifier", "constant")
+_MOST_GROUPS_SUGGESTED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +87,14 @@ class Task:
 
 
 def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
-    return define_task(read_table(source, kinds=options.kinds, sheet=options.sheet), options, name)
+    table = read_table(source, kinds=options.kinds, sheet=options.sheet)
+    time = None if options.time is None else table.column(options.time)
+    if time and time.kind == "identifier" and time not in map(table.column, options.kinds):
+        # A count of days looks like a count of rows, but the user has said that it is the time.
+        _times(table, time)
+        table = table.with_kind(time.name, "numeric")
+        options = replace(options, kinds={**options.kinds, time.name: "numeric"})
+    return define_task(table, options, name)
 
 
 def define_task(table: Table, options: TaskOptions, name: str | None = None) -> Task:
@@ -111,6 +121,8 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
 
     set_aside = [target, group, weight, *map(table.column, options.drop)]
     columns, features = _usable_features(table, rows, set_aside)
+    if group is None and time is None:
+        notices += _possible_groups(features)
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
@@ -181,6 +193,14 @@ def _usable_features(
     if len(rows) < len(features):
         features = features.iloc[rows].reset_index(drop=True)
     return columns, features
+
+
+def _possible_groups(features: pd.DataFrame) -> list[str]:
+    return [
+        f"Rows that share a value of {name!r} will be on both sides of a fold. If the model is to "
+        f"predict for new values of it, pass --group {quote(name)}, or the score will be too good."
+        for name in repeated_keys(features)[:_MOST_GROUPS_SUGGESTED]
+    ]
 
 
 def _numbers(table: Table, column: Column, option: str, expected: str = "numbers") -> np.ndarray:

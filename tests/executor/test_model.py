@@ -8,9 +8,10 @@ import pytest
 from pipelore.errors import PipeloreError
 from pipelore.executor.folder import load_model, save_model
 from pipelore.executor.model import Member
+from pipelore.executor.novelty import examine
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
-from pipelore.executor.predictions import new_label_notices, prediction_table
+from pipelore.executor.predictions import prediction_table
 from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import REFERENCE
@@ -50,9 +51,11 @@ def test_odd_cells_still_get_a_prediction(model):
 
 
 def test_a_respelled_label_is_pointed_out(model):
-    assert list(new_label_notices(model, FRAME)) == []
-    [notice] = new_label_notices(model, FRAME.head(3).assign(plan=["PRO", None, "pro"]))
+    assert examine(model, FRAME).notices == []
+    [notice] = examine(model, FRAME.head(3).assign(plan=["PRO", None, "pro"])).notices
     assert "in 1 of 3 rows, such as 'PRO'" in notice
+    [notice] = examine(model, FRAME.head(4).assign(active=["Ja", "n/a", "yes", "Ja"])).notices
+    assert "'active' has labels that training never saw in 2 of 4 rows, such as 'Ja'" in notice
 
 
 def test_the_table_of_predictions(model):

@@ -5,6 +5,7 @@ import pytest
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.table import read_table
+from pipelore.tables.zones import zone_notices
 from tests.tables.samples import contents, kinds, one_column
 
 
@@ -79,3 +80,25 @@ def test_day_numbers_are_dates_on_request():
     assert "date:serial" in one_column(list(range(45_000, 45_500, 70)), name="joined").notices[0]
     table = one_column(cells, "date:serial")
     assert contents(table)["a"] == [datetime(2023, 3, 15), datetime(2023, 3, 16, 12)]
+
+
+def test_a_month_as_a_spreadsheet_shows_it_gets_a_notice():
+    table = read_table(pd.DataFrame({"month": ["Jan-21", "Dec-99"]}))
+    assert table.frame["month"].astype(str).tolist() == ["2021-01-01", "1999-12-01"]
+    assert "taken to be the month 2021-01" in table.notices[0]
+
+
+@pytest.mark.parametrize("form", [lambda times: times, lambda times: times.astype(str)])
+def test_times_that_gain_or_lose_their_zone_are_pointed_out(form):
+    local = pd.Series(pd.date_range("2024-01-01 09:30", periods=3, freq="h"))
+    plain, zoned = (
+        pd.DataFrame({"at": form(times)}) for times in (local, local.dt.tz_localize("Asia/Tokyo"))
+    )
+
+    def notices(trained, later):
+        return list(zone_notices(read_table(trained).columns, later))
+
+    assert notices(plain, plain) == notices(zoned, zoned) == []
+    assert notices(zoned, pd.DataFrame({"at": ["", "NA", None]})) == []
+    assert "taken to be UTC" in notices(zoned, plain)[0]
+    assert "converted to UTC" in notices(plain, zoned)[0]

@@ -21,6 +21,8 @@ from tests.tables.samples import contents, kinds, one_column
         ("orderId", [7, 3, 9], "identifier"),
         ("code", [f"X{n}Z" for n in range(30)], "identifier"),
         ("review", [f"this was visit {n} of many" for n in range(30)], "text"),
+        ("review", [f"第{n}次来这家店服务很好味道也不错" for n in range(30)], "text"),
+        ("tags", [f"red;size{n};sale" for n in range(30)], "text"),
         ("name", [f"Ann Lee{n}" for n in range(30)], "text"),
         ("same", ["x", "x"], "constant"),
         ("empty", [None, None], "constant"),

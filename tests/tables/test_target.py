@@ -48,6 +48,7 @@ def test_two_classes_are_binary_even_if_called_multiclass():
         (["yes", "yes", "yes", "no", "no"], "yes"),
         ([True, True, True, False, False], True),
         ([1, 1, 1, 0, 0], 1),
+        ([1, 1, 1, -1, -1], 1),
         ([7, 7, 7, 2, 2], 2),
         (["cat", "cat", "cat", "dog", "dog"], "dog"),
         ([10, 10, 9, 9], 10),

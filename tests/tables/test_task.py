@@ -4,7 +4,7 @@ import pytest
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.table import read_table
-from pipelore.tables.task import TaskOptions, define_task
+from pipelore.tables.task import TaskOptions, define_task, read_task
 
 
 @pytest.fixture
@@ -123,3 +123,27 @@ def test_six_rows_are_too_few(frame):
 def test_unusable_features_are_listed(frame):
     with pytest.raises(PipeloreError, match="no usable feature: 'same' is constant"):
         task_of(frame[["y"]].assign(same=5))
+
+
+def test_a_count_of_days_that_is_the_time_stays_a_feature():
+    days = pd.DataFrame({"day": range(1, 31), "x": [1.5, 2.5] * 15, "y": np.arange(30.0) ** 2})
+    task = read_task(days, TaskOptions(target="y", time="Day"))
+    assert task.features["day"].tolist() == list(range(1, 31))
+    again = read_task(days, task.options)
+    assert (again.id, again.table.id) == (task.id, read_table(days).id)
+    kept_out = TaskOptions(target="y", time="day", kinds={"day": "identifier"})
+    assert list(read_task(days, kept_out).features) == ["x"]
+
+
+def test_a_key_that_repeats_suggests_groups():
+    visits = pd.DataFrame({"patient_id": np.arange(90) // 3, "x": np.arange(90) / 7})
+    visits["y"] = visits["x"] ** 2
+    [notice] = task_of(visits).notices
+    assert "--group patient_id" in notice
+    for settled in ({"group": "patient_id"}, {"drop": ["patient_id"]}):
+        assert task_of(visits, **settled).notices == ()
+
+
+def test_a_target_of_marks_and_blanks_is_explained(frame):
+    with pytest.raises(PipeloreError, match="Its empty cells are left out"):
+        task_of(pd.concat([frame, frame]).assign(y=["x", None] * 12))

@@ -48,6 +48,7 @@ class Classifier(ClassifierMixin, _Adapter):
 
     def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         self.classes_, codes = np.unique(np.asarray(y), return_inverse=True)
+        self.order_, self.factors_ = np.arange(len(self.classes_)), np.ones(len(self.classes_))
         # No sample justifies certainty, and log loss punishes it without bound.
         self.doubt_ = 0.1 / len(codes)
         if len(self.classes_) > 1:
@@ -57,12 +58,17 @@ class Classifier(ClassifierMixin, _Adapter):
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         if len(self.classes_) == 1:
             return np.ones((len(X), 1))
-        probabilities = self.learner_.predict_proba(as_matrix(X)).astype(float)
+        probabilities = self.learner_.predict_proba(as_matrix(X)).astype(float)[:, self.order_]
         probabilities += self.doubt_ / len(self.classes_)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self.classes_[(self.predict_proba(X) * self.factors_).argmax(axis=1)]
+
+    def relabel(self, labels: np.ndarray, factors: np.ndarray) -> None:
+        """Give each class a label, and a factor on its probability when a label is picked."""
+        self.order_ = np.argsort(labels)
+        self.classes_, self.factors_ = labels[self.order_], factors[self.order_]
 
 
 @dataclass(repr=False, eq=False)
