@@ -29,7 +29,8 @@ class GraphError(PipeloreError):
 def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
     """An error that suggests the nearest of `choices`, or lists them if none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+    begun = [choice for choice in by_folded if name and choice.startswith(name.casefold())]
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1) or begun:
         return PipeloreError(
             f"There is no {what} {name!r}. Did you mean {by_folded[nearest[0]]!r}?"
         )

@@ -82,6 +82,8 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
         span = " (95%: {:.5g} to {:.5g})".format(*record.interval) if record.interval else ""
         how = plan.splits.protocol.in_words
         yield f"Score     {metric.label} {record.score:.5g}{span} for the {what}, on {how}"
+        if len(rows) > 1:
+            yield f"{'':<12}Unlike the scores above, it allows for having picked the best of many."
     yield from of_findings(each for each in result.findings if each.kind == "leak")
     for verdict in record.verdicts:
         yield from _wrapped("Verdict   ", verdict)

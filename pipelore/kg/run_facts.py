@@ -38,8 +38,8 @@ def facts_of(run: RunRecord) -> dict[str, str]:
         ("pipelines tried", len(run.picks)),
         *(_of_the_recipe(run.recipe, run.setup) if run.recipe and run.setup else ()),
         *(
-            (f"{n.kind.replace('_', ' ')} {', '.join(n.columns)}".strip(), "found")
-            for n in run.findings
+            (f"finding: {kind.replace('_', ' ')}", ", ".join(columns) or "in some rows")
+            for kind, columns in _columns_by_finding(run).items()
         ),
         *((f"library {name}", version) for name, version in run.libraries.items()),
     ]
@@ -59,16 +59,24 @@ def differences(first: RunRecord, second: RunRecord) -> dict[str, tuple[str | No
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
+def _columns_by_finding(run: RunRecord) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for finding in run.findings:
+        columns.setdefault(finding.kind, []).extend(finding.columns)
+    return columns
+
+
 def _of_the_setup(setup: Setup) -> Iterator[Fact]:
     yield "file", setup.path
     yield "fingerprint", setup.table
     for name in ("rows", "target", "problem", "group", "time", "weight", "sheet", "validation"):
         yield name, getattr(setup, name)
-    yield "positive class", f"number {setup.positive}" if setup.problem == "binary" else None
+    if setup.problem == "binary":  # the graph holds no label
+        yield "positive class", f"the label that sorts {'last' if setup.positive else 'first'}"
     yield "drop", ", ".join(setup.drop)
     yield from ((name.replace("_", " "), value) for name, value in setup.options.items())
     for name, kind in setup.columns.items():
-        yield f"column {name}", f"{setup.kinds.get(name, kind)}, cells {setup.digests[name]}"
+        yield f"column {name}", f"{setup.kinds.get(name, kind)}, fingerprint {setup.digests[name]}"
 
 
 def _of_the_recipe(recipe: Recipe, setup: Setup) -> Iterator[Fact]:

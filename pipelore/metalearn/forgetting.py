@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pipelore.errors import PipeloreError, unknown_name
+from pipelore.errors import PipeloreError, counted, unknown_name
 from pipelore.kg.records import TaskRecord
 from pipelore.kg.starter import SOURCE, keep_out
 from pipelore.kg.store import Store
@@ -54,10 +54,17 @@ def _find(store: Store, id_or_name: str) -> TaskRecord:
     tasks = store.tasks()
     named = [task for task in tasks if task.name == id_or_name]
     if len(named) > 1:
-        listed = ", ".join(f"{task.id} ({task.rows:,} rows)" for task in named)
+        listed = ", ".join(f"{task.id} ({_particulars(task)})" for task in named)
         raise PipeloreError(f"{len(named)} tasks are named {id_or_name!r}. Give an id: {listed}.")
     if not tasks:
         raise PipeloreError(f"There is no task {id_or_name!r}: the graph is empty.")
     if not named:
         raise unknown_name("task", id_or_name, [task.name for task in tasks])
     return named[0]
+
+
+def _particulars(task: TaskRecord) -> str:
+    roles = {"group": task.group, "time": task.time, "weight": task.weight}
+    given = [f"--{role} {column}" for role, column in roles.items() if column]
+    sizes = counted(task.rows, "row"), counted(len(task.features), "feature")
+    return ", ".join([task.problem, *sizes, *given])
