@@ -11,7 +11,6 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.errors import PipeloreError, counted
-from pipelore.identity import content_id
 from pipelore.ingest.qualities import Qualities
 from pipelore.ingest.source import (
     Item,
@@ -274,10 +273,7 @@ class _Intake:
         return id
 
     def _add_unseen(self, unseen: Unseen) -> str:
-        qualities, id = (
-            Qualities(unseen.qualities, unseen.problem),
-            content_id("unseen", unseen.key),
-        )
+        qualities, id = Qualities(unseen.qualities, unseen.problem), unseen.id
         aliases, profile = (*unseen.aliases, *qualities.aliases()), qualities.profile()
         family = unseen.family or next(iter(unseen.aliases), unseen.key)
         self._families.join(

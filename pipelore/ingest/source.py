@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipelore.errors import PipeloreError
+from pipelore.identity import content_id
 from pipelore.ingest.scales import Scale
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
 from pipelore.tables.files import File
@@ -25,6 +26,10 @@ class Unseen:
     aliases: Sequence[str] = ()
     family: str | None = None  # unless an alias shows it to be of another
     provenance: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return content_id("unseen", self.key)
 
 
 class Result(NamedTuple):

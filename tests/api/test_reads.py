@@ -100,6 +100,16 @@ def test_what_another_process_writes_or_forgets_shows_at_once(client, graph_loca
     assert counts() == (12, {"test": 36}, 12)
 
 
+def test_a_download_is_whole_unless_it_is_cut(client, graph_location):
+    def ids(query):
+        return [line[:3] for line in client.get(f"/v1/tasks.csv?{query}").text.splitlines()[1:]]
+
+    with open_store(graph_location) as store:
+        store.write(tasks(range(12, 52)))
+    assert len(ids("")) == 52
+    assert ids("offset=1&limit=2") == ["t01", "t02"]
+
+
 def test_a_name_stays_text_in_a_download(client, graph_location):
     with open_store(graph_location) as store:
         store.write(Batch(tasks=[structs.replace(store.tasks()[0], name="=SUM(A1)")]))
@@ -119,8 +129,15 @@ def test_outcomes_measured_elsewhere(client):
     assert (report["outcomes"], report["runnable"]) == (3, 2)
     assert [error["place"] for error in report["errors"]] == ["outcomes.3"]
     [task] = column(client, "tasks?source=api&pattern=small", "id")
+    assert report["task"] == task
     assert column(client, f"tasks/{task}/outcomes", "score") == [1, 3, None]
     assert ",1.0,1,2," in client.get(f"/v1/tasks/{task}/outcomes.csv").text
+
+    again = body | {"task": task, "source": "second round", "outcomes": outcomes[:2]}
+    assert client.post("/v1/outcomes", json=again).json()["task"] == task
+    assert column(client, "tasks?q=prices", "outcomes") == [5]
+    refused = body | {"source": "other", "outcomes": [{"pipeline": "no scores"}]}
+    assert client.post("/v1/outcomes", json=refused).json()["task"] is None
 
     unfit = client.post("/v1/outcomes", json=body | {"outcomes": outcomes, "metric": "auc"})
     assert "does not apply to a regression task" in refusal(unfit)[1]

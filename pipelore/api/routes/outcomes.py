@@ -1,6 +1,7 @@
 """Write back outcomes that were measured elsewhere."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, cast
 
 from fastapi import APIRouter, HTTPException
@@ -64,8 +65,13 @@ class MeasuredOutcomes(Strict):
     outcomes: Annotated[list[MeasuredOutcome], Field(min_length=1, max_length=10_000)]
 
 
+@dataclass(kw_only=True)
+class WrittenOutcomes(Report):
+    task: str | None  # its id, unless every outcome of a new task was refused
+
+
 @router.post("/outcomes")
-def write_outcomes(body: MeasuredOutcomes, served: Served) -> Report:
+def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
     """A bad outcome is listed under `errors`, and the others are written."""
     name, scale = source_name(body.source, "api"), scale_of(body.metric, body.direction)
     task: TaskRecord | Unseen | None
@@ -91,7 +97,8 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> Report:
         if results:
             yield Measured(task, outside_protocol(name, scale, folds), results)
 
-    return ingest(Source(name, [Part("outcomes", items)]), served.store)
+    report = ingest(Source(name, [Part("outcomes", items)]), served.store)
+    return WrittenOutcomes(**vars(report), task=task.id if served.store.tasks([task.id]) else None)
 
 
 def _described(task: NewTask, source: str) -> Unseen:

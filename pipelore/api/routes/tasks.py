@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import pandas as pd
 from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import Field
 
 from pipelore.api.atlas import TaskRow, View, standings_of
 from pipelore.api.downloads import as_download, download_of
@@ -25,6 +26,10 @@ class TaskFilter(Searched):
     source: str | None = None
     sort: Literal["name", "problem", "rows", "columns", "outcomes"] = "name"
     descending: bool = False
+
+
+class TaskDownload(TaskFilter):
+    limit: Annotated[int, Field(ge=1, le=10**9)] = 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,10 +81,11 @@ def list_tasks(wanted: Annotated[TaskFilter, Query()], served: Served) -> Page[L
 
 
 @router.get("/tasks.csv", **download_of("text/csv"))
-def download_tasks(wanted: Annotated[TaskFilter, Query()], served: Served) -> Response:
-    """Every page at once."""
+def download_tasks(wanted: Annotated[TaskDownload, Query()], served: Served) -> Response:
+    """Every page at once, unless there is a `limit`."""
     view = served.atlas.view()
-    return _as_csv([_listed(view, row) for row in _chosen(view, wanted)], ListedTask, "tasks.csv")
+    rows = wanted.cut(_chosen(view, wanted))
+    return _as_csv([_listed(view, row) for row in rows], ListedTask, "tasks.csv")
 
 
 @router.get("/tasks/{id}")
