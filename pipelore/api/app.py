@@ -56,6 +56,7 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
     app = FastAPIOffline(
         title="Pipelore",
         summary="AutoML with a memory",
+        description="[Open the browser](./)",
         version=version("pipelore"),
         redoc_url=None,
         redirect_slashes=False,

@@ -70,7 +70,13 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def of_validation(request: Request, error: RequestValidationError) -> JSONResponse:
         faults = [
-            f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {each['msg']}."
+            f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {_reworded(each['msg'])}."
             for each in error.errors()[:_MOST_FAULTS_TOLD]
         ]
         return error_response(422, " ".join(faults))
+
+
+def _reworded(message: str) -> str:
+    if "Expected UploadFile" in message:
+        return "Send a file, not text. With curl, put @ before its name"
+    return message

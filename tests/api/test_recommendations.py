@@ -53,7 +53,10 @@ def test_mistakes(client, form, message):
 def test_a_path_is_never_opened(client, tmp_path):
     customers().to_csv(path := tmp_path / "secret.csv")
     as_text = client.post("/v1/recommendations", data={"file": str(path), "target": "y"})
-    assert refusal(as_text)[0] == 422
+    assert refusal(as_text) == (
+        422,
+        "file: Send a file, not text. With curl, put @ before its name.",
+    )
     as_name = client.post("/v1/columns", files={"file": (str(path), b"")})
     assert refusal(as_name) == (
         422,
