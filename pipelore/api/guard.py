@@ -95,7 +95,9 @@ class Guard:
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         is_reading = scope["method"] in ("GET", "HEAD") or scope["path"].endswith(_READING_POSTS)
         if not (may_write or is_reading):
-            raise HTTPException(403, "This key may only read.")
+            # The header tells this refusal from those that no other key would lift.
+            challenge = {"WWW-Authenticate": 'Bearer error="insufficient_scope"'}
+            raise HTTPException(403, "This key may only read.", challenge)
 
     def _limited(self, headers: Headers, receive: Receive) -> Receive:
         is_upload = headers.get("content-type", "").startswith("multipart/form-data")

@@ -3,6 +3,8 @@ import { queryOf } from "./location.js";
 
 let asking = null;
 
+const refused = (message, status) => Object.assign(new Error(message), { status });
+
 async function request(path, options = {}) {
   const key = sessionStorage.getItem("key");
   const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
@@ -10,20 +12,36 @@ async function request(path, options = {}) {
   try {
     response = await fetch(`v1${path}`, { ...options, headers });
   } catch (error) {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is it running?");
+    if (error.name === "AbortError") throw error;
+    await checkFiles(options.body);
+    throw new Error("The server does not answer. Is it running?");
   }
-  if (response.status === 401 && (await (asking ??= askForKey(Boolean(key))))) return request(path, options);
+  if (response.headers.has("WWW-Authenticate")) {
+    const refusal = response.status === 403 ? "That key may only read. Enter one that may write." : key && "That key was refused.";
+    if (await (asking ??= askForKey(refusal))) return request(path, options);
+    if (response.status === 401) throw refused("This server needs a key.", 401);
+  }
   if (!response.ok) {
     const body = await response.json().catch(() => null);
-    const message = body?.error?.message ?? `The server answered with status ${response.status}.`;
-    throw Object.assign(new Error(message), { status: response.status });
+    throw refused(body?.error?.message ?? `The server answered with status ${response.status}.`, response.status);
   }
   return response;
 }
 
-function askForKey(wasRefused) {
+/** A browser will not send a file that changed after it was chosen, and fails as if the network had. */
+async function checkFiles(form) {
+  for (const file of form?.values() ?? []) {
+    if (!(file instanceof File)) continue;
+    await file.slice(0, 1).arrayBuffer().catch(() => {
+      throw refused(`${file.name} has changed or moved since it was chosen. Choose it again.`, 400);
+    });
+  }
+}
+
+function askForKey(refusal) {
   const dialog = document.getElementById("key");
-  document.getElementById("key-refused").hidden = !wasRefused;
+  Object.assign(document.getElementById("key-refused"), { textContent: refusal, hidden: !refusal });
+  dialog.querySelector("form").reset();
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
