@@ -49,7 +49,9 @@ async function show({ isRedraw = false } = {}) {
   if (shown !== own) return;
   document.title = `${page.querySelector("h1")?.textContent ?? "Error"} · Pipelore`;
   if (isSamePage) {
+    const lefts = [...main.querySelectorAll(".scroll")].map((each) => each.scrollLeft);
     put(main, page);
+    main.querySelectorAll(".scroll").forEach((each, place) => (each.scrollLeft = lefts[place] ?? 0));
     const again = hadFocus && (document.getElementById(hadFocus.id) ?? main);
     if (again) again.focus({ preventScroll: true });
     if (!isRedraw && hadFocus && hadFocus.closest(".pager")) again.closest(".card")?.scrollIntoView();

@@ -42,12 +42,17 @@ export function table(columns, rows, whenEmpty) {
     h("table", null, h("thead", null, h("tr", null, titles)), h("tbody", null, rows.map((row) => h("tr", null, cells(row))))));
 }
 
-/** Links to the pages on either side. `name` holds the offset in the address. */
-export function pager({ total, offset, limit }, name = "offset") {
-  if (total <= limit && !offset) return null;
+/** One page of a list as a table, with links to those on either side. `name` holds the offset in the address. */
+export function paged(columns, page, whenEmpty, name = "offset") {
+  const pastTheEnd = ["The list ends before this page. ", h("a", { href: hrefWith({ [name]: null }) }, "Go to its start")];
+  return [table(columns, page.items, page.total ? pastTheEnd : whenEmpty), pager(page, name)];
+}
+
+function pager({ items, total, offset, limit }, name) {
+  if (!items.length || items.length === total) return null;
   const link = (text, to) => h("a", { id: `${name}-${text}`, href: hrefWith({ [name]: to || null }) }, text);
   return h("nav", { class: "pager", "aria-label": "Paging" },
-    h("span", { class: "muted" }, `${words.count(Math.min(offset + 1, total))}–${words.count(Math.min(offset + limit, total))} of ${words.count(total)}`),
+    h("span", { class: "muted" }, `${words.count(offset + 1)}–${words.count(Math.min(offset + limit, total))} of ${words.count(total)}`),
     offset > 0 && link("Previous", Math.max(0, offset - limit)),
     offset + limit < total && link("Next", offset + limit));
 }
@@ -72,8 +77,9 @@ export function live(content, text) {
   let latest = 0;
   element.reload = async () => {
     const turn = ++latest;
-    const retry = h("button", { onclick: element.reload }, "Try again");
-    const made = await content().catch((error) => [failure(error), (!error.status || error.status >= 500) && retry]);
+    const retry = ({ status = 500 }) =>
+      (status === 401 || status >= 500) && h("button", { onclick: element.reload }, status === 401 ? "Enter a key" : "Try again");
+    const made = await content().catch((error) => [failure(error), retry(error)]);
     if (turn === latest) put(element, made);
   };
   element.ready = element.reload();

@@ -36,7 +36,7 @@ export default async function explore({ signal, onQuery }) {
   const nothing = empty("There is no overview until five families of tasks show a pattern. Search for a node to begin.");
   const results = live(matches);
   const search = field("Search for any node", "q", { type: "search", maxlength: 200, placeholder: "A task, pipeline, pattern…", onchange: results.reload });
-  let latest = 0;
+  let [latest, inspectedKey] = [0, null];
 
   async function show() {
     const [turn, open] = [++latest, opened()];
@@ -45,10 +45,15 @@ export default async function explore({ signal, onQuery }) {
       const inspected = open.length ? await inspect(expansions.at(-1), known) : introduction(overview);
       if (turn !== latest) return;
       put(inspector, inspected);
+      const key = open.length ? keyOf(open.at(-1)) : null;
+      if (key !== inspectedKey) inspector.scrollTop = 0;
+      inspectedKey = key;
       nothing.hidden = open.length > 0 || overview.nodes.length > 0;
       drawing.hidden = !nothing.hidden;
       drawing.draw(open.length ? { expansions } : { overview });
     } catch (error) {
+      if (turn !== latest) return;
+      nothing.hidden = true;
       put(inspector, failure(error), h("a", { href: "#/explore" }, "Back to the overview"));
     }
   }
@@ -65,7 +70,7 @@ export default async function explore({ signal, onQuery }) {
     KINDS.map((kind) => h("span", null, dot(kind), kind)), stroke("good", "suits, or near the best"), stroke("bad", "does not suit, or loses", "dashed"));
   return [
     heading("Explore the graph", "Click a node to expand it. Drag to move, and scroll to zoom."),
-    h("div", { class: "with-aside" }, card(null, drawing, nothing, legend), h("div", null, card(null, search, results), inspector)),
+    h("div", { class: "with-aside explorer" }, card(null, drawing, nothing, legend), h("aside", null, card(null, search, results), inspector)),
   ];
 }
 
@@ -101,6 +106,7 @@ async function inspect({ node, items, total }, knownPatterns) {
     await details(node, knownPatterns),
     h("h3", { role: "status" }, `Neighbours: ${items.length} of ${words.count(total)} shown`),
     nodeList(items.map((each) => [each.node, expanding(each.node), each.note || each.type.toLowerCase()])),
+    items.length < total && !hasMore && h("p", { class: "muted small" }, `At most ${MOST_SHOWN} neighbours are shown. Search for any other by its name.`),
     h("div", { class: "row small" },
       hasMore && h("a", { class: "button", href: expanding(node, items.length + STEP) }, "Show more"),
       opened().length > 1 && h("a", { class: "button", href: linkTo(opened().slice(0, -1)) }, "Collapse"),

@@ -1,7 +1,7 @@
 import { at, get, getAll } from "../api.js";
 import { h } from "../dom.js";
 import { href } from "../location.js";
-import { card, empty, heading, pager, table, taskLink } from "../parts.js";
+import { card, empty, heading, paged, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
 const FULL_COLOUR_LIFT = 0.35;
@@ -22,14 +22,15 @@ export default async function heatmap({ query }) {
     h("tr", null,
       h("th", { scope: "row", title: meaning }, name),
       algorithms.map((algorithm) => h("td", null, cell(byPattern.get(name).find((suit) => suit.algorithm === algorithm), chosen)))));
-  const grid = h("table", { class: "heat", onkeydown: move },
+  const grid = h("table", { class: "heat", style: `--columns: ${algorithms.length}`, onkeydown: move },
     h("thead", null, h("tr", null, h("td"), algorithms.map((name) => h("th", { scope: "col" }, words.algorithm(name))))), h("tbody", null, rows));
   // The grid is one stop for the Tab key, and the arrows move within it.
   (grid.querySelector("[aria-current]") ?? grid.querySelector("a"))?.setAttribute("tabindex", 0);
   const meaning = patterns.find(({ name }) => name === chosen?.pattern)?.meaning;
   const aside = chosen ? await behind(chosen, meaning, query) : card("The tasks behind a cell", empty("Choose a cell. The arrow keys move between them."));
-  if (chosen) setTimeout(() => aside.querySelector("h2").scrollIntoView({ block: "nearest" }), 50);
-  return [title, h("div", { class: "with-aside" }, card(null, h("div", { class: "scroll" }, grid)), aside)];
+  const reveal = (element) => element.scrollIntoView({ block: "nearest" });
+  if (chosen) setTimeout(() => [grid.querySelector("[aria-current]"), aside.querySelector("h2")].forEach(reveal), 50);
+  return [title, h("div", { class: "with-aside" }, card(null, h("div", { class: "scroll heat-frame" }, grid)), aside)];
 }
 
 function cell(suit, chosen) {
@@ -60,7 +61,6 @@ async function behind({ algorithm, pattern, lift, interval, tasks, families }, m
   return card(`${words.algorithm(algorithm)} on ${pattern} tasks`,
     h("p", { class: "small" },
       `${words.signed(lift)} (${interval.map(words.signed).join(" to ")}), from ${words.counted(tasks, "task")} in ${words.counted(families, "family", "families")}. The pattern: ${meaning}.`),
-    table([["Task", (row) => taskLink(row.task, row.name), "words"], ["Lead", (row) => words.signed(row.advantage), "number"]], page.items, "These tasks have been forgotten."),
-    pager(page),
+    paged([["Task", (row) => taskLink(row.task, row.name), "words"], ["Lead", (row) => words.signed(row.advantage), "number"]], page, "These tasks have been forgotten."),
     h("p", { class: "muted small" }, "Its lead is the mean regret of all the task's pipelines, less that of the algorithm's."));
 }

@@ -1,7 +1,7 @@
 import { at, get } from "../api.js";
 import { h } from "../dom.js";
 import { href } from "../location.js";
-import { card, heading, pager, state, table, taskLink } from "../parts.js";
+import { card, heading, paged, state, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
 const REFRESH_MILLISECONDS = 3000;
@@ -18,20 +18,18 @@ export default async function jobs({ query, signal, redraw }) {
   return [
     heading("Jobs", "Runs, ingestions and trainings take turns on this server."),
     card(null,
-      table([
+      paged([
         ["Job", (job) => h("a", { id: `job-${job.id}`, href: href(at`/jobs/${job.id}`) }, job.name), "words"],
         ["Kind", (job) => job.kind],
         ["State", (job) => state(job.state)],
         ["Created", (job) => words.time(job.created), "optional"],
-      ], page.items, ["No job yet. ", h("a", { href: "#/" }, "Drop a table"), " and press Run."]),
-      pager(page)),
+      ], page, ["No job yet. ", h("a", { href: "#/" }, "Drop a table"), " and press Run."])),
     card("Runs in the graph, from any machine",
-      table([
+      paged([
         ["Task", (run) => taskLink(run.task, run.name), "words"],
         ["Metric", (run) => words.metric(run.metric)],
         ["Score", (run) => words.score(run.score), "number"],
         ["Started", (run) => words.time(run.started), "optional"],
-      ], runs.items, "No run has been written to the graph."),
-      pager(runs, "runs")),
+      ], runs, "No run has been written to the graph.", "runs")),
   ];
 }

@@ -12,7 +12,7 @@ export default async function learning({ signal }) {
   const scored = versions.filter((version) => "regret" in version.scores);
   const outlet = h("div");
   const train = async () => (location.hash = href(at`/jobs/${(await post("/trainings")).id}`));
-  const beside = (name) => ({ scores }) => [h("strong", null, words.fixed(scores[name])), h("span", { class: "muted" }, ` / ${words.fixed(scores[`portfolio_${name}`])}`)];
+  const beside = (name) => ({ scores }) => [h("strong", null, words.fixed(scores[name])), h("span", { class: "muted" }, ` /\u00a0${words.fixed(scores[`portfolio_${name}`])}`)];
   return [
     heading("Learning",
       "Each version of the network is judged on families that no version trains on, beside a static portfolio. Regret is 0 for a task's best pipeline and 1 for its median, so lower is better."),
@@ -22,10 +22,10 @@ export default async function learning({ signal }) {
       h("div", { class: "row" }, h("h2", { class: "wide" }, "Versions: the network's regret / the portfolio's"), action("Train a new version", train, outlet, { class: "primary" })),
       outlet,
       table([
-        ["Version", (each) => [h("code", null, each.id), " ", each.in_use && chip("in use", "good"), each.stale && chip("stale", "bad")]],
+        ["Version", (each) => [h("code", null, each.id.slice(0, 6), h("span", { class: "optional" }, each.id.slice(6))), " ", each.in_use && chip("in use", "good"), each.stale && chip("stale", "bad")]],
         ["Trained", (each) => words.time(each.created), "optional"],
         ["Tasks", (each) => words.count(each.tasks), "number optional"],
-        ...PICKS.map((picks) => [words.counted(picks, "pick"), beside(`regret_at_${picks}`), "number"]),
+        ...PICKS.map((picks) => [words.counted(picks, "pick"), beside(`regret_at_${picks}`), "number pair"]),
       ], versions.toReversed(), "There is no version.")),
   ];
 }

@@ -42,11 +42,13 @@ export function canvas(onChoice, signal) {
     interaction: { hover: true },
     physics: false,
   });
-  let shown = new Map();
+  let [shown, inspected] = [new Map(), null];
   const fit = () => {
     const boxes = [...shown.values()];
-    const edge = Math.max(...boxes.map(({ x }) => x)) - Math.max(element.clientWidth, 1.1 * COLUMN);
-    const latest = boxes.filter(({ x, isOverview }) => isOverview || x >= edge);
+    const room = Math.max(element.clientWidth, 1.1 * COLUMN);
+    // The last columns that fit, but never so far right that the inspected node is left out.
+    const left = inspected && Math.min(inspected.x, Math.max(...boxes.map(({ x }) => x)) - room);
+    const latest = boxes.filter(({ x }) => !inspected || (x >= left && x <= left + room));
     network.fit({ nodes: latest.map(({ id }) => id), maxZoomLevel: 1.1 });
   };
   network.on("click", ({ nodes: [key] }) => key && onChoice(shown.get(key).node));
@@ -59,6 +61,7 @@ export function canvas(onChoice, signal) {
   element.draw = ({ overview, expansions }) => {
     let edges;
     [shown, edges] = overview ? ofOverview(overview) : ofExpansions(expansions);
+    inspected = expansions && shown.get(keyOf(expansions.at(-1).node));
     network.setData({ nodes: [...shown.values()], edges });
     fit();
   };
@@ -78,7 +81,7 @@ function line(from, to, tone, more) {
 }
 
 function ofOverview({ nodes, edges }) {
-  const boxes = nodes.map((node) => box(node, node.x, node.y, false, { margin: 8, isOverview: true }));
+  const boxes = nodes.map((node) => box(node, node.x, node.y, false, { margin: 8 }));
   const lines = edges.map(({ algorithm, pattern, lift }) =>
     line(`algorithm:${algorithm}`, `pattern:${pattern}`, lift > 0 ? "good" : "bad", { width: 1 + 7 * Math.abs(lift) }));
   return [new Map(boxes.map((each) => [each.id, each])), lines];
@@ -91,12 +94,16 @@ function ofExpansions(expansions) {
   let columns = 0;
   const addColumns = (nodes) => {
     const fresh = [...new Map(nodes.map((node) => [keyOf(node), node])).values()].filter((node) => !shown.has(keyOf(node)));
-    for (; fresh.length; columns++) {
+    columns += Math.ceil(fresh.length / NODES_PER_COLUMN);
+    // From the right, so that what "Show more" adds is next to its node.
+    for (let column = columns - 1; fresh.length; column--) {
       fresh.splice(0, NODES_PER_COLUMN).forEach((node, place, { length }) =>
-        shown.set(keyOf(node), box(node, COLUMN * columns, TIGHT_ROW * (place - (length - 1) / 2), open.has(keyOf(node)))));
+        shown.set(keyOf(node), box(node, COLUMN * column, TIGHT_ROW * (place - (length - 1) / 2), open.has(keyOf(node)))));
     }
   };
   for (const { node, items } of expansions) {
+    // A node that is further back moves up to its new neighbours.
+    if (shown.get(keyOf(node))?.x < COLUMN * (columns - 1)) shown.delete(keyOf(node));
     addColumns([node]);
     addColumns(items.map((each) => each.node));
     for (const each of items) {

@@ -1,6 +1,6 @@
 import { at, get } from "../api.js";
 import { h } from "../dom.js";
-import { card, exploreLink, facts, heading, pager, patterns, state, table, taskLink } from "../parts.js";
+import { card, exploreLink, facts, heading, paged, patterns, state, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
 const RESULTS = {
@@ -18,11 +18,10 @@ export default async function pipeline({ id, query }) {
   const [model, steps] = words.modelAndSteps(found.description);
   const [wins, losses, failures] = Object.entries(RESULTS).map(([result, [title, whenEmpty]], place) =>
     card(`${title} (${words.count(pages[place].total)})`,
-      table([
+      paged([
         ["Task", (row) => [taskLink(row.task, row.name), h("div", null, patterns(row.patterns))], "words"],
         ["Result", (row) => (row.rank ? words.rank(row.rank, row.compared) : state(row.status)), "number"],
-      ], pages[place].items, found.tasks ? whenEmpty : "No task has tried it yet."),
-      pager(pages[place], result)));
+      ], pages[place], found.tasks ? whenEmpty : "No task has tried it yet.", result)));
   return [
     heading(model, steps),
     h("div", { class: "columns" },

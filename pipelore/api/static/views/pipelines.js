@@ -1,7 +1,7 @@
 import { get, getAll } from "../api.js";
 import { h } from "../dom.js";
 import { current } from "../location.js";
-import { card, chip, field, heading, live, pager, pipelineLink, table } from "../parts.js";
+import { card, chip, field, heading, live, paged, pipelineLink } from "../parts.js";
 import * as words from "../words.js";
 
 const ORDERS = [["", "Most wins"], ["mean_regret", "Least regret"], ["tasks", "Most tried"], ["failures", "Most failures"]];
@@ -25,14 +25,11 @@ export default async function pipelines() {
 async function rows() {
   const wanted = ["q", "algorithm", "runnable", "sort", "offset"].map((name) => [name, current().query.get(name)]);
   const page = await get("/pipelines", { ...Object.fromEntries(wanted), limit: 25 });
-  return [
-    table([
-      ["Pipeline", (row) => [pipelineLink(row.id, row.description), !row.runnable && [" ", chip("evidence only")]], "words"],
-      ["Tasks", (row) => words.count(row.tasks), "number optional"],
-      ["Wins", (row) => words.count(row.wins), "number"],
-      ["Failures", (row) => words.count(row.failures), "number optional"],
-      ["Mean regret", (row) => words.fixed(row.mean_regret), "number"],
-    ], page.items, "No pipeline matches."),
-    pager(page),
-  ];
+  return paged([
+    ["Pipeline", (row) => [pipelineLink(row.id, row.description), !row.runnable && [" ", chip("evidence only")]], "words"],
+    ["Tasks", (row) => words.count(row.tasks), "number optional"],
+    ["Wins", (row) => words.count(row.wins), "number"],
+    ["Failures", (row) => words.count(row.failures), "number optional"],
+    ["Mean regret", (row) => words.fixed(row.mean_regret), "number"],
+  ], page, "No pipeline matches.");
 }

@@ -2,7 +2,7 @@ import { at, download, get, getAll } from "../api.js";
 import { asText, chart } from "../charts.js";
 import { colour, h } from "../dom.js";
 import { href } from "../location.js";
-import { action, card, exploreLink, facts, field, heading, pager, patterns, pipelineLink, state, table, taskLink } from "../parts.js";
+import { action, card, exploreLink, facts, field, heading, paged, patterns, pipelineLink, state, table, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
 const ROWS = 15;
@@ -27,19 +27,19 @@ export default async function task({ id, query, signal, redraw }) {
         card("Leaderboard",
           groups.size > 1 && h("div", { class: "row" },
             field("Scores compare only within one way of measuring", "protocol", { id: "protocol", choices, onchange: redraw })),
-          table([
+          paged([
             ["Rank", (outcome) => outcome.rank ?? "–", "number"],
             ["Pipeline", (outcome) => pipelineLink(outcome.pipeline, outcome.description), "words"],
             [metric, (outcome) => (outcome.score === null ? state(outcome.status) : words.score(outcome.score)), "number"],
             ["Time", (outcome) => (outcome.seconds ? words.seconds(outcome.seconds) : "–"), "number optional"],
             ["Blend", (outcome) => (outcome.blend_weight ? words.percent(outcome.blend_weight) : ""), "number optional"],
-          ], outcomes.slice(offset, offset + ROWS), "No outcome yet."),
-          pager({ total: outcomes.length, offset, limit: ROWS }))),
+          ], { items: outcomes.slice(offset, offset + ROWS), total: outcomes.length, offset, limit: ROWS }, "No outcome yet."))),
       h("div", null,
         card("About",
           facts([
             ["Problem", found.problem], ["Target", found.target], ["Rows", words.count(found.rows)], ["Columns", words.count(found.columns)],
             ["Family", h("a", { href: href("/tasks", { q: found.family }) }, found.family)],
+            [found.sources.length > 1 ? "Sources" : "Source", found.sources.join(", ")],
             ["Published", [source, published].filter(Boolean).join(", ")], ["Licence", licence], ["Id", h("code", null, found.id)],
           ]),
           h("div", { class: "row" }, exploreLink("task", id), action("Download CSV", () => download(`${path}/outcomes.csv`), outlet)), outlet),

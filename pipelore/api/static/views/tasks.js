@@ -1,7 +1,7 @@
 import { download, get, getAll } from "../api.js";
 import { h } from "../dom.js";
 import { current, hrefWith, queryOf } from "../location.js";
-import { action, card, field, heading, live, pager, patterns, table, taskLink } from "../parts.js";
+import { action, card, field, heading, live, paged, patterns, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
 const FILTERS = ["q", "problem", "pattern", "source", "family"];
@@ -35,18 +35,15 @@ async function rows() {
     const descending = isOn && !wanted.descending ? "true" : null;
     return h("a", { id: `sort-${sort}`, href: hrefWith({ sort, descending, offset: null }) }, title, isOn && (wanted.descending ? " ↓" : " ↑"));
   };
-  return [
-    table([
-      [sorting("Task", "name"), (task) => taskLink(task.id, task.name), "words name"],
-      [sorting("Problem", "problem"), (task) => task.problem, "optional"],
-      [sorting("Rows", "rows"), (task) => words.count(task.rows), "number"],
-      [sorting("Columns", "columns"), (task) => words.count(task.columns), "number optional"],
-      [sorting("Outcomes", "outcomes"), (task) => words.count(task.outcomes), "number"],
-      ["Patterns", (task) => patterns(task.patterns), "optional"],
-      ["Best model", (task) => task.best_description?.split(/ \(| after /)[0], "words optional"],
-    ], page.items, isFiltered
-      ? ["No task matches. ", h("a", { href: "#/tasks" }, "Clear the filters")]
-      : ["The graph holds no task yet. ", h("a", { href: "#/" }, "Run on a table"), " to add the first."]),
-    pager(page),
-  ];
+  return paged([
+    [sorting("Task", "name"), (task) => taskLink(task.id, task.name), "words name"],
+    [sorting("Problem", "problem"), (task) => task.problem, "optional"],
+    [sorting("Rows", "rows"), (task) => words.count(task.rows), "number"],
+    [sorting("Columns", "columns"), (task) => words.count(task.columns), "number optional"],
+    [sorting("Outcomes", "outcomes"), (task) => words.count(task.outcomes), "number"],
+    ["Patterns", (task) => patterns(task.patterns), "optional"],
+    ["Best model", (task) => task.best_description?.split(/ \(| after /)[0], "words optional"],
+  ], page, isFiltered
+    ? ["No task matches. ", h("a", { href: "#/tasks" }, "Clear the filters")]
+    : ["The graph holds no task yet. ", h("a", { href: "#/" }, "Run on a table"), " to add the first."]);
 }

@@ -8,7 +8,7 @@ import * as words from "../words.js";
 
 const [WIDTH, TOP, PITCH, BOX] = [680, 26, 66, 46];
 const [OWN, PAST, PIPELINES] = [{ x: 1, width: 108 }, { x: 184, width: 204 }, { x: 520, width: 159 }];
-const PIXELS_PER_LETTER = 7.2;
+const ruler = h("canvas").getContext("2d");
 
 const rankOn = (cited) => `${words.rank(cited.rank, cited.compared)}${cited.by_algorithm ? "*" : ""}`;
 
@@ -51,7 +51,7 @@ export function why({ task, recommendations, past_tasks: pastTasks }, chosen) {
       ["Rank", rankOn, "number"],
     ], evidence)),
     h("p", { class: "muted small" },
-      `On the left is each task's share of the gain expected from this pipeline, among ${words.counted(pastTasks, "task")}. On the right is the rank that it really earned there.`,
+      `On the left is each task's share of the gain expected from this pipeline, among the ${words.counted(pastTasks, "task")} nearest to your table. On the right is the rank that it really earned there.`,
       evidence.some((cited) => cited.by_algorithm) && " * The rank of its algorithm, in another tool's results."),
   ];
 }
@@ -65,10 +65,17 @@ function edge(from, fromY, to, toY, kind, width, isFaint) {
 }
 
 function box({ x, width }, y, kind, title, detail) {
-  const room = Math.floor((width - 14) / PIXELS_PER_LETTER);
+  const line = (text, size, attributes) => svg("text", { x: x + 8, "font-size": size, ...attributes }, fitted(text, size, width - 16));
   return svg("g", { style: `--hue: var(--${kind})` },
     svg("title", null, `${title}\n${detail}`),
     svg("rect", { x, y: y - BOX / 2, width, height: BOX, rx: 7 }),
-    svg("text", { x: x + 8, y: y - 3 }, words.shortened(title, room)),
-    svg("text", { class: "second", x: x + 8, y: y + 13 }, words.shortened(detail, Math.floor(1.15 * room))));
+    line(title, 12.5, { y: y - 3 }),
+    line(detail, 11, { class: "second", y: y + 13 }));
+}
+
+function fitted(text, size, room) {
+  ruler.font = `${size}px system-ui, sans-serif`;
+  let length = text.length;
+  while (ruler.measureText(words.shortened(text, length)).width > room) length--;
+  return words.shortened(text, length);
 }
