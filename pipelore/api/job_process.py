@@ -53,6 +53,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
             {
                 "id": task.id,
                 "name": task.name,
+                "target": task.target,
                 "budget": plan.budget,
                 "written": plan.options.write,
                 **judged,

@@ -27,7 +27,7 @@ from pipelore.tables.files import Upload
 
 _WATCH_SECONDS = 0.05
 _SWEEP_SECONDS = 30.0
-_INTERRUPTED = "The server stopped. The outcomes that were measured by then are in the graph."
+_INTERRUPTED = "The server stopped before the job had ended."
 
 
 class JobQueue:

@@ -1,3 +1,4 @@
+import os
 import re
 import zipfile
 
@@ -34,6 +35,10 @@ def downloaded(page, button):
     return waiting.value.path()
 
 
+def press(page, button):
+    page.get_by_role("button", name=button, exact=True).press("Enter")
+
+
 def test_from_a_dropped_file_to_a_model(page, site):
     page.goto(site)
     page.locator(".drop").evaluate(DROP, customers("regression").to_csv(index=False))
@@ -54,7 +59,11 @@ def test_from_a_dropped_file_to_a_model(page, site):
         "pipelore-model/model.json"
         in zipfile.ZipFile(downloaded(page, "Download the model")).namelist()
     )
-    assert "def fit(" in downloaded(page, "Download its code").read_text(encoding="utf-8")
+    assert "def fit(" in downloaded(page, "one pipeline's code").read_text(encoding="utf-8")
+    cited = re.findall(r"\[(\w{16})\]", page.get_by_text("The best pipeline,").inner_text())
+    assert cited
+    for id in cited:
+        expect(page.locator("tbody")).to_contain_text(id)
     expect(page.get_by_text("clearly beats a constant guess")).to_be_visible()
     report = page.context.new_page()
     report.set_content(downloaded(page, "Download the report").read_text(encoding="utf-8"))
@@ -75,6 +84,45 @@ def test_from_a_dropped_file_to_a_model(page, site):
     expect(page.locator("h1")).to_have_text("<img src=x>:y")
 
 
+def test_one_pick_is_run_cancelled_and_run_again(page, site):
+    page.goto(site)
+    page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
+    page.get_by_label("Column to predict").select_option("y")
+    page.locator(".pick").nth(1).click()
+    picked = page.locator(".pick strong").nth(1).inner_text()
+    page.get_by_label("Budget").fill("0")
+    press(page, "Run")
+    expect(page.get_by_label("Budget")).to_be_focused()
+    page.get_by_label("Budget").fill("10")
+    press(page, "Run only pick 2")
+    expect(page.locator("[aria-live] .chip")).to_have_text("running")
+    press(page, "Cancel")
+    expect(page.locator("[aria-live] .chip")).to_have_text("cancelled")
+    trials = page.locator("tbody tr").count()
+    expect(page.get_by_text("are in the graph")).to_have_count(trials)
+    expect(page.locator("main [aria-live]")).to_be_focused()
+
+    press(page, "Run again")
+    expect(page.locator(".headline")).to_be_visible()
+    expect(page.locator("tbody a")).to_have_text([picked])
+    page.go_back()
+    page.reload()
+    page.get_by_role("link", name="Choose the file to run again").click()
+    expect(page.get_by_text("Drop a table here")).to_be_visible()
+
+
+def test_a_file_that_changed_is_asked_for_again(page, site, tmp_path):
+    customers().to_csv(path := tmp_path / "edited.csv", index=False)
+    page.goto(site)
+    page.get_by_label("Table").set_input_files(path)
+    page.get_by_text("More options").click()
+    os.utime(path, (1e9, 1e9))
+    press(page, "Read again")
+    expect(page.get_by_role("alert")).to_contain_text("edited.csv has changed")
+    page.get_by_label("Table").set_input_files(path)
+    expect(page.get_by_label("Column to predict")).to_be_visible()
+
+
 def test_an_ambiguous_file_can_be_settled_in_the_page(page, site):
     rows = "".join(f"0{1 + n % 9}/0{1 + n % 5}/2024,{n % 7}\n" for n in range(40))
     page.goto(site)
@@ -85,7 +133,7 @@ def test_an_ambiguous_file_can_be_settled_in_the_page(page, site):
     expect(page.get_by_label("Column to predict")).to_contain_text("day (date)")
 
 
-def test_options_stay_with_the_file(page, site):
+def test_options_stay_for_as_long_as_they_apply(page, site):
     page.goto(site)
     page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
     page.get_by_label("Column to predict").select_option("y")
@@ -93,10 +141,28 @@ def test_options_stay_with_the_file(page, site):
     for name in ("age", "plan"):
         page.get_by_role("checkbox", name=name).check()
     expect(page.locator(".why")).to_be_visible()
+    page.get_by_label("Budget").fill("7")
+    page.get_by_text("Options for the run").click()
+    page.get_by_label("Stop at a score").fill("0.9")
     page.get_by_role("link", name="Jobs").click()
     page.get_by_role("link", name="Recommend").click()
     expect(page.locator(".why")).to_be_visible()
-    assert page.url.endswith("?target=y&drop=age&drop=plan")
+    assert page.url.endswith("?target=y&drop=age&drop=plan&budget=7&goal=0.9")
+
+    for change in (
+        lambda: page.get_by_label("Metric").select_option("log_loss"),
+        lambda: page.locator(".drop").evaluate(DROP, customers().head(90).to_csv(index=False)),
+    ):
+        change()
+        page.get_by_text("Options for the run").click()
+        expect(page.get_by_label("Stop at a score")).to_have_value("")
+        page.get_by_label("Stop at a score").fill("0.9")
+    page.get_by_label("Positive class").fill("yes")
+    page.get_by_label("Positive class").press("Tab")
+    page.get_by_label("Column to predict").select_option("spend")
+    expect(page.get_by_role("heading", name="spend: regression")).to_be_visible()
+    expect(page.get_by_label("Positive class")).to_have_value("")
+    assert page.url.endswith("?target=spend&drop=age&drop=plan&budget=7")
 
 
 def test_the_explorer_expands_by_click_and_keeps_its_state_in_the_address(page, site):
@@ -109,6 +175,7 @@ def test_the_explorer_expands_by_click_and_keeps_its_state_in_the_address(page, 
     expect(inspector).to_contain_text(re.compile(r"20 of 3\d shown"))
     inspector.get_by_role("link", name="Show more").click()
     expect(inspector).to_contain_text(re.compile(r"(3\d) of \1 shown"))
+    expect(page.locator(".canvas")).to_be_in_viewport(ratio=1)
 
     page.get_by_label("Search for any node").fill("onerror")
     page.get_by_role("link", name=MARKUP).first.click()
@@ -117,9 +184,17 @@ def test_the_explorer_expands_by_click_and_keeps_its_state_in_the_address(page, 
     page.go_back()
     expect(inspector.locator("h2")).to_have_text("wide")
 
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.reload()
+    canvas = page.locator(".canvas")
+    expect(canvas).to_be_visible()
+    page.wait_for_timeout(500)
+    assert 0 < canvas.evaluate(place)["x"] < 390
+
 
 def test_from_the_task_table_to_a_pipeline_by_keyboard(page, site):
-    page.goto(f"{site}/#/tasks")
+    page.goto(f"{site}/#/tasks?offset=5000")
+    page.get_by_role("link", name="Go to its start").press("Enter")
     page.get_by_role("link", name="Next").press("Enter")
     expect(page.locator(".pager")).to_contain_text("26\u201350 of")
     expect(page.get_by_role("link", name="Next")).to_be_focused()
@@ -144,6 +219,14 @@ def test_a_cell_of_the_heat_map_opens_its_tasks(page, site):
     expect(page.get_by_role("heading", name="linear on wide tasks")).to_be_visible()
     expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
 
+    page.set_viewport_size({"width": 320, "height": 700})
+    frame = page.locator(".heat-frame")
+    scrolled = frame.evaluate("(frame) => (frame.scrollTo(60, 0), frame.scrollLeft)")
+    assert scrolled == page.locator(".heat tbody td").first.bounding_box()["width"]
+    page.get_by_label("LightGBM on wide").click()
+    expect(page.get_by_role("heading", name="LightGBM on wide tasks")).to_be_visible()
+    assert frame.evaluate("(frame) => frame.scrollLeft") == scrolled
+
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_every_view_fits_a_phone(page, site, scheme):
@@ -163,15 +246,20 @@ def test_the_docs_need_no_network(page, site):
 
 
 def test_a_key_an_empty_graph_and_a_lost_server(page, tmp_path):
-    with serving(tmp_path, PIPELORE_API_KEY="open sesame") as (url, server):
-        page.goto(f"{url}/#/tasks")
+    keys = {"PIPELORE_API_KEY": "open sesame", "PIPELORE_READ_KEY": "look"}
+    with serving(tmp_path, **keys) as (url, server):
+        page.goto(url)
+        page.get_by_label("API key").press("Escape")
+        press(page, "Enter a key")
         page.get_by_label("API key").fill("wrong")
         page.keyboard.press("Enter")
         expect(page.get_by_text("That key was refused")).to_be_visible()
-        page.get_by_label("API key").fill("open sesame")
+        page.get_by_label("API key").fill("look")
         page.keyboard.press("Enter")
-        expect(page.get_by_text("The graph holds no task yet")).to_be_visible()
+        page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
+        page.get_by_label("Column to predict").select_option("y")
         for path, told in {
+            "tasks": "The graph holds no task yet",
             "explore": "There is no overview",
             "heatmap": "A cell needs five families",
             "jobs": "No job yet",
@@ -179,6 +267,16 @@ def test_a_key_an_empty_graph_and_a_lost_server(page, tmp_path):
         }.items():
             page.goto(f"{url}/#/{path}")
             expect(page.get_by_text(told)).to_be_visible()
+        page.goto(f"{url}/#/explore?open=20:task:gone")
+        expect(page.get_by_role("alert")).to_be_visible()
+        expect(page.get_by_text("There is no overview")).to_be_hidden()
+
+        page.get_by_role("link", name="Recommend").click()
+        press(page, "Run")
+        expect(page.get_by_text("That key may only read")).to_be_visible()
+        page.get_by_label("API key").fill("open sesame")
+        page.keyboard.press("Enter")
+        expect(page.locator("h1")).to_contain_text("Run on")
         server.terminate()
         server.wait()
     page.get_by_role("link", name="Learning").click()

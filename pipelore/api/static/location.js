@@ -22,5 +22,13 @@ export function hrefWith(changes) {
   return href(path, { ...values, ...changes });
 }
 
+const remembered = new Map();
+
 /** Note a change in the address without drawing the page again. */
-export const remember = (changes) => history.replaceState(null, "", hrefWith(changes));
+export function remember(changes) {
+  history.replaceState(null, "", hrefWith(changes));
+  remembered.set(current().path, location.hash);
+}
+
+/** Bring back the address that was last noted for this page. */
+export const recall = () => history.replaceState(null, "", remembered.get(current().path));

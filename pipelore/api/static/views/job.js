@@ -3,19 +3,24 @@ import { asText, chart } from "../charts.js";
 import { colour, h, put } from "../dom.js";
 import { action, card, facts, failure, finding, heading, loading, notice, pipelineLink, state, table, taskLink } from "../parts.js";
 import * as words from "../words.js";
+import { runAgain } from "./recommend.js";
 
 const RECONNECT_MILLISECONDS = 2000;
 
 export default async function job({ id, signal }) {
   const path = at`/jobs/${id}`;
   const seen = { job: await get(path), task: null, trials: [], notices: [], leaks: [], share: null };
-  const [status, outlet, board, log] = [h("div", { "aria-live": "polite" }), h("div"), h("div"), h("div")];
+  const [status, outlet, board, log] = [h("div", { "aria-live": "polite", tabindex: -1 }), h("div"), h("div"), h("div")];
   const curve = chart("Scores over time. The leaderboard lists them too.", signal);
   const curveCard = card("Score over time", curve);
   const isRun = seen.job.kind === "run";
 
   function draw(isStateNew) {
-    if (isStateNew) put(status, summary(seen, path, outlet));
+    if (isStateNew) {
+      const hadFocus = status.contains(document.activeElement);
+      put(status, summary(seen, path, outlet));
+      if (hadFocus) status.focus({ preventScroll: true });
+    }
     put(log, seen.share !== null && !seen.job.finished && h("progress", { value: seen.share, "aria-label": "Progress" }), seen.notices.map(notice), !seen.job.result && seen.leaks.map(finding));
     curveCard.hidden = !seen.trials.some((trial) => trial.score !== null);
     if (!isRun) return;
@@ -53,10 +58,11 @@ export default async function job({ id, signal }) {
   ];
 }
 
-function summary({ job, task: told }, path, outlet) {
+function summary({ job, task: told, trials }, path, outlet) {
   const line = (...content) => h("div", { class: "row" }, h("div", { class: "wide" }, state(job.state)), content);
   if (!job.finished) return line(action("Cancel", () => post(`${path}/cancel`), outlet));
-  if (!job.result) return [line(), job.error ? failure(job.error) : h("p", null, "The outcomes measured by then are in the graph.")];
+  if (job.state === "failed") return [line(), failure(job.error)];
+  if (!job.result) return [line(job.kind === "run" && runAgain(job.id, told, outlet)), job.error && failure(job.error), h("p", null, whatIsKept(job, told, trials))];
   if (job.kind === "training") {
     return [line(), h("p", null, `The new version is ${job.result.promoted ? "" : "not "}promoted. ${job.result.reason} `, h("a", { href: "#/learning" }, "See all versions"))];
   }
@@ -69,22 +75,31 @@ function summary({ job, task: told }, path, outlet) {
     ];
   }
   const { task, score, interval, verdicts, decisions, notices, findings } = job.result;
+  const isBlend = job.result.trials.filter((trial) => trial.weight).length > 1;
   const hasModel = new Date(job.model_until) > new Date();
   return [
     h("div", { class: "row" },
       h("div", { class: "wide" }, state(job.state), h("div", { class: "headline" }, `${words.metric(task.metric)} ${words.score(score)}`)),
       hasModel && action("Download the model", () => download(`${path}/model`), outlet, { class: "primary" }),
       hasModel && action("Download the report", () => download(`${path}/report`), outlet),
-      hasModel && action("Download its code", () => download(`${path}/code`), outlet)),
+      hasModel && action("Download one pipeline's code", () => download(`${path}/code`), outlet)),
     h("p", { class: "muted small" },
       `The score to expect on new rows${interval ? `, with a 95% interval from ${interval.map(words.score).join(" to ")}` : ""}. `,
       hasModel ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
+      hasModel && isBlend && "It is a blend, and the code is that of the preferred single pipeline. ",
       told?.written && taskLink(task.id, "See the task in the graph")),
     findings.map(finding), notices.map(notice),
     h("ul", { class: "small" }, verdicts.map((text) => h("li", null, text))),
     hasModel && predictionForm(task, path),
     decisions.length > 0 && h("details", null, h("summary", null, words.counted(decisions.length, "decision")), h("ul", null, decisions.map((text) => h("li", null, text)))),
   ];
+}
+
+function whatIsKept(job, task, trials) {
+  if (!job.started) return "It never started.";
+  if (job.kind === "ingestion") return "Whatever it had written by then is in the graph.";
+  if (task?.written && trials.length) return ["The outcomes measured by then are in the graph. ", taskLink(task.id, "See the task in the graph")];
+  return "It stopped before it had a result.";
 }
 
 function predictionForm(task, path) {
@@ -110,12 +125,22 @@ function predictionForm(task, path) {
 function leaderboard({ job, task, trials }) {
   if (!trials.length && !job.finished) return loading(job.state === "queued" ? "Waiting for its turn" : "Fitting the first pipeline");
   const loss = ({ score }) => (score === null ? Number.MAX_VALUE : task.higher_is_better ? -score : score);
-  return table([
-    ["Pipeline", (trial) => [pipelineLink(trial.pipeline, trial.description), trial.status === "failed" && h("div", { class: "small" }, trial.cause)], "words"],
+  const rows = job.result?.trials ?? trials.toSorted((a, b) => loss(a) - loss(b));
+  const named = (trial) => [
+    pipelineLink(trial.pipeline, trial.description), h("div", { class: "muted small" }, h("code", null, trial.pipeline)),
+    trial.status === "failed" && h("div", { class: "small" }, trial.cause),
+  ];
+  const columns = [
+    ["Pipeline", named, "words"],
     [task ? words.metric(task.metric) : "Score", (trial) => (trial.score === null ? state(trial.status) : words.score(trial.score)), "number"],
     ["CPU", (trial) => words.seconds(trial.seconds), "number optional"],
     ["Blend", (trial) => (trial.weight ? words.percent(trial.weight) : ""), "number"],
-  ], job.result?.trials ?? trials.toSorted((a, b) => loss(a) - loss(b)), "No trial finished.");
+  ];
+  const notes = [
+    job.result && rows.length > 1 && "The run's score is corrected for having picked the best of many. These scores are not, so the top ones may look better. ",
+    rows.some((trial) => trial.status === "partial") && "A partial trial was dropped after its first fold, and has no rank.",
+  ];
+  return [notes.some(Boolean) && h("p", { class: "muted small" }, notes), table(columns, rows, "No trial finished.")];
 }
 
 function drawCurve(curve, { task, trials }) {

@@ -1,6 +1,6 @@
 import { at, get, post } from "../api.js";
 import { h, put } from "../dom.js";
-import { current, href, remember } from "../location.js";
+import { current, href, recall, remember } from "../location.js";
 import { action, card, failure, field, finding, heading, live, loading, notice, patterns } from "../parts.js";
 import * as words from "../words.js";
 import { why } from "./why.js";
@@ -8,18 +8,34 @@ import { why } from "./why.js";
 const READING = ["kind", "sheet"];
 const RARE = ["group", "time", "weight", "drop", "positive", ...READING];
 const OPTIONS = ["target", "problem", "metric", ...RARE];
+// These mean something else for another table, target or problem.
+const OF_ONE_TASK = { positive: null, goal: null, pick: null };
 const RUNNING = ["single", "whole_budget", "goal", "max_latency"];
 const METRICS = ["roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1", "rmse", "mae", "rmsle", "r2"];
 const UNUSABLE = ["identifier", "constant"];
 
 // A file cannot be kept in the address, so it is kept here while other pages are visited.
 let file = null;
-let lastOptions = {};
+// What each run of this visit was started with, as the server deletes its upload.
+const started = new Map();
 
 const options = (names = OPTIONS) => Object.fromEntries(names.map((name) => [name, current().query.getAll(name)]));
 
+async function run(values) {
+  const job = await post("/runs", values);
+  started.set(job.id, values);
+  location.hash = href(at`/jobs/${job.id}`);
+}
+
+/** A button that repeats a run or, if this page no longer has its file, asks for that. */
+export function runAgain(id, task, outlet) {
+  if (started.has(id)) return action("Run again", () => run(started.get(id)), outlet);
+  const again = href("/", { target: task?.target, metric: task?.metric });
+  return h("a", { class: "button", href: again, onclick: () => (file = null) }, "Choose the file to run again");
+}
+
 export default async function recommend() {
-  if (file && !current().query.size) remember(lastOptions);
+  if (file && !current().query.size) recall();
   const stats = await get("/stats");
   const [zone, form, result] = [h("div"), h("div"), h("div")];
 
@@ -43,7 +59,7 @@ export default async function recommend() {
   }
 
   async function choose(chosen) {
-    if (file) remember({ kind: null, sheet: null, positive: null, problem: null, metric: null, pick: null });
+    if (file) remember({ kind: null, sheet: null, problem: null, metric: null, ...OF_ONE_TASK });
     file = chosen;
     await read();
     form.querySelector("select")?.focus();
@@ -51,7 +67,7 @@ export default async function recommend() {
 
   read();
   const known = stats.tasks
-    ? `Its profile is compared with ${words.counted(stats.tasks, "solved task")} and their ${words.counted(stats.outcomes, "measured outcome")}.`
+    ? `Its profile is compared with the nearest ones among ${words.counted(stats.tasks, "solved task")}, which have ${words.counted(stats.outcomes, "measured outcome")} in all.`
     : "The graph is empty, so the first list will be the catalog's default order.";
   return [heading("Which pipelines suit your table?", known, " Nothing is remembered until you press Run."), card(null, zone, form), result];
 }
@@ -80,6 +96,7 @@ function readingOptions(read) {
   const sheet = h("input", { value: current().query.get("sheet") });
   const onsubmit = async (event) => {
     event.preventDefault();
+    if (sheet.value !== sheet.defaultValue) remember(OF_ONE_TASK);
     remember({ kind: kinds.value.split(";").map((entry) => entry.trim()), sheet: sheet.value });
     await read();
     document.querySelector("main select, main form input")?.focus();
@@ -103,12 +120,17 @@ function taskForm(table, onchange, read) {
   const targets = table.order.filter((name) => !UNUSABLE.includes(table.columns[name]));
   const positive = field("Positive class", "positive");
   positive.addEventListener("change", onchange);
+  const clearing = (stale) => () => {
+    remember(stale);
+    positive.control.value = current().query.get("positive");
+    onchange();
+  };
   const roles = { group: "Keep groups together", time: "Validate on later rows by", weight: "Row weights" };
   return [
     h("div", { class: "row" },
-      field("Column to predict", "target", { choices: columns("Choose the target", targets), onchange, wide: true }),
-      field("Problem", "problem", { choices: named(["binary", "multiclass", "regression"], String), onchange }),
-      field("Metric", "metric", { choices: named(METRICS, words.metric), onchange })),
+      field("Column to predict", "target", { choices: columns("Choose the target", targets), onchange: clearing(OF_ONE_TASK), wide: true }),
+      field("Problem", "problem", { choices: named(["binary", "multiclass", "regression"], String), onchange: clearing(OF_ONE_TASK) }),
+      field("Metric", "metric", { choices: named(METRICS, words.metric), onchange: clearing({ goal: null }) })),
     h("details", { open: RARE.some((name) => current().query.has(name)) },
       h("summary", null, `More options for ${words.counted(table.rows, "row")} and ${words.counted(table.order.length, "column")}`),
       h("div", { class: "row" }, Object.entries(roles).map(([name, label]) => field(label, name, { choices: columns("None"), onchange, wide: true })), positive),
@@ -118,29 +140,35 @@ function taskForm(table, onchange, read) {
 
 async function recommendations() {
   // Run must get the very task that is shown, whatever is typed meanwhile.
-  const asked = { file, ...(lastOptions = options()) };
+  const asked = { file, ...options() };
   const found = await post("/recommendations", asked);
   const { task } = found;
   const [drawing, outlet] = [h("div"), h("div")];
   const picks = found.recommendations.map((each, place) => pickButton(each, place, () => select(place)));
+  const runPick = action("", () => start(found.recommendations[chosen].pipeline), outlet);
+  let chosen;
 
   function select(place) {
+    chosen = place;
+    put(runPick, `Run only pick ${place + 1}`);
     picks.forEach((button, other) => (button.ariaPressed = `${other === place}`));
     put(drawing, why(found, place));
   }
   picks.forEach((button, place) => button.addEventListener("click", () => remember({ pick: place || null })));
   select(picks[current().query.get("pick")] ? Number(current().query.get("pick")) : 0);
 
-  const budget = field("Budget in seconds", "budget", { type: "number", min: 1, max: 86400, value: 30 });
+  const budget = field("Budget in seconds", "budget", { type: "number", min: 1, max: 86400, step: 0.1, value: 30 });
   const limits = [
     field("Model", "single", { choices: [["", "A blend of the best"], ["true", "One pipeline"]] }),
     field("When more time seems not to pay", "whole_budget", { choices: [["", "Stop"], ["true", "Go on"]] }),
     field("Stop at a score of", "goal", { type: "number", step: "any" }),
-    field("Most milliseconds for a row", "max_latency", { type: "number", min: 1 }),
+    field("Most milliseconds for a row", "max_latency", { type: "number", min: 0.001, step: "any" }),
   ];
-  const start = async () => {
-    const job = await post("/runs", { ...asked, ...options(RUNNING), budget: budget.control.value });
-    location.hash = href(at`/jobs/${job.id}`);
+  const start = async (pipeline) => {
+    const wrong = [budget, ...limits].find(({ control }) => !control.validity.valid);
+    if (!wrong) return run({ ...asked, ...options(RUNNING), budget: budget.control.value, pipeline });
+    wrong.closest("details")?.setAttribute("open", "");
+    wrong.control.reportValidity();
   };
   const positive = task.positive === null ? "" : `, positive class “${task.positive}”`;
   return [
@@ -148,7 +176,8 @@ async function recommendations() {
       h("div", { class: "row" },
         h("div", { class: "wide" },
           h("h2", null, `${task.name}: ${task.problem}${positive}, judged by ${words.metric(task.metric)}`), patterns(task.patterns)),
-        budget, action("Run", start, outlet, { class: "primary" })),
+        budget, action("Run", () => start(), outlet, { class: "primary" }), runPick),
+      h("p", { class: "muted small" }, "Run chooses its own trials within the budget, so it may not try every pick below."),
       outlet, found.findings.map(finding), found.notices.map(notice),
       h("details", { open: RUNNING.some((name) => current().query.has(name)) }, h("summary", null, "Options for the run"), h("div", { class: "row" }, limits))),
     h("div", { class: "picks-and-why" }, card("Most worth trying", picks), card("Why", drawing)),
