@@ -124,7 +124,7 @@ class _Estimator(BaseEstimator):
     def _task(self, features: pd.DataFrame, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
         check_consistent_length(features, y, sample_weight)
         for role, name in (("group", self.group), ("time", self.time)):
-            if np.ndim(name):
+            if pd.api.types.is_list_like(name):
                 raise PipeloreError(f"{role} takes the name of a column. Add its values to X.")
         added = {"target": y}
         if sample_weight is not None:
