@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import graphs, seconds_and_megabytes
+from pipelore.kg.location import open_store
+from pipelore.kg.starter import merge_starter
 from pipelore.metalearn.profile import profile_of
 from pipelore.tables.table import read_table
 from pipelore.tables.task import TaskOptions, define_task
@@ -49,6 +51,14 @@ def profile_milliseconds(file: Path, repeats: int) -> float:
     return statistics.median(times[1:])
 
 
+def loading_seconds(file: Path) -> float:
+    """The starter's records alone, without the edges that the first command then derives."""
+    started = time.perf_counter()
+    with open_store(file) as store:
+        merge_starter(store)
+    return time.perf_counter() - started
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
@@ -61,6 +71,8 @@ def main() -> None:
         for file in files:
             table(file.stem).to_csv(file, index=False)
             print(f"Warm profile, {file.stem}: {profile_milliseconds(file, repeats):.0f} ms")
+        loads = (loading_seconds(Path(folder, f"new-{turn}.db")) for turn in range(repeats))
+        print(f"Loading the starter into SQLite: {statistics.median(loads):.1f} s")
 
         print("\n| Store | Median | Slowest | Peak memory | Filling a new graph |")
         print("|---|---|---|---|---|")
