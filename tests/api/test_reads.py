@@ -61,6 +61,8 @@ def test_a_pipeline_tells_where_it_wins_loses_and_fails(client, graph_location):
 def test_a_cell_of_the_heat_map_and_its_tasks(client):
     assert column(client, "suits?algorithm=linear", "lift") == [1]
     assert column(client, "suits/linear/wide/tasks", "advantage") == [0.667] * 6
+    best_first = column(client, "suits/linear/wide/tasks", "task")
+    assert column(client, "suits/linear/wide/tasks?worst_first=true", "task") == best_first[::-1]
     assert column(client, "patterns?q=wide", "tasks") == [6]
 
 

@@ -80,6 +80,10 @@ class SuitFilter(Paged):
     pattern: str | None = None
 
 
+class SuitOrder(Paged):
+    worst_first: bool = False
+
+
 class RunFilter(Paged):
     task: str | None = None
 
@@ -119,14 +123,16 @@ def list_suits(wanted: Annotated[SuitFilter, Query()], served: Served) -> Page[S
 
 @router.get("/suits/{algorithm}/{pattern}/tasks")
 def list_tasks_behind(
-    algorithm: str, pattern: str, wanted: Annotated[Paged, Query()], served: Served
+    algorithm: str, pattern: str, wanted: Annotated[SuitOrder, Query()], served: Served
 ) -> Page[TaskBehindSuit]:
-    """The tasks that show the pattern and compared the algorithm, its best first."""
+    """The tasks that show the pattern and compared the algorithm, by default its best first."""
     found = sorted(
         (regrets[algorithm], experience.task, experience.name)
         for experience, regrets in served.atlas.view().algorithm_regrets
         if algorithm in regrets and pattern in experience.patterns
     )
+    if wanted.worst_first:
+        found.reverse()
     rows = [TaskBehindSuit(id, name, round(-regret, 3)) for regret, id, name in wanted.cut(found)]
     return wanted.page(rows, len(found))
 

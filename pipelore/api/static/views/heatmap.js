@@ -57,10 +57,10 @@ function move(event) {
 }
 
 async function behind({ algorithm, pattern, lift, interval, tasks, families }, meaning, query) {
-  const page = await get(at`/suits/${algorithm}/${pattern}/tasks`, { offset: query.get("offset"), limit: 12 });
+  const page = await get(at`/suits/${algorithm}/${pattern}/tasks`, { offset: query.get("offset"), limit: 12, worst_first: lift < 0 });
   return card(`${words.algorithm(algorithm)} on ${pattern} tasks`,
     h("p", { class: "small" },
       `${words.signed(lift)} (${interval.map(words.signed).join(" to ")}), from ${words.counted(tasks, "task")} in ${words.counted(families, "family", "families")}. The pattern: ${meaning}.`),
     paged([["Task", (row) => taskLink(row.task, row.name), "words"], ["Lead", (row) => words.signed(row.advantage), "number"]], page, "These tasks have been forgotten."),
-    h("p", { class: "muted small" }, "Its lead is the mean regret of all the task's pipelines, less that of the algorithm's."));
+    h("p", { class: "muted small" }, `Its ${lift < 0 ? "worst" : "best"} tasks come first. Its lead is the mean regret of all the task's pipelines, less that of the algorithm's.`));
 }
