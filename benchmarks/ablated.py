@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pipelore.pipelines.spec import PipelineSpec
 
 _DRAWS = 200
+_COMPOSING_SOONER = {"pipelore.executor.schedules._COMPOSE_AFTER": 24}
 
 
 def at_random(situation: "Situation", count: int, chance: random.Random) -> list["PipelineSpec"]:
@@ -32,7 +33,8 @@ def at_random(situation: "Situation", count: int, chance: random.Random) -> list
 
 PARTS: dict[str, dict[str, Any]] = {
     "unplanned": {"pipelore.executor.expert.compose": lambda *_: []},
-    "random": {"pipelore.executor.expert.compose": at_random},
+    "random": {"pipelore.executor.expert.compose": at_random, **_COMPOSING_SOONER},
+    "searched": _COMPOSING_SOONER,
     "unchecked": {
         "pipelore.metalearn.recommender.inspect": lambda _: [],
         "pipelore.executor.engineer.label_errors": lambda *_: None,

@@ -19,7 +19,7 @@ BUDGET = 120
 NAMES = {
     "pipelore_unplanned": "The catalog and its corrections",
     "pipelore_random": "Random composition",
-    "pipelore": "Tree search",
+    "pipelore_searched": "Tree search",
 }
 
 
@@ -41,14 +41,15 @@ def main() -> None:
                 ledger.add(task=exam.name, budget=BUDGET, **result)
 
     runs = {name: pd.DataFrame(each.rows).set_index("task") for name, each in ledgers.items()}
-    print("| | Better on | Test loss, over the catalog's | Trials | Weight of compositions |")
-    print("|---" * 5 + "|")
+    loss = "Test loss, over the catalog's: median | Geometric mean"
+    print(f"| | Better on | {loss} | Trials | Weight of compositions |")
+    print("|---" * 6 + "|")
     for system, own in runs.items():
         ratios = (own.loss / runs["pipelore_unplanned"].loss).dropna()
         print(
             f"| {NAMES[system]} | {(ratios < 1).sum()} of {len(ratios)} "
-            f"| {np.exp(np.log(ratios).mean()):.4f} | {own.trials.median():.0f} "
-            f"| {own.composed.mean():.0%} |"
+            f"| {ratios.median():.3f} | {np.exp(np.log(ratios).mean()):.3f} "
+            f"| {own.trials.median():.0f} | {own.composed.mean():.0%} |"
         )
 
 

@@ -23,7 +23,8 @@ AS_REFERENCE = Proposal(REFERENCE, 1, "It is the reference, by which runs are co
 
 _ROUND = 2
 _EXPLORE_EVERY = 8
-_COMPOSE_AFTER, _COMPOSE_EVERY = 24, 2
+# Composing sooner gains nothing over the catalog, by `benchmarks.planner_ablation`.
+_COMPOSE_AFTER, _COMPOSE_EVERY = 48, 2
 _SHARE_FOR_PLANNING, _SHARE_FOR_A_REPAIR = 0.05, 0.1
 _SECONDS_OF_A_PLAN = 0.4
 # A search has settled once the later half of at least so many trials has gained under this share.

@@ -142,7 +142,7 @@ def test_a_long_run_composes_pipelines_the_same_way_each_time_unless_kept_to_the
     everything,
 ):
     def composed(**options):
-        picks = played(Counted(crew_for(everything, budget=None, **options), trials=28))
+        picks = played(Counted(crew_for(everything, budget=None, **options), trials=52))
         return [pick.pipeline.id for pick in picks if pick.pipeline.id not in shipped()]
 
     assert composed() == composed() != []
