@@ -18,6 +18,7 @@ from pipelore.tables.columns import parse_columns
 from pipelore.tables.task import Task
 
 _FOLDS_PER_REFIT = 4  # how many fits on folds one on all rows is worth
+_LEAST_SHARE_OF_A_FIT = 0.015  # of the model; a smaller one only slows predictions down
 _SHARE_OF_THE_LATENCY = 0.8  # the rest allows for a busier moment than the one that was timed
 
 
@@ -85,10 +86,15 @@ def files_for(lineup: Lineup, standings: Standings) -> dict[Entry, list[Path]]:
     others = [
         (weight / place, entry, file)
         for entry, weight in lineup.members
-        for place, file in enumerate(entry.files()[1:], start=1)
+        for place, file in enumerate(entry.files()[1 : _most_fits(entry, weight)], start=1)
     ]
     for _, entry, file in sorted(others, key=lambda other: -other[0]):
         if not standings.single and entry.lead.row_seconds <= spare:
             files[entry].append(file)
             spare -= entry.lead.row_seconds
     return files
+
+
+def _most_fits(entry: Entry, weight: float) -> int:
+    shares = int(weight / _LEAST_SHARE_OF_A_FIT)
+    return max(1, shares - (_FOLDS_PER_REFIT - 1 if entry.refit else 0))

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from statistics import NormalDist
 
 from pipelore.executor.precedent import Precedent
 from pipelore.executor.trials import Trial
@@ -9,6 +10,9 @@ from pipelore.metalearn.recommender import Briefing
 from pipelore.pipelines.registry import algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.protocol import Protocol
+
+_LOG_ERROR = NormalDist(sigma=0.5)  # so 85% of trials end within a factor of two of their forecast
+_LONGER_THAN_ITS_LIMIT = 1.5  # a guess at how long a killed fold would have run
 
 
 class Forecast:
@@ -30,10 +34,11 @@ class Forecast:
         delay = math.exp((self._usual_log_delay + sum(own)) / (1 + len(own)))
         return max(self.before_any_trial(pipeline) * delay, 2 * known.seconds if known else 0)
 
+    def chance_within(self, pipeline: PipelineSpec, seconds: float) -> float:
+        return _LOG_ERROR.cdf(math.log(seconds / (self.seconds(pipeline) or math.ulp(1))))
+
     def observe(self, trial: Trial) -> None:
-        outcome = trial.outcome
-        if outcome.status in ("complete", "partial") and outcome.seconds:
-            whole = outcome.seconds * self._protocol.folds / max(1, outcome.folds_finished)
+        if whole := self._whole_seconds(trial):
             delay = whole / self.before_any_trial(trial.pipeline)
             self._log_delays[algorithm_of(trial.pipeline)].append(math.log(delay))
             logs = [each for own in self._log_delays.values() for each in own]
@@ -44,3 +49,12 @@ class Forecast:
             [seconds] = self._adviser.guessed_seconds([pipeline], self._protocol)
             self._by_the_graph[pipeline.id] = float(seconds)
         return self._by_the_graph[pipeline.id]
+
+    def _whole_seconds(self, trial: Trial) -> float | None:
+        """What all of its folds would have taken, if the trial tells."""
+        outcome, folds = trial.outcome, self._protocol.folds
+        if outcome.status in ("complete", "partial"):
+            return outcome.seconds * folds / max(1, outcome.folds_finished)
+        at_least = outcome.seconds * folds / (1 + outcome.folds_finished)
+        is_news = outcome.status == "timeout" and at_least > self.seconds(trial.pipeline)
+        return _LONGER_THAN_ITS_LIMIT * at_least if is_news else None

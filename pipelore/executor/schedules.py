@@ -217,6 +217,10 @@ class Timed(Schedule):
         def seconds(proposal: Proposal) -> float:
             return self._forecast.seconds(proposal.pipeline)
 
+        def value(proposal: Proposal) -> float:
+            chance = self._forecast.chance_within(proposal.pipeline, room)
+            return value_for_time(chance * proposal.worth, seconds(proposal), room)
+
         if room <= 0 and self._expert.taken:
             return None
         if winners := [each for each in self._expert.winners() if seconds(each) < room]:
@@ -232,11 +236,7 @@ class Timed(Schedule):
             return self._expert.by_chance(cheap)
         if (self._is_time_to_compose() or not offered) and (composed := self._composition(room)):
             return composed
-        return max(
-            proposals,
-            key=lambda each: value_for_time(each.worth, seconds(each), room),
-            default=None,
-        )
+        return max(proposals, key=value, default=None)
 
     def _composition(self, room: float) -> Proposal | None:
         def is_affordable(pipeline: PipelineSpec) -> bool:

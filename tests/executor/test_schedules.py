@@ -63,6 +63,20 @@ def test_of_two_equals_the_cheaper_goes_first(briefing):
         assert next_id(Timed(crew_for(briefing, budget=40))) == cheap
 
 
+@pytest.mark.parametrize(("seconds", "chance"), [(1.5, 0.083), (3.0, 0.5), (6.0, 0.917)])
+def test_a_trial_is_as_likely_to_overrun_its_forecast_as_not(briefing, seconds, chance):
+    forecast = crew_for(briefing).forecast
+    assert forecast.chance_within(PIPELINES[A], seconds) == pytest.approx(chance, abs=0.001)
+
+
+@pytest.mark.parametrize(("killed_after", "is_news"), [(0.5, False), (4.0, True)])
+def test_a_time_out_slows_the_forecast_only_if_it_came_late(briefing, killed_after, is_news):
+    forecast = crew_for(briefing).forecast
+    killed = trial_of(PIPELINES[A], 1.0, status="timeout", scores={}, fit_seconds=killed_after)
+    forecast.observe(killed)
+    assert (forecast.seconds(PIPELINES[B]) > 3.0) == is_news
+
+
 def test_known_winners_come_first_and_known_losers_never(briefing):
     known = [
         outcome("new", REFERENCE, 3.0, blend_weight=0.0),

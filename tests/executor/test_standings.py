@@ -6,7 +6,7 @@ import pytest
 from pipelore.executor.assembly import files_for
 from pipelore.executor.jobs import Fit
 from pipelore.executor.standings import Standings
-from pipelore.tables.folds import split
+from pipelore.tables.folds import on_every_row, split
 from tests.executor.crews import SPLITS, TASK, trial_of
 from tests.samples import regression_pipelines
 
@@ -69,3 +69,13 @@ def test_a_limit_on_latency_thins_the_bag(seconds, fits):
     standings = standings_of(replace(trial_of(A, 1.0), row_seconds=0.1), row_seconds=seconds)
     [files] = files_for(standings.lineup(), standings).values()
     assert len(files) == fits
+
+
+def test_a_light_member_keeps_fewer_of_its_fits():
+    again, every_row = split(TASK, folds=5, seed=1), on_every_row(SPLITS, TASK.rows)
+    heavy = [trial_of(A, 1.0, splits) for splits in (SPLITS, again, every_row)]
+    light = [trial_of(B, -9.0, splits) for splits in (SPLITS, again, every_row)]
+    standings = standings_of(*heavy, *light)
+    assert [weight for _, weight in standings.lineup().members] == [0.9, 0.1]
+    files = files_for(standings.lineup(), standings).values()
+    assert [(bag[0], len(bag)) for bag in files] == [("all", 9), ("all", 3)]

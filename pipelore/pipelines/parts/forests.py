@@ -48,9 +48,10 @@ class Forest(Learner):
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        if not self.classify:
-            return self.forest_.predict(X)
-        votes = self.forest_.predict_proba(X)
+        # The forest's own method spends most of a single row's time on handing out its trees.
+        X, trees = X.astype(np.float32), self.forest_.estimators_
+        method = "predict_proba" if self.classify else "predict"
+        votes = sum(getattr(tree, method)(X, check_input=False) for tree in trees) / len(trees)
         return self.calibration_(soft_log(votes)) if self.calibration_ else votes
 
 
