@@ -1,8 +1,9 @@
 """Run trials fold by fold on a pool, and hand each over as it finishes."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from msgspec import structs
 from pipelore.executor.jobs import Failure, Fit, Job, Material
 from pipelore.executor.pool import Limits, Pool
 from pipelore.executor.trials import Pick, Trial, outcome_of
+from pipelore.pipelines.corrections import capped
 from pipelore.tables.folds import Splits
 from pipelore.tables.task import Task
 
@@ -67,6 +69,7 @@ class Bench:
                     file,
                     scores_training=number == 0,
                     times_a_row=number == 0 and self.times_a_row,
+                    deadline=pick.deadline if len(splits.folds) == 1 else math.inf,
                 )
             )
         self._running.append(started := _Running(pick, splits, jobs))
@@ -132,6 +135,8 @@ class Bench:
         failure = failures[0] if failures else _OUT_OF_TIME if None in results else None
 
         pick, splits = started.pick, started.splits
+        if isinstance(first := results[0], Fit) and first.was_cut and first.best_iteration:
+            pick = replace(pick, pipeline=capped(pick.pipeline, first.best_iteration))
         outcome = outcome_of(self.task, pick, splits, results, failure, self.pool.megabytes)
         outcome = structs.replace(outcome, source=self.source, run=self.run)
         fits = [result for result in results if isinstance(result, Fit)]
@@ -150,4 +155,5 @@ class Bench:
             added_megabytes=max((fit.added_megabytes for fit in fits), default=0.0),
             clock_seconds=sum(fit.clock_seconds for fit in fits),
             row_seconds=max((fit.row_seconds for fit in fits), default=0.0),
+            cut_from=None if pick == started.pick else started.pick.pipeline,
         )

@@ -9,6 +9,7 @@ from pipelore.executor.trials import Trial
 
 _GRACE_SECONDS = 20.0
 _PACE_MEMORY_SECONDS = 6.0
+_SHARE_FOR_TRAINING = 0.75  # of a job's time; the rest is for predicting and saving
 
 
 @dataclass
@@ -36,6 +37,10 @@ class Clock:
     def is_over_for_the_first(self) -> bool:
         """Until there is a model the first trial may overrun, as a late one is better than none."""
         return self.is_over() and (self.has_a_model or time.monotonic() > self._grace_ends)
+
+    def deadline(self, seconds: float = math.inf) -> float:
+        """When training must end for a job that begins now to take no more than `seconds`."""
+        return time.monotonic() + _SHARE_FOR_TRAINING * min(seconds, self.left)
 
     def observe(self, trial: Trial) -> None:
         self.has_a_model |= trial.prediction is not None

@@ -39,7 +39,7 @@ class Forecast:
 
     def observe(self, trial: Trial) -> None:
         if whole := self._whole_seconds(trial):
-            delay = whole / self.before_any_trial(trial.pipeline)
+            delay = whole / self.before_any_trial(trial.cut_from or trial.pipeline)
             self._log_delays[algorithm_of(trial.pipeline)].append(math.log(delay))
             logs = [each for own in self._log_delays.values() for each in own]
             self._usual_log_delay = sum(logs) / (1 + len(logs))
@@ -53,8 +53,9 @@ class Forecast:
     def _whole_seconds(self, trial: Trial) -> float | None:
         """What all of its folds would have taken, if the trial tells."""
         outcome, folds = trial.outcome, self._protocol.folds
-        if outcome.status in ("complete", "partial"):
+        if outcome.status in ("complete", "partial") and not trial.cut_from:
             return outcome.seconds * folds / max(1, outcome.folds_finished)
-        at_least = outcome.seconds * folds / (1 + outcome.folds_finished)
-        is_news = outcome.status == "timeout" and at_least > self.seconds(trial.pipeline)
+        at_least = outcome.seconds * folds / min(folds, 1 + outcome.folds_finished)
+        was_stopped = outcome.status == "timeout" or trial.cut_from
+        is_news = was_stopped and at_least > self.seconds(trial.cut_from or trial.pipeline)
         return _LONGER_THAN_ITS_LIMIT * at_least if is_news else None

@@ -1,5 +1,6 @@
 """The messages between a run and its workers. A job is one fit of one pipeline."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,7 @@ class Job:
     save_to: Path | None = None
     scores_training: bool = False
     times_a_row: bool = False
+    deadline: float = math.inf  # at which boosting is cut short, on the clock of `time.monotonic`
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Fit:
     clock_seconds: float  # for the whole job, where the two above are of CPU
     best_iteration: int | None
     converged: bool = True
+    was_cut: bool = False
     row_seconds: float = 0.0  # to predict one row alone, if the job asked
     peak_megabytes: float = 0.0
     added_megabytes: float = 0.0  # to what its worker held before

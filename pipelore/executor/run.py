@@ -88,7 +88,8 @@ def execute(
         bench = Bench(pool, plan.measured, plan.splits, "run", id, Path(scratch), is_timed)
         # One trial needs no advice, so it runs while the table is profiled and the graph is read.
         if opening := _opening(plan, precedent):
-            bench.start(Pick(opening.pipeline, is_overdue=clock.is_over_for_the_first))
+            is_overdue = clock.is_over_for_the_first
+            bench.start(Pick(opening.pipeline, is_overdue=is_overdue, deadline=clock.deadline()))
         briefing = brief(Library(store), task, protocol, options.restrictions)
         for finding in briefing.findings:
             if on_leak and finding.kind == "leak":
@@ -103,9 +104,7 @@ def execute(
                 store, briefing.table, briefing.record, protocol, record, outbox.send
             )
 
-        for trial in bench.trials(schedule.choose):
-            if schedule.has_met_the_goal and trial.outcome.status == "timeout":
-                continue  # it was called off, which says nothing of it
+        for trial in filter(schedule.is_news, bench.trials(schedule.choose)):
             trial = schedule.observe(trial)
             if recorder and not trial.is_refit:
                 recorder.record(trial)

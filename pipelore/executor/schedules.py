@@ -27,6 +27,7 @@ _EXPLORE_EVERY = 8
 _COMPOSE_AFTER, _COMPOSE_EVERY = 48, 2
 _SHARE_FOR_PLANNING, _SHARE_FOR_A_REPAIR = 0.05, 0.1
 _SECONDS_OF_A_PLAN = 0.4
+_LEAST_LIMIT = 4.0  # CPU seconds; a short trial's forecast is easily off by more than a factor
 # A search has settled once the later half of at least so many trials has gained under this share.
 _FEWEST_TO_SETTLE, _LEAST_GAIN = 40, 0.002
 _FEWEST_IF_PERFECT = 6
@@ -58,8 +59,17 @@ class Schedule(ABC):
     def choose(self, running: Sequence[str]) -> Pick | None:
         """The next trial, or None for none until a running one has finished."""
 
+    def is_news(self, trial: Trial) -> bool:
+        """Not if it was called off, or was cut to a pipeline that the run already has."""
+        if trial.cut_from:
+            return trial.pipeline.id not in self._expert.taken
+        return not (self.has_met_the_goal and trial.outcome.status == "timeout")
+
     def observe(self, trial: Trial) -> Trial:
         """Take `trial` in, and give it back as the graph is to hold it."""
+        if trial.cut_from:
+            reason = f"It is {trial.cut_from.id}, as far as that came in its time."
+            self._expert.take(Proposal(trial.pipeline, 0, reason))
         if trial.pipeline.id not in self._standings.entries:
             trial = self._expert.review(trial)
             self._forecast.observe(trial)
@@ -208,10 +218,11 @@ class Timed(Schedule):
         pipeline, seconds = proposal.pipeline, self._forecast.seconds(proposal.pipeline)
         is_overdue = self._is_over if self._expert.taken else self._clock.is_over_for_the_first
         # A pipeline that proves far slower than expected must not use up the others' time.
-        limit = max(3 * seconds, room / 2) if self._expert.taken else math.inf
+        limit = max(3 * seconds, room / 2, _LEAST_LIMIT) if self._expert.taken else math.inf
         self._expert.take(proposal)
         self._clock.book(pipeline.id, seconds)
-        return Pick(pipeline, limit, is_overdue, objection=self._standings.objection)
+        deadline = self._clock.deadline(limit)
+        return Pick(pipeline, limit, is_overdue, None, self._standings.objection, deadline)
 
     def _proposal(self, room: float) -> Proposal | None:
         def seconds(proposal: Proposal) -> float:

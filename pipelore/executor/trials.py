@@ -26,6 +26,7 @@ class Pick:
     splits: Splits | None = None  # if not the bench's own
     # Hears of the first fold before the others start, and may give a reason to leave them out.
     objection: Callable[[Fit], str | None] | None = None
+    deadline: float = math.inf  # for boosting on a hold-out, which then keeps the rounds it has
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Trial:
     row_seconds: float = 0.0
     added_megabytes: float = 0.0
     clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
+    cut_from: PipelineSpec | None = None  # the pick's pipeline, if this one is a part of that
     ended: float = field(default_factory=time.monotonic)
 
     @property

@@ -103,6 +103,7 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
             truth.y,
             model__sample_weight=truth.weights,
             model__groups=None if material.units is None else material.units[job.train],
+            model__deadline=job.deadline,
         )
     fitted = time.process_time()
     prediction = None if job.validation is None else predict(job.validation)
@@ -134,5 +135,6 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
         clock_seconds=time.monotonic() - on_the_clock,
         best_iteration=getattr(learner, "best_iteration_", None),
         converged=getattr(learner, "converged_", not complaints),
+        was_cut=getattr(learner, "was_cut_", False),
         row_seconds=min(timeit.repeat(one_row, number=1, repeat=3)) if job.times_a_row else 0.0,
     )

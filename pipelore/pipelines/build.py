@@ -25,7 +25,7 @@ def build(pipeline: PipelineSpec, columns: Sequence[Column], problem: str, seed:
     context = Context(classify=problem != "regression", seed=seed)
     steps: list[tuple[str, Any]] = [("columns", ReadColumns(tuple(columns)))]
     target_scale: Any = "linear"
-    weigher = None
+    weigher = most_rounds = None
     for number, step in enumerate(active_steps(pipeline, {column.kind for column in columns})):
         operator = operators()[step.operator]
         made = operator.make(context, **step.parameters)
@@ -33,7 +33,11 @@ def build(pipeline: PipelineSpec, columns: Sequence[Column], problem: str, seed:
             target_scale = made
         elif operator.stage == "weigh":
             weigher = made
+        elif operator.stage == "cap":
+            most_rounds = made
         elif operator.stage == "model":
+            if most_rounds and hasattr(made, "most_rounds"):
+                made.most_rounds = most_rounds
             if operator.is_plain and target_scale == "linear":
                 # Its penalties and margins were chosen in the target's own units.
                 target_scale = "untouched"

@@ -158,6 +158,12 @@ _CHANGES: dict[Diagnosis, dict[str, Change]] = {
 }
 
 
+def capped(pipeline: PipelineSpec, rounds: int) -> PipelineSpec:
+    """What boosting has computed if it is cut short with so many rounds."""
+    *before, model = (step for step in pipeline.steps if step not in _of_stages(pipeline, "cap"))
+    return PipelineSpec((*before, preparation.cap_rounds(rounds=rounds), model))
+
+
 def corrections(pipeline: PipelineSpec, diagnosis: Diagnosis) -> Iterator[tuple[str, PipelineSpec]]:
     """Each change that applies, under the name by which the graph knows it."""
     for name, change in _CHANGES[diagnosis].items():

@@ -10,7 +10,16 @@ from pipelore.errors import PipeloreError, unknown_name
 from pipelore.pipelines.spec import Parameter, Step
 
 Stage = Literal[
-    "expand", "generate", "encode", "clean", "transform", "select", "target", "weigh", "model"
+    "expand",
+    "generate",
+    "encode",
+    "clean",
+    "transform",
+    "select",
+    "target",
+    "weigh",
+    "cap",
+    "model",
 ]
 
 ANY_PROBLEM = ("binary", "multiclass", "regression")

@@ -211,3 +211,8 @@ def doubt_labels(context: Context) -> Any:
     return DoubtLabels(
         classify=context.classify, seed=context.seed, rate=0.15, parameters=parameters
     )
+
+
+@operator("cap", "a cap on boosting")
+def cap_rounds(context: Context, *, rounds: int = 1_000) -> int:
+    return rounds

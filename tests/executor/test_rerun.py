@@ -5,6 +5,7 @@ from msgspec import structs
 from pipelore.errors import PipeloreError
 from pipelore.executor.rerun import rerun
 from pipelore.metalearn.candidates import Restrictions
+from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tables.task import TaskOptions, read_task
 from tests.samples import customers
 
@@ -40,6 +41,18 @@ def test_the_same_model_comes_back(
     assert (again.differences, again.libraries) == ([], [])
     np.testing.assert_array_equal(again.rebuilt.model.estimate(new), first.model.estimate(new))
     assert again.rebuilt.model.record == first.model.record
+
+
+def test_boosting_that_was_cut_short_comes_back_as_it_was(run, pool, saved, store):
+    frame = customers("regression", 5_400)[["age", "spend", "y"]]
+    first = run(saved(frame), budget=0.8)
+    [member] = first.model.record.members
+    assert "a cap on boosting" in member.description
+    assert first.leaderboard[0].reason.startswith(f"It is {REFERENCE.id}, as far as")
+    assert [each.pipeline for each in store.outcomes()] == [member.pipeline.id]
+    again = rerun(first.record, pool)
+    assert again.differences == []
+    np.testing.assert_array_equal(again.rebuilt.model.estimate(frame), first.model.estimate(frame))
 
 
 def test_what_differs_in_the_table_is_named(run, pool, saved, tmp_path):

@@ -7,6 +7,7 @@ from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.library import Library
 from pipelore.metalearn.recommender import brief
 from pipelore.pipelines.catalog import shipped
+from pipelore.pipelines.corrections import capped
 from tests.executor.crews import HOUR, SPLITS, TASK, crew_for, trial_of
 from tests.samples import outcome, regression_pipelines, solved
 
@@ -75,6 +76,15 @@ def test_a_time_out_slows_the_forecast_only_if_it_came_late(briefing, killed_aft
     killed = trial_of(PIPELINES[A], 1.0, status="timeout", scores={}, fit_seconds=killed_after)
     forecast.observe(killed)
     assert (forecast.seconds(PIPELINES[B]) > 3.0) == is_news
+
+
+def test_a_cut_trial_is_taken_in_once(briefing):
+    schedule = Timed(crew_for(briefing))
+    picked = schedule.choose([]).pipeline
+    cut = replace(trial_of(capped(picked, 50), 1.0), cut_from=picked)
+    assert schedule.is_news(cut)
+    schedule.observe(cut)
+    assert not schedule.is_news(cut)
 
 
 def test_known_winners_come_first_and_known_losers_never(briefing):

@@ -61,7 +61,9 @@ def test_it_has_eighty_operators_without_counting_a_classifier_and_its_regressor
 
 
 def test_every_operator_that_was_written_for_pipelore_is_offered():
-    own = set(operators()) - set(PLAIN) - {"date_parts", "text_topics", "doubt_labels"}
+    own = (
+        set(operators()) - set(PLAIN) - {"date_parts", "text_topics", "doubt_labels", "cap_rounds"}
+    )
     assert own <= {name for _, name in OFFERED}
 
 

@@ -1,5 +1,6 @@
 """The last step of every pipeline: it lets any learner take any labels, target and weights."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -18,7 +19,9 @@ class _Adapter(BaseEstimator):
     learner: Any
     weigher: Any = None  # gives a factor on each training row's weight
 
-    def _fit_learner(self, X: pd.DataFrame, y: np.ndarray, weights: Any, groups: Any) -> None:
+    def _fit_learner(
+        self, X: pd.DataFrame, y: np.ndarray, weights: Any, groups: Any, deadline: float
+    ) -> None:
         self.learner_ = clone(self.learner)
         matrix, categorical = as_matrix(X), positions(X, "categories")
         weights = None if weights is None else np.asarray(weights, dtype=float)
@@ -30,6 +33,7 @@ class _Adapter(BaseEstimator):
         if weights is not None and not has_fit_parameter(self.learner_, "sample_weight"):
             rows = _repeat_by_weight(weights)
             matrix, y, offered = matrix[rows], y[rows], {"categorical": categorical}
+        offered["deadline"] = deadline
         taken = {
             name: value for name, value in offered.items() if has_fit_parameter(self.learner_, name)
         }
@@ -46,13 +50,20 @@ def _repeat_by_weight(weights: np.ndarray) -> np.ndarray:
 class Classifier(ClassifierMixin, _Adapter):
     """Hands `learner` classes numbered from zero, and gives the user's labels back."""
 
-    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: pd.DataFrame,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        deadline: float = math.inf,
+    ) -> Self:
         self.classes_, codes = np.unique(np.asarray(y), return_inverse=True)
         self.order_, self.factors_ = np.arange(len(self.classes_)), np.ones(len(self.classes_))
         # No sample justifies certainty, and log loss punishes it without bound.
         self.doubt_ = 0.1 / len(codes)
         if len(self.classes_) > 1:
-            self._fit_learner(X, codes, sample_weight, groups)
+            self._fit_learner(X, codes, sample_weight, groups, deadline)
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
@@ -77,7 +88,14 @@ class Regressor(RegressorMixin, _Adapter):
 
     scale: TargetScale = "linear"
 
-    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: pd.DataFrame,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        deadline: float = math.inf,
+    ) -> Self:
         y = np.asarray(y, dtype=float)
         low, high = y.min(), y.max()
         self.shift_ = 0.0
@@ -91,7 +109,9 @@ class Regressor(RegressorMixin, _Adapter):
                 self.centre_, self.spread_ = 0.0, 1.0
             # A trend may go on, but an outlier in a feature must not give an absurd value.
             self.bounds_ = low - (high - low), high + (high - low)
-            self._fit_learner(X, (scaled - self.centre_) / self.spread_, sample_weight, groups)
+            self._fit_learner(
+                X, (scaled - self.centre_) / self.spread_, sample_weight, groups, deadline
+            )
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:

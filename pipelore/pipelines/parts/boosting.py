@@ -1,9 +1,12 @@
 """Gradient boosting that finds its own number of rounds. Each library is imported when used."""
 
+import math
 import os
+import time
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -26,10 +29,25 @@ class Rows(NamedTuple):
         return Rows(self.X[rows], self.y[rows], at(self.weights, rows))
 
 
+@dataclass
+class _Watch:
+    """The rows on which training stops, and the time at which it is cut short."""
+
+    held_out: Rows
+    deadline: float
+    fewest_rounds: int
+    has_cut: bool = False
+
+    def cuts(self, rounds: int) -> bool:
+        self.has_cut = rounds >= self.fewest_rounds and time.monotonic() > self.deadline
+        return self.has_cut
+
+
 @dataclass(repr=False, eq=False, kw_only=True)
 class _Boosting(Learner):
     rate: float
     parameters: dict[str, Any]  # under the library's own names
+    most_rounds: int | None = None
 
     def fit(
         self,
@@ -38,7 +56,9 @@ class _Boosting(Learner):
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
         categorical: Sequence[int] = (),
+        deadline: float = math.inf,
     ) -> Self:
+        """Cut short at `deadline`, it is the model that `most_rounds=best_iteration_` gives."""
         self.categorical_ = list(categorical)
         self.class_count_ = int(y.max()) + 1 if self.classify else 0
         rows = Rows(X, y, sample_weight)
@@ -51,12 +71,14 @@ class _Boosting(Learner):
         )
         # A small table holds little detail, and its held-out loss can creep down for ever.
         most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
+        most_rounds = min(most_rounds, self.most_rounds or most_rounds)
         rounds = []
         for train, held_out in folds:
-            self.booster_, best = self._train(rows.take(train), most_rounds, rows.take(held_out))
+            watch = _Watch(rows.take(held_out), math.inf if refit else deadline, self._patience)
+            self.booster_, best = self._train(rows.take(train), most_rounds, watch)
             rounds.append(best)
-        self.best_iteration_ = rounds[0]
-        self.converged_ = max(rounds) < most_rounds - self._patience
+        self.best_iteration_, self.was_cut_ = rounds[0], watch.has_cut
+        self.converged_ = max(rounds) < most_rounds - self._patience and not self.was_cut_
         if refit:
             # More rows bear more rounds, and a few rows' verdict of "none at all" is mostly noise.
             self.best_iteration_ = round(max(1.15 * float(np.mean(rounds)), 0.5 / self.rate))
@@ -75,15 +97,15 @@ class _Boosting(Learner):
         return {0: regression, 2: binary}.get(self.class_count_, multiclass)
 
     @abstractmethod
-    def _train(self, rows: Rows, rounds: int, held_out: Rows | None) -> tuple[Any, int]:
-        """A booster and its number of rounds: all `rounds`, or the best on `held_out`."""
+    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
+        """A booster and its number of rounds: all `rounds`, or the best under `watch`."""
 
     @abstractmethod
     def _output(self, X: np.ndarray) -> np.ndarray: ...
 
 
 class LightGBM(_Boosting):
-    def _train(self, rows: Rows, rounds: int, held_out: Rows | None) -> tuple[Any, int]:
+    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
         import lightgbm
 
         parameters = {
@@ -106,11 +128,19 @@ class LightGBM(_Boosting):
         data = lightgbm.Dataset(
             self._marked(rows.X), rows.y, weight=rows.weights, categorical_feature=self.categorical_
         )
-        if held_out is None:
+        if watch is None:
             return lightgbm.train(parameters, data, rounds), rounds
-        watched = data.create_valid(self._marked(held_out.X), held_out.y, weight=held_out.weights)
-        stop = lightgbm.early_stopping(self._patience, verbose=False)
-        booster = lightgbm.train(parameters, data, rounds, valid_sets=[watched], callbacks=[stop])
+        losses: list[float] = []
+
+        def cut(state: Any) -> None:
+            losses.append(state.evaluation_result_list[0][2])
+            if watch.cuts(len(losses)):
+                raise lightgbm.EarlyStopException(int(np.argmin(losses)), [])
+
+        X, y, weights = watch.held_out
+        watched = data.create_valid(self._marked(X), y, weight=weights)
+        stops: list[Any] = [cut, lightgbm.early_stopping(self._patience, verbose=False)]
+        booster = lightgbm.train(parameters, data, rounds, valid_sets=[watched], callbacks=stops)
         return booster, booster.best_iteration
 
     def _output(self, X: np.ndarray) -> np.ndarray:
@@ -121,7 +151,7 @@ class LightGBM(_Boosting):
 
 
 class XGBoost(_Boosting):
-    def _train(self, rows: Rows, rounds: int, held_out: Rows | None) -> tuple[Any, int]:
+    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
         import xgboost
 
         parameters = {
@@ -135,15 +165,21 @@ class XGBoost(_Boosting):
             ),
             **self.parameters,
         }
-        if held_out is None:
+        if watch is None:
             return xgboost.train(parameters, self._matrix(*rows), rounds), rounds
+
+        class Cut(xgboost.callback.TrainingCallback):
+            def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+                return bool(watch and watch.cuts(epoch))
+
         booster = xgboost.train(
             parameters,
             self._matrix(*rows),
             rounds,
-            evals=[(self._matrix(*held_out), "held_out")],
+            evals=[(self._matrix(*watch.held_out), "held_out")],
             early_stopping_rounds=self._patience,
             verbose_eval=False,
+            callbacks=[Cut()],
         )
         return booster[: booster.best_iteration + 1], booster.best_iteration + 1
 
@@ -159,7 +195,7 @@ class XGBoost(_Boosting):
 
 
 class CatBoost(_Boosting):
-    def _train(self, rows: Rows, rounds: int, held_out: Rows | None) -> tuple[Any, int]:
+    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
         import catboost
 
         booster = catboost.CatBoost(
@@ -177,10 +213,14 @@ class CatBoost(_Boosting):
                 **self.parameters,
             }
         )
-        if held_out is None:
+        if watch is None:
             return booster.fit(self._pool(*rows)), rounds
+        cut = SimpleNamespace(after_iteration=lambda state: not watch.cuts(state.iteration))
         booster.fit(
-            self._pool(*rows), eval_set=self._pool(*held_out), early_stopping_rounds=self._patience
+            self._pool(*rows),
+            eval_set=self._pool(*watch.held_out),
+            early_stopping_rounds=self._patience,
+            callbacks=[cut] if watch.deadline < math.inf else None,
         )
         return booster, booster.tree_count_
 

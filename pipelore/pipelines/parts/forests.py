@@ -1,6 +1,7 @@
 """Random forests and extra trees."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -51,7 +52,8 @@ class Forest(Learner):
         # The forest's own method spends most of a single row's time on handing out its trees.
         X, trees = X.astype(np.float32), self.forest_.estimators_
         method = "predict_proba" if self.classify else "predict"
-        votes = sum(getattr(tree, method)(X, check_input=False) for tree in trees) / len(trees)
+        total = reduce(np.add, (getattr(tree, method)(X, check_input=False) for tree in trees))
+        votes = total / len(trees)
         return self.calibration_(soft_log(votes)) if self.calibration_ else votes
 
 
