@@ -94,6 +94,6 @@ def _of_our_run(run: dict[str, Any], exam: Exam) -> dict[str, Any]:
 def _seconds_of_checks(exam: Exam) -> float:
     task = read_task(exam.train, TaskOptions(target=entrants.TARGET, problem=exam.problem))
     started = time.thread_time()
-    inspect(task)
-    spreads_of(Sample.of(task))
+    inspect(sample := Sample.of(task))
+    spreads_of(sample)
     return round(time.thread_time() - started, 2)

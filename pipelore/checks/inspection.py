@@ -5,13 +5,11 @@ from pipelore.checks.drift import drift_over_time
 from pipelore.checks.findings import Finding
 from pipelore.checks.leaks import leaks
 from pipelore.checks.sample import Sample
-from pipelore.tables.task import Task
 
 
-def inspect(task: Task) -> list[Finding]:
+def inspect(sample: Sample) -> list[Finding]:
     """The gravest first."""
-    sample = Sample.of(task)
-    leaking = list(leaks(sample))
+    task, leaking = sample.task, list(leaks(sample))
     return [
         *leaking,
         *drift_over_time(sample),

@@ -17,6 +17,7 @@ from pipelore.checks.sample import Sample
 from pipelore.executor.blend import row_losses
 from pipelore.executor.entries import Entry
 from pipelore.executor.model import predict_with
+from pipelore.tables.task import Task
 
 _MOST_COLUMNS, _MOST_CELLS = 40, 5_000_000
 _FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 40, 150, 1_000
@@ -39,10 +40,9 @@ class Importance:
 
 
 def importance(
-    sample: Sample, members: Sequence[tuple[Entry, float]], seconds: float
+    task: Task, sample: Sample, members: Sequence[tuple[Entry, float]], seconds: float
 ) -> Importance | None:
     """None if even the heaviest of `members` is too slow for it."""
-    task = sample.task
     columns = sample.most_telling(_MOST_COLUMNS)
     members, wanted = _affordable(members, len(columns) + 1, seconds)
     if not members:

@@ -143,13 +143,13 @@ def _conclude(
     files = files_for(lineup, crew.standings)
     fits = {entry: len(bag) for entry, bag in files.items()}
     record = minutes.closed(record, crew, assessment, findings, decisions, fits)
-    sample = Sample.of(plan.task)
+    sample = briefing.sample or Sample.of(plan.task)
     model = assemble(sample, record, list(files.values()))
 
     seconds = min(_SHARE_FOR_IMPORTANCE * crew.clock.budget, _MOST_SECONDS_FOR_IMPORTANCE)
     effects = None
     with going_on_without("the columns' importance"):
-        effects = importance(replace(sample, task=plan.measured), lineup.members, seconds)
+        effects = importance(plan.measured, sample, lineup.members, seconds)
     weights = dict(lineup.members)
     rows = [final_row(e, weights.get(e, 0.0), briefing, crew) for e in crew.standings.ranked()]
     return Result(plan, record, briefing, findings, rows, assessment, effects, model)

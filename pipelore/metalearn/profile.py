@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
+from pipelore.checks.sample import Sample
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.metafeatures import describe_sample, describe_table, describe_target
@@ -41,7 +42,7 @@ def profiled_record(
     started = time.thread_time()
     profile = profile_of(task)
     seconds = time.thread_time() - started
-    profile |= fields_of(inspect(task) if findings is None else findings)
+    profile |= fields_of(inspect(Sample.of(task)) if findings is None else findings)
     return TaskRecord(
         id=task.id,
         table=task.table.id,

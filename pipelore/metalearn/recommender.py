@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
+from pipelore.checks.sample import Sample
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.adviser import Adviser, Evidence
 from pipelore.metalearn.candidates import Restrictions, candidates
@@ -60,6 +61,7 @@ class Briefing:
     model_version: str
     notices: tuple[str, ...]
     findings: tuple[Finding, ...] = ()
+    sample: Sample | None = None  # that the checks looked at, with what they worked out
 
     def recommend(self, top: int, seed: int) -> list[Recommendation]:
         """Each is the best to add to those before it, so the list holds no near copies."""
@@ -85,10 +87,10 @@ class Briefing:
 
 
 def brief(library: Library, task: Task, protocol: Protocol, restrictions: Restrictions) -> Briefing:
-    findings = tuple(inspect(task))
+    findings = tuple(inspect(sample := Sample.of(task)))
     record, table = profiled_record(task, findings=findings), table_record(task, library.store)
     briefing = brief_profile(library, record, table, task.metric, protocol, restrictions)
-    return replace(briefing, columns=task.columns, findings=findings)
+    return replace(briefing, columns=task.columns, findings=findings, sample=sample)
 
 
 def brief_profile(

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from pipelore.checks.inspection import inspect
+from pipelore.checks.sample import Sample
 from pipelore.metalearn.profile import profiled_record
 from tests.samples import customers, task_of
 
@@ -11,7 +12,7 @@ NOISE = np.random.default_rng(1).normal(size=600)
 
 
 def found(frame, **options):
-    return {each.kind: each for each in inspect(task_of(frame, **options))}
+    return {each.kind: each for each in inspect(Sample.of(task_of(frame, **options)))}
 
 
 def noisy(problem):
@@ -87,6 +88,10 @@ def test_a_trend_in_time_is_no_leak():
     frame["y"] = 3 * frame["day"] + frame["spend"]
 
     def leaks(**options):
-        return [each.columns for each in inspect(task_of(frame, **options)) if each.kind == "leak"]
+        return [
+            each.columns
+            for each in inspect(Sample.of(task_of(frame, **options)))
+            if each.kind == "leak"
+        ]
 
     assert (leaks(), leaks(time="day")) == ([("day",)], [])
