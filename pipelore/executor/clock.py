@@ -9,7 +9,8 @@ from pipelore.executor.trials import Trial
 
 _GRACE_SECONDS = 20.0
 _PACE_MEMORY_SECONDS = 6.0
-_SHARE_FOR_TRAINING = 0.75  # of a job's time; the rest is for predicting and saving
+_SECONDS_TO_CLOSE, _SECONDS_PER_COLUMN, _MOST_COLUMNS = 0.8, 0.004, 200
+_SHARE_FOR_TRAINING = 0.67  # of a job's time; the rest is for predicting and saving
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Clock:
     started: float  # on the clock of `time.monotonic`
     budget: float  # infinite if there is none
     cores: int
+    columns: int = 0  # of the table; each takes time to explain
     has_a_model: bool = False
     _pace: float = 0.9  # seconds of fitting that a worker gets in a second, on a busy machine fewer
     _grace_ends: float = field(default_factory=lambda: time.monotonic() + _GRACE_SECONDS)
@@ -29,7 +31,8 @@ class Clock:
     @property
     def left(self) -> float:
         """For trials. The rest of the budget is for validating, explaining and saving."""
-        return 0.98 * self.budget - 0.8 - self.elapsed
+        closing = _SECONDS_TO_CLOSE + _SECONDS_PER_COLUMN * min(self.columns, _MOST_COLUMNS)
+        return 0.98 * self.budget - closing - self.elapsed
 
     def is_over(self) -> bool:
         return self.left < 0

@@ -81,7 +81,8 @@ def execute(
     of a leak while there is still time to call the run off.
     """
     task, options, protocol = plan.task, plan.options, plan.splits.protocol
-    clock, id = Clock(started, plan.budget or math.inf, pool.size), options.id or uuid4().hex[:16]
+    clock = Clock(started, plan.budget or math.inf, pool.size, len(task.columns))
+    id = options.id or uuid4().hex[:16]
     precedent, outbox = Precedent.read(store, task.id, protocol, task.metric), Outbox(store)
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         is_timed = options.max_latency is not None
