@@ -44,7 +44,7 @@ from pipelore.pipelines.registry import algorithm_of
 from pipelore.tables.sizing import share_of_one_fit
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
-_MANY_CLASSES, _SHARE_FOR_THE_REFERENCE = 8, 0.1
+_MANY_CLASSES, _SECONDS_PER_CLASS, _SHARE_FOR_THE_REFERENCE = 8, 0.3, 0.1
 _FOR_MANY_CLASSES = Proposal(EXTRA_TREES, 1, "It is quick however many classes there are.")
 
 
@@ -89,8 +89,7 @@ def execute(
         bench = Bench(pool, plan.measured, plan.splits, "run", id, Path(scratch), is_timed)
         # One trial needs no advice, so it runs while the table is profiled and the graph is read.
         if opening := _opening(plan, precedent):
-            is_overdue = clock.is_over_for_the_first
-            bench.start(Pick(opening.pipeline, is_overdue=is_overdue, deadline=clock.deadline()))
+            bench.start(_first_pick(opening, clock))
         briefing = brief(Library(store), task, protocol, options.restrictions)
         for finding in briefing.findings:
             if on_leak and finding.kind == "leak":
@@ -160,13 +159,23 @@ def _opening(plan: Plan, precedent: Precedent) -> Proposal | None:
     options = plan.options
     if not plan.budget or options.pipelines:
         return None
-    # Boosting grows a tree for each class in every round.
-    is_slow = share_of_one_fit(plan.task, plan.budget) > _SHARE_FOR_THE_REFERENCE
-    opening = (
-        _FOR_MANY_CLASSES if is_slow and len(plan.task.classes) >= _MANY_CLASSES else AS_REFERENCE
-    )
+    # Boosting grows a tree for each class in every round, which takes time on the fewest rows too.
+    classes = len(plan.task.classes)
+    share = share_of_one_fit(plan.task, plan.budget) + _SECONDS_PER_CLASS * classes / plan.budget
+    is_slow = classes >= _MANY_CLASSES and share > _SHARE_FOR_THE_REFERENCE
+    opening = _FOR_MANY_CLASSES if is_slow else AS_REFERENCE
     is_allowed = algorithm_of(opening.pipeline) in options.restrictions.allowed_algorithms()
     return opening if is_allowed and opening.pipeline.id not in precedent.settled else None
+
+
+def _first_pick(opening: Proposal, clock: Clock) -> Pick:
+    """Its first fold runs alone, so if that is slow another worker is free for a quicker model."""
+    return Pick(
+        opening.pipeline,
+        is_overdue=clock.is_over_for_the_first,
+        objection=lambda _: None,
+        deadline=clock.deadline(),
+    )
 
 
 def _crew(

@@ -234,8 +234,8 @@ def test_the_members_of_a_blend_are_fitted_on_every_row_too(run):
         assert (len(member.files), member.first_counts) == (6, 4)
 
 
-@pytest.mark.parametrize(("classes", "algorithm"), [(3, "lightgbm"), (40, "extra_trees")])
+@pytest.mark.parametrize(("classes", "algorithm"), [(3, "lightgbm"), (12, "extra_trees")])
 def test_many_classes_open_with_a_pipeline_that_is_quick_for_them(run, classes, algorithm):
     frame = customers(rows=400).assign(y=[f"class {row % classes}" for row in range(400)])
-    result = run(task_of(frame), budget=1)
+    result = run(task_of(frame), budget=30, goal=9.0)
     assert algorithm_of(shipped()[result.record.picks[0][0]]) == algorithm
