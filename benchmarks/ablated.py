@@ -2,6 +2,7 @@
 
 import random
 import sys
+import time
 from contextlib import ExitStack
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -42,8 +43,10 @@ PARTS: dict[str, dict[str, Any]] = {
 }
 
 if __name__ == "__main__":
-    # Patching imports the slow libraries, so the workers start first, as the command has them do.
+    # Patching imports the slow libraries, so the clock and the workers start before it.
+    started = time.monotonic()
     with ExitStack() as stack:
+        stack.enter_context(patch("pipelore.cli.modelling.time", monotonic=lambda: started))
         stack.enter_context(patch("pipelore.executor.pool.WorkerPool", return_value=WorkerPool()))
         for target, stand_in in PARTS[sys.argv.pop(1)].items():
             stack.enter_context(patch(target, stand_in))

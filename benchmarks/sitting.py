@@ -21,12 +21,13 @@ from pipelore.tables.metrics import DEFAULT_METRICS
 from pipelore.tables.task import TaskOptions, read_task
 
 _MOST_STOLEN, _ATTEMPTS = 0.15, 3
+_HUNG_AFTER_BUDGETS, _HUNG_AFTER_SECONDS = 3, 90
 
 
 def measure(
     system: str, exam: Exam, budget: int, graph: BlindGraph, peers: str, options: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """`peers` is their Python. It starts again if the machine's host held the cores back."""
+    """`peers` is their Python. It starts again if the host held cores back, or if a peer failed."""
     for _ in range(_ATTEMPTS):
         with tempfile.TemporaryDirectory() as folder:
             if system.startswith("pipelore"):
@@ -34,8 +35,9 @@ def measure(
             else:
                 about = [system, exam.problem, f"{folder}/model", f"{folder}/train.parquet"]
                 python, fit = peers, [peers, entrants.__file__, "fit", *about, budget]
-            result = _sit(system, exam, [*fit, *options], python, Path(folder))
-        if result["stolen"] <= _MOST_STOLEN:
+            result = _sit(system, exam, budget, [*fit, *options], python, Path(folder))
+        is_owed_another = result["loss"] is None and python == peers
+        if not is_owed_another and result["stolen"] <= _MOST_STOLEN:
             break
     return result
 
@@ -51,15 +53,17 @@ def _ours(system: str, exam: Exam, budget: int, graph: BlindGraph, folder: Path)
     ]
 
 
-def _sit(system: str, exam: Exam, fit: list[object], python: str, folder: Path) -> dict[str, Any]:
+def _sit(
+    system: str, exam: Exam, budget: int, fit: list[object], python: str, folder: Path
+) -> dict[str, Any]:
     model, test, predicted = (folder / name for name in ("model", "test.parquet", "predicted.npy"))
     exam.train.to_parquet(folder / "train.parquet")
     exam.test.drop(columns=entrants.TARGET).to_parquet(test)
     try:
-        fitting = usage_of(fit)
+        fitting = usage_of(fit, _HUNG_AFTER_BUDGETS * budget + _HUNG_AFTER_SECONDS)
         about = system, exam.problem, model, test, predicted
         predicting = usage_of([python, entrants.__file__, "predict", *about])
-    except RuntimeError as error:
+    except (RuntimeError, TimeoutError) as error:
         print(error, file=sys.stderr)
         return {"loss": None, "stolen": 0.0}
     result = {

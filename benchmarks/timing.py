@@ -1,6 +1,7 @@
 """Run a command as a whole process, to time it or to be served by it."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -59,7 +60,7 @@ class Usage(NamedTuple):
     stolen: float  # the share of the time for which a virtual machine's host held the cores back
 
 
-def usage_of(command: Sequence[object]) -> Usage:
+def usage_of(command: Sequence[object], most_seconds: float = math.inf) -> Usage:
     """A shared library counts once for each process, so the memory is an upper bound."""
     # Compiling every module at each start would be charged to the system that imports most.
     environment = os.environ.copy()
@@ -72,6 +73,10 @@ def usage_of(command: Sequence[object]) -> Usage:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(each.memory_info().rss for each in family))
+                if time.perf_counter() - started > most_seconds:
+                    for each in family:
+                        each.kill()
+                    raise TimeoutError(f"It was stopped after {most_seconds:g} s: {command}")
             time.sleep(0.1)
         seconds = time.perf_counter() - started
         for file in (out, errors):
