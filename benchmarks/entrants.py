@@ -4,6 +4,7 @@ It imports a system only when asked for it, so it also runs in the peers' enviro
 """
 
 import json
+import os
 import pickle
 import sys
 import timeit
@@ -16,6 +17,7 @@ import pandas as pd
 
 TARGET = "what to predict"
 CORES = 2
+FLAML_ALONE = "flaml_without_catboost"
 
 _METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 _BAGGED = {
@@ -39,9 +41,12 @@ def fit(system: str, problem: str, folder: Path, train: pd.DataFrame, budget: fl
         return
     X, y = train.drop(columns=TARGET), train[TARGET]
     model: Any
-    if system == "flaml":
+    if system.startswith("flaml"):
         from flaml import AutoML
 
+        os.chdir(folder.parent)  # CatBoost writes its logs into the working folder
+        if system == FLAML_ALONE:
+            sys.modules["catboost"] = None  # type: ignore[assignment]  # so its import fails
         task = "regression" if problem == "regression" else "classification"
         model = AutoML(task=task, metric=_METRICS[problem], n_jobs=CORES, seed=0, verbose=0)
         model.fit(X, y, time_budget=budget)

@@ -39,6 +39,9 @@ def measure(
         is_owed_another = result["loss"] is None and python == peers
         if not is_owed_another and result["stolen"] <= _MOST_STOLEN:
             break
+        # FLAML uses CatBoost because AutoGluon brings it, and refits it with no deadline.
+        if is_owed_another and system == "flaml":
+            return measure(entrants.FLAML_ALONE, exam, budget, graph, peers) | {"alone": True}
     return result
 
 
