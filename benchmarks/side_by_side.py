@@ -66,12 +66,13 @@ def report(ledgers: dict[str, Ledger]) -> Iterator[str]:
     rows = pd.concat([rows, *(plain.assign(budget=budget) for budget in BUDGETS[1:])])
     rows["loss"] = rows.loss.astype(float).fillna(math.inf)  # no model is the worst result
     losses = rows.pivot_table("loss", "task", ["system", "budget"])
-    yield "| Pipelore at | Against | Better on | Median loss, over theirs | Target |"
-    yield "|---" * 5 + "|"
+    yield "| Pipelore at | Against | Better on | Worse on | Median loss, over theirs | Target |"
+    yield "|---" * 6 + "|"
     for budget, rival, theirs, target in TARGETS:
         if {("pipelore", budget), (rival, theirs)} <= set(losses):
             ratios = (losses["pipelore", budget] / losses[rival, theirs]).dropna()
-            won = f"{(ratios < 1).sum()} of {len(ratios)}, {(ratios < 1).mean():.0%}"
+            better, worse = ratios < 1, ratios > 1
+            won = f"{better.sum()} of {len(ratios)}, {better.mean():.0%} | {worse.sum()}"
             against, wanted = f"{NAMES[rival]} at {theirs} s", f"{target:.0%}" if target else ""
             yield f"| {budget} s | {against} | {won} | {ratios.median():.3f} | {wanted} |"
     for budget, part in rows[~rows.system.str.startswith("pipelore_")].groupby("budget"):
@@ -99,6 +100,7 @@ def _standings(rows: pd.DataFrame, budget: object) -> Iterator[str]:
 def _timekeeping(ours: pd.DataFrame) -> Iterator[str]:
     late = ours[~(ours.seconds <= ours.budget + np.maximum(0.1 * ours.budget, 2))]
     yield f"\nLate: {len(late)} of {len(ours)} runs {late.task.tolist()}"
+    yield f"Largest model: {ours['size'].max():.0f} MB. Slowest row: {ours.latency.max():.0f} ms"
     whole = ours[(ours.budget == BUDGETS[1]) & ~ours.stopped.astype(bool)]
     busy = whole.fitting / (entrants.CORES * whole.seconds)
     yield f"Fitting: {busy.median():.0%} of both cores in the median, {busy.min():.0%} at least"
