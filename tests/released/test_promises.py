@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from pipelore.executor.folder import load_model, load_run
-from pipelore.executor.minutes import library_versions
 from pipelore.kg import outbox
 from pipelore.kg.location import open_store
 from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
@@ -88,15 +87,9 @@ def test_outcomes_that_waited(kept, store):
 
 @each_format
 def test_a_model_folder(kept, pipelore):
-    """Under other libraries its pickles may fail, and must then say how to go on."""
     folder, table = kept / "model", kept / "table.csv"
-    versions = library_versions() | {"pipelore": None, "python": None}
-    made_with = load_model(folder).record.libraries | {"pipelore": None, "python": None}
-    reply = pipelore(f"predict {folder} {table} --proba --json")
-    if reply.status and made_with != versions:
-        assert "pipelore rerun" in reply.err
-    else:
-        for label, expected in json.loads((kept / "probabilities.json").read_text()).items():
-            assert reply.json["columns"][label][:5] == pytest.approx(expected, rel=1e-4)
+    found = pipelore(f"predict {folder} {table} --proba --json").json["columns"]
+    for label, expected in json.loads((kept / "probabilities.json").read_text()).items():
+        assert found[label][:5] == pytest.approx(expected, rel=1e-4)
     pipelore(f"rerun {folder} --table {table}")
     assert load_model(Path("pipelore-rerun")).weights == load_model(folder).weights
