@@ -25,12 +25,20 @@ class Estimate:
     pseudovalues: np.ndarray  # one for each block
 
     @property
-    def margin(self) -> float:
-        """Half the width of a 95% interval."""
+    def freedom(self) -> int:
+        """The degrees of freedom of `error`."""
+        return int(np.isfinite(self.pseudovalues).sum()) - 1
+
+    @property
+    def error(self) -> float:
+        """The standard error."""
         values = self.pseudovalues[np.isfinite(self.pseudovalues)]
-        if len(values) < 2:
-            return math.inf
-        return float(stdtrit(len(values) - 1, 0.975) * values.std() / math.sqrt(len(values) - 1))
+        return float(values.std() / math.sqrt(self.freedom)) if self.freedom > 0 else math.inf
+
+    @property
+    def margin(self) -> float:
+        """Half the width of a symmetric 95% interval."""
+        return float(stdtrit(max(1, self.freedom), 0.975) * self.error)
 
     @property
     def is_clearly_positive(self) -> bool:
@@ -44,7 +52,7 @@ class Jackknife:
     def __init__(self, task: Task, splits: Splits) -> None:
         self._truth, self._metric = task.truth[splits.validated], task.metric
         count = _BLOCKS if len(self._truth.y) < _MANY_ROWS else _BLOCKS_OF_MANY_ROWS
-        self._blocks = blocks_of(splits, math.ceil(count / len(splits.folds)))
+        self._blocks = blocks_of(splits, math.ceil(count / len(splits.folds)), task.times)
         ends = np.cumsum([len(fold.validation) for fold in splits.folds])
         self._strata = np.split(np.arange(ends[-1]), ends[:-1] if task.metric.ranks_rows else [])
 
@@ -67,13 +75,17 @@ class Jackknife:
         return math.nan if score is None else self._metric.loss(score)
 
 
-def blocks_of(splits: Splits, per_fold: int) -> np.ndarray:
-    """A block for each validated row, within its fold: by period, by unit or else by chance."""
+def blocks_of(splits: Splits, per_fold: int, times: np.ndarray | None = None) -> np.ndarray:
+    """A block for each validated row, within its fold: by period, by unit or else by chance.
+
+    Without `times`, the rows of a period are taken to be in their order.
+    """
     blocks = []
     for number, fold in enumerate(splits.folds):
         rows, scheme = fold.validation, splits.protocol.scheme
         if scheme == "time":
-            own = np.arange(len(rows)) * per_fold // len(rows)
+            order = np.arange(len(rows)) if times is None else times[rows].argsort(kind="stable")
+            own = np.argsort(order) * per_fold // len(rows)
         else:
             stand_apart = splits.units is None or scheme == "given"
             units = splits.related if stand_apart else np.asarray(splits.units)[rows]

@@ -5,16 +5,33 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import rankdata
 
 from pipelore.executor.blend import Blend, CrossFit, calibrated, cross_fit
 from pipelore.executor.entries import Entry
+from pipelore.executor.intervals import interval_of
 from pipelore.executor.jackknife import Estimate, Jackknife
 from pipelore.executor.standings import Lineup
 from pipelore.pipelines.registry import operators
 from pipelore.tables.folds import Splits
+from pipelore.tables.metrics import METRICS, Metric, Truth
 from pipelore.tables.task import Task
 
 _CLEARLY_CHEAPER = 0.7
+
+
+def _rank_correlation(truth: Truth, values: np.ndarray) -> float | None:
+    """Spearman's. A constant prediction has none."""
+    if np.ptp(truth.y) == 0:
+        return None
+    actual, predicted = (ranks - truth.mean(ranks) for ranks in map(rankdata, (truth.y, values)))
+    spread = math.sqrt(truth.mean(actual**2) * truth.mean(predicted**2))
+    return truth.mean(actual * predicted) / spread if np.ptp(values) else 0.0
+
+
+_RANK_CORRELATION = Metric(
+    "spearman", "rank correlation", ("regression",), True, _rank_correlation, ranks_rows=True
+)
 
 
 @dataclass(frozen=True)
@@ -45,34 +62,32 @@ class Validator:
         metric, single = self._task.metric, self.favourite(lineup.entries)
         blend = calibrated(lineup.blend, lineup.predictions, self._truth, metric, lineup.bounds)
         unseen = cross_fit(lineup.predictions, self._task, self._splits, lineup.bounds)
-        loss = self._jackknife.estimate(unseen.applied)
-        loss = replace(loss, value=loss.value + optimism)
+        measured = self._jackknife.estimate(unseen.applied)
+        loss = replace(measured, value=measured.value + optimism)
         if lineup.bounds.single and single is not lineup.entries[0]:
             loss = replace(loss, value=max(loss.value, self._loss_of(single).value))
         guessed = self._jackknife.estimate(self._constant())
+        ends, remark = interval_of(self._task, self._splits, unseen.applied, measured)
         verdicts = (
-            self._on_the_constant(guessed, loss),
+            self._on_the_constant(guessed, loss, unseen.estimates),
             *self._on_the_runner_up(lineup.entries, single),
+            *filter(None, [remark]),
             *self._on_the_rule(blend),
         )
         return Assessment(
             lineup=replace(lineup, blend=blend),
             single=single,
             score=None if math.isnan(loss.value) else metric.score_of(loss.value),
-            interval=self._interval(loss),
+            interval=ends and self._as_scores(ends, loss.value - measured.value),
             unseen=unseen,
             beats_a_constant=(guessed - loss).is_clearly_positive,
             verdicts=verdicts,
         )
 
-    def _interval(self, loss: Estimate) -> tuple[float, float] | None:
-        """A perfect score has no spread, which says nothing of how far off it may be."""
-        if not 0 < loss.margin < math.inf:
-            return None
+    def _as_scores(self, losses: tuple[float, float], hidden: float) -> tuple[float, float]:
         metric = self._task.metric
         worst = 1.0 if metric.higher_is_better and self._task.classes else math.inf
-        ends = max(0.0, loss.value - loss.margin), min(worst, loss.value + loss.margin)
-        low, high = sorted(map(metric.score_of, ends))
+        low, high = sorted(metric.score_of(min(worst, each + hidden)) for each in losses)
         return low, high
 
     def _constant(self) -> np.ndarray:
@@ -113,13 +128,24 @@ class Validator:
     def _share_of_time(self, winner: Entry, rival: Entry) -> float:
         return self._seconds_of(rival) / max(self._seconds_of(winner), 1e-3)
 
-    def _on_the_constant(self, guessed: Estimate, loss: Estimate) -> str:
+    def _on_the_constant(self, guessed: Estimate, loss: Estimate, estimates: np.ndarray) -> str:
         metric = self._task.metric
         if math.isnan(guessed.value):
             return f"{metric.label} is undefined on these rows, so nothing was tested."
         guess = f"a constant guess, which scores {metric.score_of(guessed.value):.4g}"
         if (guessed - loss).is_clearly_positive:
             return f"The model clearly beats {guess}."
+        # A threshold or a few extreme rows can hide from the metric what the ranking shows.
+        ranking = METRICS["roc_auc"] if self._task.classes else _RANK_CORRELATION
+        ranked = Jackknife(replace(self._task, metric=ranking), self._splits).estimate(estimates)
+        if ranked.value + ranked.margin < ranking.loss(0.5 if self._task.classes else 0.0):
+            use = "its probabilities (--proba)" if self._task.classes else "its predictions"
+            return (
+                f"By {metric.label}, the model is not clearly better than {guess}. But it ranks "
+                f"the rows clearly better than chance ({ranking.label} "
+                f"{ranking.score_of(ranked.value):.2f}), so the features do hold signal: use {use} "
+                "to put rows in order."
+            )
         return (
             f"The model is not clearly better than {guess}. The features hold little signal, or "
             "the rows are too few to show it: do not rely on it."

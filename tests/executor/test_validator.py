@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec import structs
+from scipy.special import expit, logit
 
 from pipelore.executor.blend import Bounds, calibrated, fit_blend, sharpened
 from pipelore.executor.jackknife import Jackknife
@@ -147,3 +148,23 @@ def test_the_groups_of_a_validation_table_count_as_one_each():
         2.776 * np.std([1, 3, 5, 7, 9], ddof=1) / 5**0.5, rel=0.01
     )
     assert margin() < 1
+
+
+@pytest.mark.parametrize(("metric", "share"), [("f1", 0.85), ("accuracy", 0.1)])
+@pytest.mark.parametrize("signal", [0.0, 1.0])
+def test_the_verdict_looks_at_the_ranking_before_it_blames_the_features(metric, share, signal):
+    random = np.random.default_rng(0)
+    x = random.normal(size=600)
+    chances = expit(signal * x + logit(share))
+    frame = pd.DataFrame({"x": x, "y": (random.random(600) < chances).astype(int)})
+    task = task_of(frame, metric=metric, positive=1)
+    splits, said = split(task, folds=5, seed=0), expit(0.5 * x + logit(share))
+    standings = Standings(task, splits)
+    prediction = np.c_[1 - said, said][splits.validated]
+    standings.add(replace(trial_of(FIRST, 1.0), splits=splits, prediction=prediction))
+    verdict = Validator(task, splits, lambda _: 1.0).assess(standings.lineup()).verdicts[0]
+    assert "not clearly better than a constant guess" in verdict
+    assert ("little signal" in verdict, "than chance (ROC AUC" in verdict) == (
+        not signal,
+        bool(signal),
+    )
