@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pipelore.checks.calendar import Calendar
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.checks.spread import Spread, shifts
+from pipelore.checks.spread import Spread, emptied, shifts
 from pipelore.errors import listed
 
 _LATE_SHARE = 0.3
@@ -19,17 +20,40 @@ _MOST_BLAMED, _MOSTLY = 3, 0.6
 
 
 def spreads_of(sample: Sample, rows: slice = slice(None)) -> dict[str, Spread]:
-    """Dates and the time itself are left out, since they are bound to move on."""
+    """A spread for each column. Of one that is bound to move, only the gaps are counted."""
+    return _spreads(sample, rows, Calendar.of(sample.task))
+
+
+def _spreads(sample: Sample, rows: slice, calendar: Calendar) -> dict[str, Spread]:
     task, features = sample.task, sample.features.iloc[rows]
-    columns = (task.columns[place] for place in sample.most_telling(_MOST_COLUMNS_COMPARED))
-    names = [each.name for each in columns if each.kind != "date" and each.name != task.time]
     groups = None if task.groups is None else task.groups[sample.rows[rows]]
-    return {name: Spread.of(features[name], groups) for name in names}
+    compared = set(features.columns[sample.most_telling(_MOST_COLUMNS_COMPARED)])
+
+    def spread_of(name: str, values: pd.Series) -> Spread:
+        if name not in compared or name == task.group or calendar.is_part(name):
+            return Spread.of_gaps(values, groups)
+        if calendar.is_seasonal(name):
+            is_measured = values.dtype.kind == "f" and values.notna().any()
+            return Spread.of_range(values) if is_measured else Spread.of_gaps(values, groups)
+        return Spread.of(values, groups, in_time_order=task.times is not None)
+
+    return {name: spread_of(name, features[name]) for name in features.columns}
 
 
 def drift_from_training(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> Iterator[Finding]:
+    if empty := emptied(spreads, rows):
+        [(worst, share), *others] = empty.items()
+        yield Finding(
+            kind="drift",
+            columns=tuple(empty),
+            evidence={"largest_shift": share},
+            message=f"{listed(list(empty))} {'are' if others else 'is'} empty in all "
+            f"{len(rows):,} rows, but {worst!r} was filled in {share:.0%} of the training table's.",
+            action="The score was measured with those cells. Fill them in or, if they are not "
+            "known at the time of predicting, train again with --drop.",
+        )
     rows = rows.iloc[:: 1 + len(rows) // _MOST_ROWS_COMPARED]
-    if moved := shifts(spreads, rows):
+    if moved := shifts({name: each for name, each in spreads.items() if name not in empty}, rows):
         yield _of_features(
             moved,
             "from the training table",
@@ -41,8 +65,8 @@ def drift_from_training(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> It
 def drift_over_time(sample: Sample) -> Iterator[Finding]:
     if sample.task.times is None:
         return
-    cut = round((1 - _LATE_SHARE) * len(sample.rows))
-    if moved := shifts(spreads_of(sample, slice(cut)), sample.features.iloc[cut:]):
+    cut, calendar = round((1 - _LATE_SHARE) * len(sample.rows)), Calendar.of(sample.task)
+    if moved := shifts(_spreads(sample, slice(cut), calendar), sample.features.iloc[cut:]):
         yield _of_features(
             moved,
             f"between the latest {_LATE_SHARE:.0%} of the rows and those before",
@@ -50,7 +74,7 @@ def drift_over_time(sample: Sample) -> Iterator[Finding]:
             "come in.",
         )
     if len(sample.rows) - cut >= _FEWEST_LATE_ROWS:
-        yield from _of_the_relation(sample, cut)
+        yield from _of_the_relation(sample, cut, calendar)
 
 
 def _of_features(moved: dict[str, float], where: str, action: str) -> Finding:
@@ -66,7 +90,7 @@ def _of_features(moved: dict[str, float], where: str, action: str) -> Finding:
     )
 
 
-def _of_the_relation(sample: Sample, cut: int) -> Iterator[Finding]:
+def _of_the_relation(sample: Sample, cut: int, calendar: Calendar) -> Iterator[Finding]:
     """The latest rows are predicted from each other, and from as many earlier ones."""
     task, random = sample.task, np.random.RandomState(0)
     columns = np.flatnonzero([c.kind != "date" and c.name != task.time for c in task.columns])
@@ -89,11 +113,15 @@ def _of_the_relation(sample: Sample, cut: int) -> Iterator[Finding]:
     if is_clear and worsening > _LEAST_WORSENING:
         blamed = _most_changed(past, present, sample.matrix[np.ix_(scored[:300], columns)])
         names = [task.columns[place].name for place in columns[blamed]]
-        seen = f"How {task.target!r} follows from the features has changed, most of all for"
-        seen += f" {listed(names)}"
+        dating = [name for name in names if calendar.is_part(name) or calendar.is_seasonal(name)]
         bias = np.vstack(by_past).mean(axis=0)
-        if bias @ bias > _MOSTLY * gap.mean():
+        # A month that matters more than it did only says when the target moved.
+        if bias @ bias > _MOSTLY * gap.mean() or names[0] in dating:
             names, seen = [task.target], f"{task.target!r} itself has moved"
+        else:
+            names = [name for name in names if name not in dating]
+            seen = f"How {task.target!r} follows from the features has changed, most of all for"
+            seen += f" {listed(names)}"
         yield Finding(
             kind="drift",
             columns=tuple(names),

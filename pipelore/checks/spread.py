@@ -1,6 +1,12 @@
-"""How a column's values are spread, and whether other rows are spread otherwise."""
+"""How a column's values are spread, and whether other rows are spread otherwise.
 
-from collections.abc import Mapping
+A spread is saved with every model, so it holds no cell of the table: numbers are counted between
+rounded edges, and labels in buckets that a hash picks.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from hashlib import blake2s
 from typing import Self
 
 import msgspec
@@ -8,44 +14,85 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-_BINS, _MOST_LABELS = 10, 20
+_BINS, _BUCKETS = 10, 24
+_COMMON_LABELS, _SALTS = 8, 20
 _FEWEST_ROWS = 30
 _CHANCE_OF_AN_ALARM = 0.01  # over all of a table's columns, if nothing has changed
+_CHANCE_OF_EMPTINESS = 0.05  # likewise
 _LEAST_SHIFT = 0.1
+_PERIODS, _CLEARLY_SERIAL = 12, 2.5
 
 
 class Spread(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Rows in each bin: between `edges`, or for each of `labels` and the rest, then missing."""
+    """Rows in each bin, and then the missing ones.
+
+    The bins lie between `edges` or, given a `salt`, are buckets of labels. With neither, one bin
+    holds every cell that is filled.
+    """
 
     counts: tuple[int, ...]
     edges: tuple[float, ...] = ()
-    labels: tuple[str, ...] = ()
-    redundancy: float = 1.0  # how many rows say as much as one, where those of a group are alike
+    labels: tuple[str, ...] = ()  # only in models of the first release, which had a bin for each
+    redundancy: float = 1.0  # how many rows say as much as one, where related rows are alike
+    salt: int = 0
 
     @classmethod
-    def of(cls, values: pd.Series, groups: np.ndarray | None = None) -> Self:
+    def of(
+        cls, values: pd.Series, groups: np.ndarray | None = None, in_time_order: bool = False
+    ) -> Self:
         if isinstance(values.dtype, pd.CategoricalDtype):
-            empty = cls((), labels=tuple(values.value_counts().index[:_MOST_LABELS]))
+            empty = cls((0,) * (_BUCKETS + 1), salt=_salt_for(values))
         else:
-            known = _sizes(values.dropna())
-            edges = np.quantile(known, np.arange(1, _BINS) / _BINS) if len(known) else known
-            # The lowest value is an edge too, or a column of mostly ones would have one bin.
-            empty = cls((), edges=tuple(np.unique([*edges, *np.sort(known)[:1]]).tolist()))
+            empty = cls._between(_edges(_sizes(values.dropna())))
+        return empty._filled(values, groups, in_time_order)
+
+    @classmethod
+    def of_range(cls, values: pd.Series) -> Self:
+        """One bin for all numbers near the range of `values`, and one on either side of it."""
+        low, high = values.quantile([0.01, 0.99])
+        reach = (high - low) / 4 or 1.0
+        edges = -_just_above(reach - low, reach), _just_above(high + reach, reach)
+        return cls._between(edges)._filled(values)
+
+    @classmethod
+    def of_gaps(cls, values: pd.Series, groups: np.ndarray | None = None) -> Self:
+        """Only how many cells are missing."""
+        return cls._between(())._filled(values, groups)
+
+    @classmethod
+    def _between(cls, edges: tuple[float, ...]) -> Self:
+        return cls((0,) * (len(edges) + 2), edges)
+
+    def _filled(
+        self, values: pd.Series, groups: np.ndarray | None = None, in_time_order: bool = False
+    ) -> Self:
+        bins = self.bin_of(values)
+        redundancy = max(
+            1.0,
+            1.0 if groups is None else _redundancy_of_groups(bins, groups),
+            _redundancy_of_periods(bins) if in_time_order else 1.0,
+        )
+        counts = np.bincount(bins, minlength=len(self.counts))
         return msgspec.structs.replace(
-            empty,
-            counts=tuple(empty.count(values).tolist()),
-            redundancy=1.0 if groups is None else _redundancy(empty.bin_of(values), groups),
+            self, counts=tuple(counts.tolist()), redundancy=round(redundancy, 2)
         )
 
     def count(self, values: pd.Series) -> np.ndarray:
         """`values` in these bins."""
-        return np.bincount(self.bin_of(values), minlength=len(self.labels or self.edges) + 2)
+        return np.bincount(self.bin_of(values), minlength=len(self.counts))
 
     def bin_of(self, values: pd.Series) -> np.ndarray:
-        bins = len(self.labels or self.edges) + 1
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            places = pd.Index(self.labels).get_indexer(values.cat.categories) % bins
-            places = np.append(places, 0)[values.cat.codes]
+        bins = len(self.counts) - 1
+        if bins == 1:
+            places = np.zeros(len(values), int)
+        elif isinstance(values.dtype, pd.CategoricalDtype):
+            labels = values.cat.categories
+            places = (
+                _hashes(labels, self.salt)
+                if self.salt
+                else pd.Index(self.labels).get_indexer(labels)
+            )
+            places = np.append(places % bins, 0)[values.cat.codes]
         else:
             places = np.searchsorted(self.edges, _sizes(values))
         return np.where(values.isna(), bins, places)
@@ -66,11 +113,69 @@ def shifts(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> dict[str, float
     return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
 
-def _redundancy(bins: np.ndarray, groups: np.ndarray) -> float:
+def emptied(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> dict[str, float]:
+    """The columns that are empty in all `rows` beyond chance, each with the share once filled."""
+    gaps = {name: each.counts[-1] / sum(each.counts) for name, each in spreads.items()}
+    at_risk, is_empty = np.count_nonzero(list(gaps.values())), rows.isna().all()
+    return {
+        name: round(1 - share, 3)
+        for name, share in sorted(gaps.items(), key=lambda pair: pair[1])
+        if len(rows) > 1 and is_empty[name] and at_risk * share ** len(rows) < _CHANCE_OF_EMPTINESS
+    }
+
+
+def _edges(known: np.ndarray) -> tuple[float, ...]:
+    """Round numbers next to the deciles. None is near the lowest or highest, unless that is one."""
+    if not len(known):
+        return ()
+    deciles = np.quantile(known, np.arange(1, _BINS) / _BINS, method="lower")
+    levels = np.unique([known.min(), *deciles, known.max()])
+    if len(levels) == 1:
+        return -_just_above(-levels[0], 1.0), _just_above(levels[0], 1.0)
+    gaps = np.diff(levels)
+    rooms = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+    edges = [_just_above(*each) for each in zip(levels[:-1], rooms, strict=False)]
+    if levels[0] < deciles[0]:
+        edges[0] = -_just_above(-levels[1], rooms[1])
+    return tuple(sorted(set(edges)))
+
+
+def _just_above(value: float, room: float) -> float:
+    """A number with few digits that exceeds `value` by less than half of `room`."""
+    digits = -math.floor(math.log10(max(room, 1e-300) / 2.5))
+    step = 10.0**-digits
+    return round((math.floor(value / step + 0.5 + 1e-6) + 0.5) * step, digits + 1)
+
+
+def _salt_for(values: pd.Series) -> int:
+    """The first under which the commonest labels share the fewest buckets."""
+    common = values.value_counts().index[:_COMMON_LABELS]
+    return max(range(1, _SALTS + 1), key=lambda salt: len(set(_hashes(common, salt) % _BUCKETS)))
+
+
+def _hashes(labels: Iterable[str], salt: int) -> np.ndarray:
+    digests = (blake2s(f"{salt} {label}".encode(), digest_size=4).digest() for label in labels)
+    return np.array([int.from_bytes(each) for each in digests], dtype=np.int64)
+
+
+def _redundancy_of_groups(bins: np.ndarray, groups: np.ndarray) -> float:
     """The design effect: the variance of the rows' sum, over that of independent rows."""
     centred = bins - bins.mean()
     by_group = np.bincount(groups, centred)
-    return round(max(1.0, float(by_group @ by_group / max(centred @ centred, 1e-9))), 2)
+    return float(by_group @ by_group / max(centred @ centred, 1e-9))
+
+
+def _redundancy_of_periods(bins: np.ndarray) -> float:
+    """The design effect of values that come in streaks.
+
+    It is taken from the steps between periods, so that a steady trend does not excuse itself.
+    """
+    if len(bins) < _PERIODS * _PERIODS or not np.ptp(bins):
+        return 1.0
+    means = [each.mean() for each in np.array_split(bins, _PERIODS)]
+    effect = float(np.diff(means).var(ddof=1) / 2 * len(bins) / _PERIODS / bins.var())
+    # A streak that outlasts a period is partly lost in those steps, hence the doubling.
+    return 2 * effect if effect > _CLEARLY_SERIAL else 1.0
 
 
 def _sizes(values: pd.Series) -> np.ndarray:

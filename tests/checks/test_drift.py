@@ -1,8 +1,12 @@
+import msgspec
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from pipelore.checks.drift import drift_from_training, drift_over_time, spreads_of
 from pipelore.checks.sample import Sample
+from pipelore.checks.spread import Spread, shifts
 from tests.samples import customers, task_of
 
 CHANGES = {
@@ -53,3 +57,56 @@ def test_the_rows_of_a_group_are_not_each_evidence_of_drift():
     assert list(drift_from_training(spreads, later)) == []
     [finding] = drift_from_training(spreads, later.assign(spend=later["spend"] + 1.5))
     assert finding.columns == ("spend",)
+
+
+@pytest.mark.parametrize("name", ["spend", "plan", "joined"])
+@pytest.mark.parametrize("rows", [5, 200])
+def test_a_column_that_is_suddenly_empty_is_named(name, rows):
+    task = task_of(ordered())
+    new = task.features.sample(rows, random_state=0)
+    new[name] = new[name].mask([True] * rows)
+    [finding] = drift_from_training(spreads_of(Sample.of(task)), new)
+    assert finding.columns == (name,)
+    assert f"is empty in all {rows} rows" in finding.message
+
+
+def test_a_column_that_was_mostly_empty_may_be_so_in_a_few_rows():
+    task = task_of(ordered().assign(spend=lambda frame: frame.spend.where(frame.index % 10 == 0)))
+    assert list(drift_from_training(spreads_of(Sample.of(task)), task.features[1:9])) == []
+
+
+def test_streaks_are_seldom_taken_for_drift():
+    random, task, alarms = np.random.default_rng(0), task_of(ordered(), time="joined"), 0
+    for _ in range(30):
+        streaks = pd.Series(lfilter([1], [1, -0.95], random.normal(size=800)))
+        spread = Spread.of(streaks[:560], in_time_order=True)
+        alarms += bool(shifts({"spend": spread}, task.features.assign(spend=streaks)[560:]))
+    assert alarms <= 3
+
+
+def test_spreads_hold_no_cell_of_the_table():
+    random = np.random.default_rng(0)
+    frame = customers(rows=300)[["y"]].assign(
+        email=[f"person{each}@example.org" for each in random.integers(25, size=300)],
+        salary=random.integers(30_000, 120_000, 300),
+    )
+    spreads = spreads_of(Sample.of(task_of(frame)))
+    assert b"person" not in msgspec.json.encode(spreads)
+    edges = np.array(spreads["salary"].edges)
+    assert not np.isin(edges, frame.salary).any()
+    assert frame.salary.quantile(0.05) < edges.min() < edges.max() < frame.salary.quantile(0.95)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1.0, 1e12])
+@pytest.mark.parametrize("share", [0.03, 0.5, 0.97])
+def test_both_values_of_a_flag_have_a_bin_whatever_their_unit(unit, share):
+    flags = pd.Series(unit * (np.arange(100) < 100 * share))
+    assert sorted(filter(None, Spread.of(flags).counts)) == sorted(flags.value_counts())
+
+
+def test_a_spread_of_the_first_release_still_finds_drift():
+    stored = b'{"counts": [300, 200, 0, 0], "labels": ["basic", "pro"]}'
+    spreads = {"plan": msgspec.json.decode(stored, type=Spread)}
+    usual = pd.DataFrame({"plan": pd.Categorical(60 * ["basic"] + 40 * ["pro"])})
+    assert shifts(spreads, usual) == {}
+    assert shifts(spreads, usual[60:]) == {"plan": 0.6}
