@@ -8,7 +8,7 @@ from pipelore.explaining.bundle import bundle
 from pipelore.explaining.literals import Name, Writer
 from pipelore.explaining.templates import template
 from pipelore.kg.records import RunRecord
-from pipelore.pipelines.build import build
+from pipelore.pipelines.build import build, fit, objective_for
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column, parse_columns
@@ -22,7 +22,7 @@ def code_of(run: RunRecord, task: Task) -> str:
     """Every word of the user's is written as a literal, and none in a comment."""
     assert run.recipe is not None
     spec, writer = PipelineSpec(run.recipe.single), Writer()
-    pipeline = build(spec, task.columns, task.problem, run.seed)
+    pipeline = build(spec, task.columns, task.problem, run.seed, objective_for(task.metric.name))
     pipeline.set_params(columns__columns=Name("columns"))
     roles = {"TARGET": task.target, "GROUP": task.group, "TIME": task.time, "WEIGHT": task.weight}
     constants = {
@@ -38,7 +38,7 @@ def code_of(run: RunRecord, task: Task) -> str:
         if value
     }
     steps = writer.write(pipeline.steps, indent=4, used=len("steps = "))
-    used = {(each.__module__, each.__name__) for each in (Column, parse_columns, units_of)}
+    used = {(each.__module__, each.__name__) for each in (Column, parse_columns, units_of, fit)}
     parts = bundle(writer.own | used, writer.modules | {"sys", "sklearn.pipeline"})
     imported = re.findall(
         r"^ *(?:import|from) (\w+)", "\n".join([*parts.imports, parts.source]), re.M
@@ -51,7 +51,6 @@ def code_of(run: RunRecord, task: Task) -> str:
         ],
         imports=parts.imports,
         constants=written,
-        is_never_negative=task.metric.name == "rmsle",
         steps=steps,
         parts=parts.source,
     )

@@ -87,19 +87,28 @@ def floors(past: History, chosen: np.ndarray) -> np.ndarray:
     return np.column_stack(columns)
 
 
+def _log_losses(tasks: History) -> np.ndarray:
+    """[tasks, pipelines] logarithms, with a floor that for values follows the target's unit."""
+    finite = np.where(np.isfinite(tasks.losses), tasks.losses, 0)
+    typical = finite.sum(axis=1) / np.maximum(np.isfinite(tasks.losses).sum(axis=1), 1)
+    has_unit = np.strings.endswith(tasks.subjects, "regression") & (typical > 0)
+    return np.log(tasks.losses / np.where(has_unit, typical, 1)[:, None] + _SMALLEST_LOSS)
+
+
 def _disagreement(past: History, new: History) -> np.ndarray:
     """[past, new, scales] how differently two tasks order the pipelines that both have measured."""
     result = np.zeros((len(past), len(new), len(_SCALES)), dtype=np.float32)
-    for column, losses in enumerate(new.losses):
+    all_past_logs = _log_losses(past)
+    for column, losses in enumerate(_log_losses(new)):
         tried = np.flatnonzero(np.isfinite(losses))
-        past_logs = np.log(past.losses[:, tried] + _SMALLEST_LOSS)
+        past_logs = all_past_logs[:, tried]
         is_shared = np.isfinite(past_logs)
         counts = is_shared.sum(axis=1, keepdims=True)
         comparisons = np.maximum(counts - 1, 0)
         if not comparisons.any():
             continue
         sides = []
-        for logs in (past_logs, np.log(losses[tried] + _SMALLEST_LOSS)):
+        for logs in (past_logs, losses[tried]):
             logs = np.where(is_shared, logs, 0)
             centred = (logs - logs.sum(axis=1, keepdims=True) / np.maximum(counts, 1)) * is_shared
             sides.append(np.tanh(centred[..., None] * _SCALES))

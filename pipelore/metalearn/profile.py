@@ -20,9 +20,11 @@ from pipelore.metalearn.metafeatures import describe_sample, describe_table, des
 from pipelore.metalearn.patterns import fields_of, patterns_in
 from pipelore.metalearn.probes import probe
 from pipelore.metalearn.sample import draw_sample
+from pipelore.pipelines.parts.frames import default_config
 from pipelore.tables.task import Task
 
 
+@default_config
 def profile_of(task: Task) -> dict[str, float]:
     """The fields that apply to `task`. The others are absent."""
     # One thread is the fastest at this size, and gives the same sums on any number of cores.

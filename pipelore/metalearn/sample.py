@@ -11,6 +11,7 @@ from pipelore.pipelines.build import build
 from pipelore.pipelines.models import linear
 from pipelore.pipelines.parts.frames import as_matrix
 from pipelore.pipelines.parts.learner import as_columns
+from pipelore.pipelines.parts.magnitudes import rescaled
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.folds import split, stratified_sample
 from pipelore.tables.metrics import Truth
@@ -79,7 +80,7 @@ def draw_sample(task: Task) -> Sample | None:
         return None
     truth = Truth(y, task.truth.weights)
     numeric = [place for place, column in enumerate(columns) if column.kind == "numeric"]
-    numbers = seen.iloc[:, numeric[:_MOST_COLUMNS_KEPT]]
+    numbers = pd.DataFrame(rescaled(seen.iloc[:, numeric[:_MOST_COLUMNS_KEPT]].to_numpy(float)))
     medians = numbers.median().fillna(0.0).to_numpy()
     return Sample(
         classify=bool(task.classes),

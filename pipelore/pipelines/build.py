@@ -1,36 +1,55 @@
-"""Build a pipeline's frozen data into an unfitted scikit-learn `Pipeline`."""
+"""Build a pipeline's frozen data into an unfitted scikit-learn `Pipeline`, and fit it."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal, cast, get_args
 
 from sklearn.pipeline import Pipeline
 
 from pipelore.errors import PipeloreError
 from pipelore.pipelines.operators import Context
 from pipelore.pipelines.parts.adapters import Classifier, Regressor
+from pipelore.pipelines.parts.fitting import fit_pipeline as fit
 from pipelore.pipelines.parts.frames import ReadColumns
+from pipelore.pipelines.parts.learner import Learner
 from pipelore.pipelines.registry import active_steps, can_run, operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
 
+__all__ = ["Objective", "build", "fit", "objective_for"]
 
-def build(pipeline: PipelineSpec, columns: Sequence[Column], problem: str, seed: int) -> Pipeline:
-    """A pipeline that takes the user's own frame and labels, and learns only in `fit`.
+Objective = Literal["mae", "rmsle"]
 
-    Weights and groups are passed as `model__sample_weight` and `model__groups`.
+
+def objective_for(metric: str) -> Objective | None:
+    """What learners minimise under this metric. None is squared error or log loss."""
+    return cast(Objective, metric) if metric in get_args(Objective) else None
+
+
+def build(
+    pipeline: PipelineSpec,
+    columns: Sequence[Column],
+    problem: str,
+    seed: int,
+    objective: Objective | None = None,
+) -> Pipeline:
+    """A pipeline that takes the user's own frame and labels, and has learned nothing yet.
+
+    This module's `fit` gives weights, groups and times to every step that takes them.
     """
     if not can_run(pipeline, problem):
         raise PipeloreError(f"The pipeline {pipeline.id} cannot run on a {problem} task here.")
     context = Context(classify=problem != "regression", seed=seed)
     steps: list[tuple[str, Any]] = [("columns", ReadColumns(tuple(columns)))]
     target_scale: Any = "linear"
-    weigher = most_rounds = None
+    weigher = most_rounds = trend = None
     for number, step in enumerate(active_steps(pipeline, {column.kind for column in columns})):
         operator = operators()[step.operator]
         made = operator.make(context, **step.parameters)
         if operator.stage == "target":
             target_scale = made
+        elif operator.stage == "trend":
+            trend = made
         elif operator.stage == "weigh":
             weigher = made
         elif operator.stage == "cap":
@@ -38,10 +57,15 @@ def build(pipeline: PipelineSpec, columns: Sequence[Column], problem: str, seed:
         elif operator.stage == "model":
             if most_rounds and hasattr(made, "most_rounds"):
                 made.most_rounds = most_rounds
-            if operator.is_plain and target_scale == "linear":
+            if objective == "mae" and isinstance(made, Learner):
+                made.absolute = True
+            if objective == "rmsle":
+                target_scale = "log1p"
+            elif operator.is_plain and target_scale == "linear":
                 # Its penalties and margins were chosen in the target's own units.
                 target_scale = "untouched"
-            adapter = Classifier if context.classify else partial(Regressor, scale=target_scale)
+            regressor = partial(Regressor, scale=target_scale, trend=trend)
+            adapter = Classifier if context.classify else regressor
             steps.append(("model", adapter(made, weigher)))
         else:
             is_repeat = step.operator in dict(steps)

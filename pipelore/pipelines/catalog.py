@@ -45,6 +45,16 @@ def _forest(*steps: Step) -> PipelineSpec:
 # Every run scores this pipeline, so that runs which tried different ones can be compared.
 REFERENCE = _trees(lightgbm(rate=0.1))
 
+# For a target in time. Trees predict no value beyond those that they have seen, so here they learn
+# only what a trend leaves, be it a steady amount or a steady rate. Other tasks do not try them.
+_ON_RESIDUALS = p.linear_trend(), lightgbm(rate=0.1, leaves=12, leaf=10)
+EXTRAPOLATING = _trees(*_ON_RESIDUALS), _trees(p.log_target(), *_ON_RESIDUALS)
+
+# The last resort when a budget ends before any trial has. It is quick on a sample of any table.
+QUICKEST = PipelineSpec(
+    (p.date_parts(), p.hashed_words(), extra_trees(trees=30, leaf=2, bootstrap=True))
+)
+
 _LINEAR = _dense(p.standardise, linear())
 _CATBOOST = _trees(catboost())
 _KERNEL = _dense(p.squash, p.learn_distance(), kernel_ridge())

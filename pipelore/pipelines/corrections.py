@@ -75,7 +75,8 @@ def _with_clean_input(pipeline: PipelineSpec) -> PipelineSpec:
         return pipeline
     expand = _of_stages(pipeline, "expand") or [preparation.date_parts(), preparation.text_topics()]
     clean = preparation.impute(), preparation.standardise(), preparation.one_hot()
-    rest = _of_stages(pipeline, "generate", "transform", "select", "target", "weigh", "model")
+    kept = "generate", "transform", "select", "target", "trend", "weigh", "model"
+    rest = _of_stages(pipeline, *kept)
     return PipelineSpec((*expand, *clean, *(step for step in rest if step not in clean)))
 
 

@@ -137,15 +137,11 @@ def linear(context: Context) -> Any:
 
 @operator("model", "sparse linear model", algorithm="linear", seconds=0.2)
 def sparse_linear(context: Context) -> Any:
-    from sklearn.linear_model import ElasticNetCV
-    from sklearn.model_selection import KFold
-
-    from pipelore.pipelines.parts.linear import Logistic
+    from pipelore.pipelines.parts.linear import ElasticNet, Logistic
 
     if context.classify:
         return Logistic(**asdict(context), sparse=True)
-    folds = KFold(4, shuffle=True, random_state=context.seed)
-    return ElasticNetCV(l1_ratio=0.9, alphas=30, cv=folds, tol=1e-3)
+    return ElasticNet(**asdict(context))
 
 
 @operator("model", "least-squares classifier", algorithm="linear", problems=CLASSIFICATION)

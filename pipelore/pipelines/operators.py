@@ -17,6 +17,7 @@ Stage = Literal[
     "transform",
     "select",
     "target",
+    "trend",
     "weigh",
     "cap",
     "model",

@@ -26,11 +26,20 @@ def date_parts(context: Context) -> Any:
     return on("dates", FunctionTransformer(encoding.date_parts))
 
 
-@operator("expand", "text topics", needs="text", library="skrub")
+@operator("expand", "text topics", needs="text")
 def text_topics(context: Context, *, words: bool = False, components: int = 30) -> Any:
     from pipelore.pipelines.parts.encoding import TextTopics
 
     return on("text", TextTopics(words, components, context.seed))
+
+
+@operator("expand", "hashed words", needs="text")
+def hashed_words(context: Context) -> Any:
+    from sklearn.preprocessing import FunctionTransformer
+
+    from pipelore.pipelines.parts import text
+
+    return on("text", FunctionTransformer(text.hashed_words))
 
 
 @operator("encode", "one-hot encoding", needs="categorical")
@@ -199,6 +208,13 @@ def log_target(context: Context) -> str:
 @operator("target", "a square-root target", problems=REGRESSION, seconds=0.0)
 def sqrt_target(context: Context) -> str:
     return "sqrt"
+
+
+@operator("trend", "a linear trend in time", problems=REGRESSION)
+def linear_trend(context: Context) -> Any:
+    from pipelore.pipelines.parts.trend import LinearTrend
+
+    return LinearTrend()
 
 
 @operator("weigh", "less weight on suspect labels", library="lightgbm", seconds=0.15)

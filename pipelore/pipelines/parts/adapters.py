@@ -9,9 +9,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from pipelore.pipelines.parts.frames import as_matrix, positions
+from pipelore.pipelines.parts.frames import as_matrix, default_config, positions, taken_by
+from pipelore.pipelines.parts.magnitudes import Rescaling
 
-TargetScale = Literal["untouched", "linear", "log", "sqrt"]
+TargetScale = Literal["untouched", "linear", "log", "log1p", "sqrt"]
+
+# How far predictions may pass the training targets, in multiples of their range.
+_REACH, _REACH_OF_A_TREND = 1, 10
 
 
 @dataclass(repr=False, eq=False)
@@ -19,25 +23,49 @@ class _Adapter(BaseEstimator):
     learner: Any
     weigher: Any = None  # gives a factor on each training row's weight
 
+    rescaling_ = None  # of generated columns
+    # Under scikit-learn's metadata routing, these need no `set_fit_request`.
+    __metadata_request__fit = dict.fromkeys(("sample_weight", "groups", "times"), True)
+    __metadata_request__score = dict.fromkeys(("sample_weight",), True)
+
+    def _training_matrix(self, X: pd.DataFrame) -> np.ndarray:
+        matrix = as_matrix(X)
+        rescaling = Rescaling.of(matrix)
+        for of_columns in rescaling:
+            of_columns[positions(X, "categories")] = 0
+        self.rescaling_ = rescaling if len(rescaling.changed) else None
+        return rescaling.apply(matrix)
+
+    def _matrix(self, X: pd.DataFrame) -> np.ndarray:
+        return as_matrix(X, self.rescaling_)
+
     def _fit_learner(
-        self, X: pd.DataFrame, y: np.ndarray, weights: Any, groups: Any, deadline: float
+        self, matrix: np.ndarray, y: np.ndarray, weights: np.ndarray | None, **offered: Any
     ) -> None:
         self.learner_ = clone(self.learner)
-        matrix, categorical = as_matrix(X), positions(X, "categories")
-        weights = None if weights is None else np.asarray(weights, dtype=float)
-        groups = None if groups is None else np.asarray(groups)
         if self.weigher is not None:
-            factors = clone(self.weigher).weights(matrix, y, groups, categorical)
+            weigher = clone(self.weigher)
+            factors = weigher.weights(matrix, y, **taken_by(weigher.weights, offered))
             weights = factors if weights is None else factors * weights
-        offered = {"sample_weight": weights, "groups": groups, "categorical": categorical}
         if weights is not None and not has_fit_parameter(self.learner_, "sample_weight"):
             rows = _repeat_by_weight(weights)
-            matrix, y, offered = matrix[rows], y[rows], {"categorical": categorical}
-        offered["deadline"] = deadline
-        taken = {
-            name: value for name, value in offered.items() if has_fit_parameter(self.learner_, name)
-        }
-        self.learner_.fit(matrix, y, **taken)
+            matrix, y = matrix[rows], y[rows]
+            offered |= {
+                name: offered[name][rows]
+                for name in ("groups", "times")
+                if offered[name] is not None
+            }
+        offered["sample_weight"] = weights
+        self.learner_.fit(matrix, y, **taken_by(self.learner_.fit, offered))
+
+
+def _described(X: pd.DataFrame, groups: Any, times: Any) -> dict[str, Any]:
+    """What a learner may want to know of the rows and columns, beside their values."""
+    return {
+        "groups": None if groups is None else np.asarray(groups),
+        "times": None if times is None else np.asarray(times),
+        "categorical": positions(X, "categories"),
+    }
 
 
 def _repeat_by_weight(weights: np.ndarray) -> np.ndarray:
@@ -48,37 +76,63 @@ def _repeat_by_weight(weights: np.ndarray) -> np.ndarray:
 
 @dataclass(repr=False, eq=False)
 class Classifier(ClassifierMixin, _Adapter):
-    """Hands `learner` classes numbered from zero, and gives the user's labels back."""
+    """Hands `learner` classes numbered from zero, and gives the user's labels back.
 
+    Each class's mean weight is taken out of the weights and put into the probabilities (prior
+    correction), so that the light rows of a rare class are still learned from.
+    """
+
+    class_weights_ = None
+    sharpness_ = 1.0
+
+    @default_config
     def fit(
         self,
         X: pd.DataFrame,
         y: Any,
         sample_weight: Any = None,
         groups: Any = None,
+        times: Any = None,
         deadline: float = math.inf,
     ) -> Self:
         self.classes_, codes = np.unique(np.asarray(y), return_inverse=True)
         self.order_, self.factors_ = np.arange(len(self.classes_)), np.ones(len(self.classes_))
         # No sample justifies certainty, and log loss punishes it without bound.
         self.doubt_ = 0.1 / len(codes)
+        self.class_weights_, self.sharpness_, weights = None, 1.0, None
+        if sample_weight is not None:
+            weights = np.asarray(sample_weight, dtype=float)
+            self.class_weights_ = np.bincount(codes, weights) / np.bincount(codes)
+            means = self.class_weights_[codes]
+            weights = np.divide(weights, means, out=np.ones(len(codes)), where=means > 0)
+            weights = None if np.allclose(weights, 1.0) else weights
         if len(self.classes_) > 1:
-            self._fit_learner(X, codes, sample_weight, groups, deadline)
+            described = _described(X, groups, times)
+            self._fit_learner(
+                self._training_matrix(X), codes, weights, deadline=deadline, **described
+            )
         return self
 
+    @default_config
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         if len(self.classes_) == 1:
             return np.ones((len(X), 1))
-        probabilities = self.learner_.predict_proba(as_matrix(X)).astype(float)[:, self.order_]
+        probabilities = self.learner_.predict_proba(self._matrix(X)).astype(float)
         probabilities += self.doubt_ / len(self.classes_)
+        if self.class_weights_ is not None:
+            probabilities *= self.class_weights_
+        probabilities = probabilities[:, self.order_] ** self.sharpness_
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         return self.classes_[(self.predict_proba(X) * self.factors_).argmax(axis=1)]
 
-    def relabel(self, labels: np.ndarray, factors: np.ndarray) -> None:
-        """Give each class a label, and a factor on its probability when a label is picked."""
-        self.order_ = np.argsort(labels)
+    def relabel(self, labels: np.ndarray, factors: np.ndarray, sharpness: float = 1.0) -> None:
+        """Give each class a label, and a factor on its probability when a label is picked.
+
+        `sharpness` is the inverse temperature that calibrates the probabilities.
+        """
+        self.order_, self.sharpness_ = np.argsort(labels), sharpness
         self.classes_, self.factors_ = labels[self.order_], factors[self.order_]
 
 
@@ -87,13 +141,18 @@ class Regressor(RegressorMixin, _Adapter):
     """Hands `learner` a standardised target on the chosen scale, and undoes that in predictions."""
 
     scale: TargetScale = "linear"
+    trend: Any = None  # is fitted first, and leaves its residuals to `learner`
 
+    trend_ = None
+
+    @default_config
     def fit(
         self,
         X: pd.DataFrame,
         y: Any,
         sample_weight: Any = None,
         groups: Any = None,
+        times: Any = None,
         deadline: float = math.inf,
     ) -> Self:
         y = np.asarray(y, dtype=float)
@@ -102,28 +161,58 @@ class Regressor(RegressorMixin, _Adapter):
         if self.scale in ("log", "sqrt") and low <= 0:
             self.shift_ = -low + (0.25 * (y - low).mean() if self.scale == "log" else 0.0)
         self.constant_ = low if low == high else None
-        if self.constant_ is None:
-            scaled = _SCALES[self.scale][0](y + self.shift_)
-            self.centre_, self.spread_ = scaled.mean(), scaled.std()
-            if self.scale == "untouched":
-                self.centre_, self.spread_ = 0.0, 1.0
-            # A trend may go on, but an outlier in a feature must not give an absurd value.
-            self.bounds_ = low - (high - low), high + (high - low)
-            self._fit_learner(
-                X, (scaled - self.centre_) / self.spread_, sample_weight, groups, deadline
-            )
+        if self.constant_ is not None:
+            return self
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        # With a mean of one, weights leave the strength of every penalty as it is.
+        weights = None if weights is None else weights / weights.mean()
+        matrix, described = self._training_matrix(X), _described(X, groups, times)
+        scaled = _SCALES[self.scale][0](y + self.shift_)
+        if self.trend is not None:
+            self.trend_ = clone(self.trend)
+            self.trend_.fit(matrix, scaled, weights, described["times"], described["categorical"])
+            scaled = scaled - self.trend_.predict(matrix)
+        # The range is divided out first, so that no square overflows or vanishes.
+        unit = np.ldexp(1.0, np.frexp(np.ptp(scaled))[1])
+        self.centre_, self.spread_ = scaled.mean(), (scaled / unit).std() * unit or 1.0
+        if self.scale == "untouched" and not len(Rescaling.of(y[:, None]).changed):
+            self.centre_, self.spread_ = 0.0, 1.0
+        # A trend may go on, but an outlier in a feature must not give an absurd value.
+        reach = (_REACH if self.trend is None else _REACH_OF_A_TREND) * (high - low)
+        floor = 0.0 if self.scale == "log1p" or stops_at_zero(y) else -np.inf
+        self.bounds_ = max(low - reach, floor), high + reach
+        standard = (scaled - self.centre_) / self.spread_
+        self._fit_learner(matrix, standard, weights, deadline=deadline, **described)
         return self
 
+    @default_config
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         if self.constant_ is not None:
             return np.full(len(X), self.constant_)
-        scaled = self.learner_.predict(as_matrix(X)).astype(float) * self.spread_ + self.centre_
+        matrix = self._matrix(X)
+        scaled = self.learner_.predict(matrix).astype(float) * self.spread_ + self.centre_
+        if self.trend_ is not None:
+            scaled += self.trend_.predict(matrix)
         return np.clip(_SCALES[self.scale][1](scaled) - self.shift_, *self.bounds_)
+
+
+def stops_at_zero(y: np.ndarray) -> bool:
+    """Whether the target is never negative, and looks as if it could not be.
+
+    A temperature or a balance that merely has not yet gone below zero does not.
+    """
+    low, near_low, median, high = np.quantile(y, [0, 0.05, 0.5, 1])
+    are_counts = not (y % 1).any()
+    # Were it symmetric, its longer tail would have a mirror image below zero.
+    is_skewed = high - median > median
+    reaches_zero = 4 * low <= near_low
+    return bool(low >= 0 and (are_counts or is_skewed or reaches_zero))
 
 
 _SCALES: dict[str, tuple[Any, Any]] = {
     "untouched": (np.asarray, np.asarray),
     "linear": (np.asarray, np.asarray),
     "log": (np.log, lambda logs: np.exp(np.minimum(logs, 700.0))),
+    "log1p": (np.log1p, lambda logs: np.expm1(np.minimum(logs, 700.0))),
     "sqrt": (np.sqrt, lambda roots: np.maximum(roots, 0.0) ** 2),
 }

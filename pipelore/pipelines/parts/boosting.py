@@ -13,11 +13,16 @@ import numpy as np
 import pandas as pd
 
 from pipelore.pipelines.parts.learner import Learner, at
+from pipelore.pipelines.parts.splitting import is_ordered
 
 # Below this, the rows set aside for stopping are missed enough to be worth a second fit.
 _REFIT_BELOW_ROWS = 4_000
 _SECOND_OPINION_BELOW_ROWS = 500
 _COLUMNS_SEARCHED = 12
+_SHARE_OF_TIME_BEFORE_A_REFIT = 0.45
+# XGBoost and CatBoost reach a lower absolute error through a loss that is smooth near zero than
+# through the error itself. This is the width of that part, in standard deviations of the target.
+_SMOOTH_WITHIN = 0.3
 
 
 class Rows(NamedTuple):
@@ -55,6 +60,7 @@ class _Boosting(Learner):
         y: np.ndarray,
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
         categorical: Sequence[int] = (),
         deadline: float = math.inf,
     ) -> Self:
@@ -62,26 +68,36 @@ class _Boosting(Learner):
         self.categorical_ = list(categorical)
         self.class_count_ = int(y.max()) + 1 if self.classify else 0
         rows = Rows(X, y, sample_weight)
-        refit = len(y) < _REFIT_BELOW_ROWS
+        is_small = len(y) < _REFIT_BELOW_ROWS
         folds = self._inner_folds(
             y,
             groups,
-            parts=5 if refit else 10,
-            used=2 if len(y) < _SECOND_OPINION_BELOW_ROWS else 1,
+            times,
+            parts=5 if is_small else 10,
+            used=2
+            if len(y) < _SECOND_OPINION_BELOW_ROWS or (is_small and is_ordered(times))
+            else 1,
         )
+        if is_small:
+            deadline = math.inf
+        elif is_ordered(times):
+            now = time.monotonic()
+            deadline = now + _SHARE_OF_TIME_BEFORE_A_REFIT * (deadline - now)
         # A small table holds little detail, and its held-out loss can creep down for ever.
         most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
         most_rounds = min(most_rounds, self.most_rounds or most_rounds)
         rounds = []
         for train, held_out in folds:
-            watch = _Watch(rows.take(held_out), math.inf if refit else deadline, self._patience)
+            watch = _Watch(rows.take(held_out), deadline, self._patience)
             self.booster_, best = self._train(rows.take(train), most_rounds, watch)
             rounds.append(best)
         self.best_iteration_, self.was_cut_ = rounds[0], watch.has_cut
         self.converged_ = max(rounds) < most_rounds - self._patience and not self.was_cut_
-        if refit:
+        # In time, the rows set aside are the latest, which say most about what comes next.
+        if is_small or is_ordered(times):
             # More rows bear more rounds, and a few rows' verdict of "none at all" is mostly noise.
-            self.best_iteration_ = round(max(1.15 * float(np.mean(rounds)), 0.5 / self.rate))
+            wanted = (1.15 if is_small else 1.0) * float(np.mean(rounds))
+            self.best_iteration_ = round(max(wanted, 0.5 / self.rate))
             self.booster_, _ = self._train(rows, self.best_iteration_, None)
         return self
 
@@ -121,6 +137,10 @@ class LightGBM(_Boosting):
             ),
             **self.parameters,
         }
+        if self.absolute:
+            # Linear leaves need a smooth loss.
+            objective = "fair" if parameters.get("linear_tree") else "l1"
+            parameters |= {"objective": objective, "fair_c": _SMOOTH_WITHIN, "metric": "l1"}
         # A leaf size meant for large tables would leave a small one with no split at all.
         parameters["min_data_in_leaf"] = min(
             parameters["min_data_in_leaf"], max(2, len(rows.y) // 20)
@@ -165,6 +185,13 @@ class XGBoost(_Boosting):
             ),
             **self.parameters,
         }
+        if self.absolute:
+            parameters |= {
+                "objective": "reg:pseudohubererror",
+                "huber_slope": _SMOOTH_WITHIN,
+                "base_score": float(np.median(rows.y)),
+                "eval_metric": "mae",
+            }
         if watch is None:
             return xgboost.train(parameters, self._matrix(*rows), rounds), rounds
 
@@ -198,6 +225,7 @@ class CatBoost(_Boosting):
     def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
         import catboost
 
+        absolute = {"loss_function": f"Huber:delta={_SMOOTH_WITHIN}", "eval_metric": "MAE"}
         booster = catboost.CatBoost(
             {
                 "loss_function": self._by_problem("RMSE", "Logloss", "MultiClass"),
@@ -211,6 +239,7 @@ class CatBoost(_Boosting):
                 "allow_writing_files": False,
                 "allow_const_label": True,
                 **self.parameters,
+                **(absolute if self.absolute else {}),
             }
         )
         if watch is None:

@@ -1,5 +1,6 @@
 """Turn dates, text and category codes into numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
+
+from pipelore.pipelines.parts.learner import as_columns, numbered
+from pipelore.pipelines.parts.splitting import InnerFold, cross_folds
+from pipelore.pipelines.parts.text import TextEncoder
+
+_SMOOTHING = 5.0
 
 
 def date_parts(dates: pd.DataFrame) -> np.ndarray:
@@ -37,35 +44,43 @@ class TextTopics(TransformerMixin, BaseEstimator):
     seed: int = 0
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        from skrub import StringEncoder
-
-        self.encoders_ = []
-        for _, texts in X.fillna("").items():
-            has_words = texts.str.contains(r"\w\w").any()
-            encoder = StringEncoder(
-                # More directions than the rows can weigh would drown the other columns.
-                min(self.components, max(1, texts.nunique() // 2), 2 + len(texts) // 5),
-                analyzer="word" if self.words and has_words else "char_wb",
-                ngram_range=(1, 2) if self.words else (3, 4),
-                random_state=self.seed,
-            )
-            self.encoders_.append(
-                encoder.fit(texts.rename("text")) if texts.str.strip().any() else None
-            )
+        self.fit_transform(X)
         return self
 
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> np.ndarray:
+        self.encoders_ = [self._encoder_for(texts) for _, texts in X.fillna("").items()]
+        return self._encoded(X, TextEncoder.fit_transform)
+
     def transform(self, X: pd.DataFrame) -> np.ndarray:
+        return self._encoded(X, lambda encoder, texts: encoder.transform(texts.rename("text")))
+
+    def _encoder_for(self, texts: pd.Series) -> TextEncoder | None:
+        if not texts.str.strip().any():
+            return None
+        has_words = texts.str.contains(r"\w\w").any()
+        return TextEncoder(
+            # More directions than the rows can weigh would drown the other columns.
+            min(self.components, max(1, texts.nunique() // 2), 2 + len(texts) // 5),
+            analyzer="word" if self.words and has_words else "char_wb",
+            ngram_range=(1, 2) if self.words else (3, 4),
+            random_state=self.seed,
+        )
+
+    def _encoded(self, X: pd.DataFrame, encode: Callable[..., np.ndarray]) -> np.ndarray:
         parts = []
         for encoder, (_, texts) in zip(self.encoders_, X.fillna("").items(), strict=True):
             parts.append(np.log1p(texts.str.len().to_numpy(dtype=float)))
             if encoder is not None:
-                parts.append(encoder.transform(texts.rename("text")))
+                parts.append(encode(encoder, texts))
         return np.column_stack(parts)
 
 
 @dataclass(repr=False, eq=False)
 class TargetMeans(TransformerMixin, BaseEstimator):
-    """A category's smoothed mean target. Training rows get means from the other folds."""
+    """A category's smoothed mean target. Training rows get means from the other folds.
+
+    Those folds hold other groups, and in time earlier rows.
+    """
 
     classify: bool
     seed: int = 0
@@ -74,17 +89,44 @@ class TargetMeans(TransformerMixin, BaseEstimator):
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: np.ndarray, y: Any) -> np.ndarray:
+    def fit_transform(
+        self, X: np.ndarray, y: Any, groups: Any = None, times: Any = None
+    ) -> np.ndarray:
         # Plain folds, because stratified ones refuse classes of a few rows.
         folds = KFold(min(10, len(X)), shuffle=True, random_state=self.seed)
-        if self.classify:
-            y = np.unique(np.asarray(y), return_inverse=True)[1]
-        kind = "multiclass" if self.classify and y.max() > 1 else "continuous"
-        self.encoder_ = TargetEncoder(target_type=kind, smooth=5.0, cv=folds)
-        return self.encoder_.fit_transform(X, y)
+        y = numbered(y, self.classify)
+        is_multiclass = self.classify and y.max() > 1
+        kind = "multiclass" if is_multiclass else "continuous"
+        self.encoder_ = TargetEncoder(target_type=kind, smooth=_SMOOTHING, cv=folds)
+        if groups is None and times is None:
+            return self.encoder_.fit_transform(X, y)
+        self.encoder_.fit(X, y)
+        related = (None if each is None else np.asarray(each) for each in (groups, times))
+        parts = cross_folds(len(y), *related, seed=self.seed, parts=10)
+        columns = as_columns(y, is_multiclass)
+        return np.hstack([_cross_fitted_means(codes, columns, parts) for codes in X.T])
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return self.encoder_.transform(X)
+
+
+def _cross_fitted_means(
+    codes: np.ndarray, columns: np.ndarray, folds: list[InnerFold]
+) -> np.ndarray:
+    """Each row's mean from its fold's training rows, as an offset from the mean of all rows.
+
+    A category that those rows lack gets the same value in every fold. scikit-learn would give it
+    the fold's own mean, which tells a model the fold, and so something of the row's target.
+    """
+    levels = np.unique(codes, return_inverse=True)[1]
+    means = np.tile(columns.mean(axis=0), (len(codes), 1))
+    for train, held_out in folds:
+        if len(train):
+            sums = np.zeros((levels.max() + 1, columns.shape[1]))
+            np.add.at(sums, levels[train], columns[train] - columns[train].mean(axis=0))
+            counts = np.bincount(levels[train], minlength=len(sums))
+            means[held_out] += (sums / (counts[:, None] + _SMOOTHING))[levels[held_out]]
+    return means
 
 
 class Frequencies(TransformerMixin, BaseEstimator):

@@ -2,21 +2,26 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn import ensemble
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, soft_log
+from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
+from pipelore.pipelines.parts.splitting import lone_rows
 
 # Caps a tree's size on large tables, where a saved forest would otherwise take gigabytes.
 _MOST_LEAVES = 8_192
 _FEWEST_ROWS_FOR_CALIBRATION = 30
+_ROWS_PER_BLOCK = 10_000
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Forest(Learner):
-    """A forest. With `bootstrap`, its votes are calibrated on the rows that each tree left out."""
+    """A forest. With `bootstrap`, its votes are calibrated on the rows that each tree left out.
+
+    Where rows are grouped or in time, smaller forests on inner folds give those votes.
+    """
 
     random_cuts: bool
     bootstrap: bool
@@ -24,37 +29,71 @@ class Forest(Learner):
     leaf: int
     columns: float  # the share tried at each split; zero for the square root of their number
 
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> Self:
         calibrate = self.classify and self.bootstrap and len(y) >= _FEWEST_ROWS_FOR_CALIBRATION
+        is_lone = lone_rows(len(y), groups, times)
+        self.forest_ = self._forest(X, self.trees)
+        self.forest_.set_params(oob_score=calibrate and is_lone is not None)
+        self.forest_.fit(X, y, sample_weight)
+        self.calibration_ = None
+        if not calibrate:
+            return self
+        if is_lone is None:
+            folds = self._inner_folds(y, groups, times)
+            scored = np.concatenate([held_out for _, held_out in folds])
+            # About a third of the trees leave a row out, so these votes are as noisy as theirs.
+            small = self._forest(X, max(1, self.trees // 3))
+            votes = np.vstack(
+                [
+                    small.fit(X[train], y[train], at(sample_weight, train)).predict_proba(X[rows])
+                    for train, rows in folds
+                ]
+            )
+        else:
+            scored = np.flatnonzero(is_lone)
+            votes = np.nan_to_num(self.forest_.oob_decision_function_[scored])
+        self.calibration_ = Calibration().fit(soft_log(votes), y[scored], at(sample_weight, scored))
+        return self
+
+    def _forest(self, X: np.ndarray, trees: int) -> Any:
         makers = {
             (False, False): ensemble.RandomForestRegressor,
             (False, True): ensemble.RandomForestClassifier,
             (True, False): ensemble.ExtraTreesRegressor,
             (True, True): ensemble.ExtraTreesClassifier,
         }
-        self.forest_ = makers[self.random_cuts, self.classify](
-            self.trees,
+        return makers[self.random_cuts, self.classify](
+            trees,
             criterion="entropy" if self.classify else "squared_error",
             min_samples_leaf=self.leaf,
             max_features=max(1, round(self.columns * X.shape[1] or X.shape[1] ** 0.5)),
-            max_leaf_nodes=_MOST_LEAVES if len(y) > _MOST_LEAVES * self.leaf else None,
+            max_leaf_nodes=_MOST_LEAVES if len(X) > _MOST_LEAVES * self.leaf else None,
             bootstrap=self.bootstrap,
-            oob_score=calibrate,
             random_state=self.seed,
-        ).fit(X, y, sample_weight)
-        self.calibration_ = None
-        if calibrate:
-            votes = np.nan_to_num(self.forest_.oob_decision_function_)
-            self.calibration_ = Calibration().fit(soft_log(votes), y, sample_weight)
-        return self
+        )
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
         # The forest's own method spends most of a single row's time on handing out its trees.
         X, trees = X.astype(np.float32), self.forest_.estimators_
         method = "predict_proba" if self.classify else "predict"
+        if self.absolute:
+            blocks = np.array_split(X, 1 + len(X) // _ROWS_PER_BLOCK)
+            return np.concatenate([_median_of(trees, block) for block in blocks])
         total = reduce(np.add, (getattr(tree, method)(X, check_input=False) for tree in trees))
         votes = total / len(trees)
         return self.calibration_(soft_log(votes)) if self.calibration_ else votes
+
+
+def _median_of(trees: list[Any], X: np.ndarray) -> np.ndarray:
+    X = np.ascontiguousarray(X)
+    return np.median([tree.predict(X, check_input=False) for tree in trees], axis=0)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -1,18 +1,34 @@
 """Get a user's table into a pipeline, and apply a transformer to one sort of column."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
+from pipelore.errors import PipeloreError
+from pipelore.pipelines.parts.magnitudes import Rescaling
 from pipelore.tables.columns import Column, parse_columns
 
 Role = Literal["numbers", "categories", "dates", "text"]
 
 # Far beyond any measurement, and small enough to be squared in single precision.
 _LARGEST = 1e18
+
+# Decorates whatever calls scikit-learn, so that a user's global settings do not reach inside.
+default_config = config_context(
+    transform_output="default", enable_metadata_routing=False, array_api_dispatch=False
+)
+
+
+def taken_by(method: Callable[..., Any], offered: dict[str, Any]) -> dict[str, Any]:
+    """Those of the `offered` arguments that `method` names."""
+    named = inspect.signature(method).parameters
+    return {name: value for name, value in offered.items() if name in named}
 
 
 def role_of(dtype: Any) -> Role:
@@ -29,21 +45,35 @@ def side_by_side(*parts: pd.DataFrame | np.ndarray) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(part) for part in parts], axis=1, ignore_index=True)
 
 
-def as_matrix(frame: pd.DataFrame) -> np.ndarray:
+def as_matrix(frame: pd.DataFrame, rescaling: Rescaling | None = None) -> np.ndarray:
     """The frame as floats. A category becomes its code, which is -1 if missing or new."""
+    numbers, categories = positions(frame, "numbers"), positions(frame, "categories")
+    if len(numbers) + len(categories) < frame.shape[1]:
+        role, step = (
+            ("dates", "date_parts") if positions(frame, "dates") else ("text", "text_topics")
+        )
+        raise PipeloreError(
+            f"The table has {role}, and this pipeline lacks the step {step} that turns such a "
+            "column into numbers. Choose another pipeline, or drop the column."
+        )
     matrix = np.empty(frame.shape)
-    numbers = positions(frame, "numbers")
     matrix[:, numbers] = frame.iloc[:, numbers].to_numpy(dtype=float)
-    for place in positions(frame, "categories"):
+    for place in categories:
         matrix[:, place] = frame.iloc[:, place].cat.codes
+    matrix = matrix if rescaling is None else rescaling.apply(matrix)
     return matrix.clip(-_LARGEST, _LARGEST, out=matrix)
 
 
 @dataclass(repr=False, eq=False)
 class ReadColumns(TransformerMixin, BaseEstimator):
-    """Pick and parse the task's columns. Categories are those of the rows that it was fitted on."""
+    """Pick and parse the task's columns, and rescale numbers of an extreme unit or offset.
+
+    Categories are those of the rows that it was fitted on.
+    """
 
     columns: tuple[Column, ...]
+
+    rescaling_ = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         frame = self._parse(X)
@@ -51,12 +81,21 @@ class ReadColumns(TransformerMixin, BaseEstimator):
             name: pd.Index(sorted(values.dropna().unique()), dtype="str")
             for name, values in frame.iloc[:, positions(frame, "categories")].items()
         }
+        numbers = np.array(positions(frame, "numbers"), dtype=int)
+        rescaling = Rescaling.of(frame.iloc[:, numbers].to_numpy(dtype=float))
+        changed = rescaling.changed
+        self.rescaled_ = frame.columns[numbers[changed]].tolist()
+        self.rescaling_ = (
+            Rescaling(*(each[changed] for each in rescaling)) if len(changed) else None
+        )
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
         frame = self._parse(X)
         for name, categories in self.categories_.items():
             frame[name] = frame[name].cat.set_categories(categories)
+        if self.rescaling_ is not None:
+            frame[self.rescaled_] = self.rescaling_.apply(frame[self.rescaled_].to_numpy())
         # One block of numbers, where the parser leaves one per column, speeds up every later step.
         return frame.copy()
 
@@ -76,11 +115,14 @@ class OnColumns(TransformerMixin, BaseEstimator):
     keep: bool = False
     fewest_levels: int = 0  # columns with fewer distinct values are left alone
 
-    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        self.fit_transform(X, y)
+    def fit(self, X: pd.DataFrame, y: Any = None, groups: Any = None, times: Any = None) -> Self:
+        self.fit_transform(X, y, groups, times)
         return self
 
-    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+    @default_config
+    def fit_transform(
+        self, X: pd.DataFrame, y: Any = None, groups: Any = None, times: Any = None
+    ) -> pd.DataFrame:
         self.positions_ = [
             place
             for place in positions(X, self.role)
@@ -89,8 +131,10 @@ class OnColumns(TransformerMixin, BaseEstimator):
         if not self.positions_:
             return X
         self.transformer_ = clone(self.transformer)
-        return self._join(X, self.transformer_.fit_transform(self._chosen(X), y))
+        related = taken_by(self.transformer_.fit_transform, {"groups": groups, "times": times})
+        return self._join(X, self.transformer_.fit_transform(self._chosen(X), y, **related))
 
+    @default_config
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         if not self.positions_:
             return X

@@ -8,9 +8,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
-from pipelore.pipelines.parts.frames import as_matrix, positions, side_by_side
-from pipelore.pipelines.parts.learner import as_columns, numbered
+from pipelore.pipelines.parts.frames import (
+    as_matrix,
+    default_config,
+    positions,
+    side_by_side,
+    taken_by,
+)
+from pipelore.pipelines.parts.learner import as_columns, at, numbered
 from pipelore.pipelines.parts.relevance import most_relevant
+from pipelore.pipelines.parts.splitting import cross_folds, lone_rows
+
+_FEWEST_ROWS_TO_SCORE_FROM = 10
 
 
 @dataclass(repr=False, eq=False)
@@ -138,27 +147,54 @@ def _category(levels: pd.Index, values: Any) -> pd.Series:
 
 @dataclass(repr=False, eq=False)
 class AddScores(TransformerMixin, BaseEstimator):
-    """Adds another learner's scores. A training row gets its score with itself left out."""
+    """Adds another learner's scores. A training row gets its score with itself left out.
+
+    Where rows are grouped or in time, its group and all later rows are left out too.
+    """
 
     preparation: Any
     learner: Any
 
-    def fit(self, X: pd.DataFrame, y: Any) -> Self:
-        self.fit_transform(X, y)
+    def fit(self, X: pd.DataFrame, y: Any, groups: Any = None, times: Any = None) -> Self:
+        self.fit_transform(X, y, groups, times)
         return self
 
-    def fit_transform(self, X: pd.DataFrame, y: Any) -> pd.DataFrame:
+    @default_config
+    def fit_transform(
+        self, X: pd.DataFrame, y: Any, groups: Any = None, times: Any = None
+    ) -> pd.DataFrame:
         y = numbered(y, self.learner.classify)
+        groups, times = (None if each is None else np.asarray(each) for each in (groups, times))
         self.preparation_ = clone(self.preparation)
-        self.learner_ = clone(self.learner).fit(as_matrix(self.preparation_.fit_transform(X, y)), y)
+        matrix = as_matrix(self.preparation_.fit_transform(X, y))
+        self.learner_ = self._fitted(matrix, y, groups, times)
+        columns = as_columns(y, self.learner.classify)
+        if lone_rows(len(y), groups, times) is None:
+            left_out = self._cross_fitted(matrix, y, groups, times)
+        else:
+            left_out = self.learner_.left_out_
         # A leave-one-out score runs slightly against its own row's target. Where the learner has
         # found nothing, that is all the score holds, and trees would learn it.
-        left_out = self.learner_.left_out_
-        columns = as_columns(y, self.learner.classify)
         self.is_useful_ = ((left_out - columns) ** 2).mean() < 0.98 * columns.var(axis=0).mean()
         return side_by_side(X, left_out) if self.is_useful_ else X
 
+    @default_config
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         if not self.is_useful_:
             return X
         return side_by_side(X, self.learner_.scores(as_matrix(self.preparation_.transform(X))))
+
+    def _fitted(self, matrix: np.ndarray, y: np.ndarray, groups: Any, times: Any) -> Any:
+        learner = clone(self.learner)
+        return learner.fit(matrix, y, **taken_by(learner.fit, {"groups": groups, "times": times}))
+
+    def _cross_fitted(self, matrix: np.ndarray, y: np.ndarray, groups: Any, times: Any) -> Any:
+        """Scores from inner folds. Rows with too little to learn from get the mean target."""
+        scores = np.tile(as_columns(y, self.learner.classify).mean(axis=0), (len(y), 1))
+        for train, rows in cross_folds(len(y), groups, times, seed=self.learner.seed, parts=4):
+            if len(train) >= _FEWEST_ROWS_TO_SCORE_FROM and np.ptp(y[train]) > 0:
+                learner = self._fitted(matrix[train], y[train], at(groups, train), at(times, train))
+                found = learner.scores(matrix[rows])
+                # The training rows may lack the last classes.
+                scores[rows] = np.pad(found, ((0, 0), (0, scores.shape[1] - found.shape[1])))
+        return scores

@@ -1,6 +1,7 @@
 """Learners that work from distances between rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,13 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC, SVR
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, soft_log
+from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
 from pipelore.pipelines.parts.linear import Ridge
+from pipelore.pipelines.parts.splitting import InnerFold, lone_rows
 
 _WIDTH_SEARCH_ROWS = 500
 _ROWS_AT_ONCE = 5_000
+_WIDTH_SEARCH_PENALTIES = np.logspace(-5, 1, 7)
 
 
 def typical_distance(X: np.ndarray) -> float:
@@ -27,14 +30,26 @@ class KernelRidge(Learner):
     kernel: str  # gaussian, matern or laplace
     landmarks: int
 
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> Self:
         order = np.random.RandomState(self.seed).permutation(len(X))
-        sample = order[:_WIDTH_SEARCH_ROWS]
+        is_lone = lone_rows(len(y), groups, times)
+        sample = (order if is_lone is None else order[is_lone[order]])[:_WIDTH_SEARCH_ROWS]
         distances = euclidean_distances(X[sample]) / typical_distance(X)
         columns = as_columns(y, self.classify)[sample]
+        error: Any = _left_out_error
+        if is_lone is None:
+            folds = self._inner_folds(y[sample], at(groups, sample), at(times, sample))
+            error = partial(_held_out_error, folds=folds)
         width = min(
             (0.25, 0.5, 1.0, 2.0, 4.0),
-            key=lambda width: _left_out_error(self._similarity(distances / width), columns),
+            key=lambda width: error(self._similarity(distances / width), columns),
         )
         # More rows than the sample's resolve finer detail.
         self.width_ = width * typical_distance(X) * (len(sample) / len(X)) ** 0.1
@@ -42,7 +57,8 @@ class KernelRidge(Learner):
         among_landmarks = self._to_landmarks(self.landmarks_)
         root = cholesky(among_landmarks + 1e-7 * np.eye(len(among_landmarks)), lower=True)
         mapped = solve_triangular(root, self._to_landmarks(X).T, lower=True).T
-        ridge = Ridge(classify=self.classify).fit(mapped, y, sample_weight)
+        ridge = Ridge(classify=self.classify, seed=self.seed, absolute=self.absolute)
+        ridge.fit(mapped, y, sample_weight, groups, times)
         # Folding the map into the coefficients leaves a model of one weight per landmark.
         self.coefficients_ = solve_triangular(root.T, ridge.coefficients_)
         self.intercept_, self.left_out_ = ridge.intercept_, ridge.left_out_
@@ -77,11 +93,25 @@ def _left_out_error(similarity: np.ndarray, columns: np.ndarray) -> float:
     strengths, directions = np.linalg.eigh(similarity)
     projected = directions.T @ (columns - columns.mean(axis=0))
     errors = []
-    for penalty in np.logspace(-5, 1, 7):
+    for penalty in _WIDTH_SEARCH_PENALTIES:
         inverse = 1 / (np.maximum(strengths, 0) + penalty)
         residuals = directions @ (projected * inverse[:, None]) / (directions**2 @ inverse)[:, None]
         errors.append(float((residuals**2).mean()))
     return min(errors)
+
+
+def _held_out_error(similarity: np.ndarray, columns: np.ndarray, folds: list[InnerFold]) -> float:
+    """The squared error of kernel ridge on `folds`, at its best penalty."""
+    errors = np.zeros(len(_WIDTH_SEARCH_PENALTIES))
+    for train, held_out in folds:
+        strengths, directions = np.linalg.eigh(similarity[np.ix_(train, train)])
+        centred = columns - columns[train].mean(axis=0)
+        projected = directions.T @ centred[train]
+        unseen = similarity[np.ix_(held_out, train)] @ directions
+        for place, penalty in enumerate(_WIDTH_SEARCH_PENALTIES):
+            estimate = unseen @ (projected / (np.maximum(strengths, 0) + penalty)[:, None])
+            errors[place] += ((estimate - centred[held_out]) ** 2).sum()
+    return float(errors.min())
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -97,6 +127,7 @@ class SupportVectors(Learner):
         y: np.ndarray,
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
     ) -> Self:
         gamma = 2 * self.sharpness / typical_distance(X) ** 2
         if not self.classify:
@@ -106,7 +137,7 @@ class SupportVectors(Learner):
             C=self.c, gamma=gamma, decision_function_shape="ovo", random_state=self.seed
         )
         self.calibration_ = self._fit_calibrated(
-            self.machine_, self._margins, X, y, sample_weight, groups
+            self.machine_, self._margins, X, y, sample_weight, self._inner_folds(y, groups, times)
         )
         return self
 
@@ -127,25 +158,49 @@ class SupportVectors(Learner):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Neighbours(Learner):
-    """Nearest neighbours, weighted by distance, as many as do best with each row left out."""
+    """Nearest neighbours, weighted by distance, as many as do best on held-out rows."""
 
     power: int  # of the Minkowski distance
 
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> Self:
         self.columns_ = as_columns(y, self.classify)
         self.weights_ = np.ones(len(y)) if sample_weight is None else sample_weight
         self.closest_ = 0.01 * typical_distance(X)
         self.index_ = NearestNeighbors(n_neighbors=min(64, len(y) - 1), p=self.power).fit(X)
-        distances, rows = self.index_.kneighbors()
+        if (is_lone := lone_rows(len(y), groups, times)) is None:
+            scored, distances, rows = self._search_folds(X, self._inner_folds(y, groups, times))
+            is_lone = np.ones(len(scored), dtype=bool)
+        else:
+            scored, (distances, rows) = np.arange(len(y)), self.index_.kneighbors()
         best_error = np.inf
         for count in (2, 4, 8, 16, 32, 64):
             votes = self._votes(distances[:, :count], rows[:, :count])
-            error = ((votes - self.columns_) ** 2).sum(axis=1) @ self.weights_
-            if error < best_error:
+            errors = self._errors(votes - self.columns_[scored]).sum(axis=1)
+            if (error := errors @ (self.weights_[scored] * is_lone)) < best_error:
                 best_error, self.count_, self.left_out_ = error, min(count, rows.shape[1]), votes
         if self.classify:
-            self.calibration_ = Calibration().fit(soft_log(self.left_out_), y, sample_weight)
+            votes, scored = self.left_out_[is_lone], scored[is_lone]
+            self.calibration_ = Calibration().fit(
+                soft_log(votes), y[scored], at(sample_weight, scored)
+            )
         return self
+
+    def _search_folds(self, X: np.ndarray, folds: list[InnerFold]) -> list[np.ndarray]:
+        """The held-out rows, the distances to their nearest training rows, and those rows."""
+        count = min(self.index_.n_neighbors, *(len(train) for train, _ in folds))
+        found = []
+        for train, held_out in folds:
+            index = NearestNeighbors(n_neighbors=count, p=self.power).fit(X[train])
+            distances, rows = index.kneighbors(X[held_out])
+            found.append((held_out, distances, train[rows]))
+        return [np.concatenate(parts) for parts in zip(*found, strict=True)]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         return self._votes(*self.index_.kneighbors(X, self.count_))

@@ -10,6 +10,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator
 
+from pipelore.pipelines.parts.magnitudes import rescaled
+from pipelore.pipelines.parts.splitting import InnerFold, inner_folds
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Learner(BaseEstimator, ABC):
@@ -17,6 +20,7 @@ class Learner(BaseEstimator, ABC):
 
     classify: bool
     seed: int = 0
+    absolute: bool = False  # for values: whether to minimise absolute error, not squared
 
     @abstractmethod
     def estimate(self, X: np.ndarray) -> np.ndarray:
@@ -32,34 +36,29 @@ class Learner(BaseEstimator, ABC):
         if self.classify:
             per_row = -np.log(np.maximum(estimate[np.arange(len(y)), y], 1e-7))
         else:
-            per_row = (y - estimate) ** 2
+            per_row = self._errors(y - estimate)
         return float(np.average(per_row, weights=weights))
 
-    def _inner_folds(
-        self, y: np.ndarray, groups: np.ndarray | None, *, parts: int, used: int
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """`used` of `parts` folds within the training rows, each of which trains on every class.
+    def _errors(self, residuals: np.ndarray) -> np.ndarray:
+        return np.abs(residuals) if self.absolute else residuals**2
 
-        Learners stop and tune on these, so the rows that score a trial stay unseen.
+    def _inner_folds(
+        self,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        times: np.ndarray | None,
+        *,
+        parts: int = 4,
+        used: int | None = None,
+    ) -> list[InnerFold]:
+        """Folds within the training rows to stop and tune on, so the scored rows stay unseen.
+
+        Unless `used` says otherwise, a small table uses them all and a large one the first.
         """
-        random = np.random.RandomState(self.seed)
-        if groups is not None and len(np.unique(groups)) >= parts:
-            units = np.unique(groups, return_inverse=True)[1]
-            seats = random.permutation(units.max() + 1)[units]
-        else:
-            order = random.permutation(len(y))
-            if self.classify:
-                order = order[np.argsort(y[order], kind="stable")]
-            seats = np.argsort(order)
-        folds = []
-        for part in range(used):
-            held_out = seats % parts == part
-            if self.classify:
-                held_out &= np.isin(y, y[~held_out])
-            if held_out.any():
-                folds.append((np.flatnonzero(~held_out), np.flatnonzero(held_out)))
-        everything = np.arange(len(y))
-        return folds or [(everything, everything)]
+        used = used or (parts if len(y) < 1_000 else 1)
+        return inner_folds(
+            y, groups, times, classify=self.classify, seed=self.seed, parts=parts, used=used
+        )
 
     def _fit_calibrated(
         self,
@@ -68,10 +67,9 @@ class Learner(BaseEstimator, ABC):
         X: np.ndarray,
         y: np.ndarray,
         weights: np.ndarray | None,
-        groups: np.ndarray | None,
+        folds: list[InnerFold],
     ) -> "Calibration":
         """Fit `classifier`, and learn on inner folds what its margins mean."""
-        folds = self._inner_folds(y, groups, parts=4, used=4 if len(y) < 1_000 else 1)
         margins = []
         for train, held_out in folds:
             classifier.fit(X[train], y[train], sample_weight=at(weights, train))
@@ -86,8 +84,10 @@ def at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
 
 
 def numbered(y: Any, classify: bool) -> np.ndarray:
-    """Classes from zero, or values as floats."""
-    return np.unique(np.asarray(y), return_inverse=True)[1] if classify else np.asarray(y, float)
+    """Classes from zero, or values as floats of no extreme unit or offset."""
+    if classify:
+        return np.unique(np.asarray(y), return_inverse=True)[1]
+    return rescaled(np.asarray(y, float)[:, None])[:, 0]
 
 
 def as_columns(y: np.ndarray, classify: bool) -> np.ndarray:

@@ -1,50 +1,91 @@
 """Linear learners that choose the strength of their own penalty."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import ElasticNetCV, LogisticRegression
+from sklearn.model_selection import KFold
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at
+from pipelore.pipelines.parts.splitting import InnerFold, lone_rows
+
+_REWEIGHTINGS = 2
+
+
+class _RidgePath:
+    """Weighted ridge regression at any penalty, from one decomposition."""
+
+    def __init__(self, X: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> None:
+        self.weights, self.roots = weights, np.sqrt(weights)[:, None]
+        self.centre, self.means = (np.average(a, axis=0, weights=weights) for a in (X, columns))
+        self.Z, self.targets = self.roots * (X - self.centre), self.roots * (columns - self.means)
+        self.basis, self.strengths = _principal_directions(self.Z)
+        self.projected = self.basis.T @ self.targets
+
+    def solution(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients and the intercept."""
+        shrunk = self.projected / (self.strengths + penalty)[:, None]
+        coefficients = self.Z.T @ (self.basis @ shrunk)
+        return coefficients, self.means - self.centre @ coefficients
+
+    def left_out_residuals(self, penalties: np.ndarray) -> Iterator[np.ndarray]:
+        """For each penalty, each row's residual under the model of all the other rows."""
+        kept = self.strengths[:, None] / (self.strengths[:, None] + penalties)
+        leverages = self.basis**2 @ kept + (self.weights / self.weights.sum())[:, None]
+        for share, leverage in zip(kept.T, leverages.T, strict=True):
+            residuals = self.targets - self.basis @ (share[:, None] * self.projected)
+            # Leaving a row out divides its residual by one minus its leverage.
+            yield residuals / np.maximum(1 - leverage, 1e-10)[:, None] / self.roots.clip(1e-12)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Ridge(Learner):
     """Least squares with the penalty that does best with each row left out in turn.
 
-    Classes are fitted as columns of ones and zeros, and calibrated on those left-out scores,
-    which costs far less than a logistic model on many columns. scikit-learn's `RidgeCV` gives the
-    same fit, but repeats its largest product for every penalty.
+    Where rows are grouped or in time, inner folds choose it instead. Classes are fitted as columns
+    of ones and zeros, and calibrated on those held-out scores, which costs far less than a logistic
+    model on many columns. scikit-learn's `RidgeCV` gives the same fit, but repeats its largest
+    product for every penalty.
     """
 
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> Self:
+        given = np.ones(len(y)) if sample_weight is None else sample_weight
         columns = as_columns(y, self.classify)
-        centre, means = (np.average(each, axis=0, weights=weights) for each in (X, columns))
-        roots = np.sqrt(weights)[:, None]
-        Z, targets = roots * (X - centre), roots * (columns - means)
-        basis, strengths = _principal_directions(Z)
-        projected = basis.T @ targets
-
         penalties = np.logspace(-5, 5, 21) * (float(X.var(axis=0).mean()) or 1.0)
-        kept = strengths[:, None] / (strengths[:, None] + penalties)
-        leverages = basis**2 @ kept + (weights / weights.sum())[:, None]
-        # Leaving a row out divides its residual by one minus its leverage.
-        residuals = (
-            (targets - basis @ (share[:, None] * projected))
-            / np.maximum(1 - leverage, 1e-10)[:, None]
-            for share, leverage in zip(kept.T, leverages.T, strict=True)
-        )
-        best, residual = min(enumerate(residuals), key=lambda pair: (pair[1] ** 2).sum())
-        self.left_out_ = columns - residual / np.maximum(roots, 1e-12)
-        self.coefficients_ = Z.T @ (basis @ (projected / (strengths + penalties[best])[:, None]))
-        self.intercept_ = means - centre @ self.coefficients_
-        self.calibration_ = (
-            Calibration().fit(self.left_out_, y, sample_weight) if self.classify else None
-        )
+        is_lone = lone_rows(len(y), groups, times)
+        folds = self._inner_folds(y, groups, times) if is_lone is None else []
+        scored = np.concatenate([rows for _, rows in folds]) if folds else np.flatnonzero(is_lone)
+        weights = given
+        for _ in range(1 + _REWEIGHTINGS * self.absolute):
+            path = _RidgePath(X, columns, weights)
+            residuals = (
+                _held_out_residuals(X, columns, weights, folds, penalties)
+                if folds
+                else (each[scored] for each in path.left_out_residuals(penalties))
+            )
+            penalty, residual = min(
+                zip(penalties, residuals, strict=True),
+                key=lambda pair: self._errors(pair[1]).sum(axis=1) @ given[scored],
+            )
+            [left_out] = path.left_out_residuals(np.array([penalty]))
+            weights = _towards_median(left_out[:, 0], given) if self.absolute else given
+        self.left_out_ = columns - left_out
+        self.coefficients_, self.intercept_ = path.solution(penalty)
+        self.calibration_ = None
+        if self.classify:
+            held_out = columns[scored] - residual
+            self.calibration_ = Calibration().fit(held_out, y[scored], at(sample_weight, scored))
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
@@ -54,6 +95,34 @@ class Ridge(Learner):
         return self.calibration_(self.scores(X)) if self.calibration_ else self.scores(X)[:, 0]
 
 
+def _towards_median(residuals: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Weights under which least squares comes close to least absolute error (a step of IRLS)."""
+    sizes = np.abs(residuals)
+    factors = 1 / np.maximum(sizes, float(np.median(sizes)) or float(sizes.mean()) or 1.0)
+    factors = factors if weights is None else factors * weights
+    return factors / factors.mean()
+
+
+def _held_out_residuals(
+    X: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    folds: list[InnerFold],
+    penalties: np.ndarray,
+) -> Iterator[np.ndarray]:
+    """For each penalty, the residuals of the folds' held-out rows, one fold after another."""
+    parts = [
+        (_RidgePath(X[train], columns[train], weights[train]), X[rows], columns[rows])
+        for train, rows in folds
+    ]
+    for penalty in penalties:
+        residuals = []
+        for path, unseen, truth in parts:
+            coefficients, intercept = path.solution(penalty)
+            residuals.append(truth - unseen @ coefficients - intercept)
+        yield np.vstack(residuals)
+
+
 def _principal_directions(Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The left singular vectors and squared singular values, from the smaller Gram matrix."""
     is_wide = Z.shape[1] >= len(Z) - 1
@@ -61,6 +130,33 @@ def _principal_directions(Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_real = strengths > 1e-13 * strengths.max()
     strengths, vectors = strengths[is_real], vectors[:, is_real]
     return vectors if is_wide else Z @ (vectors / np.sqrt(strengths)), strengths
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class ElasticNet(Learner):
+    """A sparse linear model of values, with the penalty that does best on inner folds."""
+
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> Self:
+        folds = (
+            KFold(4, shuffle=True, random_state=self.seed)
+            if groups is None and times is None
+            else self._inner_folds(y, groups, times, used=4)
+        )
+        self.model_ = ElasticNetCV(l1_ratio=0.9, alphas=30, cv=folds, tol=1e-3)
+        self.model_.fit(X, y, sample_weight)
+        for _ in range(_REWEIGHTINGS * self.absolute):
+            self.model_.fit(X, y, _towards_median(y - self.estimate(X), sample_weight))
+        return self
+
+    def estimate(self, X: np.ndarray) -> np.ndarray:
+        return self.model_.predict(X)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -75,8 +171,9 @@ class Logistic(Learner):
         y: np.ndarray,
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
     ) -> Self:
-        folds = self._inner_folds(y, groups, parts=4, used=4 if len(y) < 1_000 else 1)
+        folds = self._inner_folds(y, groups, times)
         models = [self._model() for _ in folds]
         best_loss, best_c = np.inf, 1.0
         with warnings.catch_warnings():

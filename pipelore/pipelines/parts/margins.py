@@ -21,10 +21,16 @@ class CalibratedMargins(Learner):
         y: np.ndarray,
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
     ) -> Self:
         self.classifier_ = clone(self.classifier)
         self.calibration_ = self._fit_calibrated(
-            self.classifier_, self._margins, X, y, sample_weight, groups
+            self.classifier_,
+            self._margins,
+            X,
+            y,
+            sample_weight,
+            self._inner_folds(y, groups, times),
         )
         return self
 

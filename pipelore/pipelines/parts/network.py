@@ -2,7 +2,9 @@
 
 import copy
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from pipelore.pipelines.parts.learner import Learner, at
+from pipelore.pipelines.parts.splitting import is_ordered
 
 _STAGES = 12
 _PATIENCE = 5
@@ -33,26 +36,33 @@ class Network(Learner):
         y: np.ndarray,
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
     ) -> Self:
         X = X.astype(np.float32)
         y = y if self.classify else y.astype(np.float32)
-        is_small = len(y) < _BAG_BELOW_ROWS
-        folds = self._inner_folds(y, groups, parts=6 if is_small else 10, used=3 if is_small else 1)
+        members = 3 if len(y) < _BAG_BELOW_ROWS else 1
+        used = 1 if is_ordered(times) else members
+        folds = self._inner_folds(y, groups, times, parts=6 if members > 1 else 10, used=used)
         self.converged_ = True
         with warnings.catch_warnings():
             # Each stage ends by its number of epochs, on purpose.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            self.networks_ = [
-                self._train(X, y, sample_weight, train, held_out, self.seed + member)
+            stopped = [
+                self._stopped(X, y, sample_weight, train, held_out, self.seed + member)
                 for member, (train, held_out) in enumerate(folds)
             ]
+            self.networks_ = [network for network, _ in stopped]
+            if is_ordered(times):
+                # The latest rows chose when to stop, but they also say most about what comes next.
+                stages = (self._stages(X, y, sample_weight, self.seed + n) for n in range(members))
+                self.networks_ = [next(islice(each, stopped[0][1], None)) for each in stages]
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
         X = X.astype(np.float32)
         return np.mean([self._output(network, X) for network in self.networks_], axis=0)
 
-    def _train(
+    def _stopped(
         self,
         X: np.ndarray,
         y: np.ndarray,
@@ -60,40 +70,48 @@ class Network(Learner):
         train: np.ndarray,
         held_out: np.ndarray,
         seed: int,
-    ) -> Any:
-        batch = min(len(train), int(np.clip(len(train) // 8, 64, 256)))
-        steps = self.steps * (len(train) / 1_000) ** 0.6
-        network = (MLPClassifier if self.classify else MLPRegressor)(
-            hidden_layer_sizes=(self.width,) * self.depth,
-            # scikit-learn divides the penalty by the batch's size, not by the table's.
-            alpha=self.penalty * batch / len(train),
-            batch_size=batch,
-            beta_2=0.99,
-            max_iter=max(1, round(steps * batch / len(train) / _STAGES)),
-            n_iter_no_change=10**6,
-            warm_start=True,
-            random_state=np.random.RandomState(seed),
-        )
-        best_loss, best_stage, best = np.inf, 0, network
+    ) -> tuple[Any, int]:
+        """The network that does best on the `held_out` rows, and its stage."""
+        best_loss, best_stage, best = np.inf, 0, None
         losses = []
-        for stage in range(_STAGES):
-            share = (1 + np.cos(np.pi * (stage + 0.5) / _STAGES)) / 2
-            network.set_params(learning_rate_init=self.rate * share)
-            network.fit(X[train], y[train], at(weights, train))
-            for layer in network.coefs_:
-                # Decayed weights would sink into subnormal floats, which are very slow.
-                layer[np.abs(layer) < 1e-12] = 0.0
+        for stage, network in enumerate(self._stages(X[train], y[train], at(weights, train), seed)):
             loss = self._loss(
                 y[held_out], self._output(network, X[held_out]), at(weights, held_out)
             )
             losses.append(loss)
-            if loss < best_loss:
+            if best is None or loss < best_loss:
                 best_loss, best_stage, best = loss, stage, copy.deepcopy(network)
             elif stage - best_stage >= _PATIENCE:
                 break
         if best_stage == _STAGES - 1 and losses[-1] < _STILL_FALLING * losses[-_PATIENCE]:
             self.converged_ = False
-        return best
+        return best, best_stage
+
+    def _stages(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, seed: int
+    ) -> Iterator[Any]:
+        """One network, after each stage of its training."""
+        batch = min(len(y), int(np.clip(len(y) // 8, 64, 256)))
+        steps = self.steps * (len(y) / 1_000) ** 0.6
+        network = (MLPClassifier if self.classify else MLPRegressor)(
+            hidden_layer_sizes=(self.width,) * self.depth,
+            # scikit-learn divides the penalty by the batch's size, not by the table's.
+            alpha=self.penalty * batch / len(y),
+            batch_size=batch,
+            beta_2=0.99,
+            max_iter=max(1, round(steps * batch / len(y) / _STAGES)),
+            n_iter_no_change=10**6,
+            warm_start=True,
+            random_state=np.random.RandomState(seed),
+        )
+        for stage in range(_STAGES):
+            share = (1 + np.cos(np.pi * (stage + 0.5) / _STAGES)) / 2
+            network.set_params(learning_rate_init=self.rate * share)
+            network.fit(X, y, weights)
+            for layer in network.coefs_:
+                # Decayed weights would sink into subnormal floats, which are very slow.
+                layer[np.abs(layer) < 1e-12] = 0.0
+            yield network
 
     def _output(self, network: Any, X: np.ndarray) -> np.ndarray:
         return network.predict_proba(X) if self.classify else network.predict(X)

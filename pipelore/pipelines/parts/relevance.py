@@ -10,8 +10,10 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import scale
 
+from pipelore.pipelines.parts.frames import default_config
 from pipelore.pipelines.parts.kernel import typical_distance
 from pipelore.pipelines.parts.learner import supervised_sample
+from pipelore.pipelines.parts.magnitudes import rescaled
 
 _MOST_TARGET_COLUMNS = 8
 
@@ -25,10 +27,11 @@ def _few_columns(columns: np.ndarray, seed: int) -> np.ndarray:
     )
 
 
+@default_config
 def relevance(X: np.ndarray, y: Any, classify: bool, seed: int) -> np.ndarray:
     """Each column's importance to a small forest."""
     X, columns = supervised_sample(np.nan_to_num(X), y, classify, 2_000, seed)
-    columns = _few_columns(columns, seed)
+    X, columns = rescaled(X), _few_columns(columns, seed)
     forest = ExtraTreesRegressor(
         24, min_samples_leaf=5, max_features=min(X.shape[1], 50), random_state=seed
     )
