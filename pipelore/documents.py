@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from pipelore.checks.findings import Finding
 from pipelore.executor.leaderboard import TrialRow
+from pipelore.kg.records import RunStatus
 from pipelore.metalearn.adviser import Evidence
 from pipelore.metalearn.profile import profiled_record
 from pipelore.metalearn.recommender import Briefing, Recommendation
+from pipelore.tables.cases import CaseScore
 from pipelore.tables.metrics import Problem
 from pipelore.tables.sizing import splits_for
 from pipelore.tables.target import Label
@@ -53,6 +57,17 @@ class Recommendations:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Score:
+    """The score to expect in one case of new rows."""
+
+    case: str  # "usual", "new_entities", "later_rows" or "without_leak"
+    columns: list[str]
+    score: float | None
+    interval: tuple[float, float] | None
+    applies: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunResult:
     task: TaskDescription
     notices: list[str]
@@ -63,6 +78,10 @@ class RunResult:
     verdicts: list[str]
     decisions: list[str]
     trials: list[TrialRow]
+    scores: list[Score] = field(default_factory=list)  # none where there is only one
+    case_trials: list[TrialRow] = field(default_factory=list)
+    status: RunStatus = "complete"
+    latency: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +150,15 @@ def of_run(result: "Result") -> RunResult:
         verdicts=list(result.record.verdicts),
         decisions=[each for each in result.record.decisions if each not in result.notices],
         trials=result.leaderboard,
+        scores=of_scores(result.record.scores),
+        case_trials=result.case_trials,
+        status=result.record.status,
+        latency=result.record.latency,
     )
+
+
+def of_scores(scores: Sequence[CaseScore]) -> list[Score]:
+    return [Score(**structs.asdict(each) | {"columns": list(each.columns)}) for each in scores]
 
 
 def _of_task(task: Task | None, briefing: Briefing) -> TaskDescription:

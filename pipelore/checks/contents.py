@@ -9,7 +9,6 @@ from scipy.special import chdtrc
 from pipelore.checks.findings import MOST_ROWS_LISTED, Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import listed
-from pipelore.tables.folds import copies_in
 from pipelore.tables.task import Task
 
 _NOTABLE_COPIES, _NOTABLE_GAPS = 0.01, 0.3
@@ -36,7 +35,7 @@ def identifiers(task: Task) -> Iterator[Finding]:
 
 
 def duplicates(task: Task) -> Iterator[Finding]:
-    if (originals := copies_in(task.features)) is None:
+    if (originals := task.copies) is None:
         return
     rows = pd.DataFrame({"original": originals, "y": task.truth.y})
     is_copy = rows["original"].duplicated().to_numpy()
@@ -44,11 +43,12 @@ def duplicates(task: Task) -> Iterator[Finding]:
         return
     copies, conflicts = int(is_copy.sum()), int((is_copy & ~rows.duplicated()).sum())
     others = f", and {conflicts:,} of those with another {task.target!r}" if conflicts else ""
+    but = ", but for a serial number, code or time" if task.has_renumbered_copies else ""
     yield Finding(
         kind="duplicates",
         rows=tuple(task.row_numbers[is_copy][:MOST_ROWS_LISTED].tolist()),
         evidence={"copies": copies, "conflicts": conflicts},
-        message=f"{copies:,} of {task.rows:,} rows repeat an earlier row's features{others}.",
+        message=f"{copies:,} of {task.rows:,} rows repeat an earlier row's features{but}{others}.",
         action="Folds keep copies together, so that none is scored by a model that saw its twin."
         if task.times is None
         else "If they are one record entered twice, remove them: they can flatter the score.",

@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["leak", "identifier", "duplicates", "missing", "imbalance", "label_errors", "drift"]
+Kind = Literal[
+    "leak",
+    "entities",
+    "time_order",
+    "identifier",
+    "duplicates",
+    "missing",
+    "imbalance",
+    "label_errors",
+    "drift",
+]
 
 MOST_ROWS_LISTED = 200
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from pipelore.tables.folds import stratified_sample
+from pipelore.tables.sampling import stratified_sample
 from pipelore.tables.task import Task
 
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 5_000, 500_000, 600

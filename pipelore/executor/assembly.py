@@ -5,15 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import structs
+
 from pipelore.checks.drift import spreads_of
 from pipelore.checks.sample import Sample
 from pipelore.errors import PipeloreError
 from pipelore.executor.entries import Entry
 from pipelore.executor.model import FORMAT_VERSION, Member, Model, ModelRecord
+from pipelore.executor.routing import Route, route_for
 from pipelore.executor.standings import Lineup, Standings
 from pipelore.kg.records import Outcome, RunRecord
+from pipelore.kg.run_details import CaseRecipe
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.cases import task_for
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.task import Task
 
@@ -24,15 +29,25 @@ _SHARE_OF_THE_LATENCY = 0.8  # the rest allows for a busier moment than the one 
 
 def seconds_for_pipelines(task: Task, milliseconds: float) -> float:
     """What a limit on a model's latency leaves, once the row has been read."""
+    return max(1e-9, _SHARE_OF_THE_LATENCY * milliseconds / 1_000 - seconds_to_read_a_row(task))
+
+
+def seconds_to_read_a_row(task: Task) -> float:
     row = task.features.iloc[:1]
-    reading = min(timeit.repeat(lambda: parse_columns(task.columns, row), number=1, repeat=3))
-    return max(1e-9, _SHARE_OF_THE_LATENCY * milliseconds / 1_000 - reading)
+    return min(timeit.repeat(lambda: parse_columns(task.columns, row), number=1, repeat=3))
 
 
 def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) -> Model:
-    """`files` has the fitted pipelines for each part of the run's recipe."""
+    """`files` has the fitted pipelines for each part of the run's recipe, then of its cases'."""
     assert run.recipe is not None
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
+    recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
+    parts = [(case, part) for case, recipe in recipes.items() for part in recipe.parts]
+    names = {
+        file: f"{case}-{file.name}" if case else file.name
+        for (case, _), bag in zip(parts, files, strict=True)
+        for file in bag
+    }
     record = ModelRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run.id,
@@ -50,25 +65,38 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
                 pipeline=PipelineSpec(part.steps),
                 description=describe(PipelineSpec(part.steps), kinds),
                 weight=part.weight,
-                files=tuple(file.name for file in bag),
+                files=tuple(names[file] for file in bag),
                 first_counts=_FOLDS_PER_REFIT if part.is_refit else 1,
+                case=case,
             )
-            for part, bag in zip(run.recipe.parts, files, strict=True)
+            for (case, part), bag in zip(parts, files, strict=True)
         ),
         libraries=run.libraries,
-        spreads=spreads_of(sample),
+        spreads=spreads_of(_as_related(sample, run)),
+        scores=run.scores,
+        routes=tuple(_route(task, each) for each in run.cases),
     )
-    return Model(record, {file.name: file.read_bytes() for bag in files for file in bag})
+    return Model(record, {name: file.read_bytes() for file, name in names.items()})
+
+
+def _as_related(sample: Sample, run: RunRecord) -> Sample:
+    """With the entities and times that the run found, which make a column's drift less sure."""
+    task = sample.task
+    for each in run.cases:
+        task = task_for(task, structs.replace(each.case, dropped=()))
+    return sample if task is sample.task else Sample.of(task)
+
+
+def _route(task: Task, found: CaseRecipe) -> Route:
+    route, recipe = route_for(task, found.case), found.recipe
+    if recipe is None:
+        return route
+    return structs.replace(route, class_factors=recipe.class_factors, sharpness=recipe.sharpness)
 
 
 def no_model(standings: Standings, known: Sequence[Outcome]) -> PipeloreError:
     """`known` are the outcomes for which pipelines were skipped."""
     trials = [entry.lead for entry in standings.entries.values()]
-    if timed := [trial.row_seconds for trial in trials if trial.row_seconds]:
-        return PipeloreError(
-            f"No pipeline that was tried is fast enough: the fastest takes {min(timed) * 1e3:.0f} "
-            "ms for a row, not counting the time to read it. Give a larger --max-latency."
-        )
     causes = Counter(trial.cause for trial in trials if trial.outcome.status != "timeout")
     earlier = Counter(f"{each.error} in an earlier run" for each in known if each.error)
     lines = [

@@ -1,6 +1,7 @@
 """Run trials fold by fold on a pool, and hand each over as it finishes."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
@@ -51,6 +52,8 @@ class Bench:
     run: str | None = None
     folder: Path | None = None
     times_a_row: bool = False
+    # Once it is set, running trials are called off, which says nothing of their pipelines.
+    stop: threading.Event = field(default_factory=threading.Event)
     _running: list[_Running] = field(default_factory=list, init=False)
 
     def start(self, pick: Pick) -> None:
@@ -70,6 +73,8 @@ class Bench:
                     scores_training=number == 0,
                     times_a_row=number == 0 and self.times_a_row,
                     deadline=pick.deadline if len(splits.folds) == 1 else math.inf,
+                    train_weights=fold.train_weights,
+                    validation_weights=fold.validation_weights,
                 )
             )
         self._running.append(started := _Running(pick, splits, jobs))
@@ -90,9 +95,8 @@ class Bench:
             busy = [future for each in running for future in each.futures if not future.done()]
             if any(each.is_waiting() for each in running):
                 continue
-            if len(busy) < self.pool.size and (
-                pick := choose([each.pick.pipeline.id for each in running])
-            ):
+            is_free = len(busy) < self.pool.size and not self.stop.is_set()
+            if is_free and (pick := choose([each.pick.pipeline.id for each in running])):
                 self.start(pick)
             elif not running:
                 return
@@ -102,13 +106,14 @@ class Bench:
     @cached_property
     def _material(self) -> Material:
         task = self.task
-        facts = task.problem, len(task.classes), self.splits.units
-        return Material(task.columns, task.features, task.truth, *facts)
+        facts = task.problem, len(task.classes), self.splits.units, task.times
+        return Material(task.columns, task.features, task.truth, *facts, task.metric.objective)
 
     def _submit(self, started: _Running, jobs: Sequence[Job]) -> None:
         # Folds differ in cost, so each may take more than an even share.
         share = min(1.0, 1.5 / len(started.jobs))
-        limits = Limits(started.pick.cpu_seconds * share, started.pick.is_overdue)
+        pick = started.pick
+        limits = Limits(pick.cpu_seconds * share, lambda: self.stop.is_set() or pick.is_overdue())
         futures = [self.pool.submit(self._material, job, limits) for job in jobs]
         started.futures += futures
         for future in futures:
@@ -126,7 +131,8 @@ class Bench:
 
     def _conclude(self, started: _Running) -> Trial | None:
         results = [None if future.cancelled() else future.result() for future in started.futures]
-        if not any(results):
+        is_whole = sum(isinstance(result, Fit) for result in results) == len(started.jobs)
+        if not any(results) or (self.stop.is_set() and not is_whole):
             return None
         results += [None] * (len(started.jobs) - len(results))
         failures = [result for result in results if isinstance(result, Failure)]

@@ -17,6 +17,7 @@ from pipelore.tables.metrics import (
     best_f1_threshold,
     factors_for_threshold,
 )
+from pipelore.tables.sampling import has_a_rare_class, keeping_rare_classes
 from pipelore.tables.task import Task
 
 _ROUNDS, _SHORTLIST = 20, 24
@@ -56,6 +57,7 @@ class Bounds:
 
     single: bool = False
     costs: np.ndarray | None = None  # for each prediction; its members' add up to at most 1
+    fixed: Blend | None = None  # the only one
 
 
 UNBOUNDED = Bounds()
@@ -65,13 +67,14 @@ def fit_blend(
     predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds = UNBOUNDED
 ) -> Blend:
     """Weights for `predictions`, stacked on their first axis, and the rule that picks a label."""
+    if bounds.fixed:
+        return bounds.fixed
     if bounds.single:
         scores = [metric.score(truth, prediction) for prediction in predictions]
         losses = [math.inf if score is None else metric.loss(score) for score in scores]
         weights = np.eye(len(predictions))[np.argmin(losses)]
     else:
-        rows = slice(None, None, 1 + len(truth.y) // _MOST_ROWS)
-        weights = _greedy_weights(predictions[:, rows], truth[rows], metric, bounds.costs)
+        weights = _greedy_weights(*_thinned(predictions, truth, _MOST_ROWS), metric, bounds.costs)
     blended = np.tensordot(weights, predictions, axes=1)
     if metric.name == "f1" and blended.shape[1] == 2:
         hits = (truth.y == truth.positive).astype(float)
@@ -84,10 +87,11 @@ def calibrated(
     blend: Blend, predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds
 ) -> Blend:
     """For log loss, with the sharpness that suits it: a mean of models is often too timid."""
-    if metric.name != "log_loss" or bounds.single:
+    if metric.name != "log_loss" or bounds.fixed:
         return blend
-    rows = slice(None, None, 1 + predictions[0].size // _MOST_CALIBRATED_CELLS)
-    probabilities, truth = blend.estimate(predictions[:, rows]), truth[rows]
+    most_rows = _MOST_CALIBRATED_CELLS // predictions.shape[2]
+    predictions, truth = _thinned(predictions, truth, most_rows)
+    probabilities = blend.estimate(predictions)
 
     def surprise(log_sharpness: float) -> float:
         loss = metric.compute(truth, sharpened(probabilities, math.exp(log_sharpness))) or 0.0
@@ -129,6 +133,15 @@ def row_losses(prediction: np.ndarray, truth: Truth, metric: Metric) -> np.ndarr
     """The smooth loss of each row, by which blends are chosen."""
     [values], loss_of = _smoothly(prediction[None], truth, metric)
     return loss_of(values)
+
+
+def _thinned(predictions: np.ndarray, truth: Truth, most: int) -> tuple[np.ndarray, Truth]:
+    """At most so many rows, among them those of rare classes."""
+    if len(truth.y) > most and predictions.ndim == 3 and has_a_rare_class(truth.y):
+        places, weights = keeping_rare_classes(truth.y, most, seed=0)
+        return predictions[:, places], truth[places].reweighted(weights)
+    rows = slice(None, None, 1 + len(truth.y) // most)
+    return predictions[:, rows], truth[rows]
 
 
 def _smoothly(

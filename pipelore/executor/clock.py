@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pipelore.executor.trials import Trial
 
-_GRACE_SECONDS = 20.0
+_GRACE_SECONDS = 10.0
 _PACE_MEMORY_SECONDS = 6.0
 _SECONDS_TO_CLOSE, _SECONDS_PER_COLUMN, _MOST_COLUMNS = 0.8, 0.004, 200
 _SHARE_FOR_TRAINING = 0.67  # of a job's time; the rest is for predicting and saving
@@ -20,6 +20,7 @@ class Clock:
     cores: int
     columns: int = 0  # of the table; each takes time to explain
     has_a_model: bool = False
+    _held_back: float = 0.0
     _pace: float = 0.9  # seconds of fitting that a worker gets in a second, on a busy machine fewer
     _grace_ends: float = field(default_factory=lambda: time.monotonic() + _GRACE_SECONDS)
     _bookings: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -32,7 +33,12 @@ class Clock:
     def left(self) -> float:
         """For trials. The rest of the budget is for validating, explaining and saving."""
         closing = _SECONDS_TO_CLOSE + _SECONDS_PER_COLUMN * min(self.columns, _MOST_COLUMNS)
-        return 0.98 * self.budget - closing - self.elapsed
+        return 0.98 * self.budget - closing - self._held_back - self.elapsed
+
+    def hold_back(self, share: float) -> None:
+        """Keep this share of what is left for later searches."""
+        if math.isfinite(self.budget):
+            self._held_back += share * max(0.0, self.left)
 
     def is_over(self) -> bool:
         return self.left < 0

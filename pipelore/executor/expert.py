@@ -31,7 +31,15 @@ Filter = Callable[[PipelineSpec], bool]
 
 
 class Expert:
-    def __init__(self, briefing: Briefing, precedent: Precedent, options: RunOptions) -> None:
+    def __init__(
+        self,
+        briefing: Briefing,
+        precedent: Precedent,
+        options: RunOptions,
+        added: Sequence[Proposal] = (),
+    ) -> None:
+        """The `added` are proposed beside the graph's recommendations."""
+        self.first_recommended, self._added = briefing.first_recommended, added
         self.taken: dict[str, Proposal] = {}  # in the order in which they started
         self._briefing, self._adviser = briefing, briefing.adviser
         self._precedent, self._options = precedent, options
@@ -65,7 +73,8 @@ class Expert:
             # Whether to doubt labels is the data engineer's decision, for each table anew.
             if self._is_open(id) and id not in self._doubting
         ]
-        return [*recommended, *self._corrected(losses)]
+        added = [each for each in self._added if each.pipeline.id not in self.taken]
+        return [*added, *recommended, *self._corrected(losses)]
 
     def by_chance(self, proposals: Sequence[Proposal]) -> Proposal:
         """One that similar tasks seldom tried, lest the graph only confirm itself."""

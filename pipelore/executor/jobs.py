@@ -23,6 +23,8 @@ class Material:
     problem: Problem
     class_count: int
     units: np.ndarray | None
+    times: np.ndarray | None = None
+    objective: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Job:
     scores_training: bool = False
     times_a_row: bool = False
     deadline: float = math.inf  # at which boosting is cut short, on the clock of `time.monotonic`
+    # Where a sample favours rare classes, the factors on the weights of those rows.
+    train_weights: np.ndarray | None = None
+    validation_weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class TrialRow:
     cause: str | None  # why it is not complete
     reason: str  # why it was tried
     diagnosis: str | None
+    case: str | None = None  # the kind of new rows that its folds imitate, if not the usual
 
     @property
     def spelt_score(self) -> str:

@@ -12,24 +12,23 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.checks.findings import Finding
-from pipelore.errors import counted
-from pipelore.executor.blend import Bounds, fit_blend
-from pipelore.executor.entries import Entry
+from pipelore.executor.assembly import seconds_to_read_a_row
+from pipelore.executor.blend import Bounds, calibrated, fit_blend
+from pipelore.executor.decisions import decisions_of, on_the_first_recommendation
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan
-from pipelore.executor.precedent import Precedent
-from pipelore.executor.schedules import Crew, Schedule
-from pipelore.executor.standings import Lineup
-from pipelore.executor.validator import Assessment
-from pipelore.kg.records import RunRecord
-from pipelore.kg.run_details import FindingRecord, Folds, Part, Recipe, Setup
+from pipelore.executor.scores import cautious, scores_of
+from pipelore.executor.search import SearchResult
+from pipelore.kg.records import RunRecord, RunStatus
+from pipelore.kg.run_details import CaseRecipe, FindingRecord, Folds, Part, Recipe, Setup
 from pipelore.metalearn.recommender import Briefing
+from pipelore.tables.cases import Case
 from pipelore.tables.files import spelt
-from pipelore.tables.task import Task
+from pipelore.tables.task import NO_COLUMN, Task
 
 _LIBRARIES = (
     *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "skrub"),
-    *("lightgbm", "catboost", "xgboost", "xgboost-cpu"),
+    *("lightgbm", "catboost", "xgboost"),
 )
 
 
@@ -52,27 +51,56 @@ def opened(plan: Plan, briefing: Briefing, id: str) -> RunRecord:
 
 def closed(
     record: RunRecord,
-    crew: Crew,
-    assessment: Assessment,
+    briefing: Briefing,
+    main: SearchResult,
+    cases: Mapping[Case, SearchResult | None],
     findings: Sequence[Finding],
-    decisions: Sequence[str],
-    fits: Mapping[Entry, int],
+    *,
+    was_stopped: bool,
 ) -> RunRecord:
-    """`fits` is how many fitted pipelines of each member the model holds."""
+    blends = {c: each for c, each in cases.items() if each and each.files and each.plan.refits}
+    headline = cautious(main, cases)
+    assessment = headline and headline.assessment
+    verdicts = assessment.verdicts if assessment else ()
+    if headline and headline.plan.case:
+        verdicts = tuple(_for(headline.plan.case, each) for each in verdicts)
+    decisions = [
+        *record.decisions,
+        *decisions_of(main),
+        *on_the_first_recommendation(main, briefing, was_stopped=was_stopped),
+        *(_for(case, line) for case, each in blends.items() for line in decisions_of(each)),
+        *(n for each in (main, *cases.values()) if each for n in each.plan.notices),
+        *_on_missing_scores(cases),
+    ]
+    limit, latency = main.plan.options.max_latency, _latency([main, *blends.values()])
+    status: RunStatus = "stopped" if was_stopped else "complete"
+    if limit and latency and latency > limit:
+        status = status if was_stopped else "too_slow"
+        decisions.append(
+            f"No pipeline met the limit of {limit:g} ms for a row, so the model is the fastest "
+            f"that was tried. It takes {latency:.3g} ms."
+        )
     return structs.replace(
         record,
-        score=assessment.score,
-        interval=assessment.interval,
-        decisions=(*record.decisions, *decisions),
+        score=assessment.score if assessment else None,
+        interval=assessment.interval if assessment else None,
+        decisions=tuple(dict.fromkeys(decisions)),
         findings=tuple(
             FindingRecord(
                 kind=each.kind, columns=each.columns, evidence=each.evidence, action=each.action
             )
             for each in findings
         ),
-        picks=tuple((id, each.why(names_tasks=False)) for id, each in crew.expert.taken.items()),
-        verdicts=assessment.verdicts,
-        recipe=_recipe(crew, assessment, fits),
+        picks=tuple((id, p.why(names_tasks=False)) for id, p in main.crew.expert.taken.items()),
+        verdicts=verdicts,
+        recipe=_recipe(main),
+        scores=scores_of(main, cases),
+        cases=tuple(
+            CaseRecipe(case=case, recipe=_recipe(blends[case]) if case in blends else None)
+            for case in cases
+        ),
+        status=status,
+        latency=latency,
     )
 
 
@@ -88,15 +116,8 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
     table, validation = task.table, options.validation
     is_a_file = isinstance(validation, str | PathLike)
     others = {
-        "only": _joined(options.restrictions.only),
-        "exclude": _joined(options.restrictions.exclude),
-        "catalog_only": options.restrictions.catalog_only,
-        "pipeline": _joined(options.pipelines),
-        "validation_sheet": options.validation_sheet,
-        "whole_budget": options.whole_budget,
-        "goal": None if options.goal is None else f"{options.goal:g}",
-        "max_latency": options.max_latency,
-        "single": options.single,
+        "group": task.group is None and task.options.group and NO_COLUMN,
+        "time": task.time is None and task.options.time and NO_COLUMN,
     }
     return Setup(
         table=table.id,
@@ -114,40 +135,37 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         kinds={table.column(name).name: kind for name, kind in task.options.kinds.items()},
         sheet=task.options.sheet,
         validation=spelt(Path(str(validation)).expanduser().absolute()) if is_a_file else None,
-        options={name: str(value) for name, value in others.items() if value},
+        options=options.as_recorded() | {name: value for name, value in others.items() if value},
     )
 
 
-def summary(
-    plan: Plan, crew: Crew, precedent: Precedent, schedule: Schedule, lineup: Lineup
-) -> Iterator[str]:
-    yield from schedule.decisions
-    if precedent.settled and not plan.options.pipelines:
-        yield (
-            f"The graph knows how {counted(len(precedent.settled), 'pipeline')} did on this task, "
-            "so its winners were fitted again and the others skipped."
-        )
-        if plan.splits.protocol.folds == 1:
-            yield "They had won on the same held-out rows, so the score is a little optimistic."
-    members = [entry for entry, _ in lineup.members]
-    most = max(plan.task.rows if each.refit else each.rows_trained for each in members)
-    if tried := plan.splits.protocol.trained:
-        yield (
-            f"Pipelines were compared after training on {tried:,} of the {plan.task.rows:,} rows"
-            + (f", and the best then trained on up to {most:,}." if most > tried else ".")
-        )
-    if crew.reinforcer.is_required and not all(each.refit for each in members):
-        yield "The budget left no time to fit the whole model on all rows. A larger one would."
-    if repeated := sum(bool(each.repeats) for each in members):
-        yield f"Repeated {counted(repeated, 'pipeline')} of the blend on other folds."
-    if plan.options.goal is not None and not schedule.has_met_the_goal:
-        yield f"The run ended without having met the goal of {plan.options.goal:g}."
+def _for(case: Case, sentence: str) -> str:
+    return f"For {case.in_words}: {sentence[0].lower()}{sentence[1:]}"
 
 
-def _recipe(crew: Crew, assessment: Assessment, fits: Mapping[Entry, int]) -> Recipe:
-    task, lineup = crew.standings.task, assessment.lineup
-    truth, metric = task.truth[crew.standings.splits.validated], task.metric
-    alone = fit_blend(np.array([assessment.single.prediction]), truth, metric, Bounds(single=True))
+def _on_missing_scores(cases: Mapping[Case, SearchResult | None]) -> Iterator[str]:
+    for case, result in cases.items():
+        if result is None or result.assessment is None:
+            yield f"The run ended before it could measure the score for {case.in_words}."
+
+
+def _latency(blends: Sequence[SearchResult]) -> float | None:
+    """The milliseconds that the slowest blend takes for one row, if rows were timed."""
+    if blends[0].plan.options.max_latency is None:
+        return None
+    slowest = max(
+        sum(entry.lead.row_seconds * len(bag) for entry, bag in each.files.items())
+        for each in blends
+    )
+    return float(f"{1_000 * (slowest + seconds_to_read_a_row(blends[0].plan.task)):.3g}")
+
+
+def _recipe(result: SearchResult) -> Recipe:
+    assert result.assessment is not None
+    plan, assessment, lineup = result.plan, result.assessment, result.assessment.lineup
+    truth, metric = plan.scored.truth[plan.splits.validated], plan.task.metric
+    single = np.array([assessment.single.prediction]), truth, metric, Bounds(single=True)
+    alone = calibrated(fit_blend(*single), *single)
     return Recipe(
         parts=tuple(
             Part(
@@ -159,7 +177,7 @@ def _recipe(crew: Crew, assessment: Assessment, fits: Mapping[Entry, int]) -> Re
                 ),
                 is_refit=entry.refit is not None,
                 refit_loss=entry.refit.outcome.training_loss if entry.refit else None,
-                fits=fits[entry],
+                fits=len(result.files[entry]),
             )
             for entry, weight in lineup.members
         ),
@@ -168,12 +186,9 @@ def _recipe(crew: Crew, assessment: Assessment, fits: Mapping[Entry, int]) -> Re
         score=metric.compute(truth, lineup.blend.apply(lineup.predictions)),
         single=assessment.single.pipeline.steps,
         single_class_factors=_as_tuple(alone.class_factors),
+        single_sharpness=alone.sharpness,
     )
 
 
 def _as_tuple(factors: np.ndarray | None) -> tuple[float, ...] | None:
     return None if factors is None else tuple(factors.tolist())
-
-
-def _joined(names: str | Sequence[str]) -> str:
-    return names if isinstance(names, str) else ",".join(names)

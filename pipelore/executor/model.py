@@ -1,6 +1,5 @@
-"""A trained model, which is a blend of fitted pipelines."""
+"""A trained model: a blend of fitted pipelines, and maybe others for new entities or later rows."""
 
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,11 +13,15 @@ import pandas as pd
 from pipelore.checks.spread import Spread
 from pipelore.errors import PipeloreError
 from pipelore.executor.blend import sharpened
+from pipelore.executor.routing import Route
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.stored import load_pipeline
+from pipelore.tables.cases import CaseScore
 from pipelore.tables.columns import Column, parse_columns
 from pipelore.tables.target import Label
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_ROWS_AT_ONCE = 100_000  # which bounds the memory of the encoded rows
 
 
 class Member(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,6 +30,7 @@ class Member(msgspec.Struct, frozen=True, kw_only=True):
     weight: float
     files: tuple[str, ...]  # one fitted pipeline each, within the folder; their mean counts
     first_counts: int = 1  # as so many in that mean
+    case: str | None = None  # the kind of rows whose blend it is in, if not the usual
 
     def shares(self) -> dict[str, float]:
         """Of the whole model, by file."""
@@ -56,6 +60,8 @@ class ModelRecord(Stamp, frozen=True, kw_only=True):
     members: tuple[Member, ...]
     libraries: dict[str, str]
     spreads: dict[str, Spread] = {}  # of the training table's columns
+    scores: tuple[CaseScore, ...] = ()  # none where there is only one
+    routes: tuple[Route, ...] = ()  # a row takes the first that it fits
 
 
 @dataclass(frozen=True)
@@ -67,18 +73,7 @@ class Model:
 
     def estimate(self, cells: pd.DataFrame) -> np.ndarray:
         """Values, or a column of probabilities per class, for every row in order."""
-        frame = parse_columns(self.record.columns, cells)
-        if frame.empty:
-            raise PipeloreError("There are no rows to predict.")
-        class_count = len(self.record.classes)
-        with self._explaining_errors():
-            parts = [
-                share * predict_with(self._pipelines[file], frame, class_count)
-                for member in self.record.members
-                for file, share in member.shares().items()
-            ]
-        estimate = sharpened(np.sum(parts, axis=0), self.record.sharpness)
-        return np.maximum(estimate, 0.0) if self.is_never_negative else estimate
+        return self._estimate(cells, is_for_labels=False)
 
     def predict(self, cells: pd.DataFrame) -> np.ndarray:
         """Values, or labels as the training table wrote them."""
@@ -87,17 +82,28 @@ class Model:
         return pd.Series(self.record.classes).to_numpy()[self.class_numbers(cells)]
 
     def class_numbers(self, cells: pd.DataFrame) -> np.ndarray:
-        return (self.estimate(cells) * (self.record.class_factors or 1.0)).argmax(axis=1)
+        return self._estimate(cells, is_for_labels=True).argmax(axis=1)
+
+    def routes_of(self, features: pd.DataFrame) -> np.ndarray:
+        """For each parsed row, its place in the record's routes, or -1 for a usual row."""
+        places = np.full(len(features), -1)
+        for place, route in reversed(list(enumerate(self.record.routes))):
+            places[route.matches(features)] = place
+        return places
 
     @cached_property
     def known_labels(self) -> dict[str, set[str]]:
-        """For each categorical column, the labels that some fitted pipeline has seen."""
+        """For each categorical column, the labels that some fitted pipeline has seen.
+
+        An entity's key is left out: its new values are expected, and have a score of their own.
+        """
+        keys = {name for r in self.record.routes if r.known is not None for name in r.case.columns}
         labels: dict[str, set[str]] = {}
         with self._explaining_errors():
             for pipeline in self._pipelines.values():
                 for name, categories in pipeline["columns"].categories_.items():
                     labels.setdefault(name, set()).update(categories)
-        return labels
+        return {name: known for name, known in labels.items() if name not in keys}
 
     @property
     def is_never_negative(self) -> bool:
@@ -106,11 +112,41 @@ class Model:
 
     @property
     def weights(self) -> dict[str, float]:
-        return {member.pipeline.id: member.weight for member in self.record.members}
+        """In the usual blend."""
+        return {member.pipeline.id: member.weight for member in self._members(None)}
+
+    def _members(self, case: str | None) -> list[Member]:
+        return [member for member in self.record.members if member.case == case]
+
+    def _estimate(self, cells: pd.DataFrame, *, is_for_labels: bool) -> np.ndarray:
+        frame = parse_columns(self.record.columns, cells)
+        if frame.empty:
+            raise PipeloreError("There are no rows to predict.")
+        count, places = len(self.record.classes), self.routes_of(frame)
+        estimate = np.empty((len(frame), count) if count else len(frame))
+        for place in np.unique(places):
+            route = self.record.routes[place] if place >= 0 else None
+            own = self._members(route.case.kind) if route else []
+            members, rule = (own, route) if route and own else (self._members(None), self.record)
+            factors = (rule.class_factors if is_for_labels else None) or 1.0
+            matching = np.flatnonzero(places == place)
+            for rows in np.split(matching, range(_ROWS_AT_ONCE, len(matching), _ROWS_AT_ONCE)):
+                part = frame if len(rows) == len(frame) else frame.iloc[rows]
+                estimate[rows] = sharpened(self._blended(members, part), rule.sharpness) * factors
+        return np.maximum(estimate, 0.0) if self.is_never_negative else estimate
+
+    def _blended(self, members: list[Member], frame: pd.DataFrame) -> np.ndarray:
+        total = np.zeros(())
+        with self._explaining_errors():
+            for member in members:
+                for file, share in member.shares().items():
+                    own = predict_with(self._pipelines[file], frame, len(self.record.classes))
+                    total = total + share * own
+        return total
 
     @cached_property
     def _pipelines(self) -> dict[str, Any]:
-        return {file: pickle.loads(content) for file, content in self.pickles.items()}
+        return {file: load_pipeline(content) for file, content in self.pickles.items()}
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:

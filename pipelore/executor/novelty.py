@@ -7,6 +7,7 @@ import pandas as pd
 
 from pipelore.checks.drift import drift_from_training
 from pipelore.checks.findings import Finding
+from pipelore.executor.case_notices import case_notices
 from pipelore.executor.model import Model
 from pipelore.tables.columns import parse_columns, pick_columns
 from pipelore.tables.spelling import MISSING, as_text, without
@@ -22,7 +23,8 @@ class NewRows(NamedTuple):
 def examine(model: Model, cells: pd.DataFrame) -> NewRows:
     """What is new is no error, but it may be something old that is now written differently."""
     features = parse_columns(model.record.columns, cells)
-    notices = [
+    notices = list(case_notices(model, features))
+    notices += [
         f"Column {name!r} has labels that training never saw in {len(new):,} of "
         f"{len(cells):,} rows, such as {new.mode().iloc[0]!r}. They count as unknown."
         for name, new in _new_labels(model, cells, features)

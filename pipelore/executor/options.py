@@ -40,6 +40,21 @@ class RunOptions:
                 f"The latency must be a number of milliseconds above 0, not {self.max_latency!r}."
             )
 
+    def as_recorded(self) -> dict[str, str]:
+        """Those that a run's record has no field for, where they are not the defaults."""
+        others = {
+            "only": _joined(self.restrictions.only),
+            "exclude": _joined(self.restrictions.exclude),
+            "catalog_only": self.restrictions.catalog_only,
+            "pipeline": _joined(self.pipelines),
+            "validation_sheet": self.validation_sheet,
+            "whole_budget": self.whole_budget,
+            "goal": None if self.goal is None else f"{self.goal:g}",
+            "max_latency": self.max_latency,
+            "single": self.single,
+        }
+        return {name: str(value) for name, value in others.items() if value}
+
 
 def check_budget(budget: object) -> None:
     if not _is_within(budget, 0):
@@ -48,3 +63,7 @@ def check_budget(budget: object) -> None:
 
 def _is_within(given: object, lowest: float) -> bool:
     return given is None or (isinstance(given, Real) and lowest < float(given) < math.inf)
+
+
+def _joined(names: str | Sequence[str]) -> str:
+    return names if isinstance(names, str) else ",".join(names)

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
-from pipelore.tables.folds import Splits
+from pipelore.executor.standings import Lineup
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.cases import Case
+from pipelore.tables.folds import Splits, as_scored
 from pipelore.tables.given import read_validation
 from pipelore.tables.sizing import DEFAULT_BUDGET, first_sample, splits_for
 from pipelore.tables.task import Task
@@ -20,6 +24,17 @@ class Plan:
     whole: Splits
     splits: Splits  # on which pipelines are first tried: `whole`, or a sample of it
     notices: Sequence[str]
+    # The rest is for the searches that follow the main one.
+    case: Case | None = None
+    pipelines: Sequence[PipelineSpec] = ()  # to try in place of a search, for this `reason`
+    reason: str = ""
+    blend: Lineup | None = None  # to score as it is, in place of choosing one
+    refits: bool = True  # whether the blend's members go on to train on more rows
+
+    @cached_property
+    def scored(self) -> Task:
+        """`measured`, with the weights by which a sample's validated rows stand for all."""
+        return as_scored(self.measured, self.splits)
 
 
 def plan_run(task: Task, options: RunOptions) -> Plan:

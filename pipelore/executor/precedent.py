@@ -1,7 +1,7 @@
 """What the graph knows of the very task that a run is about to try."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Self
 
@@ -10,35 +10,63 @@ import numpy as np
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
 from pipelore.metalearn.experience import FAILED, losses_of
-from pipelore.tables.metrics import Metric
+from pipelore.metalearn.terms import Terms
+from pipelore.tables.metrics import DEFAULT_METRICS, Metric
 from pipelore.tables.protocol import Protocol
 
 _WINNERS_WITHOUT_A_BLEND = 3
+_SCORED = ("complete", "partial")
+# What must be the same for an outcome under one protocol to say anything under another.
+_SETTING = attrgetter(
+    *("rows", "trained", "validation", "origin"),
+    *("version", "commoner_is_positive", "objective", "case"),
+)
 
 
 class Precedent:
-    def __init__(self, outcomes: Iterable[Outcome], protocol: Protocol, metric: Metric) -> None:
+    def __init__(
+        self,
+        outcomes: Iterable[Outcome],
+        protocol: Protocol,
+        metric: Metric,
+        is_on_equal_terms: Callable[[Outcome], bool] = lambda _: True,
+    ) -> None:
         """`outcomes` may be under several protocols. The run's own is `protocol`."""
         by_protocol: dict[str, dict[str, Outcome]] = defaultdict(dict, {protocol.id: {}})
         for outcome in outcomes:
-            by_protocol[outcome.protocol][outcome.pipeline] = outcome
+            if outcome.status != "partial" or is_on_equal_terms(outcome):
+                by_protocol[outcome.protocol][outcome.pipeline] = outcome
         self.own = by_protocol[protocol.id]
         self._groups = list(by_protocol.values())
         self._protocol, self._metric = protocol, metric
+        # Not worth another trial, unless among the winners.
         self.settled = {
             id: outcome
             for group in reversed(self._groups)
             for id, outcome in group.items()
-            if outcome.is_conclusive or outcome.status == "partial"
+            if (is_on_equal_terms(outcome) if outcome.status in _SCORED else outcome.is_conclusive)
         }
 
     @classmethod
-    def read(cls, store: Store, task: str, protocol: Protocol, metric: Metric) -> Self:
+    def read(
+        cls, store: Store, task: str, protocol: Protocol, metric: Metric, terms: Terms | None = None
+    ) -> Self:
         """Other folds of the same rows count too, but not a sample or another validation table."""
-        rows_of = attrgetter("rows", "trained", "validation", "origin")
-        alike = {other.id for other in store.protocols() if rows_of(other) == rows_of(protocol)}
+        alike = {other.id for other in store.protocols() if _SETTING(other) == _SETTING(protocol)}
         outcomes = [outcome for outcome in store.outcomes([task]) if outcome.protocol in alike]
-        return cls(outcomes, protocol, metric)
+        if terms is None or not outcomes:
+            return cls(outcomes, protocol, metric)
+        runs = {run.id: run for run in store.runs([task])}
+        equal = [run for run in runs.values() if Terms.of_run(run) == terms]
+        # An outcome names the first run that measured it, and a later one may have tried it again.
+        again = {id for run in equal if run.protocol in alike for id, _ in run.picks}
+        is_default = terms.is_open and metric in DEFAULT_METRICS.values()
+
+        def is_on_equal_terms(outcome: Outcome) -> bool:
+            run = runs.get(outcome.run or "")
+            return outcome.pipeline in again or (run in equal if run else is_default)
+
+        return cls(outcomes, protocol, metric, is_on_equal_terms)
 
     def winners(self, allowed: Collection[str]) -> list[str]:
         """Under each protocol, the best and the other members of its blend, best first."""
@@ -47,7 +75,9 @@ class Precedent:
             losses = {id: loss for id, loss in self.losses(group).items() if id in allowed}
             ranked = sorted(losses, key=losses.__getitem__)
             blended = [id for id in ranked if group[id].blend_weight]
-            winners += [*ranked[:1], *blended] if blended else ranked[:_WINNERS_WITHOUT_A_BLEND]
+            leaders = ranked[:_WINNERS_WITHOUT_A_BLEND]
+            is_decided = blended and self.settled.keys() >= set(leaders)
+            winners += [*(leaders[:1] if is_decided else leaders), *blended]
         return list(dict.fromkeys(winners))
 
     def losses(self, outcomes: Mapping[str, Outcome]) -> dict[str, float]:

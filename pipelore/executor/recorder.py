@@ -47,9 +47,11 @@ class Recorder:
         )
         self._unwritten = []
 
-    def record_blend(self, weights: Mapping[str, float]) -> None:
+    def record_blend(self, weights: Mapping[str, float], protocol: Protocol | None = None) -> None:
+        """Under the task's own protocol, unless another is given."""
+        protocol = protocol or self._protocol
         rounded = {id: round(share, 4) for id, share in weights.items()}
-        self._send(Parcel(Batch(), (BlendWeights(self._task.id, self._protocol.id, rounded),)))
+        self._send(Parcel(Batch(), (BlendWeights(self._task.id, protocol.id, rounded),)))
 
     def record_run(self, run: RunRecord, findings: Iterable[Finding]) -> None:
         """Some `findings` take a model, so the task may have gained a pattern."""

@@ -29,8 +29,16 @@ class Reinforcement(NamedTuple):
 
 
 class Reinforcer:
-    def __init__(self, standings: Standings, whole: Splits, megabytes: float = math.inf) -> None:
+    def __init__(
+        self,
+        standings: Standings,
+        whole: Splits,
+        megabytes: float = math.inf,
+        *,
+        is_idle: bool = False,
+    ) -> None:
         """The run's splits are `whole` or a sample of it. `megabytes` is one worker's share."""
+        self._is_idle = is_idle
         self._standings, self._task = standings, standings.task
         self._whole = whole
         table = self._task.features.memory_usage().sum() / 2**20
@@ -42,12 +50,12 @@ class Reinforcer:
     @property
     def is_required(self) -> bool:
         """Whether the model would lack something without it: recent rows, or being one pipeline."""
-        return self._scheme == "time" or (self._standings.single and self._scheme != "given")
+        return self._refits and (self._scheme == "time" or self._standings.single)
 
     @property
     def share(self) -> float:
         """The most of a run's time that is kept for it."""
-        if self._is_sampled:
+        if self._is_sampled and not self._is_idle:
             return 0.7
         if not self._refits:
             return 0.0
@@ -90,11 +98,11 @@ class Reinforcer:
 
     @property
     def _refits(self) -> bool:
-        return self._scheme != "given"
+        return self._scheme != "given" and not self._is_idle
 
     def _candidates(self) -> Iterator[Entry]:
         """Those that matter to the blend, and have gained by every reinforcement so far."""
-        lineup = self._standings.lineup()
+        lineup = None if self._is_idle else self._standings.lineup()
         least = _LEAST_WEIGHT if self._is_sampled else _LEAST_WEIGHT_TO_REFIT
         least = 0 if self.is_required else least
         entries = [entry for entry, weight in lineup.members if weight >= least] if lineup else []

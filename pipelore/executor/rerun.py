@@ -2,8 +2,9 @@
 
 import math
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,8 @@ from pipelore.kg.records import RunRecord
 from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.folds import Splits, on_every_row, split
+from pipelore.tables.cases import task_for
+from pipelore.tables.folds import Splits, as_scored, on_every_row, split
 from pipelore.tables.given import read_validation
 from pipelore.tables.names import locate
 from pipelore.tables.protocol import Protocol
@@ -32,6 +34,8 @@ from pipelore.tables.table import Table, read_table
 from pipelore.tables.task import Task, TaskOptions, define_task
 
 _TOLERANCE = 2e-5  # scores are stored to six digits
+# A model can be made again where only these differ, though its scores will too.
+_REVISED = ("version", "objective")
 
 
 @dataclass(frozen=True)
@@ -66,43 +70,60 @@ def rerun(
         if version != versions.get(name)
     ]
     read = read_table(_file(table, setup.path, "--table"), kinds=setup.kinds, sheet=setup.sheet)
-    if differences := [*_of_the_table(read, setup), *_of_the_pipelines(recipe, setup)]:
+    recipes = [(None, recipe), *((each.case, each.recipe) for each in run.cases if each.recipe)]
+    changed = (line for _, own in recipes for line in _of_the_pipelines(own, setup))
+    if differences := [*_of_the_table(read, setup), *changed]:
         return Rerun(differences, libraries)
     task = _task(read, setup, run.metric)
-    measured, given, first = task, None, recipe.parts[0].folds[0].protocol
-    if first.scheme == "given":
+    measured, given = task, None
+    if recipe.parts[0].folds[0].protocol.scheme == "given":
         file = _file(validation, setup.validation, "--validation")
         sheet = setup.options.get("validation_sheet")
         measured, given, _ = read_validation(task, file, sheet, run.seed)
-    splits = {
-        each.protocol: _splits(measured, each.protocol, given)
-        for part in recipe.parts
-        for each in part.folds
-    }
-    if differences := sorted({d for old, new in splits.items() for d in _of_the_folds(new, old)}):
-        return Rerun(differences, libraries)
 
+    files: list[Sequence[Path]] = []
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
-        bench = Bench(pool, measured, splits[first], "rerun", run.id, Path(scratch))
-        trials = _fit(bench, recipe, splits, on_trial)
-        if failed := [t for own in trials for t in own if t.outcome.status != "complete"]:
-            return Rerun([f"{t.pipeline.id} did not finish. {t.cause}" for t in failed], libraries)
-        entries = [_entry(own, task) for own in trials]
-        differences = [
-            *(
-                d
-                for pair in zip(recipe.parts, trials, strict=True)
-                for d in _of_scores(*pair, task)
-            ),
-            *_of_the_blend(recipe, entries, measured),
-        ]
+        for case, own in recipes:
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            bench_for = partial(Bench, pool, source="rerun", run=run.id, folder=folder)
+            variant = task_for(task, case) if case else measured
+            bags, found = _rebuilt(own, variant, given, bench_for, on_trial)
+            differences += found
+            if not bags:
+                return Rerun(differences, libraries)
+            files += bags
         record = structs.replace(run, libraries=versions)
         if differences:
-            record = structs.replace(record, score=None, interval=None)
-        files = [e.files()[: part.fits] for e, part in zip(entries, recipe.parts, strict=True)]
+            record = structs.replace(record, score=None, interval=None, scores=())
         model = assemble(Sample.of(task), record, files)
-    checked = 1 + sum(len(each.scores) for part in recipe.parts for each in part.folds)
+    parts = (part for _, own in recipes for part in own.parts)
+    checked = len(recipes) + sum(len(each.scores) for part in parts for each in part.folds)
     return Rerun(differences, libraries, Rebuilt(model, record, task, checked))
+
+
+def _rebuilt(
+    recipe: Recipe,
+    task: Task,
+    given: Splits | None,
+    bench_for: Callable[[Task, Splits], Bench],
+    on_trial: Callable[[Trial], None] | None,
+) -> tuple[list[Sequence[Path]], list[str]]:
+    """The fitted pipelines of each part, or none if they cannot be made, and the differences."""
+    protocols = [each.protocol for part in recipe.parts for each in part.folds]
+    splits = {protocol: _splits(task, protocol, given) for protocol in protocols}
+    if differences := sorted({d for old, new in splits.items() for d in _of_the_folds(new, old)}):
+        return [], differences
+    trials = _fit(bench_for(task, splits[protocols[0]]), recipe, splits, on_trial)
+    if failed := [t for own in trials for t in own if t.outcome.status != "complete"]:
+        return [], [f"{t.pipeline.id} did not finish. {t.cause}" for t in failed]
+    entries = [_entry(own, task) for own in trials]
+    differences = [
+        *(d for pair in zip(recipe.parts, trials, strict=True) for d in _of_scores(*pair, task)),
+        *_of_the_blend(recipe, entries, as_scored(task, splits[protocols[0]])),
+    ]
+    if differences and any(new.protocol != old for old, new in splits.items()):
+        differences.insert(0, "This version of Pipelore validates such a task in another way.")
+    return [e.files()[: p.fits] for e, p in zip(entries, recipe.parts, strict=True)], differences
 
 
 def _file(given: Path | None, recorded: str | None, option: str) -> Path:
@@ -184,7 +205,7 @@ def _of_the_pipelines(recipe: Recipe, setup: Setup) -> Iterator[str]:
 
 def _of_the_folds(splits: Splits, recorded: Protocol) -> Iterator[str]:
     for name, value in structs.asdict(splits.protocol).items():
-        if value != getattr(recorded, name):
+        if name not in _REVISED and value != getattr(recorded, name):
             yield f"The protocol's {name} was {getattr(recorded, name)} and is {value}."
 
 

@@ -1,70 +1,100 @@
-"""A run: try the most promising pipelines, remember each outcome, and blend the best."""
+"""A run: search for the best blend, once more for each case of new rows, and remember it all."""
 
 import math
 import tempfile
-from collections.abc import Callable, Mapping
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
+from pipelore.checks.dependence import Dependence, dependences
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import GraphError, going_on_without
 from pipelore.executor import minutes
-from pipelore.executor.assembly import assemble, files_for, no_model, seconds_for_pipelines
-from pipelore.executor.bench import Bench
+from pipelore.executor.assembly import assemble, no_model
 from pipelore.executor.clock import Clock
-from pipelore.executor.engineer import Engineer
-from pipelore.executor.entries import Entry
-from pipelore.executor.expert import Expert
-from pipelore.executor.forecast import Forecast
+from pipelore.executor.further_plans import cases_of, last_resort, plan_for, time_for
 from pipelore.executor.importance import Importance, importance
-from pipelore.executor.leaderboard import TrialRow, final_row, live_row
+from pipelore.executor.leaderboard import TrialRow
 from pipelore.executor.model import Model
 from pipelore.executor.plan import Plan
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.precedent import Precedent
-from pipelore.executor.proposal import Proposal
 from pipelore.executor.recorder import Recorder
-from pipelore.executor.reinforcer import Reinforcer
-from pipelore.executor.schedules import AS_REFERENCE, Counted, Crew, Named, Schedule, Timed
-from pipelore.executor.standings import Standings
-from pipelore.executor.trials import Pick, Trial
-from pipelore.executor.validator import Assessment, Validator
+from pipelore.executor.scores import cautious
+from pipelore.executor.search import RunContext, Search, SearchResult
+from pipelore.executor.trials import Trial
+from pipelore.executor.validator import Assessment
 from pipelore.kg.outbox import Outbox
-from pipelore.kg.records import Outcome, RunRecord
+from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.candidates import named
 from pipelore.metalearn.derived import derive
 from pipelore.metalearn.library import Library
 from pipelore.metalearn.recommender import Briefing, brief
-from pipelore.pipelines.catalog import EXTRA_TREES
-from pipelore.pipelines.registry import algorithm_of
-from pipelore.tables.sizing import share_of_one_fit
+from pipelore.metalearn.terms import Terms
+from pipelore.tables.cases import Case
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
-_MANY_CLASSES, _SECONDS_PER_CLASS, _SHARE_FOR_THE_REFERENCE = 8, 0.3, 0.1
-_FOR_MANY_CLASSES = Proposal(EXTRA_TREES, 1, "It is quick however many classes there are.")
+_SECONDS_FOR_A_LAST_RESORT = 120.0
 
 
 @dataclass(frozen=True)
 class Result:
-    plan: Plan
     record: RunRecord
     briefing: Briefing
     findings: list[Finding]
-    leaderboard: list[TrialRow]  # a row for each pipeline, the best first
-    assessment: Assessment
+    main: SearchResult
+    cases: dict[Case, SearchResult | None]  # None where the run was stopped before it
     importance: Importance | None
     model: Model
     trouble: str | None = None  # with writing to the graph
 
     @property
+    def plan(self) -> Plan:
+        return self.main.plan
+
+    @property
+    def leaderboard(self) -> list[TrialRow]:
+        """A row for each pipeline of the main search, the best first."""
+        return self.main.leaderboard
+
+    @property
+    def case_trials(self) -> list[TrialRow]:
+        return [row for each in self.cases.values() if each for row in each.leaderboard]
+
+    @property
+    def headline(self) -> SearchResult:
+        """The search that gave the run's score."""
+        return cautious(self.main, self.cases) or self.main
+
+    @property
+    def assessment(self) -> Assessment:
+        assert self.headline.assessment is not None
+        return self.headline.assessment
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.record.status == "stopped"
+
+    @property
+    def latency(self) -> float | None:
+        return self.record.latency
+
+    @property
+    def meets_latency(self) -> bool:
+        return (self.latency or 0.0) <= (self.plan.options.max_latency or math.inf)
+
+    @property
     def notices(self) -> list[str]:
         """What its user may not have meant, or expected."""
-        told = *self.plan.task.notices, *self.plan.notices, *self.briefing.notices, self.trouble
-        return list(filter(None, told))
+        of_plans = (
+            n for each in (self.main, *self.cases.values()) if each for n in each.plan.notices
+        )
+        told = *self.plan.task.notices, *of_plans, *self.briefing.notices, self.trouble
+        return list(dict.fromkeys(filter(None, told)))
 
 
 def execute(
@@ -74,49 +104,46 @@ def execute(
     started: float,
     on_trial: Callable[[Trial, TrialRow], None] | None = None,
     on_leak: Callable[[Finding], None] | None = None,
+    stop: threading.Event | None = None,
 ) -> Result:
     """Carry out `plan`, whose budget began at `started` on the clock of `time.monotonic`.
 
     `on_trial` hears of each trial that has an outcome, once that is safe, and `on_leak`
-    of a leak while there is still time to call the run off.
+    of a leak while there is still time to call the run off. Once `stop` is set, the run ends
+    with the best model so far, or raises `KeyboardInterrupt` if it has none.
     """
     task, options, protocol = plan.task, plan.options, plan.splits.protocol
     clock = Clock(started, plan.budget or math.inf, pool.size, len(task.columns))
-    id = options.id or uuid4().hex[:16]
-    precedent, outbox = Precedent.read(store, task.id, protocol, task.metric), Outbox(store)
+    id, outbox, stop = options.id or uuid4().hex[:16], Outbox(store), stop or threading.Event()
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
-        is_timed = options.max_latency is not None
-        bench = Bench(pool, plan.measured, plan.splits, "run", id, Path(scratch), is_timed)
-        # One trial needs no advice, so it runs while the table is profiled and the graph is read.
-        if opening := _opening(plan, precedent):
-            bench.start(_first_pick(opening, clock))
+        context = RunContext(id, store, pool, Path(scratch), started, stop, on_trial)
+        search = Search(plan, context, clock)
         briefing = brief(Library(store), task, protocol, options.restrictions)
+        sample = briefing.sample or Sample.of(task)
+        found = dependences(sample) if options.validation is None else []
+        briefing = replace(briefing, findings=_with_dependences(briefing.findings, found))
         for finding in briefing.findings:
             if on_leak and finding.kind == "leak":
                 on_leak(finding)
-        crew = _crew(plan, briefing, precedent, clock, pool)
-        if opening:
-            crew.expert.take(opening)
-        schedule = _schedule(plan, crew, briefing, store)
         record, recorder = minutes.opened(plan, briefing, id), None
         if options.write:
             recorder = Recorder(
                 store, briefing.table, briefing.record, protocol, record, outbox.send
             )
 
-        for trial in filter(schedule.is_news, bench.trials(schedule.choose)):
-            trial = schedule.observe(trial)
-            if recorder and not trial.is_refit:
-                recorder.record(trial)
-            if on_trial and not trial.is_refit:
-                on_trial(trial, live_row(trial, briefing, crew))
-
-        result = _conclude(plan, briefing, precedent, crew, schedule, record)
+        times = {case: time_for(plan, case) for case in cases_of(plan, found, briefing.findings)}
+        clock.hold_back(1 - 1 / (1 + sum(times.values())))
+        main = _completed(search.run(briefing, recorder), context, briefing, recorder)
+        if main.assessment is None:
+            raise KeyboardInterrupt if stop.is_set() else _no_model(main, briefing)
+        cases = _search_cases(times, plan, main, context, briefing, recorder)
+        result = _conclude(record, briefing, sample, main, cases, was_stopped=stop.is_set())
 
     if recorder:
         recorder.record_run(result.record, result.findings)
-        if weights := _weights_to_record(result.model, crew.standings, precedent.own):
-            recorder.record_blend(weights)
+        for each in (main, *cases.values()):
+            if each and (weights := _weights_to_record(each)):
+                recorder.record_blend(weights, each.plan.splits.protocol)
     if recorder and not outbox.trouble:
         # The next write brings the derived edges up to date, and the model must not be lost.
         with suppress(GraphError), store.without_retries():
@@ -124,103 +151,94 @@ def execute(
     return replace(result, trouble=outbox.trouble)
 
 
-def _conclude(
-    plan: Plan,
-    briefing: Briefing,
-    precedent: Precedent,
-    crew: Crew,
-    schedule: Schedule,
-    record: RunRecord,
-) -> Result:
-    if (lineup := crew.standings.lineup()) is None:
-        known = [each for id, each in precedent.settled.items() if id in briefing.candidates]
-        raise no_model(crew.standings, known)
-    # Pipelines that the user named were not singled out by this run.
-    optimism = precedent.optimism(() if plan.options.pipelines else crew.expert.taken)
-    assessment = crew.validator.assess(lineup, optimism)
-    findings = crew.engineer.findings(assessment.unseen.estimates)
-    decisions = list(minutes.summary(plan, crew, precedent, schedule, lineup))
-    files = files_for(lineup, crew.standings)
-    fits = {entry: len(bag) for entry, bag in files.items()}
-    record = minutes.closed(record, crew, assessment, findings, decisions, fits)
-    sample = briefing.sample or Sample.of(plan.task)
-    model = assemble(sample, record, list(files.values()))
+def _with_dependences(
+    findings: Sequence[Finding], found: Sequence[Dependence]
+) -> tuple[Finding, ...]:
+    """A key or a time may tell the target well, but it is known beforehand and so no leak."""
+    known = {name for each in found for name in each.case.columns}
+    kept = [f for f in findings if f.kind != "leak" or not known.issuperset(f.columns)]
+    leaks = sum(each.kind == "leak" for each in kept)
+    return (*kept[:leaks], *(each.finding for each in found), *kept[leaks:])
 
-    seconds = min(_SHARE_FOR_IMPORTANCE * crew.clock.budget, _MOST_SECONDS_FOR_IMPORTANCE)
+
+def _search_cases(
+    times: Mapping[Case, float],
+    plan: Plan,
+    main: SearchResult,
+    context: RunContext,
+    briefing: Briefing,
+    recorder: Recorder | None,
+) -> dict[Case, SearchResult | None]:
+    """Each case takes its share, by `times`, of what is left of the budget when its turn comes."""
+    assert main.assessment is not None
+    results: dict[Case, SearchResult | None] = dict.fromkeys(times)
+    for place, case in enumerate(times):
+        if context.stop.is_set():
+            break
+        now, share = time.monotonic(), times[case] / sum(list(times.values())[place:])
+        left = max(0.1, (plan.budget or math.inf) - (now - context.started))
+        clock = Clock(now, left, context.pool.size, len(plan.task.columns))
+        clock.hold_back(1 - share)
+        own = plan_for(case, plan, main.assessment.lineup, share * left)
+        result = Search(own, context, clock).run(briefing, recorder)
+        results[case] = _completed(result, context, briefing, recorder)
+    return results
+
+
+def _completed(
+    result: SearchResult, context: RunContext, briefing: Briefing, recorder: Recorder | None
+) -> SearchResult:
+    """`result`, or that of a last resort if its time ran out before any trial finished."""
+    if result.assessment or context.stop.is_set() or not (plan := last_resort(result, briefing)):
+        return result
+    clock = Clock(time.monotonic(), _SECONDS_FOR_A_LAST_RESORT, context.pool.size)
+    again = Search(plan, context, clock).run(briefing, recorder)
+    tried = {row.pipeline for row in again.leaderboard}
+    earlier = [row for row in result.leaderboard if row.pipeline not in tried]
+    return replace(again, leaderboard=again.leaderboard + earlier) if again.assessment else result
+
+
+def _no_model(main: SearchResult, briefing: Briefing) -> Exception:
+    known = [each for id, each in main.precedent.settled.items() if id in briefing.candidates]
+    return no_model(main.crew.standings, known)
+
+
+def _conclude(
+    record: RunRecord,
+    briefing: Briefing,
+    sample: Sample,
+    main: SearchResult,
+    cases: dict[Case, SearchResult | None],
+    *,
+    was_stopped: bool,
+) -> Result:
+    assert main.assessment is not None
+    findings = main.crew.engineer.findings(main.assessment.unseen.estimates)
+    record = minutes.closed(record, briefing, main, cases, findings, was_stopped=was_stopped)
+    blends = [main, *(cases[each.case] for each in record.cases if each.recipe)]
+    model = assemble(sample, record, [bag for e in blends if e for bag in e.files.values()])
+
+    budget = main.plan.budget or math.inf
+    seconds = min(_SHARE_FOR_IMPORTANCE * budget, _MOST_SECONDS_FOR_IMPORTANCE)
     effects = None
     with going_on_without("the columns' importance"):
-        effects = importance(plan.measured, sample, lineup.members, seconds)
-    weights = dict(lineup.members)
-    rows = [final_row(e, weights.get(e, 0.0), briefing, crew) for e in crew.standings.ranked()]
-    return Result(plan, record, briefing, findings, rows, assessment, effects, model)
+        effects = importance(main.plan.scored, sample, main.assessment.lineup.members, seconds)
+    return Result(record, briefing, findings, main, cases, effects, model)
 
 
-def _opening(plan: Plan, precedent: Precedent) -> Proposal | None:
-    options = plan.options
-    if not plan.budget or options.pipelines:
-        return None
-    # Boosting grows a tree for each class in every round, which takes time on the fewest rows too.
-    classes = len(plan.task.classes)
-    share = share_of_one_fit(plan.task, plan.budget) + _SECONDS_PER_CLASS * classes / plan.budget
-    is_slow = classes >= _MANY_CLASSES and share > _SHARE_FOR_THE_REFERENCE
-    opening = _FOR_MANY_CLASSES if is_slow else AS_REFERENCE
-    is_allowed = algorithm_of(opening.pipeline) in options.restrictions.allowed_algorithms()
-    return opening if is_allowed and opening.pipeline.id not in precedent.settled else None
+def _weights_to_record(result: SearchResult) -> dict[str, float]:
+    """Only a blend that any pipeline could have joined says what belongs in one.
 
-
-def _first_pick(opening: Proposal, clock: Clock) -> Pick:
-    """Its first fold runs alone, so if that is slow another worker is free for a quicker model."""
-    return Pick(
-        opening.pipeline,
-        is_overdue=clock.is_over_for_the_first,
-        objection=lambda _: None,
-        deadline=clock.deadline(),
-    )
-
-
-def _crew(
-    plan: Plan, briefing: Briefing, precedent: Precedent, clock: Clock, pool: WorkerPool
-) -> Crew:
-    options, forecast = plan.options, Forecast(briefing, precedent, plan.splits.protocol)
-
-    def seconds_of(entry: Entry) -> float:
-        """With a number of trials, no choice may depend on the clock."""
-        measured = entry.trials[0].outcome.seconds
-        return measured if plan.budget else forecast.before_any_trial(entry.pipeline)
-
-    validator = Validator(plan.measured, plan.splits, seconds_of)
-    limit = options.max_latency and seconds_for_pipelines(plan.task, options.max_latency)
-    standings = Standings(
-        plan.measured, plan.splits, options.single, limit or math.inf, validator.favourite
-    )
-    return Crew(
-        options=options,
-        engineer=Engineer(standings, briefing.findings),
-        expert=Expert(briefing, precedent, options),
-        validator=validator,
-        forecast=forecast,
-        reinforcer=Reinforcer(standings, plan.whole, pool.megabytes / pool.size),
-        standings=standings,
-        clock=clock,
-    )
-
-
-def _schedule(plan: Plan, crew: Crew, briefing: Briefing, store: Store) -> Schedule:
-    options, problem = plan.options, plan.task.problem
-    if not options.pipelines:
-        return Counted(crew, options.trials) if options.trials else Timed(crew)
-    pipelines = named(options.pipelines, problem, briefing.pipelines, store)
-    return Named(crew, pipelines[: options.trials])
-
-
-def _weights_to_record(
-    model: Model, standings: Standings, known: Mapping[str, Outcome]
-) -> dict[str, float]:
-    """Nothing if an earlier blend had members that this one never saw, as it may be the better."""
-    if standings.single or standings.row_seconds < math.inf:
+    Nothing if an earlier blend had members that this one never saw, as it may be the better.
+    """
+    plan, entries = result.plan, result.crew.standings.entries
+    terms = Terms.of(plan.task.metric.name, plan.options.as_recorded())
+    if result.assessment is None or plan.pipelines or not terms.is_open:
         return {}
-    weights = {id: 0.0 for id, entry in standings.entries.items() if entry.prediction is not None}
-    earlier = {id: each.blend_weight for id, each in known.items() if each.blend_weight is not None}
+    weights = {id: 0.0 for id, entry in entries.items() if entry.prediction is not None}
+    known = result.precedent.own.items()
+    earlier = {id: each.blend_weight for id, each in known if each.blend_weight is not None}
     if any(weight and id not in weights for id, weight in earlier.items()):
         return {}
-    return dict.fromkeys(earlier, 0.0) | weights | model.weights
+    members = {entry.pipeline.id: weight for entry, weight in result.assessment.lineup.members}
+    return dict.fromkeys(earlier, 0.0) | weights | members

@@ -16,10 +16,12 @@ from pipelore.executor.standings import Standings
 from pipelore.executor.trials import Pick, Trial
 from pipelore.executor.validator import Validator
 from pipelore.metalearn.adviser import value_for_time
-from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.catalog import QUICKEST, REFERENCE
+from pipelore.pipelines.registry import algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
 
 AS_REFERENCE = Proposal(REFERENCE, 1, "It is the reference, by which runs are compared.")
+_FOR_ITS_SPEED = Proposal(QUICKEST, 1, "No pipeline so far predicts a row quickly enough.")
 
 _ROUND = 2
 _EXPLORE_EVERY = 8
@@ -107,7 +109,14 @@ class Schedule(ABC):
         return Pick(found.entry.pipeline, is_overdue=self._clock.is_over, splits=found.splits)
 
     def _repair(self) -> Proposal | None:
-        proposal = None if self._options.restrictions.catalog_only else self._engineer.repair()
+        """For a model that is too slow, or for suspect labels."""
+        restrictions = self._options.restrictions
+        if restrictions.catalog_only:
+            return None
+        is_allowed = algorithm_of(QUICKEST) in restrictions.allowed_algorithms()
+        if self._standings.is_too_slow and is_allowed and self._expert.is_new(QUICKEST):
+            return _FOR_ITS_SPEED
+        proposal = self._engineer.repair()
         return proposal if proposal and self._expert.is_new(proposal.pipeline) else None
 
     def _is_turn_of(self, period: int) -> bool:
@@ -118,11 +127,16 @@ class Schedule(ABC):
 
 
 class Named(Schedule):
-    """The pipelines that the user named, and no others."""
+    """The pipelines of a list, and no others."""
 
-    def __init__(self, crew: Crew, pipelines: Sequence[PipelineSpec]) -> None:
+    def __init__(
+        self,
+        crew: Crew,
+        pipelines: Sequence[PipelineSpec],
+        reason: str = "It was asked for by name.",
+    ) -> None:
         super().__init__(crew)
-        self._waiting = list(pipelines)
+        self._waiting, self._reason = list(pipelines), reason
 
     def choose(self, running: Sequence[str]) -> Pick | None:
         self._check_the_goal()
@@ -131,9 +145,7 @@ class Named(Schedule):
         is_overdue = (
             self._clock.is_over if self._expert.taken else self._clock.is_over_for_the_first
         )
-        self._expert.take(
-            Proposal(pipeline := self._waiting.pop(0), 1, "It was asked for by name.")
-        )
+        self._expert.take(Proposal(pipeline := self._waiting.pop(0), 1, self._reason))
         return Pick(pipeline, is_overdue=is_overdue)
 
 
@@ -243,6 +255,9 @@ class Timed(Schedule):
         if not proposals and not self._expert.taken:
             return min([*self._expert.winners(), *offered], key=seconds, default=None)
         cheap = [each for each in proposals if seconds(each) < room / 4]
+        first = [each for each in cheap if each.pipeline.id == self._expert.first_recommended]
+        if first and len(self._expert.taken) <= 1:
+            return first[0]
         if cheap and self._is_turn_of(_EXPLORE_EVERY):
             return self._expert.by_chance(cheap)
         if (self._is_time_to_compose() or not offered) and (composed := self._composition(room)):

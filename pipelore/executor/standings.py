@@ -48,14 +48,28 @@ class Standings:
         single: bool = False,
         row_seconds: float = math.inf,
         favourite: Callable[[Sequence[Entry]], Entry] = itemgetter(0),
+        fixed: Lineup | None = None,
     ) -> None:
-        """A model may take `row_seconds` to predict one row. A single one is the `favourite`."""
+        """A model may take `row_seconds` to predict one row. A single one is the `favourite`.
+
+        The blend is that of `fixed`, if given, as far as its members have finished here.
+        """
         self._favourite, self._barred = favourite, set[str]()
         self.task, self.splits = task, splits
-        self.single, self.row_seconds = single, row_seconds
+        self.single, self._limit, self._fixed = single, row_seconds, fixed
         self.entries: dict[str, Entry] = {}
         self._truth = task.truth[splits.validated]
         self._lineup: Lineup | None = None
+
+    @property
+    def row_seconds(self) -> float:
+        """The limit or, while no entry meets it, the time of the fastest."""
+        usable = (e for e in self.entries.values() if self._is_usable(e))
+        return max(self._limit, min((entry.lead.row_seconds for entry in usable), default=0.0))
+
+    @property
+    def is_too_slow(self) -> bool:
+        return self.row_seconds > self._limit
 
     def add(self, trial: Trial) -> None:
         if entry := self.entries.get(trial.pipeline.id):
@@ -81,7 +95,12 @@ class Standings:
             predictions = np.array([entry.prediction for entry in entries])
             costs = np.array([entry.lead.row_seconds for entry in entries]) / self.row_seconds
             bounds = Bounds(self.single, costs if costs.any() else None)
-            if self.single:
+            if self._fixed:
+                by_id = {entry.pipeline.id: weight for entry, weight in self._fixed.members}
+                weights = np.array([by_id[entry.pipeline.id] for entry in entries])
+                blend = replace(self._fixed.blend, weights=weights / weights.sum())
+                bounds = Bounds(fixed=blend)
+            elif self.single:
                 place = entries.index(self._favourite(entries))
                 alone = fit_blend(predictions[[place]], self._truth, self.task.metric, bounds)
                 blend = replace(alone, weights=np.eye(len(entries))[place])
@@ -127,10 +146,8 @@ class Standings:
         return "It was clearly behind on its first fold, and added nothing to the blend there."
 
     def _usable(self) -> list[Entry]:
-        return [
-            entry
-            for entry in self.ranked()
-            if entry.prediction is not None
-            and entry.lead.row_seconds <= self.row_seconds
-            and entry.pipeline.id not in self._barred
-        ]
+        limit = self.row_seconds
+        return [e for e in self.ranked() if self._is_usable(e) and e.lead.row_seconds <= limit]
+
+    def _is_usable(self, entry: Entry) -> bool:
+        return entry.prediction is not None and entry.pipeline.id not in self._barred

@@ -21,7 +21,7 @@ from sklearn.exceptions import ConvergenceWarning
 from pipelore.executor.jobs import Failure, Fit, Job, Material
 from pipelore.executor.model import predict_with
 from pipelore.executor.orphans import exit_with
-from pipelore.pipelines.build import build
+from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.registry import active_steps, operators
 from pipelore.tables.metrics import DEFAULT_METRICS, metrics_for
 
@@ -84,7 +84,7 @@ def _prepare(material: Material, job: Job) -> Any:
     for step in active_steps(job.pipeline, {column.kind for column in material.columns}):
         if library := operators()[step.operator].library:
             importlib.import_module(library)
-    return build(job.pipeline, material.columns, material.problem, job.seed)
+    return build(job.pipeline, material.columns, material.problem, job.seed, material.objective)
 
 
 def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
@@ -95,15 +95,17 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
         return prediction
 
     started, on_the_clock = time.process_time(), time.monotonic()
-    truth = material.truth[job.train]
+    trained = material.truth[job.train].reweighted(job.train_weights)
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always", ConvergenceWarning)
-        pipeline.fit(
+        fit(
+            pipeline,
             material.features.iloc[job.train],
-            truth.y,
-            model__sample_weight=truth.weights,
-            model__groups=None if material.units is None else material.units[job.train],
-            model__deadline=job.deadline,
+            trained.y,
+            weights=trained.weights,
+            groups=None if material.units is None else material.units[job.train],
+            times=None if material.times is None else material.times[job.train],
+            deadline=job.deadline,
         )
     fitted = time.process_time()
     prediction = None if job.validation is None else predict(job.validation)
@@ -111,15 +113,15 @@ def _fit(pipeline: Any, material: Material, job: Job) -> Fit:
 
     scores = {}
     if job.validation is not None and prediction is not None:
-        truth = material.truth[job.validation]
+        truth = material.truth[job.validation].reweighted(job.validation_weights)
         scores = {
             metric.name: metric.score(truth, prediction) for metric in metrics_for(material.problem)
         }
     training_loss = None
     if job.scores_training:
-        rows = job.train[:: 1 + len(job.train) // _TRAINING_ROWS_SCORED]
+        some = slice(None, None, 1 + len(job.train) // _TRAINING_ROWS_SCORED)
         metric = DEFAULT_METRICS[material.problem]
-        score = metric.score(material.truth[rows], predict(rows))
+        score = metric.score(trained[some], predict(job.train[some]))
         training_loss = None if score is None else metric.loss(score)
     if job.save_to is not None:
         with job.save_to.open("wb") as file:

@@ -12,7 +12,7 @@ from pipelore.pipelines.build import build, fit, objective_for
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column, parse_columns
-from pipelore.tables.folds import units_of
+from pipelore.tables.copies import units_of
 from pipelore.tables.task import Task
 
 _ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")

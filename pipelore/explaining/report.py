@@ -26,7 +26,8 @@ class Suspect(NamedTuple):
 
 
 def report_of(result: Result, *, has_code: bool) -> str:
-    task, splits, unseen = result.plan.measured, result.plan.splits, result.assessment.unseen
+    plan, unseen = result.headline.plan, result.assessment.unseen
+    task, splits = plan.scored, plan.splits
     truth = task.truth[splits.validated]
     errors: dict[str, Any] = {"confusion": None, "calibration": None, "residuals": None}
     if task.classes:
@@ -63,9 +64,10 @@ def _confusion(classes: tuple[Label, ...], true: np.ndarray, predicted: np.ndarr
 
 def _suspects(finding: Finding, result: Result) -> Iterator[Suspect]:
     task, rows = result.plan.measured, result.plan.splits.validated
+    estimates = result.main.assessment.unseen.estimates if result.main.assessment else []
     for number in finding.rows[:_MOST_SUSPECTS]:
         place = (task.row_numbers[rows] == number).argmax()
-        given, estimate = task.truth.y[rows[place]], result.assessment.unseen.estimates[place]
+        given, estimate = task.truth.y[rows[place]], estimates[place]
         if task.classes:
             expected = f"{task.classes[estimate.argmax()]} ({estimate.max():.0%})"
             yield Suspect(number, task.classes[given], expected)

@@ -7,11 +7,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pipelore.kg.run_details import FindingRecord, Recipe, Setup
+from pipelore.kg.run_details import CaseRecipe, FindingRecord, Recipe, Setup
 from pipelore.pipelines.spec import Step
+from pipelore.tables.cases import CaseScore
 from pipelore.tables.protocol import Protocol
 
 Status = Literal["complete", "partial", "timeout", "out_of_memory", "failed"]
+RunStatus = Literal["complete", "stopped", "too_slow"]
 
 # Errors that speak of the machine and not of the pipeline.
 _ACCIDENTS = ("Crash", "ImportError", "OSError")
@@ -133,12 +135,16 @@ class RunRecord(Record, frozen=True, kw_only=True):
     decisions: tuple[str, ...] = ()
     setup: Setup | None = None
     # The rest is filled in when the run delivers a model.
-    score: float | None = None
+    score: float | None = None  # the cautious one, where there are several
     interval: tuple[float, float] | None = None  # 95%
     findings: tuple[FindingRecord, ...] = ()
     picks: tuple[tuple[str, str], ...] = ()  # each pipeline that was tried, in order, and why
     verdicts: tuple[str, ...] = ()
     recipe: Recipe | None = None
+    scores: tuple[CaseScore, ...] = ()  # none where there is only one
+    cases: tuple[CaseRecipe, ...] = ()  # a row is of the first that it fits
+    status: RunStatus = "complete"
+    latency: float | None = None  # milliseconds to predict one row, if the run had a limit
 
 
 class Weights(Record, frozen=True, kw_only=True):

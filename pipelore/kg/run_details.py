@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from pipelore.pipelines.spec import Step
+from pipelore.tables.cases import Case
 from pipelore.tables.protocol import Protocol
 
 
@@ -52,6 +53,14 @@ class Recipe(Struct, frozen=True, kw_only=True):
     score: float | None = None  # on the rows that chose it, so only good for checking a rerun
     single: tuple[Step, ...]
     single_class_factors: tuple[float, ...] | None = None
+    single_sharpness: float = 1.0
+
+
+class CaseRecipe(Struct, frozen=True, kw_only=True):
+    """A case of new rows that a run found, and the blend that predicts them if it has its own."""
+
+    case: Case
+    recipe: Recipe | None = None
 
 
 class FindingRecord(Struct, frozen=True, kw_only=True):

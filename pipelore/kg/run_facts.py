@@ -35,6 +35,9 @@ def facts_of(run: RunRecord) -> dict[str, str]:
         ("network", run.model_version),
         ("score", run.score),
         ("interval", run.interval and "{:.5g} to {:.5g}".format(*run.interval)),
+        *((f"score, {each.case.replace('_', ' ')}", each.score) for each in run.scores),
+        ("status", None if run.status == "complete" else run.status.replace("_", " ")),
+        ("latency", run.latency and f"{run.latency:.3g} ms"),
         ("pipelines tried", len(run.picks)),
         *(_of_the_recipe(run.recipe, run.setup) if run.recipe and run.setup else ()),
         *(

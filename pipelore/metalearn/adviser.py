@@ -70,17 +70,32 @@ class Knowledge:
         fields = version.profile_fields
         self.history = History.of(experiences, fields, pipelines, metric, self.costs.delays)
         has_compared = np.isfinite(finished_regrets(self.history)).sum(axis=1) > 1
-        self.is_evidence = has_compared & np.array([e.is_evidence for e in experiences], bool)
+        self._is_sound = has_compared & np.array([e.is_sound for e in experiences], bool)
+
+    def evidence_for(self, allowed: Collection[str] | None) -> np.ndarray:
+        """Which tasks bear on a choice among the `allowed` algorithms, or among all.
+
+        The winner of a restricted run beat only the algorithms that took part in it.
+        """
+        covers = np.array([each.compared(allowed) for each in self.experiences], bool)
+        return self._is_sound & covers
 
 
 class Adviser:
-    def __init__(self, knowledge: Knowledge, task: TaskRecord, family: str) -> None:
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        task: TaskRecord,
+        family: str,
+        allowed: Collection[str] | None = None,
+    ) -> None:
+        """`allowed` are the algorithms to choose from, if not all."""
         self._pipelines, self._costs = knowledge.pipelines, knowledge.costs
         self._scorer, self._traits = knowledge.scorer, knowledge.traits
         self._task, self._knowledge = task, knowledge
         fields = self._scorer.version.profile_fields
         self._new = History.of([experience_of(task, family, (), {})], fields, {})
-        rows = self._nearest(knowledge)
+        rows = self._nearest(knowledge, knowledge.evidence_for(allowed))
         past = knowledge.history[rows]
         # What won on an earlier visit with the same table is worth trying, however few it beat.
         self._past = past.tempered(past.subjects != self._new.subjects[0])
@@ -209,13 +224,13 @@ class Adviser:
             by_algorithm=experience.by_algorithm,
         )
 
-    def _nearest(self, knowledge: Knowledge) -> np.ndarray:
+    def _nearest(self, knowledge: Knowledge, is_evidence: np.ndarray) -> np.ndarray:
         """The rows of a bounded number of tasks that compared pipelines, the family's first."""
         past = knowledge.history
         gaps = profile_gaps(past, self._new, self._scorer.spreads)[:, 0]
         is_stranger = past.families != self._new.families[0]
         order = np.lexsort((gaps @ self._scorer.field_weights(), is_stranger))
-        order = order[knowledge.is_evidence[order]]
+        order = order[is_evidence[order]]
         direct = order[~past.is_hearsay[order]][:MOST_NEIGHBOURS]
         room = max(_ROOM_FOR_HEARSAY, MOST_NEIGHBOURS - len(direct))
         return np.sort(np.r_[direct, order[past.is_hearsay[order]][:room]])

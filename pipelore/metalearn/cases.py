@@ -100,17 +100,17 @@ def read_cases(store: Store) -> Casebook:
     own, outside = [], []
     background: list[Experience] = []
     for solved in read_tasks(store, store.task_revisions()):
-        if not solved.outcomes or LEAKY in solved.task.patterns:
+        if not solved.outcomes or LEAKY in solved.task.patterns or solved.restricted_to is not None:
             continue
         if solved.protocols[solved.outcomes[0].protocol].origin is None:
             own.append(solved)
         else:
             outside.append(solved)
-            background += digests_of(experience_of(*solved), stored)
+            background += digests_of(solved.experience(), stored)
     families = len({solved.family for solved in own})
     if families >= min(_ENOUGH_FAMILIES, len({solved.family for solved in outside})):
         tried = {outcome.pipeline for solved in own for outcome in solved.outcomes}
-        tried -= unproven([*(experience_of(*solved) for solved in own), *background])
+        tried -= unproven([*(solved.experience() for solved in own), *background])
         pipelines = {id: stored[id] for id in sorted(tried & registered)}
         return Casebook([_case(solved, pipelines) for solved in own], pipelines, background)
     counts = Counter(outcome.pipeline for solved in outside for outcome in solved.outcomes)
@@ -130,10 +130,11 @@ def is_for_tuning(family: str) -> bool:
 
 
 def _case(solved: Solved, pipelines: Collection[str]) -> Case:
-    task, family, outcomes, protocols = solved
+    task, family, protocols = solved.task, solved.family, solved.protocols
+    outcomes = [each for each in solved.outcomes if protocols[each.protocol].case is None]
     [(commonest, _)] = Counter(outcome.protocol for outcome in outcomes).most_common(1)
     asked = {o.pipeline: o for o in outcomes if o.protocol == commonest and o.pipeline in pipelines}
-    protocol, whole = protocols[commonest], experience_of(*solved)
+    protocol, whole = protocols[commonest], solved.experience()
     # Another tool's folds have nothing to do with the probes' rows.
     folds = ALL_FOLDS if protocol.origin else _OTHER_FOLDS
     answers = experience_of(task, family, asked.values(), protocols, folds)
@@ -148,8 +149,8 @@ def _case(solved: Solved, pipelines: Collection[str]) -> Case:
         family=family,
         protocol=protocol,
         whole=whole,
-        first_fold=whole if protocol.origin else experience_of(*solved, _FIRST_FOLD),
-        other_folds=whole if protocol.origin else experience_of(*solved, _OTHER_FOLDS),
+        first_fold=whole if protocol.origin else solved.experience(_FIRST_FOLD),
+        other_folds=whole if protocol.origin else solved.experience(_OTHER_FOLDS),
         losses=losses,
         regrets=regrets,
         seconds={id: asked[id].seconds for id in regrets},

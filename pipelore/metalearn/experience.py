@@ -36,11 +36,23 @@ class Experience(Struct, frozen=True, kw_only=True):
     timed_out: np.ndarray  # 1 where those seconds are only a lower bound
     blend_weights: np.ndarray
     corrections: tuple[tuple[str, bool], ...] = ()  # each that was tried, and whether it helped
+    restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
+
+    @property
+    def is_sound(self) -> bool:
+        """What wins with a leak says nothing of any other task."""
+        return LEAKY not in self.patterns
 
     @property
     def is_evidence(self) -> bool:
-        """What wins with a leak says nothing of any other task."""
-        return LEAKY not in self.patterns
+        """Whether it bears on a choice among all algorithms."""
+        return self.is_sound and self.restricted_to is None
+
+    def compared(self, algorithms: Collection[str] | None) -> bool:
+        """Whether these algorithms, or all, could take part."""
+        if self.restricted_to is None:
+            return True
+        return algorithms is not None and set(algorithms) <= set(self.restricted_to)
 
     def losses_by(self, metric: str | None) -> np.ndarray:
         """The losses by `metric` if it was measured here, or else by the leading one."""
@@ -72,7 +84,9 @@ def experience_of(
     """Condense outcomes of one origin, reading the scores of `folds` alone."""
     by_protocol = defaultdict(list)
     for outcome in outcomes:
-        by_protocol[outcome.protocol].append(outcome)
+        # The task's profile describes it on its usual folds alone.
+        if protocols[outcome.protocol].case is None:
+            by_protocol[outcome.protocol].append(outcome)
     groups = [
         (protocols[id], group)
         for id, group in sorted(by_protocol.items(), key=lambda entry: -len(entry[1]))
@@ -82,7 +96,10 @@ def experience_of(
 
     losses = {}
     for metric in _metrics(task, groups):
-        merged = _merge([losses_of(group, protocol, metric, folds) for protocol, group in groups])
+        # Pipelines that trained on one metric are not what a run by another would get.
+        own = [each for each in groups if each[0].objective == metric]
+        own = own or [each for each in groups if each[0].objective is None]
+        merged = _merge([losses_of(group, protocol, metric, folds) for protocol, group in own])
         if any(loss != FAILED for loss in merged.values()):
             losses[metric] = _above_zero(_array(merged, pipelines))
     ended = {

@@ -16,13 +16,14 @@ from pipelore.identity import content_id
 from pipelore.kg.collector import collector_paused
 from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.experience import Experience, experience_of
+from pipelore.metalearn.experience import ALL_FOLDS, Experience, experience_of
 from pipelore.metalearn.hearsay import digests_of
+from pipelore.metalearn.terms import algorithms_compared
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.protocol import Protocol
 
 # Raise this when the same outcomes would give another `Experience`.
-_CACHE_VERSION = 4
+_CACHE_VERSION = 5
 _TASKS_PER_READ = 100
 
 
@@ -33,6 +34,11 @@ class Solved(NamedTuple):
     family: str
     outcomes: list[Outcome]
     protocols: dict[str, Protocol]
+    restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
+
+    def experience(self, folds: slice = ALL_FOLDS) -> Experience:
+        whole = experience_of(self.task, self.family, self.outcomes, self.protocols, folds)
+        return msgspec.structs.replace(whole, restricted_to=self.restricted_to)
 
 
 class Memory(msgspec.Struct, frozen=True):
@@ -59,7 +65,7 @@ def recall(store: Store, earlier: Memory | None = None) -> Memory:
     fresh = [
         digest
         for solved in read_tasks(store, changed)
-        for digest in digests_of(experience_of(*solved), stored)
+        for digest in digests_of(solved.experience(), stored)
     ]
     experiences = sorted([*kept, *fresh], key=lambda each: each.task)
     used = set().union(*(each.pipelines for each in experiences))
@@ -80,7 +86,7 @@ def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[Solved]:
     for start in range(0, len(ids), _TASKS_PER_READ):
         part = ids[start : start + _TASKS_PER_READ]
         outcomes = store.outcomes(part)
-        records = store.tasks(part)
+        records, runs = store.tasks(part), {run.id: run for run in store.runs(part)}
         families = {table.id: table.family for table in store.tables({r.table for r in records})}
         protocols = {protocol.id: protocol for protocol in store.protocols()}
         outside = {id for id, protocol in protocols.items() if protocol.origin}
@@ -90,11 +96,13 @@ def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[Solved]:
         for record in records:
             if record.table in families:  # or else it was forgotten a moment ago
                 for group in list(groups[record.id].values()) or [[]]:
-                    yield Solved(record, families[record.table], group, protocols)
+                    compared = algorithms_compared(group, runs)
+                    yield Solved(record, families[record.table], group, protocols, compared)
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("PIPELORE_CACHE") or user_cache_path("pipelore", appauthor=False))
+    given = os.environ.get("PIPELORE_CACHE")
+    return Path(given).expanduser() if given else user_cache_path("pipelore", appauthor=False)
 
 
 def _cache_file(store: Store) -> Path:

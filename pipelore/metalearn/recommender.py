@@ -39,7 +39,7 @@ class Recommendation:
     expected_seconds: float  # of CPU, to validate it as `run` would
     failure_chance: float
     evidence: tuple[Evidence, ...]
-    _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int] = field(repr=False)
+    _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, str | None] = field(repr=False)
 
     def build(self) -> "Pipeline":
         """An unfitted scikit-learn pipeline that takes the task's frame and labels as they are."""
@@ -63,9 +63,14 @@ class Briefing:
     findings: tuple[Finding, ...] = ()
     sample: Sample | None = None  # that the checks looked at, with what they worked out
 
+    @property
+    def first_recommended(self) -> str:
+        return max(self.candidates, key=self.adviser.advise({}).worth.__getitem__)
+
     def recommend(self, top: int, seed: int) -> list[Recommendation]:
         """Each is the best to add to those before it, so the list holds no near copies."""
         listed: dict[str, Recommendation] = {}
+        setting = self.columns, self.record.problem, seed, self.metric.objective
         while len(listed) < min(top, len(self.candidates)):
             advice = self.adviser.advise({}, listed)
             best = max(
@@ -78,7 +83,7 @@ class Briefing:
                 expected_seconds=float(f"{self.seconds[best]:.3g}"),
                 failure_chance=round(advice.failure[best], 3),
                 evidence=self.adviser.evidence(advice, best),
-                _recipe=(self.pipelines[best], self.columns, self.record.problem, seed),
+                _recipe=(self.pipelines[best], *setting),
             )
         return list(listed.values())
 
@@ -102,7 +107,8 @@ def brief_profile(
     restrictions: Restrictions,
 ) -> Briefing:
     pipelines, knowledge = library.shelf(record.problem, metric.name)
-    adviser, version = Adviser(knowledge, record, table.family), knowledge.scorer.version
+    adviser = Adviser(knowledge, record, table.family, restrictions.allowed_algorithms())
+    version = knowledge.scorer.version
     notices = {_EMPTY_GRAPH: not adviser.neighbours, _STALE: version.is_stale}
     return Briefing(
         record=record,

@@ -13,8 +13,9 @@ from pipelore.pipelines.parts.frames import as_matrix
 from pipelore.pipelines.parts.learner import as_columns
 from pipelore.pipelines.parts.magnitudes import rescaled
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.folds import split, stratified_sample
+from pipelore.tables.folds import split
 from pipelore.tables.metrics import Truth
+from pipelore.tables.sampling import stratified_sample
 from pipelore.tables.task import Task
 
 # A task has one profile, whatever seed a run uses.

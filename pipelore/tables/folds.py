@@ -8,15 +8,13 @@ and not taken from scikit-learn because a stored protocol must name the same row
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from pipelore.errors import PipeloreError
-from pipelore.tables.protocol import Protocol, Scheme, checked_seed
+from pipelore.tables.protocol import FIRST_VERSION, VERSION, Protocol, Scheme, checked_seed
 from pipelore.tables.task import Task
 
 _VALUE_STRATA = 10
-_NATURAL_REPEAT_SHARE = 0.01
-_TIMES_MORE_THAN_CHANCE = 10
+_GROUPS_PER_SIZE_CLASS = 10
 # A fifth of the seats, none of them in the first of three folds, on which the probes are scored.
 _HOLDOUT_SEATS, _HOLDOUT_ROUND = (1, 7, 13), 15
 _ALWAYS_TRAINS = -1
@@ -26,6 +24,9 @@ _ALWAYS_TRAINS = -1
 class Fold:
     train: np.ndarray
     validation: np.ndarray
+    # Where a sample favours rare classes, the factors on the weights of those rows.
+    train_weights: np.ndarray | None = None
+    validation_weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Splits:
 def split(task: Task, *, folds: int, seed: int) -> Splits:
     """Split `task` into `folds` folds, or fewer if it cannot fill them. One fold is a hold-out."""
     seed = checked_seed(seed)
-    units = units_of(task.features, task.groups)
+    units = task.units
     scheme: Scheme
     if task.times is not None:
         scheme, parts = "time", _ordered_folds(task, task.times, folds)
@@ -55,66 +56,32 @@ def split(task: Task, *, folds: int, seed: int) -> Splits:
 
 def protocol_of(task: Task, scheme: Scheme, folds: int, seed: int) -> Protocol:
     counts = np.bincount(task.truth.y) if task.problem == "binary" else None
+    is_plain = task.groups is None and task.times is None and not task.has_renumbered_copies
     return Protocol(
         scheme=scheme,
         folds=folds,
         rows=task.rows,
         seed=seed,
         commoner_is_positive=counts is not None and task.truth.positive == int(counts.argmax()),
+        version=FIRST_VERSION if is_plain else VERSION,
+        objective=task.metric.objective,
+        case=task.case,
     )
+
+
+def as_scored(task: Task, splits: Splits) -> Task:
+    """`task` with the weights by which a sample's validated rows stand for all."""
+    fold = splits.folds[0]
+    if fold.validation_weights is None:
+        return task
+    weights = np.ones(task.rows) if task.truth.weights is None else task.truth.weights.copy()
+    weights[fold.validation] *= fold.validation_weights
+    return replace(task, truth=replace(task.truth, weights=weights))
 
 
 def on_every_row(splits: Splits, rows: int) -> Splits:
     """For a last fit, which leaves no row to validate on."""
     return replace(splits, folds=(Fold(np.arange(rows), np.arange(0)),))
-
-
-def units_of(features: pd.DataFrame, groups: np.ndarray | None) -> np.ndarray | None:
-    """A number for each set of rows that stay together, or None if every row stands alone."""
-    copies, rows = copies_in(features), len(features)
-    if groups is None or copies is None:
-        return copies if groups is None else groups
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = (np.ones(rows), (groups, rows + copies))
-    _, components = connected_components(coo_array(links, shape=(2 * rows,) * 2))
-    joined = pd.factorize(components[groups])[0]
-    # A row that most groups share, such as an empty one, would leave nothing to split.
-    return joined if np.bincount(joined).max() < rows / 2 else groups
-
-
-def copies_in(features: pd.DataFrame) -> np.ndarray | None:
-    """A number per distinct row, or None if none repeats or repeats are natural."""
-    rows = len(features)
-    # The chance that two rows agree by coincidence, were the columns independent.
-    coincidence = 1.0
-    units = np.zeros(rows, dtype=np.int64)
-    for _, values in features.items():
-        codes, levels = pd.factorize(values, use_na_sentinel=False)
-        coincidence *= float(((np.bincount(codes) / rows) ** 2).sum())
-        units, distinct = pd.factorize(units * len(levels) + codes)
-        if len(distinct) == rows:
-            return None
-    # How many other rows equal a row: as found, and as chance alone would have it.
-    found = float((np.bincount(units) ** 2).sum()) / rows - 1
-    by_chance = coincidence * rows
-    is_natural = by_chance > np.clip(found / _TIMES_MORE_THAN_CHANCE, _NATURAL_REPEAT_SHARE, 1)
-    return None if is_natural else units
-
-
-def stratified_sample(task: Task, rows: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """At most `size` of `rows`, in order, with a few of every class however rare it is."""
-    if len(rows) <= size:
-        return rows
-    shuffled = np.random.RandomState(seed).permutation(rows)
-    if task.classes:
-        y = task.truth.y[shuffled]
-        place = pd.Series(y).groupby(y).cumcount().to_numpy()
-        reserved = min(10, size // (2 * len(task.classes)))
-        priority = np.where(place < reserved, 0.0, place / np.bincount(y)[y])
-        shuffled = shuffled[np.argsort(priority, kind="stable")]
-    return np.sort(shuffled[:size])
 
 
 def _dealt_folds(task: Task, units: np.ndarray | None, folds: int, seed: int) -> list[Fold]:
@@ -141,7 +108,8 @@ def _dealt_folds(task: Task, units: np.ndarray | None, folds: int, seed: int) ->
         is_dealt = np.ones(len(sizes), dtype=bool)
 
     shuffle = np.random.RandomState(seed).permutation(len(sizes))
-    order = np.lexsort((shuffle, -sizes, strata))
+    by_size = -sizes if task.groups is None else _size_classes(sizes, strata, shuffle)
+    order = np.lexsort((shuffle, by_size, strata))
     order = order[is_dealt[order]]
     if len(order) < 2 or (task.classes and (units_with_class > 1).sum() < 2):
         raise _too_few_units(task)
@@ -161,6 +129,13 @@ def _dealt_folds(task: Task, units: np.ndarray | None, folds: int, seed: int) ->
         masks = [seat_of_row % folds == fold for fold in range(folds)]
     masks = [mask & (seat_of_row != _ALWAYS_TRAINS) for mask in masks]
     return [Fold(rows[~mask], rows[mask]) for mask in masks]
+
+
+def _size_classes(sizes: np.ndarray, strata: np.ndarray, shuffle: np.ndarray) -> np.ndarray:
+    """Groups of about one size share a number: folds stay even, yet the seed decides them."""
+    order = np.lexsort((shuffle, -sizes, strata))
+    places = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
+    return (places // _GROUPS_PER_SIZE_CLASS)[np.argsort(order)]
 
 
 def _too_few_units(task: Task) -> PipeloreError:

@@ -9,7 +9,7 @@ from msgspec import structs
 from pipelore.errors import PipeloreError
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.fingerprint import digests_of, table_id
-from pipelore.tables.folds import Fold, Splits, protocol_of, units_of
+from pipelore.tables.folds import Fold, Splits, protocol_of
 from pipelore.tables.metrics import Truth
 from pipelore.tables.names import folded
 from pipelore.tables.protocol import checked_seed
@@ -62,14 +62,13 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
     features = pd.concat([task.features, frame[task.features.columns]], ignore_index=True)
     protocol = protocol_of(task, "given", 1, checked_seed(seed))
     protocol = structs.replace(protocol, validation=table_id(digests_of(frame)))
-    units = units_of(task.features, task.groups)
     joined = replace(
         task,
         features=parse_columns(task.columns, features),
         truth=truth,
         row_numbers=np.r_[task.row_numbers, frame.index + 1],
     )
-    return joined, Splits(protocol, (fold,), units, _related(task, cells.iloc[frame.index]))
+    return joined, Splits(protocol, (fold,), task.units, _related(task, cells.iloc[frame.index]))
 
 
 def _overlaps(task: Task, joined: Task, cells: pd.DataFrame) -> list[str]:

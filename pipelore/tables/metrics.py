@@ -27,6 +27,11 @@ class Truth:
         weights = None if self.weights is None else self.weights[rows]
         return Truth(self.y[rows], weights, self.positive)
 
+    def reweighted(self, factors: np.ndarray | None) -> "Truth":
+        if factors is None:
+            return self
+        return Truth(self.y, factors * (1 if self.weights is None else self.weights), self.positive)
+
     def mean(self, per_row: np.ndarray) -> float:
         return float(np.average(per_row, weights=self.weights))
 
@@ -41,6 +46,7 @@ class Metric:
     # For metrics on labels: the factors by which probabilities are scaled before the largest wins.
     class_factors: Callable[[Truth, np.ndarray], np.ndarray] | None = None
     ranks_rows: bool = False  # then the predictions of different models cannot be pooled
+    objective: str | None = None  # what learners train on, if not their default loss
 
     def score(self, truth: Truth, prediction: np.ndarray) -> float | None:
         """The score in the metric's own terms, or None where these rows leave it undefined."""
@@ -209,8 +215,8 @@ METRICS = {
         ),
         Metric("f1", "F1", _CLASSES, True, _f1, _best_expected_f1),
         Metric("rmse", "RMSE", _VALUES, False, _rmse),
-        Metric("mae", "MAE", _VALUES, False, _mae),
-        Metric("rmsle", "RMSLE", _VALUES, False, _rmsle),
+        Metric("mae", "MAE", _VALUES, False, _mae, objective="mae"),
+        Metric("rmsle", "RMSLE", _VALUES, False, _rmsle, objective="rmsle"),
         Metric("r2", "R²", _VALUES, True, _r2),
     )
 }

@@ -11,8 +11,9 @@ from pipelore.tables.metrics import METRICS
 
 Scheme = Literal["folds", "holdout", "time", "given", "outside"]
 
-# Raise this when the same protocol would pick other rows or compute other scores.
-VERSION = 1
+# A protocol's version is raised when it would pick other rows or compute other scores. Plain
+# random folds are still those of the first, so their stored outcomes go on counting.
+FIRST_VERSION, VERSION = 1, 2
 _LARGEST_SEED = 2**32 - 1
 
 
@@ -28,7 +29,10 @@ class Protocol(Struct, frozen=True, kw_only=True):
     validation: str | None = None  # the id of the rows that the user gave to validate on
     # If a hold-out is sampled, the rows that train. All its samples validate on the same rows.
     trained: int | None = None
-    version: int = VERSION
+    version: int = FIRST_VERSION
+    objective: str | None = None  # the metric that learners trained on, if not their default
+    # The kind of new rows that it imitates, such as "new_entities: patient", if a run chose it.
+    case: str | None = None
     # Under the scheme "outside": who measured, and the metric by which they rank.
     origin: str | None = None
     metric: str | None = None

@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from pipelore.tables.folds import Fold, Splits, split, stratified_sample
+from pipelore.tables.folds import Fold, Splits, split
+from pipelore.tables.protocol import VERSION
+from pipelore.tables.sampling import WeightedRows, weighted_sample
 from pipelore.tables.task import Task
 
 DEFAULT_BUDGET = 60.0
@@ -22,7 +24,7 @@ _ROWS_TOO_FEW_TO_HOLD_OUT = 2_000
 _SHARE_FOR_A_HOLDOUT = 0.3
 _SHARE_FOR_A_SAMPLE = 0.04
 _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2_000, 16_000
-_MOST_VALIDATED_BY_A_SAMPLE = 10_000
+_MOST_VALIDATED = 10_000  # by a sample
 
 
 def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
@@ -58,14 +60,21 @@ def first_sample(task: Task, splits: Splits, budget: float | None) -> Splits:
 
 def sampled(task: Task, holdout: Splits, size: int) -> Splits:
     """`holdout` with at most `size` rows to train on. A larger sample holds each smaller one."""
-    [(train, validation)] = ((fold.train, fold.validation) for fold in holdout.folds)
-    seed = holdout.protocol.seed
-    if holdout.protocol.scheme != "given":
-        validation = stratified_sample(task, validation, _MOST_VALIDATED_BY_A_SAMPLE, seed)
-    is_ordered = holdout.protocol.scheme == "time"
-    train = train[-size:] if is_ordered else stratified_sample(task, train, size, seed)
-    protocol = structs.replace(holdout.protocol, trained=len(train))
-    return replace(holdout, protocol=protocol, folds=(Fold(train, validation),))
+    [whole], protocol = holdout.folds, holdout.protocol
+    validation = WeightedRows(whole.validation, None)
+    if protocol.scheme != "given":
+        validation = weighted_sample(task, validation.rows, _MOST_VALIDATED, protocol.seed)
+    train = weighted_sample(task, whole.train, size, protocol.seed)
+    # The latest rows say most of what comes next, unless they would lack a rare class.
+    if protocol.scheme == "time" and train.weights is None:
+        train = WeightedRows(whole.train[-size:], None)
+    is_weighted = train.weights is not None or validation.weights is not None
+    version = VERSION if is_weighted else protocol.version
+    return replace(
+        holdout,
+        protocol=structs.replace(protocol, trained=len(train.rows), version=version),
+        folds=(Fold(train.rows, validation.rows, train.weights, validation.weights),),
+    )
 
 
 def _seconds_per_row(task: Task) -> float:

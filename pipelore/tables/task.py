@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from shlex import quote
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -12,15 +12,15 @@ import pandas as pd
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.identity import content_id
 from pipelore.tables.columns import Column
+from pipelore.tables.copies import exact_copies, joined_units, renumbered_copies
 from pipelore.tables.metrics import Metric, Problem, Truth, choose_metric
 from pipelore.tables.names import folded
-from pipelore.tables.roles import repeated_keys
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tables.target import Label, read_target
 
 FEWEST_ROWS = 10
 UNUSABLE_KINDS = ("identifier", "constant")
-_MOST_GROUPS_SUGGESTED = 3
+NO_COLUMN = "none"  # as the group or the time: there is none, so none is looked for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +62,15 @@ class Task:
     groups: np.ndarray | None
     times: np.ndarray | None
     notices: tuple[str, ...]
+    # Set where the task is arranged to imitate a case of new rows: its name, and the task's id.
+    case: str | None = None
+    variant_of: str | None = None
 
     @property
     def id(self) -> str:
         """Like the table's id, it ignores the order of the columns and the case of their names."""
+        if self.variant_of:
+            return self.variant_of
         uses = Counter(folded(column.name) for column in self.table.columns)
 
         def key(name: str) -> str:
@@ -85,10 +90,28 @@ class Task:
     def rows(self) -> int:
         return len(self.features)
 
+    @cached_property
+    def copies(self) -> np.ndarray | None:
+        """A number per distinct row, or None if none repeats or repeats are natural."""
+        return self._renumbered if self.has_renumbered_copies else exact_copies(self.features)
+
+    @property
+    def has_renumbered_copies(self) -> bool:
+        return self._renumbered is not None
+
+    @cached_property
+    def units(self) -> np.ndarray | None:
+        """A number for each set of rows that stay together, or None if every row stands alone."""
+        return joined_units(self.groups, self.copies)
+
+    @cached_property
+    def _renumbered(self) -> np.ndarray | None:
+        return renumbered_copies(self.features, self.truth.y)
+
 
 def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
     table = read_table(source, kinds=options.kinds, sheet=options.sheet)
-    time = None if options.time is None else table.column(options.time)
+    time = _column_or_none(table, options.time)
     if time and time.kind == "identifier" and time not in map(table.column, options.kinds):
         # A count of days looks like a count of rows, but the user has said that it is the time.
         _times(table, time)
@@ -100,10 +123,8 @@ def read_task(source: TableSource, options: TaskOptions, name: str | None = None
 def define_task(table: Table, options: TaskOptions, name: str | None = None) -> Task:
     """Check `options` against `table`, and keep the rows and columns that can be learned from."""
     target = table.column(options.target)
-    group, time, weight = (
-        None if given is None else table.column(given)
-        for given in (options.group, options.time, options.weight)
-    )
+    group, time = (_column_or_none(table, given) for given in (options.group, options.time))
+    weight = None if options.weight is None else table.column(options.weight)
     for option, column in (("--group", group), ("--time", time), ("--weight", weight)):
         if column == target:
             raise PipeloreError(f"{target.name!r} is the target, so it cannot be {option} too.")
@@ -121,8 +142,6 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
 
     set_aside = [target, group, weight, *map(table.column, options.drop)]
     columns, features = _usable_features(table, rows, set_aside)
-    if group is None and time is None:
-        notices += _possible_groups(features)
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
@@ -148,6 +167,14 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         times=None if time is None else _times(table, time)[rows],
         notices=(*table.notices, *notices, *reading.notices),
     )
+
+
+def _column_or_none(table: Table, given: str | None) -> Column | None:
+    """A table may have a column that is called "none"."""
+    names = {folded(column.name) for column in table.columns}
+    if given is None or (folded(str(given)) == NO_COLUMN and NO_COLUMN not in names):
+        return None
+    return table.column(given)
 
 
 def _usable_rows(
@@ -193,14 +220,6 @@ def _usable_features(
     if len(rows) < len(features):
         features = features.iloc[rows].reset_index(drop=True)
     return columns, features
-
-
-def _possible_groups(features: pd.DataFrame) -> list[str]:
-    return [
-        f"Rows that share a value of {name!r} will be on both sides of a fold. If the model is to "
-        f"predict for new values of it, pass --group {quote(name)}, or the score will be too good."
-        for name in repeated_keys(features)[:_MOST_GROUPS_SUGGESTED]
-    ]
 
 
 def _numbers(table: Table, column: Column, option: str, expected: str = "numbers") -> np.ndarray:

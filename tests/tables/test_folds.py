@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipelore.errors import PipeloreError
-from pipelore.tables.folds import split, stratified_sample
+from pipelore.tables.folds import split
+from pipelore.tables.sampling import stratified_sample
 from pipelore.tables.table import read_table
 from pipelore.tables.task import TaskOptions, define_task
 

@@ -135,13 +135,14 @@ def test_a_count_of_days_that_is_the_time_stays_a_feature():
     assert list(read_task(days, kept_out).features) == ["x"]
 
 
-def test_a_key_that_repeats_suggests_groups():
-    visits = pd.DataFrame({"patient_id": np.arange(90) // 3, "x": np.arange(90) / 7})
-    visits["y"] = visits["x"] ** 2
-    [notice] = task_of(visits).notices
-    assert "--group patient_id" in notice
-    for settled in ({"group": "patient_id"}, {"drop": ["patient_id"]}):
-        assert task_of(visits, **settled).notices == ()
+@pytest.mark.parametrize("word", ["none", "None", " NONE "])
+def test_none_stands_for_no_group_and_no_time(frame, word):
+    task = task_of(frame, group=word, time=word)
+    assert (task.groups, task.times, task.id) == (None, None, task_of(frame).id)
+
+
+def test_a_column_that_is_called_none_can_be_the_group(frame):
+    assert task_of(frame.assign(none=np.arange(len(frame)) // 2), group="none").group == "none"
 
 
 def test_a_target_of_marks_and_blanks_is_explained(frame):

@@ -1,0 +1,166 @@
+"""Measure whether repeated entities or time order flatter the score of random folds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipelore.checks.findings import Finding
+from pipelore.checks.keys import Key, candidate_keys
+from pipelore.checks.probe import Gap, Probe, errors_of
+from pipelore.checks.sample import Sample
+from pipelore.checks.timelines import timeline_of
+from pipelore.errors import PipeloreError, listed
+from pipelore.tables.cases import Case, entity_numbers, task_for, time_ranks, values_of
+from pipelore.tables.folds import split
+from pipelore.tables.task import Task
+
+_FEWEST_ROWS = 60
+_MOST_KEYS_PROBED = 3
+_ROWS_PER_RUN = 15  # of neighbours in time, which a sample keeps together
+_LATER_PERIODS = (0.6, 0.8), (0.8, 1.0)
+# A gap counts from this share of the error on, and this many standard errors.
+_FOR_ENTITIES, _FOR_A_CALENDAR, _FOR_ANOTHER_ORDER = (0.05, 2.5), (0.02, 2.3), (0.15, 3.5)
+# Where a model knows little, a smaller gap counts if it is this much of what it seems to know.
+_LEAST_GAP, _MUCH_OF_THE_SKILL = 0.015, 0.2
+_SOME_TURNOVER, _FULL_TURNOVER = 0.2, 0.9
+
+
+class Dependence(NamedTuple):
+    case: Case
+    gap: float  # the share of the error on its new rows that random folds hide
+    finding: Finding
+
+
+def dependences(sample: Sample) -> list[Dependence]:
+    """What flatters random folds, unless the user has said how to split. Where a row is of both
+    cases, the first is the one that applies."""
+    task = sample.task
+    if task.groups is not None or task.times is not None or task.rows < _FEWEST_ROWS:
+        return []
+    entities = _by_entities(sample) if task.options.group is None else None
+    order, is_calendar = _by_time(sample) if task.options.time is None else (None, False)
+    if not (entities and order):
+        return [each for each in (entities, order) if each]
+    turnover = _turnover(task, entities.case, order.case)
+    if turnover >= _FULL_TURNOVER:  # later rows and new entities are the same rows
+        return [order if is_calendar else entities]
+    is_time_first = turnover >= _SOME_TURNOVER or order.gap >= entities.gap
+    return [order, entities] if is_time_first else [entities, order]
+
+
+def _by_entities(sample: Sample) -> Dependence | None:
+    found = [_of_a_key(sample, key) for key in candidate_keys(sample)[:_MOST_KEYS_PROBED]]
+    # Among keys that mean the same, the first is the plainest.
+    clear = [each for each in found if each]
+    return next((e for e in clear if e.gap >= 0.8 * max(other.gap for other in clear)), None)
+
+
+def _of_a_key(sample: Sample, key: Key) -> Dependence | None:
+    task, values = sample.task, values_of(sample.task, key.columns)
+    is_feature = key.columns[0] in task.features
+    is_an_id = len(key.columns) == 1 and (key.is_label or not (values.iloc[:, 0] % 1 > 0).any())
+    dropped = key.columns if is_an_id and is_feature and len(task.columns) > 1 else ()
+    case = Case(kind="new_entities", columns=key.columns, dropped=dropped)
+    entities = entity_numbers(values)
+    probe = Probe(sample, entities, key.columns)
+    own = np.unique(entities[probe.rows], return_inverse=True)[1]
+    # A number stays in, lest a measurement's plain effect be taken for its entities'.
+    new = probe.residuals_by_folds(entities, key.columns if key.is_label else ())
+    if key.is_label and is_feature:
+        copies = probe.rows if task.copies is None else task.copies[probe.rows]
+        claimed = _with_entity_means(new, own, copies)
+    else:
+        claimed = probe.residuals_by_folds(task.copies)
+    gap = probe.gap(claimed, new, own)
+    is_much = gap.share >= _LEAST_GAP and gap.share_of_skill >= _MUCH_OF_THE_SKILL
+    least_share, least_z = _FOR_ENTITIES
+    if gap.z < least_z or not (is_much or gap.share >= least_share) or not _splits(task, case):
+        return None
+    count = int(entities.max()) + 1
+    finding = Finding(
+        kind="entities",
+        columns=key.columns,
+        evidence={"entities": count, "gap": round(gap.share, 3)},
+        message=f"The rows are about {count:,} entities, told apart by {listed(key.columns)}. "
+        "An entity's rows resemble each other, so random folds flatter the score for a new one.",
+        action="Known and new entities each get a score. If none will be new, pass --group none.",
+    )
+    return Dependence(case, gap.share, finding)
+
+
+def _with_entity_means(
+    residuals: np.ndarray, entities: np.ndarray, copies: np.ndarray
+) -> np.ndarray:
+    """What is left once each row is given the shrunken mean of its entity's other rows."""
+    twins = np.unique(entities * (copies.max() + 1) + copies, return_inverse=True)[1]
+    counts = (np.bincount(entities)[entities] - np.bincount(twins)[twins])[:, None]
+    sums = np.column_stack(
+        [np.bincount(entities, r)[entities] - np.bincount(twins, r)[twins] for r in residuals.T]
+    )
+    options = (residuals - sums / (counts + prior) for prior in (0.3, 2, 10, 50))
+    return min(options, key=lambda each: errors_of(each).sum())
+
+
+def _by_time(sample: Sample) -> tuple[Dependence | None, bool]:
+    """Also whether the time is a calendar's."""
+    task = sample.task
+    if (timeline := timeline_of(sample)) is None:
+        return None, False
+    case = Case(kind="later_rows", columns=timeline.columns)
+    times = time_ranks(values_of(task, case.columns))
+    places = np.argsort(np.argsort(times, kind="stable"))
+    probe = Probe(sample, places // _ROWS_PER_RUN, case.columns)
+    own = times[probe.rows]
+    edges = [np.quantile(own, period, method="lower") for period in _LATER_PERIODS]
+    edges = [(min(start, own[own < own.max()].max(initial=0)), end) for start, end in edges]
+    if edges[0][0] == edges[1][0]:
+        edges = edges[1:]
+    new = probe.residuals([(own <= start, (own > start) & (own <= end)) for start, end in edges])
+    if np.isnan(new).all():
+        return None, False
+    claimed = probe.residuals_by_folds(task.copies)
+    least_share, least_z = _FOR_A_CALENDAR if timeline.is_calendar else _FOR_ANOTHER_ORDER
+    units = probe.rows if task.copies is None else task.copies[probe.rows]
+    gaps = [probe.gap(claimed, new, units), *[_of_harder_rows(claimed, new)] * timeline.is_calendar]
+    share = max((gap.share for gap in gaps if gap.z >= least_z), default=0.0)
+    if share < least_share or not _splits(task, case):
+        return None, False
+    by = f"by {listed(case.columns)}" if case.columns else "as they stand"
+    finding = Finding(
+        kind="time_order",
+        columns=case.columns,
+        evidence={"gap": round(share, 3)},
+        message=f"The rows are in time order {by}. Random folds learn from the future, and so "
+        "flatter the score for later rows.",
+        action="Later rows get a score of their own. If none will be later, pass --time none.",
+    )
+    return Dependence(case, share, finding), timeline.is_calendar
+
+
+def _of_harder_rows(claimed: np.ndarray, new: np.ndarray) -> Gap:
+    """Random folds also flatter where the latest rows are simply harder, as when sales grow."""
+    is_late = np.isfinite(new[:, 0])
+    early, late = errors_of(claimed[~is_late]), errors_of(claimed[is_late])
+    error = np.sqrt(early.var() / len(early) + late.var() / len(late))
+    more = late.mean() - errors_of(claimed).mean()
+    # Stricter by one standard error, as this is the second look at the same rows.
+    z = (late.mean() - early.mean()) / (error or np.inf) - 1
+    return Gap(float(more / (late.mean() or np.inf)), float(z), 0.0)
+
+
+def _turnover(task: Task, entities: Case, order: Case) -> float:
+    """The share of the latest rows whose entity is new by then."""
+    by_time = np.argsort(time_ranks(values_of(task, order.columns)), kind="stable")
+    numbers = entity_numbers(values_of(task, entities.columns))[by_time]
+    early, late = np.split(numbers, [int(_LATER_PERIODS[-1][0] * task.rows)])
+    # The entity that the cut goes through does not count as an old one.
+    return float((~np.isin(late, early) | (late == early[-1])).mean())
+
+
+def _splits(task: Task, case: Case) -> bool:
+    """Whether there are folds for `case` on which the metric is defined."""
+    try:
+        folds = split(task_for(task, case), folds=1, seed=0).folds
+    except PipeloreError:
+        return False
+    return bool(np.ptp(task.truth.y[folds[0].validation]) > 0)
