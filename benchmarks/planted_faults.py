@@ -27,8 +27,8 @@ from pipelore.tables.folds import split
 from pipelore.tables.task import Task, TaskOptions, read_task
 
 FEWEST_ROWS, MOST_ROWS = 300, 5_000
-WELL_LEARNABLE = 0.9  # accuracy before any label is flipped
-FLIPPED = 0.1
+WELL_LEARNABLE = 0.9  # accuracy or R², before any target is changed
+FLIPPED, MISTYPED = 0.1, 0.02
 
 Random = np.random.Generator
 Result = tuple[str, float]
@@ -140,7 +140,10 @@ def with_flipped_labels(task: Task, random: Random) -> Iterator[Result]:
     if not 0 < classes <= 10 or np.bincount(y).max() > 0.8 * task.rows:
         return
     rows, prediction = out_of_fold(task)
-    if (prediction.argmax(axis=1) == y[rows]).mean() < WELL_LEARNABLE:
+    is_noisy = (prediction.argmax(axis=1) == y[rows]).mean() < WELL_LEARNABLE
+    alarm = bool(label_errors(task, rows, prediction))
+    yield f"False alarm: label errors, {'noisy' if is_noisy else 'well learnable'} classes", alarm
+    if is_noisy:
         return
     is_flipped = random.random(task.rows) < FLIPPED
     wrong = np.where(is_flipped, (y + random.integers(1, classes, task.rows)) % classes, y)
@@ -154,6 +157,18 @@ def with_flipped_labels(task: Task, random: Random) -> Iterator[Result]:
             yield "Flipped labels: flipped rows that were listed", listed[is_flipped].mean()
 
 
+def with_mistyped_values(task: Task, random: Random) -> Iterator[Result]:
+    """A decimal point that has slipped by one place."""
+    if task.classes:
+        return
+    y, (rows, prediction) = task.truth.y, out_of_fold(task)
+    yield "False alarm: label errors, values", bool(label_errors(task, rows, prediction))
+    if 1 - np.mean((y[rows] - prediction) ** 2) / y.var() >= WELL_LEARNABLE:
+        wrong = np.where(random.random(task.rows) < MISTYPED, 10 * y, y)
+        faulty = replace(task, truth=replace(task.truth, y=wrong))
+        yield "Mistyped values: reported", bool(label_errors(faulty, *out_of_fold(faulty)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds tasks.csv and tables/")
@@ -165,7 +180,7 @@ def main() -> None:
         if not ledger.has(task=task.name):
             results = {
                 measure: round(float(value), 4)
-                for plant in (with_leaks, with_drift, with_flipped_labels)
+                for plant in (with_leaks, with_drift, with_flipped_labels, with_mistyped_values)
                 for measure, value in plant(task, np.random.default_rng(int(task.id, 16)))
             }
             ledger.add(task=task.name, **results)

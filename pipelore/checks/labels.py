@@ -3,6 +3,7 @@
 import numpy as np
 
 from pipelore.checks.findings import MOST_ROWS_LISTED, Finding
+from pipelore.tables.metrics import Truth
 from pipelore.tables.task import Task
 
 _FEWEST_ROWS = 50
@@ -10,13 +11,26 @@ _LEAST_SKILL = 0.3  # below this, a surprising label says more of the model than
 _MOST_LIKELY_GIVEN, _LEAST_LIKELY_OTHER = 0.2, 0.7
 _TYPICAL_ERRORS, _SPREADS = 8.0, 1.5
 _LEAST_SHARE = 0.005
+# On a noisy task, the error rate of the more confident half of the rows stays below this share of
+# the overall rate. The share grows with that rate, as then no row is far from a boundary.
+_SHARE_WITHOUT_NOISE, _SHARE_PER_ERROR_RATE = 0.1, 1.6
+_FEWEST_CONFIDENT_ERRORS = 3
+_WIDEST_NATURAL_SPACING = 3.0
 
 
 def label_errors(task: Task, rows: np.ndarray, prediction: np.ndarray) -> Finding | None:
     """`prediction` is out of fold for these `rows` of the task."""
-    doubt = doubts_of(task.truth.y[rows], prediction)
+    truth = task.truth[rows]
+    doubt = doubts_of(truth.y, prediction)
     suspects = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt)]
     if len(suspects) < max(2, _LEAST_SHARE * len(rows)):
+        return None
+    # Every noisy task has surprising rows. They are reported only if noise does not explain them.
+    if not (
+        _errs_where_confident(truth, prediction)
+        if task.classes
+        else _stand_apart(truth.y - prediction, len(suspects))
+    ):
         return None
     numbers = task.row_numbers[rows[suspects]].tolist()
     return Finding(
@@ -25,8 +39,8 @@ def label_errors(task: Task, rows: np.ndarray, prediction: np.ndarray) -> Findin
         rows=tuple(numbers[:MOST_ROWS_LISTED]),
         evidence={"suspects": len(suspects), "share": round(len(suspects) / len(rows), 4)},
         message=f"In {len(suspects):,} of {len(rows):,} validated rows, {task.target!r} is far "
-        f"from what a model that never saw them expects, above all in rows "
-        f"{', '.join(map(str, numbers[:5]))}.",
+        f"from what a model that never saw them expects, beyond the task's own noise, above all "
+        f"in rows {', '.join(map(str, numbers[:5]))}.",
         action="Check them: some may be mistakes. They were scored as they are.",
     )
 
@@ -36,6 +50,31 @@ def doubts_of(y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     if len(y) < _FEWEST_ROWS or _skill(y, prediction) < _LEAST_SKILL:
         return np.zeros(len(y))
     return (_doubt_of_values if prediction.ndim == 1 else _doubt_of_classes)(y, prediction)
+
+
+def _errs_where_confident(truth: Truth, probabilities: np.ndarray) -> bool:
+    """Noise causes errors near the boundary between classes, and wrong labels everywhere."""
+    weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
+    order = np.argsort(-probabilities.max(axis=1), kind="stable")
+    is_wrong = probabilities.argmax(axis=1) != truth.y
+    confident = order[np.cumsum(weights[order]) <= weights.sum() / 2]
+    if (errors := is_wrong[confident].sum()) < _FEWEST_CONFIDENT_ERRORS:
+        return False
+    # Half a standard error is taken off, so that a few rows do not decide.
+    rate = truth[confident].mean(is_wrong[confident]) * (1 - 0.5 / np.sqrt(errors))
+    overall = truth.mean(is_wrong)
+    return bool(rate > overall * (_SHARE_WITHOUT_NOISE + _SHARE_PER_ERROR_RATE * overall))
+
+
+def _stand_apart(errors: np.ndarray, count: int) -> bool:
+    """Whether a gap parts some of the `count` largest errors from the rest.
+
+    A long tail has none: in a Pareto tail, k times the log ratio of the k-th largest to the next
+    is exponential, with a mean below one.
+    """
+    largest = np.sort(_off_centre(errors))[::-1][: count + 1]
+    spacings = -np.diff(np.log(np.maximum(largest, 1e-9 * largest[0])))
+    return bool((np.arange(1, len(largest)) * spacings).max() > _WIDEST_NATURAL_SPACING)
 
 
 def _skill(y: np.ndarray, prediction: np.ndarray) -> float:

@@ -4,10 +4,12 @@ import shlex
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
+from pipelore.tables.folds import units_of
 
 _FEWEST_ROWS = 30
 _MOST_BINS, _FEWEST_PER_BIN = 100, 4
@@ -17,6 +19,7 @@ _CERTAIN = 0.001  # a share of the target's variance that is left unexplained, a
 _NEARLY_EXACT, _TIMES_THE_NEXT = 0.02, 3.0
 _STRONG, _WEAK = 0.06, 0.5
 _FEWEST_GAPS = 8
+_IN_ORDER = 0.98  # of the steps from row to row
 
 
 def leaks(sample: Sample) -> Iterator[Finding]:
@@ -29,10 +32,21 @@ def leaks(sample: Sample) -> Iterator[Finding]:
         yield _finding(names[place], f"{seen}: they agree by {agreement:.0%}.", agreement=agreement)
     for place, alone, next_best in _by_values(sample):
         # A target may follow a trend closely, but a row's time is known beforehand.
-        if place not in by_gaps and names[place] != sample.task.time:
+        if place not in by_gaps and not _tells_the_time(sample, place):
             others = f", and no other column over {next_best:.0%}" if next_best < 0.9 else ""
             seen = f"{names[place]!r} gives {target!r} away: alone it explains {alone:.1%} of it"
             yield _finding(names[place], f"{seen}{others}.", explained=alone, next_best=next_best)
+
+
+def _tells_the_time(sample: Sample, place: int) -> bool:
+    """Whether it is the time, or a date or a count of periods by which the rows are ordered."""
+    task, values = sample.task, sample.matrix[:, place]
+    column, steps = task.columns[place], np.diff(values[~np.isnan(values)])
+    if column.name == task.time:
+        return True
+    if column.kind == "date":
+        return max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _IN_ORDER
+    return task.times is not None and bool(np.isin(steps, (0, 1)).all()) and steps.sum() > 1
 
 
 def _finding(name: str, message: str, **evidence: float) -> Finding:
@@ -48,8 +62,10 @@ def _finding(name: str, message: str, **evidence: float) -> Finding:
 
 def _by_values(sample: Sample) -> Iterator[tuple[int, float, float]]:
     """A leak stands far above the other columns. Where many are strong, the task is just easy."""
+    groups = sample.task.groups
+    units = units_of(sample.features, None if groups is None else groups[sample.rows])
     columns = zip(sample.matrix.T, sample.is_label, strict=True)
-    left, but_for_misfits = np.array([_unexplained(*column, sample) for column in columns]).T
+    left, but_for_misfits = np.array([_unexplained(*column, sample, units) for column in columns]).T
     order = np.argsort(but_for_misfits, kind="stable")
     leaking = set(np.flatnonzero(left < _CERTAIN))
     for count in range(1, min(_MOST_LEAKS + 1, len(order))):
@@ -64,9 +80,11 @@ def _by_values(sample: Sample) -> Iterator[tuple[int, float, float]]:
         yield int(place), 1 - float(left[place]), float(next_best)
 
 
-def _unexplained(values: np.ndarray, is_label: bool, sample: Sample) -> tuple[float, float]:
+def _unexplained(
+    values: np.ndarray, is_label: bool, sample: Sample, units: np.ndarray | None
+) -> tuple[float, float]:
     """The share of the target's variance that a column leaves, with and without its worst rows."""
-    errors, guessed = _errors(_bins(values, is_label), sample)
+    errors, guessed = _errors(_bins(values, is_label, units), sample, units)
     # Each class may have its share of misfits, or a rare one could be written off whole.
     strata = sample.y if sample.task.classes else np.zeros(len(errors), int)
     sizes = np.bincount(strata)
@@ -87,29 +105,47 @@ def _off_a_line(values: np.ndarray, y: np.ndarray) -> float:
     return 1 - float(np.corrcoef(filled / np.ptp(filled), y / np.ptp(y))[0, 1]) ** 2
 
 
-def _bins(values: np.ndarray, is_label: bool) -> np.ndarray:
+def _bins(values: np.ndarray, is_label: bool, units: np.ndarray | None) -> np.ndarray:
     """Equal values share a bin, and missing ones have their own."""
     levels, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     if is_label:
         return codes
-    size = max(_FEWEST_PER_BIN, len(values) / _MOST_BINS)
+    repeats = 1.0 if units is None else len(values) / (_pairs(codes, units).max() + 1)
+    size = max(_FEWEST_PER_BIN * repeats, len(values) / _MOST_BINS)
     middles = (np.cumsum(counts) - counts / 2) // size + 1
     return np.where(np.isnan(levels), 0, middles).astype(int)[codes]
 
 
-def _errors(bins: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's squared error by the mean of the others in its bin, and by the overall mean."""
-    y, sizes = sample.y, np.bincount(bins)[bins]
-    others = np.maximum(sizes - 1, 1)
+def _errors(
+    bins: np.ndarray, sample: Sample, units: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's squared error by the mean of the others in its bin, and by the overall mean.
+
+    Rows of its own unit are left out too, or any column that tells units apart would seem to leak.
+    """
+    y, related = sample.y, np.arange(len(bins)) if units is None else _pairs(bins, units)
+    sizes = _totals(bins) - _totals(related)
+    others = np.maximum(sizes, 1)
     if sample.task.classes:
-        cells = bins * (y.max() + 1) + y
-        own, shares = np.bincount(cells)[cells], np.bincount(y) / len(y)
-        squares = np.bincount(bins, own)[bins] - 2 * own + 1
-        errors = 1 - 2 * (own - 1) / others + squares / others**2
+        alike, own = (_totals(each * (y.max() + 1) + y) for each in (bins, related))
+        squares = _totals(bins, alike) - 2 * _totals(related, alike) + _totals(related, own)
+        errors = 1 - 2 * (alike - own) / others + squares / others**2
+        shares = np.bincount(y) / len(y)
         guessed = 1 - 2 * shares[y] + shares @ shares
     else:
-        errors, guessed = ((np.bincount(bins, y)[bins] - y) / others - y) ** 2, (y - y.mean()) ** 2
-    return np.where(sizes > 1, errors, guessed), guessed
+        errors = ((_totals(bins, y) - _totals(related, y)) / others - y) ** 2
+        guessed = (y - y.mean()) ** 2
+    return np.where(sizes > 0, errors, guessed), guessed
+
+
+def _totals(keys: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+    """For each row, the count of the rows with its key, or the sum of their `values`."""
+    return np.bincount(keys, values)[keys]
+
+
+def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A number for each pair that occurs."""
+    return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
 def _by_gaps(sample: Sample) -> Iterator[tuple[int, float]]:

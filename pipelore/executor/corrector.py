@@ -16,6 +16,7 @@ from pipelore.tables.metrics import DEFAULT_METRICS, Metric
 
 # The training loss, as a share of the validation loss.
 _OVERFIT_BELOW, _UNDERFIT_ABOVE = 0.5, 0.85
+_NEARLY_PERFECT = 0.98  # a ROC AUC or R²
 # Every correction starts as if it had helped once and failed to twice.
 _HEAD_START = {True: 1, False: 2}
 
@@ -25,19 +26,25 @@ class Corrector:
         """`tally` is how often each correction has helped, and how often not."""
         self._default, self._metric = DEFAULT_METRICS[problem], metric
         self._tally = tally
-        self._losses_to_beat: dict[str, float] = {}
+        self._earlier: dict[str, list[Outcome]] = {}
         self._reviewed: dict[str, Outcome] = {}
         self._corrections: dict[str, list[Proposal]] = {}
 
     def expect(self, id: str, so_far: Iterable[Outcome]) -> None:
         """A trial is held against those before its start, whichever others finish before it."""
-        losses = (_first_fold_loss(outcome, self._default) for outcome in so_far)
-        self._losses_to_beat[id] = min(losses, default=math.inf)
+        self._earlier[id] = list(so_far)
 
     def review(self, trial: Trial, proposal: Proposal) -> Trial:
         """`trial` with its diagnosis and, if it was a correction, whether it helped."""
         id, helped = trial.pipeline.id, None
-        diagnosis = diagnose(trial, self._default, self._losses_to_beat[id])
+        # One fold can put the leader behind, and so can a metric that the run is not judged by.
+        ahead = (
+            each
+            for each in self._earlier[id]
+            if each.status == "complete" and _is_better(each, trial.outcome, self._metric)
+        )
+        to_beat = min((_first_fold_loss(each, self._default) for each in ahead), default=math.inf)
+        diagnosis = diagnose(trial, self._default, to_beat)
         if proposal.corrects and proposal.correction:
             helped = _is_better(trial.outcome, self._reviewed[proposal.corrects], self._metric)
             self._tally[proposal.correction, helped] += 1
@@ -65,7 +72,8 @@ class Corrector:
 
 
 def diagnose(trial: Trial, metric: Metric, loss_to_beat: float) -> Diagnosis | None:
-    """`metric` is that of the training loss, and `loss_to_beat` the lowest on the first fold."""
+    """`metric` is that of the training loss, and `loss_to_beat` the lowest on the first fold
+    among the trials that are ahead of this one."""
     outcome = trial.outcome
     if outcome.status in ("timeout", "out_of_memory"):
         return outcome.status
@@ -80,7 +88,14 @@ def diagnose(trial: Trial, metric: Metric, loss_to_beat: float) -> Diagnosis | N
     # A gap alone is no fault: it counts only once another pipeline has shown that more is possible.
     if validated > loss_to_beat and trained < _OVERFIT_BELOW * validated:
         return "overfit"
-    return "underfit" if trained > max(loss_to_beat, _UNDERFIT_ABOVE * validated) else None
+    is_behind = min(trained, validated) > loss_to_beat and not _is_nearly_perfect(outcome)
+    return "underfit" if is_behind and trained > _UNDERFIT_ABOVE * validated else None
+
+
+def _is_nearly_perfect(outcome: Outcome) -> bool:
+    """Then the ratio of two losses is large by a row or two."""
+    scores = (outcome.scores.get(name, (None,))[0] for name in ("roc_auc", "r2"))
+    return any(score is not None and score >= _NEARLY_PERFECT for score in scores)
 
 
 def _first_fold_loss(outcome: Outcome, metric: Metric) -> float:

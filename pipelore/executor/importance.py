@@ -49,9 +49,10 @@ def importance(
         return None
     wanted = min(wanted, max(_FEWEST_ROWS, _MOST_CELLS // (len(columns) * len(task.columns))))
     random = np.random.RandomState(0)
-    scored = random.permutation(members[0][0].lead.splits.folds[-1].validation)[:wanted]
+    scored, weights = _scored(task, members[0][0].lead.splits.folds[-1].validation, wanted, random)
     rows = np.tile(scored, wanted // len(scored))
-    frame = _shuffled(task.features, rows, random.randint(task.rows, size=len(rows)), columns)
+    chances = None if task.truth.weights is None else task.truth.weights / task.truth.weights.sum()
+    frame = _shuffled(task.features, rows, random.choice(task.rows, len(rows), p=chances), columns)
 
     weight, blended = sum(share for _, share in members), np.zeros(1)
     # These pipelines have been scored, which says more than their libraries' warnings.
@@ -60,16 +61,29 @@ def importance(
             pipeline = pickle.loads(entry.lead.files[-1].read_bytes())
             blended = blended + predict_with(pipeline, frame, len(task.classes)) * share / weight
     truth = task.truth[np.tile(rows, len(columns) + 1)]
-    losses = row_losses(blended, truth, task.metric) * (
-        1 if truth.weights is None else truth.weights
-    )
-    usual, *shuffled = losses.reshape(len(columns) + 1, -1, len(scored)).mean(axis=1)
+    losses = row_losses(blended, truth, task.metric).reshape(len(columns) + 1, -1, len(scored))
+    losses = losses * weights
+    usual, *shuffled = losses.mean(axis=1)
     rises = (shuffled - usual) / max(usual.mean(), 1e-6 * losses.mean(), 1e-300)
     effects = [
         Effect(task.columns[place].name, rise.mean(), 2 * rise.std() / math.sqrt(len(rise)))
         for place, rise in zip(columns, rises, strict=True)
     ]
     return Importance(sorted(effects, key=lambda each: -each.rise), len(scored), weight)
+
+
+def _scored(
+    task: Task, rows: np.ndarray, count: int, random: np.random.RandomState
+) -> tuple[np.ndarray, np.ndarray]:
+    """At most `count` of `rows`, as many of each class as possible, and weights that undo that."""
+    rows = random.permutation(rows)
+    weights = np.ones(len(rows)) if task.truth.weights is None else task.truth.weights[rows]
+    classes = task.truth.y[rows] if task.classes else np.zeros(len(rows), int)
+    kept = np.argsort(pd.Series(classes).groupby(classes).cumcount().to_numpy(), kind="stable")[
+        :count
+    ]
+    own = classes[kept]
+    return rows[kept], weights[kept] * np.bincount(classes)[own] / np.bincount(own)[own]
 
 
 def _affordable(

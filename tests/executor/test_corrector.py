@@ -2,6 +2,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from msgspec import structs
 
 from pipelore.executor.corrector import Corrector, diagnose
 from pipelore.executor.proposal import Proposal
@@ -56,3 +57,19 @@ def test_whether_it_helped_is_noted_and_only_a_help_is_corrected_again(error, he
         helped,
     )
     assert any(corrector.proposals(best.pipeline.id, 1.0)) == helped
+
+
+@pytest.mark.parametrize(
+    ("scores", "diagnosis"),
+    [
+        ({"rmse": (2.0, 2.0, 2.0), "r2": (0.6,)}, "underfit"),
+        ({"rmse": (1.2, 0.5, 0.5), "r2": (0.6,)}, None),  # it leads, though not on the first fold
+        ({"rmse": (2.0, 2.0, 2.0), "r2": (0.995,)}, None),
+    ],
+)
+def test_neither_the_leader_nor_a_nearly_perfect_trial_is_underfit(scores, diagnosis):
+    corrector = Corrector("regression", TASK.metric, Counter())
+    corrector.expect(REFERENCE.id, [trial_of(REFERENCE, 1.0).outcome])
+    trial = trial_of(REFERENCE, 2.0, training_loss=1.9)
+    trial = replace(trial, outcome=structs.replace(trial.outcome, scores=scores))
+    assert corrector.review(trial, Proposal(REFERENCE)).outcome.diagnosis == diagnosis
