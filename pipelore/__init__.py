@@ -1,5 +1,6 @@
 """AutoML with a memory. These names are the whole Python interface; the modules are private."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from pipelore.pipelines.operators import operator
     from pipelore.recommending import recommend
     from pipelore.recording import Recorded, record_pipeline, record_search, record_study
+
+# onnxruntime writes a device id and queues an event as it is imported, unless this is set by then.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Evidence",

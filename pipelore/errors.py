@@ -26,6 +26,17 @@ class GraphError(PipeloreError):
     """Trouble with the graph's storage, and not with what was asked of it."""
 
 
+class LockedError(GraphError):
+    """Another writer keeps the graph locked."""
+
+    def __init__(self, location: str) -> None:
+        super().__init__(location)
+        self.location = location
+
+    def __str__(self) -> str:
+        return f"Another program keeps the graph at {self.location} locked."
+
+
 def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
     """An error that suggests the nearest of `choices`, or lists them if none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -26,7 +26,7 @@ from pipelore.executor.pool import WorkerPool
 from pipelore.executor.run import execute
 from pipelore.explaining.papers import papers_of
 from pipelore.metalearn.candidates import Restrictions
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.opening import open_graph_for_run
 from pipelore.tables.names import clean_names
 from pipelore.tables.protocol import checked_seed
 from pipelore.tables.spelling import as_labels, as_text
@@ -103,7 +103,10 @@ class _Estimator(BaseEstimator):
         )
         features = _as_frame(X, fewest_rows=2)
         plan = plan_run(self._task(features, y, sample_weight, **given), options)
-        with WorkerPool(self.n_jobs) as pool, open_graph(self.graph, starter=self.starter) as store:
+        with (
+            WorkerPool(self.n_jobs) as pool,
+            open_graph_for_run(self.graph, plan.budget, starter=self.starter) as store,
+        ):
             result = execute(plan, store, pool, started)
         grave = [str(each) for each in result.findings if each.kind in _KINDS_TO_WARN_OF]
         doubts = () if result.assessment.beats_a_constant else result.record.verdicts[:1]

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from pipelore.errors import GraphError, PipeloreError, TooLargeError
+from pipelore.errors import GraphError, LockedError, PipeloreError, TooLargeError
 
 _CODES = {
     400: "bad_request",
@@ -60,7 +60,7 @@ def error_response(status: int, message: str, headers: Any = None) -> JSONRespon
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(PipeloreError)
     async def of_pipelore(request: Request, error: PipeloreError) -> JSONResponse:
-        status = {TooLargeError: 413, GraphError: 503}.get(type(error), 422)
+        status = {TooLargeError: 413, GraphError: 503, LockedError: 503}.get(type(error), 422)
         return error_response(status, str(error))
 
     @app.exception_handler(HTTPException)

@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from pipelore.api.logs import fault_of
 from pipelore.errors import PipeloreError
 from pipelore.executor.orphans import exit_with
 from pipelore.kg.location import open_store
-from pipelore.kg.outbox import deliver_waiting
 from pipelore.tables.limits import TableLimits, limited_to
 
 
@@ -32,14 +32,14 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
     started = time.monotonic()
     from pipelore.executor.pool import WorkerPool
 
-    with WorkerPool() as pool, open_store(request.graph) as store:
-        deliver_waiting(store)
+    with WorkerPool() as pool:
         from pipelore import documents
         from pipelore.api.forms import RunFields
         from pipelore.executor.folder import save_model
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
         from pipelore.explaining.papers import papers_of
+        from pipelore.metalearn.opening import open_graph_for_run
         from pipelore.tables.task import read_task
 
         fields = RunFields(**request.fields)
@@ -59,14 +59,16 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
                 **judged,
             },
         )
-        result = execute(
-            plan,
-            store,
-            pool,
-            started,
-            lambda _, row: folder.tell("trial", asdict(row)),
-            lambda leak: folder.tell("finding", asdict(leak)),
-        )
+        # The server has filled the graph, if it is to have the starter.
+        with open_graph_for_run(request.graph, plan.budget, starter=False) as store:
+            result = execute(
+                plan,
+                store,
+                pool,
+                started,
+                lambda _, row: folder.tell("trial", asdict(row)),
+                lambda leak: folder.tell("finding", asdict(leak)),
+            )
     save_model(result.model, folder.model, papers_of(result))
     return asdict(documents.of_run(result))
 
@@ -88,14 +90,15 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
             told = percent
             folder.tell("progress", {"share": percent / 100})
 
+    open_graph = partial(open_store, request.graph, writes=not fields.dry_run)
     with ExitStack() as stack:
         if fields.format == "tasks":
             solving = fields.model_dump(include={"budget", "seed", "dry_run"})
-            opened = open_solver(lambda: open_store(request.graph), source.name, **solving)
+            opened = open_solver(open_graph, source.name, **solving)
             solver = stack.enter_context(opened)
             store = solver.store
         else:
-            solver, store = None, stack.enter_context(open_store(request.graph))
+            solver, store = None, stack.enter_context(open_graph())
         report = ingest(
             source,
             store,

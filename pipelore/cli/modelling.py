@@ -12,6 +12,7 @@ import click
 from pipelore.cli.options import (
     PATH,
     common_options,
+    graph_for_run,
     graph_from,
     options_from,
     sheet_option,
@@ -116,7 +117,7 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         from pipelore.explaining.papers import papers_of
 
         plan = plan_run(task, options)
-        with graph_from(given) as store:
+        with graph_for_run(given, plan.budget) as store:
             result = execute(
                 plan,
                 store,

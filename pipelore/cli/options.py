@@ -1,5 +1,6 @@
 """Options that several commands share, and what they turn into."""
 
+import os
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -19,7 +20,19 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = TypeVar("Options", bound="DataclassInstance")
 
-PATH = click.Path(path_type=Path, readable=False)
+_FILLING = "Loading the starter knowledge"
+
+
+class _UserPath(click.Path):
+    """Expands `~`, which a shell leaves alone in quotes, after `=` and on Windows."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if "\0" in str(value):
+            self.fail("A path cannot hold a null character.", param, ctx)
+        return super().convert(os.path.expanduser(value), param, ctx)
+
+
+PATH = _UserPath(path_type=Path, readable=False)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -99,7 +112,19 @@ def task_from(given: dict[str, Any]) -> "Task":
 
 
 def graph_from(given: dict[str, Any]) -> "Store":
-    from pipelore.metalearn.opening import open_graph
+    """With --dry-run, nothing is created or written."""
+    from pipelore.metalearn.opening import open_graph, open_graph_to_read
 
-    with progress_bar("Loading the starter knowledge") as on_progress:
-        return open_graph(given["graph"], starter=not given["no_starter"], on_progress=on_progress)
+    location, starter = given["graph"], not given["no_starter"]
+    if given.get("dry_run"):
+        return open_graph_to_read(location, starter=starter)
+    with progress_bar(_FILLING) as on_progress:
+        return open_graph(location, starter=starter, on_progress=on_progress)
+
+
+def graph_for_run(given: dict[str, Any], budget: float | None) -> "Store":
+    from pipelore.metalearn.opening import open_graph_for_run
+
+    location, starter = given["graph"], not given["no_starter"]
+    with progress_bar(_FILLING) as on_progress:
+        return open_graph_for_run(location, budget, starter=starter, on_progress=on_progress)

@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from neo4j import GraphDatabase, ManagedTransaction, Session, exceptions
+from neo4j import GraphDatabase, ManagedTransaction, Session, exceptions, unit_of_work
 
-from pipelore.errors import GraphError
+from pipelore.errors import GraphError, LockedError
 from pipelore.kg.neo4j_transaction import SCHEMA, Neo4jTransaction
 from pipelore.kg.transaction import Transaction
-from pipelore.kg.transactional_store import T, TransactionalStore
+from pipelore.kg.transactional_store import NoGraphError, T, TransactionalStore
 
 _CONNECT_SECONDS = 5
 _RETRY_SECONDS = 30  # long enough to outlast a server's restart
+_WRITE_SECONDS, _READ_SECONDS = 120, 600  # the server ends a transaction that takes longer
+_BRIEF_LOCK_SECONDS = 0.5
+_BRIEF_WRITE_SECONDS = 20
 
 # The driver warns of each failure and retry, which Python would print for want of any handler.
 # An application that sets up logging still receives them.
@@ -24,7 +27,13 @@ class Neo4jStore(TransactionalStore):
     """A graph in one database of a server. A path in `uri` names it and overrides `database`."""
 
     def __init__(
-        self, uri: str, *, username: str, password: str | None, database: str | None = None
+        self,
+        uri: str,
+        *,
+        username: str,
+        password: str | None,
+        database: str | None = None,
+        creates: bool = True,
     ) -> None:
         server, named, query = _split(uri)
         self._database = named or database
@@ -40,7 +49,7 @@ class Neo4jStore(TransactionalStore):
                 telemetry_disabled=True,
             )
             try:
-                self._set_up()
+                self._set_up(creates)
             except BaseException:
                 self._driver.close()
                 raise
@@ -50,11 +59,11 @@ class Neo4jStore(TransactionalStore):
 
     @contextmanager
     def without_retries(self) -> Iterator[None]:
-        self._retry_seconds = 0
+        usual, self._retry_seconds = self._retry_seconds, 0
         try:
             yield
         finally:
-            self._retry_seconds = _RETRY_SECONDS
+            self._retry_seconds = usual
 
     def _transact(self, work: Callable[[Transaction], T], *, writes: bool) -> T:
         def attempt(managed: ManagedTransaction) -> T:
@@ -64,7 +73,15 @@ class Neo4jStore(TransactionalStore):
             return work(graph)
 
         with self._plain_errors(), self._session() as session:
-            return session.execute_write(attempt) if writes else session.execute_read(attempt)
+            if not writes:
+                return session.execute_read(_timed(attempt, _READ_SECONDS))
+            if self._retry_seconds:
+                return session.execute_write(_timed(attempt))
+            # A time-out cannot tell waiting from working, so the lock is first tried alone.
+            session.execute_write(
+                _timed(lambda tx: Neo4jTransaction(tx).lock(), _BRIEF_LOCK_SECONDS)
+            )
+            return session.execute_write(_timed(attempt, _BRIEF_WRITE_SECONDS))
 
     def _session(self) -> Session:
         return self._driver.session(
@@ -74,24 +91,28 @@ class Neo4jStore(TransactionalStore):
             bookmark_manager=self._driver.execute_query_bookmark_manager,
         )
 
-    def _set_up(self) -> None:
+    def _set_up(self, creates: bool) -> None:
         with self._session() as session:
             # A managed transaction would go on retrying a wrong address for _RETRY_SECONDS.
             session.run("RETURN 1").consume()
-            version = session.execute_read(lambda tx: Neo4jTransaction(tx).schema_version())
+            version = session.execute_read(_timed(lambda tx: Neo4jTransaction(tx).schema_version()))
             if version is not None:
                 self._check_version(version)
                 return
+            if not creates:
+                raise NoGraphError(self.location)
             # The Graph node comes last: it vouches for the constraint, which keeps it single.
             for statement in SCHEMA:
                 _create_rule(session, statement)
-            session.execute_write(lambda tx: Neo4jTransaction(tx).create_graph())
+            session.execute_write(_timed(lambda tx: Neo4jTransaction(tx).create_graph()))
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
         try:
             yield
         except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            if ".LockClientStopped" in str(getattr(error, "code", "")):
+                raise LockedError(self.location) from error
             raise GraphError(self._explain(error)) from error
 
     def _explain(self, error: exceptions.Neo4jError | exceptions.DriverError) -> str:
@@ -120,6 +141,12 @@ class Neo4jStore(TransactionalStore):
         return f"Neo4j at {self.location} refused a request: {error.message}"
 
 
+def _timed(
+    work: Callable[[ManagedTransaction], T], seconds: float = _WRITE_SECONDS
+) -> Callable[[ManagedTransaction], T]:
+    return unit_of_work(timeout=seconds)(work)
+
+
 def _split(uri: str) -> tuple[str, str, str]:
     """The server, the database and the routing options. Errors never quote what may be secret."""
     if "@" in uri:
@@ -139,7 +166,7 @@ def _split(uri: str) -> tuple[str, str, str]:
 
 def _create_rule(session: Session, statement: str) -> None:
     try:
-        session.execute_write(lambda tx: tx.run(statement).consume())
+        session.execute_write(_timed(lambda tx: tx.run(statement).consume()))
     except exceptions.ClientError as error:
         # IF NOT EXISTS does not cover another process that creates the rule at the same moment.
         if error.code != "Neo.ClientError.Schema.EquivalentSchemaRuleAlreadyExists":

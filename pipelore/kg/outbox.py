@@ -45,7 +45,7 @@ class Parcel(Struct, frozen=True):
 
 
 class Outbox:
-    """One run's way to its graph. It never waits for a graph that is down, and never raises."""
+    """A run's way to its graph. It never waits for one that is down or locked, or raises."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -100,10 +100,13 @@ def deliver_waiting(store: Store) -> bool:
     """Write what earlier runs left, oldest first. What cannot be written yet goes on waiting."""
     has_written = False
     for file in sorted(_folder_of(store).glob("*.json")):
-        with suppress(OSError, GraphError, msgspec.DecodeError):
-            msgspec.json.decode(file.read_bytes(), type=Parcel).write_to(store)
-            has_written = True
-            file.unlink()
+        try:
+            with suppress(OSError, msgspec.DecodeError):
+                msgspec.json.decode(file.read_bytes(), type=Parcel).write_to(store)
+                has_written = True
+                file.unlink()
+        except GraphError:
+            break  # each of the others would wait as long, and fail too
     return has_written
 
 

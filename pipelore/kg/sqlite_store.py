@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipelore.errors import GraphError
+from pipelore.errors import GraphError, LockedError
 from pipelore.kg.sqlite_transaction import SqliteTransaction
 from pipelore.kg.store import SCHEMA_VERSION
 from pipelore.kg.transaction import Transaction
-from pipelore.kg.transactional_store import T, TransactionalStore
+from pipelore.kg.transactional_store import NoGraphError, T, TransactionalStore
 
 _APPLICATION_ID = int.from_bytes(b"PLOR")
 _BUSY_SECONDS = 120
+_BRIEF_BUSY_SECONDS = 0.5  # enough for the write of another run
 
 _NOT_A_GRAPH = (
     "{path} is not a Pipelore graph. Choose another path, "
@@ -34,9 +35,6 @@ _MESSAGES = {
     sqlite3.SQLITE_IOERR: (
         "Cannot use the graph at {path} ({error}). Check whether its disk is full or failing."
     ),
-    sqlite3.SQLITE_BUSY: (
-        "Another program keeps the graph at {path} locked. Try again when it has finished."
-    ),
 }
 _DAMAGED = "The graph at {path} is damaged ({error}). Restore it from a backup or a snapshot."
 
@@ -44,16 +42,23 @@ _DAMAGED = "The graph at {path} is damaged ({error}). Restore it from a backup o
 class SqliteStore(TransactionalStore):
     """A graph in a file. Threads may share one store; each process opens its own."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.location = os.path.realpath(Path(path).expanduser())
+    def __init__(
+        self, path: str | os.PathLike[str], *, creates: bool = True, waits: bool = True
+    ) -> None:
+        self.location = os.path.realpath(os.path.expanduser(path))
         self._lock = threading.Lock()
         with self._plain_errors():
-            _prepare_path(Path(self.location))
+            _check_path(file := Path(self.location))
+            if not (creates or file.exists()):
+                raise NoGraphError(self.location)
+            file.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(
-                self.location, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.location, isolation_level=None, check_same_thread=False
             )
             try:
-                self._set_up()
+                self._wait_for(_BUSY_SECONDS if waits else _BRIEF_BUSY_SECONDS)
+                self._set_up(creates)
+                self._wait_for(_BUSY_SECONDS)
             except BaseException:
                 self._connection.close()
                 raise
@@ -62,19 +67,35 @@ class SqliteStore(TransactionalStore):
         with self._lock:
             self._connection.close()
 
+    @contextmanager
+    def without_retries(self) -> Iterator[None]:
+        usual = self._busy_seconds
+        self._wait_for(_BRIEF_BUSY_SECONDS)
+        try:
+            yield
+        finally:
+            self._wait_for(usual)
+
+    def _wait_for(self, seconds: float) -> None:
+        with self._lock:
+            self._busy_seconds = seconds
+            self._connection.execute(f"PRAGMA busy_timeout = {1_000 * seconds:.0f}")
+
     def _transact(self, work: Callable[[Transaction], T], *, writes: bool) -> T:
         with self._lock, self._plain_errors(), self._connection:
             # A writer locks before it reads, so that what it compares against cannot change.
             self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             return work(SqliteTransaction(self._connection))
 
-    def _set_up(self) -> None:
+    def _set_up(self, creates: bool) -> None:
         # Look before touching anything: the file may belong to another program.
         is_blank = self._is_blank()
         # FULL makes a commit survive a power cut, and not only a crash.
         self._connection.execute("PRAGMA synchronous = FULL")
         if not is_blank:
             return
+        if not creates:
+            raise NoGraphError(self.location)
         self._enter_wal_mode()
         with self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
@@ -99,7 +120,7 @@ class SqliteStore(TransactionalStore):
     def _enter_wal_mode(self) -> None:
         # Larger pages than the default waste less room on outcomes and load them faster.
         self._connection.execute("PRAGMA page_size = 16384")
-        deadline = time.monotonic() + _BUSY_SECONDS
+        deadline = time.monotonic() + self._busy_seconds
         while True:
             try:
                 self._connection.execute("PRAGMA journal_mode = WAL")
@@ -117,6 +138,8 @@ class SqliteStore(TransactionalStore):
         except sqlite3.ProgrammingError:
             raise  # such as using a closed store, which no user can put right
         except sqlite3.DatabaseError as error:
+            if _primary_code(error) == sqlite3.SQLITE_BUSY:
+                raise LockedError(self.location) from error
             message = _MESSAGES.get(_primary_code(error), _DAMAGED)
             raise GraphError(message.format(path=self.location, error=error)) from error
         except OSError as error:
@@ -124,7 +147,7 @@ class SqliteStore(TransactionalStore):
             raise GraphError(message) from error
 
 
-def _prepare_path(path: Path) -> None:
+def _check_path(path: Path) -> None:
     if path.is_dir():
         raise GraphError(
             f"{path} is a folder, but a graph is a file. Name one, such as {path / 'graph.db'}."
@@ -132,7 +155,6 @@ def _prepare_path(path: Path) -> None:
     # SQLite takes a file of one byte for an empty one, and would overwrite it.
     if path.exists() and (not path.is_file() or path.stat().st_size == 1):
         raise GraphError(_NOT_A_GRAPH.format(path=path))
-    path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _primary_code(error: sqlite3.Error) -> int:

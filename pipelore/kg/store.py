@@ -1,8 +1,8 @@
 """The contract that every store keeps. `tests/kg/test_store.py` runs it on each of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Self
 
 from pipelore.kg.records import (
@@ -125,10 +125,9 @@ class Store(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    @contextmanager
-    def without_retries(self) -> Iterator[None]:
-        """Meanwhile, a server that is down is an error at once and is not waited for."""
-        yield
+    def without_retries(self) -> AbstractContextManager[None]:
+        """Meanwhile, a server that is down or another writer's lock is hardly waited for."""
+        return nullcontext()
 
     def __enter__(self) -> Self:
         return self

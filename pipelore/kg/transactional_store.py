@@ -39,6 +39,13 @@ T = TypeVar("T")
 _TASKS_FORGOTTEN_AT_ONCE = 100
 
 
+class NoGraphError(Exception):
+    """There is no graph at `location`, and the store was told to create none."""
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+
 class TransactionalStore(Store):
     @abstractmethod
     def _transact(self, work: Callable[[Transaction], T], *, writes: bool) -> T:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pipelore.kg.families import regroup
 from pipelore.kg.starter import starter_model
+from pipelore.kg.starter.view import StarterView
 from pipelore.kg.store import Store
 from pipelore.metalearn.experience import Experience
 from pipelore.metalearn.history import History
@@ -19,6 +20,8 @@ _PAIRS_AT_ONCE = 1_000_000
 
 def derive(store: Store) -> None:
     """Bring the derived edges and the families up to date, writing only what has changed."""
+    if isinstance(store, StarterView):
+        return  # they are derived once the starter is in the graph
     regroup(store)
     memory = recall(store)
     if (suits := list(suits_in(memory))) != store.suits():

@@ -1,27 +1,89 @@
 """Open a graph as users get it: with the starter, the outcomes that waited, and derived edges."""
 
+import math
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from pipelore.errors import GraphError, LockedError
+from pipelore.kg.blank_store import BlankStore
 from pipelore.kg.location import open_store
 from pipelore.kg.outbox import deliver_waiting
-from pipelore.kg.starter import merge_starter
+from pipelore.kg.starter import lacking_files, merge_starter
+from pipelore.kg.starter.view import StarterView
 from pipelore.kg.store import Store
+from pipelore.kg.transactional_store import TransactionalStore
 from pipelore.metalearn.derived import derive
+
+Location = str | os.PathLike[str] | None
+OnProgress = Callable[[int, int], None] | None
+
+_SHARE_FOR_FILLING = 0.1
+# One starter file can take a server seconds, which a short budget cannot spare.
+_LEAST_SECONDS_FOR_FILLING = 5.0
 
 
 def open_graph(
-    location: str | os.PathLike[str] | None,
+    location: Location, *, starter: bool = True, on_progress: OnProgress = None
+) -> Store:
+    """Create or complete the graph, however long that takes."""
+    with _closed_on_error(open_store(location)) as store:
+        is_merged = merge_starter(store, wanted=starter, on_progress=on_progress)
+        if is_merged:
+            derive(store)
+        _deliver(store)
+        return store
+
+
+def open_graph_for_run(
+    location: Location,
+    budget: float | None,
     *,
     starter: bool = True,
-    on_progress: Callable[[int, int], None] | None = None,
+    on_progress: OnProgress = None,
 ) -> Store:
-    store = open_store(location)
+    """Spend little of `budget` on filling the graph, and none on waiting for another writer.
+
+    What is not filled in by then is read from the package, so the advice is the same.
+    """
+    seconds = _SHARE_FOR_FILLING * (budget or math.inf)
+    until = time.monotonic() + seconds if seconds >= _LEAST_SECONDS_FOR_FILLING else -math.inf
     try:
-        is_merged = merge_starter(store, wanted=starter, on_progress=on_progress)
-        if deliver_waiting(store) or is_merged:
+        opened = open_store(location, waits=False)
+    except LockedError as error:
+        opened = BlankStore(error.location, str(error))
+    with _closed_on_error(opened) as store:
+        with suppress(GraphError), store.without_retries():
+            is_merged = merge_starter(store, wanted=starter, on_progress=on_progress, until=until)
+            if is_merged and not lacking_files(store, wanted=starter):
+                derive(store)
+        viewed = _with_starter(store, starter)
+        _deliver(viewed)
+        return viewed
+
+
+def open_graph_to_read(location: Location, *, starter: bool = True) -> Store:
+    """The graph as `open_graph` would fill it. Nothing is created or written."""
+    with _closed_on_error(open_store(location, writes=False)) as store:
+        return _with_starter(store, starter)
+
+
+def _with_starter(store: TransactionalStore, wanted: bool) -> Store:
+    lacking = lacking_files(store, wanted=wanted)
+    return StarterView(store, lacking) if lacking else store
+
+
+def _deliver(store: Store) -> None:
+    with suppress(GraphError), store.without_retries():
+        if deliver_waiting(store):
             derive(store)
+
+
+@contextmanager
+def _closed_on_error(store: TransactionalStore) -> Iterator[TransactionalStore]:
+    try:
+        yield store
     except BaseException:
         store.close()
         raise
-    return store

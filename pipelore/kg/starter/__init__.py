@@ -4,7 +4,9 @@
 """
 
 import hashlib
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -26,31 +28,58 @@ _FORGOTTEN = "forgotten:"
 
 
 def merge_starter(
-    store: Store, *, wanted: bool = True, on_progress: Callable[[int, int], None] | None = None
+    store: Store,
+    *,
+    wanted: bool = True,
+    on_progress: Callable[[int, int], None] | None = None,
+    until: float = math.inf,
 ) -> bool:
     """Fill a new graph, or bring one that has the starter up to date, replacing no record.
 
-    A graph remembers that it began without the starter, and stays so. A fill that was interrupted
-    goes on at the next call. `on_progress` is told how many files are done, and of how many.
+    A fill that was interrupted, or had reached `until` on the clock of `time.monotonic`, goes on
+    at the next call. `on_progress` is told how many files are done, and of how many.
     Returns whether anything was loaded.
     """
-    settings = store.settings()
-    if _CHOICE not in settings:
-        choice = "kept" if wanted and not store.stats().tasks else "declined"
-        store.write(Batch(settings={_CHOICE: choice}), replace=False)
-        settings = store.settings()
-    has_starter = settings[_CHOICE] == "kept" or any(name.startswith(_DIGEST) for name in settings)
-    if not (wanted and has_starter):
-        return False
-    digests = {file: hashlib.sha256(file.read_bytes()).hexdigest()[:16] for file in starter_files()}
-    lacking = [file for file in digests if settings.get(_DIGEST + file.name) != digests[file]]
-    forgotten = {n.removeprefix(_FORGOTTEN) for n in settings if n.startswith(_FORGOTTEN)}
-    for done, file in enumerate(lacking, start=1):
-        merge_batch(store, _without(read_snapshot(file), forgotten), replace=False)
-        store.write(Batch(settings={_DIGEST + file.name: digests[file]}))
+    record_choice(store, wanted=wanted)
+    lacking = lacking_files(store, wanted=wanted)
+    batches, done = read_starter(store, lacking), 0
+    for file, digest in lacking.items():
+        if time.monotonic() >= until:
+            break
+        merge_batch(store, next(batches), replace=False)
+        store.write(Batch(settings={_DIGEST + file.name: digest}))
+        done += 1
         if on_progress:
             on_progress(done, len(lacking))
-    return bool(lacking)
+    return done > 0
+
+
+def record_choice(store: Store, *, wanted: bool) -> None:
+    """A graph remembers that it began without the starter, and stays so."""
+    if _CHOICE not in store.settings():
+        store.write(Batch(settings={_CHOICE: _first_choice(store, wanted)}), replace=False)
+
+
+def lacking_files(store: Store, *, wanted: bool) -> dict[Path, str]:
+    """The starter's files that the graph should have and has not, each with its digest."""
+    settings = store.settings()
+    choice = settings.get(_CHOICE) or _first_choice(store, wanted)
+    has_starter = choice == "kept" or any(name.startswith(_DIGEST) for name in settings)
+    if not (wanted and has_starter):
+        return {}
+    digests = {file: hashlib.sha256(file.read_bytes()).hexdigest()[:16] for file in starter_files()}
+    return {f: digest for f, digest in digests.items() if settings.get(_DIGEST + f.name) != digest}
+
+
+def read_starter(store: Store, files: Iterable[Path]) -> Iterator[Batch]:
+    """The records of each file, without the tasks that this graph has forgotten."""
+    forgotten = {n.removeprefix(_FORGOTTEN) for n in store.settings() if n.startswith(_FORGOTTEN)}
+    for file in files:
+        yield _without(read_snapshot(file), forgotten)
+
+
+def _first_choice(store: Store, wanted: bool) -> str:
+    return "kept" if wanted and not store.stats().tasks else "declined"
 
 
 def keep_out(store: Store, task: str) -> None:
