@@ -60,9 +60,13 @@ class _Estimator(BaseEstimator):
     n_jobs: int | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a model folder, which `pipelore predict` reads, with the run's report."""
+        """Write a model folder, which `pipelore predict` reads, with the run's report.
+
+        Only an untouched model of the same task is replaced. Another is moved aside and named.
+        """
         check_is_fitted(self)
-        save_model(self._model, Path(folder), self._papers)
+        if moved := save_model(self._model, Path(folder), self._papers):
+            warnings.warn(moved, stacklevel=2)
 
     @property
     def pipeline_(self) -> Pipeline:

@@ -2,13 +2,15 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelore.cli.options import PATH, common_options, graph_from
+from pipelore.cli.options import PATH, as_path, common_options, graph_from
+from pipelore.cli.outputs import graph_files, protect, tables_given, tables_of
 from pipelore.cli.terminal import note, show, show_json
 from pipelore.errors import PipeloreError
 
@@ -24,15 +26,14 @@ _NAME_WIDTH, _VALUES_WIDTH = 24, 76
 @common_options
 def runs(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """List the runs, show one, or compare two. Each is an id, its start, or a model folder."""
-    import msgspec
-
+    from pipelore.kg.run_document import run_document
     from pipelore.kg.run_facts import differences, facts_of
 
     match [_record(name, given) for name in names]:
         case []:
             _list(given, as_json)
         case [run] if as_json:
-            show_json(msgspec.to_builtins(run))
+            show_json(run_document(run, _task_name(run, given)))
         case [run]:
             show(line for name, fact in facts_of(run).items() for line in _row(name, [fact]))
             reasons = [("verdict", each) for each in run.verdicts]
@@ -66,11 +67,12 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
     with WorkerPool() as pool:
         from pipelore.executor import rerun as rerunning
-        from pipelore.executor.folder import check_destination, report_in, save_model
+        from pipelore.executor.folder import check_destination, report_in
         from pipelore.explaining.papers import papers_of_record
 
         run = _record(name, given)
-        check_destination(out)
+        protect(tables_of([run]) | tables_given(given) | graph_files(given["graph"]), out)
+        destination = check_destination(out)
         result = rerunning.rerun(
             run,
             pool,
@@ -79,8 +81,10 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
             lambda trial: note(f"Fitted {trial.pipeline.id} in {trial.outcome.seconds:.1f} s."),
         )
     if rebuilt := result.rebuilt:
-        papers = report_in(Path(name), run.id) | report_in(out, run.id)
-        save_model(rebuilt.model, out, papers | papers_of_record(rebuilt.record, rebuilt.task))
+        papers = report_in(as_path(name), run.id) | report_in(out, run.id)
+        papers |= papers_of_record(rebuilt.record, rebuilt.task)
+        if moved := destination.save(rebuilt.model, papers, replaces=not result.differences):
+            note(moved)
     if as_json:
         facts = {"run": run.id, "differences": result.differences, "libraries": result.libraries}
         show_json(facts | {"model": str(out) if rebuilt else None})
@@ -96,24 +100,34 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
 
 def _record(name: str, given: dict[str, Any]) -> "RunRecord":
-    if Path(name).is_dir():
+    if (folder := as_path(name)).is_dir():
         from pipelore.executor.folder import load_run
 
-        return load_run(Path(name))
+        return load_run(folder)
     from pipelore.kg.run_facts import find_run
 
     with graph_from(given) as store:
         return find_run(store, name)
 
 
+def _task_name(run: "RunRecord", given: dict[str, Any]) -> str:
+    """A model folder may come from elsewhere, so a graph need not know its task, or exist."""
+    from pipelore.kg.location import open_store
+
+    with suppress(PipeloreError), open_store(given["graph"], writes=False, waits=False) as store:
+        for task in store.tasks([run.task]):
+            return task.name
+    return run.task
+
+
 def _list(given: dict[str, Any], as_json: bool) -> None:
+    from pipelore.kg.run_document import run_document
+
     with graph_from(given) as store:
         found = sorted(store.runs(), key=lambda run: run.started, reverse=True)
         names = {task.id: task.name for task in store.tasks({run.task for run in found})}
     if as_json:
-        fields = "id", "task", "started", "metric", "score", "interval"
-        rows = [{f: getattr(run, f) for f in fields} | {"name": names[run.task]} for run in found]
-        show_json({"runs": rows})
+        show_json({"runs": [run_document(run, names[run.task]) for run in found]})
         return
     show([f"{'Run':<17} {'Started (UTC)':<17} {'Score':<29} Task" if found else "No runs yet."])
     for run in found:

@@ -1,12 +1,12 @@
 """The commands that read the graph as a whole."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pipelore.cli.options import PATH, common_options, graph_from
+from pipelore.cli.outputs import graph_files, protect, tables_of
 from pipelore.cli.terminal import note, show, show_json
 from pipelore.errors import PipeloreError, counted
 
@@ -42,9 +42,10 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
         raise PipeloreError("Name a file for the snapshot, or give --outcomes FILE.csv.")
     if snapshot and snapshot.suffix.lower() == ".csv":
         raise PipeloreError(f"A snapshot is no CSV file. For a table, give --outcomes {snapshot}.")
+    protect(graph_files(given["graph"]), *files)
+    protect({snapshot: "the snapshot too"} if snapshot else {}, outcomes)
     with graph_from(given) as store:
-        if outcomes and os.path.realpath(outcomes) == store.location:
-            raise PipeloreError(f"{outcomes} is the graph itself. Name another file.")
+        protect(tables_of(store.runs()), *files)
         if snapshot:
             export_graph(store, snapshot)
         if outcomes:

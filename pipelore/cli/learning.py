@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pipelore.cli.options import PATH, common_options, graph_from, seed_option
+from pipelore.cli.outputs import graph_files, protect
 from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError, require_extra
 
@@ -87,6 +88,7 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
     require_extra("train")
     if out.suffix.lower() not in _PICTURES or not out.parent.is_dir():
         raise PipeloreError(f"--out must be a {', '.join(_PICTURES)} file in an existing folder.")
+    protect(graph_files(given["graph"]), out)
     from pipelore.metalearn import evaluation
     from pipelore.metalearn.cases import read_cases
     from pipelore.metalearn.curves import draw_curves

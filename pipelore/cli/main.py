@@ -13,6 +13,7 @@ from pipelore.cli.modelling import predict, profile, recommend, run
 from pipelore.cli.serving import serve
 from pipelore.cli.terminal import note
 from pipelore.errors import PipeloreError
+from pipelore.executor.openmp import explaining_openmp
 
 MISTAKE = 2
 INTERRUPTED = 130
@@ -46,7 +47,8 @@ def main() -> None:
     # and again, is a good part of a short command's time.
     gc.set_threshold(200_000)
     try:
-        status = pipelore(prog_name="pipelore", standalone_mode=False)
+        with explaining_openmp():
+            status = pipelore(prog_name="pipelore", standalone_mode=False)
     except PipeloreError as error:
         note(f"Error: {error}", keep_lines=True)
         status = MISTAKE

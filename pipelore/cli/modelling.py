@@ -20,6 +20,7 @@ from pipelore.cli.options import (
     task_from,
     task_options,
 )
+from pipelore.cli.outputs import graph_files, model_inputs, protect, protect_data, tables_given
 from pipelore.cli.terminal import note, show, show_json
 from pipelore.errors import PipeloreError, counted
 
@@ -105,9 +106,10 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         write=not given["no_write"],
     )
     with WorkerPool() as pool:
-        from pipelore.executor.folder import check_destination, save_model
+        from pipelore.executor.folder import check_destination
 
-        check_destination(out)
+        protect(tables_given(given) | graph_files(given["graph"]), out)
+        destination = check_destination(out)
         task = task_from(given)
 
         from pipelore import documents
@@ -127,14 +129,16 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
                 lambda leak: note("\n".join(text.of_findings([leak])), keep_lines=True),
             )
     try:
-        save_model(result.model, out, papers_of(result))
+        moved = destination.save(result.model, papers_of(result))
     except PipeloreError as error:
         remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
         raise PipeloreError(f"{error}{remedy if options.write else ''}") from error
-    for line in filter(None, [*result.record.decisions, result.trouble]):
+    for line in filter(None, [*result.record.decisions, result.trouble, moved]):
         note(line)
     if as_json:
-        show_json(asdict(documents.of_run(result)) | {"model": str(out)})
+        document = documents.of_run(result)
+        notices = [*document.notices, *filter(None, [moved])]
+        show_json(asdict(document) | {"model": str(out), "notices": notices})
     else:
         show(text.of_run(result, out))
 
@@ -157,9 +161,11 @@ def predict(
     from pipelore.tables.writing import as_csv, write_csv
 
     model = load_model(folder)
-    table = table.expanduser()
-    if out and out.exists() and table.exists() and out.samefile(table):
-        raise PipeloreError(f"{out} is the table itself. Choose another --out.")
+    if out:
+        protect(
+            {table: "the table itself", **model_inputs(folder)} | graph_files(given["graph"]), out
+        )
+        protect_data(out, model)
     predicted = predict_file(model, table, sheet=given["sheet"], proba=proba, keep=given["keep"])
     for notice in (*predicted.notices, *map(str, predicted.findings)):
         note(notice)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from pipelore.cli.terminal import note, progress_bar
+from pipelore.errors import PipeloreError
 from pipelore.pairs import kinds_in
 
 if TYPE_CHECKING:
@@ -27,12 +28,19 @@ class _UserPath(click.Path):
     """Expands `~`, which a shell leaves alone in quotes, after `=` and on Windows."""
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        if "\0" in str(value):
-            self.fail("A path cannot hold a null character.", param, ctx)
-        return super().convert(os.path.expanduser(value), param, ctx)
+        return super().convert(as_path(value), param, ctx)
 
 
 PATH = _UserPath(path_type=Path, readable=False)
+
+
+def as_path(given: str | Path) -> Path:
+    """A path about which the system can be asked, though nothing need be there."""
+    try:
+        (path := Path(os.path.expanduser(given))).exists()  # noqa: PTH111
+    except OSError as error:
+        raise PipeloreError(f"Cannot use the path {given}: {error.strerror}.") from error
+    return path
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -116,7 +124,7 @@ def graph_from(given: dict[str, Any]) -> "Store":
     from pipelore.metalearn.opening import open_graph, open_graph_to_read
 
     location, starter = given["graph"], not given["no_starter"]
-    if given.get("dry_run"):
+    if click.get_current_context().params.get("dry_run"):
         return open_graph_to_read(location, starter=starter)
     with progress_bar(_FILLING) as on_progress:
         return open_graph(location, starter=starter, on_progress=on_progress)

@@ -29,6 +29,13 @@ def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
     assert job["state"] == "succeeded", job["error"]
     assert client.get(f"/v1/runs/{job['id']}").json()["score"] == job["result"]["score"] > 0.9
     assert not folder.work.exists()
+    shown = client.get(f"/v1/runs/{job['id']}").json()
+    graph = f"--no-starter --graph {tmp_path / 'own.db'} --json"
+    assert pipelore(f"runs {job['id']} {graph}").json == shown
+    assert pipelore(f"runs {folder.model} {graph}").json == shown
+    assert (
+        pipelore(f"runs {graph}").json["runs"] == client.get("/v1/runs").json()["items"] == [shown]
+    )
 
     events = events_of(client, job["id"])
     assert [name for _, name, _ in events] == ["task", "trial", "trial", "state"]

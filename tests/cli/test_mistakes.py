@@ -45,7 +45,7 @@ def test_a_mistake_gives_one_message_and_writes_nothing(
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("run customers.csv --target y --out customers.csv", "is not a saved model"),
+        ("run customers.csv --target y --out .", "is not a saved model"),
         ("run customers.csv --target y --budget -5", "above 0"),
         ("run customers.csv --target y --kind age", "is not COLUMN=KIND"),
         ("run customers.csv", "Missing option '--target'"),

@@ -31,6 +31,35 @@ def test_recommending_needs_no_torch(tmp_path):
     assert not imported & {"torch", "catboost", "xgboost", "igraph"}
 
 
+def test_no_library_litters_the_home_or_the_working_folder(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    notes = [f"call {n} about the order of {n % 7} items, said client {n * 3}" for n in range(200)]
+    customers().assign(notes=notes).to_csv(home / "table.csv", index=False)
+    script = (
+        "import pandas, pipelore; X = pandas.read_csv('table.csv'); y = X.pop('y');"
+        "pipelore.PipeloreClassifier(trials=1, only='catboost', n_jobs=1, starter=False)"
+        ".fit(X, y).predict(X); import onnxruntime, skrub"
+    )
+    own = ("XDG_", "SKB_", "ORT_")
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    clean |= {"HOME": str(home), "USERPROFILE": str(home)}
+    clean["MPLCONFIGDIR"] = str(tmp_path)  # where matplotlib is installed, it keeps a list of fonts
+    subprocess.run([sys.executable, "-c", script], cwd=home, env=clean, check=True)
+    assert [file.name for file in home.iterdir()] == ["table.csv"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs LD_LIBRARY_PATH")
+def test_without_openmp_the_message_says_how_to_install_it(tmp_path):
+    (tmp_path / "libgomp.so.1").touch()
+    customers().to_csv(tmp_path / "table.csv", index=False)
+    command = [sys.executable, "-m", "pipelore", "recommend", "table.csv", "--target", "y"]
+    broken = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    ended = subprocess.run(command, cwd=tmp_path, env=broken, capture_output=True, text=True)
+    [line] = ended.stderr.splitlines()
+    assert ended.returncode == 2
+    assert "OpenMP library, which is missing. Install it" in line
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_keeps_its_outcomes_and_leaves_no_worker(tmp_path, sent, status):

@@ -1,16 +1,18 @@
 """Read the rest of the graph: patterns, runs, model versions, nodes and counts."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 from msgspec import structs
+from pydantic import BaseModel
 
 from pipelore.api.atlas import View
 from pipelore.api.nodes import EdgeType, Neighbour, Node, NodeKind, Nodes
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.kg.records import RunRecord
+from pipelore.kg.run_document import run_document
 from pipelore.metalearn.patterns import PATTERNS
 from pipelore.metalearn.versions import VersionSummary
 
@@ -56,8 +58,9 @@ class TaskBehindSuit:
     advantage: float  # the mean regret of all its pipelines, less that of the algorithm's
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunRow:
+class RunRow(BaseModel, extra="allow"):
+    """A run's whole record, as `pipelore runs RUN --json` prints it. These are its main fields."""
+
     id: str
     task: str
     name: str
@@ -189,5 +192,4 @@ def _nodes_with(served: Served, kind: NodeKind, id: str) -> Nodes:
 
 def _run_row(view: View, run: RunRecord) -> RunRow:
     name = view.tasks[run.task].name if run.task in view.tasks else run.task
-    shown = (field.name for field in fields(RunRow) if field.name != "name")
-    return RunRow(name=name, **{each: getattr(run, each) for each in shown})
+    return RunRow(**run_document(run, name))

@@ -1,0 +1,89 @@
+"""Refuse an output that would take the place of an input."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipelore.cli.options import as_path
+from pipelore.errors import PipeloreError
+
+if TYPE_CHECKING:
+    from pipelore.executor.model import Model
+    from pipelore.kg.records import RunRecord
+
+Inputs = dict[Path, str]  # each with what it is, in words
+
+_STANDARD_INPUT = Path("-")
+
+
+def protect(inputs: Inputs, *outputs: Path | None) -> None:
+    """No output may be an input or lie within one, under any name or through any link."""
+    for output in filter(None, outputs):
+        real = Path(os.path.realpath(output))
+        for path, what in inputs.items():
+            if _is_same(real, path):
+                raise PipeloreError(f"{output} is {what}. Name another place to write to.")
+            if any(_is_same(folder, path) for folder in real.parents):
+                raise PipeloreError(f"{output} is within {what}. Name another place to write to.")
+
+
+def protect_data(output: Path, model: "Model") -> None:
+    """Refuse to replace a table that has the model's columns, unless it is one of predictions.
+
+    The training table may have been moved, or read as a frame, so its path does not always tell.
+    """
+    from pipelore.tables.names import locate
+    from pipelore.tables.table import read_cells
+
+    try:
+        names = read_cells(output).columns.tolist() if output.is_file() else []
+    except (PipeloreError, OSError):
+        return
+    made = [["prediction"], list(map(str, model.record.classes))]
+    is_output = any(own and names[-len(own) :] == own for own in made)
+    features = [column.name for column in model.record.columns]
+    if None not in locate(features, names) and not is_output:
+        raise PipeloreError(
+            f"{output} is a table of the model's data. Name another place to write to."
+        )
+
+
+def _is_same(output: Path, path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        if output.is_char_device():
+            return False  # a terminal can be both read and written
+        read = os.fstat(0) if path == _STANDARD_INPUT else path.stat()
+        return os.path.samestat(output.stat(), read)
+    return os.path.realpath(output) == os.path.realpath(path)
+
+
+def graph_files(location: str | None) -> Inputs:
+    from pipelore.kg.location import place_of
+
+    file = os.path.realpath(as_path(place_of(location)))
+    return {Path(file + ending): "the graph itself" for ending in ("", "-wal", "-shm")}
+
+
+def tables_given(given: dict[str, Any]) -> Inputs:
+    return {
+        given[name]: "a table that the run reads" for name in ("table", "validation") if given[name]
+    }
+
+
+def model_inputs(folder: Path) -> Inputs:
+    from pipelore.executor.folder import load_run, model_files
+
+    inputs = dict.fromkeys(model_files(folder), "a part of the model")
+    with suppress(PipeloreError):
+        inputs |= tables_of([load_run(folder)])
+    return inputs
+
+
+def tables_of(runs: Iterable["RunRecord"]) -> Inputs:
+    setups = [run.setup for run in runs if run.setup]
+    return {
+        **{Path(each.validation): "a run's validation table" for each in setups if each.validation},
+        **{Path(each.path): "a run's training table" for each in setups if each.path},
+    }
