@@ -1,8 +1,9 @@
 """Measure how often the 95% interval of a run's score covers the score on rows it never saw.
 
 A linear model and a small LightGBM stand in for a run's trials. The folds, the blend, the score
-and the interval are the product's own. To measure another version, run this file with that version
-first on PYTHONPATH and give it another --name. Delete a name's results to measure it anew.
+and the interval are the product's own. To measure another version, copy this file and
+coverage_cases.py into its checkout and give it another --name. Results are kept by name; delete
+their file to measure anew.
 """
 
 import argparse
@@ -118,21 +119,21 @@ def summary(results: pd.DataFrame, by: str | pd.Series) -> pd.DataFrame:
 
 
 def report(results: pd.DataFrame) -> None:
-    independent = results[~results.kind.str.contains("time|groups")]
-    tables = summary(results, "kind"), summary(independent, "metric"), summary(independent, "rows")
-    for table in tables:
-        print(
-            f"\n| {table.index.name} | Cases | Given | Cover | Median width |\n" + "|---" * 5 + "|"
-        )
+    validation = results.kind.str.extract("(time|groups)")[0].fillna("independent").rename("Rows")
+    independent = results[validation == "independent"]
+    tables = [summary(results, by) for by in (validation, "kind")]
+    for table in (*tables, summary(independent, "metric"), summary(independent, "rows")):
+        print(f"\n| {table.index.name} | Cases | No interval | Cover | Median width |")
+        print("|---" * 5 + "|")
         for name, (cases, given, covers, width) in table.iterrows():
-            print(f"| {name} | {cases:,.0f} | {given:.0%} | {covers:.0%} | {width:.2f} |")
+            print(f"| {name} | {cases:,.0f} | {1 - given:.0%} | {covers:.0%} | {width:.2f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds tasks.csv and tables/")
     parser.add_argument("--name", default="current", help="of the version that is measured")
-    parser.add_argument("--repeats", type=int, default=16, help="of each simulation")
+    parser.add_argument("--repeats", type=int, default=10, help="of each simulation")
     parser.add_argument("--tuning", type=Path, help="use the tuning seeds and families; keep here")
     given = parser.parse_args()
     file, is_tuning = (given.tuning or FOLDER) / f"{given.name}.csv.gz", bool(given.tuning)
