@@ -1,6 +1,6 @@
 """What training decided about each column, and parsing cells by those decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -14,27 +14,45 @@ from pipelore.errors import PipeloreError, listed
 from pipelore.tables.dates import DATE_DTYPE
 from pipelore.tables.names import clean_names, locate
 from pipelore.tables.notation import EXAMPLES, NOTATIONS, Habits, Quantity, Reading, read_quantity
-from pipelore.tables.spelling import MISSING, as_labels, as_text, read_truths, without
+from pipelore.tables.numerals import ANY_SUFFIX, CLEAR_SUFFIX, Percent, Scale
+from pipelore.tables.sentinels import is_sentinel
+from pipelore.tables.spelling import (
+    MISSING,
+    Percentage,
+    as_labels,
+    as_text,
+    is_written,
+    matches,
+    read_truths,
+    without,
+)
+from pipelore.tables.variants import merged, respelled
 
 Kind = Literal["numeric", "categorical", "boolean", "date", "text", "identifier", "constant"]
 Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
 
 DELIMITER = "pipelore.delimiter"
 """The key of `DataFrame.attrs` under which cells carry the separator of their file."""
+ROWS_BEFORE = "pipelore.rows_before"
+"""The key of `DataFrame.attrs` for how many rows of their file come before the cells."""
 
 _MOST_NAMES_LISTED = 12
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name and kind, with all that is needed to parse later cells as the first were."""
+    """A column's name and kind, with all that is needed to parse later cells as the first were.
+
+    It is saved with models and holds none of the table's cells. A field's default must parse as
+    the first release did, since the columns of its models lack the later fields.
+    """
 
     name: str
     kind: Kind
     notation: str | None = None
     """A key of `NOTATIONS`, or `words` for a boolean. None if training had nothing to decide."""
     missing: tuple[str, ...] = ()
-    """Words that stand for a missing value here, besides the usual ones."""
+    """Further words for a missing value. The first release listed them; see `has_remarks`."""
     labels: tuple[str, ...] = ()
     """Usual spellings of a missing value, such as `na`, that are labels here."""
     unit: str = ""
@@ -43,6 +61,24 @@ class Column:
     """The length of codes with leading zeros, which spreadsheets strip."""
     is_zoned: bool = False
     """Whether its times had offsets, and so are in UTC."""
+    has_remarks: bool = False
+    """Whether a cell that is no number or date, such as `refused`, counts as missing."""
+    sentinels: tuple[float, ...] = ()
+    """Numbers that stand for a missing value, such as -999."""
+    has_magnitudes: bool = False
+    """Whether its numbers had suffixes, as in `12.5K`, so that even `3m` is three million."""
+    percent: Percent = ""
+    """What training held. After `percentages` or `fractions`, `7%` is 0.07. After larger plain
+    numbers its scale is `unknown`, and it is refused as text. Otherwise it is 7."""
+    merges_variants: bool = False
+    """Whether labels that differ only in letter case or stray spaces are one label."""
+
+    @property
+    def scale(self) -> Scale:
+        """How the signs after its numbers are read."""
+        # Where training took `12B` for a remark, prediction must too.
+        clear = "" if self.unit or self.has_remarks or self.missing else CLEAR_SUFFIX
+        return Scale(bool(self.percent), ANY_SUFFIX if self.has_magnitudes else clear)
 
 
 def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFrame:
@@ -54,11 +90,13 @@ def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFram
     frame = pick_columns([column.name for column in columns], cells)
     # Floats are checked as one block: visiting 1,600 columns one by one would cost far more.
     is_float = (frame.dtypes == np.float64).to_numpy()
-    is_finite = is_float.copy()
-    is_finite[is_float] = ~np.isinf(frame.loc[:, is_float].to_numpy(dtype=float)).any(axis=0)
+    block = frame.loc[:, is_float].to_numpy(dtype=float)
+    sentinels = tuple({code for column in columns for code in column.sentinels})
+    is_clean = is_float.copy()
+    is_clean[is_float] = ~(np.isinf(block) | is_sentinel(block, sentinels)).any(axis=0)
     unparsed = [
         column
-        for column, is_ready in zip(columns, is_finite, strict=True)
+        for column, is_ready in zip(columns, is_clean, strict=True)
         if not (is_ready and column.kind in ("numeric", "boolean"))
         and not _is_parsed(column, frame[column.name])
     ]
@@ -76,20 +114,47 @@ def parse_column(column: Column, cells: pd.Series, habits: Habits) -> Values:
     """One column's values, of the dtype that its kind has."""
     match column.kind:
         case "numeric" | "date":
-            how = column.notation, column.missing, column.unit
-            reading = read_quantity(cells, column.kind, habits, *how)
-            return _trusted(reading, column.kind, column, cells)
+            reading = read_as(column, cells, habits)
+            return _masked(column, _trusted(reading, column.kind, column, cells))
         case "boolean":
-            return _parse_boolean(column, cells)
+            return _masked(column, _parse_boolean(column, cells))
         case "text" | "identifier":
-            return pd.array(_labels(column, as_text(cells)), dtype="str")
+            return pd.array(_labels(column, _label_text(column, cells)), dtype="str")
         case _:
-            return _parse_categorical(column, cells)
+            labels = _parse_categorical(column, cells)
+            return merged(labels) if column.merges_variants else labels
+
+
+def read_as(column: Column, cells: pd.Series, habits: Habits) -> Reading:
+    """The cells as the numbers or dates of `column`, with nothing refused or masked yet."""
+    quantity: Quantity = "date" if column.kind == "date" else "numeric"
+    how = column.notation, column.missing, column.unit, column.scale
+    return read_quantity(cells, quantity, habits, *how)
+
+
+def with_known_spellings(
+    columns: Iterable[Column], frame: pd.DataFrame, known: Mapping[str, Iterable[str]]
+) -> pd.DataFrame:
+    """A parsed frame in which `female` is `Female`, if that is among its column's `known` labels.
+
+    A `Column` lists no labels, so whoever holds them does this last step of parsing.
+    """
+    frame = frame.copy(deep=False)
+    for name in (each.name for each in columns if each.merges_variants and each.name in known):
+        labels = frame[name].array
+        if (spelled := respelled(labels, known[name])) is not labels:
+            frame[name] = spelled
+    return frame
 
 
 def place(name: str, cells: pd.Series, row: int) -> str:
     """The start of a message about one cell. Rows count from 1, below the header."""
-    return f"Column {name!r} has {str(cells.iloc[row]).strip()!r} in row {row + 1}"
+    return f"Column {name!r} has {str(cells.iloc[row]).strip()!r} in row {row_number(cells, row)}"
+
+
+def row_number(cells: pd.Series | pd.DataFrame, row: int) -> int:
+    """The number in their table of the row at this position among `cells`."""
+    return row + 1 + cells.attrs.get(ROWS_BEFORE, 0)
 
 
 def finite(values: np.ndarray) -> np.ndarray:
@@ -112,6 +177,12 @@ def pick_columns(wanted: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     return cells.reset_index(drop=True)
 
 
+def _masked(column: Column, values: np.ndarray) -> np.ndarray:
+    if not column.sentinels:
+        return values
+    return np.where(is_sentinel(values, column.sentinels), np.nan, values)
+
+
 def _is_parsed(column: Column, cells: pd.Series) -> bool:
     if column.kind in ("categorical", "constant") and isinstance(cells.dtype, pd.CategoricalDtype):
         categories = cells.dtype.categories
@@ -122,8 +193,15 @@ def _is_parsed(column: Column, cells: pd.Series) -> bool:
 
 @lru_cache(maxsize=4096)
 def _are_labels(column: Column, categories: tuple[str, ...]) -> bool:
-    labels = _parse_categorical(column, pd.Series(categories, dtype="str")).categories
-    return tuple(labels.tolist()) == categories
+    labels = pd.Categorical(parse_column(column, pd.Series(categories, dtype="str"), Habits()))
+    return tuple(labels.categories.tolist()) == categories
+
+
+def _label_text(column: Column, cells: pd.Series) -> pa.Array:
+    if cells.dtype == object and not column.percent:
+        shown = [cell.points if isinstance(cell, Percentage) else cell for cell in cells]
+        cells = pd.Series(shown, dtype=object)
+    return as_text(cells)
 
 
 def _labels(column: Column, text: pa.Array) -> pa.Array:
@@ -132,7 +210,7 @@ def _labels(column: Column, text: pa.Array) -> pa.Array:
 
 def _parse_categorical(column: Column, cells: pd.Series) -> pd.Categorical:
     if cells.dtype == object:  # whose cells may be unhashable, or equal like 1 and True
-        cells = pd.Series(as_text(cells), dtype="str")
+        cells = pd.Series(_label_text(column, cells), dtype="str")
     codes, distinct = pd.factorize(cells)
     labels = _labels(column, as_text(pd.Series(distinct)))
     categories = labels.drop_null().unique().sort()
@@ -141,13 +219,14 @@ def _parse_categorical(column: Column, cells: pd.Series) -> pd.Categorical:
 
 
 def _parse_boolean(column: Column, cells: pd.Series) -> np.ndarray:
-    reading = read_quantity(cells, "numeric", Habits(), missing=column.missing)
+    scale = Scale(divides_percent=bool(column.percent))
+    reading = read_quantity(cells, "numeric", Habits(), missing=column.missing, scale=scale)
     if not reading.unread.any():
         return finite(reading.values)
     truths = read_truths(as_text(cells))
     unknown = reading.unread & np.isnan(truths)
     # Beside "yes" and "no", a "maybe" is a new category. Beside 0 and 1 it is a mistake.
-    if unknown.any() and column.notation != "words":
+    if unknown.any() and column.notation != "words" and not column.has_remarks:
         raise PipeloreError(
             f"{place(column.name, cells, int(unknown.argmax()))}, which is neither true nor "
             "false. Correct that cell or leave it empty."
@@ -157,10 +236,12 @@ def _parse_boolean(column: Column, cells: pd.Series) -> np.ndarray:
 
 def _trusted(reading: Reading, quantity: Quantity, column: Column, cells: pd.Series) -> np.ndarray:
     noun = "number" if quantity == "numeric" else "date"
-    if reading.unread.any():
+    first_unread = int(reading.unread.argmax()) if reading.unread.any() else None
+    # A number in the wrong notation is a fault even where words count as missing.
+    if (row := reading.foreign_row if column.has_remarks else first_unread) is not None:
         how = f" written {NOTATIONS[reading.notation]}" if reading.notation else ""
         raise PipeloreError(
-            f"{place(column.name, cells, int(reading.unread.argmax()))}, which is not a "
+            f"{place(column.name, cells, row)}, which is not a "
             f"{noun}{how}. Correct that cell or leave it empty."
         )
     if reading.notation and reading.rival and not reading.is_settled:
@@ -169,4 +250,19 @@ def _trusted(reading: Reading, quantity: Quantity, column: Column, cells: pd.Ser
             f"{NOTATIONS[reading.notation]} or {NOTATIONS[reading.rival]}, and the training "
             f"table had no such {noun}. Write the column like {EXAMPLES[quantity]}."
         )
+    if column.percent == "unknown" and (row := _first_percent_sign(cells, reading)) is not None:
+        raise PipeloreError(
+            f"{place(column.name, cells, row)}, but the training table had plain numbers above 1, "
+            "so its scale is unknown. Write it without the sign, as the training table would."
+        )
     return finite(reading.values)
+
+
+def _first_percent_sign(cells: pd.Series, reading: Reading) -> int | None:
+    """The first row with a percentage as text. That of a workbook has a stored value to go by."""
+    if not is_written(cells):
+        return None
+    if cells.dtype == object:
+        cells = cells.where([isinstance(cell, str) for cell in cells])
+    is_signed = matches(as_text(cells), ".*[%\uff05].*") & (np.abs(reading.values) > 0)
+    return int(is_signed.argmax()) if is_signed.any() else None

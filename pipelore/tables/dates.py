@@ -34,6 +34,7 @@ _NAME, _ANY_YEAR = r"(?P<m>[a-z]{3,9})", r"(?P<y>[1-9]\d{3}|\d\d)"
 _BREAK = r"(?:[-/ ]|[.,] ?)"
 _IN_ANY_ORDER = (
     rf"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}",
+    r"(?P<y>0\d{3})-(?P<m>\d\d)-(?P<d>\d\d)",  # databases write 0001-01-01 for "ever since"
     rf"{_YEAR}(?P<m>\d\d)(?P<d>\d\d)",
     rf"{_YEAR}{_BREAK}{_NAME}{_BREAK}{_DAY}",
     rf"{_DAY}{_BREAK}?{_NAME}{_BREAK}?{_ANY_YEAR}",
@@ -89,7 +90,7 @@ def _read_day(text: str, order: str) -> date | None:
         return None
     parts = {"m": "1", "d": "1", **found.groupdict()}
     year = int(parts["y"])
-    if year < 100:
+    if len(parts["y"]) == 2:
         year = _FIRST_TWO_DIGIT_YEAR + (year - _FIRST_TWO_DIGIT_YEAR) % 100
     try:
         return date(year, _MONTHS.get(parts["m"]) or int(parts["m"]), int(parts["d"]))

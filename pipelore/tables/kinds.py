@@ -10,11 +10,27 @@ import pyarrow.compute as pc
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.columns import Column, Kind, parse_column, place
-from pipelore.tables.decision import Decision, counted_as_missing, kind_option
-from pipelore.tables.labels import decide_labels
+from pipelore.tables.decision import (
+    Assumption,
+    Decision,
+    counted_as_missing,
+    first_row,
+    kind_option,
+    with_notices,
+)
+from pipelore.tables.labels import decide_labels, with_variants_merged
 from pipelore.tables.notation import Habits, Quantity
 from pipelore.tables.quantities import force_quantity, guess_quantity
-from pipelore.tables.roles import are_codes, kind_of_numbers, may_be_compact_dates, may_be_serials
+from pipelore.tables.roles import (
+    are_codes,
+    is_named_like_key,
+    kind_of_numbers,
+    may_be_compact_dates,
+    may_be_serials,
+    zero_padded,
+)
+from pipelore.tables.scales import percent_reading
+from pipelore.tables.sentinels import find_sentinels, is_sentinel, written_sentinel
 from pipelore.tables.spelling import (
     FALSE_AND_TRUE,
     MISSING_OR_LABEL,
@@ -23,10 +39,13 @@ from pipelore.tables.spelling import (
     missing_spellings,
     without,
 )
+from pipelore.tables.variants import merged
 
 CHOICES = (
     *get_args(Kind),
-    *("numeric:point", "numeric:comma", "categorical:na"),
+    *("numeric:point", "numeric:comma"),
+    *("numeric:exact", "numeric:point:exact", "numeric:comma:exact"),
+    *("categorical:na", "categorical:exact", "categorical:caseless"),
     *("date:dmy", "date:mdy", "date:ymd", "date:serial"),
 )
 _SCREENED_CELLS = 200
@@ -53,16 +72,81 @@ def decide_columns(cells: pd.DataFrame, kinds: Mapping[str, str], habits: Habits
         if found
         for gap in _gaps(columns[name], found)
     }
-    decisions = []
-    for name, column in columns.items():
-        decision = measured[name] or decide_labels(name, column, choices.get(name), gaps)
-        decisions.append(decision if name in choices else _unless_constant(decision, column))
-    return decisions
+    decisions = {
+        name: measured[name] or decide_labels(name, column, choices.get(name), gaps)
+        for name, column in columns.items()
+    }
+    decisions |= _without_sentinels(decisions, choices)
+    decisions |= _without_variants(decisions, choices)
+    return with_notices(
+        [
+            decision if name in choices else _unless_constant(decision, columns[name])
+            for name, decision in decisions.items()
+        ]
+    )
+
+
+def _without_sentinels(
+    decisions: Mapping[str, Decision], choices: Mapping[str, str]
+) -> dict[str, Decision]:
+    """The columns of numbers in which a code such as -999 means "missing"."""
+    numbers = {
+        name: np.asarray(decision.values)
+        for name, decision in decisions.items()
+        if decision.column.kind in ("numeric", "boolean")
+        and not (choices.get(name, "").endswith(":exact") or is_named_like_key(name))
+    }
+    found = find_sentinels(numbers)
+    return {name: _with_sentinels(decisions[name], codes) for name, codes in found.items()}
+
+
+def _with_sentinels(decision: Decision, sentinels: tuple[float, ...]) -> Decision:
+    column, numbers = replace(decision.column, sentinels=sentinels), np.asarray(decision.values)
+    if not (is_code := is_sentinel(numbers, sentinels)).any():
+        return replace(decision, column=column)
+    values = np.where(is_code, np.nan, numbers)
+    if column.percent == "unknown":
+        column = replace(column, percent=percent_reading(values, np.zeros_like(is_code)))
+    mark = f"{column.notation}:" if column.notation in ("point", "comma") else ""
+    assumption = Assumption(
+        '{words} is taken for a code for "no reading" and counts as missing{where}. If it is a '
+        "real value, pass {option}.",
+        f"numeric:{mark}exact",
+        words=tuple(map(written_sentinel, np.unique(numbers[is_code]).tolist())),
+        where=f"{is_code.sum():,} of the {len(values):,} rows",
+    )
+    former = numbers if decision.former is None else decision.former
+    return Decision(column, values, (*decision.assumptions, assumption), former=former)
+
+
+def _without_variants(
+    decisions: Mapping[str, Decision], choices: Mapping[str, str]
+) -> dict[str, Decision]:
+    """The categorical columns, in which letter case parts labels only if the table shows it to."""
+    caseless = {
+        name: merged(pd.Categorical(decision.values))
+        for name, decision in decisions.items()
+        if decision.column.kind == "categorical"
+    }
+    witnesses = {
+        name: caseless.get(name, decision.values)
+        for name, decision in decisions.items()
+        if decision.column.kind in ("categorical", "numeric", "boolean")
+    }
+    changed = {}
+    for name, labels in caseless.items():
+        if choices.get(name) == "categorical:caseless":
+            column = replace(decisions[name].column, merges_variants=True)
+            changed[name] = replace(decisions[name], column=column, values=labels)
+        elif choices.get(name) != "categorical:exact":
+            others = [values for other, values in witnesses.items() if other != name]
+            changed[name] = with_variants_merged(decisions[name], others)
+    return changed
 
 
 def _force(name: str, cells: pd.Series, choice: str, habits: Habits) -> Decision | None:
     """The column as the numbers, truths or dates chosen, or None if labels were chosen."""
-    kind, _, notation = choice.partition(":")
+    kind, _, notation = choice.removesuffix(":exact").partition(":")
     if kind in get_args(Quantity):
         return force_quantity(name, cells, cast(Quantity, kind), notation or None, habits)
     if kind == "boolean":
@@ -83,7 +167,7 @@ def _guess(name: str, cells: pd.Series, habits: Habits) -> Decision | None:
         # Beside "yes" and "no", "None" may be a third answer.
         lost = [gap for gap in _gaps(cells, decision) if gap.lower() in MISSING_OR_LABEL]
         if lost and column.notation == "words":
-            return Decision(column, decision.values, (counted_as_missing(name, lost),))
+            return Decision(column, decision.values, (counted_as_missing(lost),))
         return decision
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return None
@@ -92,22 +176,25 @@ def _guess(name: str, cells: pd.Series, habits: Habits) -> Decision | None:
         return guess_quantity(name, cells, "date", habits)
     values = np.asarray(numbers.values)
     if may_be_compact_dates(values) and (dates := guess_quantity(name, cells, "date", habits)):
-        return numbers if dates.column.missing else dates
-    if are_codes(cells, values):
+        return numbers if dates.column.has_remarks else dates
+    if are_codes(name, cells, values):
         return None
     kind = kind_of_numbers(name, values)
     if kind == "identifier":
         return _parsed(Column(name, kind), cells)
-    if kind == "boolean":
-        column = replace(numbers.column, kind=kind)
-        return Decision(column, values, numbers.notices)
+    if kind == "boolean" and numbers.column.percent != "percentages":
+        return replace(numbers, column=replace(numbers.column, kind=kind))
+    doubts = list(numbers.assumptions)
     if may_be_serials(name, values):
-        notice = (
-            f"Column {name!r} is numeric. If it holds a spreadsheet's day numbers, pass "
-            f"{kind_option(name, 'date:serial')}."
+        template = "the numbers may be a spreadsheet's day numbers. If they are, pass {option}."
+        doubts.append(Assumption(template, "date:serial"))
+    if is_written(cells) and (padded := zero_padded(as_text(cells))).any():
+        template = (
+            "digits with a leading zero{where} are read as a number like the rest. If all are "
+            "codes, pass {option}."
         )
-        return Decision(numbers.column, values, (*numbers.notices, notice))
-    return numbers
+        doubts.append(Assumption(template, "categorical", where=first_row(padded)))
+    return replace(numbers, assumptions=tuple(doubts))
 
 
 def _boolean(name: str, cells: pd.Series) -> Column | None:

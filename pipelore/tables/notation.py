@@ -15,8 +15,16 @@ import pandas as pd
 import pyarrow as pa
 
 from pipelore.tables.dates import DATE_DTYPE, read_dates
-from pipelore.tables.numerals import read_numerals, read_plain, without_unit
-from pipelore.tables.spelling import MISSING, as_text, matches, narrowed, occurs, without
+from pipelore.tables.numerals import AS_WRITTEN, Scale, read_numerals, read_plain, without_unit
+from pipelore.tables.spelling import (
+    MISSING,
+    Percentage,
+    as_text,
+    matches,
+    narrowed,
+    occurs,
+    without,
+)
 
 Quantity = Literal["numeric", "date"]
 
@@ -32,7 +40,6 @@ NOTATIONS = {
 EXAMPLES = {"numeric": "1234.5", "date": "2024-01-31"}
 _TRIED = {"numeric": ("point", "comma", "clock"), "date": ("dmy", "mdy")}
 _OPPOSITES = {"point": "comma", "comma": "point", "dmy": "mdy", "mdy": "dmy"}
-_READERS = {"numeric": read_numerals, "date": read_dates}
 _NUMBERED = r"(?is).*\d.*|.?inf(?:inity)?"
 _CODE = r"(?i)[a-pr-z]-?\d.*|.*_.*"  # as in `B4` and `class_1`, but `Q1 2024` is a date
 _ROWS_CONSULTED = 200
@@ -83,7 +90,7 @@ class Habits:
         distinct, codes = encoded.dictionary, encoded.indices.to_numpy().reshape(head.shape)
         first, second = _TRIED[quantity][:2]
         fits_first, fits_second = (
-            pd.notna(_READERS[quantity](distinct, notation))[codes] for notation in (first, second)
+            pd.notna(_read(distinct, quantity, each))[codes] for each in (first, second)
         )
         # An address such as 10.100.200.100 is no witness, since its column holds no numbers.
         filled = distinct.is_valid().to_numpy(zero_copy_only=False)[codes].sum(axis=0)
@@ -100,6 +107,7 @@ def read_quantity(
     notation: str | None = None,
     missing: Collection[str] = (),
     unit: str = "",
+    scale: Scale = AS_WRITTEN,
 ) -> Reading:
     """Read `cells` of any dtype. `missing` adds to the usual spellings of a missing value."""
     nothing = np.zeros(len(cells), dtype=bool)
@@ -110,8 +118,8 @@ def read_quantity(
         is_number = np.array([isinstance(cell, Real | Decimal) for cell in cells], dtype=bool)
         if is_number.any():
             written = cells.mask(is_number, "")
-            reading = read_quantity(written, quantity, habits, notation, missing, unit)
-            reading.values[is_number] = cells[is_number].to_numpy(dtype=float)
+            reading = read_quantity(written, quantity, habits, notation, missing, unit, scale)
+            reading.values[is_number] = [_stored_number(cell, scale) for cell in cells[is_number]]
             return reading
     text = without_unit(without(narrowed(as_text(cells)), MISSING.union(missing)), unit)
     is_plain = quantity == "numeric" and notation != "comma"
@@ -121,7 +129,24 @@ def read_quantity(
         # Most columns of labels stop here, before the costly patterns are compiled.
         blank = np.full(len(text), None, dtype=float if quantity == "numeric" else DATE_DTYPE)
         return Reading(blank, unread=text.is_valid().to_numpy(zero_copy_only=False))
-    return _read_text(text, quantity, habits, notation)
+    return _read_text(text, quantity, habits, notation, scale)
+
+
+def _stored_number(cell: Real | Decimal, scale: Scale) -> float:
+    if isinstance(cell, Percentage) and not scale.divides_percent:
+        return cell.points
+    try:
+        return float(cell)
+    except (OverflowError, ValueError):  # a whole number of 400 digits, or a signalling NaN
+        return np.nan
+
+
+def _read(
+    text: pa.Array, quantity: Quantity, notation: str, scale: Scale = AS_WRITTEN
+) -> np.ndarray:
+    return (
+        read_dates(text, notation) if quantity == "date" else read_numerals(text, notation, scale)
+    )
 
 
 def _stored_values(cells: pd.Series, quantity: Quantity) -> np.ndarray | None:
@@ -134,11 +159,13 @@ def _stored_values(cells: pd.Series, quantity: Quantity) -> np.ndarray | None:
     return None
 
 
-def _read_text(text: pa.Array, quantity: Quantity, habits: Habits, given: str | None) -> Reading:
+def _read_text(
+    text: pa.Array, quantity: Quantity, habits: Habits, given: str | None, scale: Scale
+) -> Reading:
     encoded = text.dictionary_encode(null_encoding="encode")
     distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
     tried = (given,) if given and given not in _TRIED[quantity] else _TRIED[quantity]
-    values = {notation: _READERS[quantity](distinct, notation) for notation in tried}
+    values = {notation: _read(distinct, quantity, notation, scale) for notation in tried}
     read = {notation: pd.notna(values[notation]) for notation in tried}
     most = max(cells.sum() for cells in read.values())
     best = [notation for notation in tried if read[notation].sum() == most]

@@ -28,6 +28,18 @@ FALSE_AND_TRUE = (
 _NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
+class Percentage(float):
+    """A number that a workbook shows as a percentage. Its value is the stored one, such as 0.07."""
+
+    @property
+    def points(self) -> float:
+        """The number shown, such as 7."""
+        return float(f"{self * 100:.15g}")
+
+    def __str__(self) -> str:
+        return f"{self.points:.15g}%"
+
+
 def is_written(cells: pd.Series) -> bool:
     """Whether the cells may be text, rather than being stored as numbers, truths or times."""
     return cells.dtype.kind not in "biufmM"
@@ -114,6 +126,8 @@ def _contiguous(cells: pd.Series) -> pa.Array:
 
 
 def _spell(cell: object) -> str:
+    if isinstance(cell, Percentage):
+        return str(cell)
     if (
         isinstance(cell, float | np.floating)
         and float(cell).is_integer()

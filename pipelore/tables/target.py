@@ -1,14 +1,17 @@
 """Decide what kind of problem a target column poses, and number its classes."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from pipelore.errors import PipeloreError, unknown_name
-from pipelore.tables.columns import Column
+from pipelore.tables.columns import Column, parse_column
 from pipelore.tables.decision import kind_option
 from pipelore.tables.metrics import Problem
+from pipelore.tables.notation import Habits
+from pipelore.tables.spelling import Percentage
 from pipelore.tables.table import Table
 
 Label = str | bool | int | float
@@ -65,14 +68,41 @@ def read_target(
 
     counts = np.bincount(codes)
     _check_classes(column, counts, problem)
-    written = table.cells[column.name].iloc[rows[first_rows]].tolist()
-    classes = tuple(as_label(cell) for cell in written)
+    cells = table.cells[column.name].iloc[rows]
+    if column.merges_variants:
+        first_rows = _first_in_usual_spelling(column, cells, values, codes)
+    classes = tuple(as_label(cell) for cell in cells.iloc[first_rows].tolist())
+    if isinstance(cells.dtype, pd.StringDtype):
+        classes = _typed(classes)
     if len(classes) > 2:
         return Target("multiclass", codes, classes, notices=notices)
     if positive is not None:
         return Target("binary", codes, classes, _class_number(positive, classes))
     is_yes_or_no = column.kind == "boolean" or levels.tolist() == [-1, 1] or counts[0] == counts[1]
     return Target("binary", codes, classes, 1 if is_yes_or_no else int(counts.argmin()))
+
+
+def _first_in_usual_spelling(
+    column: Column, cells: pd.Series, values: pd.Series, codes: np.ndarray
+) -> np.ndarray:
+    """The first row of each class that is not a rarer variant, as `churn` may be of `Churn`."""
+    exact = parse_column(replace(column, merges_variants=False), cells, Habits())
+    is_variant = np.asarray(exact, dtype=object) != values.to_numpy(dtype=object)
+    order = np.argsort(is_variant, kind="stable")
+    return order[np.unique(codes[order], return_index=True)[1]]
+
+
+def _typed(labels: tuple[Label, ...]) -> tuple[Label, ...]:
+    """Text such as `0` and `1` as the numbers or truths that print the same, if all of it does."""
+    written = list(map(str, labels))
+    if set(written) == {"False", "True"}:
+        return tuple(each == "True" for each in written)
+    for number in (int, float):
+        with suppress(ValueError):
+            numbers = tuple(map(number, written))
+            if list(map(str, numbers)) == written and all(abs(each) < 2**53 for each in numbers):
+                return numbers
+    return labels
 
 
 def _as_numbers(values: pd.Series) -> np.ndarray | None:
@@ -123,6 +153,8 @@ def _check_classes(column: Column, counts: np.ndarray, problem: str) -> None:
 def as_label(cell: object) -> Label:
     if isinstance(cell, np.generic):
         cell = cell.item()
+    if isinstance(cell, Percentage):
+        return str(cell)
     return cell if isinstance(cell, bool | int | float) else str(cell).strip()
 
 

@@ -52,8 +52,8 @@ def test_odd_cells_still_get_a_prediction(model):
 
 def test_a_respelled_label_is_pointed_out(model):
     assert examine(model, FRAME).notices == []
-    [notice] = examine(model, FRAME.head(3).assign(plan=["PRO", None, "pro"])).notices
-    assert "in 1 of 3 rows, such as 'PRO'" in notice
+    [notice] = examine(model, FRAME.head(3).assign(plan=["professional", None, "pro"])).notices
+    assert "in 1 of 3 rows, such as 'professional'" in notice
     [notice] = examine(model, FRAME.head(4).assign(active=["Ja", "n/a", "yes", "Ja"])).notices
     assert "'active' has labels that training never saw in 2 of 4 rows, such as 'Ja'" in notice
 

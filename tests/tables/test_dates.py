@@ -53,9 +53,10 @@ def test_both_orders_in_one_column_are_refused():
         one_column(["13/02/2024", "03/14/2024", "15/02/2024"])
 
 
-def test_a_two_digit_year_gets_a_notice_that_shows_the_reading():
+def test_a_two_digit_year_gets_a_notice():
     cells = ["24-01-15", "24-02-20"]
-    assert "taken to be 2015-01-24" in one_column(cells).notices[0]
+    assert contents(one_column(cells))["a"][0] == datetime(2015, 1, 24)
+    assert "--kind a=date:ymd" in one_column(cells).notices[0]
     table = one_column(cells, "date:ymd")
     assert contents(table)["a"] == [datetime(2024, 1, 15), datetime(2024, 2, 20)]
     assert table.notices == ()
@@ -65,7 +66,7 @@ def test_a_two_digit_year_gets_a_notice_that_shows_the_reading():
 def test_an_impossible_moment_counts_as_missing_with_a_notice(cell):
     table = one_column([*(f"2024-01-{day}" for day in range(10, 30)), cell])
     assert contents(table)["a"][-1] is None
-    assert f"'{cell}' counts as missing" in table.notices[0]
+    assert "no date counts as missing (1 in all, first in row 21)" in table.notices[0]
 
 
 def test_eight_digits_are_dates_only_if_all_of_them_can_be():
@@ -85,7 +86,7 @@ def test_day_numbers_are_dates_on_request():
 def test_a_month_as_a_spreadsheet_shows_it_gets_a_notice():
     table = read_table(pd.DataFrame({"month": ["Jan-21", "Dec-99"]}))
     assert table.frame["month"].astype(str).tolist() == ["2021-01-01", "1999-12-01"]
-    assert "taken to be the month 2021-01" in table.notices[0]
+    assert "taken for a month and its year" in table.notices[0]
 
 
 @pytest.mark.parametrize("form", [lambda times: times, lambda times: times.astype(str)])
@@ -102,3 +103,19 @@ def test_times_that_gain_or_lose_their_zone_are_pointed_out(form):
     assert notices(zoned, pd.DataFrame({"at": ["", "NA", None]})) == []
     assert "taken to be UTC" in notices(zoned, plain)[0]
     assert "converted to UTC" in notices(plain, zoned)[0]
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda days: [day.isoformat() for day in days],
+        lambda days: [day.date() for day in days],
+        lambda days: pd.Series(days, dtype="datetime64[s]"),
+        lambda days: pd.Series(days, dtype="datetime64[us]").dt.tz_localize("UTC"),
+        lambda days: pd.Series(days, dtype="timestamp[ms][pyarrow]"),
+        lambda days: pd.Series([day.date() for day in days], dtype="date32[pyarrow]"),
+    ],
+)
+def test_the_open_ends_of_a_period_stay_the_dates_that_they_are(stored):
+    days = [datetime(9999, 12, 31), datetime(2024, 1, 31), datetime(1, 1, 1)]
+    assert contents(one_column(stored(days)))["a"] == days

@@ -34,7 +34,13 @@ def test_spacing_and_composed_accents_make_no_new_label():
     assert contents(table)["a"] == ["São Paulo", "São Paulo", "2", "2"]
 
 
-def test_labels_that_differ_in_case_stay_apart_with_a_notice():
-    table = one_column(["pro", "PRO", "basic"])
-    assert contents(table)["a"] == ["pro", "PRO", "basic"]
-    assert "'pro' and 'PRO' are two labels" in table.notices[0]
+def test_labels_that_look_alike_are_pointed_out():
+    table = one_column([">50K", "<=50K", ">50K."])
+    assert "two labels look alike (rows 1 and 3)" in table.notices[0]
+
+
+def test_one_notice_covers_all_the_columns_of_which_it_is_true():
+    frame = pd.DataFrame({f"c{n}": ["NA", "x", "y"] for n in range(17)} | {"n": ["2", "NA", "3"]})
+    [notice] = read_table(frame).notices
+    assert notice.startswith("In columns 'c0', 'c1', ")
+    assert "and 'c16', 'NA' counts as missing" in notice

@@ -20,7 +20,7 @@ AMOUNTS = [f"{n}.5" for n in range(20)]
         (["3,50 €", "4 €"], [3.5, 4]),
         (["\u22125", "6-", "(7)"], [-5, -6, -7]),
         (["\uff0d\uff11\uff0e\uff15", "3"], [-1.5, 3]),
-        (["7%", "12.5 %", "0"], [7, 12.5, 0]),
+        (["7%", "12.5 %", "0"], [0.07, 0.125, 0]),
         (["2", "n/a", "-", "?", "#DIV/0!", "inf", " ", "3"], [2, *[None] * 6, 3]),
         (["1:30 pm", "12:15 AM", "06:00:36"], [13.5, 0.25, 6.01]),
         ([f"{n} kg" for n in range(2, 14)], list(range(2, 14))),
@@ -70,7 +70,7 @@ def test_two_decimal_marks_in_one_column_are_refused():
 def test_a_remark_among_many_numbers_counts_as_missing_with_a_notice():
     table = one_column([*AMOUNTS, "refused"])
     assert contents(table)["a"][-2:] == [19.5, None]
-    assert "'refused' counts as missing (1 of its cells, first in row 21)" in table.notices[0]
+    assert "no number counts as missing (1 in all, first in row 21)" in table.notices[0]
 
 
 def test_many_words_among_numbers_make_labels_unless_numbers_are_asked_for():
@@ -84,9 +84,8 @@ def test_many_words_among_numbers_make_labels_unless_numbers_are_asked_for():
 @pytest.mark.parametrize(
     ("cells", "notice"),
     [
-        (["$5", "6 €"], "mixes amounts in $ and €"),
-        (["5%", "0.06"], "mixes amounts in % and plain numbers"),
-        (["1:02:10", "59:30"], "'59:30' in row 2, taken to be hours and minutes"),
+        (["$5", "6 €"], "amounts in $ and € are mixed"),
+        (["1:02:10", "59:30"], "(first in row 2) is taken to be hours and minutes"),
     ],
 )
 def test_a_doubtful_unit_gets_a_notice(cells, notice):
@@ -95,8 +94,32 @@ def test_a_doubtful_unit_gets_a_notice(cells, notice):
 
 @pytest.mark.parametrize(
     "cells",
-    [["01234", "90210"], ["9999999999999999", "9999999999999998"], [2**53 + 1, 2**53]],
+    [["01234", "90210"], ["9999999999999999", "9999999999999998"], [-(2**53) - 1, -(2**53)]],
     ids=["leading zero", "card numbers", "long integers"],
 )
 def test_digits_that_a_float_would_lose_make_labels(cells):
     assert contents(one_column(cells))["a"] == pd.Series(cells).astype(str).tolist()
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "UInt64", "int64[pyarrow]", object])
+def test_long_ids_beside_a_null_keep_every_digit(dtype):
+    ids = [1234567890123456789, 1234567890123456788, None, 1234567890123456789]
+    assert contents(one_column(pd.Series(ids, dtype=dtype)))["a"] == [i and str(i) for i in ids]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("area", ["0850", *(str(300 + 13 * n) for n in range(599))], "numeric"),
+        ("area", ["0850", *(str(1000 + 13 * n) for n in range(599))], "numeric"),
+        ("age", ["07", *(str(10 + n % 80) for n in range(599))], "numeric"),
+        ("zip", ["02134", *(str(10_000 + 131 * n) for n in range(599))], "categorical"),
+        ("where", ["02134", *(str(10_000 + 1310 * (n % 40)) for n in range(599))], "categorical"),
+        ("where", [f"{9_000 + 131 * n:05}" for n in range(600)], "categorical"),
+        ("cause", ["0389", "486", "41401", "0088", "5849"] * 20, "categorical"),
+    ],
+)
+def test_a_stray_leading_zero_does_not_make_numbers_codes(name, cells, kind):
+    table = one_column(cells, name=name)
+    assert kinds(table) == {name: kind}
+    assert table.frame[name][0] == (int(cells[0]) if kind == "numeric" else cells[0])

@@ -53,7 +53,7 @@ def test_a_row_alone_is_parsed_as_in_its_table(folder, frame, position):
 @given(
     st.lists(st.integers(-(10**11), 10**11), min_size=2, max_size=6, unique=True),
     st.sampled_from([",.", ".,", " ,", "'."]),
-    st.sampled_from(["{}", "${}", "{} €", "{}%"]),
+    st.sampled_from(["{}", "${}", "{} €"]),
 )
 def test_amounts_survive_any_notation(cents, marks, form):
     amounts = [cent / 100 for cent in cents]

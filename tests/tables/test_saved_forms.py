@@ -37,7 +37,7 @@ FORMS = {
     "all-quoted.csv": lambda f: as_csv(f, quoting=csv.QUOTE_ALL),
     "dollars.csv": lambda f: as_csv(with_income(f, "${:,.2f}".format)),
     "euros.csv": lambda f: as_csv(with_income(f, in_german), sep=";", decimal=","),
-    "percent.csv": lambda f: as_csv(with_income(f, "{}%".format)),
+    "percent.csv": lambda f: as_csv(with_income(f, "{:.0%}".format)),
     "bom.csv": lambda f: as_csv(f).encode("utf-8-sig"),
     "two-boms.csv": lambda f: ("\ufeff" + as_csv(f)).encode("utf-8-sig"),
     "utf-16.txt": lambda f: as_csv(f, sep="\t").encode("utf-16"),

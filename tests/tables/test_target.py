@@ -94,3 +94,20 @@ def test_a_class_of_one_row_is_kept():
 def test_a_target_that_cannot_be_learned_is_explained(values, options, message):
     with pytest.raises(PipeloreError, match=message):
         target_of(values, **options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["churn", "Churn", "stay", " Churn ", "STAY", "stay"], ("Churn", "stay")),
+        (["0", "1"] * 2, (0, 1)),
+        (["0.0", "1.0"] * 2, (0.0, 1.0)),
+        (["False", "True"] * 2, (False, True)),
+        (["01", "02"] * 2, ("01", "02")),
+        (pd.Categorical(["0", "1"] * 2), ("0", "1")),
+    ],
+)
+def test_a_class_has_the_spelling_and_type_of_most_of_its_cells(cells, classes):
+    table = read_table(pd.DataFrame({"y": cells}))
+    target = read_target(table, table.columns[0], np.arange(len(cells)), None, None)
+    assert repr(target.classes) == repr(classes)
