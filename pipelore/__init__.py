@@ -1,12 +1,8 @@
 """AutoML with a memory. These names are the whole Python interface; the modules are private."""
 
 import os
-from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from platformdirs import user_cache_dir
 
 from pipelore.errors import PipeloreError
 
@@ -21,11 +17,6 @@ if TYPE_CHECKING:
 
 # onnxruntime writes a device id and queues an event as it is imported, unless this is set by then.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-# skrub makes this folder as it is imported, unless it is given another.
-with suppress(OSError, RuntimeError):  # there may be no home folder
-    if not (Path("~/skrub_data").expanduser().is_dir() or "SKRUB_DATA_DIRECTORY" in os.environ):
-        _cache = os.environ.get("PIPELORE_CACHE") or user_cache_dir("pipelore", appauthor=False)
-        os.environ.setdefault("SKB_DATA_DIRECTORY", str(Path(_cache).expanduser().absolute()))
 
 __all__ = [
     "Evidence",

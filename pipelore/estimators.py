@@ -1,10 +1,10 @@
 """scikit-learn estimators that carry out a run."""
 
 import os
-import pickle
+import signal
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -17,16 +17,20 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from pipelore import documents
 from pipelore.errors import PipeloreError, listed
-from pipelore.executor.folder import save_model
+from pipelore.executor.folder import check_destination
+from pipelore.executor.keywords import check_keywords
 from pipelore.executor.novelty import examine
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.pool import WorkerPool
-from pipelore.executor.run import execute
+from pipelore.executor.run import Result, execute
+from pipelore.executor.stopping import stop_on
 from pipelore.explaining.papers import papers_of
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.opening import open_graph_for_run
+from pipelore.pipelines.stored import load_pipeline
 from pipelore.tables.names import clean_names
 from pipelore.tables.protocol import checked_seed
 from pipelore.tables.spelling import as_labels, as_text
@@ -65,7 +69,9 @@ class _Estimator(BaseEstimator):
         Only an untouched model of the same task is replaced. Another is moved aside and named.
         """
         check_is_fitted(self)
-        if moved := save_model(self._model, Path(folder), self._papers):
+        is_complete = getattr(self, "status_", "complete") == "complete"  # old pickles have none
+        destination = check_destination(Path(folder))
+        if moved := destination.save(self._model, self._papers, replaces=is_complete):
             warnings.warn(moved, stacklevel=2)
 
     @property
@@ -73,9 +79,9 @@ class _Estimator(BaseEstimator):
         """With `single=True`, the fitted scikit-learn pipeline."""
         check_is_fitted(self)
         files = [file for member in self._model.record.members for file in member.files]
-        if len(files) > 1 or self._model.record.sharpness != 1:
+        if len(files) > 1:
             raise AttributeError("The model is a blend. Fit it with single=True for one pipeline.")
-        pipeline = pickle.loads(self._model.pickles[files[0]])
+        pipeline = load_pipeline(self._model.pickles[files[0]])
         self._hand_over_rules(pipeline[-1])
         return pipeline
 
@@ -91,6 +97,7 @@ class _Estimator(BaseEstimator):
 
     def _run(self, X: Any, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
         started = time.monotonic()
+        check_keywords(self.get_params(deep=False))
         options = RunOptions(
             budget=self.budget,
             trials=self.trials,
@@ -110,11 +117,12 @@ class _Estimator(BaseEstimator):
         with (
             WorkerPool(self.n_jobs) as pool,
             open_graph_for_run(self.graph, plan.budget, starter=self.starter) as store,
+            stop_on(signal.SIGINT) as stop,
         ):
-            result = execute(plan, store, pool, started)
+            result = execute(plan, store, pool, started, stop=stop.event)
         grave = [str(each) for each in result.findings if each.kind in _KINDS_TO_WARN_OF]
         doubts = () if result.assessment.beats_a_constant else result.record.verdicts[:1]
-        for notice in (*result.notices, *grave, *doubts):
+        for notice in (*result.notices, *_caveats(result), *grave, *doubts):
             warnings.warn(notice, stacklevel=3)
 
         self._model, self._papers = result.model, papers_of(result)
@@ -124,6 +132,9 @@ class _Estimator(BaseEstimator):
         if all(isinstance(name, str) for name in features.columns):
             self.feature_names_in_ = features.columns.to_numpy(dtype=object)
         self.score_, self.interval_ = result.record.score, result.record.interval
+        document = documents.of_run(result)
+        self.scores_, self.status_ = document.scores, document.status
+        self.latency_ = document.latency
         self.findings_ = result.findings
         self.leaderboard_ = pd.DataFrame(result.leaderboard)
         return plan.task
@@ -178,7 +189,8 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     The parameters are the options of `pipelore run`. Outcomes reach the graph only with
     `remember=True`, since an outer cross-validation would otherwise learn from its own folds.
     After `fit`, `score_` estimates the model's score within `interval_`, `leaderboard_` lists the
-    trials and `findings_` what the data checks found.
+    trials and `findings_` what the data checks found. Where the score depends on what the new rows
+    are, `scores_` has one for each case, and `score_` is the cautious one.
     """
 
     positive: Label | None = None
@@ -213,7 +225,9 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     def _hand_over_rules(self, last_step: Any) -> None:
         factors = np.array(self._model.record.class_factors or np.ones(len(self._places)))
         numbers = last_step.classes_
-        last_step.relabel(self.classes_[self._places[numbers]], factors[numbers])
+        last_step.relabel(
+            self.classes_[self._places[numbers]], factors[numbers], self._model.record.sharpness
+        )
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -231,6 +245,16 @@ class PipeloreRegressor(RegressorMixin, _Estimator):
     def _hand_over_rules(self, last_step: Any) -> None:
         if self._model.is_never_negative:
             last_step.bounds_ = np.maximum(last_step.bounds_, 0.0)
+
+
+def _caveats(result: Result) -> Iterator[str]:
+    if result.was_stopped:
+        yield "The search was interrupted. The model is the best of the trials that had finished."
+    if not result.meets_latency:
+        yield (
+            f"The fastest model takes {result.latency:,.1f} ms for a row, which is over "
+            f"max_latency={result.plan.options.max_latency:g}."
+        )
 
 
 def _require_distinct(classes: np.ndarray) -> None:

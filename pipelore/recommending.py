@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 from pipelore.errors import PipeloreError
+from pipelore.executor.keywords import check_keywords
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.library import Library
 from pipelore.metalearn.opening import open_graph
@@ -43,6 +44,7 @@ def recommend(
     `build()` gives it as an unfitted scikit-learn `Pipeline`. The arguments are the options of
     `pipelore recommend`, and its notices come as warnings.
     """
+    check_keywords(locals())
     if top < 1:
         raise PipeloreError(f"top must be 1 or more, not {top!r}.")
     restrictions = Restrictions(only=only, exclude=exclude, catalog_only=catalog_only)

@@ -1,4 +1,5 @@
 import pickle
+import signal
 import subprocess
 import sys
 from contextlib import nullcontext
@@ -10,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from pipelore import PipeloreClassifier, PipeloreError, PipeloreRegressor, recommend
 from pipelore.executor.folder import load_model
+from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
 from tests.samples import customers, task_of
 
@@ -153,3 +155,37 @@ def test_labels_that_read_as_one_are_refused(twins):
 def test_groups_are_named_and_not_given():
     with pytest.raises(PipeloreError, match="group takes the name of a column"):
         PipeloreClassifier(**QUICK, group=np.arange(200)).fit(*parts())
+
+
+def test_ctrl_c_leaves_the_estimator_fitted_with_the_best_model_so_far(monkeypatch):
+    def interrupted(*arguments, **options):
+        return execute(*arguments, lambda *_: signal.raise_signal(signal.SIGINT), **options)
+
+    monkeypatch.setattr("pipelore.estimators.execute", interrupted)
+    monkeypatch.setattr("pipelore.executor.stopping._ECHO_SECONDS", 1e9)
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.warns(UserWarning, match="interrupted"):
+            model = PipeloreClassifier(trials=1_000, starter=False).fit(*parts())
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    assert model.status_ == "stopped"
+    assert model.score(*parts(seed=1)) > 0.8
+
+
+def test_an_unmet_latency_gives_the_fastest_model():
+    with pytest.warns(UserWarning, match="over max_latency"):
+        model = PipeloreClassifier(**QUICK, max_latency=0.001).fit(*parts())
+    assert (model.status_, model.latency_ > 0.001) == ("too_slow", True)
+    assert model.score(*parts(seed=1)) > 0.8
+
+
+def test_saving_expands_a_tilde_and_keeps_another_tasks_model(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    PipeloreClassifier(**QUICK).fit(*parts()).save("~/model")
+    with pytest.warns(UserWarning, match="model-earlier-1"):
+        PipeloreRegressor(**QUICK).fit(*parts("regression")).save("~/model")
+    saved = [load_model(tmp_path / name).record.problem for name in ("model", "model-earlier-1")]
+    assert saved == ["regression", "binary"]

@@ -99,7 +99,7 @@ class JobFolder:
 
     def finish(self, job: Job, state: State, **changes: Any) -> Job:
         shutil.rmtree(self.work, ignore_errors=True)
-        if state != "succeeded":
+        if changes.get("model_until") is None:
             shutil.rmtree(self.model, ignore_errors=True)
         self.save(job := replace(job, state=state, finished=now(), **changes))
         return job
@@ -109,6 +109,9 @@ class JobFolder:
 
     def is_asked_to_stop(self) -> bool:
         return (self.path / "stop").exists()
+
+    def has_a_trial(self) -> bool:
+        return any(line.get("event") == "trial" for _, line in self.events(0))
 
     def tell(self, event: str, data: Mapping[str, Any]) -> None:
         with (self.path / "events.jsonl").open("ab") as file:

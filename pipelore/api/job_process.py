@@ -1,6 +1,8 @@
 """The process that carries out one job. It imports late, as torch and LightGBM must not meet."""
 
+import signal
 import sys
+import threading
 import time
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -12,16 +14,22 @@ from pipelore.api.job_files import Ending, JobFolder, Request
 from pipelore.api.logs import fault_of
 from pipelore.errors import PipeloreError
 from pipelore.executor.orphans import exit_with
+from pipelore.executor.stopping import stop_on
 from pipelore.kg.location import open_store
 from pipelore.tables.limits import TableLimits, limited_to
 
+_WATCH_SECONDS = 0.1
 
-def carry_out(folder: JobFolder) -> Ending:
+
+def carry_out(folder: JobFolder) -> Ending | None:
+    """None if it was stopped before it had a result."""
     request = folder.request()
     work = {"run": _run, "ingestion": _ingest, "training": _train}[request.kind]
     try:
         with limited_to(TableLimits(**request.limits)):
             return Ending(result=work(folder, request))
+    except KeyboardInterrupt:
+        return None
     except PipeloreError as error:
         return Ending(error=str(error))
     except Exception as error:
@@ -32,7 +40,8 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
     started = time.monotonic()
     from pipelore.executor.pool import WorkerPool
 
-    with WorkerPool() as pool:
+    with WorkerPool() as pool, stop_on(signal.SIGTERM) as stop:
+        threading.Thread(target=_pass_on_a_stop, args=[folder, stop.event], daemon=True).start()
         from pipelore import documents
         from pipelore.api.forms import RunFields
         from pipelore.executor.folder import save_model
@@ -68,9 +77,16 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
                 started,
                 lambda _, row: folder.tell("trial", asdict(row)),
                 lambda leak: folder.tell("finding", asdict(leak)),
+                stop=stop.event,
             )
-    save_model(result.model, folder.model, papers_of(result))
+        save_model(result.model, folder.model, papers_of(result))
     return asdict(documents.of_run(result))
+
+
+def _pass_on_a_stop(folder: JobFolder, stop: threading.Event) -> None:
+    while not stop.wait(_WATCH_SECONDS):
+        if folder.is_asked_to_stop():
+            stop.set()
 
 
 def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
@@ -121,4 +137,5 @@ def _train(folder: JobFolder, request: Request) -> dict[str, Any]:
 if __name__ == "__main__":
     exit_with(int(sys.argv[2]))
     own = JobFolder(Path(sys.argv[1]))
-    own.leave(carry_out(own))
+    if ending := carry_out(own):
+        own.leave(ending)

@@ -27,6 +27,7 @@ from pipelore.tables.files import Upload
 
 _WATCH_SECONDS = 0.05
 _SWEEP_SECONDS = 30.0
+_SECONDS_TO_SAVE = 120.0  # for a run that is stopped, to save its best model so far
 _INTERRUPTED = "The server stopped before the job had ended."
 
 
@@ -136,23 +137,37 @@ class JobQueue:
             env=os.environ | {"TMPDIR": str(folder.work)},
             start_new_session=True,
         ) as process:
-            while process.poll() is None:
-                if self._closed.wait(_WATCH_SECONDS) or folder.is_asked_to_stop():
-                    process.kill()
-                    process.wait()
-        if (ending := folder.ending()) is None:
-            if self._closed.is_set():
-                self._finish(folder, "interrupted", error=_INTERRUPTED)
-            elif folder.is_asked_to_stop():
-                self._finish(folder, "cancelled")
-            else:
-                error = f"Its process died with status {process.returncode}, perhaps out of memory."
-                self._finish(folder, "failed", error=error)
-        elif ending.error:
+            stopped = self._wait_for(process, folder)
+        ending = folder.ending()
+        if ending and ending.error:
             self._finish(folder, "failed", ending.fault, error=ending.error)
+        elif ending is None and stopped is None:
+            error = f"Its process died with status {process.returncode}, perhaps out of memory."
+            self._finish(folder, "failed", error=error)
         else:
+            is_whole = ending and (ending.result or {}).get("status") != "stopped"
+            state: State = "succeeded" if is_whole else stopped or "interrupted"
             until = now() + timedelta(hours=self._settings.model_hours)
-            self._finish(folder, "succeeded", model_until=until if folder.model.exists() else None)
+            self._finish(
+                folder,
+                state,
+                error=_INTERRUPTED if state == "interrupted" else None,
+                model_until=until if ending and folder.model.exists() else None,
+            )
+
+    def _wait_for(self, process: subprocess.Popen[bytes], folder: JobFolder) -> State | None:
+        """Until it has ended. If it had to be stopped, the state that says why."""
+        while process.poll() is None:
+            if self._closed.wait(_WATCH_SECONDS) or folder.is_asked_to_stop():
+                state: State = "cancelled" if folder.is_asked_to_stop() else "interrupted"
+                with suppress(OSError, subprocess.TimeoutExpired):
+                    if folder.has_a_trial():
+                        folder.ask_to_stop()
+                        process.wait(_SECONDS_TO_SAVE)
+                process.kill()
+                process.wait()
+                return state
+        return "cancelled" if folder.is_asked_to_stop() else None
 
     def _finish(
         self, folder: JobFolder, state: State, fault: object = None, **changes: Any

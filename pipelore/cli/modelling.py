@@ -2,10 +2,13 @@
 
 import atexit
 import gc
+import os
+import signal
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -23,6 +26,14 @@ from pipelore.cli.options import (
 from pipelore.cli.outputs import graph_files, model_inputs, protect, protect_data, tables_given
 from pipelore.cli.terminal import note, show, show_json
 from pipelore.errors import PipeloreError, counted
+
+if TYPE_CHECKING:
+    from pipelore.executor.folder import Destination
+    from pipelore.executor.run import Result
+
+TOO_SLOW = 3
+_SIGNALLED = 128  # and the signal's number, as shells report it
+_STOPPING = b"\nStopping, to save the best model so far. Ctrl-C again quits without it.\n"
 
 
 @click.command()
@@ -83,7 +94,7 @@ def profile(**given: Any) -> None:
 )
 @click.option("--no-write", is_flag=True, help="Write no outcome to the graph.")
 @common_options
-def run(out: Path, as_json: bool, **given: Any) -> None:
+def run(out: Path, as_json: bool, **given: Any) -> int:
     """Try pipelines on TABLE, remember how they did, and save a blend of the best."""
     started = time.monotonic()
     _exit_quickly()
@@ -116,10 +127,13 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         from pipelore.cli import text
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
-        from pipelore.explaining.papers import papers_of
+        from pipelore.executor.stopping import stop_on
 
         plan = plan_run(task, options)
-        with graph_for_run(given, plan.budget) as store:
+        with (
+            graph_for_run(given, plan.budget) as store,
+            stop_on(signal.SIGINT, signal.SIGTERM, on_stop=_tell_of_stopping) as stop,
+        ):
             result = execute(
                 plan,
                 store,
@@ -127,12 +141,9 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
                 started,
                 lambda _, row: note(text.of_progress(row)),
                 lambda leak: note("\n".join(text.of_findings([leak])), keep_lines=True),
+                stop=stop.event,
             )
-    try:
-        moved = destination.save(result.model, papers_of(result))
-    except PipeloreError as error:
-        remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
-        raise PipeloreError(f"{error}{remedy if options.write else ''}") from error
+            moved = _save(result, destination)
     for line in filter(None, [*result.record.decisions, result.trouble, moved]):
         note(line)
     if as_json:
@@ -141,6 +152,25 @@ def run(out: Path, as_json: bool, **given: Any) -> None:
         show_json(asdict(document) | {"model": str(out), "notices": notices})
     else:
         show(text.of_run(result, out))
+    if stop.received:
+        return _SIGNALLED + stop.received
+    return 0 if result.meets_latency else TOO_SLOW
+
+
+def _tell_of_stopping() -> None:
+    with suppress(OSError):
+        os.write(2, _STOPPING)  # a signal's handler may have interrupted a `print`
+
+
+def _save(result: "Result", destination: "Destination") -> str | None:
+    from pipelore.explaining.papers import papers_of
+
+    is_complete = result.meets_latency and not result.was_stopped
+    try:
+        return destination.save(result.model, papers_of(result), replaces=is_complete)
+    except PipeloreError as error:
+        remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
+        raise PipeloreError(f"{error}{remedy if result.plan.options.write else ''}") from error
 
 
 @click.command()

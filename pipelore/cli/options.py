@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -37,7 +38,8 @@ PATH = _UserPath(path_type=Path, readable=False)
 def as_path(given: str | Path) -> Path:
     """A path about which the system can be asked, though nothing need be there."""
     try:
-        (path := Path(os.path.expanduser(given))).exists()  # noqa: PTH111
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (path := Path(os.path.expanduser(given))).stat()  # noqa: PTH111
     except OSError as error:
         raise PipeloreError(f"Cannot use the path {given}: {error.strerror}.") from error
     return path
@@ -81,8 +83,12 @@ table_options = together(
     click.option("--problem", metavar="NAME", help="binary, multiclass or regression."),
     click.option("--metric", metavar="NAME", help="Default: roc_auc, log_loss or rmse."),
     click.option("--positive", metavar="LABEL", help="The positive class of a binary task."),
-    click.option("--group", metavar="COLUMN", help="Keep the rows of a group in one fold."),
-    click.option("--time", metavar="COLUMN", help="Train on the past only."),
+    click.option(
+        "--group", metavar="COLUMN", help="Keep a group in one fold, or none. Default: found."
+    ),
+    click.option(
+        "--time", metavar="COLUMN", help="Train on the past only, or none. Default: found."
+    ),
     click.option("--weight", metavar="COLUMN", help="How much each row counts."),
     click.option("--drop", metavar="COLUMN", multiple=True, help="Not a feature. Repeatable."),
     click.option(

@@ -47,7 +47,8 @@ def of_recommendations(
 
 
 def of_progress(row: TrialRow) -> str:
-    return f"{row.elapsed:>6.1f} s  {row.spelt_score:>13}  {row.description}"
+    case = f"[{row.case.replace('_', ' ')}] " if row.case else ""
+    return f"{row.elapsed:>6.1f} s  {row.spelt_score:>13}  {case}{row.description}"
 
 
 def of_findings(findings: Iterable[Finding]) -> Iterator[str]:
@@ -76,14 +77,11 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
         yield from _wrapped(figures, f"{row.description} [{row.pipeline}]{cause}")
     if more := len(rows) - len(shown):
         yield f"{'':>35}and {more} more"
+    if record.scores:
+        yield f"{'':>35}These scores are on {plan.splits.protocol.in_words}."
     yield ""
-    if record.score is not None:
-        what = "single pipeline" if plan.options.single else "blend"
-        span = " (95%: {:.5g} to {:.5g})".format(*record.interval) if record.interval else ""
-        how = plan.splits.protocol.in_words
-        yield f"Score     {metric.label} {record.score:.5g}{span} for the {what}, on {how}"
-        if len(rows) > 1:
-            yield f"{'':<12}Unlike the scores above, it allows for having picked the best of many."
+    yield from _of_scores(result)
+    yield from _of_status(result)
     yield from of_findings(each for each in result.findings if each.kind == "leak")
     for verdict in record.verdicts:
         yield from _wrapped("Verdict   ", verdict)
@@ -92,6 +90,38 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
     kept = "written to the graph" if plan.options.write else "not written to the graph"
     kept = "not all in the graph yet" if result.trouble else kept
     yield f"Run       {result.record.id}: {counted(len(rows), 'pipeline')} tried, {kept}"
+
+
+def _of_scores(result: "Result") -> Iterator[str]:
+    plan, record = result.plan, result.record
+    label, cases = plan.task.metric.label, record.scores
+    for each in cases:
+        figure = _figure(each.score, each.interval)
+        yield from _wrapped("Score     ", f"{label} {figure}. {each.applies}")
+    if record.score is not None and not cases:
+        what = "single pipeline" if plan.options.single else "blend"
+        figure, how = _figure(record.score, record.interval), plan.splits.protocol.in_words
+        yield f"Score     {label} {figure} for the {what}, on {how}"
+    if record.score is not None and len(result.leaderboard) > 1:
+        yield f"{'':<12}Unlike the trials' scores, this allows for having picked the best of many."
+
+
+def _figure(score: float | None, interval: tuple[float, float] | None) -> str:
+    if score is None:
+        return "not measured"
+    return f"{score:.5g}" + (" (95%: {:.5g} to {:.5g})".format(*interval) if interval else "")
+
+
+def _of_status(result: "Result") -> Iterator[str]:
+    if result.was_stopped:
+        yield "Stopped   This is the best model of the trials that had finished."
+    limit = result.plan.options.max_latency
+    if limit is not None and result.latency is not None:
+        took = f"{result.latency:,.1f} ms for a row"
+        if result.meets_latency:
+            yield f"Latency   {took}, within --max-latency {limit:g}"
+        else:
+            yield f"TOO SLOW  The fastest model takes {took}, over --max-latency {limit:g}."
 
 
 def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:

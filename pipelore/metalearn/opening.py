@@ -20,8 +20,8 @@ Location = str | os.PathLike[str] | None
 OnProgress = Callable[[int, int], None] | None
 
 _SHARE_FOR_FILLING = 0.1
-# One starter file can take a server seconds, which a short budget cannot spare.
-_LEAST_SECONDS_FOR_FILLING = 5.0
+# With less, a run would pay for a part of the filling and still have to read the package.
+_LEAST_SECONDS_FOR_FILLING = 20.0
 
 
 def open_graph(

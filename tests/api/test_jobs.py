@@ -69,7 +69,7 @@ def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
 def test_the_queue_is_bounded_and_jobs_can_be_cancelled(client_of, tmp_path):
     client = client_of(queue_length=1)
     running = client.post("/v1/runs", files=upload(), data=ENDLESS).json()["id"]
-    wait_for(lambda: client.get("/v1/stats").json()["outcomes"])
+    wait_for(lambda: client.get("/v1/stats").json()["outcomes"] > 1)
     waiting = client.post("/v1/runs", files=upload(), data=ENDLESS).json()["id"]
     refused = client.post("/v1/runs", files=upload(), data=ENDLESS)
     assert (refusal(refused)[0], refused.headers["Retry-After"]) == (429, "30")
@@ -78,9 +78,22 @@ def test_the_queue_is_bounded_and_jobs_can_be_cancelled(client_of, tmp_path):
     for job in (waiting, running):
         assert client.post(f"/v1/jobs/{job}/cancel").json()["state"] == "cancelled"
     assert refusal(client.post(f"/v1/jobs/{running}/cancel"))[0] == 409
-    assert refusal(client.get(f"/v1/jobs/{running}/model"))[0] == 409
+    assert refusal(client.get(f"/v1/jobs/{waiting}/model"))[0] == 409
+    assert client.get(f"/v1/jobs/{running}").json()["result"]["status"] == "stopped"
+    assert client.post(f"/v1/jobs/{running}/predictions", files=upload()).json()["rows"] == 200
     assert client.get("/v1/stats").json()["outcomes"]
     assert not list(tmp_path.glob("jobs/*/work"))
+
+
+def test_a_server_that_stops_keeps_the_best_model_so_far(client_of):
+    client = client_of()
+    job = client.post("/v1/runs", files=upload(), data=ENDLESS).json()["id"]
+    wait_for(lambda: client.get("/v1/stats").json()["outcomes"] > 1)
+    client.app.state.services.queue.close()
+    again = client_of()
+    found = again.get(f"/v1/jobs/{job}").json()
+    assert (found["state"], found["result"]["status"]) == ("interrupted", "stopped")
+    assert again.get(f"/v1/jobs/{job}/model").status_code == 200
 
 
 def test_a_mistake_is_answered_and_not_queued(client):

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import MARKUP
+from tests.cli.test_scores import visits
 from tests.samples import customers, regression_pipelines
 from tests.serving import serving
 
@@ -99,7 +100,7 @@ def test_one_pick_is_run_cancelled_and_run_again(page, site):
     press(page, "Cancel")
     expect(page.locator("[aria-live] .chip")).to_have_text("cancelled")
     trials = page.locator("tbody tr").count()
-    expect(page.get_by_text("are in the graph")).to_have_count(trials)
+    expect(page.get_by_role("button", name="Download the model")).to_have_count(trials)
     expect(page.locator("main [aria-live]")).to_be_focused()
 
     press(page, "Run again")
@@ -109,6 +110,21 @@ def test_one_pick_is_run_cancelled_and_run_again(page, site):
     page.reload()
     page.get_by_role("link", name="Choose the file to run again").click()
     expect(page.get_by_text("Drop a table here")).to_be_visible()
+
+
+def test_a_cancelled_run_gives_its_best_model_and_a_score_for_each_case(page, site):
+    page.goto(site)
+    page.locator(".drop").evaluate(DROP, visits().to_csv(index=False))
+    page.get_by_label("Column to predict").select_option("y")
+    page.get_by_text("Options for the run").click()
+    page.get_by_label("When more time seems not to pay").select_option("true")
+    page.get_by_label("Budget").fill("600")
+    press(page, "Run")
+    expect(page.locator("tbody tr").nth(1)).to_be_visible()
+    press(page, "Cancel")
+    expect(page.get_by_text("best model of the trials that had finished")).to_be_visible()
+    expect(page.locator("main [aria-live] tbody tr")).to_have_count(2)
+    assert zipfile.is_zipfile(downloaded(page, "Download the model"))
 
 
 def test_a_file_that_changed_is_asked_for_again(page, site, tmp_path):

@@ -1,5 +1,6 @@
 """No command writes over an input, or anywhere that it was not told to."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -83,3 +84,14 @@ def test_a_dry_run_writes_nothing(pipelore, monkeypatch, tmp_path):
     for source in ("runs results.csv", "tasks tasks.csv", "snapshot all.jsonl.gz"):
         assert pipelore(f"ingest {source} --dry-run").out.startswith("Would add")
         assert set(tmp_path.rglob("*")) == before, source
+
+
+def test_a_model_that_is_too_slow_is_saved_but_replaces_none(pipelore):
+    assert pipelore(f"{RUN} --max-latency 60000 --json").json["status"] == "complete"
+    reply = pipelore(f"{RUN} --max-latency 0.001 --json")
+    result = json.loads(reply.out)
+    assert (reply.status, result["status"]) == (3, "too_slow")
+    assert result["latency"] > 0.001
+    assert "TOO SLOW" in pipelore(f"{RUN} --max-latency 0.001 --out other").out
+    for folder in ("pipelore-model", "pipelore-model-earlier-1"):
+        assert pipelore(f"predict {folder} customers.csv").status == 0

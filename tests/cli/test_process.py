@@ -8,6 +8,7 @@ import sys
 import psutil
 import pytest
 
+from pipelore.executor.folder import load_model
 from pipelore.kg.location import open_store
 from tests.samples import customers
 
@@ -38,12 +39,11 @@ def test_no_library_litters_the_home_or_the_working_folder(tmp_path):
     script = (
         "import pandas, pipelore; X = pandas.read_csv('table.csv'); y = X.pop('y');"
         "pipelore.PipeloreClassifier(trials=1, only='catboost', n_jobs=1, starter=False)"
-        ".fit(X, y).predict(X); import onnxruntime, skrub"
+        ".fit(X, y).predict(X); import onnxruntime"
     )
-    own = ("XDG_", "SKB_", "ORT_")
+    own = ("XDG_", "ORT_")
     clean = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     clean |= {"HOME": str(home), "USERPROFILE": str(home)}
-    clean["MPLCONFIGDIR"] = str(tmp_path)  # where matplotlib is installed, it keeps a list of fonts
     subprocess.run([sys.executable, "-c", script], cwd=home, env=clean, check=True)
     assert [file.name for file in home.iterdir()] == ["table.csv"]
 
@@ -61,8 +61,8 @@ def test_without_openmp_the_message_says_how_to_install_it(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
-def test_a_stopped_run_keeps_its_outcomes_and_leaves_no_worker(tmp_path, sent, status):
+@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+def test_a_stopped_run_keeps_what_it_has_and_leaves_no_worker(tmp_path, sent, status):
     customers().to_csv(tmp_path / "table.csv", index=False)
     line = "-m pipelore run table.csv --target y --trials 60 --no-starter"
     with psutil.Popen(
@@ -84,4 +84,8 @@ def test_a_stopped_run_keeps_its_outcomes_and_leaves_no_worker(tmp_path, sent, s
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in left)
     with open_store() as store:
         assert store.stats().outcomes >= 2
-    assert not (tmp_path / "pipelore-model").exists()
+    if sent == "SIGKILL":
+        assert not (tmp_path / "pipelore-model").exists()
+    else:
+        rows = customers(seed=1)
+        assert (load_model(tmp_path / "pipelore-model").predict(rows) == rows["y"]).mean() > 0.8

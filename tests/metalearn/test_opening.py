@@ -7,7 +7,7 @@ import pytest
 from pipelore.errors import GraphError
 from pipelore.kg.location import open_store
 from pipelore.kg.outbox import Outbox, Parcel
-from pipelore.kg.starter import keep_out
+from pipelore.kg.starter import keep_out, starter_model
 from pipelore.metalearn.memory import recall
 from pipelore.metalearn.opening import open_graph, open_graph_for_run, open_graph_to_read
 from tests.kg.test_starter import ship
@@ -15,6 +15,7 @@ from tests.samples import solved
 
 __all__ = ["ship"]
 pytestmark = pytest.mark.usefixtures("ship")
+starter_model()  # read and cached before `ship` stands in for the package
 
 
 def contents(store):

@@ -27,7 +27,7 @@ router = APIRouter(prefix="/jobs", tags=["Jobs"])
 
 _POLL_SECONDS = 0.1
 _POLLS_BETWEEN_PINGS = 150
-_CANCEL_SECONDS = 5
+_CANCEL_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def get_job(id: str, served: Served) -> JobDetail:
 
 @router.post("/{id}/cancel")
 async def cancel_job(id: str, served: Served) -> JobDetail:
-    """The outcomes that it has measured stay in the graph."""
+    """A run keeps its outcomes and, if a trial has finished, its best model so far."""
     await asyncio.to_thread(served.queue.cancel, id)
     for _ in range(round(_CANCEL_SECONDS / _POLL_SECONDS)):
         if served.queue.find(id)[1].is_over:
@@ -142,7 +142,7 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
 
 
 def _detail(folder: JobFolder, job: Job) -> JobDetail:
-    ending = folder.ending() if job.state == "succeeded" else None
+    ending = folder.ending() if job.state == "succeeded" or job.model_until else None
     result: Any = msgspec.convert(ending.result, _RESULTS[job.kind]) if ending else None
     return JobDetail(**vars(job), result=result)
 
@@ -150,7 +150,7 @@ def _detail(folder: JobFolder, job: Job) -> JobDetail:
 def _with_a_model(served: Services, id: str) -> JobFolder:
     folder, job = served.queue.find(id)
     if job.model_until is None:
-        raise HTTPException(409, "Only a run that has succeeded has a model.")
+        raise HTTPException(409, "This job has no model. A run has one once it has ended.")
     if job.model_until < now() or not folder.model.exists():
         raise HTTPException(410, "The model has been deleted, as its time was up. Run it again.")
     return folder

@@ -9,7 +9,7 @@ const RECONNECT_MILLISECONDS = 2000;
 
 export default async function job({ id, signal }) {
   const path = at`/jobs/${id}`;
-  const seen = { job: await get(path), task: null, trials: [], notices: [], leaks: [], share: null };
+  const seen = { job: await get(path), task: null, trials: [], caseTrials: [], notices: [], leaks: [], share: null };
   const [status, outlet, board, log] = [h("div", { "aria-live": "polite", tabindex: -1 }), h("div"), h("div"), h("div")];
   const curve = chart("Scores over time. The leaderboard lists them too.", signal);
   const curveCard = card("Score over time", curve);
@@ -29,11 +29,11 @@ export default async function job({ id, signal }) {
   }
 
   async function follow() {
-    Object.assign(seen, { trials: [], notices: [], leaks: [] });
+    Object.assign(seen, { trials: [], caseTrials: [], notices: [], leaks: [] });
     for await (const [name, data] of events(`${path}/events`, signal)) {
       if (name === "state") seen.job = data;
       if (name === "task") seen.task = data;
-      if (name === "trial") seen.trials.push(data);
+      if (name === "trial") (data.case ? seen.caseTrials : seen.trials).push(data);
       if (name === "notice") seen.notices.push(data.message);
       if (name === "finding") seen.leaks.push(data);
       if (name === "progress") seen.share = data.share;
@@ -74,7 +74,7 @@ function summary({ job, task: told, trials }, path, outlet) {
       errors.slice(0, 50).map(({ place, message }) => failure(`${place}: ${message}`)),
     ];
   }
-  const { task, score, interval, verdicts, decisions, notices, findings } = job.result;
+  const { task, score, scores, interval, status, latency, verdicts, decisions, notices, findings } = job.result;
   const isBlend = job.result.trials.filter((trial) => trial.weight).length > 1;
   const hasModel = new Date(job.model_until) > new Date();
   return [
@@ -83,8 +83,12 @@ function summary({ job, task: told, trials }, path, outlet) {
       hasModel && action("Download the model", () => download(`${path}/model`), outlet, { class: "primary" }),
       hasModel && action("Download the report", () => download(`${path}/report`), outlet),
       hasModel && action("Download one pipeline's code", () => download(`${path}/code`), outlet)),
+    status === "stopped" && h("div", { class: "row" }, h("p", { class: "notice wide" }, "The run was stopped. This is the best model of the trials that had finished."), runAgain(job.id, told, outlet)),
+    status === "too_slow" && failure(`No model met the limit on latency. This is the fastest, at ${words.fixed(latency, 1)} ms for a row.`),
+    scores?.length > 0 && scoresByCase(task, scores),
     h("p", { class: "muted small" },
-      `The score to expect on new rows${interval ? `, with a 95% interval from ${interval.map(words.score).join(" to ")}` : ""}. `,
+      scores?.length ? (score === null ? "It was stopped before the cautious score was measured. " : "The headline is the cautious score. ") : `The score to expect on new rows${interval ? `, with a 95% interval from ${span(interval)}` : ""}. `,
+      latency != null && status !== "too_slow" && `One row takes ${words.fixed(latency, 1)} ms. `,
       hasModel ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
       hasModel && isBlend && "It is a blend, and the code is that of the preferred single pipeline. ",
       told?.written && taskLink(task.id, "See the task in the graph")),
@@ -93,6 +97,16 @@ function summary({ job, task: told, trials }, path, outlet) {
     hasModel && predictionForm(task, path),
     decisions.length > 0 && h("details", null, h("summary", null, words.counted(decisions.length, "decision")), h("ul", null, decisions.map((text) => h("li", null, text)))),
   ];
+}
+
+const span = (interval) => interval?.map(words.score).join(" to ") ?? "–";
+
+function scoresByCase(task, scores) {
+  return table([
+    ["When it applies", (each) => each.applies, "words"],
+    [words.metric(task.metric), (each) => words.score(each.score), "number"],
+    ["95% interval", (each) => span(each.interval), "number optional"],
+  ], scores);
 }
 
 function whatIsKept(job, task, trials) {
@@ -122,7 +136,7 @@ function predictionForm(task, path) {
     outlet);
 }
 
-function leaderboard({ job, task, trials }) {
+function leaderboard({ job, task, trials, caseTrials }) {
   if (!trials.length && !job.finished) return loading(job.state === "queued" ? "Waiting for its turn" : "Fitting the first pipeline");
   const loss = ({ score }) => (score === null ? Number.MAX_VALUE : task.higher_is_better ? -score : score);
   const rows = job.result?.trials ?? trials.toSorted((a, b) => loss(a) - loss(b));
@@ -137,6 +151,7 @@ function leaderboard({ job, task, trials }) {
     ["Blend", (trial) => (trial.weight ? words.percent(trial.weight) : ""), "number"],
   ];
   const notes = [
+    caseTrials.length > 0 && `These scores are on the usual folds. ${words.counted(caseTrials.length, "more trial")} measured other kinds of new rows. `,
     job.result && rows.length > 1 && "The run's score is corrected for having picked the best of many. These scores are not, so the top ones may look better. ",
     rows.some((trial) => trial.status === "partial") && "A partial trial was dropped after its first fold, and has no rank.",
   ];

@@ -5,13 +5,14 @@ import { action, card, failure, field, finding, heading, live, loading, notice, 
 import * as words from "../words.js";
 import { why } from "./why.js";
 
-const READING = ["kind", "sheet"];
+const READING = ["kind", "sheet", "encoding", "header_rows"];
 const RARE = ["group", "time", "weight", "drop", "positive", ...READING];
 const OPTIONS = ["target", "problem", "metric", ...RARE];
 // These mean something else for another table, target or problem.
 const OF_ONE_TASK = { positive: null, goal: null, pick: null };
 const RUNNING = ["single", "whole_budget", "goal", "max_latency"];
 const METRICS = ["roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1", "rmse", "mae", "rmsle", "r2"];
+const NO_COLUMN = "none";
 const UNUSABLE = ["identifier", "constant"];
 
 // A file cannot be kept in the address, so it is kept here while other pages are visited.
@@ -52,14 +53,14 @@ export default async function recommend() {
       return;
     }
     const ask = () => put(result, current().query.get("target") && live(recommendations, "Profiling the table"));
-    const present = (name) => [name, current().query.getAll(name).filter((column) => table.order.includes(column))];
+    const present = (name) => [name, current().query.getAll(name).filter((column) => table.order.includes(column) || (column === NO_COLUMN && ["group", "time"].includes(name)))];
     remember(Object.fromEntries(["target", "group", "time", "weight", "drop"].map(present)));
     put(form, taskForm(table, ask, read));
     ask();
   }
 
   async function choose(chosen) {
-    if (file) remember({ kind: null, sheet: null, problem: null, metric: null, ...OF_ONE_TASK });
+    if (file) remember({ kind: null, sheet: null, encoding: null, header_rows: null, problem: null, metric: null, ...OF_ONE_TASK });
     file = chosen;
     await read();
     form.querySelector("select")?.focus();
@@ -75,7 +76,7 @@ export default async function recommend() {
 function dropZone(choose) {
   const input = h("input", { type: "file", "aria-label": "Table", onchange: () => input.files[0] && choose(input.files[0]) });
   const target = current().query.get("target");
-  const hint = target ? `This address predicts “${target}”. Choose the file again to go on.` : "CSV, TSV, Parquet, Excel or ARFF";
+  const hint = target ? `This address predicts “${target}”. Choose the file again to go on.` : "CSV, TSV, Parquet, Feather, JSON lines, Excel or ARFF, also compressed";
   const zone = h("label", { class: file ? "drop filled" : "drop" },
     h("strong", null, file ? file.name : "Drop a table here, or choose a file"), file ? "Drop or choose another" : hint, input);
   zone.addEventListener("dragover", (event) => {
@@ -94,15 +95,18 @@ function dropZone(choose) {
 function readingOptions(read) {
   const kinds = h("input", { value: current().query.getAll("kind").join("; "), placeholder: "zip=categorical; day=date:dmy" });
   const sheet = h("input", { value: current().query.get("sheet") });
+  const encoding = h("input", { value: current().query.get("encoding"), placeholder: "gbk" });
+  const header = h("input", { value: current().query.get("header_rows"), type: "number", min: 0 });
   const onsubmit = async (event) => {
     event.preventDefault();
     if (sheet.value !== sheet.defaultValue) remember(OF_ONE_TASK);
-    remember({ kind: kinds.value.split(";").map((entry) => entry.trim()), sheet: sheet.value });
+    remember({ kind: kinds.value.split(";").map((entry) => entry.trim()), sheet: sheet.value, encoding: encoding.value, header_rows: header.value });
     await read();
     document.querySelector("main select, main form input")?.focus();
   };
   return h("form", { class: "row", onsubmit },
-    h("label", { class: "wide" }, "Kinds of columns (--kind)", kinds), h("label", null, "Sheet of a workbook (--sheet)", sheet), h("button", null, "Read again"));
+    h("label", { class: "wide" }, "Kinds of columns (--kind)", kinds), h("label", null, "Sheet of a workbook (--sheet)", sheet),
+    h("label", null, "Encoding (--encoding)", encoding), h("label", null, "Rows of names (--header-rows)", header), h("button", null, "Read again"));
 }
 
 function leftOut(table, onchange) {
@@ -126,6 +130,7 @@ function taskForm(table, onchange, read) {
     onchange();
   };
   const roles = { group: "Keep groups together", time: "Validate on later rows by", weight: "Row weights" };
+  const choicesFor = (role) => (role === "weight" ? columns("None") : columns("Automatic").toSpliced(1, 0, [NO_COLUMN, "None"]));
   return [
     h("div", { class: "row" },
       field("Column to predict", "target", { choices: columns("Choose the target", targets), onchange: clearing(OF_ONE_TASK), wide: true }),
@@ -133,7 +138,7 @@ function taskForm(table, onchange, read) {
       field("Metric", "metric", { choices: named(METRICS, words.metric), onchange: clearing({ goal: null }) })),
     h("details", { open: RARE.some((name) => current().query.has(name)) },
       h("summary", null, `More options for ${words.counted(table.rows, "row")} and ${words.counted(table.order.length, "column")}`),
-      h("div", { class: "row" }, Object.entries(roles).map(([name, label]) => field(label, name, { choices: columns("None"), onchange, wide: true })), positive),
+      h("div", { class: "row" }, Object.entries(roles).map(([name, label]) => field(label, name, { choices: choicesFor(name), onchange, wide: true })), positive),
       leftOut(table, onchange), readingOptions(read)),
   ];
 }
