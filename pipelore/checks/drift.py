@@ -48,7 +48,8 @@ def drift_from_training(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> It
             columns=tuple(empty),
             evidence={"largest_shift": share},
             message=f"{listed(list(empty))} {'are' if others else 'is'} empty in all "
-            f"{len(rows):,} rows, but {worst!r} was filled in {share:.0%} of the training table's.",
+            f"{len(rows):,} rows, but {repr(worst) if others else 'it'} was filled in {share:.0%} "
+            "of the training rows.",
             action="The score was measured with those cells. Fill them in or, if they are not "
             "known at the time of predicting, train again with --drop.",
         )

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.tables.copies import units_of
+from pipelore.tables.copies import joined_units
 
 _FEWEST_ROWS = 30
 _MOST_BINS, _FEWEST_PER_BIN = 100, 4
@@ -62,8 +62,8 @@ def _finding(name: str, message: str, **evidence: float) -> Finding:
 
 def _by_values(sample: Sample) -> Iterator[tuple[int, float, float]]:
     """A leak stands far above the other columns. Where many are strong, the task is just easy."""
-    groups = None if sample.task.groups is None else sample.task.groups[sample.rows]
-    units = units_of(sample.features, groups, sample.task.truth.y[sample.rows])
+    units = joined_units(sample.task.groups, sample.task.copies)
+    units = None if units is None else units[sample.rows]
     columns = zip(sample.matrix.T, sample.is_label, strict=True)
     left, but_for_misfits = np.array([_unexplained(*column, sample, units) for column in columns]).T
     order = np.argsort(but_for_misfits, kind="stable")
