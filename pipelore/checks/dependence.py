@@ -1,5 +1,6 @@
 """Measure whether repeated entities or time order flatter the score of random folds."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from pipelore.checks.findings import Finding
 from pipelore.checks.keys import Key, candidate_keys
 from pipelore.checks.probe import Gap, Probe, errors_of
 from pipelore.checks.sample import Sample
-from pipelore.checks.timelines import timeline_of
+from pipelore.checks.timelines import Timeline, timeline_of
 from pipelore.errors import PipeloreError, listed
 from pipelore.tables.cases import Case, entity_numbers, task_for, time_ranks, values_of
 from pipelore.tables.folds import split
@@ -31,14 +32,28 @@ class Dependence(NamedTuple):
     finding: Finding
 
 
-def dependences(sample: Sample) -> list[Dependence]:
-    """What flatters random folds, unless the user has said how to split. Where a row is of both
-    cases, the first is the one that applies."""
+class Dependences(NamedTuple):
+    found: list[Dependence]  # where a row is of both cases, the first is the one that applies
+    calendar: np.ndarray | None = None  # the rows' times, if they have some that flatter nothing
+
+
+def dependences(sample: Sample) -> Dependences:
+    """What flatters random folds, unless the user has said how to split."""
     task = sample.task
     if task.groups is not None or task.times is not None or task.rows < _FEWEST_ROWS:
-        return []
+        return Dependences([])
     entities = _by_entities(sample) if task.options.group is None else None
-    order, is_calendar = _by_time(sample) if task.options.time is None else (None, False)
+    timeline = timeline_of(sample) if task.options.time is None else None
+    order = _by_time(sample, timeline) if timeline else None
+    if timeline and timeline.is_calendar and not order:
+        calendar = time_ranks(values_of(task, timeline.columns))
+        return Dependences([entities] if entities else [], calendar)
+    return Dependences(_in_order(task, entities, order, bool(timeline and timeline.is_calendar)))
+
+
+def _in_order(
+    task: Task, entities: Dependence | None, order: Dependence | None, is_calendar: bool
+) -> list[Dependence]:
     if not (entities and order):
         return [each for each in (entities, order) if each]
     turnover = _turnover(task, entities.case, order.case)
@@ -49,7 +64,7 @@ def dependences(sample: Sample) -> list[Dependence]:
 
 
 def _by_entities(sample: Sample) -> Dependence | None:
-    found = [_of_a_key(sample, key) for key in candidate_keys(sample)[:_MOST_KEYS_PROBED]]
+    found = [_of_a_key(sample, key) for key in islice(candidate_keys(sample), _MOST_KEYS_PROBED)]
     # Among keys that mean the same, the first is the plainest.
     clear = [each for each in found if each]
     return next((e for e in clear if e.gap >= 0.8 * max(other.gap for other in clear)), None)
@@ -101,11 +116,8 @@ def _with_entity_means(
     return min(options, key=lambda each: errors_of(each).sum())
 
 
-def _by_time(sample: Sample) -> tuple[Dependence | None, bool]:
-    """Also whether the time is a calendar's."""
+def _by_time(sample: Sample, timeline: Timeline) -> Dependence | None:
     task = sample.task
-    if (timeline := timeline_of(sample)) is None:
-        return None, False
     case = Case(kind="later_rows", columns=timeline.columns)
     times = time_ranks(values_of(task, case.columns))
     places = np.argsort(np.argsort(times, kind="stable"))
@@ -117,14 +129,14 @@ def _by_time(sample: Sample) -> tuple[Dependence | None, bool]:
         edges = edges[1:]
     new = probe.residuals([(own <= start, (own > start) & (own <= end)) for start, end in edges])
     if np.isnan(new).all():
-        return None, False
+        return None
     claimed = probe.residuals_by_folds(task.copies)
     least_share, least_z = _FOR_A_CALENDAR if timeline.is_calendar else _FOR_ANOTHER_ORDER
     units = probe.rows if task.copies is None else task.copies[probe.rows]
     gaps = [probe.gap(claimed, new, units), *[_of_harder_rows(claimed, new)] * timeline.is_calendar]
     share = max((gap.share for gap in gaps if gap.z >= least_z), default=0.0)
     if share < least_share or not _splits(task, case):
-        return None, False
+        return None
     by = f"by {listed(case.columns)}" if case.columns else "as they stand"
     finding = Finding(
         kind="time_order",
@@ -134,7 +146,7 @@ def _by_time(sample: Sample) -> tuple[Dependence | None, bool]:
         "flatter the score for later rows.",
         action="Later rows get a score of their own. If none will be later, pass --time none.",
     )
-    return Dependence(case, share, finding), timeline.is_calendar
+    return Dependence(case, share, finding)
 
 
 def _of_harder_rows(claimed: np.ndarray, new: np.ndarray) -> Gap:

@@ -1,6 +1,7 @@
 """Find the columns that may name entities, such as patients, by their values alone."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from pipelore.tables.cases import entity_numbers, values_of
 from pipelore.tables.task import Task
 
 _MOST_ROWS, _MOST_COLUMNS = 30_000, 60
-_LEAST_REPEATED = 0.2  # the share of the rows whose key an earlier row has
+# The share of the rows whose key an earlier row has.
+_LEAST_REPEATED, _LEAST_REPEATED_BY_A_COMPOUND = 0.2, 0.5
 _LARGEST_ENTITY = 0.3  # as a share of the rows
 # The fewer values a column has, the likelier it is a category whose values are all known. So
 # from each of these numbers of values on, it needs this many signs of being a key.
@@ -21,6 +23,7 @@ _SIGNS_NEEDED = {8: 2, 20: 1, 60: 0}
 _LEAST_EXPLAINED, _CHANCE_OF_AN_ALARM = 0.015, 0.001
 _LEAST_ROUGHNESS = 0.4
 _TELLING_FEATURE = 0.4  # the share of a feature's variance that lies between the entities
+_ROWS_FOR_COMPOUNDS, _LONGEST_COMPOUND = 6_000, 5
 _COMPOUND_STARTS, _LEAST_LIFT, _LEAST_KEPT, _NEARLY_ALL = 3, 1.8, 0.1, 0.97
 
 
@@ -30,27 +33,41 @@ class Key(NamedTuple):
     is_label: bool
 
 
-def candidate_keys(sample: Sample) -> list[Key]:
+def candidate_keys(sample: Sample) -> Iterator[Key]:
     """Those whose rows resemble each other in the target, the most telling first."""
     task = sample.task
     rows = _screened_rows(task)
     screen, frame = Sample(task, rows), _offered_columns(task).iloc[rows]
-    targets = screen.targets
-    keys = []
     codes = {name: entity_numbers(frame[[name]]) for name in frame if _may_repeat(frame[name])}
-    for columns in [*((name,) for name in codes), *_compounds(codes, task)]:
-        entities = codes[columns[0]] if len(columns) == 1 else entity_numbers(frame[list(columns)])
+    numbered = {(name,): each for name, each in codes.items()}
+    numbered |= {names: entity_numbers(frame[list(names)]) for names in _compounds(codes, task)}
+    distinct = len(rows) if task.copies is None else len(np.unique(task.copies[rows]))
+    keys = []
+    for columns, entities in numbered.items():
+        least = _LEAST_REPEATED if len(columns) == 1 else _LEAST_REPEATED_BY_A_COMPOUND
+        # A sample of a large table parts an entity's rows, unless they stand together.
+        if 1 - (entities.max() + 1) / distinct >= least * (len(rows) / task.rows):
+            explained, chance = explained_by(entities, screen.targets)
+            if explained >= _LEAST_EXPLAINED and chance <= _CHANCE_OF_AN_ALARM:
+                is_label = len(columns) == 1 and frame[columns[0]].dtype.kind != "f"
+                keys.append(Key(columns, explained, is_label))
+    signs = _Signs(screen)
+    for key in sorted(keys, key=lambda key: (-round(key.explained, 2), not key.is_label)):
+        entities, values = numbered[key.columns], frame[key.columns[0]]
         if (needed := _signs_needed(entities)) is None:
             continue
-        explained, chance = explained_by(entities, targets)
-        if explained < _LEAST_EXPLAINED or chance > _CHANCE_OF_AN_ALARM:
-            continue
-        is_label = len(columns) == 1 and frame[columns[0]].dtype.kind != "f"
-        if not is_label and len(columns) == 1 and _is_smooth(frame[columns[0]], targets):
-            continue
-        if not needed or _signs(entities, columns, screen) >= needed:
-            keys.append(Key(columns, explained, is_label))
-    return sorted(keys, key=lambda key: (-round(key.explained, 2), not key.is_label))
+        if len(key.columns) == 1 and not key.is_label:
+            if _is_smooth(values, screen.targets):
+                continue
+            # Prices and the like repeat by chance, so fractions need more than an id does.
+            is_fraction = (values % 1 > 0).any()
+            if is_fraction and not (
+                _signs_in_the_layout(entities) or signs.has_a_twin(key, entities)
+            ):
+                continue
+        found = _signs_in_the_layout(entities)
+        if found >= needed or found + signs.is_marked(key, entities) >= needed:
+            yield key
 
 
 def explained_by(entities: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
@@ -94,9 +111,7 @@ def _may_repeat(values: pd.Series) -> bool:
 def _signs_needed(entities: np.ndarray) -> int | None:
     """None for what cannot be a key."""
     sizes = np.bincount(entities)
-    # A sample of a large table parts an entity's rows, unless they stand together.
-    least = _LEAST_REPEATED if len(entities) < _MOST_ROWS / 2 else _LEAST_REPEATED / 10
-    if 1 - len(sizes) / len(entities) < least or sizes.max() > _LARGEST_ENTITY * len(entities):
+    if sizes.max() > _LARGEST_ENTITY * len(entities):
         return None
     shares = sizes[sizes > 1] / sizes[sizes > 1].sum()
     count = round(np.exp(-shares @ np.log(shares)))  # a tail of rare values adds little
@@ -118,23 +133,49 @@ def _is_smooth(values: pd.Series, targets: np.ndarray) -> bool:
     return not is_clear or steps / (2 * precision.sum()) < _LEAST_ROUGHNESS * spread / len(levels)
 
 
-def _signs(entities: np.ndarray, columns: tuple[str, ...], screen: Sample) -> int:
-    """Of three: its rows stand together, it has equally many of each, and features mark it."""
+def _signs_in_the_layout(entities: np.ndarray) -> int:
+    """Two signs of a key: its rows stand together, and there are equally many of each."""
     sizes = np.bincount(entities)
-    stands_together = np.count_nonzero(np.diff(entities)) < 2 * len(sizes)
-    is_even = sizes.var() < 0.3 * sizes.mean()
-    is_other = ~screen.features.columns.isin(columns) & ~screen.is_label
-    others = np.nan_to_num(screen.matrix[:, np.flatnonzero(is_other)[:_MOST_COLUMNS]])
-    is_marked = any(
-        explained_by(entities, rankdata(values)[:, None])[0] > _TELLING_FEATURE
-        for values in others.T
-    )
-    return int(stands_together) + int(is_even) + int(is_marked)
+    runs, by_chance = 1 + np.count_nonzero(np.diff(entities)), len(entities)
+    stands_together = runs - len(sizes) < min(len(sizes), 0.25 * (by_chance - len(sizes)))
+    return int(stands_together) + int(sizes.var() < 0.3 * sizes.mean())
+
+
+class _Signs:
+    """Signs of a key in the other features, such as a height that each patient keeps."""
+
+    def __init__(self, screen: Sample) -> None:
+        self._screen = screen
+
+    def is_marked(self, key: Key, entities: np.ndarray) -> bool:
+        return any(share > _TELLING_FEATURE for share, _ in self._explained(key, entities))
+
+    def has_a_twin(self, key: Key, entities: np.ndarray) -> bool:
+        """Whether it fixes a number that has many values and is no function of it."""
+        own = self._ranks.get(key.columns[0])
+        return own is not None and any(
+            share > _NEARLY_ALL
+            and len(np.unique(ranks)) > entities.max() / 5
+            and abs(np.corrcoef(own, ranks)[0, 1]) < 0.8
+            for share, ranks in self._explained(key, entities)
+        )
+
+    def _explained(self, key: Key, entities: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+        for name, ranks in self._ranks.items():
+            if name not in key.columns:
+                yield explained_by(entities, ranks[:, None])[0], ranks
+
+    @cached_property
+    def _ranks(self) -> dict[str, np.ndarray]:
+        screen = self._screen
+        places = np.flatnonzero(~screen.is_label)[:_MOST_COLUMNS]
+        ranks = rankdata(np.nan_to_num(screen.matrix[:, places]), axis=0)
+        return dict(zip(screen.features.columns[places], ranks.T.copy(), strict=True))
 
 
 def _compounds(codes: dict[str, np.ndarray], task: Task) -> Iterator[tuple[str, ...]]:
     """Features that repeat together far more than by chance, such as age, height and town."""
-    codes = {name: each for name, each in codes.items() if name in task.features}
+    codes = {n: each[:_ROWS_FOR_COMPOUNDS] for n, each in codes.items() if n in task.features}
     chances = {name: _pairs(each) / len(each) ** 2 for name, each in codes.items()}
     used: set[str] = set()
     for start in sorted(codes, key=chances.__getitem__)[:_COMPOUND_STARTS]:
@@ -146,7 +187,7 @@ def _compounds(codes: dict[str, np.ndarray], task: Task) -> Iterator[tuple[str, 
 def _grown(start: str, codes: dict[str, np.ndarray], chances: dict[str, float]) -> tuple[str, ...]:
     """Add what best agrees where the key does, until some further column always agrees."""
     columns, entities, others = [start], codes[start], set(codes) - {start}
-    while others and (pairs := _pairs(entities)):
+    while others and len(columns) < _LONGEST_COMPOUND and (pairs := _pairs(entities)):
         joined = {
             name: pd.factorize(entities * (codes[name].max() + 1) + codes[name])[0]
             for name in sorted(others)

@@ -16,6 +16,7 @@ _NEARLY_ALL = 0.97
 _MOST_UNSORTED_YEARS = 35  # dates over a longer span are births or buildings, not the rows' own
 _SECONDS_PER_YEAR = 31_557_600
 _YEARS, _UNIX_SECONDS = (1800, 2100), (6e8, 2.5e9)
+_DRIFTING = 0.7  # a correlation between each row and the next
 _SCREENED_ROWS = 1_000
 
 
@@ -142,12 +143,17 @@ def _is_sorted_by_the_target(task: Task) -> bool:
 
 
 def _may_be_a_series(sample: Sample) -> bool:
-    """Whether neighbouring rows have like targets, with no sorting by a feature to explain it."""
+    """Whether the target and the measurements drift from row to row, and not by any sorting."""
     task = sample.task
     rows = np.arange(min(task.rows, 5 * _SCREENED_ROWS))
     head = Sample(task, rows)
     explained, chance = explained_by(rows // 5, head.targets)
     if explained < 0.1 or chance > 1e-4:
+        return False
+    measured = [each for each in head.matrix.T[~head.is_label][:50] if len(np.unique(each)) > 20]
+    drifts = [_serial_correlation(values) > _DRIFTING for values in measured]
+    target_drifts = not task.classes and _serial_correlation(head.y) > _DRIFTING
+    if not (target_drifts or (drifts and np.mean(drifts) >= 0.5)):
         return False
     for values, is_label in zip(head.matrix.T, head.is_label, strict=True):
         known = values[np.isfinite(values)]
@@ -156,3 +162,8 @@ def _may_be_a_series(sample: Sample) -> bool:
         if count > 1 and (len(steps) < 2 * count if is_label else abs(np.sign(steps).mean()) > 0.9):
             return False
     return True
+
+
+def _serial_correlation(values: np.ndarray) -> float:
+    ranks = pd.Series(values).dropna().rank()
+    return float(ranks.autocorr()) if ranks.nunique() > 2 else 0.0

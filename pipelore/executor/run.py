@@ -120,7 +120,7 @@ def execute(
         search = Search(plan, context, clock)
         briefing = brief(Library(store), task, protocol, options.restrictions)
         sample = briefing.sample or Sample.of(task)
-        found = dependences(sample) if options.validation is None else []
+        found, calendar = dependences(sample) if options.validation is None else ([], None)
         briefing = replace(briefing, findings=_with_dependences(briefing.findings, found))
         for finding in briefing.findings:
             if on_leak and finding.kind == "leak":
@@ -133,7 +133,7 @@ def execute(
 
         times = {case: time_for(plan, case) for case in cases_of(plan, found, briefing.findings)}
         clock.hold_back(1 - 1 / (1 + sum(times.values())))
-        main = _completed(search.run(briefing, recorder), context, briefing, recorder)
+        main = _completed(search.run(briefing, recorder, calendar), context, briefing, recorder)
         if main.assessment is None:
             raise KeyboardInterrupt if stop.is_set() else _no_model(main, briefing)
         cases = _search_cases(times, plan, main, context, briefing, recorder)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
 
+import numpy as np
+
 from pipelore.executor.assembly import files_for, seconds_for_pipelines
 from pipelore.executor.bench import Bench
 from pipelore.executor.clock import Clock
@@ -80,7 +82,10 @@ class Search:
             first = Pick(self._opening.pipeline, is_overdue=clock.is_over_for_the_first)
             self._bench.start(replace(first, objection=lambda _: None, deadline=clock.deadline()))
 
-    def run(self, briefing: Briefing, recorder: Recorder | None) -> SearchResult:
+    def run(
+        self, briefing: Briefing, recorder: Recorder | None, calendar: np.ndarray | None = None
+    ) -> SearchResult:
+        """`calendar` has the rows' times, if the folds ignore them."""
         plan, context = self._plan, self._context
         seconds = briefing.adviser.expected_seconds(plan.splits.protocol)
         crew = self._crew(briefing := replace(briefing, seconds=seconds))
