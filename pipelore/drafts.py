@@ -1,5 +1,6 @@
-"""Write a file whole or not at all."""
+"""Paths as users type them, and writing a file whole or not at all."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,3 +16,9 @@ def draft_of(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """The path with the home folder in place of a leading `~`."""
+    # `Path.expanduser` raises an error for a file that is merely called `~draft.csv`.
+    return Path(os.path.expanduser(path))  # noqa: PTH111

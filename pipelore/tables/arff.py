@@ -13,7 +13,7 @@ import pandas as pd
 from pipelore.errors import PipeloreError
 from pipelore.tables.columns import place
 from pipelore.tables.limits import check_shape
-from pipelore.tables.sheet import Sheet, text_frame
+from pipelore.tables.sheet import Sheet, text_frames
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(
@@ -49,7 +49,7 @@ def read_arff(lines: Iterable[str], name: str) -> Sheet:
     if not attributes:
         raise PipeloreError(f"{name} has no @attribute lines, so it is not an ARFF file.")
     check_shape(name, 0, len(attributes))
-    text = text_frame(_rows(content, attributes, name), len(attributes), name)
+    [text] = text_frames(_rows(content, attributes, name), len(attributes), name)
     cells = pd.DataFrame({p: _typed(text[p], attribute) for p, attribute in enumerate(attributes)})
     return Sheet(cells.set_axis([attribute.name for attribute in attributes], axis=1))
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pipelore.errors import PipeloreError, listed
 from pipelore.tables.dates import DATE_DTYPE
 from pipelore.tables.names import clean_names, locate
+from pipelore.tables.nested import with_parts
 from pipelore.tables.notation import EXAMPLES, NOTATIONS, Habits, Quantity, Reading, read_quantity
 from pipelore.tables.numerals import ANY_SUFFIX, CLEAR_SUFFIX, Percent, Scale
 from pipelore.tables.sentinels import is_sentinel
@@ -166,7 +167,8 @@ def pick_columns(wanted: list[str], cells: pd.DataFrame) -> pd.DataFrame:
     """The unparsed columns of these names, whatever their case and spacing in `cells`."""
     names = cells.columns.tolist()
     if names != wanted:
-        positions = locate(wanted, clean_names(names))
+        cells = with_parts(cells, wanted)
+        positions = locate(wanted, clean_names(cells.columns))
         if absent := [name for name, at in zip(wanted, positions, strict=True) if at is None]:
             lacking = listed(absent, _MOST_NAMES_LISTED)
             raise PipeloreError(

@@ -1,86 +1,97 @@
-"""Open a file, unpack it, and hand it to the reader of its format."""
+"""Tell a file's format, and hand the file to the reader of that format."""
 
-import gzip
-import io
+import errno
 import os
 import re
-from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePath
-from typing import TypeAlias
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO
 
 from pipelore.errors import PipeloreError
 from pipelore.tables import limits
 from pipelore.tables.arff import read_arff
+from pipelore.tables.decoding import encoding_of, lines_of
 from pipelore.tables.delimited import read_delimited
-from pipelore.tables.sheet import Sheet
+from pipelore.tables.json_lines import read_json_lines
+from pipelore.tables.sheet import ReadOptions, Sheet
+from pipelore.tables.unpacking import (
+    STANDARD_INPUT,
+    File,
+    Upload,
+    called,
+    first_bytes,
+    opened,
+    unpacked,
+    without_packing,
+)
+
+__all__ = ["File", "Upload", "read_bytes", "read_file", "spelt", "table_name"]
 
 _FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ""), "CSV"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "JSON lines"),
     **dict.fromkeys((".parquet", ".pq"), "Parquet"),
+    **dict.fromkeys((".feather", ".arrow", ".ipc"), "Feather"),
     **dict.fromkeys((".xlsx", ".xlsm"), "Excel"),
+    ".xls": "CSV",  # without Excel's signature, it is text that some program has named so
     ".arff": "ARFF",
 }
-_SIGNATURES = {b"PAR1": "Parquet", b"PK\x03\x04": "Excel"}
-_GZIP_SIGNATURE = b"\x1f\x8b"
+_SIGNATURES = {
+    b"PAR1": "Parquet",
+    b"ARROW1\0": "Feather",
+    b"FEA1\0": "Feather",
+    b"\xff\xff\xff\xff": "Feather",
+    b"PK\x03\x04": "Excel",
+    b"\xd0\xcf\x11\xe0": "Excel 97",
+}
+_TEXT_FORMATS = ("CSV", "JSON lines", "ARFF")
+_FIRST_LINES = {
+    "JSON lines": re.compile(r'\A\s*\{\s*"'),
+    "ARFF": re.compile(r"(?im)^@relation\s"),
+}
+_MARKUP = re.compile(r"(?i)\s*<(?:\?xml|!doctype|html|head|meta|style|table)\b")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 _CHARACTERS_INSPECTED = 4096
-_UNPACKED_AT_ONCE = 1 << 24
 
 
-@dataclass(frozen=True)
-class Upload:
-    """A file that came in a request. Its name tells its format, and is never used as a path."""
+def read_file(file: File, options: ReadOptions, notices: list[str]) -> Iterator[Sheet]:
+    """The cells of a file, as one sheet or in chunks. `notices` is complete after the last."""
+    name = called(file)
+    with ExitStack() as stack:
+        with _explaining_errors(name, "Parquet"):
+            if isinstance(file, Path) and file != STANDARD_INPUT and file.is_dir():
+                from pipelore.tables.parquet import read_folder
 
-    name: str
-    data: bytes = field(repr=False)
-
-    def __str__(self) -> str:
-        return self.name
-
-
-File: TypeAlias = Path | Upload
-
-
-def read_file(file: File, sheet: str | None) -> Sheet:
-    """The cells of a CSV, TSV, Parquet, Excel or ARFF file, which may be gzipped."""
-    name = str(file)
-    if isinstance(file, Path):
-        _check_path(file)
-    declared = _declared_format(file)
-    data = read_bytes(file)
-    form = declared
-    try:
-        if data.startswith(_GZIP_SIGNATURE):
-            data = _unpacked(data, name)
-        limits.check_bytes(name, len(data))
-        if not data:
-            raise PipeloreError(f"{name} is empty. A table needs a header and rows below it.")
-        form = _SIGNATURES.get(data[:4], declared)
-        if form in ("Parquet", "Excel"):
-            return _read_binary(data, form, name, sheet)
-    except (PipeloreError, MemoryError):
-        raise
-    except Exception as error:  # each library has many errors of its own for a damaged file
-        raise _damaged(name, form) from error
-    lines, notices = _as_lines(data, name, form)
-    del data  # the lines hold a copy, and a file may be a gigabyte
-    found = read_arff(lines, name) if form == "ARFF" else read_delimited(lines, name)
-    return replace(found, notices=(*notices, *found.notices))
+                yield from read_folder(file, options)
+                return
+        with _explaining_errors(name, "Excel" if file.name.endswith("xlsx") else "compressed"):
+            stream, ending = unpacked(opened(file, stack), file, _FORMATS, stack)
+            form = _format_of(stream, ending, name)
+        if form in _TEXT_FORMATS:
+            yield from _read_text(stream, form if ending else None, name, options, notices)
+        else:
+            with _explaining_errors(name, form):
+                yield from _read_binary(stream, form, name, options, notices)
 
 
 def read_bytes(file: File) -> bytes:
     if isinstance(file, Upload):
         return file.data
     try:
-        with file.open("rb") as opened:
-            return opened.read(file.stat().st_size or limits.most_bytes() + 1)  # a pipe has no size
+        with file.open("rb") as stream:
+            return stream.read(file.stat().st_size or limits.most_bytes() + 1)  # a pipe has no size
     except OSError as error:
         raise PipeloreError(f"{file} cannot be read: {error.strerror}.") from None
 
 
 def table_name(file: File) -> str:
     """The file's name without the endings for its format and compression."""
-    return spelt(_without_gz(file).stem)
+    if file == STANDARD_INPUT:
+        return "stdin"
+    path = without_packing(file.name or Path(str(file)).resolve().name)
+    return spelt(path.stem if path.suffix.lower() in _FORMATS else path.name)
 
 
 def spelt(path: str | os.PathLike[str]) -> str:
@@ -88,64 +99,87 @@ def spelt(path: str | os.PathLike[str]) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _without_gz(file: File) -> PurePath:
-    path = PurePath(file.name)
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
-
-
-def _check_path(path: Path) -> None:
-    try:
-        if path.is_dir():
-            raise PipeloreError(f"{path} is a folder. Name the file that holds the table.")
-        if not path.exists():
-            raise PipeloreError(f"There is no file {path}. Check the path and its spelling.")
-        limits.check_bytes(str(path), path.stat().st_size)
-    except OSError as error:
-        raise PipeloreError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def _declared_format(file: File) -> str:
-    suffix = _without_gz(file).suffix.lower()
-    if suffix not in _FORMATS:
+def _format_of(stream: IO[bytes], ending: str, name: str) -> str:
+    if not (start := first_bytes(stream)):
+        raise PipeloreError(f"{name} is empty. A table needs a header and rows below it.")
+    signed = [form for signature, form in _SIGNATURES.items() if start.startswith(signature)]
+    # Documents of many kinds share the signatures of workbooks.
+    if ending not in _FORMATS and signed not in (["Parquet"], ["Feather"]):
         raise PipeloreError(
-            f"{file} has the unknown format {suffix}. Save the table as .csv, .tsv, .parquet, "
-            ".xlsx or .arff."
+            f"{name} has the unknown format {ending}. Save the table as .csv, .tsv, .jsonl, "
+            ".parquet, .feather, .xlsx, .xls or .arff."
         )
-    return _FORMATS[suffix]
+    return signed[0] if signed else _FORMATS[ending]
 
 
-def _unpacked(data: bytes, name: str) -> bytes:
-    unpacked = io.BytesIO()
-    with gzip.open(io.BytesIO(data)) as file:
-        while block := file.read(_UNPACKED_AT_ONCE):
-            unpacked.write(block)
-            limits.check_bytes(name, unpacked.tell())
-    return unpacked.getvalue()
-
-
-def _read_binary(data: bytes, form: str, name: str, sheet: str | None) -> Sheet:
+def _read_binary(
+    stream: IO[bytes], form: str, name: str, options: ReadOptions, notices: list[str]
+) -> Iterator[Sheet]:
     # Imported here, so that reading a CSV file does not wait for their libraries.
-    if form == "Parquet":
-        from pipelore.tables.parquet import read_parquet
+    if form in ("Parquet", "Feather"):
+        from pipelore.tables.parquet import read_feather, read_parquet
 
-        return read_parquet(data, name)
+        yield from (read_parquet if form == "Parquet" else read_feather)(stream, name, options)
+        return
+    from pipelore.tables.excel import xls_tabs, xlsx_tabs
     from pipelore.tables.workbook import read_workbook
 
-    return read_workbook(data, name, sheet)
+    with (xlsx_tabs if form == "Excel" else xls_tabs)(stream, name) as tabs:
+        sheet = read_workbook(tabs, name, options, notices)
+    yield sheet
 
 
-def _as_lines(data: bytes, name: str, form: str) -> tuple[io.TextIOWrapper, list[str]]:
-    from bs4 import UnicodeDammit
+def _read_text(
+    stream: IO[bytes], form: str | None, name: str, options: ReadOptions, notices: list[str]
+) -> Iterator[Sheet]:
+    """Without a `form`, as on standard input, the first lines tell it."""
+    encoding = options.encoding or encoding_of(stream)
+    if not (options.encoding or encoding.startswith("utf")):
+        notices.append(
+            f"Read the text as {encoding}. If letters look wrong, name the file's encoding with "
+            "--encoding, such as gbk, shift_jis or cp1251."
+        )
+    try:
+        start = _start_of(stream, encoding, name, form or "CSV")
+        form = form or next((f for f, sign in _FIRST_LINES.items() if sign.search(start)), "CSV")
+        if form == "JSON lines":
+            yield from read_json_lines(lambda: lines_of(stream, encoding), name, options)
+        elif form == "ARFF":
+            yield read_arff(lines_of(stream, encoding), name)
+        else:
+            yield from read_delimited(lines_of(stream, encoding), name, options, notices)
+    except UnicodeError:
+        raise PipeloreError(
+            f"{name} is not all {encoding} text. Name its encoding with --encoding, such as "
+            "cp1252, gbk or shift_jis, or save it as UTF-8."
+        ) from None
 
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    start = text[:_CHARACTERS_INSPECTED]
+
+def _start_of(stream: IO[bytes], encoding: str, name: str, form: str) -> str:
+    """The first characters of a file that is to hold a table as text."""
+    with closing(lines_of(stream, encoding)) as lines:
+        cut = (line[:_CHARACTERS_INSPECTED] for line in islice(lines, 200))
+        start = "".join(cut)[:_CHARACTERS_INSPECTED]
     if len(_CONTROL_CHARACTER.findall(start)) > len(start) / 20:
         raise _damaged(name, form)
-    notice = f"Read the text as {encoding}. If letters look wrong, save the file as UTF-8."
-    # Fixed-width exports pad with NULs. StringIO would take four bytes for each character.
-    lines = io.TextIOWrapper(io.BytesIO(text.replace("\0", "").encode()), encoding="utf-8")
-    return lines, [] if encoding.startswith("utf") else [notice]
+    if _MARKUP.match(start):
+        raise PipeloreError(
+            f"{name} is a web page or XML. If it shows a table, open it in a spreadsheet program "
+            "and save it as .xlsx or .csv."
+        )
+    return start
+
+
+@contextmanager
+def _explaining_errors(name: str, form: str) -> Iterator[None]:
+    try:
+        yield
+    except (PipeloreError, MemoryError):
+        raise
+    except Exception as error:  # each library has many errors of its own for a damaged file
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise PipeloreError(f"{name} cannot be read: {error.strerror}.") from None
+        raise _damaged(name, form) from error
 
 
 def _damaged(name: str, form: str) -> PipeloreError:

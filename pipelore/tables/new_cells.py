@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,29 +28,49 @@ _FORMATTED = (
 )
 
 
-class _Oddity(NamedTuple):
-    name: str
-    rows: np.ndarray
+@dataclass
+class _Tally:
+    first: str
+    """The first such cell and its row, which is in the first of `names`."""
+    names: dict[str, None] = field(default_factory=dict)
+    rows: int = 0
 
 
-def reading_notices(
-    columns: Sequence[Column],
-    cells: pd.DataFrame,
-    features: pd.DataFrame,
-    known: Mapping[str, Set[str]],
-) -> list[str]:
-    """What was assumed in parsing `cells` into `features`. `known` has the labels of training."""
-    cells = pick_columns([column.name for column in columns], cells)
-    found = defaultdict(list)
-    for column in columns:
-        if column.kind == "numeric" and not column.sentinels and not _may_be_odd(column, cells):
-            continue
-        name = column.name
-        for template, rows in _oddities(column, cells[name], features[name], known.get(name)):
-            if rows.any():
-                found[template].append(_Oddity(name, rows))
-    notices = [_notice(template, oddities, cells) for template, oddities in found.items()]
-    return [*notices, *zone_notices(columns, cells)]
+class NewCells:
+    """What was assumed in parsing later rows, added up over the chunks of a file."""
+
+    def __init__(self, columns: Sequence[Column], known: Mapping[str, Set[str]]) -> None:
+        """`known` has the labels of training."""
+        self._columns, self._known = columns, known
+        self._tallies: dict[str, _Tally] = {}
+        self._of_zones: dict[str, None] = {}
+        self._rows = 0
+
+    def add(self, cells: pd.DataFrame, features: pd.DataFrame) -> None:
+        """Take in some rows, before and after they were parsed."""
+        cells = pick_columns([column.name for column in self._columns], cells)
+        found: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+        for column in self._columns:
+            if column.kind == "numeric" and not column.sentinels and not _may_be_odd(column, cells):
+                continue
+            name, known = column.name, self._known.get(column.name)
+            for template, rows in _oddities(column, cells[name], features[name], known):
+                if rows.any():
+                    found[template][name] = rows
+        for template, by_name in found.items():
+            name, rows = next(iter(by_name.items()))
+            row = int(rows.argmax())
+            cell = as_text(cells[name].iloc[[row]])[0].as_py()
+            first = f"{cell!r} in row {row_number(cells, row)}"
+            tally = self._tallies.setdefault(template, _Tally(first))
+            tally.names |= dict.fromkeys(by_name)
+            tally.rows += int(np.any(list(by_name.values()), axis=0).sum())
+        self._of_zones |= dict.fromkeys(zone_notices(self._columns, cells))
+        self._rows += len(cells)
+
+    def notices(self) -> list[str]:
+        tallied = (_notice(template, each, self._rows) for template, each in self._tallies.items())
+        return [*tallied, *self._of_zones]
 
 
 def _may_be_odd(column: Column, cells: pd.DataFrame) -> bool:
@@ -77,13 +97,8 @@ def _oddities(
         yield _FORMATTED, (values.abs() > 0).to_numpy() & percent_cells(cells)
 
 
-def _notice(template: str, oddities: Sequence[_Oddity], cells: pd.DataFrame) -> str:
-    (name, rows), *others = oddities
-    row = int(rows.argmax())
-    cell = f"{as_text(cells[name].iloc[[row]])[0].as_py()!r} in row {row_number(cells, row)}"
-    count = np.any([each.rows for each in oddities], axis=0).sum()
-    clause = template.format(
-        rows=f"{count:,} of {len(cells):,} rows", cell=f"{cell} of {name!r}" if others else cell
-    )
-    subject = columns_named([each.name for each in oddities])
-    return f"C{subject[1:]} {'have' if others else 'has'} {clause}"
+def _notice(template: str, tally: _Tally, rows: int) -> str:
+    name, *others = tally.names
+    cell = f"{tally.first} of {name!r}" if others else tally.first
+    clause = template.format(rows=f"{tally.rows:,} of {rows:,} rows", cell=cell)
+    return f"C{columns_named([name, *others])[1:]} {'have' if others else 'has'} {clause}"

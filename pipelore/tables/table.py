@@ -1,27 +1,34 @@
 """From a file or a frame to a parsed table."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pipelore.errors import PipeloreError, unknown_name
+from pipelore.drafts import expanded
+from pipelore.errors import PipeloreError, listed, unknown_name
 from pipelore.tables.columns import DELIMITER, Column
 from pipelore.tables.files import File, Upload, read_file, table_name
 from pipelore.tables.fingerprint import digests_of, table_family, table_id
+from pipelore.tables.frames import as_frame
 from pipelore.tables.kinds import decide_columns
 from pipelore.tables.limits import check_shape
 from pipelore.tables.names import clean_names, is_unnamed, locate
+from pipelore.tables.nested import split_nested
 from pipelore.tables.notation import Habits
-from pipelore.tables.sheet import Sheet
+from pipelore.tables.sheet import ReadOptions, Sheet
 from pipelore.tables.spelling import as_floats, as_text, matches
+from pipelore.tables.totals import without_totals
+from pipelore.tables.unpacking import STANDARD_INPUT, called
 
-TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame
+TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Any
+"""A path, `-` for standard input, an upload, or a frame of pandas or of another library."""
 
 _DIGEST_LENGTH = 4
 
@@ -41,6 +48,8 @@ class Table:
     notices: tuple[str, ...] = ()
     """What the reader did that a user should know."""
     path: Path | None = None
+    nested: Mapping[str, list[str]] = field(default_factory=dict)
+    """The columns that were split, such as vectors, each with the names of its parts."""
 
     @property
     def family(self) -> str:
@@ -49,7 +58,18 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column of that name, whatever its letter case and spacing."""
-        return self.columns[column_position(name, [column.name for column in self.columns])]
+        [first, *others] = self.parts(name)
+        if others:
+            raise PipeloreError(
+                f"Column {name!r} holds several values in each cell. Name one of its parts, such "
+                f"as {first.name!r}."
+            )
+        return first
+
+    def parts(self, name: str) -> list[Column]:
+        """The column of that name or, if it was split, its parts."""
+        by_name = {column.name: column for column in self.columns}
+        return [by_name[part] for part in _parts(name, list(by_name), self.nested)]
 
     def with_kind(self, name: str, kind: str) -> "Table":
         """One column read anew. Its values must stay the same, as the id does."""
@@ -59,72 +79,144 @@ class Table:
 
 
 def read_table(
-    source: TableSource, *, kinds: Mapping[str, str] | None = None, sheet: str | None = None
+    source: TableSource,
+    *,
+    kinds: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header_rows: int | None = None,
 ) -> Table:
     """Read and parse a table. `kinds` overrides the kinds of some columns, as `--kind` does."""
-    found = _read_sheet(source, sheet)
-    names = found.cells.columns.tolist()
-    chosen = {names[column_position(name, names)]: kind for name, kind in (kinds or {}).items()}
-    cells, notices = found.cells, found.notices
+    source, notices = _as_file_or_frame(source), list[str]()
+    options = ReadOptions(sheet=sheet, encoding=encoding, header_rows=header_rows)
+    [found] = read_sheets(source, options, notices)
+    if found.lacks_header:
+        raise PipeloreError(
+            f"{_called(source)} seems to have no header, since its first row is like the rest. Add "
+            "one, or pass --header-rows 0 to name the columns column_1, column_2 and so on. If "
+            "that row is the header, pass --header-rows 1."
+        )
+    cells, parts, chosen = _with_plain_columns(found.cells, kinds or {}, notices)
     if found.is_laid_out:
         cells = _without_spacing(cells, keep=chosen)
     _require_rows(cells, source)
+    cells = without_totals(cells, notices, may_be_unlabelled=found.is_laid_out)
     if saved := _saved_indexes(cells, source, keep=chosen):
         cells = cells.drop(columns=saved)
         which = "column, which has no name and numbers"
         if len(saved) > 1:
             which = f"{len(saved)} columns, which have no names and number"
-        notices += (f"Left out the first {which} the rows.",)
+        notices.append(f"Left out the first {which} the rows.")
     decisions = decide_columns(cells, chosen, Habits(cells, found.delimiter))
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
     digests = digests_of(frame)
     return Table(
-        name="frame" if isinstance(source, pd.DataFrame) else table_name(_as_file(source)),
+        name="frame" if isinstance(source, pd.DataFrame) else table_name(source),
         id=table_id(digests),
         digests={name: digest[:_DIGEST_LENGTH] for name, digest in digests.items()},
         columns=tuple(decision.column for decision in decisions),
         frame=frame,
         cells=cells,
         notices=(*notices, *(notice for decision in decisions for notice in decision.notices)),
-        path=Path(source).expanduser().absolute()
-        if isinstance(source, str | os.PathLike)
-        else None,
+        path=source.absolute() if isinstance(source, Path) and source != STANDARD_INPUT else None,
+        nested=parts,
     )
 
 
 def read_cells(
-    source: TableSource, *, sheet: str | None = None, on_notice: Callable[[str], None] | None = None
+    source: TableSource,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header_rows: int | None = None,
+    on_notice: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
     """Every data row and column of a table, unparsed, under cleaned names."""
-    found = _read_sheet(source, sheet)
+    notices: list[str] = []
+    options = ReadOptions(sheet=sheet, encoding=encoding, header_rows=header_rows)
+    [found] = read_sheets(source, options, notices)
+    if found.lacks_header:
+        notices.append("The column names look like values. If they are, add a header row.")
+    cells = found.cells
+    if found.is_laid_out:
+        cells = without_totals(cells, notices, may_be_unlabelled=True)
     if on_notice:
-        for notice in found.notices:
+        for notice in notices:
             on_notice(notice)
     if found.delimiter:
-        found.cells.attrs[DELIMITER] = found.delimiter
-    return found.cells
+        cells.attrs[DELIMITER] = found.delimiter
+    return cells
 
 
-def _read_sheet(source: TableSource, sheet: str | None) -> Sheet:
+def read_names(source: TableSource) -> list[str]:
+    """The names of a table's columns. Of most formats, only the first rows are read."""
+    with closing(read_sheets(source, ReadOptions(in_chunks=True), [])) as sheets:
+        return next(sheets).cells.columns.tolist()
+
+
+def read_sheets(
+    source: TableSource, options: ReadOptions, notices: list[str]
+) -> Generator[Sheet, None, None]:
+    """The table's cells under cleaned names, whole or in chunks. It adds to `notices`."""
+    source = _as_file_or_frame(source)
     if isinstance(source, pd.DataFrame):
         check_shape("The table", *source.shape)
-        found = Sheet(source)
+        sheets = iter([Sheet(source)])
     else:
-        found = read_file(_as_file(source), sheet)
-    _require_rows(found.cells, source)
-    cells = found.cells.set_axis(clean_names(found.cells.columns), axis=1)
-    return replace(found, cells=cells.reset_index(drop=True))
+        sheets = read_file(source, options, notices)
+    for found in sheets:
+        _require_rows(found.cells, source)
+        cells = found.cells.set_axis(clean_names(found.cells.columns), axis=1)
+        yield replace(found, cells=cells.reset_index(drop=True))
 
 
-def _as_file(source: str | os.PathLike[str] | Upload) -> File:
-    return source if isinstance(source, Upload) else Path(source).expanduser()
+def _as_file_or_frame(source: TableSource) -> File | pd.DataFrame:
+    if isinstance(source, Upload):
+        return source
+    if isinstance(source, str | os.PathLike):
+        if not os.fspath(source):
+            raise PipeloreError("The table's path is empty. Name a file.")
+        return expanded(source)
+    if (frame := as_frame(source)) is None:
+        raise PipeloreError(
+            f"A table is a path or a frame with named columns, not {type(source).__name__}."
+        )
+    return frame
 
 
-def _require_rows(cells: pd.DataFrame, source: TableSource) -> None:
+def _called(source: File | pd.DataFrame) -> str:
+    return "The table" if isinstance(source, pd.DataFrame) else called(source)
+
+
+def _require_rows(cells: pd.DataFrame, source: File | pd.DataFrame) -> None:
     if cells.empty:
-        name = "The table" if isinstance(source, pd.DataFrame) else _as_file(source)
         lacking = "columns" if len(cells) else "rows"
-        raise PipeloreError(f"{name} has no {lacking}. A table needs a header and rows below it.")
+        raise PipeloreError(
+            f"{_called(source)} has no {lacking}. A table needs a header and rows below it."
+        )
+
+
+def _with_plain_columns(
+    cells: pd.DataFrame, kinds: Mapping[str, str], notices: list[str]
+) -> tuple[pd.DataFrame, dict[str, list[str]], dict[str, str]]:
+    """`cells` with its nested columns split, the names of their parts, and `kinds` by column."""
+    names = cells.columns.tolist()
+    # Any kind but numeric says that each cell is one value.
+    whole = [name for name, kind in kinds.items() if not kind.strip().lower().startswith("numeric")]
+    kept = [names[at] for at in locate(clean_names(whole), names) if at is not None]
+    cells, parts = split_nested(cells, kept)
+    if several := [name for name, paths in parts.items() if len(paths) > 1]:
+        first = parts[several[0]][0]
+        notices.append(f"Split {listed(several)} into a column for each part, such as {first!r}.")
+    names = cells.columns.tolist()
+    chosen = {part: kind for name, kind in kinds.items() for part in _parts(name, names, parts)}
+    return cells, parts, chosen
+
+
+def _parts(name: str, names: Sequence[str], nested: Mapping[str, list[str]]) -> list[str]:
+    known = [*names, *nested]
+    found = known[column_position(name, known)]
+    return nested.get(found, [found])
 
 
 def _without_spacing(cells: pd.DataFrame, keep: Collection[str]) -> pd.DataFrame:
@@ -142,7 +234,9 @@ def _without_spacing(cells: pd.DataFrame, keep: Collection[str]) -> pd.DataFrame
     return cells.drop(columns=spacers, index=empty).reset_index(drop=True)
 
 
-def _saved_indexes(cells: pd.DataFrame, source: TableSource, keep: Collection[str]) -> list[str]:
+def _saved_indexes(
+    cells: pd.DataFrame, source: File | pd.DataFrame, keep: Collection[str]
+) -> list[str]:
     """The leading columns of row numbers. pandas adds one each time that it saves a table."""
     # In a frame, only the name that `pd.read_csv` gives to such a column marks it.
     if isinstance(source, pd.DataFrame) and not str(source.columns[0]).startswith("Unnamed: 0"):

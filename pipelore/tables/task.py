@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import get_args
 
 import numpy as np
@@ -140,7 +141,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
             "Choose another --metric."
         )
 
-    set_aside = [target, group, weight, *map(table.column, options.drop)]
+    set_aside = [target, group, weight, *chain(*map(table.parts, options.drop))]
     columns, features = _usable_features(table, rows, set_aside)
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(

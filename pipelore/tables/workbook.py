@@ -1,93 +1,114 @@
-"""Excel workbooks."""
+"""Choose a workbook's sheet, and read the table on it."""
 
-import io
-import re
-import warnings
-import zipfile
-from collections.abc import Iterator
-from contextlib import closing
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
-import openpyxl
 import pandas as pd
-from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.worksheet.worksheet import Worksheet
 
 from pipelore.errors import PipeloreError, unknown_name
+from pipelore.tables.frames import typed_column
 from pipelore.tables.layout import HEAD_ROWS, Layout, Row
-from pipelore.tables.limits import check_bytes, check_shape
+from pipelore.tables.limits import check_shape
 from pipelore.tables.names import locate
-from pipelore.tables.sheet import Sheet
+from pipelore.tables.sheet import ReadOptions, Sheet
+from pipelore.tables.spelling import Percentage
 
 # A sheet is taken for the table, unasked, if it starts this many times fuller than any other.
 _CLEAR_LEAD = 3
-_ZERO_PADDED = re.compile("00+")
-_PERCENTAGE = re.compile(r'[^"\\]*%.*')  # a quoted or escaped % is only a label
 
 
-def read_workbook(data: bytes, name: str, sheet: str | None) -> Sheet:
-    """The cells of one sheet as Excel last computed them."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_bytes(name, sum(member.file_size for member in archive.infolist()))
-    with warnings.catch_warnings():
-        # It warns of styles and extensions that it would lose if it saved the workbook.
-        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        with closing(book):
-            chosen = _choose(book.worksheets, name, sheet)
-            layout = Layout(enumerate(_rows(chosen), start=1), name, may_be_short=True)
-            rows = []
-            for row in layout.rows():
-                rows.append([None if cell == "" else cell for cell in row])
-                check_shape(name, len(rows), len(row))
-    cells = pd.DataFrame(rows, columns=range(len(layout.header)), dtype=object)
-    cells = layout.without_totals(cells).infer_objects().set_axis(layout.header, axis=1)
+class Range(NamedTuple):
+    """Merged cells. Rows count from 1 and columns from 0, and both ends belong to it."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+
+class Tab(NamedTuple):
+    """A sheet of a workbook, which is read only when asked."""
+
+    title: str
+    is_visible: bool
+    rows: Callable[[], Iterable[Row]]
+    merged: Callable[[], Iterable[Range]]
+
+
+def read_workbook(
+    tabs: Sequence[Tab], name: str, options: ReadOptions, notices: list[str]
+) -> Sheet:
+    """The stored values of one sheet, with each merged cell filling its range."""
+    tab = _choose(tabs, name, options.sheet)
+    if options.sheet is None and len(tabs) > 1:
+        notices.append(f"Read the sheet {tab.title!r}. Choose another with --sheet.")
+    layout = Layout(enumerate(_rows(tab), start=1), name, options, notices, may_be_short=True)
+    numbers, rows = [], []
+    for number, row in layout.rows():
+        numbers.append(number)
+        rows.append(row)
+        check_shape(name, len(rows), len(row))
+    _fill_merged(rows, numbers, tab.merged(), layout.header, name)
+    columns = {}
+    for position in range(len(layout.header)):
+        values = [None if row[position] == "" else row[position] for row in rows]
+        types = set(map(type, values))
+        column = typed_column(values, types)
+        # A model of the first release reads a number by its format, so that must not be lost.
+        columns[position] = column if Percentage in types else column.infer_objects()
+    cells = pd.DataFrame(columns).set_axis(layout.header, axis=1)
     if empty := [title for title, column in cells.items() if title and column.isna().all()]:
         # A program that writes formulas leaves their results for Excel to compute.
-        layout.notices.append(
+        notices.append(
             f"Column {empty[0]!r} is empty. If it holds formulas, open the workbook in a "
             "spreadsheet program and save it."
         )
-    if sheet is None and len(book.worksheets) > 1:
-        layout.notices.insert(0, f"Read the sheet {chosen.title!r}. Choose another with --sheet.")
-    return Sheet(cells, tuple(layout.notices), is_laid_out=True)
+    return Sheet(cells, is_laid_out=True, lacks_header=layout.lacks_header)
 
 
-def _choose(sheets: list[Worksheet], name: str, wanted: str | None) -> Worksheet:
+def _choose(tabs: Sequence[Tab], name: str, wanted: str | None) -> Tab:
     if wanted is not None:
-        titles = [sheet.title for sheet in sheets]
+        titles = [tab.title for tab in tabs]
         [position] = locate([wanted], titles)
         if position is None:
             raise unknown_name("sheet", wanted, titles)
-        return sheets[position]
-    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+        return tabs[position]
+    visible = [tab for tab in tabs if tab.is_visible] or tabs
     if len(visible) == 1:
         return visible[0]
     sizes = [
-        sum(len(row) - row.count("") for row in islice(_rows(sheet), HEAD_ROWS))
-        for sheet in visible
+        sum(len(row) - row.count("") for row in islice(_rows(tab), HEAD_ROWS)) for tab in visible
     ]
-    rivals = [s for s, size in zip(visible, sizes, strict=True) if size * _CLEAR_LEAD > max(sizes)]
+    rivals = [t for t, size in zip(visible, sizes, strict=True) if size * _CLEAR_LEAD > max(sizes)]
     if len(rivals) > 1:
-        listed = ", ".join(repr(sheet.title) for sheet in rivals)
+        listed = ", ".join(repr(tab.title) for tab in rivals)
         raise PipeloreError(f"{name} has tables on the sheets {listed}. Choose one with --sheet.")
     return visible[sizes.index(max(sizes))]
 
 
-def _rows(sheet: Worksheet) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs record a size that cuts the table short
-    for cells in sheet.iter_rows():
-        row = [_value(cell) for cell in cells]
+def _rows(tab: Tab) -> Iterator[Row]:
+    for row in tab.rows():
         while row and row[-1] == "":
             row.pop()
         yield row
 
 
-def _value(cell: ReadOnlyCell) -> object:
-    # Excel keeps the postcode 01234 as the number 1234 in the format 00000.
-    if type(cell.value) is int and _ZERO_PADDED.fullmatch(cell.number_format):
-        return str(cell.value).zfill(len(cell.number_format))
-    # It keeps 7% as 0.07, but shows and exports it as 7%.
-    if type(cell.value) in (int, float) and _PERCENTAGE.fullmatch(cell.number_format):
-        return float(f"{cell.value * 100:.15g}")
-    return "" if cell.value is None else cell.value
+def _fill_merged(
+    rows: list[Row], numbers: list[int], ranges: Iterable[Range], header: list[str], name: str
+) -> None:
+    """Copy the first cell of each range below the header to the rest of that range."""
+    named = [position for position, title in enumerate(header) if title]
+    filled = 0
+    for top, bottom, left, right in ranges:
+        first, end = bisect_left(numbers, top), bisect_right(numbers, bottom)
+        right = min(right, len(header) - 1)
+        # What spans the whole table is the heading of a section, and no value of each column.
+        is_heading = len(named) > 1 and left <= named[0] and right >= named[-1]
+        if first >= end or numbers[first] != top or left > right or is_heading:
+            continue
+        filled += (end - first) * (right + 1 - left)
+        check_shape(name, filled // len(header), len(header))  # ranges may overlap without end
+        for row in rows[first:end]:
+            row[left : right + 1] = [rows[first][left]] * (right + 1 - left)

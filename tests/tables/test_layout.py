@@ -53,15 +53,6 @@ def test_a_word_among_numbers_in_a_double_spaced_file_is_data(tmp_path):
     assert contents(table)["a"] == ["1", "2", "unknown"]
 
 
-@pytest.mark.parametrize(
-    ("first", "is_doubted"),
-    [("5.1,3.5,x", True), ("39,13,x", True), ("2019,2020,land", False), ("0,1,2", False)],
-)
-def test_a_header_that_looks_like_data_gets_a_notice(first, is_doubted, tmp_path):
-    table = read_table(save(tmp_path, f"{first}\n4,7,y\n6,3,z\n"))
-    assert any("add a header row" in notice for notice in table.notices) == is_doubted
-
-
 def test_a_row_of_empty_cells_is_dropped_for_training_but_kept_for_prediction(tmp_path):
     path = save(tmp_path, "a,b\n1,2\n,\n3,4\n")
     assert contents(read_table(path)) == {"a": [1, 3], "b": [2, 4]}

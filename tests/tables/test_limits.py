@@ -7,6 +7,7 @@ from pipelore.errors import PipeloreError, TooLargeError
 from pipelore.tables.limits import TableLimits, limited_to
 from pipelore.tables.table import read_table
 from tests.tables.samples import save, workbook
+from tests.tables.test_files import as_feather, zipped
 
 FRAME = pd.DataFrame({"a": range(2, 12), "b": range(10), "c": ["x" * 2000] * 10})
 ARFF = "@relation r\n@attribute a real\n@attribute b real\n@attribute c string\n@data\n"
@@ -15,6 +16,9 @@ FILES = {
     "t.csv.gz": gzip.compress(FRAME.to_csv(index=False).encode()),
     "t.arff": ARFF + FRAME.to_csv(index=False, header=False),
     "t.parquet": FRAME.to_parquet(),
+    "t.zip": zipped({"t.csv": FRAME.to_csv(index=False)}),
+    "t.jsonl": FRAME.to_json(orient="records", lines=True),
+    "t.feather": as_feather(FRAME),
     "t.xlsx": workbook(Data=[list(FRAME), *FRAME.to_numpy().tolist()]),
 }
 

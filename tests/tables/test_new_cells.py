@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from pipelore.tables.columns import ROWS_BEFORE, parse_columns
-from pipelore.tables.new_cells import reading_notices
+from pipelore.tables.new_cells import NewCells
 from pipelore.tables.spelling import Percentage
 from pipelore.tables.table import read_table
 
@@ -14,7 +14,9 @@ def notices(training, later):
     cells.attrs[ROWS_BEFORE] = 100
     labels = table.frame.select_dtypes("category")
     known = {name: set(values.cat.categories) for name, values in labels.items()}
-    return reading_notices(table.columns, cells, parse_columns(table.columns, cells), known)
+    new = NewCells(table.columns, known)
+    new.add(cells, parse_columns(table.columns, cells))
+    return new.notices()
 
 
 @pytest.mark.parametrize(
