@@ -1,0 +1,1 @@
+"""Seeded fuzzing of the parsers. Each module with `TARGETS` adds its own."""
