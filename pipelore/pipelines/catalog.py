@@ -52,7 +52,7 @@ EXTRAPOLATING = _trees(*_ON_RESIDUALS), _trees(p.log_target(), *_ON_RESIDUALS)
 
 # The last resort when a budget ends before any trial has. It is quick on a sample of any table.
 QUICKEST = PipelineSpec(
-    (p.date_parts(), p.hashed_words(), extra_trees(trees=30, leaf=2, bootstrap=True))
+    (p.date_parts(), p.hashed_words(), extra_trees(trees=20, leaf=3, columns=0.3, bootstrap=True))
 )
 
 _LINEAR = _dense(p.standardise, linear())

@@ -1,14 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import clone, config_context
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
 
-from pipelore.pipelines import preparation
-from pipelore.pipelines.build import build
+from pipelore.errors import PipeloreError
+from pipelore.metalearn.profile import profile_of
+from pipelore.pipelines import features, preparation
+from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.catalog import REFERENCE, catalog
-from pipelore.pipelines.models import lightgbm
+from pipelore.pipelines.models import lightgbm, sparse_linear
 from pipelore.pipelines.parts.linear import Ridge
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import customers, task_of
@@ -69,3 +72,45 @@ def test_ridge_agrees_with_scikit_learns(shape):
     np.testing.assert_allclose(ours.estimate(X + 1), theirs.predict(X + 1), atol=1e-6)
     without_first = RidgeCV([theirs.alpha_]).fit(X[1:], y[1:], weights[1:])
     assert ours.left_out_[0, 0] == pytest.approx(without_first.predict(X[:1])[0], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("column", "step"),
+    [
+        (pd.date_range("2020-01-01", periods=200), "date_parts"),
+        ([f"the parcel number {n} came late again today" for n in range(200)], "text_topics"),
+    ],
+)
+def test_a_pipeline_without_the_step_for_a_kind_of_column_is_refused(column, step):
+    frame = customers().assign(joined=column)
+    with pytest.raises(PipeloreError, match=step):
+        built(PipelineSpec((lightgbm(),)), frame).fit(frame, frame["y"])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"transform_output": "pandas"},
+        {"transform_output": "polars"},
+        {"enable_metadata_routing": True},
+    ],
+    ids=str,
+)
+def test_scikit_learns_global_settings_change_nothing(setting):
+    frame = customers("regression", 100)
+    frame["note"] = [f"the parcel number {n} came late again today" for n in range(100)]
+    steps = (
+        *(preparation.date_parts(), preparation.text_topics(), features.linear_scores()),
+        *(preparation.target_means(), preparation.impute(), preparation.quantiles()),
+        *(preparation.one_hot(), features.cluster_distances(), sparse_linear()),
+    )
+    model, weights = built(PipelineSpec(steps), frame), np.linspace(1, 2, 100)
+    expected = fit(clone(model), frame, frame["y"], weights=weights).predict(frame)
+    profile = profile_of(task_of(frame))
+    name = "sample_weight" if "enable_metadata_routing" in setting else "model__sample_weight"
+    with config_context(**setting):
+        model.fit(frame, frame["y"], **{name: weights})
+        np.testing.assert_allclose(model.predict(frame), expected)
+        assert model.score(frame, frame["y"]) > 0.9
+        assert profile_of(task_of(frame)) == profile

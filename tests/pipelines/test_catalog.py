@@ -1,11 +1,14 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, r2_score
 
 from pipelore.pipelines.build import build
-from pipelore.pipelines.catalog import REFERENCE, catalog
+from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog
 from pipelore.pipelines.plain import PLAIN
 from pipelore.pipelines.registry import algorithm_of, describe, operators
 from tests.samples import customers, task_of
@@ -48,3 +51,29 @@ def test_a_pipeline_learns_from_the_users_own_frame(problem, pipeline):
     method = "predict" if problem == "regression" else "predict_proba"
     alone = getattr(pickle.loads(pickle.dumps(model)), method)(unseen.iloc[[3]])
     np.testing.assert_allclose(alone, getattr(model, method)(unseen)[[3]], rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+def test_the_quickest_pipeline_learns_from_any_kind_of_column(problem):
+    frame = customers(problem).assign(note=lambda table: "word " * 2_000 + table.index.astype(str))
+    model = build(QUICKEST, task_of(frame, kinds={"note": "text"}).columns, problem, seed=0)
+    assert model.fit(frame[:120], frame["y"][:120]).score(frame[120:], frame["y"][120:]) > 0.4
+
+
+def test_no_learner_leaves_anything_in_the_home_or_working_folder(tmp_path):
+    script = """
+from pipelore.pipelines import models, preparation
+from pipelore.pipelines.build import build
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.columns import Column
+import pandas as pd
+
+frame = pd.DataFrame({"note": [f"parcel {n} came late" for n in range(40)]})
+for model in (models.lightgbm, models.xgboost, models.catboost):
+    steps = preparation.text_topics(), model(rate=0.5)
+    build(PipelineSpec(steps), [Column("note", "text")], "regression", 0).fit(frame, range(40))
+"""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("XDG", "MPL", "SKB"))}
+    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=inherited | home, check=True)
+    assert list(tmp_path.iterdir()) == []

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn import ensemble
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
-from pipelore.pipelines.parts.splitting import lone_rows
 
 # Caps a tree's size on large tables, where a saved forest would otherwise take gigabytes.
 _MOST_LEAVES = 8_192
@@ -38,16 +37,14 @@ class Forest(Learner):
         times: np.ndarray | None = None,
     ) -> Self:
         calibrate = self.classify and self.bootstrap and len(y) >= _FEWEST_ROWS_FOR_CALIBRATION
-        is_lone = lone_rows(len(y), groups, times)
+        folds, scored, weights = self._validation(y, sample_weight, groups, times)
         self.forest_ = self._forest(X, self.trees)
-        self.forest_.set_params(oob_score=calibrate and is_lone is not None)
+        self.forest_.set_params(oob_score=calibrate and not folds)
         self.forest_.fit(X, y, sample_weight)
         self.calibration_ = None
         if not calibrate:
             return self
-        if is_lone is None:
-            folds = self._inner_folds(y, groups, times)
-            scored = np.concatenate([held_out for _, held_out in folds])
+        if folds:
             # About a third of the trees leave a row out, so these votes are as noisy as theirs.
             small = self._forest(X, max(1, self.trees // 3))
             votes = np.vstack(
@@ -57,9 +54,8 @@ class Forest(Learner):
                 ]
             )
         else:
-            scored = np.flatnonzero(is_lone)
             votes = np.nan_to_num(self.forest_.oob_decision_function_[scored])
-        self.calibration_ = Calibration().fit(soft_log(votes), y[scored], at(sample_weight, scored))
+        self.calibration_ = Calibration().fit(soft_log(votes), y[scored], weights)
         return self
 
     def _forest(self, X: np.ndarray, trees: int) -> Any:

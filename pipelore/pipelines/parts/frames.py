@@ -59,9 +59,14 @@ def as_matrix(frame: pd.DataFrame, rescaling: Rescaling | None = None) -> np.nda
     matrix = np.empty(frame.shape)
     matrix[:, numbers] = frame.iloc[:, numbers].to_numpy(dtype=float)
     for place in categories:
-        matrix[:, place] = frame.iloc[:, place].cat.codes
+        matrix[:, place] = frame.iloc[:, place].array.codes
     matrix = matrix if rescaling is None else rescaling.apply(matrix)
     return matrix.clip(-_LARGEST, _LARGEST, out=matrix)
+
+
+def _categories_in(values: pd.Categorical) -> pd.Index:
+    labels = values.categories.to_numpy()[np.unique(values.codes[values.codes >= 0])]
+    return pd.Index(sorted(labels), dtype="str")
 
 
 @dataclass(repr=False, eq=False)
@@ -76,9 +81,13 @@ class ReadColumns(TransformerMixin, BaseEstimator):
     rescaling_ = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         frame = self._parse(X)
         self.categories_ = {
-            name: pd.Index(sorted(values.dropna().unique()), dtype="str")
+            name: _categories_in(values.array)
             for name, values in frame.iloc[:, positions(frame, "categories")].items()
         }
         numbers = np.array(positions(frame, "numbers"), dtype=int)
@@ -88,12 +97,16 @@ class ReadColumns(TransformerMixin, BaseEstimator):
         self.rescaling_ = (
             Rescaling(*(each[changed] for each in rescaling)) if len(changed) else None
         )
-        return self
+        return self._conformed(frame)
 
     def transform(self, X: Any) -> pd.DataFrame:
-        frame = self._parse(X)
+        return self._conformed(self._parse(X))
+
+    def _conformed(self, frame: pd.DataFrame) -> pd.DataFrame:
         for name, categories in self.categories_.items():
-            frame[name] = frame[name].cat.set_categories(categories)
+            values = frame[name].array
+            if not values.categories.equals(categories):
+                frame[name] = values.set_categories(categories)
         if self.rescaling_ is not None:
             frame[self.rescaled_] = self.rescaling_.apply(frame[self.rescaled_].to_numpy())
         # One block of numbers, where the parser leaves one per column, speeds up every later step.

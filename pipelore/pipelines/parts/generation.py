@@ -17,7 +17,7 @@ from pipelore.pipelines.parts.frames import (
 )
 from pipelore.pipelines.parts.learner import as_columns, at, numbered
 from pipelore.pipelines.parts.relevance import most_relevant
-from pipelore.pipelines.parts.splitting import cross_folds, lone_rows
+from pipelore.pipelines.parts.splitting import cross_folds, leave_one_out_weights
 
 _FEWEST_ROWS_TO_SCORE_FROM = 10
 
@@ -169,7 +169,7 @@ class AddScores(TransformerMixin, BaseEstimator):
         matrix = as_matrix(self.preparation_.fit_transform(X, y))
         self.learner_ = self._fitted(matrix, y, groups, times)
         columns = as_columns(y, self.learner.classify)
-        if lone_rows(len(y), groups, times) is None:
+        if leave_one_out_weights(y, groups, times, self.learner.classify) is None:
             left_out = self._cross_fitted(matrix, y, groups, times)
         else:
             left_out = self.learner_.left_out_

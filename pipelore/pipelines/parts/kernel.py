@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
 from pipelore.pipelines.parts.linear import Ridge
-from pipelore.pipelines.parts.splitting import InnerFold, lone_rows
+from pipelore.pipelines.parts.splitting import InnerFold, leave_one_out_weights
 
 _WIDTH_SEARCH_ROWS = 500
 _ROWS_AT_ONCE = 5_000
@@ -39,12 +39,12 @@ class KernelRidge(Learner):
         times: np.ndarray | None = None,
     ) -> Self:
         order = np.random.RandomState(self.seed).permutation(len(X))
-        is_lone = lone_rows(len(y), groups, times)
-        sample = (order if is_lone is None else order[is_lone[order]])[:_WIDTH_SEARCH_ROWS]
+        counted = leave_one_out_weights(y, groups, times, self.classify)
+        sample = (order if counted is None else order[counted[order] > 0])[:_WIDTH_SEARCH_ROWS]
         distances = euclidean_distances(X[sample]) / typical_distance(X)
         columns = as_columns(y, self.classify)[sample]
         error: Any = _left_out_error
-        if is_lone is None:
+        if counted is None:
             folds = self._inner_folds(y[sample], at(groups, sample), at(times, sample))
             error = partial(_held_out_error, folds=folds)
         width = min(
@@ -174,33 +174,29 @@ class Neighbours(Learner):
         self.weights_ = np.ones(len(y)) if sample_weight is None else sample_weight
         self.closest_ = 0.01 * typical_distance(X)
         self.index_ = NearestNeighbors(n_neighbors=min(64, len(y) - 1), p=self.power).fit(X)
-        if (is_lone := lone_rows(len(y), groups, times)) is None:
-            scored, distances, rows = self._search_folds(X, self._inner_folds(y, groups, times))
-            is_lone = np.ones(len(scored), dtype=bool)
-        else:
-            scored, (distances, rows) = np.arange(len(y)), self.index_.kneighbors()
+        folds, scored, weights = self._validation(y, sample_weight, groups, times)
+        distances, rows = self._search_folds(X, folds) if folds else self.index_.kneighbors()
+        counted = slice(None) if folds else scored
         best_error = np.inf
         for count in (2, 4, 8, 16, 32, 64):
             votes = self._votes(distances[:, :count], rows[:, :count])
-            errors = self._errors(votes - self.columns_[scored]).sum(axis=1)
-            if (error := errors @ (self.weights_[scored] * is_lone)) < best_error:
+            error = self._errors(votes[counted] - self.columns_[scored]).sum(axis=1) @ weights
+            if error < best_error:
                 best_error, self.count_, self.left_out_ = error, min(count, rows.shape[1]), votes
         if self.classify:
-            votes, scored = self.left_out_[is_lone], scored[is_lone]
-            self.calibration_ = Calibration().fit(
-                soft_log(votes), y[scored], at(sample_weight, scored)
-            )
+            scores = soft_log(self.left_out_[counted])
+            self.calibration_ = Calibration().fit(scores, y[scored], weights)
         return self
 
     def _search_folds(self, X: np.ndarray, folds: list[InnerFold]) -> list[np.ndarray]:
-        """The held-out rows, the distances to their nearest training rows, and those rows."""
+        """For the held-out rows: the distances to their nearest training rows, and those rows."""
         count = min(self.index_.n_neighbors, *(len(train) for train, _ in folds))
         found = []
         for train, held_out in folds:
             index = NearestNeighbors(n_neighbors=count, p=self.power).fit(X[train])
             distances, rows = index.kneighbors(X[held_out])
-            found.append((held_out, distances, train[rows]))
-        return [np.concatenate(parts) for parts in zip(*found, strict=True)]
+            found.append((distances, train[rows]))
+        return [np.vstack(parts) for parts in zip(*found, strict=True)]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         return self._votes(*self.index_.kneighbors(X, self.count_))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,7 +11,15 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator
 
 from pipelore.pipelines.parts.magnitudes import rescaled
-from pipelore.pipelines.parts.splitting import InnerFold, inner_folds
+from pipelore.pipelines.parts.splitting import InnerFold, inner_folds, leave_one_out_weights
+
+
+class Validation(NamedTuple):
+    """The training rows by whose held-out scores a learner tunes and calibrates itself."""
+
+    folds: list[InnerFold]  # none for leave-one-out
+    rows: np.ndarray  # in the order of the folds
+    weights: np.ndarray  # of those rows
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -59,6 +67,23 @@ class Learner(BaseEstimator, ABC):
         return inner_folds(
             y, groups, times, classify=self.classify, seed=self.seed, parts=parts, used=used
         )
+
+    def _validation(
+        self,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        groups: np.ndarray | None,
+        times: np.ndarray | None,
+    ) -> Validation:
+        """For a learner that can leave each row out cheaply: do that if it is fair, else folds."""
+        weights = np.ones(len(y)) if weights is None else weights
+        factors = leave_one_out_weights(y, groups, times, self.classify)
+        if factors is not None:
+            rows = np.flatnonzero(factors)
+            return Validation([], rows, (factors * weights)[rows])
+        folds = self._inner_folds(y, groups, times)
+        rows = np.concatenate([held_out for _, held_out in folds])
+        return Validation(folds, rows, weights[rows])
 
     def _fit_calibrated(
         self,

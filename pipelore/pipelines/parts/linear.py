@@ -11,7 +11,7 @@ from sklearn.linear_model import ElasticNetCV, LogisticRegression
 from sklearn.model_selection import KFold
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at
-from pipelore.pipelines.parts.splitting import InnerFold, lone_rows
+from pipelore.pipelines.parts.splitting import InnerFold
 
 _REWEIGHTINGS = 2
 
@@ -63,9 +63,7 @@ class Ridge(Learner):
         given = np.ones(len(y)) if sample_weight is None else sample_weight
         columns = as_columns(y, self.classify)
         penalties = np.logspace(-5, 5, 21) * (float(X.var(axis=0).mean()) or 1.0)
-        is_lone = lone_rows(len(y), groups, times)
-        folds = self._inner_folds(y, groups, times) if is_lone is None else []
-        scored = np.concatenate([rows for _, rows in folds]) if folds else np.flatnonzero(is_lone)
+        folds, scored, scored_weights = self._validation(y, sample_weight, groups, times)
         weights = given
         for _ in range(1 + _REWEIGHTINGS * self.absolute):
             path = _RidgePath(X, columns, weights)
@@ -76,7 +74,7 @@ class Ridge(Learner):
             )
             penalty, residual = min(
                 zip(penalties, residuals, strict=True),
-                key=lambda pair: self._errors(pair[1]).sum(axis=1) @ given[scored],
+                key=lambda pair: self._errors(pair[1]).sum(axis=1) @ scored_weights,
             )
             [left_out] = path.left_out_residuals(np.array([penalty]))
             weights = _towards_median(left_out[:, 0], given) if self.absolute else given
@@ -85,7 +83,7 @@ class Ridge(Learner):
         self.calibration_ = None
         if self.classify:
             held_out = columns[scored] - residual
-            self.calibration_ = Calibration().fit(held_out, y[scored], at(sample_weight, scored))
+            self.calibration_ = Calibration().fit(held_out, y[scored], scored_weights)
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:

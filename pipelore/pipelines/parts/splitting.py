@@ -7,23 +7,28 @@ import numpy as np
 
 InnerFold = tuple[np.ndarray, np.ndarray]  # the rows that train, and those that are held out
 
-_FEWEST_LONE_SHARE = 0.8
+_FEWEST_LONE_SHARE, _FEWEST_LONE_SHARE_OF_A_CLASS = 2 / 3, 1 / 3
 
 
-def lone_rows(count: int, groups: np.ndarray | None, times: np.ndarray | None) -> np.ndarray | None:
-    """A mask of the rows that leave-one-out scores fairly, or None if they are too few.
+def leave_one_out_weights(
+    y: np.ndarray, groups: np.ndarray | None, times: np.ndarray | None, classify: bool
+) -> np.ndarray | None:
+    """How much each row's leave-one-out score counts, or None if folds are needed instead.
 
-    Leave-one-out is far cheaper than folds, so a few copied rows do not rule it out.
+    Leave-one-out is far cheaper than folds, and fair to a row that is alone in its group. Where
+    most rows are, they stand in for the rest of their class.
     """
     if is_ordered(times):
         return None
-    if groups is None:
-        return np.ones(count, dtype=bool)
+    if groups is None or (groups == groups[0]).all():  # one group cannot be held out
+        return np.ones(len(y))
     _, units, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     is_lone = sizes[units] == 1
-    if len(sizes) == 1:  # one group cannot be held out
-        return ~is_lone
-    return is_lone if is_lone.mean() >= _FEWEST_LONE_SHARE else None
+    classes = y if classify else np.zeros(len(y), dtype=int)
+    shares = np.bincount(classes, is_lone)[classes] / np.bincount(classes)[classes]
+    if is_lone.mean() < _FEWEST_LONE_SHARE or shares.min() < _FEWEST_LONE_SHARE_OF_A_CLASS:
+        return None
+    return is_lone / shares
 
 
 def is_ordered(times: np.ndarray | None) -> bool:
