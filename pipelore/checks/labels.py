@@ -10,7 +10,7 @@ _FEWEST_ROWS = 50
 _LEAST_SKILL = 0.3  # below this, a surprising label says more of the model than of the label
 _MOST_LIKELY_GIVEN, _LEAST_LIKELY_OTHER = 0.2, 0.7
 _TYPICAL_ERRORS, _SPREADS = 8.0, 1.5
-_LEAST_SHARE = 0.005
+_LEAST_SHARE, _A_FEW = 0.005, 0.05
 # On a noisy task, the error rate of the more confident half of the rows stays below this share of
 # the overall rate. The share grows with that rate, as then no row is far from a boundary.
 _SHARE_WITHOUT_NOISE, _SHARE_PER_ERROR_RATE = 0.1, 1.6
@@ -22,6 +22,10 @@ def label_errors(task: Task, rows: np.ndarray, prediction: np.ndarray) -> Findin
     """`prediction` is out of fold for these `rows` of the task."""
     truth = task.truth[rows]
     doubt = doubts_of(truth.y, prediction)
+    if not task.classes and len(rows) >= _FEWEST_ROWS and not doubt.any():
+        # A few gross errors can be what robs the model of its skill.
+        gross = _doubt_of_values(truth.y, prediction)
+        doubt = gross if np.mean(gross > 0) < _A_FEW else doubt
     suspects = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt)]
     if len(suspects) < max(2, _LEAST_SHARE * len(rows)):
         return None

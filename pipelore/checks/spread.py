@@ -20,7 +20,7 @@ _FEWEST_ROWS = 30
 _CHANCE_OF_AN_ALARM = 0.01  # over all of a table's columns, if nothing has changed
 _CHANCE_OF_EMPTINESS = 0.05  # likewise
 _LEAST_SHIFT = 0.1
-_PERIODS, _CLEARLY_SERIAL = 12, 2.5
+_PERIODS, _CLEARLY_SERIAL = 12, 3.5
 
 
 class Spread(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -132,12 +132,21 @@ def _edges(known: np.ndarray) -> tuple[float, ...]:
     levels = np.unique([known.min(), *deciles, known.max()])
     if len(levels) == 1:
         return -_just_above(-levels[0], 1.0), _just_above(levels[0], 1.0)
-    gaps = np.diff(levels)
-    rooms = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+    # A value that many rows share, such as zero, gets a bin that its nearest neighbours miss.
+    distinct, counts = np.unique(known, return_counts=True)
+    places = np.searchsorted(distinct, levels)
+    is_common = counts[places] > max(_BINS, len(known) / _BINS)
+    rooms = np.where(is_common, _rooms(distinct)[places], _rooms(levels))
     edges = [_just_above(*each) for each in zip(levels[:-1], rooms, strict=False)]
     if levels[0] < deciles[0]:
         edges[0] = -_just_above(-levels[1], rooms[1])
     return tuple(sorted(set(edges)))
+
+
+def _rooms(levels: np.ndarray) -> np.ndarray:
+    """The distance from each of the sorted `levels` to the nearest other."""
+    gaps = np.diff(levels)
+    return np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
 
 
 def _just_above(value: float, room: float) -> float:

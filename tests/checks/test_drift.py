@@ -110,3 +110,8 @@ def test_a_spread_of_the_first_release_still_finds_drift():
     usual = pd.DataFrame({"plan": pd.Categorical(60 * ["basic"] + 40 * ["pro"])})
     assert shifts(spreads, usual) == {}
     assert shifts(spreads, usual[60:]) == {"plan": 0.6}
+
+
+def test_a_small_shift_of_a_column_of_mostly_zeros_is_found():
+    values = pd.Series(np.r_[np.zeros(380), np.arange(1.0, 41, 2)])
+    assert list(shifts({"x": Spread.of(values)}, pd.DataFrame({"x": values + 1}))) == ["x"]

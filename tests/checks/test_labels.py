@@ -40,3 +40,9 @@ def test_a_long_tail_is_no_label_error_but_a_slipped_decimal_point_is():
     assert found(expected + random.standard_t(2, len(X)), expected) is None
     y = (expected + random.normal(size=len(X))) * np.where(ROWS % 100 == 0, 10, 1)
     assert sorted(found(y, expected).rows) == list(range(1, 2_000, 100))
+
+
+def test_gross_errors_are_found_though_they_have_ruined_the_model():
+    y = (20 + X) * np.where(ROWS % 50 == 0, 100, 1)
+    task, ruined = task_of(pd.DataFrame({"x": X, "y": y})), 60 + 5 * np.sin(ROWS)
+    assert sorted(label_errors(task, ROWS, ruined).rows) == list(range(1, 2_000, 50))
