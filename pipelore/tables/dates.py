@@ -78,7 +78,7 @@ def read_dates(text: pa.Array, order: str) -> np.ndarray:
 
 def _read_serials(text: pa.Array) -> np.ndarray:
     days = read_numerals(text, "point")
-    seconds = np.where((days > 0) & (days < _SERIALS_END), np.round(days * 86_400), np.nan)
+    seconds = np.round(np.where((days > 0) & (days < _SERIALS_END), days, np.nan) * 86_400)
     moments = _SERIAL_ZERO + seconds.astype("timedelta64[s]")
     return np.where(np.isnan(seconds), read_dates(text, "ymd"), moments)
 

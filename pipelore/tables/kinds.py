@@ -135,12 +135,16 @@ def _without_variants(
     }
     changed = {}
     for name, labels in caseless.items():
-        if choices.get(name) == "categorical:caseless":
-            column = replace(decisions[name].column, merges_variants=True)
-            changed[name] = replace(decisions[name], column=column, values=labels)
-        elif choices.get(name) != "categorical:exact":
+        decision, choice = decisions[name], choices.get(name)
+        if choice == "categorical:exact":
+            continue
+        has_variants = len(labels.categories) < len(pd.Categorical(decision.values).categories)
+        if choice == "categorical:caseless" or not has_variants:
+            column = replace(decision.column, merges_variants=True)
+            changed[name] = replace(decision, column=column, values=labels)
+        else:
             others = [values for other, values in witnesses.items() if other != name]
-            changed[name] = with_variants_merged(decisions[name], others)
+            changed[name] = with_variants_merged(decision, others)
     return changed
 
 

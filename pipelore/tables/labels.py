@@ -52,12 +52,12 @@ def decide_labels(name: str, cells: pd.Series, choice: str | None, gaps: Set[str
 
 
 def with_variants_merged(decision: Decision, others: Sequence[Values]) -> Decision:
-    """A categorical column with `Male` and `male` as one label, unless the table parts them."""
+    """A column that has variants such as `Male` and `male`, merged unless the table parts them."""
     labels = pd.Categorical(decision.values)
     column = replace(decision.column, merges_variants=True)
-    if not (variants := variants_in(labels)):
-        return replace(decision, column=column)
-    first, second = sorted(int((labels == each).argmax()) + 1 for each in variants[0][:2])
+    first, second = sorted(
+        int((labels == each).argmax()) + 1 for each in variants_in(labels)[0][:2]
+    )
     where = f"as in rows {first} and {second}"
     if is_case_meaningful(labels, others):
         template = (

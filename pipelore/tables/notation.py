@@ -86,7 +86,7 @@ class Habits:
     def _only_notation_shown(self, quantity: Quantity) -> str | None:
         head = self._cells.head(_ROWS_CONSULTED).select_dtypes(["str", "string", "object"])
         written = [cell if isinstance(cell, str) else None for cell in head.to_numpy().ravel()]
-        encoded = without(as_text(pd.Series(written, dtype="str"))).dictionary_encode("encode")
+        encoded = without(as_text(pd.Series(written, dtype=object))).dictionary_encode("encode")
         distinct, codes = encoded.dictionary, encoded.indices.to_numpy().reshape(head.shape)
         first, second = _TRIED[quantity][:2]
         fits_first, fits_second = (
@@ -137,7 +137,7 @@ def _stored_number(cell: Real | Decimal, scale: Scale) -> float:
         return cell.points
     try:
         return float(cell)
-    except (OverflowError, ValueError):  # a whole number of 400 digits, or a signalling NaN
+    except OverflowError:  # a whole number of 400 digits
         return np.nan
 
 
@@ -155,8 +155,20 @@ def _stored_values(cells: pd.Series, quantity: Quantity) -> np.ndarray | None:
     if quantity == "numeric" and cells.dtype.kind == "m":
         return cells.dt.total_seconds().to_numpy(dtype=float, na_value=np.nan) / 3600
     if quantity == "date" and cells.dtype.kind == "M":
-        return pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy(dtype=DATE_DTYPE)
+        return _in_microseconds(pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy())
     return None
+
+
+def _in_microseconds(moments: np.ndarray) -> np.ndarray:
+    """NumPy's own cast wraps round at the ends of a unit's range, which stand for "for ever"."""
+    ticks, (unit, _) = moments.view(np.int64), np.datetime_data(moments.dtype)
+    if unit == "ns":
+        ticks = ticks // 1_000
+    else:
+        factor = np.timedelta64(1, unit) // np.timedelta64(1, "us")
+        limit = np.iinfo(np.int64).max // factor
+        ticks = ticks.clip(-limit, limit) * factor
+    return np.where(np.isnat(moments), np.datetime64("NaT"), ticks.view(DATE_DTYPE))
 
 
 def _read_text(

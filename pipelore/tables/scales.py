@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelore.tables.numerals import CURRENCY, MAGNITUDES, Percent
+from pipelore.tables.numerals import CURRENCY, MAGNITUDES, Percent, read_numerals
 from pipelore.tables.roles import words_of
 from pipelore.tables.spelling import as_text, is_written, matches, narrowed, without
 
 _FEWEST_AMOUNTS = 10  # fewer, such as the races `5K` and `10K`, are labels
+_WORDS = ("thousand", "million", "billion", "trillion", "mio", "mrd")
 _SUFFIXED = (
     rf"(?i)^[^\pL]*(?:{CURRENCY})?[^\pL]*\d\p{{Zs}}?(?P<suffix>\pL+)[^\pL\d]*(?:{CURRENCY})?$"
 )
@@ -30,13 +32,27 @@ def has_magnitudes(name: str, cells: pd.Series, fewest: int = _FEWEST_AMOUNTS) -
         return False
     suffixed = amounts.filter(matches(letters, "|".join(suffixes)))
     powers = {MAGNITUDES[each.lower()] for each in suffixes}
-    if matches(suffixed, rf".*{CURRENCY}.*").any() or any(len(each) > 2 for each in suffixes):
+    if matches(suffixed, rf".*{CURRENCY}.*").any() or any(
+        each.lower() in _WORDS for each in suffixes
+    ):
         return True
+    if 9 not in powers and _are_lengths(suffixed):
+        return False
     has_decimals = matches(suffixed, r".*\d[.,]\d.*").any()
     if len(amounts) < fewest and not (has_decimals or {3, 6} <= powers):
         return False
     is_clear = 3 in powers or {6, 9} <= powers or bool(suffixes & {"M", "bn", "Bn", "mn", "MM"})
     return is_clear or (has_decimals and "B" in suffixes)
+
+
+def _are_lengths(amounts: pa.Array) -> bool:
+    """Whether `m` follows larger numbers than `k` does, as in the races `800m` and `5k`."""
+    metres, kilometres = (
+        read_numerals(pc.extract_regex(amounts, rf"^(?P<n>[\d.,]+) ?{unit}$").flatten()[0], "point")
+        for unit in ("mm?", "[kK]")
+    )
+    metres = metres[~np.isnan(metres)]
+    return bool(len(metres) and np.median(metres) > max(np.fmax.reduce(kilometres), 50))
 
 
 def percent_cells(cells: pd.Series) -> np.ndarray:

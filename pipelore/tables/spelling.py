@@ -138,4 +138,6 @@ def _spell(cell: object) -> str:
         return str(cell).removesuffix(" 00:00:00")
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
-    return str(cell)
+    text = str(cell)
+    # Text that was decoded with "surrogateescape" has halves of characters, which Arrow refuses.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

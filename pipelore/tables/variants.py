@@ -12,7 +12,8 @@ _STRAY_SPACING = re.compile(r"[\u200b\u2060\ufeff]|(?<!\w) | (?!\w)")
 
 def label_key(label: str) -> str:
     """What all the variants of a label have in common."""
-    return _STRAY_SPACING.sub("", label).casefold()
+    is_plain = label.isascii() and " " not in label
+    return label.lower() if is_plain else _STRAY_SPACING.sub("", label).casefold()
 
 
 def merged(labels: pd.Categorical) -> pd.Categorical:

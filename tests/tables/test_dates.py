@@ -119,3 +119,13 @@ def test_times_that_gain_or_lose_their_zone_are_pointed_out(form):
 def test_the_open_ends_of_a_period_stay_the_dates_that_they_are(stored):
     days = [datetime(9999, 12, 31), datetime(2024, 1, 31), datetime(1, 1, 1)]
     assert contents(one_column(stored(days)))["a"] == days
+
+
+def test_the_ends_of_a_stored_range_do_not_wrap_round():
+    for far in (
+        pd.Series([pd.Timestamp.min, pd.Timestamp("2024"), pd.Timestamp.max, None]),
+        pd.Series([-(2**62), 0, 2**62, -(2**63)]).to_numpy().view("datetime64[s]"),
+    ):
+        first, middle, last, absent = one_column(far).frame["a"].to_numpy()
+        assert first < middle < last
+        assert pd.isna(absent)

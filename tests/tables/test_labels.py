@@ -44,3 +44,8 @@ def test_one_notice_covers_all_the_columns_of_which_it_is_true():
     [notice] = read_table(frame).notices
     assert notice.startswith("In columns 'c0', 'c1', ")
     assert "and 'c16', 'NA' counts as missing" in notice
+
+
+def test_half_a_character_is_a_label_like_another():
+    cells = pd.Series([b"caf\xe9".decode(errors="surrogateescape"), "tea"], dtype=object)
+    assert contents(one_column(cells))["a"] == ["caf\\udce9", "tea"]

@@ -63,6 +63,7 @@ def test_a_column_of_the_first_release_reads_as_it_did():
         (["406", "11.2K", "1.1M", "2B"], [406, 11_200, 1_100_000, 2e9]),
         (["$5k", "-$1.5m", "($2bn)", "$1,200"], [5_000, -1.5e6, -2e9, 1_200]),
         (["1,5 Mio. €", "2,25 Mio €", "800 €"], [1.5e6, 2.25e6, 800]),
+        (["12.5k", "1.2m", "3m"], [12_500, 1.2e6, 3e6]),
         (["3 million", "1.5 billion"], [3e6, 1.5e9]),
         (THOUSANDS, [1000 * n + 500 for n in range(300, 320)]),
         ([*map(str, range(500, 900)), "1.2K"], [*range(500, 900), 1_200]),
@@ -83,11 +84,12 @@ def test_later_numbers_are_on_the_same_scale(training):
     "cells",
     [
         ["5K", "10K"] * 10,
+        [*(f"{n}00m" for n in range(1, 9)), "5k", "10k", "21.1k"] * 3,
         ["1M", "3M", "6M", "12M"] * 5,
         [f"{row}{seat}" for row in range(1, 30) for seat in "ABK"] * 2,
         [f"{house}{flat}" for house in range(1, 30) for flat in ("", "B")] * 2,
     ],
-    ids=["races", "terms", "seats", "houses"],
+    ids=["races", "distances", "terms", "seats", "houses"],
 )
 def test_letters_that_are_part_of_a_label_do_not(cells):
     assert kinds(one_column(cells))["a"] == "categorical"
