@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from pipelore.tables.columns import Values
 from pipelore.tables.variants import label_key
@@ -66,6 +65,8 @@ def _are_scrambled(spellings: list[str]) -> bool:
 
 def _chance_of_independence(spellings: Iterable[np.ndarray], other: Values) -> float:
     """A chi-squared test of `other` against the spelling, stratified by label."""
+    from scipy.special import chdtrc  # slow to import, and few tables come this far
+
     statistic, freedom = 0.0, 0
     for codes in spellings:
         rows = np.flatnonzero(codes >= 0)

@@ -15,7 +15,7 @@ from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError, listed, unknown_name
 from pipelore.tables.columns import DELIMITER, Column
 from pipelore.tables.files import File, Upload, read_file, table_name
-from pipelore.tables.fingerprint import digests_of, table_family, table_id
+from pipelore.tables.fingerprint import digests_of, former_id, table_family, table_id
 from pipelore.tables.frames import as_frame
 from pipelore.tables.kinds import decide_columns
 from pipelore.tables.limits import check_shape
@@ -50,6 +50,10 @@ class Table:
     path: Path | None = None
     nested: Mapping[str, list[str]] = field(default_factory=dict)
     """The columns that were split, such as vectors, each with the names of its parts."""
+    former_id: str | None = None
+    """The id under which the first release stored this table, where that differs."""
+    reread: frozenset[str] = frozenset()
+    """The columns in which the first release read other values."""
 
     @property
     def family(self) -> str:
@@ -110,6 +114,7 @@ def read_table(
     decisions = decide_columns(cells, chosen, Habits(cells, found.delimiter))
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
     digests = digests_of(frame)
+    former = {each.column.name: each.former for each in decisions if each.former is not None}
     return Table(
         name="frame" if isinstance(source, pd.DataFrame) else table_name(source),
         id=table_id(digests),
@@ -120,6 +125,8 @@ def read_table(
         notices=(*notices, *(notice for decision in decisions for notice in decision.notices)),
         path=source.absolute() if isinstance(source, Path) and source != STANDARD_INPUT else None,
         nested=parts,
+        former_id=former_id(frame, digests, former),
+        reread=frozenset(former),
     )
 
 

@@ -65,3 +65,23 @@ def test_names_that_say_nothing_make_no_family():
     names = ["V1", "feature_2", "class", "price"]
     table = read_table(pd.DataFrame(np.arange(8).reshape(2, 4), columns=names))
     assert table.family == table.id
+
+
+@pytest.mark.parametrize(
+    ("cells", "shift"),
+    [
+        (1_700_000_000 + 86_400 * np.arange(20), 30),
+        (1_700_000_001 + 1_024 * np.arange(20), 1),
+        (2_460_000.01 + np.arange(20), 0.01),
+        (1_234_567_890_123_456_789 + 7 * np.arange(20), 1),
+    ],
+    ids=["round Unix times", "Unix times", "Julian days", "long keys"],
+)
+def test_values_that_single_precision_confuses_get_two_ids(cells, shift):
+    one, other = (read_table(pd.DataFrame({"at": cells + each})) for each in (0, shift))
+    assert one.former_id == other.former_id
+    assert len({one.id, other.id, one.former_id}) == 3
+
+
+def test_a_table_that_is_read_as_ever_has_no_former_id():
+    assert read_table(customers()).former_id is None
