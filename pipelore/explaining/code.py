@@ -11,7 +11,7 @@ from pipelore.kg.records import RunRecord
 from pipelore.pipelines.build import build, fit, objective_for
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.columns import Column, parse_columns
+from pipelore.tables.columns import Column, parse_columns, with_known_spellings
 from pipelore.tables.copies import units_of
 from pipelore.tables.task import Task
 
@@ -31,6 +31,7 @@ def code_of(run: RunRecord, task: Task) -> str:
         **{role: _decisions(task.table.column(name)) for role, name in roles.items() if name},
         "CLASSES": list(task.classes),
         "CLASS_FACTORS": run.recipe.single_class_factors,
+        "SHARPNESS": None if run.recipe.single_sharpness == 1 else run.recipe.single_sharpness,
     }
     written = {
         name: writer.write(value, used=len(f"{name} = "))
@@ -38,7 +39,8 @@ def code_of(run: RunRecord, task: Task) -> str:
         if value
     }
     steps = writer.write(pipeline.steps, indent=4, used=len("steps = "))
-    used = {(each.__module__, each.__name__) for each in (Column, parse_columns, units_of, fit)}
+    called = Column, parse_columns, with_known_spellings, units_of, fit
+    used = {(each.__module__, each.__name__) for each in called}
     parts = bundle(writer.own | used, writer.modules | {"sys", "sklearn.pipeline"})
     imported = re.findall(
         r"^ *(?:import|from) (\w+)", "\n".join([*parts.imports, parts.source]), re.M

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from pipelore.errors import PipeloreError
 from pipelore.pipelines.parts.magnitudes import Rescaling
-from pipelore.tables.columns import Column, parse_columns
+from pipelore.tables.columns import Column, parse_columns, with_known_spellings
 
 Role = Literal["numbers", "categories", "dates", "text"]
 
@@ -100,7 +100,7 @@ class ReadColumns(TransformerMixin, BaseEstimator):
         return self._conformed(frame)
 
     def transform(self, X: Any) -> pd.DataFrame:
-        return self._conformed(self._parse(X))
+        return self._conformed(with_known_spellings(self.columns, self._parse(X), self.categories_))
 
     def _conformed(self, frame: pd.DataFrame) -> pd.DataFrame:
         for name, categories in self.categories_.items():
