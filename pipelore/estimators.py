@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pipelore import documents
-from pipelore.errors import PipeloreError, listed
+from pipelore.errors import PipeloreError
 from pipelore.executor.folder import check_destination
 from pipelore.executor.keywords import check_keywords
 from pipelore.executor.novelty import examine
@@ -31,11 +31,13 @@ from pipelore.explaining.papers import papers_of
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.metalearn.opening import open_graph_for_run
 from pipelore.pipelines.stored import load_pipeline
+from pipelore.tables.frames import as_frame
 from pipelore.tables.names import clean_names
 from pipelore.tables.protocol import checked_seed
 from pipelore.tables.spelling import as_labels, as_text
 from pipelore.tables.target import Label, as_label
 from pipelore.tables.task import Task, TaskOptions, read_task
+from pipelore.tables.variants import label_key
 
 _KINDS_TO_WARN_OF = ("leak", "drift", "identifier")
 
@@ -165,11 +167,12 @@ class _Estimator(BaseEstimator):
     def _cells(self, X: Any) -> pd.DataFrame:
         """A frame's columns are found by name, and an array's by position."""
         check_is_fitted(self)
-        frame = _as_frame(X)
+        named = as_frame(X)
+        frame = _as_frame(X if named is None else named)
         is_named = hasattr(self, "feature_names_in_") or (
             set(clean_names(frame.columns)) == set(self._names)
         )
-        if not (is_named and hasattr(X, "columns")):
+        if named is None or not is_named:
             if frame.shape[1] != self.n_features_in_:
                 raise PipeloreError(
                     f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
@@ -201,13 +204,11 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
             raise PipeloreError("The labels in y mix strings and numbers. Make them all one.")
         labels = np.asarray(y.dropna().tolist())
         check_classification_targets(labels)
-        classes = np.unique(labels)
-        _require_distinct(classes)
         # As categories, labels such as "NA" or "01" are taken at their word.
         y = y if labels.dtype.kind in "biuf" else y.astype("category")
         task = self._run(X, y, sample_weight, problem="multiclass", positive=self.positive)
-        self.classes_ = classes
-        place_of = {as_label(label): place for place, label in enumerate(classes)}
+        self.classes_ = _without_variants(labels, task.classes)
+        place_of = {as_label(label): place for place, label in enumerate(self.classes_)}
         self._places = np.array([place_of[label] for label in task.classes])
         return self
 
@@ -257,12 +258,17 @@ def _caveats(result: Result) -> Iterator[str]:
         )
 
 
-def _require_distinct(classes: np.ndarray) -> None:
-    """The reader would make one class of two that `classes_` must keep apart."""
-    labels = pd.Series(as_labels(as_text(pd.Series(classes))), dtype="str").dropna()
-    if len(twins := labels[labels.duplicated()]):
-        alike = classes[labels.index[labels == twins.iloc[0]]].tolist()
-        raise PipeloreError(f"The labels {listed(alike)} in y read as one. Spell them alike.")
+def _without_variants(labels: np.ndarray, learned: Sequence[Label]) -> np.ndarray:
+    """The distinct `labels`, with only the learned spelling of those that read as one class."""
+    classes, counts = np.unique(labels, return_counts=True)
+    if classes.dtype.kind in "biuf":
+        return classes
+    read = pd.Series(as_labels(as_text(pd.Series(classes))), dtype="str").fillna("")
+    keys = [label_key(each) for each in read]
+    chosen = {as_label(classes[place]): place for place in counts.argsort(kind="stable")}
+    kept = {chosen[label] for label in learned}
+    taken = {keys[place] for place in kept}
+    return classes[[place in kept or key not in taken for place, key in enumerate(keys)]]
 
 
 def _as_seed(random_state: int | np.random.RandomState | None) -> int:
@@ -272,10 +278,8 @@ def _as_seed(random_state: int | np.random.RandomState | None) -> int:
 
 
 def _as_frame(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X.reset_index(drop=True)
-    if hasattr(X, "to_pandas"):
-        return X.to_pandas()
+    if (frame := as_frame(X)) is not None:
+        return frame.reset_index(drop=True)
     array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows)
     return pd.DataFrame(array).infer_objects()
 
@@ -283,4 +287,6 @@ def _as_frame(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
 def _as_series(y: Any) -> pd.Series:
     if isinstance(y, pd.Series):
         return y.reset_index(drop=True)
+    if isinstance(name := getattr(y, "name", None), str) and hasattr(y, "to_pandas"):
+        return y.to_pandas().rename(name)
     return pd.Series(column_or_1d(y, warn=True)).infer_objects()

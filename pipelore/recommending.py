@@ -31,6 +31,8 @@ def recommend(
     kinds: Mapping[str, str] | None = None,
     family: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    header_rows: int | None = None,
     only: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     catalog_only: bool = False,
@@ -60,6 +62,8 @@ def recommend(
         kinds=kinds or {},
         family=family,
         sheet=sheet,
+        encoding=encoding,
+        header_rows=header_rows,
     )
     task = read_task(table, options)
     protocol = splits_for(task, None, seed).protocol

@@ -5,6 +5,8 @@ import sys
 from contextlib import nullcontext
 
 import numpy as np
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -142,14 +144,19 @@ def test_columns_named_by_numbers_are_found_by_name():
     X = X[["spend", "age", "plan"]].set_axis(range(3), axis=1)
     model = PipeloreRegressor(**QUICK).fit(X, y)
     np.testing.assert_array_equal(model.predict(X[[2, 1, 0]]), model.predict(X))
-    with pytest.warns(UserWarning, match="never saw in 1 of 1 rows, such as 'PRO'"):
-        model.predict([[0.5, 30, "PRO"]])
+    with pytest.warns(UserWarning, match="never saw in 1 of 1 rows, such as 'gold'"):
+        model.predict([[0.5, 30, "gold"]])
 
 
-@pytest.mark.parametrize("twins", [("a", "a "), ("1", "1.0")])
-def test_labels_that_read_as_one_are_refused(twins):
-    with pytest.raises(PipeloreError, match="in y read as one"):
-        PipeloreClassifier(**QUICK).fit(parts()[0], [*twins, "b", "c"] * 50)
+@pytest.mark.parametrize("twins", [("a", "a "), ("1", "1.0"), ("Churn", "churn")])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_labels_that_read_as_one_are_one_class(twins):
+    X, y = parts()
+    y = np.where(y == "no", "stay", np.where(np.arange(200) % 4, *twins))
+    model = PipeloreClassifier(**QUICK).fit(X, y)
+    assert model.classes_.tolist() == [twins[0], "stay"]
+    assert model.predict_proba(X).shape == (200, 2)
+    assert ((model.predict(X) == "stay") == (y == "stay")).mean() > 0.9
 
 
 def test_groups_are_named_and_not_given():
@@ -189,3 +196,16 @@ def test_saving_expands_a_tilde_and_keeps_another_tasks_model(tmp_path, monkeypa
         PipeloreRegressor(**QUICK).fit(*parts("regression")).save("~/model")
     saved = [load_model(tmp_path / name).record.problem for name in ("model", "model-earlier-1")]
     assert saved == ["regression", "binary"]
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table, lambda X: pl.from_pandas(X).lazy()])
+def test_any_frame_is_matched_by_its_column_names(convert):
+    X, y = parts()
+    model = PipeloreClassifier(**QUICK).fit(convert(X), pl.from_pandas(y))
+    assert model.feature_names_in_.tolist() == X.columns.tolist()
+    shuffled = convert(X[X.columns[::-1]].assign(extra=1))
+    np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(X))
+    from_pandas, from_other = (
+        recommend(each, target="y", starter=False) for each in (customers(), convert(customers()))
+    )
+    assert [each.pipeline for each in from_other] == [each.pipeline for each in from_pandas]

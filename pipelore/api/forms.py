@@ -47,20 +47,31 @@ class Choice(Strict):
         return Restrictions(only=self.only, exclude=self.exclude, catalog_only=self.catalog_only)
 
 
-class TaskFields(Choice):
+class ReadingFields(Strict):
+    sheet: str | None = None
+    encoding: str | None = None
+    """Of a text file, such as `gbk`. Default: UTF-8, or else Windows-1252."""
+    header_rows: int | None = None
+    """How many rows name the columns: 0 for none. Default: found from the file."""
+
+    def reading(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ReadingFields.model_fields}
+
+
+class TaskFields(Choice, ReadingFields):
     target: str
     problem: str | None = None
     """`binary`, `multiclass` or `regression`."""
     metric: str | None = None
     positive: str | None = None
     group: str | None = None
+    """This and `time` take a column, or `none` for one not to be looked for."""
     time: str | None = None
     weight: str | None = None
     drop: list[str] = []
     kind: list[str] = []
     """Each is `COLUMN=KIND`."""
     family: str | None = None
-    sheet: str | None = None
     seed: Seed = 0
 
     def task_options(self) -> TaskOptions:

@@ -21,6 +21,7 @@ from starlette.exceptions import HTTPException
 from pipelore.api.job_files import ID, Job, JobFolder, Kind, Request, State, folders_in, now
 from pipelore.api.logs import fault_of, log
 from pipelore.api.settings import Settings
+from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
 from pipelore.tables.files import Upload
@@ -35,7 +36,7 @@ class JobQueue:
     def __init__(self, graph: str, settings: Settings) -> None:
         self._graph, self._settings = graph, settings
         usual = user_data_path("pipelore", appauthor=False) / "jobs" / content_id(graph)
-        self._root = (settings.jobs or usual).expanduser().resolve()
+        self._root = expanded(settings.jobs or usual).resolve()
         try:
             self._root.mkdir(parents=True, exist_ok=True)
         except OSError as error:

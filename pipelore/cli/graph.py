@@ -30,7 +30,7 @@ def stats(as_json: bool, **given: Any) -> None:
 
 @click.command()
 @click.argument("snapshot", type=PATH, required=False)
-@click.option("--outcomes", metavar="FILE.csv", type=PATH, help="Write a row per outcome.")
+@click.option("--outcomes", metavar="FILE", type=PATH, help="Write a row per outcome.")
 @click.option("--details", is_flag=True, help="Add each outcome's source and pipeline in words.")
 @common_options
 def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given: Any) -> None:
@@ -40,8 +40,8 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
     files = [file for file in (snapshot, outcomes) if file]
     if not files:
         raise PipeloreError("Name a file for the snapshot, or give --outcomes FILE.csv.")
-    if snapshot and snapshot.suffix.lower() == ".csv":
-        raise PipeloreError(f"A snapshot is no CSV file. For a table, give --outcomes {snapshot}.")
+    if snapshot and snapshot.suffix.lower() in (".csv", ".parquet", ".xlsx"):
+        raise PipeloreError(f"A snapshot is no table. For one, give --outcomes {snapshot}.")
     protect(graph_files(given["graph"]), *files)
     protect({snapshot: "the snapshot too"} if snapshot else {}, outcomes)
     with graph_from(given) as store:
@@ -50,9 +50,10 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
             export_graph(store, snapshot)
         if outcomes:
             from pipelore.kg.outcome_table import outcome_table
-            from pipelore.tables.writing import write_csv
+            from pipelore.tables.writing import write_table
 
-            write_csv(outcome_table(store, details=given["details"]), outcomes)
+            for notice in write_table([outcome_table(store, details=given["details"])], outcomes):
+                note(notice)
     note(f"Wrote {' and '.join(map(str, files))}.")
     if as_json:
         show_json({"files": list(map(str, files))})

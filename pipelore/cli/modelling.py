@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import signal
+import sys
 import time
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,7 +19,7 @@ from pipelore.cli.options import (
     graph_for_run,
     graph_from,
     options_from,
-    sheet_option,
+    reading_options,
     table_options,
     task_from,
     task_options,
@@ -178,17 +179,19 @@ def _save(result: "Result", destination: "Destination") -> str | None:
 @click.argument("table", type=PATH)
 @click.option("--proba", is_flag=True, help="Give each class's probability, not a label.")
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Copy a column in front. Repeatable.")
-@click.option("--out", metavar="FILE.csv", type=PATH, help="Default: standard output.")
-@sheet_option
+@click.option(
+    "--out", metavar="FILE", type=PATH, help=".csv, .parquet or .xlsx. Default: standard output."
+)
+@reading_options
 @common_options
 def predict(
     folder: Path, table: Path, proba: bool, out: Path | None, as_json: bool, **given: Any
 ) -> None:
-    """Predict every row of TABLE with the model in FOLDER, as CSV."""
+    """Predict every row of TABLE with the model in FOLDER."""
     _exit_quickly()
     from pipelore.executor.folder import load_model
-    from pipelore.executor.predictions import predict_file
-    from pipelore.tables.writing import as_csv, write_csv
+    from pipelore.executor.predictions import predict_file, write_predictions
+    from pipelore.tables.writing import write_table
 
     model = load_model(folder)
     if out:
@@ -196,17 +199,20 @@ def predict(
             {table: "the table itself", **model_inputs(folder)} | graph_files(given["graph"]), out
         )
         protect_data(out, model)
-    predicted = predict_file(model, table, sheet=given["sheet"], proba=proba, keep=given["keep"])
-    for notice in (*predicted.notices, *map(str, predicted.findings)):
+    options = {name: given[name] for name in ("keep", "sheet", "encoding", "header_rows")}
+    if as_json:
+        predicted = predict_file(model, table, proba=proba, **options)
+        rows, findings = len(predicted.table), predicted.findings
+        notices = [*predicted.notices, *(write_table([predicted.table], out) if out else ())]
+        told = {"notices": notices, "findings": list(map(asdict, findings))}
+        show_json(vars(predicted.as_document()) | told)  # `asdict` would copy every cell
+    else:
+        written = out or sys.stdout.buffer
+        rows, notices, findings = write_predictions(model, table, written, proba=proba, **options)
+    for notice in (*notices, *map(str, findings)):
         note(notice)
     if out:
-        write_csv(predicted.table, out)
-        note(f"Wrote {counted(len(predicted.table), 'prediction')} to {out}.")
-    if as_json:
-        findings = list(map(asdict, predicted.findings))  # `asdict` of it all would copy every cell
-        show_json(vars(predicted.as_document()) | {"findings": findings})
-    elif not out:
-        click.echo(as_csv(predicted.table), nl=False)
+        note(f"Wrote {counted(rows, 'prediction')} to {out}.")
 
 
 def _exit_quickly() -> None:

@@ -1,6 +1,5 @@
 """Options that several commands share, and what they turn into."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from pipelore.cli.terminal import note, progress_bar
+from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError
 from pipelore.pairs import kinds_in
 
@@ -39,7 +39,7 @@ def as_path(given: str | Path) -> Path:
     """A path about which the system can be asked, though nothing need be there."""
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
-            (path := Path(os.path.expanduser(given))).stat()  # noqa: PTH111
+            (path := expanded(given)).stat()
     except OSError as error:
         raise PipeloreError(f"Cannot use the path {given}: {error.strerror}.") from error
     return path
@@ -74,6 +74,18 @@ common_options = together(
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
 )
 sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+reading_options = together(
+    sheet_option,
+    click.option(
+        "--encoding", metavar="NAME", help="Such as gbk. Default: UTF-8, or else Windows-1252."
+    ),
+    click.option(
+        "--header-rows",
+        metavar="N",
+        type=int,
+        help="How many rows name the columns: 0 for none. Default: found from the file.",
+    ),
+)
 seed_option = click.option(
     "--seed", default=0, callback=_as_seed, help="Seeds the folds and the models. Default: 0."
 )
@@ -100,7 +112,7 @@ table_options = together(
         help="Override a column's kind. Repeatable.",
     ),
     click.option("--family", metavar="NAME", help="Default: follows from the table's columns."),
-    sheet_option,
+    reading_options,
 )
 task_options = together(
     table_options,

@@ -35,10 +35,10 @@ def protect_data(output: Path, model: "Model") -> None:
     The training table may have been moved, or read as a frame, so its path does not always tell.
     """
     from pipelore.tables.names import locate
-    from pipelore.tables.table import read_cells
+    from pipelore.tables.table import read_names
 
     try:
-        names = read_cells(output).columns.tolist() if output.is_file() else []
+        names = read_names(output) if output.is_file() else []
     except (PipeloreError, OSError):
         return
     made = [["prediction"], list(map(str, model.record.classes))]
@@ -67,6 +67,8 @@ def graph_files(location: str | None) -> Inputs:
 
 
 def tables_given(given: dict[str, Any]) -> Inputs:
+    if given["table"] == given["validation"] == _STANDARD_INPUT:
+        raise PipeloreError("Only one of the tables can come from standard input.")
     return {
         given[name]: "a table that the run reads" for name in ("table", "validation") if given[name]
     }

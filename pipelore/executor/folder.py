@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError
 from pipelore.executor.locking import locked
 from pipelore.executor.model import FORMAT_VERSION, Model, ModelRecord, Stamp
@@ -75,7 +76,7 @@ class Destination:
 def check_destination(folder: Path) -> Destination:
     """Refuse, before any work is done, a place where saving would fail or mix with other files."""
     try:
-        folder = Path(os.path.expanduser(folder))  # noqa: PTH111
+        folder = expanded(folder)
         if folder.is_symlink() and not folder.exists():
             folder = Path(os.path.realpath(folder))
         if os.path.lexists(folder) and not _is_empty_or_a_model(folder):

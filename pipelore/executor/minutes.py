@@ -118,6 +118,8 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
     others = {
         "group": task.group is None and task.options.group and NO_COLUMN,
         "time": task.time is None and task.options.time and NO_COLUMN,
+        "encoding": task.options.encoding,
+        "header_rows": task.options.header_rows is not None and str(task.options.header_rows),
     }
     return Setup(
         table=table.id,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -69,7 +70,8 @@ def rerun(
         for name, version in run.libraries.items()
         if version != versions.get(name)
     ]
-    read = read_table(_file(table, setup.path, "--table"), kinds=setup.kinds, sheet=setup.sheet)
+    file = _file(table, setup.path, "--table")
+    read = read_table(file, kinds=setup.kinds, sheet=setup.sheet, **_reading(setup))
     recipes = [(None, recipe), *((each.case, each.recipe) for each in run.cases if each.recipe)]
     changed = (line for _, own in recipes for line in _of_the_pipelines(own, setup))
     if differences := [*_of_the_table(read, setup), *changed]:
@@ -133,11 +135,18 @@ def _file(given: Path | None, recorded: str | None, option: str) -> Path:
     raise PipeloreError(f"{cause}. Give the same rows with {option} FILE.")
 
 
+def _reading(setup: Setup) -> dict[str, Any]:
+    rows = setup.options.get("header_rows")
+    return {"encoding": setup.options.get("encoding"), "header_rows": int(rows) if rows else None}
+
+
 def _task(table: Table, setup: Setup, metric: str) -> Task:
     roles = {name: getattr(setup, name) for name in ("target", "group", "time", "weight", "drop")}
     # The fingerprint ignores the order of the columns, but a model that samples them does not.
     table = replace(table, columns=tuple(map(table.column, setup.columns)))
-    task = define_task(table, TaskOptions(problem=setup.problem, metric=metric, **roles))
+    task = define_task(
+        table, TaskOptions(problem=setup.problem, metric=metric, **roles, **_reading(setup))
+    )
     return replace(task, truth=replace(task.truth, positive=setup.positive))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pipelore.drafts import expanded
 from pipelore.errors import GraphError, LockedError
 from pipelore.kg.sqlite_transaction import SqliteTransaction
 from pipelore.kg.store import SCHEMA_VERSION
@@ -45,7 +46,7 @@ class SqliteStore(TransactionalStore):
     def __init__(
         self, path: str | os.PathLike[str], *, creates: bool = True, waits: bool = True
     ) -> None:
-        self.location = os.path.realpath(os.path.expanduser(path))
+        self.location = os.path.realpath(expanded(path))
         self._lock = threading.Lock()
         with self._plain_errors():
             _check_path(file := Path(self.location))

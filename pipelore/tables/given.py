@@ -27,7 +27,13 @@ def read_validation(
     """As `with_validation`, and notices. Every message says which of the two tables it is about."""
     notices: list[str] = []
     try:
-        cells = read_cells(table, sheet=sheet, on_notice=notices.append)
+        cells = read_cells(
+            table,
+            sheet=sheet,
+            encoding=task.options.encoding,
+            header_rows=task.options.header_rows,
+            on_notice=notices.append,
+        )
         joined, splits = with_validation(task, cells, seed)
         notices += (*zone_notices(task.columns, cells), *_overlaps(task, joined, cells))
     except PipeloreError as error:

@@ -39,6 +39,8 @@ class TaskOptions:
     positive: Label | None = None
     family: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
+    header_rows: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -111,7 +113,13 @@ class Task:
 
 
 def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
-    table = read_table(source, kinds=options.kinds, sheet=options.sheet)
+    table = read_table(
+        source,
+        kinds=options.kinds,
+        sheet=options.sheet,
+        encoding=options.encoding,
+        header_rows=options.header_rows,
+    )
     time = _column_or_none(table, options.time)
     if time and time.kind == "identifier" and time not in map(table.column, options.kinds):
         # A count of days looks like a count of rows, but the user has said that it is the time.

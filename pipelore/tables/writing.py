@@ -66,11 +66,6 @@ def write_table(frames: Iterable[pd.DataFrame], out: Path | IO[bytes]) -> list[s
         ) from error
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write all of the file, or leave what was there."""
-    write_table([frame], path)
-
-
 def as_bytes(frame: pd.DataFrame, form: str) -> tuple[bytes, list[str]]:
     """The frame in one of the formats of `MEDIA_TYPES`, and any notices."""
     stream = io.BytesIO()

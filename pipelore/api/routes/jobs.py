@@ -13,7 +13,7 @@ from fastapi import APIRouter, File, Header, HTTPException, Query, Response, Upl
 from fastapi.responses import StreamingResponse
 
 from pipelore.api.downloads import as_download, download_of
-from pipelore.api.forms import Strict, uploaded
+from pipelore.api.forms import ReadingFields, uploaded
 from pipelore.api.job_files import Job, JobFolder, Kind, State, now
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
@@ -21,7 +21,7 @@ from pipelore.documents import RunResult
 from pipelore.executor.folder import CODE_FILE, REPORT_FILE, load_model
 from pipelore.executor.predictions import Predictions, predict_file
 from pipelore.ingest.intake import Report
-from pipelore.tables.writing import as_csv
+from pipelore.tables.writing import MEDIA_TYPES, as_bytes
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 
@@ -47,12 +47,11 @@ class JobFilter(Paged):
     state: State | None = None
 
 
-class PredictionForm(Strict):
+class PredictionForm(ReadingFields):
     file: UploadFile
     proba: bool = False
     keep: list[str] = []
-    sheet: str | None = None
-    format: Literal["json", "csv"] = "json"
+    format: Literal["json", "csv", "parquet", "xlsx"] = "json"
 
 
 _RESULTS = {"run": RunResult, "ingestion": Report, "training": TrainingResult}
@@ -124,18 +123,19 @@ def download_report(id: str, served: Served) -> Response:
 @router.post(
     "/{id}/predictions",
     response_model=Predictions,
-    responses={200: {"content": {"text/csv": {}}}},
+    responses={200: {"content": {each: {} for each in MEDIA_TYPES.values()}}},
 )
 def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) -> Any:
-    """Predict every row of a table with the run's model. CSV has its notices in a header."""
+    """Predict every row of a table with the run's model. A file has its notices in a header."""
     folder, file = _with_a_model(served, id), uploaded(form.file)
     with served.reading_a_table():
         model = load_model(folder.model)
-        predicted = predict_file(model, file, sheet=form.sheet, proba=form.proba, keep=form.keep)
-    if form.format == "csv":
-        answer = as_download(as_csv(predicted.table), "predictions.csv", "text/csv")
+        predicted = predict_file(model, file, proba=form.proba, keep=form.keep, **form.reading())
+    if form.format != "json":
+        content, notices = as_bytes(predicted.table, form.format)
+        answer = as_download(content, f"predictions.{form.format}", MEDIA_TYPES[form.format])
         # As JSON in ASCII, a user's text cannot break out of the header.
-        told = [*map(str, predicted.findings), *predicted.notices][:5]
+        told = [*notices, *map(str, predicted.findings), *predicted.notices][:8]
         answer.headers["Pipelore-Notices"] = json.dumps([each[:400] for each in told])
         return answer
     return predicted.as_document()

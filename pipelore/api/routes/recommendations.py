@@ -7,7 +7,7 @@ from fastapi import APIRouter, File, UploadFile
 from pydantic import Field
 
 from pipelore import documents
-from pipelore.api.forms import Choice, Strict, TaskFields, Top, uploaded
+from pipelore.api.forms import Choice, ReadingFields, TaskFields, Top, uploaded
 from pipelore.api.services import Served
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.patterns import patterns_in
@@ -49,10 +49,9 @@ class ProfileRequest(Choice):
     top: Top = 5
 
 
-class ColumnsForm(Strict):
+class ColumnsForm(ReadingFields):
     file: UploadFile
     kind: list[str] = []
-    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +109,6 @@ def recommend_from_profile(request: ProfileRequest, served: Served) -> documents
 def columns(form: Annotated[ColumnsForm, File()], served: Served) -> Columns:
     """A table's columns and their kinds, from which to choose a target."""
     with served.reading_a_table():
-        table = read_table(uploaded(form.file), kinds=kinds_in(form.kind), sheet=form.sheet)
+        table = read_table(uploaded(form.file), kinds=kinds_in(form.kind), **form.reading())
     kinds: dict[str, str] = {column.name: column.kind for column in table.columns}
     return Columns(table.name, len(table.frame), kinds, list(kinds), list(table.notices))

@@ -122,9 +122,10 @@ function predictionForm(task, path) {
   const onsubmit = async (event) => {
     event.preventDefault();
     put(outlet, loading("Predicting"));
-    const values = { ...Object.fromEntries(new FormData(event.target)), format: "csv" };
+    const values = Object.fromEntries(new FormData(event.target));
     put(outlet, await download(`${path}/predictions`, values).then((notices) => notices.map(notice), failure));
   };
+  const formats = Object.entries({ csv: "CSV", xlsx: "Excel", parquet: "Parquet" }).map(([value, text]) => h("option", { value }, text));
   const outputs = [h("option", { value: "false" }, "Labels"), h("option", { value: "true" }, "Probabilities")];
   return h("details", null, h("summary", null, "Predict a table"),
     h("form", { class: "row", onsubmit },
@@ -132,6 +133,9 @@ function predictionForm(task, path) {
       task.problem !== "regression" && labelled("Give", h("select", { name: "proba" }, outputs)),
       labelled("Column to copy, such as an id", h("input", { name: "keep" })),
       labelled("Sheet of a workbook", h("input", { name: "sheet" })),
+      labelled("Encoding", h("input", { name: "encoding" })),
+      labelled("Rows of names", h("input", { name: "header_rows", type: "number", min: 0 })),
+      labelled("Format", h("select", { name: "format" }, formats)),
       h("button", null, "Download predictions")),
     outlet);
 }
