@@ -1,5 +1,6 @@
 """Measure whether repeated entities or time order flatter the score of random folds."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -42,29 +43,26 @@ def dependences(sample: Sample) -> Dependences:
     task = sample.task
     if task.groups is not None or task.times is not None or task.rows < _FEWEST_ROWS:
         return Dependences([])
-    entities = _by_entities(sample) if task.options.group is None else None
     timeline = timeline_of(sample) if task.options.time is None else None
     order = _by_time(sample, timeline) if timeline else None
-    if timeline and timeline.is_calendar and not order:
-        calendar = time_ranks(values_of(task, timeline.columns))
-        return Dependences([entities] if entities else [], calendar)
-    return Dependences(_in_order(task, entities, order, bool(timeline and timeline.is_calendar)))
-
-
-def _in_order(
-    task: Task, entities: Dependence | None, order: Dependence | None, is_calendar: bool
-) -> list[Dependence]:
+    is_calendar = bool(timeline and timeline.is_calendar)
+    keys = candidate_keys(sample) if task.options.group is None else iter(())
+    if order and is_calendar:  # what never comes back, such as a day's weather, is just the time
+        keys = (key for key in keys if _turnover(task, key.columns, order.case) < _FULL_TURNOVER)
+    entities = _by_entities(sample, islice(keys, _MOST_KEYS_PROBED))
     if not (entities and order):
-        return [each for each in (entities, order) if each]
-    turnover = _turnover(task, entities.case, order.case)
-    if turnover >= _FULL_TURNOVER:  # later rows and new entities are the same rows
-        return [order if is_calendar else entities]
+        is_idle = is_calendar and not order
+        calendar = time_ranks(values_of(task, timeline.columns)) if timeline and is_idle else None
+        return Dependences([each for each in (entities, order) if each], calendar)
+    turnover = _turnover(task, entities.case.columns, order.case)
+    if turnover >= _FULL_TURNOVER:  # the order is just that of the entities
+        return Dependences([entities])
     is_time_first = turnover >= _SOME_TURNOVER or order.gap >= entities.gap
-    return [order, entities] if is_time_first else [entities, order]
+    return Dependences([order, entities] if is_time_first else [entities, order])
 
 
-def _by_entities(sample: Sample) -> Dependence | None:
-    found = [_of_a_key(sample, key) for key in islice(candidate_keys(sample), _MOST_KEYS_PROBED)]
+def _by_entities(sample: Sample, keys: Iterable[Key]) -> Dependence | None:
+    found = [_of_a_key(sample, key) for key in keys]
     # Among keys that mean the same, the first is the plainest.
     clear = [each for each in found if each]
     return next((e for e in clear if e.gap >= 0.8 * max(other.gap for other in clear)), None)
@@ -160,10 +158,10 @@ def _of_harder_rows(claimed: np.ndarray, new: np.ndarray) -> Gap:
     return Gap(float(more / (late.mean() or np.inf)), float(z), 0.0)
 
 
-def _turnover(task: Task, entities: Case, order: Case) -> float:
+def _turnover(task: Task, key: tuple[str, ...], order: Case) -> float:
     """The share of the latest rows whose entity is new by then."""
     by_time = np.argsort(time_ranks(values_of(task, order.columns)), kind="stable")
-    numbers = entity_numbers(values_of(task, entities.columns))[by_time]
+    numbers = entity_numbers(values_of(task, key))[by_time]
     early, late = np.split(numbers, [int(_LATER_PERIODS[-1][0] * task.rows)])
     # The entity that the cut goes through does not count as an old one.
     return float((~np.isin(late, early) | (late == early[-1])).mean())
