@@ -40,7 +40,7 @@ class Recorder:
             Batch(
                 operators=operator_records(pipelines),
                 pipelines=pipelines,
-                protocols=[trial.splits.protocol],
+                protocols=list({self._protocol, trial.splits.protocol}),
                 outcomes=[trial.outcome],
                 runs=self._unwritten,
             )
