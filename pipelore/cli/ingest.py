@@ -141,7 +141,9 @@ def aslib(folder: Path, **given: Any) -> None:
 @_direction_option
 @click.option("--solve", is_flag=True, help="Also download each table and try the catalog on it.")
 @_solving_options
-@click.option("--server", metavar="URL", help="Default: as the openml package is configured.")
+@click.option(
+    "--server", metavar="URL", help="Default: the one in OpenML's config file, or openml.org."
+)
 @click.option(
     "--timeout",
     metavar="SECONDS",

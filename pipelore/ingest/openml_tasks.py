@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any
 
 from pipelore.errors import PipeloreError
-from pipelore.ingest.openml_client import Client
+from pipelore.ingest.openml_client import Client, DataSet, Flow, OpenmlTask, Setup, Study
+from pipelore.ingest.openml_requests import Requests
 from pipelore.ingest.outlines import BRANCHES, CHAIN, Outline, in_listed_order
 from pipelore.ingest.scales import Direction, scale_of
 from pipelore.ingest.source import (
@@ -52,6 +53,7 @@ class OpenmlOptions:
     server: str | None = None
     timeout: float = 60.0
     source: str | None = None
+    dry_run: bool = False
 
 
 def openml_source(options: OpenmlOptions) -> Source:
@@ -59,7 +61,8 @@ def openml_source(options: OpenmlOptions) -> Source:
         raise PipeloreError("Give either task ids, or --suite, or --study.")
     if options.metric:
         scale_of(options.metric, options.direction)
-    client, study = Client(options.server, options.timeout), None
+    client = Client(Requests(options.server, options.timeout, caches=not options.dry_run))
+    study = None
     tasks = list(dict.fromkeys(options.tasks))
     if tasks:
         listed = ",".join(map(str, sorted(tasks)[:_MOST_IDS_IN_A_NAME]))
@@ -67,31 +70,32 @@ def openml_source(options: OpenmlOptions) -> Source:
         name = f"task/{listed}" + (f"+{more}" if more > 0 else "")
     else:
         kind = "suite" if options.suite else "study"
-        number, tasks = client.tasks_of(kind, str(options.suite or options.study))
-        name, study = f"{kind}/{number}", number if options.study else None
+        found = client.study(kind, str(options.suite or options.study))
+        name, tasks, study = f"{kind}/{found.id}", found.tasks, found if options.study else None
     reader = _Reader(client, options, study)
     parts = [Part(f"OpenML task {task}", partial(reader.read, task)) for task in tasks]
     return Source(source_name(options.source, f"openml:{name}"), parts)
 
 
 class _Reader:
-    def __init__(self, client: Client, options: OpenmlOptions, study: int | None) -> None:
+    def __init__(self, client: Client, options: OpenmlOptions, study: Study | None) -> None:
         self._client, self._options, self._study = client, options, study
         self._pipelines: dict[int, PipelineRecord] = {}  # by setup
-        self._flows: dict[int, Any] = {}
+        self._flows: dict[int, Flow] = {}
 
     def read(self, number: int) -> Iterator[Item]:
         task = self._client.task(number)
-        if (problem := _PROBLEMS.get(task.task_type_id.value)) is None:
-            raise PipeloreError(f"It is a task of {task.task_type}, which Pipelore does not solve.")
-        data = self._client.data_set(task.dataset_id)
-        unseen = _described(task, data, problem)
+        if (problem := _PROBLEMS.get(task.type_id)) is None:
+            raise PipeloreError(f"It is a task of {task.type}, which Pipelore does not solve.")
+        data = self._client.data_set(task.data_set)
+        qualities = self._client.qualities(data.id)
+        unseen = _described(task, data, qualities, problem)
         metric = self._options.metric or _USUAL_METRICS[problem]
         scale = scale_of(metric, self._options.direction)
         values = defaultdict(list)
         for evaluation in self._client.evaluations(number, metric, self._study):
-            if evaluation.value is not None and math.isfinite(evaluation.value):
-                values[evaluation.setup_id].append(evaluation.value)
+            if math.isfinite(evaluation.value):
+                values[evaluation.setup].append(evaluation.value)
         setups = self._client.setups(sorted(values.keys() - self._pipelines.keys()))
 
         results = []
@@ -104,67 +108,59 @@ class _Reader:
                 yield Rejected(f"OpenML task {number}, setup {setup}", str(error))
         if results:
             yield Measured(unseen, outside_protocol(_ORIGIN, scale), results)
+            if not qualities:
+                yield Notice(f"OpenML task {number} ({data.name}) came with no meta-features.")
         elif not values:
             yield Notice(f"OpenML task {number} ({data.name}) has no evaluation by {metric}.")
         if self._options.solve:
             with_table = self._with_its_table(task, data, problem)
             yield Unsolved(with_table, unseen.aliases, unseen.provenance)
 
-    def _pipeline(self, number: int, setups: Mapping[int, Any]) -> PipelineRecord:
+    def _pipeline(self, number: int, setups: Mapping[int, Setup]) -> PipelineRecord:
         if number not in self._pipelines:
             if number not in setups:
                 raise PipeloreError("OpenML lists no such setup.")
             setup = setups[number]
-            if setup.flow_id not in self._flows:
-                self._flows[setup.flow_id] = self._client.flow(setup.flow_id)
-            given: dict[int, dict[str, str]] = defaultdict(dict)
-            for parameter in (setup.parameters or {}).values():
-                given[parameter.flow_id][parameter.parameter_name] = parameter.value
-            self._pipelines[number] = translate(_outline(self._flows[setup.flow_id], given))
+            if setup.flow not in self._flows:
+                self._flows[setup.flow] = self._client.flow(setup.flow)
+            self._pipelines[number] = translate(_outline(self._flows[setup.flow], setup.values))
         return self._pipelines[number]
 
-    def _with_its_table(self, task: Any, data: Any, problem: str) -> Task:
-        table = replace(read_table(self._client.table_file(task.dataset_id)), name=data.name)
+    def _with_its_table(self, task: OpenmlTask, data: DataSet, problem: str) -> Task:
+        table = replace(read_table(self._client.table(data)), name=data.name)
         if problem == "classification":
-            problem = classification_of(table, task.target_name)
-        unwanted = {data.row_id_attribute, *(data.ignore_attribute or ())} - {task.target_name}
+            problem = classification_of(table, task.target)
+        unwanted = set(data.unused_columns) - {task.target}
         dropped = [column.name for column in table.columns if column.name in unwanted]
-        return define_task(
-            table, TaskOptions(target=task.target_name, problem=problem, drop=dropped)
-        )
+        return define_task(table, TaskOptions(target=task.target, problem=problem, drop=dropped))
 
 
-def _described(task: Any, data: Any, problem: str) -> Unseen:
-    qualities = data.qualities or {}
-    if task.target_name != data.default_target_attribute:
+def _described(
+    task: OpenmlTask, data: DataSet, qualities: Mapping[str, float], problem: str
+) -> Unseen:
+    if task.target != data.usual_target:
         # The others describe the data set's usual target.
         qualities = {
             n: qualities[n] for n in ("NumberOfInstances", "NumberOfFeatures") if n in qualities
         }
     provenance = {"source": "OpenML", "source_id": data.name, "licence": data.licence}
     return Unseen(
-        key=openml_alias("t", task.task_id),
-        name=f"{data.name}:{task.target_name}",
+        key=openml_alias("t", task.id),
+        name=f"{data.name}:{task.target}",
         problem=problem,
-        target=task.target_name,
+        target=task.target,
         qualities=qualities,
-        aliases=[
-            *aliases_in(data.name),
-            openml_alias("d", data.dataset_id),
-            openml_alias("t", task.task_id),
-        ],
+        aliases=[*aliases_in(data.name), openml_alias("d", data.id), openml_alias("t", task.id)],
         provenance={name: value for name, value in provenance.items() if value},
     )
 
 
-def _outline(flow: Any, given: Mapping[int, Mapping[str, str]]) -> Outline:
-    texts = {name: text for name, text in flow.parameters.items() if text is not None}
-    texts |= given.get(flow.flow_id, {})
-    path = flow.class_name or flow.name.partition("(")[0]
+def _outline(flow: Flow, given: Mapping[int, Mapping[str, str | None]]) -> Outline:
+    texts, path = {**flow.defaults, **given.get(flow.id, {})}, flow.name
     name = path.rpartition(".")[2] if path.startswith(_LIBRARIES) else path
     if name in (CHAIN, BRANCHES):
         order = in_listed_order(
-            flow.components, texts.get("steps") or texts.get("transformers", "")
+            flow.components, texts.get("steps") or texts.get("transformers") or ""
         )
         parts = tuple(_outline(flow.components[key], given) for key in order)
         return Outline(name if len(order) == len(flow.components) else path, parts=parts)

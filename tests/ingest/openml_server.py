@@ -1,7 +1,7 @@
 """A stand-in for OpenML on loopback.
 
-No list of evaluations, setups or users was recorded, so those replies, like the made-up data set,
-are built from the API's specification and from what the installed client parses.
+No list of evaluations or setups was recorded, so those replies, like the made-up data set, are
+built from the API's specification.
 """
 
 import hashlib
@@ -9,21 +9,23 @@ import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-import xmltodict
+from xml.sax.saxutils import escape
 
 from tests.samples import customers
 
 PREFIX = "/api/v1/xml/"
 
 
-def xml(root, content):
-    def named(value):
-        if isinstance(value, dict):
-            return {key if key[0] in "@#" else f"oml:{key}": named(v) for key, v in value.items()}
-        return list(map(named, value)) if isinstance(value, list) else value
-
-    return xmltodict.unparse(named({root: {"@xmlns:oml": "http://openml.org/openml", **content}}))
+def xml(name, content, namespace=' xmlns:oml="http://openml.org/openml"'):
+    """A list repeats the element. In a dict, `@name` is an attribute and `#text` the text."""
+    if isinstance(content, list):
+        return "".join(xml(name, each, "") for each in content)
+    if not isinstance(content, dict):
+        content = {"#text": "" if content is None else content}
+    attributes = "".join(f' {key[1:]}="{v}"' for key, v in content.items() if key[0] == "@")
+    inner = "".join(xml(key, value, "") for key, value in content.items() if key[0] not in "@#")
+    text = escape(str(content.get("#text", "")))
+    return f"<oml:{name}{namespace}{attributes}>{text}{inner}</oml:{name}>"
 
 
 class Server(ThreadingHTTPServer):
@@ -34,7 +36,9 @@ class Server(ThreadingHTTPServer):
         self.evaluations = []  # (task, setup, value)
         self.setups = {}  # id -> (flow, [(flow, name, value)])
         self.faults = {}  # part of a path -> the faults that its next requests meet
+        self.refusals = {}  # path -> OpenML's error code
         self.asked = []
+        self.keys = set()
         self.released = threading.Event()
 
     def replay(self, path, text):
@@ -42,17 +46,17 @@ class Server(ThreadingHTTPServer):
         self.replies[path] = re.sub(r"(?<=>)https?://[^/<]+", self.address, text)
 
     def answer(self, path):
-        if path in self.replies:
+        if path in self.replies and path not in self.refusals:
             return 200, self.replies[path]
         words = path.split("/")
         filters = dict(zip(words[2::2], words[3::2], strict=False))
-        if path.startswith("user/list"):
-            return 200, xml("users", {"user": [{"id": 1, "username": "someone"}]})
+        if code := self.refusals.get(path) or (filters.get("study") == "14" and 555):
+            return 412, xml("error", {"code": code, "message": "Refused"})
         if path.startswith("evaluation/list"):
             found = [
                 self._evaluation(run, *each, filters["function"])
                 for run, each in enumerate(self.evaluations)
-                if each[0] == int(filters["task"])
+                if each[0] == int(filters["task"]) and ("tag" not in filters or run < 3)
             ]
             return self._page("evaluation", found, filters, 542)
         if path.startswith("setup/list"):
@@ -92,8 +96,6 @@ class Server(ThreadingHTTPServer):
         described |= {"url": f"{self.address}/download/7.arff", "licence": "Public"}
         described["md5_checksum"] = hashlib.md5(arff.encode()).hexdigest()
         self.replies["data/7"] = xml("data_set_description", described)
-        target = {"index": 0, "name": "y", "data_type": "nominal", "nominal_value": ["no", "yes"]}
-        self.replies["data/features/7"] = xml("data_features", {"feature": [target]})
         qualities = {"NumberOfInstances": 90, "NumberOfClasses": 2, "AutoCorrelation": None}
         listed = [{"name": name, "value": value} for name, value in qualities.items()]
         self.replies["data/qualities/7"] = xml("data_qualities", {"quality": listed})
@@ -116,6 +118,9 @@ class Server(ThreadingHTTPServer):
         common |= {"creator": 1, "tasks": {"task_id": [1, 2]}}
         self.replies["study/small"] = xml("study", common | {"id": 8, "main_entity_type": "task"})
         self.replies["study/9"] = xml("study", common | {"id": 9, "main_entity_type": "run"})
+        # Runs 0 to 2 have the legacy study's tag, but run 2 was given it too late.
+        legacy = {"tag": {"name": "study_14"}, "runs": {"run_id": [0, 1]}, "id": 14}
+        self.replies["study/14"] = xml("study", common | legacy | {"main_entity_type": "run"})
 
 
 def _flow(id, name, **defaults):
@@ -141,6 +146,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = self.path.partition("?")[0].removeprefix(PREFIX)
         self.server.asked.append(path)
+        self.server.keys.add(self.path.partition("?api_key=")[2])
         waiting = [faults for part, faults in self.server.faults.items() if part in path and faults]
         fault = waiting[0].pop(0) if waiting else None
         if fault == "stall":

@@ -1,6 +1,8 @@
-"""The real `openml` client, against the loopback server of `openml_server.py`."""
+"""OpenML ingestion, against the loopback server of `openml_server.py`."""
 
+import os
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -12,15 +14,15 @@ from tests.ingest.samples import published, stored_outcomes
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    # Importing the client makes its folders, and reads the user's own key.
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
-    monkeypatch.setenv("OPENML_CACHE_DIR", str(tmp_path / "openml"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr("openml.config._root_cache_directory", tmp_path / "openml")
     monkeypatch.setattr("pipelore.ingest.openml_client.EVALUATIONS_PER_PAGE", 4)
-    monkeypatch.setattr("pipelore.ingest.openml_client.PAUSES", (0, 0))
+    monkeypatch.setattr("pipelore.ingest.openml_requests.PAUSES", (0, 0))
     with Server() as started:
-        monkeypatch.setattr("openml.config.server", started.address + PREFIX)
+        (tmp_path / "openml").mkdir()
+        (tmp_path / "openml" / "config").write_text(
+            f"server={started.address}{PREFIX}\napikey = k1"
+        )
         threading.Thread(target=started.serve_forever, args=[0.01], daemon=True).start()
         yield started
         started.released.set()
@@ -55,6 +57,41 @@ def test_every_page_is_read_and_an_empty_result_is_no_error(ingest, server):
 def test_a_study_asks_for_its_own_runs_alone(ingest, server):
     assert ingest("--study 9 --json").json["outcomes"] == 5
     assert all("/study/9" in path for path in server.asked if path.startswith("evaluation"))
+
+
+def test_a_legacy_study_is_the_tagged_runs_that_it_lists(ingest):
+    assert ingest("--study 14 --json").json["outcomes"] == 2
+    assert sorted(losses().values()) == pytest.approx([0.15, 0.2])
+
+
+@pytest.mark.parametrize("code", [362, 363, 364])
+def test_a_data_set_without_qualities_keeps_its_task(ingest, server, code):
+    server.refusals = {"data/qualities/7": code}
+    reply = ingest("1 --json")
+    assert (reply.json["outcomes"], "no meta-features" in reply.err) == (5, True)
+    assert server.asked.count("data/qualities/7") == 1
+
+
+def test_the_key_goes_only_to_the_server_that_it_is_for(ingest, server):
+    ingest("1 --dry-run")
+    assert server.keys == {"k1"}
+    server.keys.clear()
+    Path("openml/config").write_text("apikey=for-the-public-server")
+    ingest("1")
+    assert server.keys == {""}
+
+
+def test_a_dry_run_leaves_no_graph_and_no_cache(ingest):
+    assert ingest("1 --solve --dry-run --json").json["outcomes"] > 5
+    assert not list(Path(os.environ["PIPELORE_GRAPH"]).parent.iterdir())
+
+
+def test_a_damaged_download_is_not_kept(ingest, server):
+    whole = server.replies["/download/7.arff"]
+    server.replies["/download/7.arff"] = whole[:-200]
+    assert "did not give the table of data set 7" in ingest("1 --solve --budget 1").err
+    server.replies["/download/7.arff"] = whole
+    assert ingest("1 --solve --dry-run --json").json["tasks"] == 2
 
 
 def test_a_502_and_a_stall_are_tried_again(ingest, server):
@@ -99,7 +136,8 @@ def test_solving_joins_the_published_results_in_one_family(ingest, monkeypatch):
     ("options", "message"),
     [
         ("", "Give either task ids"),
-        ("--suite 9", "Unexpected entity type"),
+        ("--suite 9", "Give it as --study"),
+        ("--study small", "Give it as --suite"),
         ("1 --metric kb_relative_information_score", "--direction higher"),
     ],
 )
@@ -113,7 +151,6 @@ def test_recorded_replies(pipelore, server, monkeypatch):
     files = {
         "task/1882": "replies/tasks/1882/task.xml",
         "data/2": "replies/datasets/2/description.xml",
-        "data/features/2": "replies/datasets/2/features.xml",
         "data/qualities/2": "replies/datasets/2/qualities.xml",
         "flow/16": "replies-r/flows/16/flow.xml",
         "flow/75243": "replies-r/flows/75243/flow.xml",
