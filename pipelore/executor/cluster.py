@@ -1,16 +1,22 @@
 """A pool whose workers are on a Dask cluster. They are sent their rows, and never see the graph."""
 
 import logging
+import math
 import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+from urllib.parse import urlsplit
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from pipelore.errors import PipeloreError, require_extra
 from pipelore.executor.jobs import Failure, Fit, Job, Material
+from pipelore.executor.machine import MEGABYTE, USABLE_MEMORY, total_megabytes
 from pipelore.executor.pool import Limits, WorkerPool
 
 _CONNECT_SECONDS = 10
@@ -18,8 +24,14 @@ _SECONDS_WITHOUT_WORKERS = 120
 _PATIENCE_SECONDS = 1.0
 
 
+class _Worker(NamedTuple):
+    version: str | None  # of Pipelore
+    threads: int
+    memory_limit: int  # in bytes, or zero for none
+
+
 class ClusterPool:
-    """Dask runs a job again elsewhere if its worker dies."""
+    """Workers may come and go. Dask runs a job again elsewhere if its worker dies."""
 
     def __init__(self, address: str) -> None:
         require_extra("dask")
@@ -35,26 +47,38 @@ class ClusterPool:
                 f"Cannot reach a Dask scheduler at {address}. Check that it is running, and give "
                 "the address that it printed, such as tcp://host:8786."
             ) from error
+        self.megabytes: float | None = None  # each worker has its own limit
+        self._workers: dict[str, _Worker] = {}
+        self._counted_at = -math.inf
+        self._size = 0
+        self._executors: list[ThreadPoolExecutor] = []  # the last has a thread for each of Dask's
+        self._materials: WeakKeyDictionary[Material, Any] = WeakKeyDictionary()
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
         try:
-            self.size = self._threads_of_fit_workers()
+            self._wait_for_a_worker()
+            self._count_workers()
         except BaseException:
             self._client.close()
             raise
-        self.megabytes: float | None = None  # each machine has its own limit
-        self._threads = ThreadPoolExecutor(self.size, "pipelore-cluster")
-        self._materials: WeakKeyDictionary[Material, Any] = WeakKeyDictionary()
-        self._lock = threading.Lock()
-        self._closed = threading.Event()
+
+    @property
+    def size(self) -> int:
+        """The threads of the workers that are there now."""
+        self._count_workers()
+        return self._size
 
     def submit(
         self, material: Material, job: Job, limits: Limits
     ) -> "Future[Fit | Failure | None]":
         """Only the limit on CPU seconds holds. Clocks differ from one machine to the next."""
-        return self._threads.submit(self._perform, material, job, limits.cpu_seconds)
+        with self._lock:
+            return self._executors[-1].submit(self._perform, material, job, limits.cpu_seconds)
 
     def close(self) -> None:
         self._closed.set()
-        self._threads.shutdown(cancel_futures=True)
+        for executor in self._executors:
+            executor.shutdown(cancel_futures=True)
         self._client.close()
 
     def __enter__(self) -> Self:
@@ -63,18 +87,43 @@ class ClusterPool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _threads_of_fit_workers(self) -> int:
+    def _wait_for_a_worker(self) -> None:
         try:
             self._client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
         except TimeoutError as error:
             raise self._lost("has no worker") from error
-        wanted = _installed_version()
-        for worker, found in self._client.run(_installed_version, on_error="return").items():
-            if found != wanted:
-                raise PipeloreError(
-                    f"The Dask worker {worker} lacks Pipelore {wanted}. Install it."
-                )
-        return max(1, sum(self._client.nthreads().values()))
+
+    def _count_workers(self) -> None:
+        """Take note of the workers that have joined or left, once a second at most."""
+        with self._lock:
+            if self._closed.is_set() or time.monotonic() < self._counted_at + _PATIENCE_SECONDS:
+                return
+            try:
+                present = self._client.nthreads()
+                new = [address for address in present if address not in self._workers]
+                found = self._client.run(_describe, workers=new, on_error="return") if new else {}
+            except (CancelledError, Exception) as error:
+                raise self._lost(f"stopped working ({type(error).__name__})") from error
+            self._workers = {a: each for a, each in self._workers.items() if a in present}
+            for address, worker in found.items():
+                if isinstance(worker, OSError):  # it has left again
+                    continue
+                if not isinstance(worker, _Worker) or worker.version != _installed_version():
+                    raise _lacks_pipelore(address, _installed_version())
+                self._workers[address] = worker
+            size = max(1, sum(worker.threads for worker in self._workers.values()))
+            if size != self._size:
+                if self._executors:
+                    self._executors[-1].shutdown(wait=False)  # which still does its jobs
+                self._executors.append(ThreadPoolExecutor(size, "pipelore-cluster"))
+            self._size, self._counted_at = size, time.monotonic()
+
+    def _memory_limits(self) -> dict[str | None, list[int]]:
+        """Those of the workers on each machine."""
+        limits = defaultdict(list)
+        for address, worker in self._workers.items():
+            limits[urlsplit(address).hostname].append(worker.memory_limit)
+        return dict(limits)
 
     def _perform(self, material: Material, job: Job, cpu_seconds: float) -> Fit | Failure | None:
         from distributed import KilledWorker
@@ -86,7 +135,8 @@ class ClusterPool:
                     key = f"table-{uuid4().hex}"
                     self._materials[material] = self._client.submit(_hold, material, key=key)
                 held = self._materials[material]
-            return self._wait(self._client.submit(_fit, held, job, cpu_seconds, pure=False))
+                terms = cpu_seconds, self._memory_limits(), _installed_version()
+            return self._wait(self._client.submit(_fit, held, job, *terms, pure=False))
         except KilledWorker:
             return Failure("failed", "Crash", "Every Dask worker that took it up died.")
         except PipeloreError:
@@ -112,11 +162,21 @@ class ClusterPool:
         )
 
 
+@cache
 def _installed_version() -> str | None:
     try:
         return version("pipelore")
     except PackageNotFoundError:
         return None
+
+
+def _lacks_pipelore(worker: str, version: str | None) -> PipeloreError:
+    return PipeloreError(f"The Dask worker {worker} lacks Pipelore {version}. Install it.")
+
+
+def _describe(dask_worker: Any) -> _Worker:
+    limit = dask_worker.memory_manager.memory_limit or 0
+    return _Worker(_installed_version(), dask_worker.state.nthreads, limit)
 
 
 def _hold(material: Material) -> Material:
@@ -126,15 +186,37 @@ def _hold(material: Material) -> Material:
 _STARTING = threading.Lock()
 
 
-def _fit(material: Material, job: Job, cpu_seconds: float) -> Fit | Failure | None:
+def _fit(
+    material: Material,
+    job: Job,
+    cpu_seconds: float,
+    memory_limits: Mapping[str | None, Sequence[int]],
+    version: str | None,
+) -> Fit | Failure | None:
+    from distributed import get_worker
+
+    worker = get_worker()
+    own = _describe(worker)
+    if own.version != version:  # it may have been given this job before it was noticed
+        raise _lacks_pipelore(worker.address, version)
     with _STARTING:
-        pool = _local_pool()
+        pool = _local_pool(worker.address, own.threads)
+    on_this_machine = memory_limits.get(urlsplit(worker.address).hostname, ())
+    pool.megabytes = _allowed_megabytes(own.memory_limit, on_this_machine)
     return pool.submit(material, job, Limits(cpu_seconds)).result()
 
 
-@cache
-def _local_pool() -> WorkerPool:
-    """A Dask thread cannot be stopped at a limit, so it hands the job to a process that can."""
-    from distributed import get_worker
+def _allowed_megabytes(own_limit: int, limits_on_machine: Sequence[int]) -> float:
+    """Within a worker's own limit. Limits that add up to more than the machine has are scaled."""
+    total = total_megabytes()
+    own, *every = (min(each / MEGABYTE, total) or total for each in (own_limit, *limits_on_machine))
+    return USABLE_MEMORY * own * total / max(total, sum(every))
 
-    return WorkerPool(get_worker().state.nthreads)
+
+@cache
+def _local_pool(worker: str, threads: int) -> WorkerPool:
+    """A Dask thread cannot be stopped at a limit, so it hands the job to a process that can.
+
+    `worker` is for the cache's key, since several workers may share a process.
+    """
+    return WorkerPool(threads)

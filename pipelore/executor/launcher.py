@@ -136,15 +136,30 @@ def _started() -> Child:
     return Child(process, process.stdin, process.stdout, errors, process.wait)
 
 
+def interpreter() -> tuple[str, dict[str, str]]:
+    """The program that starts this Python as a direct child, and the variables that it needs.
+
+    In a virtual environment on Windows, `sys.executable` only starts the real interpreter and
+    waits for it. Limits would watch, and a kill would end, the wrong process.
+    """
+    real = getattr(sys, "_base_executable", None) or sys.executable
+    if sys.platform == "win32" and os.path.normcase(real) != os.path.normcase(sys.executable):
+        return real, {"__PYVENV_LAUNCHER__": sys.executable}  # which names the environment
+    return sys.executable, {}
+
+
 def _python(code: str, stdin: Any, stdout: Any, stderr: Any) -> psutil.Popen:
-    environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, "1")
+    program, variables = interpreter()
+    environment = os.environ | variables | dict.fromkeys(_THREAD_VARIABLES, "1")
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
     return psutil.Popen(
         # -P keeps a user's own `numpy.py` or `random.py` in the working folder off the path.
-        [sys.executable, "-P", "-c", code, str(os.getpid())],
+        [program, "-P", "-c", code, str(os.getpid())],
         stdin=stdin,
         stdout=stdout,
         stderr=stderr,
         env=environment,
-        start_new_session=True,  # Ctrl-C is for the parent, which then stops the workers
+        # Ctrl-C is for the parent, which then stops the workers. Windows has only the second.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )

@@ -8,6 +8,7 @@ import joblib
 import psutil
 
 MEGABYTE = 2**20
+USABLE_MEMORY = 0.8  # the share that workers may fill
 _MEGABYTES_PER_WORKER = 700
 _CGROUP = Path("/sys/fs/cgroup")
 _CAPS = "memory.max", "memory/memory.limit_in_bytes"  # in versions 2 and 1

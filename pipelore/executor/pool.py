@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 import psutil
 
 from pipelore.executor.launcher import Child, Launcher
-from pipelore.executor.machine import MEGABYTE, affordable_workers, total_megabytes
+from pipelore.executor.machine import MEGABYTE, USABLE_MEMORY, affordable_workers, total_megabytes
 from pipelore.executor.orphans import is_alive
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class WorkerPool:
     def __init__(self, size: int | None = None, megabytes: float | None = None) -> None:
         """`megabytes` is for all the workers together. Beyond it, the largest is killed."""
         self.size = size if size and size > 0 else affordable_workers()
-        self.megabytes = megabytes or 0.8 * total_megabytes()
+        self.megabytes = megabytes or USABLE_MEMORY * total_megabytes()
         self._launcher = Launcher(self.size)
         self._workers = [_Worker(self._launcher) for _ in range(self.size)]
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()

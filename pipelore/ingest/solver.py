@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import starmap
 
 import numpy as np
 
@@ -32,6 +31,7 @@ from pipelore.tables.task import Task
 HOLDOUT_FROM_ROWS = 10_000
 TRIAL_LIMIT = 600.0
 _CORES_PER_TASK = 8
+_MOST_TASKS_AT_ONCE = 256
 
 
 @contextmanager
@@ -80,17 +80,20 @@ class Solver:
         def solve(unsolved: Unsolved, splits: Splits) -> tuple[Task, list[Outcome]]:
             return unsolved.task, self.solve(unsolved.task, splits, unsolved.provenance)
 
-        lanes = 1 + (self.pool.size - 1) // _CORES_PER_TASK if self.pool else 1
-        if lanes == 1:
-            yield from starmap(solve, tasks)
-            return
-        threads = ThreadPoolExecutor(lanes, "pipelore-task")
+        def lanes() -> int:
+            """A cluster grows as workers join it."""
+            return 1 + (self.pool.size - 1) // _CORES_PER_TASK if self.pool else 1
+
+        threads = ThreadPoolExecutor(_MOST_TASKS_AT_ONCE, "pipelore-task")
         running: set[Future[tuple[Task, list[Outcome]]]] = set()
         try:
             for each in tasks:
+                if lanes() == 1 and not running:
+                    yield solve(*each)
+                    continue
                 running.add(threads.submit(solve, *each))
-                if len(running) == lanes:
-                    finished, running = wait(running, return_when=FIRST_COMPLETED)
+                while len(running) >= min(lanes(), _MOST_TASKS_AT_ONCE):
+                    finished, running = wait(running, 1.0, FIRST_COMPLETED)
                     yield from (future.result() for future in finished)
             yield from (future.result() for future in as_completed(running))
         finally:

@@ -4,7 +4,9 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +14,8 @@ import psutil
 import pytest
 
 from pipelore.executor import cluster
+from pipelore.executor.jobs import Material
+from pipelore.executor.pool import Limits
 from pipelore.executor.recorder import Recorder
 from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import catalog
@@ -101,3 +105,44 @@ def test_a_wrong_address(pipelore, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         reply = pipelore(f"ingest tasks tasks.csv --scheduler 127.0.0.1:{deaf.getsockname()[1]}")
     assert "Cannot reach a Dask scheduler" in reply.err
+
+
+def test_workers_that_join_are_used_within_their_own_memory(monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr(cluster, "_PATIENCE_SECONDS", 0.05)
+    both_at_work = threading.Barrier(2, timeout=60)
+
+    class Waiting:
+        """Stands for a worker's processes. A job ends only once another runs beside it."""
+
+        def submit(self, material, job, limits):
+            both_at_work.wait()
+            (future := Future()).set_result(self.megabytes)
+            return future
+
+    monkeypatch.setattr(cluster, "_local_pool", lambda worker, threads: Waiting())
+    options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    options |= {"protocol": "tcp", "scheduler_port": 0, "memory_limit": "2000MiB"}
+    with (
+        LocalCluster(n_workers=1, processes=False, **options) as local,
+        cluster.ClusterPool(local.scheduler_address) as pool,
+    ):
+        assert pool.size == 1
+        local.scale(2)
+        local.wait_for_workers(2)
+        time.sleep(0.1)
+        assert pool.size == 2
+        futures = [pool.submit(Material, None, Limits()) for _ in range(2)]
+        allowed = 0.8 * min(2000, cluster.total_megabytes() / 2)
+        assert [future.result() for future in futures] == pytest.approx([allowed] * 2)
+
+
+@pytest.mark.parametrize(
+    ("own", "on_machine", "allowed"),
+    [(100, [100, 300], 80), (1000, [1000] * 4, 200), (0, [0, 0], 400), (0, [], 800)],
+)
+def test_the_workers_of_a_machine_share_its_memory(monkeypatch, own, on_machine, allowed):
+    monkeypatch.setattr(cluster, "total_megabytes", lambda: 1000)
+    limits = [each * 2**20 for each in on_machine]
+    assert cluster._allowed_megabytes(own * 2**20, limits) == pytest.approx(allowed)
