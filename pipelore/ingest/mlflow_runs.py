@@ -1,20 +1,33 @@
 """The runs of an MLflow tracking store. Only their records are read, and never a saved model."""
 
 import math
-import os
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from pipelore.errors import PipeloreError, counted, require_extra, unknown_name
+from pipelore.errors import PipeloreError, counted, listed, unknown_name
+from pipelore.ingest.boosters import autologged_booster
 from pipelore.ingest.manifest import read_manifest
+from pipelore.ingest.mlflow_searches import (
+    BEST,
+    MEAN,
+    RESULTS_FILE,
+    SEARCH_SCORES,
+    Search,
+    is_search,
+)
+from pipelore.ingest.mlflow_store import Run, TrackingStore
 from pipelore.ingest.outlines import Outline, outline_from_log, outline_from_text, value_in
-from pipelore.ingest.scales import Direction, Scale, is_on_training_rows, scale_of
+from pipelore.ingest.scales import (
+    Direction,
+    Scale,
+    evaluation_in,
+    is_on_training_rows,
+    known_scale,
+    scale_of,
+)
 from pipelore.ingest.source import (
     Item,
     Measured,
@@ -27,14 +40,13 @@ from pipelore.ingest.source import (
     outside_protocol,
     source_name,
 )
-from pipelore.ingest.translation import check_suits, takes, translate
+from pipelore.ingest.translation import check_suits, takes, translate, without_other_parameters
 from pipelore.pipelines.foreign import UNKNOWN, algorithm_named
 from pipelore.pipelines.plain import PLAIN
 from pipelore.tables.names import folded
 from pipelore.tables.task import Task, TaskOptions, read_task
 
-RUNS_PER_PAGE = 1_000
-
+_PARENT = "mlflow.parentRunId"
 _MODEL_PARAMETERS = ("model", "model_type", "model_name", "algorithm", "estimator", "classifier")
 
 
@@ -53,97 +65,43 @@ class MlflowOptions:
 
 
 def mlflow_source(uri: str, options: MlflowOptions) -> Source:
-    require_extra("mlflow")
-    scale = scale_of(options.metric, options.direction) if options.metric else None
+    metric = _Metric.named(options.metric, options.direction) if options.metric else None
     if bool(options.table) != bool(options.target) or (options.table and options.manifest):
         raise PipeloreError("Give either --table with --target, or --manifest.")
     if options.problem and not options.table:
         raise PipeloreError("--problem is for --table. A manifest takes a column 'problem'.")
-    if bool(scale) != bool(options.table or options.manifest):
+    if bool(options.metric) != bool(options.table or options.manifest):
         raise PipeloreError(
             "An outcome needs both --metric, which names the validation score, and the "
             "experiment's table: --table with --target, or --manifest. With neither, runs add "
             "only candidate pipelines."
         )
-    tracking = _Tracking(uri)
-    experiments = tracking.experiments()
+    store = TrackingStore(uri)
+    experiments = store.experiments()
+    runs_of = lru_cache(1)(lambda name: store.runs(experiments[name]))
     notices: list[str] = []
     tables = _tables(options, experiments, notices)
     chosen = [_find(name, experiments) for name in options.experiments] or list(experiments)
     if options.table:
-        chosen = [name for name in chosen if tracking.has_runs(experiments[name])]
+        chosen = [name for name in chosen if runs_of(name)]
         if len(chosen) > 1 and not options.experiments:
             raise PipeloreError(
                 f"Which experiments used {options.table.name}? Name each with --experiment, or map "
                 f"them all with --manifest. There are {', '.join(map(repr, chosen))}."
             )
-    if options.metric and scale:
-        _check_logged(options.metric, [tracking.runs(experiments[name]) for name in chosen])
-    parts = [
-        Part(
-            f"experiment {name!r}",
-            partial(_read, tracking, experiments[name], tables.get(name), options.metric, scale),
-        )
-        for name in chosen
-    ]
-    return Source(source_name(options.source, f"mlflow:{tracking.name}"), parts, notices)
+    if metric:
+        metric.check_logged(run for name in chosen for run in runs_of(name))
+
+    def read(name: str) -> Iterator[Item]:
+        task = tables[name]() if name in tables else None
+        return _Experiment(store, experiments[name], name, runs_of(name)).read(task, metric)
+
+    parts = [Part(f"experiment {name!r}", partial(read, name)) for name in chosen]
+    return Source(source_name(options.source, f"mlflow:{store.name}"), parts, notices)
 
 
-class _Tracking:
-    def __init__(self, uri: str) -> None:
-        parts = urlsplit(uri)
-        is_local = len(parts.scheme) < 2 or parts.scheme in ("file", "sqlite")
-        written = uri if len(parts.scheme) < 2 else unquote(parts.path)
-        if is_local:
-            path = Path(written[1:] if parts.scheme == "sqlite" else written).expanduser().resolve()
-            # MLflow would create an empty store there.
-            if not path.exists():
-                raise PipeloreError(f"There is no MLflow store at {path}. Check the path.")
-            uri = f"sqlite:///{path}" if path.is_file() else path.as_uri()
-            self.name = f"{path.parent.name}/{path.name}"
-        else:
-            self.name = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
-        # Its defaults retry a wrong address for minutes, and refuse a plain folder of runs.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        os.environ.setdefault("MLFLOW_ALLOW_FILE_STORE", "true")
-        os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-        from mlflow import MlflowClient
-
-        with self._plain_errors():
-            self._client = MlflowClient(uri)
-
-    def experiments(self) -> dict[str, Any]:
-        return {each.name: each for each in self._pages(self._client.search_experiments)}
-
-    def runs(self, experiment: Any) -> Iterator[Any]:
-        search = partial(
-            self._client.search_runs, [experiment.experiment_id], order_by=["start_time ASC"]
-        )
-        return self._pages(search)
-
-    def has_runs(self, experiment: Any) -> bool:
-        return next(self.runs(experiment), None) is not None
-
-    def _pages(self, search: Callable[..., Any]) -> Iterator[Any]:
-        token = None
-        while True:
-            with self._plain_errors():
-                page = search(max_results=RUNS_PER_PAGE, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
-
-    @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # each kind of store has errors of its own
-            reason = re.sub(r"//[^/\s]*@", "//", str(error).strip().partition("\n")[0])[:300]
-            raise PipeloreError(f"Cannot read MLflow at {self.name}: {reason}") from error
-
-
-def _find(name: str, experiments: Mapping[str, Any]) -> str:
-    spellings = {each.experiment_id: known for known, each in experiments.items()}
+def _find(name: str, experiments: Mapping[str, str]) -> str:
+    spellings = {id: known for known, id in experiments.items()}
     spellings |= {folded(known): known for known in experiments}
     if name not in experiments and folded(name) not in spellings:
         raise unknown_name("experiment", name, experiments)
@@ -151,7 +109,7 @@ def _find(name: str, experiments: Mapping[str, Any]) -> str:
 
 
 def _tables(
-    options: MlflowOptions, experiments: Mapping[str, Any], notices: list[str]
+    options: MlflowOptions, experiments: Mapping[str, str], notices: list[str]
 ) -> dict[str, Callable[[], Task]]:
     if options.table and options.target:
         task = read_task(options.table, TaskOptions(target=options.target, problem=options.problem))
@@ -166,79 +124,157 @@ def _tables(
     return tables
 
 
-def _check_logged(metric: str, experiments: Sequence[Iterator[Any]]) -> None:
-    logged: set[str] = set()
-    for run in (run for runs in experiments for run in runs):
-        if _value(run, metric) is not None:
-            return
-        logged |= {name for name in run.data.metrics if not is_on_training_rows(name)}
-    if logged:
-        raise unknown_name("logged metric", metric, sorted(logged))
+@dataclass(frozen=True)
+class _Metric:
+    """The validation score that the user named."""
+
+    name: str
+    scale: Scale  # in a run that is no part of a search
+
+    @classmethod
+    def named(cls, name: str, direction: Direction | None) -> "_Metric":
+        is_a_scorers = name in SEARCH_SCORES or (name.startswith(MEAN) and not known_scale(name))
+        return cls(name, scale_of(name, direction or ("higher" if is_a_scorers else None)))
+
+    def check_logged(self, runs: Iterable[Run]) -> None:
+        logged: set[str] = set()
+        for run in runs:
+            if self.key_in(run) or (is_search(run) and self.name.startswith(MEAN)):
+                return
+            logged |= {name for name in run.metrics if not is_on_training_rows(name)}
+        if logged:
+            raise unknown_name("logged metric", self.name, sorted(logged))
+
+    def key_in(self, run: Run) -> str | None:
+        """The name under which `run` logged this score."""
+        logged = {key: value for key, value in run.metrics.items() if math.isfinite(value)}
+        # Autologging puts the estimator's name before a score that came from its own method.
+        names = self.name, f"{run.tags.get('estimator_name')}_{self.name}"
+        exact = next((name for name in names if name in logged), None)
+        if not (parts := evaluation_in(self.name)):
+            return exact
+        # XGBoost's `validation_0-logloss` is LightGBM's `valid_0-binary_logloss`.
+        meant = known_scale(self.name) or parts[1]
+        numbered = sorted(
+            key
+            for key in logged
+            if (found := evaluation_in(key))
+            and found[0][-1].isdigit()
+            and (known_scale(key) or found[1]) == meant
+        )
+        if not numbered or not parts[0][-1].isdigit():
+            return exact
+        # Of several sets of rows the training rows usually come first, and then they score better.
+        last, sign = numbered[-1], 1 if self.scale.values_rise else -1
+        return exact if exact and sign * logged[exact] <= sign * logged[last] else last
 
 
-def _read(
-    tracking: _Tracking,
-    experiment: Any,
-    table: Callable[[], Task] | None,
-    metric: str | None,
-    scale: Scale | None,
-) -> Iterator[Item]:
-    task = table() if table else None
-    runs = list(tracking.runs(experiment))
-    finished = [run for run in runs if run.info.status == "FINISHED"]
-    best_children = {
-        run.data.tags.get("mlflow.parentRunId"): run
-        for run in finished
-        if run.data.metrics.get("rank_test_score") == 1
-    }
-    results, unscored = [], []
-    for run in finished:
-        pipeline = translate(_outline(best_children.get(run.info.run_id, run)))
-        value = _value(run, metric) if metric else None
-        if value is None or task is None or scale is None:
-            # One that logged no parameter either, such as a parent of other runs, is no pipeline.
-            unscored += [pipeline] if run.data.params else []
-            continue
+class _Experiment:
+    def __init__(self, store: TrackingStore, id: str, name: str, runs: Sequence[Run]) -> None:
+        self._store, self._id, self._name, self._runs = store, id, name, runs
+        self._finished = [run for run in runs if run.status == "FINISHED"]
+        children = defaultdict(list)
+        for run in self._finished:
+            children[run.tags.get(_PARENT)].append(run)
+        self._searches = {run.id: Search(run, children[run.id]) for run in runs if is_search(run)}
+        self._results: dict[Scale, list[Result]] = defaultdict(list)
+        self._rejected: list[Rejected] = []
+        self._stand_ins = Counter[str]()  # other names under which runs had the score
+        self._cut_searches = 0
+
+    def read(self, task: Task | None, metric: _Metric | None) -> Iterator[Item]:
+        left = self._finished
+        if task and metric:
+            taken = self._score_searches(task, metric.name) if metric.name.startswith(MEAN) else ()
+            left = [r for r in left if r.id not in taken and not self._score(r, task, metric)]
+        yield from self._rejected
+        rankings = defaultdict(list)
+        for scale, results in self._results.items():
+            # Two experiments on one table may each have split it in their own way.
+            origin = f"mlflow:{self._store.name}/{self._name}"
+            rankings[outside_protocol(origin, scale)] += results
+        yield from (Measured(task, *ranking) for ranking in rankings.items() if task)
+        # One that logged no parameter either, such as a parent of other runs, is no pipeline.
+        unscored = [translate(self._outline(run)) for run in left if run.params]
+        yield from map(Suggested, unscored)
+
+        notices = []
+        if len(rankings) > 1:
+            notices.append(f"ranked the scores by {listed([p.metric for p in rankings])} apart")
+        for key, count in self._stand_ins.items():
+            notices.append(f"took {key!r} as the score of {counted(count, 'run')}")
+        if self._cut_searches:
+            notices.append(
+                f"took only the child runs of {self._cut_searches:,} of the searches, whose "
+                f"{RESULTS_FILE} with every candidate cannot be read from here"
+            )
+        if unscored and metric:
+            lack = f"no {metric.name!r}" if task else "no table"
+            notices.append(
+                f"took only the pipelines of {counted(len(unscored), 'run')} with {lack}"
+            )
+        if unfinished := len(self._runs) - len(self._finished):
+            notices.append(f"left out {counted(unfinished, 'unfinished run')}")
+        yield from (Notice(f"{self._name}: {notice}.") for notice in notices)
+
+    def _score_searches(self, task: Task, metric: str) -> set[str]:
+        """Score every candidate of every search. Returns the ids of the runs that this covers."""
+        covered = set()
+        for id, search in self._searches.items():
+            column = search.column(metric)
+            results = self._store.artifact(self._id, search.run, RESULTS_FILE)
+            candidates = search.candidates(results, metric) if results else None
+            if candidates is None:
+                scored = [run for run in search.children if column in run.metrics]
+                candidates = [(self._outline(run), run.metrics[column]) for run in scored]
+                self._cut_searches += bool(candidates)
+            for outline, value in candidates:
+                self._add(id, outline, task, search.scale(metric, task.problem), value)
+            if candidates:
+                covered |= {id, *(run.id for run in search.children)}
+        return covered
+
+    def _score(self, run: Run, task: Task, metric: _Metric) -> bool:
+        """Returns whether the run has the score."""
+        if not (key := metric.key_in(run)):
+            return False
+        scale, search = metric.scale, self._searches.get(run.id)
+        if search and (key == BEST or _is_by_its_scorer(key, run)):
+            scale = search.scale(key, task.problem)
+        elif key == f"{MEAN}score" and "rank_test_score" in run.metrics and _PARENT in run.tags:
+            # Its search was deleted, and nothing else says what the score measures.
+            scale = Scale(f"scorer_{run.tags[_PARENT][:8]}", True)
+        if not key.endswith(metric.name):
+            self._stand_ins[key] += 1
+        self._add(run.id, self._outline(run), task, scale, run.metrics[key])
+        return True
+
+    def _add(self, run: str, outline: Outline, task: Task, scale: Scale, value: float) -> None:
+        pipeline = translate(outline)
         try:
             check_suits(pipeline, task.problem)
-            results.append(Result(pipeline, "complete", {scale.metric: (scale.score(value),)}))
+            if math.isfinite(value):
+                result = Result(pipeline, "complete", {scale.metric: (scale.score(value),)})
+            else:
+                result = Result(pipeline, "failed", {}, error="Reported")
+            self._results[scale].append(result)
         except PipeloreError as error:
-            yield Rejected(f"experiment {experiment.name!r}, run {run.info.run_id}", str(error))
-    if task and scale and results:
-        # Two experiments on one table may each have split it in their own way.
-        origin = f"mlflow:{tracking.name}/{experiment.name}"
-        yield Measured(task, outside_protocol(origin, scale), results)
-    yield from map(Suggested, unscored)
-    if unscored and metric:
-        lack = f"no {metric!r}" if task else "no table"
-        some = counted(len(unscored), "run")
-        yield Notice(f"{experiment.name}: took only the pipelines of {some} with {lack}.")
-    if unfinished := len(runs) - len(finished):
-        yield Notice(f"{experiment.name}: left out {counted(unfinished, 'unfinished run')}.")
+            self._rejected.append(Rejected(f"experiment {self._name!r}, run {run}", str(error)))
+
+    def _outline(self, run: Run) -> Outline:
+        if search := self._searches.get(run.id):
+            return search.best()
+        if name := run.tags.get("estimator_name"):
+            return without_other_parameters(outline_from_log(name, run.params))
+        run_name = run.name or run.tags.get("mlflow.runName", "")
+        booster = autologged_booster(run.params, run.metrics)
+        return booster or _logged_by_hand(dict(run.params), run_name)
 
 
-def _value(run: Any, metric: str) -> float | None:
-    """Autologging puts the estimator's name before a score that came from its own method."""
-    logged = run.data.metrics
-    value = logged.get(metric, logged.get(f"{run.data.tags.get('estimator_name')}_{metric}"))
-    return value if value is not None and math.isfinite(value) else None
-
-
-def _outline(run: Any) -> Outline:
-    logged, name = dict(run.data.params), run.data.tags.get("estimator_name")
-    if name is None:
-        return _logged_by_hand(logged, run.info.run_name or "")
-    if not name.endswith("SearchCV"):
-        return outline_from_log(name, logged)
-    # A search that logged no child run.
-    base = outline_from_text(logged.get("estimator", name))
-    best = {
-        k.removeprefix("best_"): value_in(v) for k, v in logged.items() if k.startswith("best_")
-    }
-    model = base.parts[-1].name if base.parts else None
-    return (
-        Outline(f"{model}, tuned", best) if model else Outline(base.name, {**base.settings, **best})
-    )
+def _is_by_its_scorer(key: str, search: Run) -> bool:
+    """Whether a search's `score` method logged this, and measured other than its estimator's."""
+    is_from_the_method = key.startswith(f"{search.tags['estimator_name']}_score")
+    return is_from_the_method and search.params.get("scoring", "None") != "None"
 
 
 def _logged_by_hand(logged: dict[str, str], run_name: str) -> Outline:

@@ -74,6 +74,26 @@ def outline_from_log(name: str, logged: Mapping[str, str]) -> Outline:
     return Outline(name if is_whole else f"part of a {name}", parts=tuple(parts))
 
 
+def log_from_text(text: str) -> tuple[str, dict[str, str]]:
+    """The class and the log, as `outline_from_log` takes them, of an estimator as it is printed."""
+    node = _parsed(text)
+    is_whole = isinstance(node, ast.Call) and "..." not in text  # or else it was abbreviated
+    return text.partition("(")[0], _log_of(node, "") if node and is_whole else {}
+
+
+def log_with(logged: Mapping[str, str], parameters: str) -> dict[str, str] | None:
+    """The log after `set_params` with a dict as it is printed. None if that cannot be read."""
+    node = _parsed(parameters)
+    if not isinstance(node, ast.Dict) or "..." in parameters:
+        return None
+    given = {value_in(ast.unparse(k)): v for k, v in zip(node.keys, node.values, strict=True) if k}
+    changed = dict(logged)
+    for key in sorted(map(str, given)):  # so a step is replaced before its own settings are set
+        changed = {k: text for k, text in changed.items() if not k.startswith(f"{key}__")}
+        changed |= {key: _text_of(given[key]), **_log_of(given[key], f"{key}__")}
+    return changed
+
+
 def in_listed_order(names: Iterable[str], listing: str) -> list[str]:
     """Those of `names` that `listing` quotes, in its order."""
     places = {
@@ -90,6 +110,29 @@ def value_in(text: str) -> Any:
         return ast.literal_eval(text[:_LONGEST_TEXT])
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return _FUNCTION.sub(r"\1", text)
+
+
+def _parsed(text: str) -> ast.expr | None:
+    try:
+        return ast.parse(_FUNCTION.sub(r"\1", text[:_LONGEST_TEXT]), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _log_of(node: ast.expr, prefix: str) -> dict[str, str]:
+    logged = {}
+    for keyword in node.keywords if isinstance(node, ast.Call) else ():
+        named = [(keyword.arg, keyword.value)]
+        if keyword.arg in _LISTINGS.values() and isinstance(keyword.value, ast.List):
+            entries = [each.elts for each in keyword.value.elts if isinstance(each, ast.Tuple)]
+            named += [(value_in(ast.unparse(e[0])), e[1]) for e in entries if len(e) > 1]
+        for name, value in named:
+            logged |= {f"{prefix}{name}": _text_of(value), **_log_of(value, f"{prefix}{name}__")}
+    return logged
+
+
+def _text_of(node: ast.expr) -> str:
+    return str(_from_value(node))
 
 
 def _plain(value: Any) -> Any:

@@ -17,7 +17,7 @@ _FILLERS = {
 _SPELLINGS = {
     "roc_auc": "rocauc auc auroc aucroc rocaucovr areaunderroccurve",
     "average_precision": "averageprecision prauc aucpr",
-    "log_loss": "logloss crossentropy",
+    "log_loss": "logloss crossentropy mlogloss binarylogloss multilogloss",
     "accuracy": "accuracy acc predictiveaccuracy",
     "balanced_accuracy": "balancedaccuracy balacc bacc",
     "f1": "f1",
@@ -29,6 +29,12 @@ _SPELLINGS = {
 }
 _MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
 
+# The boosters put the name of the rows before the metric's, as in `validation_0-logloss`.
+_EVALUATION = re.compile(r"(?P<rows>(val|valid|validation|eval|test|dev)(_?\d+)?)-(?P<metric>\w+)")
+# Their short names mean a metric only there. A column `l2` or `error` may hold anything.
+_BOOSTER_NAMES = {"l1": "mae", "l2": "mse"}
+_ERROR_RATES = ("error", "merror", "binary_error", "multi_error")
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -36,10 +42,16 @@ class Scale:
     higher_is_better: bool
     is_negated: bool = False  # as scikit-learn's scorers are
     is_squared: bool = False
+    is_error_rate: bool = False
+
+    @property
+    def values_rise(self) -> bool:
+        """Whether a higher value, as the source writes it, is better."""
+        return self.higher_is_better != (self.is_negated or self.is_error_rate)
 
     def score(self, value: float) -> float:
         """`value` in the terms of `metric`."""
-        score = -value if self.is_negated else value
+        score = -value if self.is_negated else 1 - value if self.is_error_rate else value
         lowest = -math.inf if self.metric == "r2" else 0
         highest = 1 if self.higher_is_better else math.inf
         if self.metric in METRICS and not lowest <= score <= highest + 1e-6:
@@ -52,12 +64,27 @@ class Scale:
 
 def known_scale(name: str) -> Scale | None:
     """For names such as `val_auc`, `neg_mean_squared_error` or `accuracy_score_X_test`."""
+    if parts := evaluation_in(name):
+        if parts[1] in _ERROR_RATES:
+            return Scale("accuracy", True, is_error_rate=True)
+        name = _BOOSTER_NAMES.get(parts[1], parts[1])
     words = [word for word in _words(name) if word not in _FILLERS]
     meaning = _MEANINGS.get("".join(word for word in words if word != "neg"))
     if meaning is None:
         return None
     metric = METRICS["rmse" if meaning == "mse" else meaning]
     return Scale(metric.name, metric.higher_is_better, "neg" in words, meaning == "mse")
+
+
+def evaluation_in(name: str) -> tuple[str, str] | None:
+    """The validation rows and the metric in a booster's name for a score."""
+    found = _EVALUATION.fullmatch(name)
+    return (found["rows"], found["metric"]) if found else None
+
+
+def scorer_scale(name: str) -> Scale:
+    """For one of scikit-learn's scorers. Whatever it measures, higher is better."""
+    return known_scale(name) or Scale(f"scorer_{name}", True)
 
 
 def scale_of(name: str, direction: Direction | None) -> Scale:
@@ -74,7 +101,7 @@ def scale_of(name: str, direction: Direction | None) -> Scale:
                 "--direction lower."
             )
         return Scale("_".join(name.casefold().split()), direction == "higher")
-    is_higher = known.higher_is_better != known.is_negated
+    is_higher = known.values_rise
     if direction is None or (direction == "higher") == is_higher:
         return known
     return Scale(f"{known.metric}_{'error' if is_higher else 'negated'}", not is_higher)

@@ -13,7 +13,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.model import predict_with
 from pipelore.identity import content_id
 from pipelore.ingest.outlines import Outline, outline_of
-from pipelore.ingest.scales import Scale, known_scale, scale_of
+from pipelore.ingest.scales import Scale, scale_of, scorer_scale
 from pipelore.ingest.source import Item, Measured, Rejected, Result, outside_protocol
 from pipelore.ingest.translation import check_suits, translate
 from pipelore.kg.describing import pipeline_record
@@ -151,14 +151,12 @@ def _scales_of(search: Any) -> dict[str, Scale]:
         named = dict(scoring)
     else:
         named = {key[10:]: key[10:] for key in search.cv_results_ if key.startswith("mean_test_")}
-    scales = {}
-    for key in sorted(named, key=lambda key: key != search.refit):
-        known = known_scale(named[key]) if isinstance(named[key], str) else None
-        # Whatever a scorer measures, scikit-learn takes higher for better.
-        scales[key] = known or Scale(
-            f"scorer_{named[key] if isinstance(named[key], str) else key}", True
-        )
-    return scales
+    return {
+        key: scorer_scale(named[key])
+        if isinstance(named[key], str)
+        else Scale(f"scorer_{key}", True)
+        for key in sorted(named, key=lambda key: key != search.refit)
+    }
 
 
 def _result(

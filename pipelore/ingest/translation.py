@@ -2,12 +2,16 @@
 
 import math
 import re
+import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import starmap
 from typing import Any
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
+from pipelore.ingest import boosters
 from pipelore.ingest.outlines import BRANCHES, CHAIN, Outline
 from pipelore.kg.describing import pipeline_record
 from pipelore.kg.records import PipelineRecord
@@ -25,10 +29,17 @@ _ENCODERS = {
 }
 # Settings that older versions logged, or that fitting fills in, and that mean the default.
 _USUAL = re.compile(
-    r"\w+=(deprecated|warn)|(max_features|multi_class|presort)=auto|(normalize|presort)=False"
-    r"|use_label_encoder=\w+|algorithm=SAMME|score_func=f_(classif|regression)"
-    r"|objective=(binary|multiclass|regression|binary:logistic|multi:softprob|reg:squarederror)"
-    r"|loss_function=RMSE|n_quantiles=None|l1_ratio=None"
+    r"\w+=(deprecated|warn)|(multi_class|presort)=auto|(normalize|presort)=False"
+    r"|algorithm=SAMME|score_func=f_(classif|regression)|n_quantiles=None|l1_ratio=None"
+)
+# Settings that scikit-learn has removed, and that changed the model.
+_REMOVED = (
+    "normalize",
+    "multi_class",
+    "min_impurity_split",
+    "base_estimator",
+    "algorithm",
+    "n_iter",
 )
 _COUNT_OR_SHARE = re.compile(r"max_(features|samples)|min_samples_\w+|n_components")
 # These settings, and any longer text, could hold a label or a cell, which the graph never does.
@@ -62,6 +73,14 @@ def takes(estimator: str, setting: str) -> bool:
     if plain is None or not plain.takes(setting):
         return False
     return setting in _defaults(estimator) or not plain.module.startswith("sklearn")
+
+
+def without_other_parameters(outline: Outline) -> Outline:
+    """A run's estimator, less the parameters that its author logged beside the estimator's own."""
+    if outline.name not in PLAIN or PLAIN[outline.name].module in boosters.LIBRARIES:
+        return outline  # a booster does not list all that it takes
+    known = {*_defaults(outline.name), *_REMOVED}
+    return replace(outline, settings={k: v for k, v in outline.settings.items() if k in known})
 
 
 def _runnable(outline: Outline) -> PipelineSpec:
@@ -129,11 +148,33 @@ def _step(outline: Outline) -> Step:
         if not (takes(outline.name, name) and _is_plain(name, value)) or name == "score_func":
             raise _UntranslatableError
         changed[name] = value
+    if not _is_accepted(outline.name, changed):
+        raise _UntranslatableError
     return operators()[outline.name](**changed)
 
 
+def _is_accepted(estimator: str, settings: dict[str, Any]) -> bool:
+    """Whether the installed library accepts these values."""
+    plain = PLAIN[estimator]
+    if plain.module in boosters.LIBRARIES:
+        return all(starmap(boosters.is_valid, settings.items()))
+    if LAYERS in settings and not re.fullmatch(r"\d+(x\d+)*", settings[LAYERS]):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            # The only public way to this check is to fit.
+            others = {name: value for name, value in settings.items() if name != LAYERS}
+            plain.library_class()(**others)._validate_params()
+    except ValueError:
+        return False
+    return True
+
+
 def _in_todays_terms(outline: Outline) -> dict[str, Any]:
-    settings = dict(outline.settings)
+    plain = PLAIN[outline.name]
+    if plain.module in boosters.LIBRARIES:
+        return boosters.booster_settings(plain.module, outline.settings)
+    settings = plain.renamed(outline.settings)
     if outline.name == "LogisticRegression" and "penalty" in settings:
         penalty = settings.pop("penalty")
         if penalty in (None, "none"):

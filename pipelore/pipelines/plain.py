@@ -31,14 +31,37 @@ _LIGHTGBM = (
     "boosting_type|num_leaves|max_depth|learning_rate|n_estimators|class_weight|min_split_gain"
     "|min_child_(weight|samples)|subsample(_freq)?|colsample_by(tree|node)|reg_(alpha|lambda)"
     "|max_bin|extra_trees|(feature|bagging)_fraction|bagging_freq|lambda_l[12]|min_data_in_leaf"
+    "|scale_pos_weight|is_unbalance"
 )
 _XGBOOST = (
     "n_estimators|max_(depth|leaves|bin|delta_step)|learning_rate|gamma|min_child_weight|booster"
     "|subsample|colsample_by(tree|level|node)|reg_(alpha|lambda)|grow_policy|tree_method"
+    "|scale_pos_weight"
 )
 _CATBOOST = (
     "iterations|n_estimators|learning_rate|(max_)?depth|l2_leaf_reg|border_count|rsm|subsample"
     "|random_strength|bagging_temperature|grow_policy|min_data_in_leaf|auto_class_weights"
+)
+
+
+# Values that scikit-learn has renamed: the classes, the setting, and each old value's new one.
+_RENAMED: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    (".*", "criterion", {"mse": "squared_error", "mae": "absolute_error"}),
+    (".*Classifier", "loss", dict.fromkeys(("deviance", "log"), "log_loss")),
+    (".*", "loss", dict.fromkeys(("ls", "least_squares", "squared_loss"), "squared_error")),
+    (".*", "loss", dict.fromkeys(("lad", "least_absolute_deviation"), "absolute_error")),
+    (
+        "HistGradientBoostingClassifier",
+        "loss",
+        dict.fromkeys(("auto", "binary_crossentropy", "categorical_crossentropy"), "log_loss"),
+    ),
+    ("LinearSVC", "loss", {"l1": "hinge", "l2": "squared_hinge"}),
+    (".*Classifier", "max_features", {"auto": "sqrt"}),
+    ("(RandomForest|ExtraTrees)Regressor", "max_features", {"auto": 1.0}),
+    (".*Regressor", "max_features", {"auto": None}),
+    ("SGD.*", "penalty", {"none": None}),
+    ("SV[CR]", "gamma", {"auto_deprecated": "auto"}),
+    (".*", "class_weight", {"auto": "balanced", "subsample": "balanced_subsample"}),
 )
 
 
@@ -61,6 +84,15 @@ class Plain:
     def takes(self, setting: str) -> bool:
         is_open = setting not in self.fixed and not MECHANICS.fullmatch(setting)
         return is_open and re.fullmatch(self.settings, setting) is not None
+
+    def renamed(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings, with the values of older versions under their present names."""
+        present = dict(settings)
+        for classes, setting, new in _RENAMED:
+            value = present.get(setting)
+            if isinstance(value, str) and value in new and re.fullmatch(classes, self.name):
+                present[setting] = new[value]
+        return present
 
     def as_operator(self) -> Operator:
         return Operator(
@@ -86,6 +118,7 @@ class Plain:
         from pipelore.pipelines.parts.frames import OnColumns
         from pipelore.pipelines.parts.margins import CalibratedMargins
 
+        settings = self.renamed(settings)  # a graph may hold a step with an old value
         if LAYERS in settings:
             settings[LAYERS] = tuple(map(int, str(settings[LAYERS]).split("x")))
         estimator = self.library_class()(**self.fixed, **settings)

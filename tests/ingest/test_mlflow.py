@@ -1,20 +1,24 @@
-"""A real MLflow store, filled by scikit-learn's autologging in a process of its own."""
+"""A real MLflow store, filled by autologging in a process of its own."""
 
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pipelore.ingest import mlflow_runs
+from pipelore.ingest.scales import scale_of
 from pipelore.kg.location import open_store
 from tests.ingest.samples import stored_outcomes
 
 PAST_WORK = """
-import mlflow, pandas as pd
+import lightgbm, mlflow, pandas as pd, xgboost
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -36,6 +40,7 @@ for model in (
     LogisticRegression(),
 ):
     with mlflow.start_run():
+        mlflow.log_param("held_out", 100)
         chances = model.fit(X[:200], y[:200]).predict_proba(X[200:])[:, 1]
         mlflow.log_metric("val_auc", roc_auc_score(y[200:], chances))
 with mlflow.start_run():
@@ -54,6 +59,32 @@ for name, logged in {
     with mlflow.start_run(run_name=name):
         mlflow.log_params(logged)
         mlflow.log_metric("val_auc", 0.5)
+mlflow.set_experiment("scorers")
+trees = make_pipeline(StandardScaler(), DecisionTreeClassifier(min_samples_leaf=3, random_state=0))
+depths = {"decisiontreeclassifier__max_depth": [1, 2, 3, 4, 5, 6, None]}
+others = {"decisiontreeclassifier": [LogisticRegression(C=2)], "standardscaler": ["passthrough"]}
+leaves = {"decisiontreeclassifier__min_samples_leaf": [9]}
+for grid, scoring, refit in (
+    ([depths, others, leaves], "roc_auc", True),
+    (depths, None, True),
+    (depths, {"right": "accuracy", "loss": "neg_log_loss"}, "loss"),
+):
+    with mlflow.start_run():
+        GridSearchCV(trees, grid, cv=2, scoring=scoring, refit=refit).fit(X, y)
+mlflow.sklearn.autolog(disable=True)
+mlflow.set_experiment("boosters")
+mlflow.xgboost.autolog(log_models=False, log_datasets=False, importance_types=[])
+mlflow.lightgbm.autolog(log_models=False, log_datasets=False)
+seen, unseen = (X[:200], y[:200]), (X[200:], y[200:])
+xgboost.XGBClassifier(n_estimators=7, eval_metric="logloss").fit(*seen, eval_set=[unseen])
+with mlflow.start_run():
+    mlflow.log_param("held_out", 100)
+    native = {"objective": "binary:logistic", "eta": 0.9, "device": "cpu"}
+    sets = [(xgboost.DMatrix(*rows), f"validation_{n}") for n, rows in enumerate((seen, unseen))]
+    model = xgboost.train(native, sets[0][0], 500, evals=sets, early_stopping_rounds=2)
+    open("stopped.txt", "w").write(f"{model.best_iteration + 1} {model.best_score}")
+native = {"objective": "binary", "num_leaves": 4, "verbose": -1}
+lightgbm.train(native, lightgbm.Dataset(*seen), 9, valid_sets=[lightgbm.Dataset(*unseen)])
 """
 CHURN = "--experiment churn --metric val_auc --table january.csv --target y"
 
@@ -73,9 +104,8 @@ def past_work(tmp_path_factory):
 
 
 @pytest.fixture
-def ingest(pipelore, past_work, monkeypatch):
+def ingest(pipelore, past_work):
     month(1).to_csv("january.csv", index=False)
-    monkeypatch.setattr(mlflow_runs, "RUNS_PER_PAGE", 2)
     return lambda options: pipelore(f"ingest mlflow sqlite:///{past_work}/mlflow.db {options}")
 
 
@@ -105,7 +135,7 @@ def test_a_run_without_the_score_is_only_a_candidate(ingest, pipelore):
 
 def test_a_manifest_maps_experiments_and_a_search_counts_by_its_children(ingest):
     Path("map.csv").write_text("Experiment,table,target\nTuning,january.csv,y\n")
-    reply = ingest("--manifest map.csv --metric mean_test_score --direction higher --no-starter")
+    reply = ingest("--manifest map.csv --metric mean_test_score --no-starter")
     assert "churn: took only the pipelines of 5 runs with no table" in reply.err
     assert sorted(name.partition(" after")[0] for name in stored_outcomes()["description"]) == [
         "DecisionTreeClassifier (max depth 1)",
@@ -131,9 +161,87 @@ def test_a_score_on_a_search_or_on_a_run_logged_by_hand(ingest, experiment, pipe
     )
 
 
+SCORERS = "--experiment scorers --table january.csv --target y --no-starter --metric"
+
+
+def rankings():
+    with open_store() as store:
+        metrics = {each.id: each.metric for each in store.protocols()}
+        return Counter(metrics[each.protocol] for each in store.outcomes())
+
+
+def models():
+    return {name.partition(" after")[0] for name in stored_outcomes()["description"]}
+
+
+def test_every_candidate_is_ranked_among_those_of_its_scorer(ingest):
+    reply = ingest(f"{SCORERS} mean_test_score --json")
+    assert rankings() == {"roc_auc": 9, "accuracy": 7, "log_loss": 7}
+    assert (reply.json["pipelines"], reply.json["runnable"]) == (9, 9)
+    assert models() > {
+        "DecisionTreeClassifier (min samples leaf 3)",
+        "DecisionTreeClassifier (min samples leaf 9)",
+        "DecisionTreeClassifier (max depth 1, min samples leaf 3)",
+        "LogisticRegression (C 2)",
+    }
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"),
+    [
+        ("best_cv_score", {"roc_auc": 1, "accuracy": 1, "log_loss": 1}),
+        ("mean_test_right", {"accuracy": 7}),
+    ],
+)
+def test_other_scores_of_a_search(ingest, metric, expected):
+    ingest(f"{SCORERS} {metric}")
+    assert rankings() == expected
+
+
+def test_without_its_table_of_results_a_search_counts_by_its_children(pipelore, past_work):
+    shutil.copy(past_work / "mlflow.db", "copy.db")
+    with closing(sqlite3.connect("copy.db")) as database, database:
+        database.execute("UPDATE runs SET artifact_uri = 's3://bucket/run'")
+    month(1).to_csv("january.csv", index=False)
+    reply = pipelore(f"ingest mlflow copy.db {SCORERS} mean_test_score")
+    assert "only the child runs of 3 of the searches" in reply.err
+    assert rankings() == {"roc_auc": 5, "accuracy": 5, "log_loss": 5}
+
+
+@pytest.mark.parametrize("metric", ["validation_0-logloss", "valid_0-binary_logloss"])
+def test_autologged_boosters_can_run_and_are_scored_on_unseen_rows(ingest, past_work, metric):
+    report = ingest(f"{SCORERS.replace('scorers', 'boosters')} {metric} --json").json
+    assert (report["runnable"], rankings()) == (3, {"log_loss": 3})
+    rounds, loss = (past_work / "stopped.txt").read_text().split()
+    stopped = f"XGBClassifier (learning rate 0.9, n estimators {rounds})"
+    assert models() == {
+        stopped,
+        "XGBClassifier (n estimators 7)",
+        "LGBMClassifier (n estimators 9, num leaves 4)",
+    }
+    outcomes = stored_outcomes()
+    [found] = outcomes["loss"][outcomes["description"].str.startswith(stopped)]
+    assert found == pytest.approx(float(loss), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "metric", "score"),
+    [
+        ("validation_1-mlogloss", 0.4, "log_loss", 0.4),
+        ("validation_0-error", 0.1, "accuracy", 0.9),
+        ("valid_0-l2", 9.0, "rmse", 3.0),
+        ("valid_1-l1", 2.0, "mae", 2.0),
+        ("eval-aucpr", 0.7, "average_precision", 0.7),
+    ],
+)
+def test_the_boosters_names_for_metrics(name, value, metric, score):
+    scale = scale_of(name, None)
+    assert (scale.metric, scale.score(value)) == (metric, pytest.approx(score))
+
+
 def test_it_is_idempotent_and_can_be_removed(ingest, pipelore):
     assert ingest(f"{CHURN} --no-starter --dry-run --json").json["outcomes"] == 4
-    source = ingest(f"{CHURN} --json").json["source"]
+    source = ingest(f"{CHURN} --no-starter --json").json["source"]
     again = ingest(f"{CHURN} --json").json
     assert (again["outcomes"], again["known"], again["pipelines"]) == (0, 4, 0)
     pipelore(f"forget --source {source}")

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -115,6 +116,80 @@ def test_foreign_pipelines_that_differ_have_different_ids():
 def test_settings_of_older_versions_are_understood():
     logged = {"C": "1", "penalty": "l2", "multi_class": "auto", "l1_ratio": "None", "n_jobs": "8"}
     assert spec_of(outline_from_log("LogisticRegression", logged)).steps[-1].parameters == {}
+
+
+def fitted(spec, problem):
+    frame = customers(problem, rows=90)
+    return build(spec, task_of(frame).columns, problem, 0).fit(frame, frame["y"])
+
+
+@pytest.mark.parametrize(
+    ("estimator", "kept"),
+    [
+        (XGBClassifier(eval_metric="auc", device="cpu", eta=0.2), {"learning_rate": 0.2}),
+        (XGBClassifier(scale_pos_weight=3, base_score=0.5), {"scale_pos_weight": 3}),
+        (XGBClassifier(tree_method="gpu_hist", gpu_id=0), {"tree_method": "hist"}),
+        (LGBMClassifier(metric="auc", device="gpu", is_unbalance=True), {"is_unbalance": True}),
+        (LGBMClassifier(scale_pos_weight=2.5, force_col_wise=True), {"scale_pos_weight": 2.5}),
+        (
+            CatBoostClassifier(
+                5, loss_function="Logloss", eval_metric="AUC", task_type="CPU", scale_pos_weight=2
+            ),
+            {"iterations": 5},
+        ),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+@pytest.mark.filterwarnings("ignore")
+def test_harmless_settings_leave_a_booster_runnable(estimator, kept):
+    spec = spec_of(outline_of(estimator))
+    assert spec.steps[-1].parameters == kept
+    assert len(fitted(spec, "multiclass").classes_) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        (
+            "GradientBoostingClassifier(loss='deviance', max_features='auto')",
+            {"max_features": "sqrt"},
+        ),
+        ("GradientBoostingRegressor(loss='lad', max_features='auto')", {"loss": "absolute_error"}),
+        ("RandomForestRegressor(criterion='mse', max_features='auto')", {}),
+        ("DecisionTreeRegressor(criterion='mae')", {"criterion": "absolute_error"}),
+        ("HistGradientBoostingClassifier(loss='auto', max_iter=5)", {"max_iter": 5}),
+        ("SGDClassifier(loss='log', penalty='none')", {"loss": "log_loss", "penalty": None}),
+        ("SGDRegressor(loss='squared_loss')", {}),
+        ("SVC(gamma='auto_deprecated')", {"gamma": "auto"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_renamed_value_runs_under_its_new_name(text, kept):
+    spec = spec_of(outline_from_text(text))
+    assert spec.steps[-1].parameters == kept
+    assert fitted(spec, "regression" if "Regressor" in text else "binary")[-1]
+
+
+def test_a_step_that_was_stored_with_an_old_value_fits():
+    steps = spec_of(Outline("GradientBoostingClassifier")).steps
+    old = Step("GradientBoostingClassifier", 1, {"loss": "deviance", "n_estimators": 3})
+    assert len(fitted(PipelineSpec((*steps[:-1], old)), "binary").classes_) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "RandomForestClassifier(criterion='twoing')",
+        "SVC(C=-1)",
+        "MLPClassifier(hidden_layer_sizes='wide')",
+        "XGBClassifier(max_depth='deep')",
+        "XGBRegressor(objective='count:poisson')",
+        "XGBClassifier(n_estimators=5000, early_stopping_rounds=10)",
+        "CatBoostRegressor(loss_function='MAE')",
+    ],
+)
+def test_what_would_not_fit_or_would_fit_otherwise_is_foreign(text):
+    assert not is_registered(spec_of(outline_from_text(text)))
 
 
 @pytest.mark.parametrize("setting", ["n_jobs", "train_dir", "thread_count"])
