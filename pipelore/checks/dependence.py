@@ -1,6 +1,6 @@
 """Measure whether repeated entities or time order flatter the score of random folds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -59,6 +59,33 @@ def dependences(sample: Sample) -> Dependences:
         return Dependences([entities])
     is_time_first = turnover >= _SOME_TURNOVER or order.gap >= entities.gap
     return Dependences([order, entities] if is_time_first else [entities, order])
+
+
+def with_dependences(
+    sample: Sample, findings: Sequence[Finding], found: Sequence[Dependence]
+) -> tuple[Finding, ...]:
+    """`findings` and those of `found`, the gravest first.
+
+    A time, or a column that tells entities apart, may give the target away. That is no leak.
+    """
+    task, cases = sample.task, [each.case for each in found]
+    leaks = [each for each in findings if each.kind == "leak"]
+    others = [each for each in findings if each.kind != "leak"]
+    if leaks and task.groups is None and task.options.group is not None:
+        unasked = _by_entities(sample, islice(candidate_keys(sample), _MOST_KEYS_PROBED))
+        cases += [unasked.case] if unasked else []
+    for case in cases:
+        leaks = [leak for leak in leaks if not _marks(task, case, leak.columns)]
+    return *leaks, *(each.finding for each in found), *others
+
+
+def _marks(task: Task, case: Case, columns: tuple[str, ...]) -> bool:
+    """Whether `columns` are the case's own, or have one value for each of its entities."""
+    if case.kind != "new_entities":
+        return set(columns) <= set(case.columns)
+    both = tuple(dict.fromkeys([*case.columns, *columns]))
+    entities, parts = (entity_numbers(values_of(task, each)).max() for each in (case.columns, both))
+    return bool(parts <= 1.05 * entities)
 
 
 def _by_entities(sample: Sample, keys: Iterable[Key]) -> Dependence | None:

@@ -4,13 +4,13 @@ import math
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from pipelore.checks.dependence import Dependence, dependences
+from pipelore.checks.dependence import dependences, with_dependences
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import GraphError, going_on_without
@@ -121,7 +121,7 @@ def execute(
         briefing = brief(Library(store), task, protocol, options.restrictions)
         sample = briefing.sample or Sample.of(task)
         found, calendar = dependences(sample) if options.validation is None else ([], None)
-        briefing = replace(briefing, findings=_with_dependences(briefing.findings, found))
+        briefing = replace(briefing, findings=with_dependences(sample, briefing.findings, found))
         for finding in briefing.findings:
             if on_leak and finding.kind == "leak":
                 on_leak(finding)
@@ -149,16 +149,6 @@ def execute(
         with suppress(GraphError), store.without_retries():
             derive(store)
     return replace(result, trouble=outbox.trouble)
-
-
-def _with_dependences(
-    findings: Sequence[Finding], found: Sequence[Dependence]
-) -> tuple[Finding, ...]:
-    """A key or a time may tell the target well, but it is known beforehand and so no leak."""
-    known = {name for each in found for name in each.case.columns}
-    kept = [f for f in findings if f.kind != "leak" or not known.issuperset(f.columns)]
-    leaks = sum(each.kind == "leak" for each in kept)
-    return (*kept[:leaks], *(each.finding for each in found), *kept[leaks:])
 
 
 def _search_cases(

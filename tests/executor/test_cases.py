@@ -86,6 +86,13 @@ def test_a_leak_gets_a_score_without_it_and_predict_names_it(run):
     assert "rests on 'refund'" in examine(result.model, frame.assign(refund=np.nan)).notices[0]
 
 
+@pytest.mark.parametrize(("group", "cases"), [(None, ["usual", "new_entities"]), ("none", [])])
+def test_what_tells_entities_apart_is_no_leak(run, group, cases):
+    result = run(task_of(visits(effect=1e6), group=group), trials=1)
+    assert list(by_case(result)) == cases
+    assert "leak" not in [each.kind for each in result.findings]
+
+
 def test_a_case_adds_no_task_and_its_outcomes_are_kept_apart(run, store):
     task = task_of(visits("regression"))
     first = run(task, trials=2)

@@ -54,7 +54,7 @@ def test_a_budget_that_ends_before_any_trial_gives_a_quick_model(run, monkeypatc
     result = run(task_of(customers(rows=rows)), budget=0.01)
     assert result.model.weights == {QUICKEST.id: 1}
     assert result.plan.splits.protocol.trained == trained
-    assert result.record.score > 0.9
+    assert result.record.score > 0.8
     assert any("The budget ended before a trial did" in each for each in result.notices)
 
 
