@@ -87,7 +87,8 @@ def _layout(random: Random) -> Case:
         "header_rows": random.choice([None] * 8 + [0, 1, 2, 3, 500]),
         "encoding": random.choice([None] * 20 + ["gbk", "utf-16", "utf-7", "idna", "rot13"]),
     }
-    return Case("t.csv", mutated(random, text.encode(), _IN_TEXT), options)
+    data = mutated(random, text.encode(), _IN_TEXT) if random.random() < 0.6 else text.encode()
+    return Case("t.csv", data, options)
 
 
 def _arff(random: Random) -> Case:

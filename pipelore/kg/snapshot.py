@@ -8,14 +8,14 @@
 import gzip
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
-from pipelore.drafts import draft_of
+from pipelore.drafts import draft_of, expanded
 from pipelore.errors import PipeloreError
 from pipelore.kg.collector import collector_paused
 from pipelore.kg.kinds import KINDS, SETTING, as_mapping, records_in
@@ -26,7 +26,7 @@ FORMAT = "pipelore-snapshot"
 FORMAT_VERSION = 1
 
 _OUTCOMES_PER_WRITE = 10_000
-_LONGEST_HEADER = 1024
+_LONGEST_HEADER, _LONGEST_LINE = 1024, 200_000_000
 
 
 class _Header(Struct):
@@ -50,7 +50,7 @@ _decode_line = msgspec.json.Decoder(_Line).decode
 
 def write_snapshot(batch: Batch, path: str | os.PathLike[str]) -> None:
     """Write `batch` to `path` whole or not at all. The same records give the same bytes."""
-    path = Path(path)
+    path = expanded(path)
     try:
         with draft_of(path) as draft, draft.open("xb") as file:
             # No name or time in gzip's header, so that the bytes depend on content alone.
@@ -68,7 +68,7 @@ def write_snapshot(batch: Batch, path: str | os.PathLike[str]) -> None:
 def read_snapshot(path: str | os.PathLike[str]) -> Batch:
     """Read and validate a whole snapshot."""
     try:
-        with gzip.open(path) as lines, collector_paused():
+        with gzip.open(expanded(path)) as lines, collector_paused():
             _check_header(lines, path)
             return _read_records(lines, path)
     except EOFError as error:
@@ -83,9 +83,10 @@ def read_snapshot(path: str | os.PathLike[str]) -> Batch:
 
 def export_graph(store: Store, path: str | os.PathLike[str]) -> None:
     """Write all of `store` to a snapshot. Others may go on writing to it meanwhile."""
+    path = expanded(path)
     if os.path.realpath(path) == store.location:
         raise PipeloreError(f"{path} is the graph itself. Name another file for the snapshot.")
-    if not _may_replace(Path(path)):
+    if not _may_replace(path):
         raise PipeloreError(f"{path} exists and is no snapshot, so it is kept. Name another file.")
     # Each kind is read before those it refers to, so a concurrent write leaves no loose ends.
     everything = {kind.plural: getattr(store, kind.plural)() for kind in reversed(KINDS)}
@@ -149,16 +150,20 @@ def _check_header(lines: gzip.GzipFile, path: str | os.PathLike[str]) -> None:
         )
 
 
-def _read_records(lines: Iterable[bytes], path: str | os.PathLike[str]) -> Batch:
+def _read_records(lines: gzip.GzipFile, path: str | os.PathLike[str]) -> Batch:
     records: dict[type, list[Any]] = {line_type: [] for line_type in _LINE_TYPES.values()}
     ends = records[_End]
-    for number, line in enumerate(lines, start=2):
+    for number, line in enumerate(iter(lambda: lines.readline(_LONGEST_LINE), b""), start=2):
+        if len(line) == _LONGEST_LINE:
+            raise _damaged(path, f"line {number} is past the limit of {_LONGEST_LINE:,} bytes")
         if ends:
             raise _damaged(path, f"line {number} comes after the end line")
         try:
             values = structs.astuple(_decode_line(line))
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise _damaged(path, f"line {number} is not a valid record ({error})") from error
+        if not any(values):
+            raise _damaged(path, f"line {number} holds no record")
         for record in filter(None, values):
             records[type(record)].append(record)
     if not ends:

@@ -21,9 +21,9 @@ _ATTRIBUTE = re.compile(
     r"(?:\{(.*)\}|(numeric|real|integer|string|date)\b\s*(.*))",
     re.IGNORECASE,
 )
-_VALUE = re.compile(rf" *({_QUOTED}|[^,\t]*) *(?:\s*,\s*|\t\s*|(?P<last>$))")
-_QUOTED_OR_COMMENT = re.compile(rf"(?<!\w)({_QUOTED})|(?:^|(?<=[\s'\"}}]))%.*")
-_SPARSE_VALUE = re.compile(rf"\s*(\d+)\s+({_QUOTED}|[^,]*)\s*(?:,|$)")
+_VALUE = re.compile(rf" *+({_QUOTED}|[^,\t]*+) *+(?:\s*+,\s*|\t\s*|(?P<last>$))")
+_QUOTED_OR_COMMENT = re.compile(rf"(?<![\w\\])({_QUOTED})|(?:^|(?<=[\s'\"}}]))%.*")
+_SPARSE_VALUE = re.compile(rf"\s*+([0-9]{{1,9}})\s++({_QUOTED}|[^,]*)\s*(?:,|$)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # Java's date patterns, as `strptime` spells them.
 _DATE_FIELDS = {
@@ -31,6 +31,7 @@ _DATE_FIELDS = {
     "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%f",
     "a": "%p", "EEE": "%a", "Z": "%z", "X": "%z", "XXX": "%z", "z": "%Z",
 }  # fmt: skip
+_LONGEST_DATE_FORMAT = 100
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,12 @@ def _attributes(content: Iterator[tuple[int, str]], name: str) -> Iterator[_Attr
         if declared == "nominal":
             yield _Attribute(title, declared, omitted=_values(found[2].strip())[0])
         elif declared == "date" and found[4]:
-            yield _Attribute(title, declared, date_format=_strptime_format(_unquoted(found[4])))
+            if not (date_format := _strptime_format(_unquoted(found[4]))):
+                raise PipeloreError(
+                    f"Line {number} of {name} has the date format {found[4][:60]}, which cannot "
+                    'be read. Write one like "yyyy-MM-dd HH:mm:ss".'
+                )
+            yield _Attribute(title, declared, date_format=date_format)
         elif declared in ("date", "string"):
             yield _Attribute(title, declared)
         else:
@@ -126,12 +132,20 @@ def _unquoted(token: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
-def _strptime_format(pattern: str) -> str:
-    return re.sub(
+def _strptime_format(pattern: str) -> str | None:
+    """A Java date pattern as `strptime` spells it, or None if it cannot."""
+    if len(pattern) > _LONGEST_DATE_FORMAT:
+        return None
+    spelled = re.sub(
         r"'([^']*)'|([A-Za-z])\2*",
         lambda part: _DATE_FIELDS.get(part[0], part[1] or part[0]),
-        pattern,
+        pattern.replace("%", "%%"),
     )
+    try:
+        pd.to_datetime(["x"], format=spelled, errors="coerce")
+    except (ValueError, re.error):  # as for a field that comes twice
+        return None
+    return spelled
 
 
 def _typed(text: pd.Series, attribute: _Attribute) -> pd.Series:

@@ -1,6 +1,7 @@
 """Turn the bytes of a text file into lines."""
 
 import io
+import logging
 from collections.abc import Generator
 from typing import IO
 
@@ -8,6 +9,9 @@ from pipelore.errors import PipeloreError
 
 _BLOCK = 1 << 20
 _MOST_BYTES_ADDED = 4096
+
+# It would print that it replaced characters, where the reader gives an error and replaces none.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def encoding_of(stream: IO[bytes]) -> str:

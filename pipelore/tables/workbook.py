@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from types import NoneType
 from typing import NamedTuple
 
 import pandas as pd
@@ -17,6 +18,7 @@ from pipelore.tables.spelling import Percentage
 
 # A sheet is taken for the table, unasked, if it starts this many times fuller than any other.
 _CLEAR_LEAD = 3
+_MOST_SPACERS = 50
 
 
 class Range(NamedTuple):
@@ -51,14 +53,16 @@ def read_workbook(
         rows.append(row)
         check_shape(name, len(rows), len(row))
     _fill_merged(rows, numbers, tab.merged(), layout.header, name)
-    columns = {}
-    for position in range(len(layout.header)):
+    columns, spacers = {}, 0
+    for position, title in enumerate(layout.header):
         values = [None if row[position] == "" else row[position] for row in rows]
         types = set(map(type, values))
+        if not title and types == {NoneType} and (spacers := spacers + 1) > _MOST_SPACERS:
+            continue  # one stray cell at the far right makes 16,000 of them
         column = typed_column(values, types)
         # A model of the first release reads a number by its format, so that must not be lost.
         columns[position] = column if Percentage in types else column.infer_objects()
-    cells = pd.DataFrame(columns).set_axis(layout.header, axis=1)
+    cells = pd.DataFrame(columns).set_axis([layout.header[at] for at in columns], axis=1)
     if empty := [title for title, column in cells.items() if title and column.isna().all()]:
         # A program that writes formulas leaves their results for Excel to compute.
         notices.append(

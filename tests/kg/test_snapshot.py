@@ -223,3 +223,19 @@ def test_an_interrupted_import_has_no_settings_and_can_be_finished(path):
         merge_batch(store, read_snapshot(path), on_progress=lambda *counts: progress.append(counts))
         assert contents(store) == two_tasks_by_two_pipelines()
     assert progress == [(13, 15), (14, 15), (15, 15)]
+
+
+def test_a_line_without_end_or_without_a_record_is_refused(path, monkeypatch):
+    edit_lines(path, lambda lines: [lines[0], b"{}" + b" " * 5_000 + b"\n", *lines[1:]])
+    with pytest.raises(PipeloreError, match="line 2 holds no record"):
+        read_snapshot(path)
+    monkeypatch.setattr("pipelore.kg.snapshot._LONGEST_LINE", 5_000)
+    with pytest.raises(PipeloreError, match="line 2 is past the limit of 5,000 bytes"):
+        read_snapshot(path)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    write_snapshot(groundwork(), "~/graph.jsonl.gz")
+    assert read_snapshot("~/graph.jsonl.gz") == read_snapshot(tmp_path / "graph.jsonl.gz")

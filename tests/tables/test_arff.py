@@ -55,6 +55,8 @@ def test_every_spelling_of_the_rows_gives_one_table(data, tmp_path):
     ("text", "message"),
     [
         (HEADER + "1,2\n3\n", "Line 6 .* does not fit its 2 attributes"),
+        (HEADER + "{" + "9" * 5000 + " 1}\n", "Line 5 .* does not fit its 2 attributes"),
+        ("@attribute day date 'MM/M'\n@data\n1/1\n", "Line 1 .* date format 'MM/M'"),
         (HEADER + "{2 1}\n", "Line 5 .* does not fit its 2 attributes"),
         (HEADER + "1,2\nbig,3\n", "'big' in row 2, which does not fit its declaration as numeric"),
         ("@relation r\n@attribute bag relational\n", "Line 2 .* is not a numeric, nominal"),
