@@ -29,6 +29,7 @@ class Case(NamedTuple):
     metrics: tuple[str, ...]
     folds: int = 5
     only_trees: bool = False  # which cannot follow a trend
+    is_dated: bool = False  # then its rows are in time order, which the folds ignore
 
 
 def noise(signal: np.ndarray, random: Random) -> np.ndarray:
@@ -102,6 +103,23 @@ def panels(random: Random) -> Iterator[Case]:
     for y in (signal + 0.5 * noise(signal, random), coin(signal, random)):
         table, is_past = frame.assign(time=time, y=y), time < periods
         yield Case("time: panel", table[is_past], table[~is_past], _metrics(y), _folds(random))
+
+
+def dated(random: Random) -> Iterator[Case]:
+    """Rows whose order matters too little for validation by time. The truth is the next third."""
+    rows = int(random.choice([200, 600, 2_000]))
+    frame, signal = _frame(rows + rows // 3, random)
+    changes = np.cumsum(random.random(len(signal)) < 4 / rows)
+    regimes, errors = random.normal(0, 0.15, len(signal))[changes], noise(signal, random)
+    targets = {
+        "independent values": signal + errors,
+        "independent classes": coin(1.5 * signal, random),
+        "mild regimes, values": signal + regimes + np.exp(regimes / 2) * errors,
+        "mild regimes, classes": coin(1.5 * np.exp(regimes) * signal + regimes, random),
+    }
+    for kind, y in targets.items():
+        table, folds = frame.assign(y=y), _folds(random)
+        yield Case(f"dates: {kind}", table[:rows], table[rows:], _metrics(y), folds, is_dated=True)
 
 
 def _folds(random: Random) -> int:

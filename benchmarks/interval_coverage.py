@@ -10,6 +10,7 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from inspect import signature
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,15 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from benchmarks.coverage_cases import Case, corpus_cases, grouped, panels, series, small_samples
+from benchmarks.coverage_cases import (
+    Case,
+    corpus_cases,
+    dated,
+    grouped,
+    panels,
+    series,
+    small_samples,
+)
 from benchmarks.ledger import RESULTS
 from pipelore.errors import PipeloreError
 from pipelore.executor.standings import Standings
@@ -92,7 +101,10 @@ def measured(case: Case) -> Iterator[dict[str, Any]]:
         standings = standings_of(task, splits, validated)
         lineup, ids = standings.lineup(), list(standings.entries)
         assert lineup is not None
-        assessment = Validator(task, splits, lambda _: 1.0).assess(lineup)
+        assess = Validator(task, splits, lambda _: 1.0).assess
+        # The first release takes no calendar.
+        is_dated = case.is_dated and "calendar" in signature(assess).parameters
+        assessment = assess(lineup, 0.0, np.arange(task.rows)) if is_dated else assess(lineup)
         order = [ids.index(entry.pipeline.id) for entry in lineup.entries]
         true = task.metric.compute(truth, assessment.lineup.blend.apply(tested[order]))
         if true is not None and assessment.score is not None:
@@ -119,7 +131,9 @@ def summary(results: pd.DataFrame, by: str | pd.Series) -> pd.DataFrame:
 
 
 def report(results: pd.DataFrame) -> None:
-    validation = results.kind.str.extract("(time|groups)")[0].fillna("independent").rename("Rows")
+    validation = (
+        results.kind.str.extract("(time|groups|dates)")[0].fillna("independent").rename("Rows")
+    )
     independent = results[validation == "independent"]
     tables = [summary(results, by) for by in (validation, "kind")]
     for table in (*tables, summary(independent, "metric"), summary(independent, "rows")):
@@ -127,6 +141,16 @@ def report(results: pd.DataFrame) -> None:
         print("|---" * 5 + "|")
         for name, (cases, given, covers, width) in table.iterrows():
             print(f"| {name} | {cases:,.0f} | {1 - given:.0%} | {covers:.0%} | {width:.2f} |")
+
+
+def all_cases(corpus: Path, is_tuning: bool, repeats: int) -> Iterator[Case]:
+    random = np.random.default_rng(0 if is_tuning else 1)
+    for make in repeats * [small_samples, *2 * [series, panels, grouped]]:
+        yield from make(random)
+    yield from corpus_cases(corpus, is_tuning, random)
+    random = np.random.default_rng(2 if is_tuning else 3)
+    for _ in range(2 * repeats):
+        yield from dated(random)
 
 
 def main() -> None:
@@ -138,11 +162,7 @@ def main() -> None:
     given = parser.parse_args()
     file, is_tuning = (given.tuning or FOLDER) / f"{given.name}.csv.gz", bool(given.tuning)
     if not file.exists():
-        random = np.random.default_rng(0 if is_tuning else 1)
-        makers = given.repeats * [small_samples, *2 * [series, panels, grouped]]
-        cases = chain(
-            *(make(random) for make in makers), corpus_cases(given.corpus, is_tuning, random)
-        )
+        cases = all_cases(given.corpus, is_tuning, given.repeats)
         with warnings.catch_warnings(action="ignore"):
             results = pd.DataFrame(chain.from_iterable(map(measured, cases)))
         file.parent.mkdir(parents=True, exist_ok=True)

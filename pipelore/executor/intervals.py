@@ -1,8 +1,9 @@
 """The 95% interval of a run's score, or the reason why the rows allow none.
 
 For independent rows it is a confidence interval for the score on many new rows. Under validation
-by time or by group it is a prediction interval for what the user meets next: the coming period, or
-a batch of new groups. `benchmarks/interval_coverage.py` measures how often each holds.
+by time or by group, and for rows with dates, it is a prediction interval for what the user meets
+next: the coming period, or a batch of new groups.
+`benchmarks/interval_coverage.py` measures how often each holds.
 """
 
 import math
@@ -28,7 +29,7 @@ _WORST_ROWS, _THEIR_USUAL_SHARE = 0.05, 0.3
 _PER_SKEWNESS, _PER_EXCESS_SHARE, _ROWS_THAT_SHOW_A_TAIL = 3.0, 30.0, 200
 _LOG_LOSS_OF_A_SURPRISE = 3.0
 _BATCH, _HORIZON = 0.25, 0.3  # as shares of the table's groups, and of its rows
-_FEWEST_PERIODS = 3
+_FEWEST_PERIODS, _PERIODS_OF_A_CALENDAR, _MOST_AUTOCORRELATION = 3, 8, 0.6
 # Before any is seen, periods are taken to differ so much in log loss, and more if times are few.
 _USUAL_SPREAD, _SPREAD_OF_ONE_TIME, _PERIODS_IT_COUNTS_FOR = 0.07, 0.4, 3
 _GROWTH_OF_A_RANDOM_WALK = math.log(2) / 2
@@ -41,17 +42,25 @@ class Interval(NamedTuple):
     remark: str | None  # what it is for, or why there is none
 
 
-def interval_of(task: Task, splits: Splits, prediction: np.ndarray, loss: Estimate) -> Interval:
-    """`loss` is that of `prediction`, which is for the validated rows."""
+def interval_of(
+    task: Task,
+    splits: Splits,
+    prediction: np.ndarray,
+    loss: Estimate,
+    calendar: np.ndarray | None = None,
+) -> Interval:
+    """`loss` is that of `prediction`, which is for the validated rows. `calendar` has the times of
+    all the task's rows, if the folds ignore them."""
     if math.isnan(loss.value):
         return Interval(None, None)
     scored = _Scored(task, splits, prediction, loss)
-    is_timed, groups = splits.protocol.scheme == "time", _groups(task, splits)
+    is_timed = splits.protocol.scheme == "time" or calendar is not None
+    groups = _groups(task, splits)
     if obstacle := scored.obstacle(is_for_a_batch=is_timed or groups is not None):
         return Interval(None, f"How far off the score may be cannot be estimated: {obstacle}.")
     ends, remark = [scored.for_many_rows()], None
     if is_timed:
-        ends.append(scored.for_the_next_period())
+        ends.append(scored.for_the_next_period() if calendar is None else scored.along(calendar))
         remark = "The interval is for a coming period, up to about a third as long as the table's."
     elif groups is not None:
         validated, batch = groups
@@ -132,10 +141,7 @@ class _Scored:
         # A few large groups leave fewer degrees of freedom than there are blocks.
         freedom = np.clip(sizes.sum() ** 2 / (sizes @ sizes) - 1, 2, max(2, self.loss.freedom))
         margin = stdtrit(freedom, 1 - _TAIL) * self.loss.error * math.sqrt(inflation)
-        if self.is_share:
-            return self._of_a_share(margin, inflation)
-        factor = math.exp(min(margin / self.loss.value, math.log(100)))
-        return self.loss.value / factor, self.loss.value * factor
+        return self._around(margin, inflation)
 
     def for_the_next_period(self) -> Ends:
         """A t prediction interval from the periods' log losses, which allows for their trend and
@@ -163,6 +169,36 @@ class _Scored:
         latest = np.polyval(np.polyfit(range(count), levels, 1), count - 1) if count > 1 else mean
         low, high = min(mean, latest) - margin, max(mean, latest) + margin
         return self._unscaled(low), self._unscaled(high + self._growth(folds, times))
+
+    def along(self, calendar: np.ndarray) -> Ends:
+        """The same from random folds, whose rows are put in order and cut into periods.
+
+        Time was found to matter little here, so no spread is assumed that the periods do not show.
+        """
+        times, centre = calendar[self.splits.validated], self._scaled(self.loss.value)
+        rows = np.argsort(times, kind="stable")
+        levels = self._levels(_periods(rows, times, _PERIODS_OF_A_CALENDAR))
+        levels = levels[np.isfinite(levels)]
+        inflation = 1 + len(rows) / (_HORIZON * len(calendar))
+        low, high = self._around(self.loss.margin * math.sqrt(inflation), inflation)
+        if (count := len(levels)) < 2 or not np.ptp(levels):
+            return low, high
+        steps = levels - levels.mean()
+        serial = np.clip(steps[1:] @ steps[:-1] / (steps @ steps), 0, _MOST_AUTOCORRELATION)
+        variance = levels.var(ddof=1) / count * (1 + 1 / _HORIZON) * (1 + serial) / (1 - serial)
+        margin = stdtrit(max(count - 1, _FEWEST_PERIODS), 1 - _TAIL) * math.sqrt(variance)
+        trend = np.polyfit(range(count), levels, 1)[0] * (count - 1) / 2
+        return (
+            min(low, self._unscaled(centre + min(trend, 0) - margin)),
+            max(high, self._unscaled(centre + max(trend, 0) + margin)),
+        )
+
+    def _around(self, margin: float, inflation: float) -> Ends:
+        """`margin` to either side, on the loss's own scale, for rows `inflation` times fewer."""
+        if self.is_share:
+            return self._of_a_share(margin, inflation)
+        factor = math.exp(min(margin / self.loss.value, math.log(100)))
+        return self.loss.value / factor, self.loss.value * factor
 
     def _growth(self, folds: list[np.ndarray], times: np.ndarray) -> float:
         """How much worse the whole horizon is than a fold, by how each fold's halves differ."""

@@ -111,7 +111,7 @@ class Search:
         if lineup := crew.standings.lineup():
             # Pipelines that the user named were not singled out by this run.
             refitted = () if plan.options.pipelines or plan.pipelines else crew.expert.taken
-            assessment = crew.validator.assess(lineup, self._precedent.optimism(refitted))
+            assessment = crew.validator.assess(lineup, self._precedent.optimism(refitted), calendar)
             files, weights = files_for(lineup, crew.standings), dict(lineup.members)
         ranked = crew.standings.ranked()
         rows = [labelled(final_row(e, weights.get(e, 0.0), briefing, crew)) for e in ranked]

@@ -57,8 +57,11 @@ class Validator:
             return ranked[0]
         return ranked[0] if self._lead(*ranked[:2]).is_clearly_positive else ranked[1]
 
-    def assess(self, lineup: Lineup, optimism: float = 0.0) -> Assessment:
-        """`optimism` is a loss that these predictions hide, as earlier runs picked them."""
+    def assess(
+        self, lineup: Lineup, optimism: float = 0.0, calendar: np.ndarray | None = None
+    ) -> Assessment:
+        """`optimism` is a loss that these predictions hide, as earlier runs picked them.
+        `calendar` has the rows' times, if the folds ignore them."""
         metric, single = self._task.metric, self.favourite(lineup.entries)
         blend = calibrated(lineup.blend, lineup.predictions, self._truth, metric, lineup.bounds)
         unseen = cross_fit(lineup.predictions, self._task, self._splits, lineup.bounds)
@@ -67,7 +70,7 @@ class Validator:
         if lineup.bounds.single and single is not lineup.entries[0]:
             loss = replace(loss, value=max(loss.value, self._loss_of(single).value))
         guessed = self._jackknife.estimate(self._constant())
-        ends, remark = interval_of(self._task, self._splits, unseen.applied, measured)
+        ends, remark = interval_of(self._task, self._splits, unseen.applied, measured, calendar)
         verdicts = (
             self._on_the_constant(guessed, loss, unseen.estimates),
             *self._on_the_runner_up(lineup.entries, single),

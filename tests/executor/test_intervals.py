@@ -108,3 +108,18 @@ def test_weights_decide_where_the_interval_lies():
     found = interval(task, splits, y, never, "accuracy", weights=np.where(y, 1.0, 99.0))
     assert covers(found, 0.01)
     assert found.losses[1] < 0.03
+
+
+def test_dated_rows_get_an_interval_for_the_coming_period_from_random_folds():
+    task, random, hits, widenings = task_with(900), np.random.default_rng(0), [], []
+    splits, zeros = split(task, folds=5, seed=0), np.zeros(900)
+    for _ in range(60):
+        y = random.normal(size=1_200)
+        own = replace(task, truth=Truth(y[:900]))
+        given = own, splits, zeros, Jackknife(own, splits).estimate(zeros)
+        plain, dated = interval_of(*given), interval_of(*given, np.arange(900))
+        hits.append(covers(dated, rmse(y[900:])))
+        widenings.append(np.ptp(dated.losses) / np.ptp(plain.losses))
+    assert np.mean(hits) >= 0.9
+    assert 1.5 < np.median(widenings) < 2.7
+    assert "coming period" in dated.remark
