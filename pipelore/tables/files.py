@@ -9,6 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
+import pyarrow as pa
+
 from pipelore.errors import PipeloreError
 from pipelore.tables import limits
 from pipelore.tables.arff import read_arff
@@ -174,6 +176,8 @@ def _start_of(stream: IO[bytes], encoding: str, name: str, form: str) -> str:
 def _explaining_errors(name: str, form: str) -> Iterator[None]:
     try:
         yield
+    except pa.ArrowMemoryError as error:  # a damaged size asks for petabytes
+        raise PipeloreError(f"{name} is damaged, or too large for the free memory.") from error
     except (PipeloreError, MemoryError):
         raise
     except Exception as error:  # each library has many errors of its own for a damaged file
