@@ -13,7 +13,8 @@ from sklearn.base import is_classifier, is_regressor
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.searches import measure_estimator, read_search, read_study
 from pipelore.ingest.source import Item, Part, Source, source_name
-from pipelore.metalearn.opening import open_graph
+from pipelore.kg.former_ids import as_stored
+from pipelore.metalearn.opening import open_graph, open_graph_to_read
 from pipelore.tables.table import TableSource, read_table
 from pipelore.tables.target import classification_of
 from pipelore.tables.task import Task, TaskOptions, define_task
@@ -119,8 +120,10 @@ def _record(
     starter: bool,
     dry_run: bool,
 ) -> Recorded:
-    name, items = source_name(source, f"python:{task.id}"), list(read())
-    with open_graph(graph, starter=starter) as store:
+    given, items = source_name(source, ""), list(read())
+    with (open_graph_to_read if dry_run else open_graph)(graph, starter=starter) as store:
+        task = as_stored(task, store)
+        name = given or f"python:{task.id}"
         report = ingest(Source(name, [Part(task.name, lambda: items)]), store, dry_run=dry_run)
     left_out = [f"Left out {error.place}: {error.message}" for error in report.errors]
     for notice in (*task.notices, *left_out, *report.notices):

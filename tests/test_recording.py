@@ -45,7 +45,7 @@ def test_a_classifier_without_probabilities_is_scored_by_accuracy():
 @pytest.mark.filterwarnings("ignore")
 def test_a_grid_search_keeps_its_own_scores_and_failures():
     search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 3, -1]}, scoring="roc_auc")
-    assert record_search(search.fit(X, Y), NUMBERS, "y", starter=False).runnable == 3
+    assert record_search(search.fit(X, Y), NUMBERS, "y", starter=False).runnable == 2
     assert losses() == pytest.approx(
         {
             f"DecisionTreeClassifier (max depth {settings['max_depth']})": 1 - score

@@ -12,8 +12,8 @@ from pipelore.cli.options import (
     common_options,
     graph_from,
     options_from,
+    reading_options,
     seed_option,
-    sheet_option,
     together,
 )
 from pipelore.cli.terminal import note, progress_bar, show, show_json
@@ -50,6 +50,9 @@ _direction_option = click.option(
     type=click.Choice(["higher", "lower"], case_sensitive=False),
     help="Which is better, for a metric that Pipelore does not know.",
 )
+_encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of every text file. Default: UTF-8, or else Windows-1252."
+)
 _solving_options = together(
     click.option(
         "--budget",
@@ -69,17 +72,20 @@ def ingest() -> None:
 
 @ingest.command()
 @click.argument("manifest", type=PATH)
+@_encoding_option
 @_solving_options
 @_batch_options
 def tasks(manifest: Path, **given: Any) -> None:
     """Solve the tasks that MANIFEST lists.
 
     MANIFEST is a table with the columns table and target, and optionally task, problem, positive,
-    family, group, time, weight, drop, kind and sheet. Paths are relative to it.
+    family, group, time, weight, drop, kind, sheet, encoding and header_rows. Paths are relative
+    to it.
     """
     from pipelore.ingest.manifest import manifest_source
 
-    _take_in(manifest_source(manifest, given["source"]), given, solves=True)
+    source = manifest_source(manifest, given["source"], encoding=given["encoding"])
+    _take_in(source, given, solves=True)
 
 
 @ingest.command()
@@ -113,7 +119,7 @@ def tasks(manifest: Path, **given: Any) -> None:
     help="Leave out these rows.",
 )
 @click.option("--openml-ids", is_flag=True, help="The tasks are ids of OpenML data sets.")
-@sheet_option
+@reading_options
 @_batch_options
 def runs(file: Path, **given: Any) -> None:
     """Read a table of results. Columns with usual names, such as dataset and auc, are found."""
@@ -125,12 +131,13 @@ def runs(file: Path, **given: Any) -> None:
 
 @ingest.command()
 @click.argument("folder", type=PATH)
+@_encoding_option
 @_batch_options
 def aslib(folder: Path, **given: Any) -> None:
     """Read the ASlib scenario in FOLDER."""
     from pipelore.ingest.aslib import aslib_source
 
-    _take_in(aslib_source(folder, given["source"]), given)
+    _take_in(aslib_source(folder, given["source"], given["encoding"]), given)
 
 
 @ingest.command()
@@ -172,6 +179,7 @@ def openml(**given: Any) -> None:
 @click.option(
     "--manifest", metavar="FILE", type=PATH, help="Columns experiment, table and target, for many."
 )
+@reading_options
 @_batch_options
 def mlflow(uri: str, **given: Any) -> None:
     """Read the runs of the MLflow tracking store at URI."""

@@ -26,7 +26,9 @@ class _Description(msgspec.Struct):
     performance_type: list[str] | str = ""
 
 
-def aslib_source(folder: Path | Mapping[str, File], source: str | None = None) -> Source:
+def aslib_source(
+    folder: Path | Mapping[str, File], source: str | None = None, encoding: str | None = None
+) -> Source:
     """A mapping holds the scenario's files by name."""
     files = folder
     if isinstance(files, Path):
@@ -47,12 +49,13 @@ def aslib_source(folder: Path | Mapping[str, File], source: str | None = None) -
         metric=measure,
         direction="higher" if maximize else "lower",
         features=files.get("feature_values.arff"),
+        encoding=encoding,
         source=source_name(source, f"aslib:{description.scenario_id}"),
     )
     # Where speed is the score, running out of time is the worst of results and not a lost one.
     lost: dict[str, Status] = {"timeout": "failed", "memout": "failed"}
     statuses = STATUSES | lost if _first(description.performance_type) == "runtime" else STATUSES
-    folds = _folds(Cells(files["cv.arff"])) if "cv.arff" in files else {}
+    folds = _folds(Cells(files["cv.arff"], encoding=encoding)) if "cv.arff" in files else {}
     return runs_source(files["algorithm_runs.arff"], options, statuses, folds)
 
 

@@ -16,10 +16,23 @@ from pipelore.tables.table import column_position, read_cells
 
 
 class Cells:
-    def __init__(self, file: File, sheet: str | None = None) -> None:
+    def __init__(
+        self,
+        file: File,
+        sheet: str | None = None,
+        *,
+        encoding: str | None = None,
+        header_rows: int | None = None,
+    ) -> None:
         self.file = file.name
         self.notices: list[str] = []
-        self.frame = read_cells(file, sheet=sheet, on_notice=self.notices.append)
+        self.frame = read_cells(
+            file,
+            sheet=sheet,
+            encoding=encoding,
+            header_rows=header_rows,
+            on_notice=self.notices.append,
+        )
         self.names: list[str] = self.frame.columns.tolist()
         self._habits = Habits(self.frame, self.frame.attrs.get(DELIMITER))
 

@@ -26,6 +26,7 @@ from pipelore.ingest.source import (
 from pipelore.kg.collector import collector_paused
 from pipelore.kg.describing import operator_records
 from pipelore.kg.families import Families
+from pipelore.kg.former_ids import as_stored
 from pipelore.kg.records import Batch, Outcome, PipelineRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
@@ -181,7 +182,7 @@ class _Intake:
         subject, protocol, results = measured
         match subject:
             case Task():
-                task = self._add_read(subject)
+                task = self._add_read(as_stored(subject, self._store))
             case Unseen():
                 task = self._add_unseen(subject)
             case _:
@@ -210,7 +211,7 @@ class _Intake:
 
     def _in_its_family(self, unsolved: Unsolved) -> Unsolved:
         self.flush()
-        task = unsolved.task
+        task = as_stored(unsolved.task, self._store)
         family = task.family or self._families.named_by(unsolved.aliases)
         return unsolved._replace(task=replace(task, family=family))
 

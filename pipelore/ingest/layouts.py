@@ -9,12 +9,12 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.cells import Cells, key_of
-from pipelore.ingest.outlines import outline_from_text, value_in
+from pipelore.ingest.outlines import outline_from_log, outline_from_text, value_in
 from pipelore.ingest.qualities import is_quality
-from pipelore.ingest.result_table import SUMMARIES, ResultTable
+from pipelore.ingest.result_table import LOGGED_PARAMETER, SUMMARIES, ResultTable
 from pipelore.ingest.results import STATUSES, Rows
 from pipelore.ingest.scales import Scale, known_scale, scale_of
-from pipelore.ingest.translation import translate
+from pipelore.ingest.translation import translate, without_other_parameters
 from pipelore.kg.aliases import bare
 from pipelore.kg.describing import pipeline_record
 from pipelore.kg.records import PipelineRecord
@@ -51,7 +51,8 @@ def long_rows(table: ResultTable) -> Rows:
         frames = [_with_values(cells, common, c).assign(metric=n) for n, c in enumerate(columns)]
     scales = _scales(table, metrics, are_losses=bare(columns[0]) in _LOWER_BY_NAME)
     frame = pd.concat([each[table.kept] for each in frames])
-    return Rows.of(cells.file, frame, _pipelines(variants, settings), scales)
+    pipeline_of = (_autologged if table.is_autologged else _pipelines)(variants, settings)
+    return Rows.of(cells.file, frame, pipeline_of, scales)
 
 
 def wide_rows(table: ResultTable) -> Rows:
@@ -63,7 +64,7 @@ def wide_rows(table: ResultTable) -> Rows:
             f"{table.task_column!r} holds scores. The first column must name tasks."
         )
     columns, common = _pipeline_columns(table), table.frame().assign(status="", metric=0)
-    times = options.seconds and Cells(options.seconds)
+    times = options.seconds and Cells(options.seconds, encoding=options.encoding)
     seconds_of = _seconds(times, common["task"]) if times else None
     table.notices += times.told() if times else []
     frames = []
@@ -200,6 +201,20 @@ def _pipelines(
             return pipeline_record(in_catalog[text])
         outline = outline_from_text(text)
         return translate(replace(outline, settings={**outline.settings, **given}))
+
+    return numbered
+
+
+def _autologged(
+    variants: Sequence[tuple[str, ...]], columns: Sequence[str]
+) -> Callable[[int], PipelineRecord]:
+    names = [column.removeprefix(LOGGED_PARAMETER) for column in columns]
+
+    @cache
+    def numbered(number: int) -> PipelineRecord:
+        estimator, *cells = variants[number]
+        logged = {name: cell for name, cell in zip(names, cells, strict=True) if cell}
+        return translate(without_other_parameters(outline_from_log(estimator, logged)))
 
     return numbered
 

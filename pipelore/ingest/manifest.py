@@ -15,8 +15,8 @@ from pipelore.tables.table import read_cells
 from pipelore.tables.task import Task, TaskOptions, read_task
 
 _REQUIRED = ("table", "target")
-_OPTIONS = ("problem", "positive", "family", "group", "time", "weight", "sheet")
-_OPTIONAL = ("task", *_OPTIONS, "drop", "kind")
+_OPTIONS = ("problem", "positive", "family", "group", "time", "weight", "sheet", "encoding")
+_OPTIONAL = ("task", *_OPTIONS, "header_rows", "drop", "kind")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Entry:
         given: dict[str, Any] = {name: self.cells[name] for name in _OPTIONS if name in self.cells}
         if "problem" in given:
             given["problem"] = given["problem"].casefold()
+        if rows := self.cells.get("header_rows", "").removesuffix(".0"):
+            given["header_rows"] = int(rows) if rows.isdecimal() else rows  # which is then refused
         given |= {"drop": self._several("drop"), "kinds": kinds_in(self._several("kind"))}
         options = TaskOptions(target=self.cells["target"], **given)
         return read_task(self._table(), options, self.cells.get("task"))
@@ -62,19 +64,31 @@ class Entry:
         yield Unsolved(task, provenance=self.provenance)
 
 
-def manifest_source(file: File, source: str | None = None, tables: Sequence[Upload] = ()) -> Source:
+def manifest_source(
+    file: File,
+    source: str | None = None,
+    tables: Sequence[Upload] = (),
+    encoding: str | None = None,
+) -> Source:
     notices: list[str] = []
     uploads = {table.name: table for table in tables}
-    entries = [replace(each, uploads=uploads) for each in read_manifest(file, notices.append)]
+    rows = read_manifest(file, notices.append, encoding=encoding)
+    entries = [replace(each, uploads=uploads) for each in rows]
     parts = [Part(entry.place, entry.items) for entry in entries]
     return Source(source_name(source, f"manifest:{with_folder(file)}"), parts, notices)
 
 
 def read_manifest(
-    path: File, on_notice: Callable[[str], None] | None = None, also: Sequence[str] = ()
+    path: File,
+    on_notice: Callable[[str], None] | None = None,
+    also: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> list[Entry]:
-    """`also` names the columns that the caller reads for itself."""
-    cells = read_cells(path, on_notice=on_notice).rename(columns=str.casefold)
+    """`also` names the columns that the caller reads for itself.
+
+    `encoding` is the manifest's, and that of each table whose row names none.
+    """
+    cells = read_cells(path, encoding=encoding, on_notice=on_notice).rename(columns=str.casefold)
     allowed = f"It needs 'table' and 'target', and may have {listed(_OPTIONAL, len(_OPTIONAL))}."
     if lacking := [name for name in _REQUIRED if name not in cells.columns]:
         raise PipeloreError(f"The manifest {path} has no column {lacking[0]!r}. {allowed}")
@@ -85,5 +99,5 @@ def read_manifest(
     for row, record in enumerate(cells.to_dict("records"), start=1):
         texts = {name: str(cell).strip() for name, cell in record.items() if not pd.isna(cell)}
         if filled := {name: text for name, text in texts.items() if text}:
-            entries.append(Entry(path, row, filled))
+            entries.append(Entry(path, row, ({"encoding": encoding} if encoding else {}) | filled))
     return entries

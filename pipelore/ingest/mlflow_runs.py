@@ -46,6 +46,7 @@ from pipelore.pipelines.plain import PLAIN
 from pipelore.tables.names import folded
 from pipelore.tables.task import Task, TaskOptions, read_task
 
+_FOR_THE_TABLE = ("problem", "sheet", "header_rows")
 _PARENT = "mlflow.parentRunId"
 _MODEL_PARAMETERS = ("model", "model_type", "model_name", "algorithm", "estimator", "classifier")
 
@@ -61,6 +62,9 @@ class MlflowOptions:
     target: str | None = None
     problem: str | None = None
     manifest: Path | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    header_rows: int | None = None
     source: str | None = None
 
 
@@ -68,8 +72,10 @@ def mlflow_source(uri: str, options: MlflowOptions) -> Source:
     metric = _Metric.named(options.metric, options.direction) if options.metric else None
     if bool(options.table) != bool(options.target) or (options.table and options.manifest):
         raise PipeloreError("Give either --table with --target, or --manifest.")
-    if options.problem and not options.table:
-        raise PipeloreError("--problem is for --table. A manifest takes a column 'problem'.")
+    for name in _FOR_THE_TABLE:
+        if getattr(options, name) is not None and not options.table:
+            option = f"--{name.replace('_', '-')}"
+            raise PipeloreError(f"{option} is for --table. A manifest takes a column {name!r}.")
     if bool(options.metric) != bool(options.table or options.manifest):
         raise PipeloreError(
             "An outcome needs both --metric, which names the validation score, and the "
@@ -112,12 +118,14 @@ def _tables(
     options: MlflowOptions, experiments: Mapping[str, str], notices: list[str]
 ) -> dict[str, Callable[[], Task]]:
     if options.table and options.target:
-        task = read_task(options.table, TaskOptions(target=options.target, problem=options.problem))
+        given = {name: getattr(options, name) for name in (*_FOR_THE_TABLE, "target", "encoding")}
+        task = read_task(options.table, TaskOptions(**given))
         notices += task.notices
         return dict.fromkeys(experiments, lambda: task)
     tables: dict[str, Callable[[], Task]] = {}
-    manifest = options.manifest
-    for entry in read_manifest(manifest, notices.append, ["experiment"]) if manifest else ():
+    if not options.manifest:
+        return tables
+    for entry in read_manifest(options.manifest, notices.append, ["experiment"], options.encoding):
         if "experiment" not in entry.cells:
             raise PipeloreError(f"{entry.place} names no experiment. Add a column 'experiment'.")
         tables[_find(entry.cells["experiment"], experiments)] = entry.task

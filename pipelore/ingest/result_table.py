@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from pipelore.errors import PipeloreError, counted, unknown_name
+from pipelore.errors import PipeloreError, counted, listed, unknown_name
 from pipelore.ingest import task_facts
 from pipelore.ingest.cells import Cells, key_of
 from pipelore.ingest.scales import Direction, is_on_training_rows
@@ -16,9 +16,11 @@ from pipelore.tables.spelling import FALSE_AND_TRUE
 
 # For each role, the names of the columns that are taken to have it unless another is named.
 _USUAL = {
-    "task": "task dataset taskid datasetid datasetname taskname instanceid table data",
+    "task": "task dataset taskid datasetid datasetname taskname instanceid table data "
+    "experimentname experimentid",
     "target": "target",
-    "pipeline": "pipeline method model framework algorithm estimator learner classifier system",
+    "pipeline": "pipeline method model framework algorithm estimator learner classifier system "
+    "tagsestimatorname",
     "score": "score value result loss metricerror metricvalue",
     "metric": "metric measure metricname",
     "fold": "fold split",
@@ -28,6 +30,8 @@ _USUAL = {
 }
 ROLES = (*_USUAL, *task_facts.ROLES)
 SUMMARIES = ("mean", "avg", "average", "median", "std", "sd", "all", "total")
+# The columns of a table that `mlflow.search_runs` returns.
+_LOGGED_ESTIMATOR, LOGGED_PARAMETER = "tags.estimator_name", "params."
 
 _SEVERAL = ("score", "fold", "setting", "family")
 _YES = (*(yes for _, yes in FALSE_AND_TRUE), "1")
@@ -47,6 +51,8 @@ class RunsOptions:
     skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
     openml_ids: bool = False
     sheet: str | None = None
+    encoding: str | None = None
+    header_rows: int | None = None
     source: str | None = None
 
     def __post_init__(self) -> None:
@@ -67,6 +73,11 @@ class ResultTable:
         for role in ("task", "target", "fold") if options.wide else _USUAL:
             named = options.columns.get(role) or [cells.first_of(_USUAL[role].split()) or ""]
             self.roles[role] = [cells.column(name) for name in named if name]
+        self.is_autologged = (
+            self.roles["pipeline"] == [_LOGGED_ESTIMATOR] and "setting" not in options.columns
+        )
+        if self.is_autologged:
+            self.roles["setting"] = [n for n in cells.names if n.startswith(LOGGED_PARAMETER)]
         if options.wide and not self.roles["task"]:
             self.roles["task"] = cells.names[:1]
         [self.task_column] = self.required("task")
@@ -130,7 +141,7 @@ class ResultTable:
     def told(self) -> list[str]:
         """The notices, and the roles that the user did not name."""
         found = [
-            f"{role} {', '.join(map(repr, names))}"
+            f"{role} {listed(names)}"
             for role, names in self.roles.items()
             if names and role not in self.options.columns and not is_unnamed(names[0])
         ]

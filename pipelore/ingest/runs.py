@@ -1,6 +1,7 @@
 """A table of results: long, with a row per result, or wide, with a column per pipeline."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from pipelore.ingest.cells import Cells
 from pipelore.ingest.layouts import long_rows, wide_rows
@@ -20,13 +21,14 @@ def runs_source(
 ) -> Source:
     """`statuses` says what each word means, and `provenance` is by the key of a task."""
     name = source_name(options.source, f"runs:{with_folder(file)}")
-    table = ResultTable(Cells(file, options.sheet), options)
+    read = partial(Cells, encoding=options.encoding)
+    table = ResultTable(read(file, options.sheet, header_rows=options.header_rows), options)
     rows = wide_rows(table) if options.wide else long_rows(table)
 
     facts = TaskFacts(name, options.columns, options.openml_ids, provenance or {})
     facts.read_results(table.cells, table.task_column, table.targets(), table.kept)
     if options.features:
         tasks = set(rows.frame["task"].unique()) - {""}
-        table.notices += facts.read_features(Cells(options.features), tasks)
+        table.notices += facts.read_features(read(options.features), tasks)
     facts.check_columns()
     return Source(name, rows.parts(name, facts.task, statuses), table.told())

@@ -41,6 +41,10 @@ _REMOVED = (
     "algorithm",
     "n_iter",
 )
+_COUNT = re.compile(
+    r"n_(estimators|neighbors)|iterations|\w*(depth|leaves)|max_(iter|bins?|leaf_nodes)|degree|k"
+    r"|min_child_samples|min_data_in_leaf"
+)
 _COUNT_OR_SHARE = re.compile(r"max_(features|samples)|min_samples_\w+|n_components")
 # These settings, and any longer text, could hold a label or a cell, which the graph never does.
 _OF_THE_TABLE = ("constant", "fill_value", "missing_values", "pos_label", "outlier_label")
@@ -139,6 +143,8 @@ def _step(outline: Outline) -> Step:
         default = defaults.get(name)
         if type(default) is float and type(value) is int and not _COUNT_OR_SHARE.fullmatch(name):
             value = float(value)
+        elif type(value) is float and value.is_integer() and _is_a_count(name, value):
+            value = int(value)  # a column with gaps is saved as 4.0
         if MECHANICS.fullmatch(name) or _USUAL.fullmatch(f"{name}={value}"):
             continue
         if str(value) == str(default):
@@ -151,6 +157,10 @@ def _step(outline: Outline) -> Step:
     if not _is_accepted(outline.name, changed):
         raise _UntranslatableError
     return operators()[outline.name](**changed)
+
+
+def _is_a_count(name: str, value: float) -> bool:
+    return bool(_COUNT.fullmatch(name) or (value > 1 and _COUNT_OR_SHARE.fullmatch(name)))
 
 
 def _is_accepted(estimator: str, settings: dict[str, Any]) -> bool:

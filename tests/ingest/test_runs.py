@@ -266,3 +266,28 @@ def test_a_column_that_was_found_can_be_turned_off(ingest):
     content = "task,model,auc,duration,state\nchurn,knn,0.7,long,Ohio\n"
     assert "give --column seconds=" in ingest(content).err
     assert ingest(content, "--column seconds= --column status=").json["outcomes"] == 1
+
+
+def test_an_export_of_mlflows_runs(ingest):
+    report = ingest(
+        "run_id,experiment_id,status,metrics.val_auc,metrics.training_roc_auc,params.max_depth,"
+        "params.owner,params.eval_metric,tags.estimator_name\n"
+        "a,3,FINISHED,0.8,0.9,2,Ann,,DecisionTreeClassifier\n"
+        "b,3,FINISHED,0.7,1.0,9,Bo,,DecisionTreeClassifier\n"
+        "c,3,FAILED,,,3,,auc,XGBClassifier\n"
+    ).json
+    assert report["runnable"] == 3
+    assert {name.partition(" after")[0]: loss for (_, name), loss in losses().items()} == {
+        "DecisionTreeClassifier (max depth 2)": pytest.approx(0.2),
+        "DecisionTreeClassifier (max depth 9)": pytest.approx(0.3),
+        "XGBClassifier (max depth 3)": "failed",
+    }
+
+
+def test_the_encoding_holds_for_every_file(ingest):
+    Path("features.csv").write_bytes("dataset,rows\n客户流失,500\n".encode("gbk"))
+    results = "dataset,method,auc\n客户流失,森林,0.75\n".encode("gbk")
+    assert not ingest(results, "--encoding gbk --features features.csv").json["errors"]
+    assert losses() == {("客户流失", "森林"): 0.25}
+    with open_store() as store:
+        assert [task.rows for task in store.tasks()] == [500]

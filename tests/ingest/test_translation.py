@@ -159,6 +159,10 @@ def test_harmless_settings_leave_a_booster_runnable(estimator, kept):
         ("DecisionTreeRegressor(criterion='mae')", {"criterion": "absolute_error"}),
         ("HistGradientBoostingClassifier(loss='auto', max_iter=5)", {"max_iter": 5}),
         ("SGDClassifier(loss='log', penalty='none')", {"loss": "log_loss", "penalty": None}),
+        (
+            "DecisionTreeClassifier(max_depth=4.0, max_features=1.0)",
+            {"max_depth": 4, "max_features": 1.0},
+        ),
         ("SGDRegressor(loss='squared_loss')", {}),
         ("SVC(gamma='auto_deprecated')", {"gamma": "auto"}),
     ],
