@@ -13,7 +13,7 @@ from pipelore.pipelines.spec import PipelineSpec, Step
 from pipelore.tables.metrics import METRICS
 from pipelore.tables.task import Task, TaskOptions, read_task
 
-# None of these chose the learners' settings for either metric.
+# The regression tasks of the side-by-side whose target is never negative, and house prices.
 TASKS = (
     *("boston:class", "socmob:counts_for_sons_current_occupation", "communities_crime:v127"),
     *("abalone:Class_number_of_rings", "cpu_act:usr", "cal_housing:medianHouseValue"),

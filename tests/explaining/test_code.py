@@ -1,6 +1,7 @@
 import ast
 import io
 import pkgutil
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -11,14 +12,15 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import FunctionTransformer
 
+from pipelore.executor.blend import sharpened
 from pipelore.explaining.bundle import bundle, names_in
 from pipelore.explaining.code import code_of
 from pipelore.explaining.literals import UnwritableError, Writer
 from pipelore.kg.run_details import Recipe
 from pipelore.metalearn.candidates import Restrictions
 from pipelore.pipelines import parts
-from pipelore.pipelines.build import build
-from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.build import build, fit
+from pipelore.pipelines.catalog import EXTRAPOLATING, catalog
 from pipelore.pipelines.corrections import doubting_labels
 from pipelore.pipelines.grammar import SLOTS
 from pipelore.pipelines.plain import PLAIN
@@ -81,6 +83,35 @@ def test_every_operator_is_written_so_that_it_computes_the_same(slot):
         method = "predict" if problem == "regression" else "predict_proba"
         theirs = getattr(exported, method)(exported.fit(frame), frame)
         np.testing.assert_array_equal(theirs, getattr(own, method)(frame), name)
+
+
+def test_it_is_calibrated_returns_integers_and_quotes_no_cell(tmp_path):
+    frame = customers(rows=400).astype({"spend": object})
+    frame["y"] = (frame["y"] == "yes").astype(int)
+    frame.loc[5, "spend"] = "ask Jane"
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    task, steps = read_task(tmp_path / "t.csv", TaskOptions(target="y")), catalog("binary")[1].steps
+    recipe = Recipe(parts=(), single=steps, single_sharpness=1.4)
+    source = code_of(run_record(recipe=recipe, seed=0), task)
+    assert not re.search(r"(?i)jane|'basic'", source)
+
+    exported = loaded(source)
+    cells = exported.read(f"{tmp_path}/t.csv")
+    model = exported.fit(cells)
+    own = build(PipelineSpec(steps), task.columns, "binary", 0).fit(task.features, task.truth.y)
+    expected = sharpened(own.predict_proba(task.features), 1.4)
+    np.testing.assert_allclose(exported.predict_proba(model, cells), expected)
+    assert exported.predict(model, cells).dtype.kind == "i"
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmsle"])
+def test_the_trend_and_the_metric_are_written_too(metric):
+    frame = customers("regression")
+    task, pipeline = task_of(frame, time="joined", metric=metric), EXTRAPOLATING[0]
+    exported = loaded(source_of(pipeline, task))
+    own = build(pipeline, task.columns, "regression", 0, metric)
+    fit(own, task.features, task.truth.y, times=task.times)
+    np.testing.assert_array_equal(exported.fit(frame).predict(frame), own.predict(frame))
 
 
 def test_text_and_doubted_labels_are_written_too():

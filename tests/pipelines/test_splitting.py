@@ -132,3 +132,21 @@ def test_boosting_in_time_that_is_cut_short_is_exactly_a_capped_pipeline():
     steps = capped(PipelineSpec((models.lightgbm(),)), cut[-1].learner_.best_iteration_).steps
     again = fit(built(frame, *steps), frame, frame["y"], times=times)
     np.testing.assert_array_equal(cut.predict(frame), again.predict(frame))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_dozen_rows_of_few_groups_and_times_break_no_part(seed):
+    random = np.random.default_rng(seed)
+    y = np.r_[np.zeros(6), np.ones(5), 2] if seed % 2 else random.normal(size=12)
+    frame = pd.DataFrame({"x": random.normal(size=12), "shop": list("abc") * 4, "y": y})
+    related = {
+        "groups": random.integers(0, 1 + seed % 3, 12) if seed != 4 else None,
+        "times": np.sort(random.integers(0, 1 + seed // 2, 12)),
+    }
+    first = features.kernel_scores(), features.neighbour_votes(), preparation.target_means()
+    for model in (
+        *(models.lightgbm(rate=0.5), models.sparse_linear(), models.kernel_ridge()),
+        *(models.svm(), models.neighbours(), models.mlp(width=4, steps=20)),
+    ):
+        pipeline = fit(built(frame, *first, *DENSE, model), frame, y, **related)
+        assert np.isfinite(pipeline.predict(frame)).all()

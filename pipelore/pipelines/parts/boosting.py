@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from pipelore.pipelines.parts.learner import Learner, at
-from pipelore.pipelines.parts.splitting import is_ordered
+from pipelore.pipelines.parts.splitting import InnerFold, is_ordered
 
 # Below this, the rows set aside for stopping are missed enough to be worth a second fit.
 _REFIT_BELOW_ROWS = 4_000
 _SECOND_OPINION_BELOW_ROWS = 500
+_ROWS_THAT_CHOOSE_THE_LOSS = 2_000
 _COLUMNS_SEARCHED = 12
 _SHARE_OF_TIME_BEFORE_A_REFIT = 0.45
 # XGBoost and CatBoost reach a lower absolute error through a loss that is smooth near zero than
@@ -54,6 +55,8 @@ class _Boosting(Learner):
     parameters: dict[str, Any]  # under the library's own names
     most_rounds: int | None = None
 
+    fits_median_ = False
+
     def fit(
         self,
         X: np.ndarray,
@@ -78,13 +81,15 @@ class _Boosting(Learner):
             if len(y) < _SECOND_OPINION_BELOW_ROWS or (is_small and is_ordered(times))
             else 1,
         )
+        # A small table holds little detail, and its held-out loss can creep down for ever.
+        most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
+        if self.absolute:
+            self._choose_loss(rows, folds, most_rounds)
         if is_small:
             deadline = math.inf
         elif is_ordered(times):
             now = time.monotonic()
             deadline = now + _SHARE_OF_TIME_BEFORE_A_REFIT * (deadline - now)
-        # A small table holds little detail, and its held-out loss can creep down for ever.
-        most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
         most_rounds = min(most_rounds, self.most_rounds or most_rounds)
         rounds = []
         for train, held_out in folds:
@@ -104,6 +109,24 @@ class _Boosting(Learner):
     def estimate(self, X: np.ndarray) -> np.ndarray:
         output = self._output(X)
         return np.c_[1 - output, output] if self.classify and output.ndim == 1 else output
+
+    def _choose_loss(self, rows: Rows, folds: list[InnerFold], most_rounds: int) -> None:
+        """Descend absolute error, unless squared error leads to a lower absolute error.
+
+        It often does where the large values are signal, which bounded gradients approach slowly.
+        """
+        errors = {True: 0.0, False: 0.0}
+        for fits_median in errors:
+            self.fits_median_ = fits_median
+            for fold in folds:
+                train, held_out = (
+                    rows.take(each[:: 1 + len(each) // _ROWS_THAT_CHOOSE_THE_LOSS]) for each in fold
+                )
+                watch = _Watch(held_out, math.inf, self._patience)
+                self.booster_, _ = self._train(train, most_rounds // 3, watch)
+                estimate = self.estimate(held_out.X)
+                errors[fits_median] += self._loss(held_out.y, estimate, held_out.weights)
+        self.fits_median_ = errors[True] <= errors[False]
 
     @property
     def _patience(self) -> int:
@@ -138,9 +161,11 @@ class LightGBM(_Boosting):
             **self.parameters,
         }
         if self.absolute:
+            parameters["metric"] = "l1"
+        if self.fits_median_:
             # Linear leaves need a smooth loss.
             objective = "fair" if parameters.get("linear_tree") else "l1"
-            parameters |= {"objective": objective, "fair_c": _SMOOTH_WITHIN, "metric": "l1"}
+            parameters |= {"objective": objective, "fair_c": _SMOOTH_WITHIN}
         # A leaf size meant for large tables would leave a small one with no split at all.
         parameters["min_data_in_leaf"] = min(
             parameters["min_data_in_leaf"], max(2, len(rows.y) // 20)
@@ -186,11 +211,12 @@ class XGBoost(_Boosting):
             **self.parameters,
         }
         if self.absolute:
+            parameters["eval_metric"] = "mae"
+        if self.fits_median_:
             parameters |= {
                 "objective": "reg:pseudohubererror",
                 "huber_slope": _SMOOTH_WITHIN,
                 "base_score": float(np.median(rows.y)),
-                "eval_metric": "mae",
             }
         if watch is None:
             return xgboost.train(parameters, self._matrix(*rows), rounds), rounds
@@ -225,10 +251,10 @@ class CatBoost(_Boosting):
     def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
         import catboost
 
-        absolute = {"loss_function": f"Huber:delta={_SMOOTH_WITHIN}", "eval_metric": "MAE"}
+        of_values = f"Huber:delta={_SMOOTH_WITHIN}" if self.fits_median_ else "RMSE"
         booster = catboost.CatBoost(
             {
-                "loss_function": self._by_problem("RMSE", "Logloss", "MultiClass"),
+                "loss_function": self._by_problem(of_values, "Logloss", "MultiClass"),
                 "iterations": rounds,
                 "learning_rate": self.rate,
                 "random_seed": self.seed,
@@ -239,7 +265,7 @@ class CatBoost(_Boosting):
                 "allow_writing_files": False,
                 "allow_const_label": True,
                 **self.parameters,
-                **(absolute if self.absolute else {}),
+                **({"eval_metric": "MAE"} if self.absolute else {}),
             }
         )
         if watch is None:
