@@ -29,7 +29,7 @@ from pipelore.tables.cases import task_for
 from pipelore.tables.folds import Splits, as_scored, on_every_row, split
 from pipelore.tables.given import read_validation
 from pipelore.tables.names import locate
-from pipelore.tables.protocol import Protocol
+from pipelore.tables.protocol import FIRST_VERSION, Protocol
 from pipelore.tables.sizing import sampled
 from pipelore.tables.table import Table, read_table
 from pipelore.tables.task import Task, TaskOptions, define_task
@@ -189,7 +189,7 @@ def _entry(trials: list[Trial], task: Task) -> Entry:
 
 
 def _of_the_table(table: Table, setup: Setup) -> Iterator[str]:
-    if table.id != setup.table:
+    if not (is_same := setup.table in (table.id, table.former_id)):
         yield f"The table's fingerprint was {setup.table} and is {table.id}."
     if not (is_as_long := len(table.frame) == setup.rows):
         yield f"It had {setup.rows:,} rows and has {len(table.frame):,}."
@@ -199,7 +199,11 @@ def _of_the_table(table: Table, setup: Setup) -> Iterator[str]:
             yield f"The column {name!r} is gone."
         elif table.columns[place].kind != kind:
             yield f"The column {name!r} was {kind} and is {table.columns[place].kind}."
-        elif is_as_long and table.digests[table.columns[place].name] != setup.digests[name]:
+        elif (
+            is_as_long
+            and not is_same
+            and table.digests[table.columns[place].name] != setup.digests[name]
+        ):
             yield f"The cells of {name!r} have changed, or their order."
     for place, column in enumerate(table.columns):
         if place not in places:
@@ -213,8 +217,10 @@ def _of_the_pipelines(recipe: Recipe, setup: Setup) -> Iterator[str]:
 
 
 def _of_the_folds(splits: Splits, recorded: Protocol) -> Iterator[str]:
+    # The first release gave some validation tables another id. The scores still tell them apart.
+    revised = (*_REVISED, "validation") if recorded.version == FIRST_VERSION else _REVISED
     for name, value in structs.asdict(splits.protocol).items():
-        if name not in _REVISED and value != getattr(recorded, name):
+        if name not in revised and value != getattr(recorded, name):
             yield f"The protocol's {name} was {getattr(recorded, name)} and is {value}."
 
 

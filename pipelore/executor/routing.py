@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from pipelore.tables.cases import Case, entity_numbers, moments
 from pipelore.tables.task import Task
+from pipelore.tables.variants import label_key
 
 
 class Route(Struct, frozen=True, kw_only=True):
@@ -61,5 +62,8 @@ def _hashes(keys: pd.DataFrame, salt: str) -> np.ndarray:
 
 
 def _spelt(cell: object) -> str:
-    """Numbers are rounded, as a file and a frame may differ in their last digits."""
-    return f"{cell:.7g}" if isinstance(cell, float) and cell % 1 else str(cell)
+    """Numbers are rounded, as a file and a frame may differ in their last digits.
+
+    Letter case is dropped, as it is among labels.
+    """
+    return f"{cell:.7g}" if isinstance(cell, float) and cell % 1 else label_key(str(cell))

@@ -28,6 +28,7 @@ from pipelore.executor.scores import cautious
 from pipelore.executor.search import RunContext, Search, SearchResult
 from pipelore.executor.trials import Trial
 from pipelore.executor.validator import Assessment
+from pipelore.kg.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
@@ -112,6 +113,7 @@ def execute(
     of a leak while there is still time to call the run off. Once `stop` is set, the run ends
     with the best model so far, or raises `KeyboardInterrupt` if it has none.
     """
+    plan = replace(plan, task=as_stored(plan.task, store), measured=as_stored(plan.measured, store))
     task, options, protocol = plan.task, plan.options, plan.splits.protocol
     clock = Clock(started, plan.budget or math.inf, pool.size, len(task.columns))
     id, outbox, stop = options.id or uuid4().hex[:16], Outbox(store), stop or threading.Event()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
 from pipelore.checks.sample import Sample
+from pipelore.kg.former_ids import as_stored
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.adviser import Adviser, Evidence
 from pipelore.metalearn.candidates import Restrictions, candidates
@@ -92,6 +93,7 @@ class Briefing:
 
 
 def brief(library: Library, task: Task, protocol: Protocol, restrictions: Restrictions) -> Briefing:
+    task = as_stored(task, library.store)
     findings = tuple(inspect(sample := Sample.of(task)))
     record, table = profiled_record(task, findings=findings), table_record(task, library.store)
     briefing = brief_profile(library, record, table, task.metric, protocol, restrictions)

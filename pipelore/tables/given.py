@@ -7,7 +7,7 @@ import pandas as pd
 from msgspec import structs
 
 from pipelore.errors import PipeloreError
-from pipelore.tables.columns import parse_columns
+from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.fingerprint import digests_of, table_id
 from pipelore.tables.folds import Fold, Splits, protocol_of
 from pipelore.tables.metrics import Truth
@@ -51,6 +51,7 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
     """`task` with the rows of `cells` after its own, and the one fold that validates on those."""
     roles = [task.table.column(name) for name in (task.target, task.weight) if name]
     frame = parse_columns([*task.columns, *roles], cells)
+    frame = with_known_spellings(roles, frame, {task.target: map(str, task.classes)})
     frame = frame[frame[task.target].notna()]
     weights = None
     if task.weight is not None and task.truth.weights is not None:

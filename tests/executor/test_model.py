@@ -50,6 +50,12 @@ def test_odd_cells_still_get_a_prediction(model):
     assert np.isfinite(model.estimate(odd)).all(axis=1).tolist() == [True] * 3
 
 
+def test_letter_case_changes_no_prediction(model):
+    shouted = FRAME.assign(plan=FRAME["plan"].str.upper())
+    np.testing.assert_array_equal(model.estimate(shouted), model.estimate(FRAME))
+    assert examine(model, shouted).notices == []
+
+
 def test_a_respelled_label_is_pointed_out(model):
     assert examine(model, FRAME).notices == []
     [notice] = examine(model, FRAME.head(3).assign(plan=["professional", None, "pro"])).notices

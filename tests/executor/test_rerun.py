@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from msgspec import structs
@@ -96,3 +98,13 @@ def test_a_fit_on_all_rows_is_checked_too(run, pool, saved):
     record = structs.replace(record, recipe=structs.replace(record.recipe, parts=(part,)))
     [difference] = rerun(record, pool).differences
     assert "had a loss of 99.0" in difference
+
+
+def test_a_table_that_the_graph_has_under_its_former_id_stays_there(run, pool, saved, store):
+    frame = customers("regression")
+    task = saved(frame.assign(seen=1_700_000_001 + 977 * (np.arange(len(frame)) * 37 % 101)))
+    former = replace(task, table=replace(task.table, id=task.table.former_id, former_id=None))
+    first = run(former, **QUICK)
+    assert run(task, **QUICK).record.task == first.record.task != task.id
+    assert [each.id for each in store.tasks()] == [former.id]
+    assert rerun(first.record, pool).differences == []

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from pipelore.tables.columns import parse_columns, with_known_spellings
+from pipelore.tables.given import with_validation
 from pipelore.tables.table import read_table
+from pipelore.tables.task import TaskOptions, read_task
 from tests.tables.samples import contents, one_column
 
 
@@ -56,3 +58,10 @@ def test_a_later_variant_takes_the_known_spelling_unless_case_parts_labels():
 
     assert later(one_column(["Male", "Female"]), [" female", "other"]) == ["Female", "other"]
     assert later(table_of(list("aAb"), matters=True), ["a", "A", "B"]) == ["a", "A", "B"]
+
+
+def test_a_validation_table_may_spell_a_class_otherwise():
+    frame = pd.DataFrame({"x": np.arange(20) / 3, "y": ["Churn", "Stay"] * 10})
+    task = read_task(frame, TaskOptions(target="y"))
+    joined, _ = with_validation(task, pd.DataFrame({"x": [0.1, 0.2], "y": ["STAY", "churn"]}), 0)
+    assert joined.truth.y[-2:].tolist() == [1, 0]
