@@ -48,6 +48,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
         from pipelore.explaining.papers import papers_of
+        from pipelore.kg.former_ids import as_stored
         from pipelore.metalearn.opening import open_graph_for_run
         from pipelore.tables.task import read_task
 
@@ -55,21 +56,13 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
         task = read_task(request.uploads["file"][0], fields.task_options())
         validation = next(iter(request.uploads["validation"]), None)
         plan = plan_run(task, fields.run_options(validation, folder.path.name))
-        metric = task.metric
-        judged = {"metric": metric.name, "higher_is_better": metric.higher_is_better}
-        folder.tell(
-            "task",
-            {
-                "id": task.id,
-                "name": task.name,
-                "target": task.target,
-                "budget": plan.budget,
-                "written": plan.options.write,
-                **judged,
-            },
-        )
         # The server has filled the graph, if it is to have the starter.
         with open_graph_for_run(request.graph, plan.budget, starter=False) as store:
+            told = {"id": as_stored(task, store).id, "name": task.name, "target": task.target}
+            judged = {"metric": task.metric.name, "higher_is_better": task.metric.higher_is_better}
+            folder.tell(
+                "task", told | judged | {"budget": plan.budget, "written": plan.options.write}
+            )
             result = execute(
                 plan,
                 store,

@@ -32,6 +32,8 @@ class Settings:
                 f"Serving on {self.host or 'every address'} lets other machines in, so it needs a "
                 "key. Set PIPELORE_API_KEY to a long random text."
             )
+        if not self.model_hours > 0:
+            raise PipeloreError(f"--keep-models must be above 0 hours, not {self.model_hours}.")
         if self.read_key and self.key in (None, self.read_key):
             raise PipeloreError("PIPELORE_READ_KEY needs a PIPELORE_API_KEY that differs from it.")
 

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.checks.findings import Finding
+from pipelore.drafts import expanded
 from pipelore.executor.assembly import seconds_to_read_a_row
 from pipelore.executor.blend import Bounds, calibrated, fit_blend
 from pipelore.executor.decisions import decisions_of, on_the_first_recommendation
@@ -25,6 +26,7 @@ from pipelore.metalearn.recommender import Briefing
 from pipelore.tables.cases import Case
 from pipelore.tables.files import spelt
 from pipelore.tables.task import NO_COLUMN, Task
+from pipelore.tables.unpacking import STANDARD_INPUT
 
 _LIBRARIES = (
     *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "skrub"),
@@ -114,7 +116,7 @@ def library_versions() -> dict[str, str]:
 
 def setup_of(task: Task, options: RunOptions) -> Setup:
     table, validation = task.table, options.validation
-    is_a_file = isinstance(validation, str | PathLike)
+    is_a_file = isinstance(validation, str | PathLike) and Path(validation) != STANDARD_INPUT
     others = {
         "group": task.group is None and task.options.group and NO_COLUMN,
         "time": task.time is None and task.options.time and NO_COLUMN,
@@ -133,10 +135,10 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         group=task.group,
         time=task.time,
         weight=task.weight,
-        drop=tuple(table.column(name).name for name in task.options.drop),
+        drop=tuple(part.name for name in task.options.drop for part in table.parts(name)),
         kinds={table.column(name).name: kind for name, kind in task.options.kinds.items()},
         sheet=task.options.sheet,
-        validation=spelt(Path(str(validation)).expanduser().absolute()) if is_a_file else None,
+        validation=spelt(expanded(str(validation)).absolute()) if is_a_file else None,
         options=options.as_recorded() | {name: value for name, value in others.items() if value},
     )
 
