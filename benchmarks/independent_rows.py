@@ -17,7 +17,7 @@ from pipelore.checks.sample import Sample
 from pipelore.metalearn.cases import is_for_tuning
 from pipelore.tables.task import Task, TaskOptions, read_task
 
-_GENERATED = 120
+_SEEDS = range(5_000, 5_200)  # thresholds were chosen on others
 # Model-labelled, from what their names say and before any was measured: series, panels, maps, and
 # repeated subjects or designs. Every other family counts as independent.
 _RELATED_ROWS = """
@@ -54,7 +54,7 @@ def generated(seed: int) -> Task:
 
 def tasks(corpus: Path, ledger: Ledger) -> Iterator[tuple[str, str, Task]]:
     """Those that are not yet measured, each with its group and its name."""
-    for seed in range(_GENERATED):
+    for seed in _SEEDS:
         if not ledger.has(task=str(seed)):
             yield "Generated, independent", str(seed), generated(seed)
     entries = pd.read_csv(corpus / "tasks.csv").query("target_basis == 'source'")

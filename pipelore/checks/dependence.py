@@ -5,9 +5,10 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
 from pipelore.checks.findings import Finding
-from pipelore.checks.keys import Key, candidate_keys
+from pipelore.checks.keys import Key, candidate_keys, explained_by
 from pipelore.checks.probe import Gap, Probe, errors_of
 from pipelore.checks.sample import Sample
 from pipelore.checks.timelines import Timeline, timeline_of
@@ -25,6 +26,8 @@ _FOR_ENTITIES, _FOR_A_CALENDAR, _FOR_ANOTHER_ORDER = (0.05, 2.5), (0.02, 2.3), (
 # Where a model knows little, a smaller gap counts if it is this much of what it seems to know.
 _LEAST_GAP, _MUCH_OF_THE_SKILL = 0.015, 0.2
 _SOME_TURNOVER, _FULL_TURNOVER = 0.2, 0.9
+_PERIODS, _CHANCE_OF_AN_ALARM = 8, 0.005
+_CLOCKLIKE = 0.95  # a column's rank correlation with time
 
 
 class Dependence(NamedTuple):
@@ -148,6 +151,8 @@ def _by_time(sample: Sample, timeline: Timeline) -> Dependence | None:
     places = np.argsort(np.argsort(times, kind="stable"))
     probe = Probe(sample, places // _ROWS_PER_RUN, case.columns)
     own = times[probe.rows]
+    if not _changes_over_time(probe, own, task.copies):
+        return None
     edges = [np.quantile(own, period, method="lower") for period in _LATER_PERIODS]
     edges = [(min(start, own[own < own.max()].max(initial=0)), end) for start, end in edges]
     if edges[0][0] == edges[1][0]:
@@ -172,6 +177,32 @@ def _by_time(sample: Sample, timeline: Timeline) -> Dependence | None:
         action="Later rows get a score of their own. If none will be later, pass --time none.",
     )
     return Dependence(case, share, finding)
+
+
+def _changes_over_time(probe: Probe, times: np.ndarray, copies: np.ndarray | None) -> bool:
+    """Whether the features, their effects or the errors differ between periods beyond chance.
+
+    One model's luck is shared by all later rows, so a gap alone would often be a false alarm.
+    """
+    order, ranks = rankdata(times, method="min"), probe.ranks
+    centred = order - order.mean()
+    spreads = np.sqrt((centred @ centred) * (ranks**2).sum())
+    clocks = ranks.columns[np.abs(centred @ ranks) >= _CLOCKLIKE * spreads]
+    residuals = probe.residuals_by_folds(copies, clocks)
+    features = ranks.drop(columns=clocks).to_numpy().T
+
+    def chance(values: np.ndarray, count: int = _PERIODS) -> float:
+        periods = np.unique((order - 1) * count // len(order), return_inverse=True)[1]
+        # Ranks keep a few large errors from passing for a change.
+        return explained_by(periods, rankdata(values)[:, None])[1]
+
+    families = [
+        [chance(r, count) for r in residuals.T for count in (3, _PERIODS, 40, len(order) // 4)],
+        [chance(errors_of(residuals))],
+        [chance(values * residuals[:, 0]) for values in features],
+        [chance(values) for values in features],
+    ]
+    return any(min(each) * len(each) < _CHANCE_OF_AN_ALARM for each in families if each)
 
 
 def _of_harder_rows(claimed: np.ndarray, new: np.ndarray) -> Gap:

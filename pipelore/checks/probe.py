@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pipelore.checks.sample import Sample
 from pipelore.tables.sampling import has_a_rare_class, keeping_rare_classes
@@ -47,6 +48,15 @@ class Probe:
         y = np.log1p(y) if task.metric.name == "rmsle" else y
         y = np.clip(y, *np.quantile(y, [_OUTLYING, 1 - _OUTLYING]))
         return ((y - y.mean()) / (y.std() or 1.0))[:, None]
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Of the columns that it reads, from -0.5 to 0.5. A missing cell is the lowest."""
+        values = pd.DataFrame(self._sample.matrix[:, self._columns], columns=self._names)
+        # Labels are numbered as they first appear, which would pass for a trend unless scrambled.
+        labels = self._names[self._sample.is_label[self._columns]]
+        values[labels] = np.sin(1 + 1e3 * values[labels])
+        return values.rank(pct=True, na_option="top") - 0.5
 
     def residuals_by_folds(
         self, units: np.ndarray | None, ignored: Iterable[str] = ()

@@ -32,8 +32,8 @@ def case_notices(model: Model, features: pd.DataFrame) -> Iterator[str]:
         if case.kind == "without_leak":
             yield (
                 f"The model rests on {listed(case.columns)}, which gave {record.target!r} away in "
-                "training. Unless these rows have it just as those did, the predictions are "
-                f"wrong. From a model without it, {expected(case.kind)}."
+                "training. Its score holds only if that is filled in the same way here. From a "
+                f"model without it, {expected(case.kind)}."
             )
         else:
             yield (

@@ -29,7 +29,7 @@ from pipelore.tables.task import NO_COLUMN, Task
 from pipelore.tables.unpacking import STANDARD_INPUT
 
 _LIBRARIES = (
-    *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "skrub"),
+    *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn"),
     *("lightgbm", "catboost", "xgboost"),
 )
 
@@ -136,7 +136,9 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         time=task.time,
         weight=task.weight,
         drop=tuple(part.name for name in task.options.drop for part in table.parts(name)),
-        kinds={table.column(name).name: kind for name, kind in task.options.kinds.items()},
+        kinds={
+            p.name: kind for name, kind in task.options.kinds.items() for p in table.parts(name)
+        },
         sheet=task.options.sheet,
         validation=spelt(expanded(str(validation)).absolute()) if is_a_file else None,
         options=options.as_recorded() | {name: value for name, value in others.items() if value},
