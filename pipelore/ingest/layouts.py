@@ -61,7 +61,7 @@ def wide_rows(table: ResultTable) -> Rows:
         raise PipeloreError("What do the cells of the wide table measure? Give --metric NAME.")
     if all(_is_fraction(label) for label in cells.labels(table.task_column).categories):
         raise PipeloreError(
-            f"{table.task_column!r} holds scores. The first column must name tasks."
+            f"{table.task_column!r} is empty or holds scores. The first column must name tasks."
         )
     columns, common = _pipeline_columns(table), table.frame().assign(status="", metric=0)
     times = options.seconds and Cells(options.seconds, encoding=options.encoding)

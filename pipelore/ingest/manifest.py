@@ -98,6 +98,8 @@ def read_manifest(
     entries = []
     for row, record in enumerate(cells.to_dict("records"), start=1):
         texts = {name: str(cell).strip() for name, cell in record.items() if not pd.isna(cell)}
+        # A space that does not break must not part two families.
+        texts |= {name: " ".join(texts[name].split()) for name in texts.keys() & {"task", "family"}}
         if filled := {name: text for name, text in texts.items() if text}:
             entries.append(Entry(path, row, ({"encoding": encoding} if encoding else {}) | filled))
     return entries

@@ -20,3 +20,10 @@ def test_a_row_says_how_to_read_its_table(tmp_path):
         assert (set(task.classes), task.rows) == ({"流失", "留存"}, len(frame))
     with pytest.raises(PipeloreError, match="whole number"):
         wrong.task()
+
+
+def test_spaces_do_not_part_families(tmp_path):
+    (manifest := tmp_path / "tasks.csv").write_bytes(
+        "table,target,family\na.csv,y,our\u00a0shop\nb.csv,y,our  shop\n".encode()
+    )
+    assert {entry.cells["family"] for entry in read_manifest(manifest)} == {"our shop"}
