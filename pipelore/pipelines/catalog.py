@@ -52,7 +52,10 @@ EXTRAPOLATING = _trees(*_ON_RESIDUALS), _trees(p.log_target(), *_ON_RESIDUALS)
 
 # The last resort when a budget ends before any trial has. It is quick on a sample of any table.
 QUICKEST = PipelineSpec(
-    (p.date_parts(), p.hashed_words(), extra_trees(trees=20, leaf=3, columns=0.3, bootstrap=True))
+    (
+        *(p.date_parts(), p.hashed_words(), keep_relevant(share=1.0, most=100)),
+        extra_trees(trees=20, leaf=3, columns=1.0, bootstrap=True),
+    )
 )
 
 _LINEAR = _dense(p.standardise, linear())

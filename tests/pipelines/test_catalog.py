@@ -57,7 +57,7 @@ def test_a_pipeline_learns_from_the_users_own_frame(problem, pipeline):
 def test_the_quickest_pipeline_learns_from_any_kind_of_column(problem):
     frame = customers(problem).assign(note=lambda table: "word " * 2_000 + table.index.astype(str))
     model = build(QUICKEST, task_of(frame, kinds={"note": "text"}).columns, problem, seed=0)
-    assert model.fit(frame[:120], frame["y"][:120]).score(frame[120:], frame["y"][120:]) > 0.4
+    assert model.fit(frame[:120], frame["y"][:120]).score(frame[120:], frame["y"][120:]) > 0.65
 
 
 def test_no_learner_leaves_anything_in_the_home_or_working_folder(tmp_path):

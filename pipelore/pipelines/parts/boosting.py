@@ -21,8 +21,7 @@ _SECOND_OPINION_BELOW_ROWS = 500
 _ROWS_THAT_CHOOSE_THE_LOSS = 2_000
 _COLUMNS_SEARCHED = 12
 _SHARE_OF_TIME_BEFORE_A_REFIT = 0.45
-# XGBoost and CatBoost reach a lower absolute error through a loss that is smooth near zero than
-# through the error itself. This is the width of that part, in standard deviations of the target.
+# How far from zero a smooth form of absolute error bends, in standard deviations of the target.
 _SMOOTH_WITHIN = 0.3
 
 
@@ -251,7 +250,7 @@ class CatBoost(_Boosting):
     def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
         import catboost
 
-        of_values = f"Huber:delta={_SMOOTH_WITHIN}" if self.fits_median_ else "RMSE"
+        of_values = "MAE" if self.fits_median_ else "RMSE"
         booster = catboost.CatBoost(
             {
                 "loss_function": self._by_problem(of_values, "Logloss", "MultiClass"),
