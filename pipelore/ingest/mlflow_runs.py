@@ -44,6 +44,7 @@ from pipelore.ingest.translation import check_suits, takes, translate, without_o
 from pipelore.pipelines.foreign import UNKNOWN, algorithm_named
 from pipelore.pipelines.plain import PLAIN
 from pipelore.tables.names import folded
+from pipelore.tables.protocol import Protocol
 from pipelore.tables.task import Task, TaskOptions, read_task
 
 _FOR_THE_TABLE = ("problem", "sheet", "header_rows")
@@ -196,7 +197,7 @@ class _Experiment:
             taken = self._score_searches(task, metric.name) if metric.name.startswith(MEAN) else ()
             left = [r for r in left if r.id not in taken and not self._score(r, task, metric)]
         yield from self._rejected
-        rankings = defaultdict(list)
+        rankings: dict[Protocol, list[Result]] = defaultdict(list)
         for scale, results in self._results.items():
             # Two experiments on one table may each have split it in their own way.
             origin = f"mlflow:{self._store.name}/{self._name}"

@@ -101,8 +101,8 @@ class TrackingStore:
 
 def local_path(uri: str) -> Path | None:
     """The path in a `file:` or `sqlite:` address, or in a plain path. None for any other."""
-    scheme, rest = re.fullmatch(r"(?s)(?:([a-zA-Z][\w+.-]+):)?(.*)", uri).groups("")  # type: ignore[union-attr]
-    scheme = scheme.casefold().partition("+")[0]
+    found = re.match(r"([a-zA-Z][\w.-]+)(\+\w+)?:", uri)  # one letter is a drive
+    scheme, rest = (found[1].casefold(), uri[found.end() :]) if found else ("", uri)
     if scheme == "sqlite":
         rest = re.sub(r"^///?", "", rest.partition("?")[0])
     elif scheme == "file":

@@ -120,7 +120,7 @@ def _parsed(text: str) -> ast.expr | None:
 
 
 def _log_of(node: ast.expr, prefix: str) -> dict[str, str]:
-    logged = {}
+    logged: dict[str, str] = {}
     for keyword in node.keywords if isinstance(node, ast.Call) else ():
         named = [(keyword.arg, keyword.value)]
         if keyword.arg in _LISTINGS.values() and isinstance(keyword.value, ast.List):
