@@ -42,7 +42,7 @@ PIECES = (
     ),
     *("e999", "e-999", "9" * 400, "inf", "nan", "0x1F", "1_0", " days ", "+99:99", "-999", "\\E"),
 )
-STORED = (
+STORED: tuple[object, ...] = (
     *(None, pd.NA, pd.NaT, True, 10**400, -(2**63), 1e308, -1e308, float("inf"), -999, 1j, b"\xff"),
     *(Decimal("1.5"), Decimal("1e999"), Percentage(0.07), Percentage(1e300)),
     *(date.min, date.max, datetime.max.replace(tzinfo=UTC), time(13, 30), timedelta.max, [1], {}),

@@ -25,7 +25,7 @@ FALSE_AND_TRUE = (
     ("falso", "verdadero"),
 )
 # Unicode's own normalisation would also turn 5² into 52.
-_NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 class Percentage(float):
@@ -95,7 +95,7 @@ def narrowed(text: pa.Array) -> pa.Array:
     """Without the full-width digits and signs that East Asian keyboards type."""
     if not (pc.string_is_ascii(text).false_count and matches(text, ".*[\uff10-\uff19].*").any()):
         return text
-    return pa.array([cell and cell.translate(_NARROW) for cell in text.to_pylist()], text.type)
+    return pa.array([cell and cell.translate(NARROW) for cell in text.to_pylist()], text.type)
 
 
 def read_truths(text: pa.Array) -> np.ndarray:

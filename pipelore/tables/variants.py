@@ -1,10 +1,12 @@
-"""Variants of a label: spellings that differ only in letter case or stray spaces."""
+"""Variants of a label: spellings that differ only in letter case, width or stray spaces."""
 
 import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+
+from pipelore.tables.spelling import NARROW
 
 # A space between two letters or digits parts words, and so is not stray.
 _STRAY_SPACING = re.compile(r"[\u200b\u2060\ufeff]|(?<!\w) | (?!\w)")
@@ -13,7 +15,7 @@ _STRAY_SPACING = re.compile(r"[\u200b\u2060\ufeff]|(?<!\w) | (?!\w)")
 def label_key(label: str) -> str:
     """What all the variants of a label have in common."""
     is_plain = label.isascii() and " " not in label
-    return label.lower() if is_plain else _STRAY_SPACING.sub("", label).casefold()
+    return label.lower() if is_plain else _STRAY_SPACING.sub("", label.translate(NARROW)).casefold()
 
 
 def merged(labels: pd.Categorical) -> pd.Categorical:

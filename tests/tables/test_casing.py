@@ -20,7 +20,18 @@ def table_of(labels, *, matters, **kinds):
 
 @pytest.mark.parametrize("dtype", ["str", "category"])
 def test_variants_take_the_commonest_spelling(dtype):
-    cells = ["MALE", "Male", "Male", "male\u200b", "> 50", ">50", ">50", None, "STRASSE", "Straße"]
+    cells = [
+        "\uff2dALE",
+        "Male",
+        "Male",
+        "male\u200b",
+        "> 50",
+        ">50",
+        ">50",
+        None,
+        "STRASSE",
+        "Straße",
+    ]
     table = one_column(pd.Series([*cells, "Straße"], dtype=dtype))
     assert contents(table)["a"] == [*["Male"] * 4, *[">50"] * 3, None, *["Straße"] * 3]
     pd.testing.assert_frame_equal(parse_columns(table.columns, table.cells), table.frame)
