@@ -79,8 +79,8 @@ def main() -> None:
     )
     for group, rows in pd.DataFrame(ledger.rows).groupby("group"):
         flagged = rows["found"].map(bool)
-        seconds = f"{rows['seconds'].median():.2f}, {rows['seconds'].max():.1f}"
-        print(f"| {group} | {len(rows)} | {flagged.sum()}, or {flagged.mean():.1%} | {seconds} |")
+        times = f"{rows['seconds'].median():.2f}, {rows['seconds'].max():.1f}"
+        print(f"| {group} | {len(rows)} | {flagged.sum()}, or {flagged.mean():.1%} | {times} |")
 
 
 if __name__ == "__main__":

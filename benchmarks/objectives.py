@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.stats import gmean
 
 from pipelore.pipelines import models, preparation
-from pipelore.pipelines.build import Objective, build, fit
+from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.spec import PipelineSpec, Step
-from pipelore.tables.metrics import METRICS
+from pipelore.tables.metrics import METRICS, Objective
 from pipelore.tables.task import Task, TaskOptions, read_task
 
 # The regression tasks of the side-by-side whose target is never negative, and house prices.

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from msgspec import structs
-
 from pipelore.checks.findings import Finding
 from pipelore.executor.leaderboard import TrialRow
 from pipelore.kg.records import RunStatus
@@ -158,7 +156,16 @@ def of_run(result: "Result") -> RunResult:
 
 
 def of_scores(scores: Sequence[CaseScore]) -> list[Score]:
-    return [Score(**structs.asdict(each) | {"columns": list(each.columns)}) for each in scores]
+    return [
+        Score(
+            case=s.case,
+            columns=list(s.columns),
+            score=s.score,
+            interval=s.interval,
+            applies=s.applies,
+        )
+        for s in scores
+    ]
 
 
 def _of_task(task: Task | None, briefing: Briefing) -> TaskDescription:

@@ -153,8 +153,8 @@ def _by_time(sample: Sample, timeline: Timeline) -> Dependence | None:
     own = times[probe.rows]
     if not _changes_over_time(probe, own, task.copies):
         return None
-    edges = [np.quantile(own, period, method="lower") for period in _LATER_PERIODS]
-    edges = [(min(start, own[own < own.max()].max(initial=0)), end) for start, end in edges]
+    quantiles = np.quantile(own, _LATER_PERIODS, method="lower")
+    edges = [(min(start, own[own < own.max()].max(initial=0)), end) for start, end in quantiles]
     if edges[0][0] == edges[1][0]:
         edges = edges[1:]
     new = probe.residuals([(own <= start, (own > start) & (own <= end)) for start, end in edges])

@@ -39,7 +39,7 @@ def candidate_keys(sample: Sample) -> Iterator[Key]:
     rows = _screened_rows(task)
     screen, frame = Sample(task, rows), _offered_columns(task).iloc[rows]
     codes = {name: entity_numbers(frame[[name]]) for name in frame if _may_repeat(frame[name])}
-    numbered = {(name,): each for name, each in codes.items()}
+    numbered: dict[tuple[str, ...], np.ndarray] = {(name,): each for name, each in codes.items()}
     numbered |= {names: entity_numbers(frame[list(names)]) for names in _compounds(codes, task)}
     distinct = len(rows) if task.copies is None else len(np.unique(task.copies[rows]))
     keys = []

@@ -10,7 +10,7 @@ import pandas as pd
 from pipelore.kg.records import Status
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
-from pipelore.tables.metrics import Problem, Truth
+from pipelore.tables.metrics import Objective, Problem, Truth
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Material:
     class_count: int
     units: np.ndarray | None
     times: np.ndarray | None = None
-    objective: str | None = None
+    objective: Objective | None = None
 
 
 @dataclass(frozen=True)

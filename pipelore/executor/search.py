@@ -95,7 +95,7 @@ class Search:
 
         def labelled(row: TrialRow) -> TrialRow:
             elapsed = round(row.elapsed + self._clock.started - context.started, 2)
-            return replace(row, elapsed=elapsed, case=plan.case and plan.case.kind)
+            return replace(row, elapsed=elapsed, case=plan.case.kind if plan.case else None)
 
         for trial in filter(schedule.is_news, self._bench.trials(schedule.choose)):
             trial = schedule.observe(trial)

@@ -8,7 +8,7 @@ from pipelore.explaining.bundle import bundle
 from pipelore.explaining.literals import Name, Writer
 from pipelore.explaining.templates import template
 from pipelore.kg.records import RunRecord
-from pipelore.pipelines.build import build, fit, objective_for
+from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
@@ -22,7 +22,7 @@ def code_of(run: RunRecord, task: Task) -> str:
     """Every word of the user's is written as a literal, and none in a comment."""
     assert run.recipe is not None
     spec, writer = PipelineSpec(run.recipe.single), Writer()
-    pipeline = build(spec, task.columns, task.problem, run.seed, objective_for(task.metric.name))
+    pipeline = build(spec, task.columns, task.problem, run.seed, task.metric.objective)
     pipeline.set_params(columns__columns=Name("columns"))
     roles = {"TARGET": task.target, "GROUP": task.group, "TIME": task.time, "WEIGHT": task.weight}
     constants = {

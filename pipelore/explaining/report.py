@@ -64,7 +64,8 @@ def _confusion(classes: tuple[Label, ...], true: np.ndarray, predicted: np.ndarr
 
 def _suspects(finding: Finding, result: Result) -> Iterator[Suspect]:
     task, rows = result.plan.measured, result.plan.splits.validated
-    estimates = result.main.assessment.unseen.estimates if result.main.assessment else []
+    assert result.main.assessment is not None
+    estimates = result.main.assessment.unseen.estimates
     for number in finding.rows[:_MOST_SUSPECTS]:
         place = (task.row_numbers[rows] == number).argmax()
         given, estimate = task.truth.y[rows[place]], estimates[place]

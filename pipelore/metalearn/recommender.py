@@ -16,7 +16,7 @@ from pipelore.pipelines.build import build
 from pipelore.pipelines.registry import algorithm_of, describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
-from pipelore.tables.metrics import Metric
+from pipelore.tables.metrics import Metric, Objective
 from pipelore.tables.protocol import Protocol
 from pipelore.tables.task import Task
 
@@ -40,7 +40,7 @@ class Recommendation:
     expected_seconds: float  # of CPU, to validate it as `run` would
     failure_chance: float
     evidence: tuple[Evidence, ...]
-    _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, str | None] = field(repr=False)
+    _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, Objective | None] = field(repr=False)
 
     def build(self) -> "Pipeline":
         """An unfitted scikit-learn pipeline that takes the task's frame and labels as they are."""

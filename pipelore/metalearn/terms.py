@@ -41,7 +41,7 @@ def algorithms_compared(
     outcomes: Iterable[Outcome], runs: Mapping[str, RunRecord]
 ) -> tuple[str, ...] | None:
     """Those that the runs behind `outcomes` were restricted to, or None if any was not."""
-    ids = {outcome.run for outcome in outcomes}
+    ids = {outcome.run or "" for outcome in outcomes}
     allowed = [Terms.of_run(runs[id]).algorithms if id in runs else None for id in ids]
     if not allowed or None in allowed:
         return None

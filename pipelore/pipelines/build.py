@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal, cast, get_args
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 
@@ -15,15 +15,9 @@ from pipelore.pipelines.parts.learner import Learner
 from pipelore.pipelines.registry import active_steps, can_run, operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
+from pipelore.tables.metrics import Objective
 
-__all__ = ["Objective", "build", "fit", "objective_for"]
-
-Objective = Literal["mae", "rmsle"]
-
-
-def objective_for(metric: str) -> Objective | None:
-    """What learners minimise under this metric. None is squared error or log loss."""
-    return cast(Objective, metric) if metric in get_args(Objective) else None
+__all__ = ["build", "fit"]
 
 
 def build(

@@ -10,6 +10,7 @@ from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.names import as_keyword
 
 Problem = Literal["binary", "multiclass", "regression"]
+Objective = Literal["mae", "rmsle"]
 
 # One confident mistake must not outweigh every other row of a fold.
 SMALLEST_PROBABILITY = 1e-7
@@ -46,7 +47,7 @@ class Metric:
     # For metrics on labels: the factors by which probabilities are scaled before the largest wins.
     class_factors: Callable[[Truth, np.ndarray], np.ndarray] | None = None
     ranks_rows: bool = False  # then the predictions of different models cannot be pooled
-    objective: str | None = None  # what learners train on, if not their default loss
+    objective: Objective | None = None  # what learners train on, if not their default loss
 
     def score(self, truth: Truth, prediction: np.ndarray) -> float | None:
         """The score in the metric's own terms, or None where these rows leave it undefined."""
