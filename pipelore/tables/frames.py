@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
+from datetime import datetime, timedelta
 from types import NoneType
 from typing import Any
 
@@ -90,8 +91,11 @@ def typed_column(values: list[Any], types: Set[type]) -> pd.Series:
         dtype = "str"
     elif present in ({float}, {float, int}):
         dtype = float
-    with suppress(OverflowError, TypeError):
-        return pd.Series(values, dtype=dtype)
+    with suppress(OverflowError, TypeError, UnicodeError):
+        column = pd.Series(values, dtype=dtype)
+        # Only times are left to pandas, which would round long ids and strip a float's subclass.
+        are_times = all(issubclass(kind, datetime | timedelta) for kind in present)
+        return column.infer_objects() if are_times else column
     return pd.Series(values, dtype=object)
 
 

@@ -17,7 +17,7 @@ from pipelore.tables.spelling import MISSING
 Cells = list[str]
 """A row's cells as trimmed text. A blank line has none."""
 
-_NUMBER = re.compile(r"\W{0,3}\d[\d\W]*")
+_NUMBER = re.compile(r"\W{0,3}\d[\d\W]*(?:(?<=\d)(?:[kKMB]|bn))?")
 _NUMERAL = re.compile(r"[-+]?\d{1,15}(?:\.\d+)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBERED = re.compile(r"column_\d+")

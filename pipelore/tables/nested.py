@@ -19,6 +19,7 @@ from pipelore.errors import PipeloreError
 from pipelore.tables.frames import typed_column
 from pipelore.tables.limits import check_shape
 from pipelore.tables.names import clean_names, locate
+from pipelore.tables.spelling import as_text
 
 _LISTS = (list, tuple, np.ndarray, set, frozenset)
 _ALL_ITEMS = "[*]"
@@ -149,7 +150,7 @@ def _fields(cells: pd.Series, most: int | None) -> dict[str, pd.Series] | None:
             return None
     check_shape("The table", len(cells), len(keys))
     columns = ([record.get(key) for record in records] for key in keys)
-    typed = (typed_column(values, set(map(type, values))).infer_objects() for values in columns)
+    typed = (typed_column(values, set(map(type, values))) for values in columns)
     return dict(zip(clean_names(keys), typed, strict=True))
 
 
@@ -191,7 +192,7 @@ def _vector(cell: object) -> np.ndarray | None:
 
 def _joined(cells: pd.Series) -> pd.Series:
     texts = [None if _is_absent(cell) else _spelled(cell, _DEEPEST) for cell in cells.to_numpy()]
-    return pd.Series(texts, dtype="str")
+    return pd.Series(as_text(pd.Series(texts, dtype=object)), dtype="str")
 
 
 def _spelled(cell: Any, depth: int) -> str:

@@ -14,7 +14,6 @@ from pipelore.tables.layout import HEAD_ROWS, Layout, Row
 from pipelore.tables.limits import check_shape
 from pipelore.tables.names import locate
 from pipelore.tables.sheet import ReadOptions, Sheet
-from pipelore.tables.spelling import Percentage
 
 # A sheet is taken for the table, unasked, if it starts this many times fuller than any other.
 _CLEAR_LEAD = 3
@@ -59,9 +58,7 @@ def read_workbook(
         types = set(map(type, values))
         if not title and types == {NoneType} and (spacers := spacers + 1) > _MOST_SPACERS:
             continue  # one stray cell at the far right makes 16,000 of them
-        column = typed_column(values, types)
-        # A model of the first release reads a number by its format, so that must not be lost.
-        columns[position] = column if Percentage in types else column.infer_objects()
+        columns[position] = typed_column(values, types)
     cells = pd.DataFrame(columns).set_axis([layout.header[at] for at in columns], axis=1)
     if empty := [title for title, column in cells.items() if title and column.isna().all()]:
         # A program that writes formulas leaves their results for Excel to compute.
