@@ -32,6 +32,7 @@ import click
 import numpy as np
 import pandas as pd
 from fastapi.testclient import TestClient
+from pydantic import BaseModel
 
 import pipelore
 from benchmarks.fuzz.frame import Target
@@ -88,7 +89,22 @@ _PATHS = (
     *("new.parquet", "new.xlsx", "no/new.csv", "table.csv/new", ".", "", "~no such user", "\udce9"),
     "a" * 300,
 )
-_OBJECTS = (None, True, 0, 3, -1, 2.5, float("nan"), 10**30, b"y", [], ["x"], [1], {}, {"x": 1})
+_OBJECTS: tuple[object, ...] = (
+    None,
+    True,
+    0,
+    3,
+    -1,
+    2.5,
+    float("nan"),
+    10**30,
+    b"y",
+    [],
+    ["x"],
+    [1],
+    {},
+    {"x": 1},
+)
 _COMMANDS = (
     "recommend table.csv --target y",
     "profile table.csv --target y",
@@ -101,7 +117,7 @@ _COMMANDS = (
     "stats",
     "ingest runs results.csv",
 )
-_FORMS = {
+_FORMS: dict[str, tuple[type[BaseModel], str, dict[str, str]]] = {
     "/v1/columns": (ColumnsForm, "table.csv", {}),
     "/v1/recommendations": (RecommendationForm, "table.csv", {"target": "y"}),
     "/v1/runs": (RunForm, "table.csv", {"target": "y"}),
@@ -179,10 +195,10 @@ def call(random: Random) -> tuple[str, dict[str, Any]]:
 
 
 def make_call(given: tuple[str, dict[str, Any]]) -> None:
-    name, options = given
+    name, options = given[0], dict(given[1])
     with _sandbox():
         if name == "recommend":
-            pipelore.recommend(**{"table": "table.csv", "target": "y", "starter": False} | options)
+            pipelore.recommend("table.csv", options.pop("target", "y"), starter=False, **options)
         else:
             X = pd.read_csv("table.csv")
             y = X.pop("y" if name == "PipeloreClassifier" else "x")

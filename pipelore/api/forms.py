@@ -110,7 +110,7 @@ class RunFields(TaskFields):
         )
 
 
-class IngestionFields(Strict):
+class IngestionFields(ReadingFields):
     format: Literal["runs", "tasks", "aslib"]
     source: Annotated[str, Field(max_length=_LONGEST_NAME)] | None = None
     dry_run: bool = False
@@ -125,7 +125,6 @@ class IngestionFields(Strict):
     where: list[str] = []
     skip: list[str] = []
     openml_ids: bool = False
-    sheet: str | None = None
 
     def runs_options(self, features: Upload | None, seconds: Upload | None) -> RunsOptions:
         return RunsOptions(
@@ -138,8 +137,8 @@ class IngestionFields(Strict):
             where=lists_in(self.where, "COLUMN=VALUE"),
             skip=lists_in(self.skip, "COLUMN=VALUE"),
             openml_ids=self.openml_ids,
-            sheet=self.sheet,
             source=self.source,
+            **self.reading(),
         )
 
 

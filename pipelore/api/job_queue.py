@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Mapping
@@ -23,6 +22,7 @@ from pipelore.api.logs import fault_of, log
 from pipelore.api.settings import Settings
 from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError
+from pipelore.executor.launcher import interpreter
 from pipelore.identity import content_id
 from pipelore.tables.files import Upload
 
@@ -129,13 +129,14 @@ class JobQueue:
     def _carry_out(self, folder: JobFolder) -> None:
         if job := folder.job():
             folder.save(replace(job, state="running", started=now()))
-        command = [sys.executable, "-P", "-m", "pipelore.api.job_process"]
+        program, variables = interpreter()
+        command = [program, "-P", "-m", "pipelore.api.job_process"]
         with subprocess.Popen(
             [*command, str(folder.path), str(os.getpid())],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,  # a library's warning may quote cells
-            env=os.environ | {"TMPDIR": str(folder.work)},
+            env=os.environ | variables | {"TMPDIR": str(folder.work)},
             start_new_session=True,
         ) as process:
             stopped = self._wait_for(process, folder)

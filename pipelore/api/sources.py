@@ -14,7 +14,7 @@ _ONLY_FOR = {
     "tasks": ("budget", "seed", "tables"),
     "runs": (
         *("column", "metric", "direction", "wide", "where", "skip", "openml_ids", "sheet"),
-        *("features", "seconds"),
+        *("header_rows", "features", "seconds"),
     ),
 }
 
@@ -27,12 +27,12 @@ def uploaded_source(fields: IngestionFields, uploads: Mapping[str, Sequence[Uplo
             raise PipeloreError(f"`{idle[0]}` is for the format {format!r}. Leave it out.")
     files = uploads["file"]
     if fields.format == "aslib":
-        return aslib_source({file.name: file for file in files}, fields.source)
+        return aslib_source({file.name: file for file in files}, fields.source, fields.encoding)
     if len(files) != 1:
         raise PipeloreError("Send one `file`. A manifest's tables go in `tables`.")
     if fields.format == "tasks":
         if len({table.name for table in uploads["tables"]}) < len(uploads["tables"]):
             raise PipeloreError("Two of the tables have one name. Rename one, in the manifest too.")
-        return manifest_source(files[0], fields.source, uploads["tables"])
+        return manifest_source(files[0], fields.source, uploads["tables"], fields.encoding)
     features, seconds = (next(iter(uploads[name]), None) for name in ("features", "seconds"))
     return runs_source(files[0], fields.runs_options(features, seconds))

@@ -53,3 +53,10 @@ def test_the_api(client):
 def test_python(tmp_path):
     (file := tmp_path / "plain.csv").write_bytes(CONTENT)
     assert len(recommend(file, "column_6", positive="流失", starter=False, **FORM)) == 5
+
+
+def test_an_ingestion(client):
+    files = {"file": ("r.csv", "task,model,auc\n流失,a,0.8\n流失,b,0.7\n".encode("gbk"))}
+    form = {"format": "runs", "encoding": "gbk"}
+    ended(client, client.post("/v1/ingestions", files=files, data=form))
+    assert [task["name"] for task in client.get("/v1/tasks").json()["items"]] == ["流失"]

@@ -64,13 +64,12 @@ class StarterView(TransactionalStore):
         """Everything but the outcomes, which are slow to read and often not needed."""
         files = [file for file in starter_files() if not file.match(OUTCOME_FILES)]
         batches = list(read_starter(self._store, files))
-        return Batch(
-            **{
-                kind.plural: [record for batch in batches for record in records_in(batch, kind)]
-                for kind in kinds.KINDS
-                if kind is not kinds.SETTING
-            }
-        )
+        records: dict[str, Any] = {
+            kind.plural: [record for batch in batches for record in records_in(batch, kind)]
+            for kind in kinds.KINDS
+            if kind is not kinds.SETTING
+        }
+        return Batch(**records)
 
     @cached_property
     def _outcomes(self) -> dict[str, list[Any]]:
