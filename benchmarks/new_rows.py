@@ -16,7 +16,7 @@ from benchmarks.checkouts import THIS, fitted_and_scored, pipelore
 from benchmarks.contest import Exam
 from benchmarks.entrants import TARGET
 from benchmarks.ledger import RESULTS, Ledger
-from pipelore.tables.cases import entity_numbers, time_ranks
+from pipelore.tables.case_tasks import entity_numbers, time_ranks
 from pipelore.tables.metrics import DEFAULT_METRICS
 from pipelore.tables.table import read_table
 

@@ -13,7 +13,8 @@ from pipelore.checks.probe import Gap, Probe, errors_of
 from pipelore.checks.sample import Sample
 from pipelore.checks.timelines import Timeline, timeline_of
 from pipelore.errors import PipeloreError, listed
-from pipelore.tables.cases import Case, entity_numbers, task_for, time_ranks, values_of
+from pipelore.tables.case_tasks import entity_numbers, task_for, time_ranks, values_of
+from pipelore.tables.cases import Case
 from pipelore.tables.folds import split
 from pipelore.tables.task import Task
 

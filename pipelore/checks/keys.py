@@ -10,7 +10,7 @@ from scipy.special import fdtrc
 from scipy.stats import rankdata
 
 from pipelore.checks.sample import Sample
-from pipelore.tables.cases import entity_numbers, values_of
+from pipelore.tables.case_tasks import entity_numbers, values_of
 from pipelore.tables.task import Task
 
 _MOST_ROWS, _MOST_COLUMNS = 30_000, 60

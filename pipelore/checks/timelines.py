@@ -7,7 +7,7 @@ import pandas as pd
 
 from pipelore.checks.keys import explained_by
 from pipelore.checks.sample import Sample
-from pipelore.tables.cases import moments, values_of
+from pipelore.tables.case_tasks import moments, values_of
 from pipelore.tables.task import Task
 
 _FEWEST_MOMENTS, _FEWEST_STEPS, _LONGEST_CYCLE = 3, 20, 31

@@ -18,7 +18,7 @@ from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.run_details import CaseRecipe
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.cases import task_for
+from pipelore.tables.case_tasks import task_for
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.task import Task
 

@@ -15,7 +15,8 @@ from pipelore.executor.standings import Lineup
 from pipelore.metalearn.recommender import Briefing
 from pipelore.pipelines.catalog import QUICKEST
 from pipelore.pipelines.registry import algorithm_of
-from pipelore.tables.cases import Case, task_for
+from pipelore.tables.case_tasks import task_for
+from pipelore.tables.cases import Case
 from pipelore.tables.folds import Splits, split
 from pipelore.tables.sizing import first_sample, sampled, splits_for
 

@@ -25,7 +25,7 @@ from pipelore.kg.records import RunRecord
 from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.cases import task_for
+from pipelore.tables.case_tasks import task_for
 from pipelore.tables.folds import Splits, as_scored, on_every_row, split
 from pipelore.tables.given import read_validation
 from pipelore.tables.names import locate
@@ -129,7 +129,7 @@ def _rebuilt(
 
 
 def _file(given: Path | None, recorded: str | None, option: str) -> Path:
-    if given or (recorded and Path(recorded).is_file()):
+    if given or (recorded and Path(recorded).exists()):
         return given or Path(str(recorded))
     cause = f"{recorded} is no longer there" if recorded else "The run did not read a file"
     raise PipeloreError(f"{cause}. Give the same rows with {option} FILE.")

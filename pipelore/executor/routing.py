@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from pipelore.tables.cases import Case, entity_numbers, moments
+from pipelore.tables.case_tasks import entity_numbers, moments
+from pipelore.tables.cases import Case
 from pipelore.tables.task import Task
 from pipelore.tables.variants import label_key
 
