@@ -48,7 +48,7 @@ def without_totals(
     if len(cells) < 3:
         return cells
     is_total = _totals(cells, _labels(cells, may_be_unlabelled))
-    last = pd.Series([cell for cell in cells.iloc[-1] if isinstance(cell, str)], dtype="str")
+    last = pd.Series([cell for cell in cells.iloc[-1] if isinstance(cell, str)], dtype=object)
     if not is_total[-1] and matches(as_text(last), _ONLY_TOTAL).any():
         notices.append(
             "Kept the last row, which is called a total but adds up no column. If it is no data, "

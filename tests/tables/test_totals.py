@@ -96,3 +96,8 @@ def test_a_category_called_average_hides_no_subtotal(tmp_path):
     assert (
         read_table(save(tmp_path, report.to_csv(index=False))).id == read_table(report[is_data]).id
     )
+
+
+def test_a_last_row_with_an_undecodable_byte_is_read():
+    cells = pd.Series(["a", "b", "caf\udce9"], dtype=object)
+    assert len(read_table(pd.DataFrame({"name": cells})).frame) == 3
