@@ -14,6 +14,7 @@ from pipelore.executor.bench import Bench
 from pipelore.executor.pool import WorkerPool
 from pipelore.executor.trials import Pick
 from pipelore.pipelines.catalog import REFERENCE, catalog
+from pipelore.pipelines.preparation import date_parts
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.folds import split
@@ -47,7 +48,7 @@ def test_every_way_to_go_wrong_is_an_outcome_and_the_pool_goes_on(unruly, monkey
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
 
     def act(name, **limits):
-        [trial] = attempt(pool, Pick(PipelineSpec((unruly(act=name),)), **limits))
+        [trial] = attempt(pool, Pick(PipelineSpec((date_parts(), unruly(act=name))), **limits))
         return trial
 
     with WorkerPool(1, megabytes=600) as pool:
