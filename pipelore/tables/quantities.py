@@ -11,7 +11,7 @@ from pipelore.errors import PipeloreError
 from pipelore.tables.columns import Column, finite, place, read_as
 from pipelore.tables.decision import Assumption, Decision, first_row, kind_option
 from pipelore.tables.notation import EXAMPLES, NOTATIONS, Habits, Quantity, Reading, read_quantity
-from pipelore.tables.numerals import ANY_SUFFIX, Scale, shared_unit, unit_signs
+from pipelore.tables.numerals import ANY_SUFFIX, Scale, read_plain, shared_unit, unit_signs
 from pipelore.tables.scales import has_magnitudes, percent_cells, percent_reading
 from pipelore.tables.spelling import as_text, is_written, matches, occurs, without
 from pipelore.tables.zones import is_zoned
@@ -29,6 +29,8 @@ def guess_quantity(
     name: str, cells: pd.Series, quantity: Quantity, habits: Habits
 ) -> Decision | None:
     """The column as numbers or as dates, or None if too many of its cells are neither."""
+    if quantity == "numeric" and (plain := _plain_numbers(name, cells, habits)):
+        return plain
     column = Column(name, quantity)
     if is_written(cells) and _is_mostly_unread(_spread(cells), quantity, habits):
         if quantity == "numeric" and has_magnitudes(name, _spread(cells)):
@@ -70,6 +72,19 @@ def force_quantity(
         )
     column = replace(column, notation=notation or _notation(cells, reading, habits))
     return _accepted(column, cells, reading, habits, is_chosen=notation is not None)
+
+
+def _plain_numbers(name: str, cells: pd.Series, habits: Habits) -> Decision | None:
+    """Numbers as a program writes them, which need no search for signs, suffixes or units."""
+    if not isinstance(cells.dtype, pd.StringDtype):
+        return None
+    values = read_plain(without(as_text(cells)))
+    if values is None or np.isnan(values).all():
+        return None
+    nothing = np.zeros(len(cells), dtype=bool)
+    notation = _notation(cells, Reading(values, unread=nothing), habits)
+    column = Column(name, "numeric", notation, percent=percent_reading(values, nothing))
+    return Decision(column, finite(values))
 
 
 def _read(column: Column, cells: pd.Series, habits: Habits) -> tuple[Column, Reading]:

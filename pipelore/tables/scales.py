@@ -24,6 +24,8 @@ def has_magnitudes(name: str, cells: pd.Series, fewest: int = _FEWEST_AMOUNTS) -
     if not is_written(cells) or {"temp", "temperature", "kelvin"} & set(words_of(name)):
         return False
     amounts = without(narrowed(as_text(cells))).drop_null().unique()
+    if not matches(amounts, r"(?s).*\d.*").any():  # spares most labels the costly pattern
+        return False
     [letters] = pc.extract_regex(amounts, _SUFFIXED).flatten()
     suffixes = {
         each for each in letters.unique().to_pylist() if each and each.lower() in MAGNITUDES

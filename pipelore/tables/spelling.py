@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection
 from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,8 @@ FALSE_AND_TRUE = (
 )
 # Unicode's own normalisation would also turn 5² into 52.
 NARROW = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+# Arrow takes longer to convert a Python value than to work through a short column.
+_NO_TEXT, _FALSE = pa.scalar(None, pa.large_string()), pa.scalar(False)
 
 
 class Percentage(float):
@@ -62,18 +65,19 @@ def as_text(cells: pd.Series) -> pa.Array:
     else:
         text = _contiguous(cells).cast(pa.large_string())
     text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.equal(pc.binary_length(text), 0), None, text)
+    is_filled = pc.binary_length(text).cast(pa.bool_())
+    return pc.if_else(is_filled, text, _NO_TEXT) if is_filled.false_count else text
 
 
 def without(text: pa.Array, spellings: Collection[str] = MISSING) -> pa.Array:
     """`text` with null in place of the given lower-case spellings."""
-    found = pc.is_in(pc.ascii_lower(text), pa.array(list(spellings), pa.large_string()))
-    return pc.if_else(found, None, text) if found.true_count else text
+    found = pc.is_in(pc.ascii_lower(text), _as_array(frozenset(spellings)))
+    return pc.if_else(found, _NO_TEXT, text) if found.true_count else text
 
 
 def missing_spellings(text: pa.Array) -> list[str]:
     """The spellings of "missing" that occur in `text`, as they are written there."""
-    found = pc.is_in(pc.ascii_lower(text), pa.array(list(MISSING), pa.large_string()))
+    found = pc.is_in(pc.ascii_lower(text), _as_array(MISSING))
     return sorted(text.filter(found).unique().to_pylist())
 
 
@@ -107,7 +111,7 @@ def read_truths(text: pa.Array) -> np.ndarray:
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     """Which cells match `pattern` from end to end."""
     found = pc.match_substring_regex(text, f"^(?:{pattern})$")
-    return found.fill_null(False).to_numpy(zero_copy_only=False)
+    return (found.fill_null(_FALSE) if found.null_count else found).to_numpy(zero_copy_only=False)
 
 
 def occurs(text: pa.Array, part: str) -> bool:
@@ -120,8 +124,13 @@ def as_floats(values: pa.Array) -> np.ndarray:
     return values.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
+@lru_cache(maxsize=64)
+def _as_array(spellings: frozenset[str]) -> pa.Array:
+    return pa.array(list(spellings), pa.large_string())
+
+
 def _contiguous(cells: pd.Series) -> pa.Array:
-    array = pa.array(cells)
+    array = pa.array(cells.array if isinstance(cells.dtype, pd.StringDtype) else cells)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 

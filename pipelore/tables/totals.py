@@ -20,7 +20,11 @@ _TOTAL = (
     r"(?:ins)?gesamt|(?:teil|gesamt)?ergebnis|suma|somme|razem|итого?|всего"
 )
 _CALLED_TOTAL = rf"(?i)(?:.*[^\pL\pN])?(?:{_TOTAL})(?:[^\pL\pN].*)?|.*[小合总總][计計].*"
-_CALLED_MEAN = r"(?i)(?:.*[^\pL\pN])?(?:average|mean|all|overall)(?:[^\pL\pN].*)?"
+_MEAN = "average|mean|all|overall"
+_CALLED_MEAN = rf"(?i)(?:.*[^\pL\pN])?(?:{_MEAN})(?:[^\pL\pN].*)?"
+# Classes of Unicode letters take milliseconds to compile, so these two screen each column first.
+_MAY_BE_CALLED = rf"(?is).*(?:{_TOTAL}|{_MEAN}|[计計]).*"
+_PLAIN_NUMBER = r"[-+\d.,]+"
 _ONLY_TOTAL = r"(?i)(?:grand |sub-?)?totals?:?|sum(?:me)?:?|gesamt:?"
 _LONGEST_LABEL = 80
 _SCREENED_CELLS = 200
@@ -95,7 +99,9 @@ def _labels(cells: pd.DataFrame, may_be_unlabelled: bool) -> _Labels:
     for position, dtype in enumerate(cells.dtypes):
         if dtype.kind in "biufmM":
             continue
-        words = matches(as_text(screened.iloc[:, position]).drop_null(), r"(?s).*\pL.*")
+        some = as_text(screened.iloc[:, position]).drop_null()
+        if (words := ~matches(some, _PLAIN_NUMBER)).any():
+            words = matches(some, r"(?s).*\pL.*")
         # A total may stand among numbers too, as among years, but then at the left or at the end.
         if position > 1 and not words.any():
             continue
@@ -104,6 +110,8 @@ def _labels(cells: pd.DataFrame, may_be_unlabelled: bool) -> _Labels:
             has_label |= text.is_valid().to_numpy(zero_copy_only=False)
         text = pc.if_else(pc.less_equal(pc.utf8_length(text), _LONGEST_LABEL), text, None)
         encoded = text.dictionary_encode()
+        if not matches(encoded.dictionary, _MAY_BE_CALLED).any():
+            continue
         totals, means = (
             np.append(matches(encoded.dictionary, label), False)[encoded.indices.fill_null(-1)]
             for label in (_CALLED_TOTAL, _CALLED_MEAN)
