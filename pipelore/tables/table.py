@@ -54,6 +54,8 @@ class Table:
     """The id under which the first release stored this table, where that differs."""
     reread: frozenset[str] = frozenset()
     """The columns in which the first release read other values."""
+    is_untyped: bool = False
+    """Whether its format, as CSV does, writes the number 1 and the text `1` alike."""
 
     @property
     def family(self) -> str:
@@ -127,6 +129,7 @@ def read_table(
         nested=parts,
         former_id=former_id(frame, digests, former),
         reread=frozenset(former),
+        is_untyped=found.delimiter is not None,
     )
 
 

@@ -72,7 +72,7 @@ def read_target(
     if column.merges_variants:
         first_rows = _first_in_usual_spelling(column, cells, values, codes)
     classes = tuple(as_label(cell) for cell in cells.iloc[first_rows].tolist())
-    if isinstance(cells.dtype, pd.StringDtype):
+    if table.is_untyped:
         classes = _typed(classes)
     if len(classes) > 2:
         return Target("multiclass", codes, classes, notices=notices)

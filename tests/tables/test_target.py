@@ -104,10 +104,20 @@ def test_a_target_that_cannot_be_learned_is_explained(values, options, message):
         (["0.0", "1.0"] * 2, (0.0, 1.0)),
         (["False", "True"] * 2, (False, True)),
         (["01", "02"] * 2, ("01", "02")),
-        (pd.Categorical(["0", "1"] * 2), ("0", "1")),
     ],
 )
-def test_a_class_has_the_spelling_and_type_of_most_of_its_cells(cells, classes):
-    table = read_table(pd.DataFrame({"y": cells}))
+def test_a_class_has_the_spelling_and_type_of_most_of_its_cells(cells, classes, tmp_path):
+    pd.DataFrame({"y": cells}).to_csv(tmp_path / "table.csv", index=False)
+    table = read_table(tmp_path / "table.csv")
     target = read_target(table, table.columns[0], np.arange(len(cells)), None, None)
     assert repr(target.classes) == repr(classes)
+
+
+@pytest.mark.parametrize("classes", [("0", "1"), ("False", "True"), ("1.0", "2.0")])
+def test_text_stays_text_where_the_format_has_types(classes, tmp_path):
+    frame = pd.DataFrame({"y": classes * 2})
+    frame.to_parquet(tmp_path / "table.parquet")
+    frame.to_json(tmp_path / "table.jsonl", orient="records", lines=True)
+    for source in (frame, frame.astype("category"), *tmp_path.iterdir()):
+        table = read_table(source)
+        assert read_target(table, table.columns[0], np.arange(4), None, None).classes == classes
