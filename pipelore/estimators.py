@@ -17,6 +17,12 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from pipelore.executor.openmp import explaining_openmp
+
+# Unpickling imports this module directly, past the package's own explanation.
+with explaining_openmp():
+    import lightgbm  # noqa: F401
+
 from pipelore import documents
 from pipelore.errors import PipeloreError
 from pipelore.executor.folder import check_destination

@@ -1,6 +1,7 @@
 """The command as a process of its own."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import sys
 import psutil
 import pytest
 
+from pipelore import PipeloreRegressor
 from pipelore.executor.folder import load_model
 from pipelore.kg.location import open_store
 from tests.samples import customers
@@ -58,6 +60,16 @@ def test_without_openmp_the_message_says_how_to_install_it(tmp_path):
     [line] = ended.stderr.splitlines()
     assert ended.returncode == 2
     assert "OpenMP library, which is missing. Install it" in line
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs LD_LIBRARY_PATH")
+def test_unpickling_an_estimator_without_openmp_gives_the_same_message(tmp_path):
+    (tmp_path / "libgomp.so.1").touch()
+    command = [sys.executable, "-c", "import pickle, sys; pickle.load(sys.stdin.buffer)"]
+    broken = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    pickled = pickle.dumps(PipeloreRegressor())
+    ended = subprocess.run(command, input=pickled, env=broken, capture_output=True)
+    assert b"OpenMP library, which is missing. Install it" in ended.stderr.splitlines()[-1]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
