@@ -28,6 +28,7 @@ _FOR_ENTITIES, _FOR_A_CALENDAR, _FOR_ANOTHER_ORDER = (0.05, 2.5), (0.02, 2.3), (
 _LEAST_GAP, _MUCH_OF_THE_SKILL = 0.015, 0.2
 _SOME_TURNOVER, _FULL_TURNOVER = 0.2, 0.9
 _PERIODS, _CHANCE_OF_AN_ALARM = 8, 0.005
+_HELD_OUT_PERIODS = 4
 _CLOCKLIKE = 0.95  # a column's rank correlation with time
 
 
@@ -103,6 +104,8 @@ def _of_a_key(sample: Sample, key: Key) -> Dependence | None:
     task, values = sample.task, values_of(sample.task, key.columns)
     is_feature = key.columns[0] in task.features
     is_an_id = len(key.columns) == 1 and (key.is_label or not (values.iloc[:, 0] % 1 > 0).any())
+    # The words of a new entity's text may still tell something.
+    is_an_id = is_an_id and task.table.column(key.columns[0]).kind != "text"
     dropped = key.columns if is_an_id and is_feature and len(task.columns) > 1 else ()
     case = Case(kind="new_entities", columns=key.columns, dropped=dropped)
     entities = entity_numbers(values)
@@ -166,6 +169,8 @@ def _by_time(sample: Sample, timeline: Timeline) -> Dependence | None:
     units = probe.rows if task.copies is None else task.copies[probe.rows]
     gaps = [probe.gap(claimed, new, units), *[_of_harder_rows(claimed, new)] * timeline.is_calendar]
     share = max((gap.share for gap in gaps if gap.z >= least_z), default=0.0)
+    if share < least_share and timeline.is_calendar:
+        share = _gap_in_all_periods(probe, own, claimed, units)
     if share < least_share or not _splits(task, case):
         return None
     by = f"by {listed(case.columns)}" if case.columns else "as they stand"
@@ -204,6 +209,21 @@ def _changes_over_time(probe: Probe, times: np.ndarray, copies: np.ndarray | Non
         [chance(values) for values in features],
     ]
     return any(min(each) * len(each) < _CHANCE_OF_AN_ALARM for each in families if each)
+
+
+def _gap_in_all_periods(
+    probe: Probe, times: np.ndarray, claimed: np.ndarray, units: np.ndarray
+) -> float:
+    """The gap when each period is held out in turn, or 0 unless it is large and clear.
+
+    A series that wanders may happen to stay level in its last periods, and will not go on so.
+    """
+    periods = (rankdata(times, method="min") - 1) * _HELD_OUT_PERIODS // len(times)
+    if not periods.any():
+        return 0.0
+    new = probe.residuals((periods != each, periods == each) for each in np.unique(periods))
+    gap, (least_share, least_z) = probe.gap(claimed, new, units), _FOR_ANOTHER_ORDER
+    return gap.share if gap.share >= least_share and gap.z >= least_z else 0.0
 
 
 def _of_harder_rows(claimed: np.ndarray, new: np.ndarray) -> Gap:

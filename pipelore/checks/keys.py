@@ -1,5 +1,6 @@
 """Find the columns that may name entities, such as patients, by their values alone."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -25,6 +26,8 @@ _LEAST_ROUGHNESS = 0.4
 _TELLING_FEATURE = 0.4  # the share of a feature's variance that lies between the entities
 _ROWS_FOR_COMPOUNDS, _LONGEST_COMPOUND = 6_000, 5
 _COMPOUND_STARTS, _LEAST_LIFT, _LEAST_KEPT, _NEARLY_ALL = 3, 1.8, 0.1, 0.97
+# An e-mail address, or a UUID or another long hash.
+_ID = re.compile(r"[^@\s]+@[^@\s]+|[0-9a-f-]{24,}", re.IGNORECASE)
 
 
 class Key(NamedTuple):
@@ -57,7 +60,7 @@ def candidate_keys(sample: Sample) -> Iterator[Key]:
         if (needed := _signs_needed(entities)) is None:
             continue
         if len(key.columns) == 1 and not key.is_label:
-            if _is_smooth(values, screen.targets):
+            if is_smooth(values, screen.targets):
                 continue
             # Prices and the like repeat by chance, so fractions need more than an id does.
             is_fraction = (values % 1 > 0).any()
@@ -65,7 +68,7 @@ def candidate_keys(sample: Sample) -> Iterator[Key]:
                 _signs_in_the_layout(entities) or signs.has_a_twin(key, entities)
             ):
                 continue
-        found = _signs_in_the_layout(entities)
+        found = _signs_in_the_layout(entities) + (key.is_label and _is_spelt_as_an_id(values))
         if found >= needed or found + signs.is_marked(key, entities) >= needed:
             yield key
 
@@ -94,7 +97,7 @@ def _offered_columns(task: Task) -> pd.DataFrame:
     names = [
         column.name
         for column in task.table.columns
-        if column.kind in ("numeric", "categorical", "identifier")
+        if column.kind in ("numeric", "categorical", "identifier", "text")
         and column.name not in (task.target, task.weight)
     ]
     if len(names) > _MOST_COLUMNS:
@@ -118,7 +121,7 @@ def _signs_needed(entities: np.ndarray) -> int | None:
     return min((signs for least, signs in _SIGNS_NEEDED.items() if count >= least), default=None)
 
 
-def _is_smooth(values: pd.Series, targets: np.ndarray) -> bool:
+def is_smooth(values: pd.Series, targets: np.ndarray) -> bool:
     """Whether close numbers have close targets, as with a measurement and not with an id."""
     is_known = values.notna().to_numpy()
     order = np.argsort(values.to_numpy()[is_known], kind="stable")
@@ -139,6 +142,11 @@ def _signs_in_the_layout(entities: np.ndarray) -> int:
     runs, by_chance = 1 + np.count_nonzero(np.diff(entities)), len(entities)
     stands_together = runs - len(sizes) < min(len(sizes), 0.25 * (by_chance - len(sizes)))
     return int(stands_together) + int(sizes.var() < 0.3 * sizes.mean())
+
+
+def _is_spelt_as_an_id(labels: pd.Series) -> bool:
+    distinct = labels.dropna().unique()
+    return bool(np.mean([bool(_ID.fullmatch(str(each))) for each in distinct]) >= _NEARLY_ALL)
 
 
 class _Signs:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pipelore.checks.keys import explained_by
+from pipelore.checks.keys import explained_by, is_smooth
 from pipelore.checks.sample import Sample
 from pipelore.tables.case_tasks import moments, values_of
 from pipelore.tables.task import Task
@@ -16,6 +16,7 @@ _NEARLY_ALL = 0.97
 _MOST_UNSORTED_YEARS = 35  # dates over a longer span are births or buildings, not the rows' own
 _SECONDS_PER_YEAR = 31_557_600
 _YEARS, _UNIX_SECONDS = (1800, 2100), (6e8, 2.5e9)
+_MOST_DISTINCT_IDS = 0.8  # as a share of the rows
 _DRIFTING = 0.7  # a correlation between each row and the next
 _SCREENED_ROWS = 1_000
 
@@ -44,7 +45,8 @@ def timeline_of(sample: Sample) -> Timeline | None:
     calendars = {}
     for name in (name for name in names if name in may_date):
         columns = _with_month_and_day(name, frame)
-        if (merit := _merit_as_a_calendar(frame[list(columns)])) is not None:
+        merit = _merit_as_a_calendar(frame[list(columns)])
+        if merit is not None and not _is_a_long_id(frame[name], task):
             calendars[columns] = merit
     if calendars:
         return Timeline(max(calendars, key=calendars.__getitem__), is_calendar=True)
@@ -91,6 +93,18 @@ def _merit_as_a_calendar(parts: pd.DataFrame) -> tuple[bool, bool, float] | None
         if not (is_panel or (is_recent and (is_date or is_even))):
             return None
     return is_sorted, is_date, float(np.median(years))
+
+
+def _is_a_long_id(values: pd.Series, task: Task) -> bool:
+    """Whether what looks like Unix times names entities, as account numbers of ten digits do.
+
+    Such numbers repeat, are not whole minutes, and say nothing of the numbers next to them.
+    """
+    known = values.dropna()
+    if values.dtype.kind != "f" or known.min() < _UNIX_SECONDS[0] or not (known % 60).any():
+        return False
+    is_repeated = known.nunique() < _MOST_DISTINCT_IDS * len(known)
+    return is_repeated and not is_smooth(values, Sample(task, np.arange(task.rows)).targets)
 
 
 def _as_years(values: pd.Series) -> np.ndarray | None:

@@ -112,3 +112,39 @@ def test_options_overrule_what_would_be_found():
     assert found_in(visits(), group="who") == []
     assert found_in(daily_sales(), time="none") == []
     assert found_in(daily_sales(), group="none") == [("later_rows", "when")]
+
+
+@pytest.mark.parametrize("arrange", [lambda frame: frame, shuffled])
+def test_account_numbers_of_ten_digits_are_no_unix_times(arrange):
+    frame = visits("regression")
+    numbers = np.sort(np.random.default_rng(0).integers(1e9, 2e9, 70))
+    frame["who"] = numbers[pd.factorize(frame["who"])[0]]
+    assert found_in(arrange(frame)) == [("new_entities", "who")]
+
+
+def test_a_key_may_be_a_long_text_and_stays_a_feature():
+    frame = visits("regression", entities=300).groupby("who").head(2).drop(columns="height")
+    frame["who"] = "The Royal Society of " + frame["who"] + " and its friends in the north"
+    task = task_of(shuffled(frame).reset_index(drop=True))
+    assert task.table.column("who").kind == "text"
+    [found] = dependences(Sample.of(task)).found
+    assert (found.case.columns, found.case.dropped) == (("who",), ())
+
+
+@pytest.mark.parametrize(
+    ("spelling", "is_a_key"),
+    [("{}@example.org", True), ("{:032x}", True), ("region {}", False)],
+)
+def test_few_labels_are_a_key_if_they_are_spelt_as_ids(spelling, is_a_key):
+    random = np.random.default_rng(0)
+    who = random.choice(40, 800, p=random.dirichlet(np.full(40, 3)))
+    labels = [spelling.format(10**30 + 7_919 * each) for each in who.tolist()]
+    y = random.normal(size=40)[who] + random.normal(size=800)
+    frame = pd.DataFrame({"who": labels, "x": random.normal(size=800), "y": y})
+    assert found_in(frame) == [("new_entities", "who")] * is_a_key
+
+
+def test_a_series_that_stays_level_at_its_end_is_still_in_time_order():
+    frame = daily_sales(200, walk=0.0)
+    frame["y"] += np.repeat([30, -30, 0, 0, 0], 40)
+    assert found_in(frame) == [("later_rows", "when")]
