@@ -12,22 +12,31 @@ from pipelore.tables.metrics import METRICS
 
 
 def case_notices(model: Model, features: pd.DataFrame) -> Iterator[str]:
-    record, places = model.record, model.routes_of(features)
+    record, metric = model.record, METRICS[model.record.metric]
     scores = {each.case: each for each in record.scores}
 
     def expected(case: str) -> str:
-        return _in_words(scores.get(case), METRICS[record.metric].label)
+        return _in_words(scores.get(case), metric.label)
 
-    told = [route.case for route in record.routes if route.can_tell]
-    for place, count in zip(*np.unique(places, return_counts=True), strict=True) if told else ():
-        rows = (
-            "These are" if count == len(places) else f"{_share(count / len(places))} of these are"
-        )
-        if place >= 0:
-            case = record.routes[place].case
-            yield f"{rows} {case.in_words}: {expected(case.kind)}."
+    def loss(case: str) -> float:
+        score = scores[case].score
+        return np.inf if score is None else metric.loss(score)
+
+    told = [route for route in record.routes if route.can_tell]
+    matches = np.array([route.matches(features) for route in told]).T
+    kinds = zip(*np.unique(matches, axis=0, return_counts=True), strict=True) if told else ()
+    for is_of, count in kinds:
+        share = count / len(features)
+        rows = "These are" if share == 1 else f"{_share(share)} of these are"
+        cases = [route.case for route, is_its in zip(told, is_of, strict=True) if is_its]
+        if not cases:
+            yield f"{rows} rows {' and '.join(r.case.opposite for r in told)}: {expected(USUAL)}."
+        elif len(cases) == 1:
+            yield f"{rows} {cases[0].in_words}: {expected(cases[0].kind)}."
         else:
-            yield f"{rows} rows {' and '.join(c.opposite for c in told)}: {expected(USUAL)}."
+            both = " and ".join(case.in_words.removeprefix("rows ") for case in cases)
+            worst = max((case.kind for case in cases), key=loss)
+            yield f"{rows} rows {both}. Going by the worse of those cases, {expected(worst)}."
     for case in (route.case for route in record.routes if not route.can_tell):
         if case.kind == "without_leak":
             yield (

@@ -11,6 +11,8 @@ from pipelore.tables.cases import Case
 from pipelore.tables.task import Task
 from pipelore.tables.variants import label_key
 
+_MOST_SPANS_AHEAD, _MOST_STRAY_ROWS = 2, 0.1
+
 
 class Route(Struct, frozen=True, kw_only=True):
     """How to recognise the rows of a case, and how their blend picks a label."""
@@ -48,8 +50,19 @@ def route_for(task: Task, case: Case) -> Route:
         return Route(case=case)
     values = task.features[list(case.columns)]
     if case.kind == "later_rows":
-        return Route(case=case, latest=float(np.nanmax(moments(values))))
+        return Route(case=case, latest=_latest(moments(values)))
     return Route(case=case, known=np.unique(_hashes(values, task.id)).tobytes(), salt=task.id)
+
+
+def _latest(times: np.ndarray) -> float:
+    """Leaving out a stray or stand-in date such as 9999-12-31, after which no row is later."""
+    distinct = np.unique(times[np.isfinite(times)])
+    first, last = np.quantile(distinct, [0.05, 0.95], method="lower")
+    is_far = distinct > last + _MOST_SPANS_AHEAD * (last - first)
+    # Many rows at one far time are a period of their own.
+    if (times > distinct[~is_far][-1]).mean() > _MOST_STRAY_ROWS:
+        return float(distinct[-1])
+    return float(distinct[~is_far][-1])
 
 
 def _hashes(keys: pd.DataFrame, salt: str) -> np.ndarray:

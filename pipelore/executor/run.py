@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from uuid import uuid4
 
-from pipelore.checks.dependence import dependences, with_dependences
+from pipelore.checks.dependence import Dependences, dependences, with_dependences
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import GraphError, going_on_without
@@ -48,7 +48,7 @@ class Result:
     briefing: Briefing
     findings: list[Finding]
     main: SearchResult
-    cases: dict[Case, SearchResult | None]  # None where the run was stopped before it
+    cases: dict[Case, SearchResult | None]  # None where it failed, or the run was stopped
     importance: Importance | None
     model: Model
     trouble: str | None = None  # with writing to the graph
@@ -122,8 +122,12 @@ def execute(
         search = Search(plan, context, clock)
         briefing = brief(Library(store), task, protocol, options.restrictions)
         sample = briefing.sample or Sample.of(task)
-        found, calendar = dependences(sample) if options.validation is None else ([], None)
-        briefing = replace(briefing, findings=with_dependences(sample, briefing.findings, found))
+        found, calendar = Dependences([])
+        with going_on_without("the check for repeated entities and time order"):
+            if options.validation is None:
+                found, calendar = dependences(sample)
+            findings = with_dependences(sample, briefing.findings, found)
+            briefing = replace(briefing, findings=findings)
         for finding in briefing.findings:
             if on_leak and finding.kind == "leak":
                 on_leak(finding)
@@ -171,9 +175,10 @@ def _search_cases(
         left = max(0.1, (plan.budget or math.inf) - (now - context.started))
         clock = Clock(now, left, context.pool.size, len(plan.task.columns))
         clock.hold_back(1 - share)
-        own = plan_for(case, plan, main.assessment.lineup, share * left)
-        result = Search(own, context, clock).run(briefing, recorder)
-        results[case] = _completed(result, context, briefing, recorder)
+        with going_on_without(f"the score for {case.in_words}"):
+            own = plan_for(case, plan, main.assessment.lineup, share * left)
+            result = Search(own, context, clock).run(briefing, recorder)
+            results[case] = _completed(result, context, briefing, recorder)
     return results
 
 

@@ -110,3 +110,38 @@ def test_a_budget_is_shared_with_the_cases(run):
     result = run(task_of(visits("regression")), budget=6)
     assert None not in [each.score for each in result.record.scores]
     assert {member.case for member in result.model.record.members} == {None, "new_entities"}
+
+
+@pytest.mark.parametrize("step", ["dependences", "plan_for"])
+def test_a_fault_in_finding_or_searching_a_case_does_not_cost_the_model(run, monkeypatch, step):
+    monkeypatch.setattr(f"pipelore.executor.run.{step}", lambda *_: 1 / 0)
+    with pytest.warns(RuntimeWarning, match="goes on without"):
+        result = run(task_of(visits("regression")), trials=1)
+    assert rmse(result.model, visits("regression", seed=1)) < 1
+    assert (result.record.score is None) == (step == "plan_for")
+
+
+def test_a_stand_in_date_does_not_hide_later_rows(run):
+    days = daily_sales(500, trend=1.0)
+    days["when"] = days["when"].dt.strftime("%Y-%m-%d")
+    days.loc[5, "when"] = "9999-12-31"
+    model = run(task_of(days[:400]), trials=1).model
+    assert examine(model, days[400:]).notices[0].startswith("These are rows with a later 'when'")
+    assert examine(model, days[6:400]).notices[0].startswith("These are rows from the training")
+
+
+def test_a_later_row_of_a_new_entity_is_promised_the_worse_score(run):
+    levels = np.random.default_rng(0).normal(0, 15, 25)
+    shops = pd.concat(
+        daily_sales(50, trend=1.0, walk=0.0, seed=number)
+        .assign(shop=f"s{number}")
+        .eval(f"y = y + {level}")
+        for number, level in enumerate(levels)
+    )
+    result = run(task_of(shops.reset_index(drop=True)), trials=1)
+    scores = by_case(result)
+    assert scores["new_entities"].score > 2 * scores["later_rows"].score
+    notice = examine(result.model, daily_sales(60)[50:].assign(shop="new")).notices[0]
+    assert "a later 'when'" in notice
+    assert "a new 'shop'" in notice
+    assert f"expect RMSE {scores['new_entities'].score:.4g}" in notice
