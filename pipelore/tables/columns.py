@@ -73,6 +73,8 @@ class Column:
     numbers its scale is `unknown`, and it is refused as text. Otherwise it is 7."""
     merges_variants: bool = False
     """Whether labels that differ only in letter case or stray spaces are one label."""
+    vector_length: int = 0
+    """If it is one number of a vector, how many the vector has. Not all need be features."""
 
     @property
     def scale(self) -> Scale:
@@ -88,7 +90,8 @@ def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFram
     Numeric and boolean columns become float64, dates datetime64[us], text and identifiers `str`,
     and categorical and constant columns a `category` of strings.
     """
-    frame = pick_columns([column.name for column in columns], cells)
+    lengths = {column.name: column.vector_length for column in columns}
+    frame = pick_columns([column.name for column in columns], cells, lengths)
     # Floats are checked as one block: visiting 1,600 columns one by one would cost far more.
     is_float = (frame.dtypes == np.float64).to_numpy()
     block = frame.loc[:, is_float].to_numpy(dtype=float)
@@ -163,11 +166,13 @@ def finite(values: np.ndarray) -> np.ndarray:
     return np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
 
 
-def pick_columns(wanted: list[str], cells: pd.DataFrame) -> pd.DataFrame:
+def pick_columns(
+    wanted: list[str], cells: pd.DataFrame, vector_lengths: Mapping[str, int] | None = None
+) -> pd.DataFrame:
     """The unparsed columns of these names, whatever their case and spacing in `cells`."""
     names = cells.columns.tolist()
     if names != wanted:
-        cells = with_parts(cells, wanted)
+        cells = with_parts(cells, wanted, vector_lengths or {})
         positions = locate(wanted, clean_names(cells.columns))
         if absent := [name for name, at in zip(wanted, positions, strict=True) if at is None]:
             lacking = listed(absent, _MOST_NAMES_LISTED)

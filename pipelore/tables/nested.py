@@ -6,7 +6,8 @@ names, can take the same parts from later rows whatever their shapes are.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -24,6 +25,7 @@ from pipelore.tables.spelling import as_text
 _LISTS = (list, tuple, np.ndarray, set, frozenset)
 _ALL_ITEMS = "[*]"
 _POSITION = re.compile(r"\[(\d+)\]")
+_OF_A_VECTOR = re.compile(r"(.*)\[\d+\]")
 _STEP = re.compile(r"[.\[]")
 # More keys than this are values themselves, such as the words of a bag of words.
 _MOST_FIELDS = 200
@@ -54,14 +56,26 @@ def split_nested(
     return pd.DataFrame(columns), {name: list(paths) for name, paths in parts.items()}
 
 
-def with_parts(cells: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
-    """`cells` and those of the `wanted` columns that are parts of its nested ones."""
+def vector_lengths(paths: Iterable[str]) -> dict[str, int]:
+    """For each of these parts that is a number of a vector, how many numbers the vector has."""
+    vectors = {path: found[1] for path in paths if (found := _OF_A_VECTOR.fullmatch(path))}
+    lengths = Counter(vectors.values())
+    return {path: lengths[vector] for path, vector in vectors.items()}
+
+
+def with_parts(
+    cells: pd.DataFrame, wanted: Sequence[str], lengths: Mapping[str, int]
+) -> pd.DataFrame:
+    """`cells` and those of the `wanted` columns that are parts of its nested ones.
+
+    `lengths` are the `vector_lengths` of training, as far as they are known.
+    """
     if not any(map(_STEP.search, wanted)):
         return cells
     names = clean_names(cells.columns)
     absent = [name for name, at in zip(wanted, locate(wanted, names), strict=True) if at is None]
     columns = {name: cells.iloc[:, p] for p, name in enumerate(names)} if absent else {}
-    if not (parts := _found(absent, columns, prefix="")):
+    if not (parts := _found(absent, columns, lengths, prefix="")):
         return cells
     added = pd.DataFrame({path: part.array for path, part in parts.items()}, index=cells.index)
     joined = pd.concat([cells, added], axis=1)
@@ -87,7 +101,7 @@ def _parts(name: str, cells: pd.Series, depth: int) -> Iterator[tuple[str, pd.Se
 
 
 def _found(
-    paths: Sequence[str], columns: Mapping[str, pd.Series], prefix: str
+    paths: Sequence[str], columns: Mapping[str, pd.Series], lengths: Mapping[str, int], prefix: str
 ) -> dict[str, pd.Series]:
     """The parts at `paths`, each of which is `prefix`, the name of a column, and further steps."""
     by_start: dict[str, list[str]] = {}
@@ -98,11 +112,13 @@ def _found(
     starts, values = list(by_start), list(columns.values())
     for start, position in zip(starts, locate(starts, list(columns)), strict=True):
         if position is not None:
-            found |= _within(prefix + start, values[position], by_start[start])
+            found |= _within(prefix + start, values[position], by_start[start], lengths)
     return found
 
 
-def _within(name: str, cells: pd.Series, paths: Sequence[str]) -> dict[str, pd.Series]:
+def _within(
+    name: str, cells: pd.Series, paths: Sequence[str], lengths: Mapping[str, int]
+) -> dict[str, pd.Series]:
     nothing = pd.Series(np.full(len(cells), np.nan))
     if all(map(_is_absent, cells.to_numpy())):
         return dict.fromkeys(paths, nothing)
@@ -111,8 +127,9 @@ def _within(name: str, cells: pd.Series, paths: Sequence[str]) -> dict[str, pd.S
         return found
     positions = {p: int(at[1]) for p in paths if (at := _POSITION.fullmatch(p, len(name)))}
     if positions:
-        matrix, length = _matrix(cells), max(positions.values()) + 1
-        if matrix is None or matrix.shape[1] < length:
+        matrix, known = _matrix(cells), max(lengths.get(path, 0) for path in positions)
+        length = known or max(positions.values()) + 1
+        if matrix is None or matrix.shape[1] < length or 0 < known < matrix.shape[1]:
             raise PipeloreError(
                 f"Column {name!r} had vectors of {length:,} numbers in training, and here has "
                 "cells that are not. Correct them or leave them empty."
@@ -121,7 +138,7 @@ def _within(name: str, cells: pd.Series, paths: Sequence[str]) -> dict[str, pd.S
     keys = {path: path[len(name) + 1 :] for path in paths if path[len(name)] == "."}
     if keys and (fields := _fields(cells, None)) is not None:
         deeper = _found(
-            [path for path, key in keys.items() if key not in fields], fields, f"{name}."
+            [path for path, key in keys.items() if key not in fields], fields, lengths, f"{name}."
         )
         found |= {path: fields.get(key, deeper.get(path, nothing)) for path, key in keys.items()}
     return found

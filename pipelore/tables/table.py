@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -20,7 +20,7 @@ from pipelore.tables.frames import as_frame
 from pipelore.tables.kinds import decide_columns
 from pipelore.tables.limits import check_shape
 from pipelore.tables.names import clean_names, is_unnamed, locate
-from pipelore.tables.nested import split_nested
+from pipelore.tables.nested import split_nested, vector_lengths
 from pipelore.tables.notation import Habits
 from pipelore.tables.sheet import ReadOptions, Sheet
 from pipelore.tables.spelling import as_floats, as_text, matches
@@ -117,11 +117,13 @@ def read_table(
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
     digests = digests_of(frame)
     former = {each.column.name: each.former for each in decisions if each.former is not None}
+    lengths = vector_lengths(chain.from_iterable(parts.values()))
+    columns = (decision.column for decision in decisions)
     return Table(
         name="frame" if isinstance(source, pd.DataFrame) else table_name(source),
         id=table_id(digests),
         digests={name: digest[:_DIGEST_LENGTH] for name, digest in digests.items()},
-        columns=tuple(decision.column for decision in decisions),
+        columns=tuple(replace(each, vector_length=lengths.get(each.name, 0)) for each in columns),
         frame=frame,
         cells=cells,
         notices=(*notices, *(notice for decision in decisions for notice in decision.notices)),

@@ -44,9 +44,16 @@ def test_a_row_alone_gives_the_parts_that_training_had(row):
     assert listed(alone.iloc[0]) == listed(table.frame.iloc[row])
 
 
-def test_a_shorter_vector_is_refused_by_name():
+@pytest.mark.parametrize("length", [1, 3])
+def test_a_vector_of_another_length_is_refused_by_name(length):
     with pytest.raises(PipeloreError, match="'v' had vectors of 2 numbers"):
-        parse_columns(read_table(FRAME).columns, FRAME.assign(v=[[1.0]] * 3))
+        parse_columns(read_table(FRAME).columns, FRAME.assign(v=[[1.0] * length] * 3))
+
+
+def test_a_vector_keeps_its_length_when_its_last_number_is_no_feature():
+    table = read_table(FRAME)
+    parsed = parse_columns([table.column("v[0]")], FRAME)
+    assert listed(parsed["v[0]"]) == listed(table.frame["v[0]"])
 
 
 def test_arrows_maps_and_tensors_are_split_too():
