@@ -6,6 +6,7 @@ import gzip
 import pandas as pd
 import pytest
 
+from pipelore.errors import PipeloreError
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.table import read_cells, read_table
 from tests.tables.samples import customers, kinds, save, workbook
@@ -89,4 +90,8 @@ def test_a_saved_form_reads_like_the_clean_table(name, clean, tmp_path):
     assert (table.id, table.family) == (clean.id, clean.family)
     assert list(kinds(table).values()) == list(kinds(clean).values())
     pd.testing.assert_frame_equal(table.frame.rename(columns=str.lower), clean.frame)
-    pd.testing.assert_frame_equal(parse_columns(clean.columns, read_cells(path)), clean.frame)
+    if name == "percent.csv":  # after plain numbers above 1, `7%` could be 7 or 0.07
+        with pytest.raises(PipeloreError, match=r"'income' .* in row 1, .* scale is unknown"):
+            parse_columns(clean.columns, read_cells(path))
+    else:
+        pd.testing.assert_frame_equal(parse_columns(clean.columns, read_cells(path)), clean.frame)
