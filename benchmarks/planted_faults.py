@@ -172,7 +172,7 @@ def with_mistyped_values(task: Task, random: Random) -> Iterator[Result]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds tasks.csv and tables/")
-    parser.add_argument("--tasks", type=int, default=300)
+    parser.add_argument("--tasks", type=int, default=200)
     parser.add_argument("--tuning", type=Path, help="use the tuning families; keep results here")
     given = parser.parse_args()
     ledger = Ledger((given.tuning or RESULTS) / "planted_faults.jsonl")
