@@ -16,6 +16,7 @@ from pipelore.errors import PipeloreError, listed
 from pipelore.tables.case_tasks import entity_numbers, task_for, time_ranks, values_of
 from pipelore.tables.cases import Case
 from pipelore.tables.folds import split
+from pipelore.tables.sampling import has_a_rare_class
 from pipelore.tables.task import Task
 
 _FEWEST_ROWS = 60
@@ -26,6 +27,8 @@ _LATER_PERIODS = (0.6, 0.8), (0.8, 1.0)
 _FOR_ENTITIES, _FOR_A_CALENDAR, _FOR_ANOTHER_ORDER = (0.05, 2.5), (0.02, 2.3), (0.15, 3.5)
 # Where a model knows little, a smaller gap counts if it is this much of what it seems to know.
 _LEAST_GAP, _MUCH_OF_THE_SKILL = 0.015, 0.2
+# A rare class lies in few entities, so even a gap of most of the skill has few standard errors.
+_MOST_OF_THE_SKILL, _FOR_A_RARE_CLASS = 0.7, 1.5
 _SOME_TURNOVER, _FULL_TURNOVER = 0.2, 0.9
 _PERIODS, _CHANCE_OF_AN_ALARM = 8, 0.005
 _HELD_OUT_PERIODS = 4
@@ -121,6 +124,8 @@ def _of_a_key(sample: Sample, key: Key) -> Dependence | None:
     gap = probe.gap(claimed, new, own)
     is_much = gap.share >= _LEAST_GAP and gap.share_of_skill >= _MUCH_OF_THE_SKILL
     least_share, least_z = _FOR_ENTITIES
+    if task.classes and has_a_rare_class(task.truth.y) and gap.share_of_skill >= _MOST_OF_THE_SKILL:
+        least_z = _FOR_A_RARE_CLASS
     if gap.z < least_z or not (is_much or gap.share >= least_share) or not _splits(task, case):
         return None
     count = int(entities.max()) + 1

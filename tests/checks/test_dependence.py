@@ -148,3 +148,9 @@ def test_a_series_that_stays_level_at_its_end_is_still_in_time_order():
     frame = daily_sales(200, walk=0.0)
     frame["y"] += np.repeat([30, -30, 0, 0, 0], 40)
     assert found_in(frame) == [("later_rows", "when")]
+
+
+@pytest.mark.parametrize(("effect", "found"), [(2.0, [("new_entities", "who")]), (0.0, [])])
+def test_a_rare_class_that_lies_in_few_entities_shows_them(effect, found):
+    frame = visits("regression", entities=400, effect=effect)
+    assert found_in(frame.assign(y=frame["y"] > frame["y"].quantile(0.985))) == found
