@@ -26,6 +26,7 @@ from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.case_tasks import task_for
+from pipelore.tables.decision import columns_named
 from pipelore.tables.folds import Splits, as_scored, on_every_row, split
 from pipelore.tables.given import read_validation
 from pipelore.tables.names import locate
@@ -75,7 +76,7 @@ def rerun(
     recipes = [(None, recipe), *((each.case, each.recipe) for each in run.cases if each.recipe)]
     changed = (line for _, own in recipes for line in _of_the_pipelines(own, setup))
     if differences := [*_of_the_table(read, setup), *changed]:
-        return Rerun(differences, libraries)
+        return Rerun([*differences, *_of_the_reading(read, setup, run)], libraries)
     task = _task(read, setup, run.metric)
     measured, given = task, None
     if recipe.parts[0].folds[0].protocol.scheme == "given":
@@ -90,6 +91,8 @@ def rerun(
             bench_for = partial(Bench, pool, source="rerun", run=run.id, folder=folder)
             variant = task_for(task, case) if case else measured
             bags, found = _rebuilt(own, variant, given, bench_for, on_trial)
+            if found and not differences:
+                differences += _of_the_reading(read, setup, run)
             differences += found
             if not bags:
                 return Rerun(differences, libraries)
@@ -208,6 +211,25 @@ def _of_the_table(table: Table, setup: Setup) -> Iterator[str]:
     for place, column in enumerate(table.columns):
         if place not in places:
             yield f"The column {column.name!r} is new."
+
+
+def _of_the_reading(table: Table, setup: Setup, run: RunRecord) -> Iterator[str]:
+    """Why a table that has not changed may differ from a record of the first release."""
+    if "skrub" not in run.libraries:  # which only that release recorded
+        return
+    if any(_of_the_table(table, setup)):
+        yield (
+            "Pipelore 0.1 made this model. If the file has not changed, this version reads it in "
+            "another way, as it does 12.5K, 0850, merged cells and subtotals, and cannot rebuild "
+            "the model. Start a new run. The saved model keeps the reading it was trained with."
+        )
+    elif table.reread:
+        yield (
+            f"Pipelore 0.1 made this model, and read other values in the "
+            f"{columns_named(sorted(table.reread))}. Now 7% is 0.07, a code such as -999 is "
+            "missing, and letter case does not part labels. The pipelines are fitted to these "
+            "values, so their scores differ. The saved model keeps the reading it was trained with."
+        )
 
 
 def _of_the_pipelines(recipe: Recipe, setup: Setup) -> Iterator[str]:

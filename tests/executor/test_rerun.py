@@ -108,3 +108,21 @@ def test_a_table_that_the_graph_has_under_its_former_id_stays_there(run, pool, s
     assert run(task, **QUICK).record.task == first.record.task != task.id
     assert [each.id for each in store.tasks()] == [former.id]
     assert rerun(first.record, pool).differences == []
+
+
+def test_a_table_that_the_first_release_read_otherwise_is_explained(run, pool, saved):
+    frame = customers()
+    frame["rate"] = np.arange(len(frame)) % 37 + 0.5
+    record = run(saved(frame), trials=1, restrictions=Restrictions(only="linear")).record
+    record = structs.replace(record, libraries=record.libraries | {"skrub": "0.6"})
+
+    saved(frame.assign(rate=frame["rate"].astype(str) + "K"))
+    again = rerun(record, pool)
+    assert again.rebuilt is None
+    assert "this version reads it in another way" in again.differences[-1]
+
+    saved(frame.assign(rate=frame["rate"].astype(str) + "%"))  # in which that release read 7% as 7
+    recipe = structs.replace(record.recipe, score=record.recipe.score + 0.01)
+    again = rerun(structs.replace(record, recipe=recipe), pool)
+    assert again.rebuilt is not None
+    assert "read other values in the column 'rate'" in again.differences[0]
