@@ -39,10 +39,12 @@ def case_notices(model: Model, features: pd.DataFrame) -> Iterator[str]:
             yield f"{rows} rows {both}. Going by the worse of those cases, {expected(worst)}."
     for case in (route.case for route in record.routes if not route.can_tell):
         if case.kind == "without_leak":
+            # Its score comes from the usual folds, which flatter the other cases.
+            usual = " and ".join(r.case.opposite for r in record.routes if r.case != case)
             yield (
                 f"The model rests on {listed(case.columns)}, which gave {record.target!r} away in "
                 "training. Its score holds only if that is filled in the same way here. From a "
-                f"model without it, {expected(case.kind)}."
+                f"model without it, {expected(case.kind)}{f' for rows {usual}' if usual else ''}."
             )
         else:
             yield (

@@ -145,3 +145,11 @@ def test_a_later_row_of_a_new_entity_is_promised_the_worse_score(run):
     assert "a later 'when'" in notice
     assert "a new 'shop'" in notice
     assert f"expect RMSE {scores['new_entities'].score:.4g}" in notice
+
+
+def test_the_score_without_a_leak_is_not_promised_for_new_entities(run):
+    frame = visits()
+    frame["refund"] = np.where(frame["y"], 9.5 + frame["dose"], np.nan)
+    notice = examine(run(task_of(frame), trials=1).model, frame).notices[-1]
+    assert "rests on 'refund'" in notice
+    assert ") for rows with a known " in notice
