@@ -18,6 +18,7 @@ from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
 from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.preparation import date_parts
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import customers
 
@@ -53,7 +54,7 @@ def known(*steps):
 
 def test_a_pipeline_that_outlasts_the_budget_is_killed(train, unruly, monkeypatch):
     monkeypatch.setattr("pipelore.executor.pool.WorkerPool", WorkerPool)
-    endless = known(unruly(act="spin"))
+    endless = known(date_parts(), unruly(act="spin"))
     result = train(customers(), f"--budget 20 --pipeline {REFERENCE.id} --pipeline {endless}").json
     assert [trial["status"] for trial in result["trials"]] == ["complete", "timeout"]
     with open_store() as store:
@@ -70,8 +71,8 @@ def test_a_class_of_one_row(train, predict):
 @pytest.mark.parametrize(("no", "yes"), [("no", "yes"), (False, True), (2, 7)])
 def test_labels_come_back_and_the_positive_one_is_stated(train, predict, no, yes):
     frame = customers().assign(y=lambda rows: np.where(rows["y"] == "yes", yes, no))
-    assert train(frame).json["task"]["positive"] == str(yes)
-    assert set(predict(frame)["prediction"]) == {str(no), str(yes)}
+    assert train(frame).json["task"]["positive"] == yes
+    assert set(predict(frame)["prediction"]) == {no, yes}
 
 
 def test_one_row_alone_and_a_new_category(train, predict):
@@ -154,7 +155,7 @@ def test_what_cannot_be_learned_is_refused_with_its_cause(train, frame, cause):
 
 def test_if_every_pipeline_fails_there_is_no_dummy_model(train, unruly, monkeypatch):
     monkeypatch.setattr("pipelore.executor.pool.WorkerPool", WorkerPool)
-    reply = train(customers(), f"--trials 1 --pipeline {known(unruly(act='raise'))}")
+    reply = train(customers(), f"--trials 1 --pipeline {known(date_parts(), unruly(act='raise'))}")
     assert reply.status == 2
     assert "1 failed with KeyError" in reply.err
     assert not Path("pipelore-model").exists()

@@ -55,7 +55,8 @@ def test_a_sqlite_graph(kept, tmp_path, pipelore):
     (graph := tmp_path / "old.db").write_bytes(gzip.decompress((kept / "graph.db.gz").read_bytes()))
     with open_store(graph) as store:
         assert_whole(store, kept, tmp_path)
-    advice = pipelore(f"recommend {kept / 'table.csv'} --target y --graph {graph} --json").json
+    options = f"--target y --only linear,neighbours --graph {graph} --json"  # as the run had
+    advice = pipelore(f"recommend {kept / 'table.csv'} {options}").json
     assert advice["recommendations"][0]["evidence"][0]["task"] == load_run(kept / "model").task
 
 
