@@ -86,12 +86,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rich", type=Path)
     parser.add_argument("release", type=Path)
-    parser.add_argument("--budget", type=float, default=15)
+    parser.add_argument("--budget", type=float, default=10)
     given = parser.parse_args()
     ledger = Ledger(RESULTS / "new_rows.jsonl")
     entries = pd.read_csv(given.rich / "index.csv").query("kind == 'raw'")
     with tempfile.TemporaryDirectory() as folder:
-        for system, checkout in {"Release": given.release, "Now": THIS}.items():
+        for system, checkout in {"Now": THIS, "Release": given.release}.items():
             graph = Path(folder) / f"{system}.db"
             for entry in entries.dropna(subset=["time", "group"], how="all").itertuples():
                 if ledger.has(system=system, task=entry.name):

@@ -43,11 +43,6 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
     recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
     parts = [(case, part) for case, recipe in recipes.items() for part in recipe.parts]
-    names = {
-        file: f"{case}-{file.name}" if case else file.name
-        for (case, _), bag in zip(parts, files, strict=True)
-        for file in bag
-    }
     record = ModelRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run.id,
@@ -65,7 +60,7 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
                 pipeline=PipelineSpec(part.steps),
                 description=describe(PipelineSpec(part.steps), kinds),
                 weight=part.weight,
-                files=tuple(names[file] for file in bag),
+                files=tuple(file.name for file in bag),
                 first_counts=_FOLDS_PER_REFIT if part.is_refit else 1,
                 case=case,
             )
@@ -76,7 +71,7 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
         scores=run.scores,
         routes=tuple(_route(task, each) for each in run.cases),
     )
-    return Model(record, {name: file.read_bytes() for file, name in names.items()})
+    return Model(record, {file.name: file.read_bytes() for bag in files for file in bag})
 
 
 def _as_related(sample: Sample, run: RunRecord) -> Sample:

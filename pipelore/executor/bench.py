@@ -61,7 +61,7 @@ class Bench:
         jobs = []
         for number, fold in enumerate(splits.folds):
             validation = fold.validation if len(fold.validation) else None
-            part = "all" if validation is None else f"{splits.protocol.id[:8]}-{number}"
+            part = f"{splits.protocol.id[:8]}-{'all' if validation is None else number}"
             file = self.folder and self.folder / f"{pick.pipeline.id}-{part}.pkl"
             jobs.append(
                 Job(

@@ -87,8 +87,7 @@ def rerun(
     files: list[Sequence[Path]] = []
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         for case, own in recipes:
-            folder = Path(tempfile.mkdtemp(dir=scratch))
-            bench_for = partial(Bench, pool, source="rerun", run=run.id, folder=folder)
+            bench_for = partial(Bench, pool, source="rerun", run=run.id, folder=Path(scratch))
             variant = task_for(task, case) if case else measured
             bags, found = _rebuilt(own, variant, given, bench_for, on_trial)
             if found and not differences:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import mkdtemp
 
 import numpy as np
 
@@ -72,7 +71,7 @@ class Search:
             plan.splits,
             "run",
             context.id,
-            Path(mkdtemp(dir=context.scratch)),
+            context.scratch,
             times_a_row=options.max_latency is not None,
             stop=context.stop,
         )

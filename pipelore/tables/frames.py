@@ -20,7 +20,9 @@ def as_frame(source: Any) -> pd.DataFrame | None:
         return _without_arrow_types(source)
     if isinstance(source, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return from_arrow(with_saved_index(pa.table(source)))
-    if isinstance(source, Mapping) or (isinstance(source, np.ndarray) and source.dtype.names):
+    # One of SciPy's sparse formats is a mapping too.
+    is_mapping = isinstance(source, Mapping) and not hasattr(source, "toarray")
+    if is_mapping or (isinstance(source, np.ndarray) and source.dtype.names):
         try:
             return pd.DataFrame(source)
         except (ValueError, TypeError) as error:

@@ -38,7 +38,7 @@ def test_a_leak_is_told_at_once_and_its_task_is_no_evidence(pipelore):
     reply = pipelore(leaky)
     assert reply.err.splitlines()[0].startswith("LEAK")
     assert "--drop invoice" in " ".join(reply.out.split())
-    recommend = "recommend customers.csv --target spend --json"
+    recommend = "recommend customers.csv --target spend --only linear --json"
     assert pipelore(recommend).json["past_tasks"] == 0
     pipelore(f"{leaky} --drop invoice")
     assert pipelore(recommend).json["past_tasks"] == 1

@@ -61,9 +61,8 @@ def test_it_has_eighty_operators_without_counting_a_classifier_and_its_regressor
 
 
 def test_every_operator_that_was_written_for_pipelore_is_offered():
-    own = (
-        set(operators()) - set(PLAIN) - {"date_parts", "text_topics", "doubt_labels", "cap_rounds"}
-    )
+    by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "hashed_words"}
+    own = set(operators()) - set(PLAIN) - by_the_run - {"date_parts", "text_topics"}
     assert own <= {name for _, name in OFFERED}
 
 

@@ -52,6 +52,11 @@ def test_of_features_made_from_the_target(step):
     assert score(tiny, step, FOREST) == pytest.approx(score(frame, step, FOREST), abs=0.03)
 
 
+def test_a_generated_column_that_is_mostly_tiny_does_not_drown_the_others():
+    frame = pd.DataFrame({"a": A, "b": B + 9 * (np.arange(300) % 3), "y": A})
+    assert score(frame, features.mixture_memberships(), models.linear()) > 0.9
+
+
 def test_ordinary_columns_are_left_alone():
     X = np.c_[A, 1990 + 10 * B, 1e6 * np.exp(A), A > 2, np.full(300, 7.0), np.full(300, np.nan)]
     assert len(Rescaling.of(X).changed) == 0

@@ -30,7 +30,8 @@ class _Adapter(BaseEstimator):
 
     def _training_matrix(self, X: pd.DataFrame) -> np.ndarray:
         matrix = as_matrix(X)
-        rescaling = Rescaling.of(matrix)
+        # Scaling steps have run by now, so a magnified tail would drown the other columns.
+        rescaling = Rescaling.of(matrix, largest_magnified=1)
         for of_columns in rescaling:
             of_columns[positions(X, "categories")] = 0
         self.rescaling_ = rescaling if len(rescaling.changed) else None

@@ -22,7 +22,8 @@ class Rescaling(NamedTuple):
     exponents: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray) -> Self:
+    def of(cls, X: np.ndarray, largest_magnified: int = _LARGEST_MAGNIFIED) -> Self:
+        """No value is magnified past two to the power of `largest_magnified`."""
         sample = X[:: 1 + len(X) // _ROWS_SAMPLED]
         centres = np.nan_to_num(_medians(sample))
         deviations = np.abs(sample - centres)
@@ -36,7 +37,7 @@ class Rescaling(NamedTuple):
         is_extreme = varies & (sizes != sizes.clip(*_USUAL_SPREADS))
         # In coarse steps, so that columns of one unit mostly keep one unit.
         exponents = (sizes.clip(*_NEW_SPREADS) - sizes) // 4 * 4
-        exponents = np.minimum(exponents, np.maximum(0, _LARGEST_MAGNIFIED - largest))
+        exponents = np.minimum(exponents, np.maximum(0, largest_magnified - largest))
         return cls(offsets, np.where(is_extreme, exponents, 0))
 
     @property
