@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 from pipelore.cli.main import main
-from pipelore.executor.pool import WorkerPool
+from pipelore.executor.workers.pool import WorkerPool
 
 if TYPE_CHECKING:
-    from pipelore.metalearn.planner import Situation
+    from pipelore.metalearn.recommend.tree_search import Situation
     from pipelore.pipelines.spec import PipelineSpec
 
 _DRAWS = 200
-_COMPOSING_SOONER = {"pipelore.executor.schedules._COMPOSE_AFTER": 24}
+_COMPOSING_SOONER = {"pipelore.executor.search.schedulers._COMPOSE_AFTER": 24}
 
 
 def at_random(situation: "Situation", count: int, chance: random.Random) -> list["PipelineSpec"]:
     """Every choice of the grammar is equally likely. It keeps to what is affordable too."""
-    from pipelore.pipelines.grammar import pipeline_of
+    from pipelore.pipelines.search_space import pipeline_of
 
     def draw() -> "PipelineSpec":
         sketch: dict[str, Any] = {}
@@ -33,12 +33,12 @@ def at_random(situation: "Situation", count: int, chance: random.Random) -> list
 
 
 PARTS: dict[str, dict[str, Any]] = {
-    "unplanned": {"pipelore.executor.expert.compose": lambda *_: []},
-    "random": {"pipelore.executor.expert.compose": at_random, **_COMPOSING_SOONER},
+    "unplanned": {"pipelore.executor.search.expert.compose": lambda *_: []},
+    "random": {"pipelore.executor.search.expert.compose": at_random, **_COMPOSING_SOONER},
     "searched": _COMPOSING_SOONER,
     "unchecked": {
-        "pipelore.metalearn.recommender.inspect": lambda _: [],
-        "pipelore.executor.engineer.label_errors": lambda *_: None,
+        "pipelore.metalearn.recommend.task_context.inspect": lambda _: [],
+        "pipelore.executor.search.engineer.label_errors": lambda *_: None,
     },
 }
 
@@ -47,7 +47,9 @@ if __name__ == "__main__":
     started = time.monotonic()
     with ExitStack() as stack:
         stack.enter_context(patch("pipelore.cli.modelling.time", monotonic=lambda: started))
-        stack.enter_context(patch("pipelore.executor.pool.WorkerPool", return_value=WorkerPool()))
+        stack.enter_context(
+            patch("pipelore.executor.workers.pool.WorkerPool", return_value=WorkerPool())
+        )
         for target, stand_in in PARTS[sys.argv.pop(1)].items():
             stack.enter_context(patch(target, stand_in))
         main()

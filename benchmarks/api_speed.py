@@ -27,8 +27,8 @@ from pipelore.kg.snapshot import merge_batch
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
 from pipelore.metalearn.opening import open_graph
-from pipelore.tables.files import Upload
-from pipelore.tables.task import TaskOptions, read_task
+from pipelore.tables.io.files import Upload
+from pipelore.tasks.task import TaskOptions, read_task
 
 CLIENTS = 16
 LOAD_SECONDS = 30

@@ -18,14 +18,14 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from benchmarks import ledger
-from pipelore.executor.bench import Bench
-from pipelore.executor.pool import WorkerPool
-from pipelore.executor.trials import Pick
+from pipelore.executor.trials.runner import TrialRunner
+from pipelore.executor.trials.trial import TrialRequest
+from pipelore.executor.workers.pool import WorkerPool
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.registry import describe
-from pipelore.tables.folds import Fold, split
 from pipelore.tables.table import read_table
-from pipelore.tables.task import TaskOptions, define_task
+from pipelore.tasks.splits import Fold, split
+from pipelore.tasks.task import TaskOptions, define_task
 
 TASKS = (
     "credit_g:class",
@@ -75,26 +75,28 @@ def measure_catalog(
     stored = json.loads(file.read_text()) if file.exists() else {}
     results = {id: stored.get(id, {}) for id in pipelines}
 
-    def measure(bench: Bench, name: str, ids: list[str]) -> None:
-        waiting = (Pick(pipelines[id]) for id in ids if name not in results[id])
-        for trial in bench.trials(lambda running: next(waiting, None)):
-            score = trial.score(bench.task.metric)
+    def measure(runner: TrialRunner, name: str, ids: list[str]) -> None:
+        waiting = (TrialRequest(pipelines[id]) for id in ids if name not in results[id])
+        for trial in runner.trials(lambda running: next(waiting, None)):
+            score = trial.score(runner.task.metric)
             if score is None:
                 raise RuntimeError(f"{describe(trial.pipeline)} failed: {trial.cause}")
             result = results[trial.pipeline.id]
-            result[name] = round(bench.task.metric.loss(score), 6)
+            result[name] = round(runner.task.metric.loss(score), 6)
             result.setdefault("seconds", round(trial.outcome.seconds, 2))
             file.write_text(json.dumps(results) + "\n")
 
     training = define_task(read_table(train), options)
     measure(
-        Bench(pool, training, split(training, folds=3, seed=0), "check"), "validation", [*pipelines]
+        TrialRunner(pool, training, split(training, folds=3, seed=0), "check"),
+        "validation",
+        [*pipelines],
     )
     whole = define_task(read_table(pd.concat([train, test], ignore_index=True)), options)
     final = Fold(np.arange(len(train)), np.arange(len(train), whole.rows))
     splits = replace(split(whole, folds=1, seed=0), folds=(final,))
     ranked = sorted(results, key=lambda id: results[id]["validation"])
-    measure(Bench(pool, whole, splits, "check"), "test", ranked[:1])
+    measure(TrialRunner(pool, whole, splits, "check"), "test", ranked[:1])
     return results[ranked[0]] | {"name": describe(pipelines[ranked[0]], ()).partition(" after")[0]}
 
 

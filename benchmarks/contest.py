@@ -14,11 +14,11 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.entrants import TARGET
 from pipelore.kg.starter import keep_out
+from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.derived import derive
-from pipelore.metalearn.inference import current_version
-from pipelore.metalearn.memory import recall
+from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.opening import open_graph
-from pipelore.tables.metrics import DEFAULT_METRICS, Truth
+from pipelore.tasks.metrics import DEFAULT_METRICS, Truth
 
 # Eight of each problem across the sizes, listed before any was run. No setting is chosen on them.
 REPORTED = (
@@ -95,7 +95,9 @@ class BlindGraph:
     def _make(self, families: Collection[str]) -> None:
         shutil.rmtree(self._in_use, ignore_errors=True)
         with open_graph(self._file) as store:
-            hidden = {each.task for each in recall(store).experiences if each.family in families}
+            hidden = {
+                each.task for each in cached_results(store).past_results if each.family in families
+            }
             for task in hidden:
                 keep_out(store, task)
                 store.forget(task)
@@ -103,5 +105,5 @@ class BlindGraph:
             learn = [sys.executable, "-m", "pipelore", "learn", "--graph", str(self._file)]
             subprocess.run(learn, check=True, stdout=sys.stderr)
             assert hidden.isdisjoint(current_version(store).tasks)
-            recall(store)
+            cached_results(store)
         shutil.copytree(self._in_use, self._pristine)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from pipelore.metalearn.cases import is_for_tuning
+from pipelore.metalearn.data.meta_dataset import is_for_tuning
 
 Random = np.random.Generator
 VALUES = ("rmse", "mae", "r2")

@@ -63,7 +63,7 @@ def load(system: str, problem: str, folder: Path) -> Callable[[pd.DataFrame], An
     """A function from rows to values or class probabilities, with every model in memory."""
     model: Any
     if system.startswith("pipelore"):
-        from pipelore.executor.folder import load_model
+        from pipelore.predictor.storage import load_model
 
         model = load_model(folder)
         order = np.argsort([int(label) for label in model.record.classes])

@@ -31,14 +31,14 @@ from benchmarks.coverage_cases import (
 )
 from benchmarks.ledger import RESULTS
 from pipelore.errors import PipeloreError
-from pipelore.executor.standings import Standings
-from pipelore.executor.trials import Trial
-from pipelore.executor.validator import Validator
+from pipelore.executor.ensemble.leaderboard import Leaderboard
+from pipelore.executor.trials.trial import Trial
+from pipelore.executor.validation.validator import Validator
 from pipelore.kg.records import Outcome
 from pipelore.pipelines.catalog import catalog
-from pipelore.tables.folds import Splits, split
-from pipelore.tables.metrics import METRICS, Truth
-from pipelore.tables.task import Task, TaskOptions, read_task
+from pipelore.tasks.metrics import METRICS, Truth
+from pipelore.tasks.splits import Splits, split
+from pipelore.tasks.task import Task, TaskOptions, read_task
 
 FOLDER = RESULTS / "interval_coverage"
 
@@ -75,8 +75,8 @@ def fitted(case: Case) -> tuple[Task, Splits, np.ndarray, np.ndarray]:
     return task, splits, validated[int(case.only_trees) :], tested[int(case.only_trees) :]
 
 
-def standings_of(task: Task, splits: Splits, validated: np.ndarray) -> Standings:
-    standings, metric = Standings(task, splits), task.metric
+def standings_of(task: Task, splits: Splits, validated: np.ndarray) -> Leaderboard:
+    leaderboard, metric = Leaderboard(task, splits), task.metric
     for pipeline, prediction in zip(catalog(task.problem), validated, strict=False):
         outcome = Outcome(
             task=task.name,
@@ -86,8 +86,8 @@ def standings_of(task: Task, splits: Splits, validated: np.ndarray) -> Standings
             source="",
             scores={metric.name: (metric.score(task.truth[splits.validated], prediction),)},
         )
-        standings.add(Trial(pipeline, splits, outcome, prediction))
-    return standings
+        leaderboard.add(Trial(pipeline, splits, outcome, prediction))
+    return leaderboard
 
 
 def measured(case: Case) -> Iterator[dict[str, Any]]:
@@ -98,15 +98,15 @@ def measured(case: Case) -> Iterator[dict[str, Any]]:
     truth = Truth(case.test.y.to_numpy(task.truth.y.dtype))
     for name in case.metrics:
         task = replace(task, metric=METRICS[name])
-        standings = standings_of(task, splits, validated)
-        lineup, ids = standings.lineup(), list(standings.entries)
-        assert lineup is not None
+        leaderboard = standings_of(task, splits, validated)
+        ensemble, ids = leaderboard.ensemble(), list(leaderboard.entries)
+        assert ensemble is not None
         assess = Validator(task, splits, lambda _: 1.0).assess
         # The first release takes no calendar.
         is_dated = case.is_dated and "calendar" in signature(assess).parameters
-        assessment = assess(lineup, 0.0, np.arange(task.rows)) if is_dated else assess(lineup)
-        order = [ids.index(entry.pipeline.id) for entry in lineup.entries]
-        true = task.metric.compute(truth, assessment.lineup.blend.apply(tested[order]))
+        assessment = assess(ensemble, 0.0, np.arange(task.rows)) if is_dated else assess(ensemble)
+        order = [ids.index(entry.pipeline.id) for entry in ensemble.entries]
+        true = task.metric.compute(truth, assessment.ensemble.blend.apply(tested[order]))
         if true is not None and assessment.score is not None:
             low, high = assessment.interval or (None, None)
             scores = {"score": assessment.score, "low": low, "high": high, "true": true}

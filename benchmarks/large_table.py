@@ -10,7 +10,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.timing import usage_of
-from pipelore.executor.folder import load_model
+from pipelore.predictor.storage import load_model
 
 _TEST_ROWS = 50_000
 

@@ -16,9 +16,9 @@ from benchmarks.checkouts import THIS, fitted_and_scored, pipelore
 from benchmarks.contest import Exam
 from benchmarks.entrants import TARGET
 from benchmarks.ledger import RESULTS, Ledger
-from pipelore.tables.case_tasks import entity_numbers, time_ranks
-from pipelore.tables.metrics import DEFAULT_METRICS
 from pipelore.tables.table import read_table
+from pipelore.tasks.case_tasks import entity_numbers, time_ranks
+from pipelore.tasks.metrics import DEFAULT_METRICS
 
 _NEW_SHARE, _USUAL_SHARE = 0.25, 0.15
 

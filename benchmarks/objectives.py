@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 from scipy.stats import gmean
 
-from pipelore.pipelines import models, preparation
 from pipelore.pipelines.build import build, fit
+from pipelore.pipelines.operators import models, preparation
 from pipelore.pipelines.spec import PipelineSpec, Step
-from pipelore.tables.metrics import METRICS, Objective
-from pipelore.tables.task import Task, TaskOptions, read_task
+from pipelore.tasks.metrics import METRICS, Objective
+from pipelore.tasks.task import Task, TaskOptions, read_task
 
 # The regression tasks of the side-by-side whose target is never negative, and house prices.
 TASKS = (

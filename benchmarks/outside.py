@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from pipelore.ingest.aslib import aslib_source
 from pipelore.ingest.intake import ingest
-from pipelore.ingest.result_table import RunsOptions
-from pipelore.ingest.runs import runs_source
+from pipelore.ingest.result_tables.table import RunsOptions
 from pipelore.ingest.source import Source
+from pipelore.ingest.sources.aslib import aslib_source
+from pipelore.ingest.sources.runs import runs_source
 from pipelore.kg.store import Store
-from pipelore.metalearn.cases import is_for_tuning, read_cases
-from pipelore.metalearn.evaluation import evaluate
-from pipelore.metalearn.measures import Averages, Estimate, estimate
+from pipelore.metalearn.data.meta_dataset import is_for_tuning, read_cases
+from pipelore.metalearn.evaluation.held_out import evaluate
+from pipelore.metalearn.evaluation.measures import Averages, MeanWithInterval, estimate
+from pipelore.metalearn.evaluation.policies import Policies
+from pipelore.metalearn.evaluation.scorecard import scorecards
+from pipelore.metalearn.gnn.training import train
 from pipelore.metalearn.opening import open_graph
-from pipelore.metalearn.policies import Policies
-from pipelore.metalearn.scorecard import scorecards
-from pipelore.metalearn.training import train
 
 FOLDS = 5
 PICKS = (1, 3, 5)
@@ -78,7 +78,7 @@ def beside_the_starter(store: Store, tuning: bool) -> None:
         print(f"| {picks} | {before[0]:.3f} | {after[0]:.3f} | {change} |")
 
 
-def spelled(figure: Estimate | None, digits: int) -> str:
+def spelled(figure: MeanWithInterval | None, digits: int) -> str:
     return "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(digits, *figure) if figure else "undefined"
 
 

@@ -18,13 +18,13 @@ from pipelore.checks.drift import drift_from_training, drift_over_time, spreads_
 from pipelore.checks.labels import label_errors
 from pipelore.checks.leaks import leaks
 from pipelore.checks.sample import Sample
-from pipelore.executor.model import predict_with
-from pipelore.metalearn.cases import is_for_tuning
+from pipelore.metalearn.data.meta_dataset import is_for_tuning
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import REFERENCE
+from pipelore.predictor.model import predict_with
 from pipelore.tables.columns import Column
-from pipelore.tables.folds import split
-from pipelore.tables.task import Task, TaskOptions, read_task
+from pipelore.tasks.splits import split
+from pipelore.tasks.task import Task, TaskOptions, read_task
 
 FEWEST_ROWS, MOST_ROWS = 300, 5_000
 WELL_LEARNABLE = 0.9  # accuracy or R², before any target is changed

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pipelore.executor.model import predict_with
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import REFERENCE
-from pipelore.tables.folds import split
+from pipelore.predictor.model import predict_with
 from pipelore.tables.table import Table, read_table
-from pipelore.tables.task import Task, TaskOptions, define_task
+from pipelore.tasks.splits import split
+from pipelore.tasks.task import Task, TaskOptions, define_task
 
 MOST_ROWS = 2_000
 

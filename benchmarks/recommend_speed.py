@@ -17,9 +17,9 @@ import pandas as pd
 from benchmarks.timing import graphs, seconds_and_megabytes
 from pipelore.kg.location import open_store
 from pipelore.kg.starter import merge_starter
-from pipelore.metalearn.profile import profile_of
+from pipelore.metalearn.profiles.profile import profile_of
 from pipelore.tables.table import read_table
-from pipelore.tables.task import TaskOptions, define_task
+from pipelore.tasks.task import TaskOptions, define_task
 
 ROWS = 10_000
 

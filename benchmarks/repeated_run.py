@@ -14,15 +14,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.catalog_check import TASKS
-from pipelore.executor.blend import fit_blend
+from pipelore.executor.ensemble.blend import fit_blend
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan, plan_run
-from pipelore.executor.pool import WorkerPool
 from pipelore.executor.run import execute
-from pipelore.executor.trials import Trial
-from pipelore.ingest.manifest import read_manifest
+from pipelore.executor.trials.trial import Trial
+from pipelore.executor.workers.pool import WorkerPool
+from pipelore.ingest.sources.manifest import read_manifest
 from pipelore.kg.store import Store
-from pipelore.metalearn.memory import recall
+from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.opening import open_graph
 
 SAME_LOSS = 1.001
@@ -65,9 +65,9 @@ def main() -> None:
         for name in given.tasks:
             plan = plan_run(entries[name].task(), RunOptions(budget=given.budget))
             with tempfile.TemporaryDirectory() as folder, open_graph(Path(folder, "g.db")) as store:
-                for experience in recall(store).experiences:
-                    if experience.family == plan.task.family:
-                        store.forget(experience.task)
+                for task_results in cached_results(store).past_results:
+                    if task_results.family == plan.task.family:
+                        store.forget(task_results.task)
                 runs = [trials_of(plan, store, pool) for _ in range(2)]
             loss = blend_loss(runs[0], plan)
             first, second = (seconds_to_reach(loss, trials, plan) for trials in runs)

@@ -16,16 +16,16 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from pipelore.executor.pool import WorkerPool
-from pipelore.ingest.manifest import Entry, read_manifest
+from pipelore.executor.workers.pool import WorkerPool
 from pipelore.ingest.solver import Solver
+from pipelore.ingest.sources.manifest import ManifestEntry, read_manifest
 from pipelore.kg import starter
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch, Outcome
 from pipelore.kg.snapshot import merge_batch, read_snapshot, write_snapshot
 from pipelore.kg.store import Store
-from pipelore.metalearn.profile import profiled_record
-from pipelore.tables.task import Task
+from pipelore.metalearn.profiles.profile import profiled_record
+from pipelore.tasks.task import Task
 
 TASKS_PER_SHARD = 25
 PROVENANCE = ("source", "source_id", "licence", "target_basis", "synthetic")
@@ -37,7 +37,7 @@ def budget_for(task: Task) -> float:
     return 55 * max(1.0, task.rows / 2_000) ** 0.4 * for_classes
 
 
-def entries_of(corpus: Path) -> list[Entry]:
+def entries_of(corpus: Path) -> list[ManifestEntry]:
     """Families take turns, so that any first part of the list is as varied as it can be."""
     entries = read_manifest(corpus / "tasks.csv")
     seen: dict[str, int] = {}

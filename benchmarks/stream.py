@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 from pipelore.kg.records import ModelVersion
-from pipelore.metalearn.cases import Case, lot, read_cases
-from pipelore.metalearn.measures import Averages, estimate
+from pipelore.metalearn.data.meta_dataset import MetaTask, lot, read_cases
+from pipelore.metalearn.evaluation.measures import Averages, estimate
+from pipelore.metalearn.evaluation.policies import Policies
+from pipelore.metalearn.gnn.training import train
 from pipelore.metalearn.opening import open_graph
-from pipelore.metalearn.policies import Policies
-from pipelore.metalearn.training import train
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -32,7 +32,7 @@ CHECKPOINTS = (0, 25, 50, 100, 200, 400)
 Pipelines = Mapping[str, PipelineSpec]
 
 
-def tried_by_a_run(case: Case, policies: Policies, random: np.random.Generator) -> set[str]:
+def tried_by_a_run(case: MetaTask, policies: Policies, random: np.random.Generator) -> set[str]:
     """The reference, recommended pipelines, and one by chance."""
     advised = (id for id in policies.network(case) if id != REFERENCE.id)
     tried = {REFERENCE.id, *islice(advised, TRIALS - 2)}
@@ -40,7 +40,10 @@ def tried_by_a_run(case: Case, policies: Policies, random: np.random.Generator) 
 
 
 def regrets(
-    cases: Sequence[Case], graph: Sequence[Case], pipelines: Pipelines, version: ModelVersion
+    cases: Sequence[MetaTask],
+    graph: Sequence[MetaTask],
+    pipelines: Pipelines,
+    version: ModelVersion,
 ) -> str:
     rows = []
     for case in cases:
@@ -72,7 +75,7 @@ def main() -> None:
     print(f"Regret at {PICKS_JUDGED} picks, with 95% intervals\n")
     print(f"| Tasks in the graph | {len(judged)} unseen tasks | The first {EARLY_TASKS} tasks |")
     print("|---|---|---|")
-    graph: list[Case] = []
+    graph: list[MetaTask] = []
     random = np.random.default_rng(0)
     for size in (*(size for size in CHECKPOINTS if size < len(stream)), len(stream)):
         for case in stream[len(graph) : size]:

@@ -9,9 +9,9 @@ from pipelore.errors import PipeloreError
 if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
     from pipelore.estimators import PipeloreClassifier, PipeloreRegressor
-    from pipelore.metalearn.adviser import Evidence
-    from pipelore.metalearn.recommender import Recommendation
-    from pipelore.pipelines.operators import operator
+    from pipelore.metalearn.recommend.recommender import Evidence
+    from pipelore.metalearn.recommend.task_context import Recommendation
+    from pipelore.pipelines.operators.operator import operator
     from pipelore.recommending import recommend
     from pipelore.recording import Recorded, record_pipeline, record_search, record_study
 
@@ -52,7 +52,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'pipelore' has no attribute {name!r}")
-    from pipelore.executor.openmp import explaining_openmp
+    from pipelore.executor.workers.openmp import explaining_openmp
 
     with explaining_openmp():
         return getattr(import_module(f"pipelore.{_HOMES[name]}"), name)

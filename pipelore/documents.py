@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
-from pipelore.executor.leaderboard import TrialRow
+from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.kg.records import RunStatus
-from pipelore.metalearn.adviser import Evidence
-from pipelore.metalearn.profile import profiled_record
-from pipelore.metalearn.recommender import Briefing, Recommendation
-from pipelore.tables.cases import CaseScore
-from pipelore.tables.metrics import Problem
-from pipelore.tables.sizing import splits_for
-from pipelore.tables.target import Label
-from pipelore.tables.task import Task
+from pipelore.metalearn.profiles.profile import profiled_record
+from pipelore.metalearn.recommend.recommender import Evidence
+from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
+from pipelore.tasks.cases import CaseScore
+from pipelore.tasks.metrics import Problem
+from pipelore.tasks.sizing import splits_for
+from pipelore.tasks.target import Label
+from pipelore.tasks.task import Task
 
 if TYPE_CHECKING:
     from pipelore.executor.run import Result
@@ -115,14 +115,14 @@ def of_profile(task: Task) -> Profile:
 
 
 def of_recommendations(
-    task: Task | None, briefing: Briefing, recommendations: Sequence[Recommendation]
+    task: Task | None, task_context: TaskContext, recommendations: Sequence[Recommendation]
 ) -> Recommendations:
     """There is no `task` if it came as a profile."""
     return Recommendations(
-        task=_of_task(task, briefing),
-        notices=[*(task.notices if task else ()), *briefing.notices],
-        findings=list(briefing.findings),
-        past_tasks=briefing.adviser.neighbours,
+        task=_of_task(task, task_context),
+        notices=[*(task.notices if task else ()), *task_context.notices],
+        findings=list(task_context.findings),
+        past_tasks=task_context.recommender.neighbours,
         recommendations=[
             RecommendedPipeline(
                 pipeline=each.pipeline,
@@ -139,7 +139,7 @@ def of_recommendations(
 
 def of_run(result: "Result") -> RunResult:
     return RunResult(
-        task=_of_task(result.plan.task, result.briefing),
+        task=_of_task(result.plan.task, result.task_context),
         notices=result.notices,
         findings=result.findings,
         run=result.record.id,
@@ -168,18 +168,18 @@ def of_scores(scores: Sequence[CaseScore]) -> list[Score]:
     ]
 
 
-def _of_task(task: Task | None, briefing: Briefing) -> TaskDescription:
-    record = briefing.record
+def _of_task(task: Task | None, task_context: TaskContext) -> TaskDescription:
+    record = task_context.record
     return TaskDescription(
         id=record.id,
         name=record.name,
         target=record.target,
         problem=record.problem,
-        metric=briefing.metric.name,
+        metric=task_context.metric.name,
         positive=task.classes[task.truth.positive] if task and task.problem == "binary" else None,
         rows=record.rows,
-        columns=briefing.table.columns,
+        columns=task_context.table.columns,
         features=list(record.features) if task else [],
-        family=briefing.table.family,
+        family=task_context.table.family,
         patterns=list(record.patterns),
     )

@@ -17,7 +17,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pipelore.executor.openmp import explaining_openmp
+from pipelore.executor.workers.openmp import explaining_openmp
 
 # Unpickling imports this module directly, past the package's own explanation.
 with explaining_openmp():
@@ -25,25 +25,25 @@ with explaining_openmp():
 
 from pipelore import documents
 from pipelore.errors import PipeloreError
-from pipelore.executor.folder import check_destination
 from pipelore.executor.keywords import check_keywords
-from pipelore.executor.novelty import examine
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
-from pipelore.executor.pool import WorkerPool
 from pipelore.executor.run import Result, execute
 from pipelore.executor.stopping import stop_on
-from pipelore.explaining.papers import papers_of
-from pipelore.metalearn.candidates import Restrictions
+from pipelore.executor.workers.pool import WorkerPool
+from pipelore.explaining.artifacts import artifacts_of
 from pipelore.metalearn.opening import open_graph_for_run
+from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.stored import load_pipeline
-from pipelore.tables.frames import as_frame
+from pipelore.predictor.input_checks import examine
+from pipelore.predictor.storage import check_destination
+from pipelore.tables.inference.spelling import as_labels, as_text
+from pipelore.tables.inference.variants import label_key
+from pipelore.tables.io.frames import as_frame
 from pipelore.tables.names import clean_names
-from pipelore.tables.protocol import checked_seed
-from pipelore.tables.spelling import as_labels, as_text
-from pipelore.tables.target import Label, as_label
-from pipelore.tables.task import Task, TaskOptions, read_task
-from pipelore.tables.variants import label_key
+from pipelore.tasks.protocol import checked_seed
+from pipelore.tasks.target import Label, as_label
+from pipelore.tasks.task import Task, TaskOptions, read_task
 
 _KINDS_TO_WARN_OF = ("leak", "drift", "identifier")
 
@@ -133,7 +133,7 @@ class _Estimator(BaseEstimator):
         for notice in (*result.notices, *_caveats(result), *grave, *doubts):
             warnings.warn(notice, stacklevel=3)
 
-        self._model, self._papers = result.model, papers_of(result)
+        self._model, self._papers = result.model, artifacts_of(result)
         self._names = clean_names(features.columns)
         self.n_features_in_ = features.shape[1]
         self.__dict__.pop("feature_names_in_", None)
@@ -233,7 +233,9 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
         factors = np.array(self._model.record.class_factors or np.ones(len(self._places)))
         numbers = last_step.classes_
         last_step.relabel(
-            self.classes_[self._places[numbers]], factors[numbers], self._model.record.sharpness
+            self.classes_[self._places[numbers]],
+            factors[numbers],
+            self._model.record.inverse_temperature,
         )
 
 

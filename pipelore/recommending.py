@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.keywords import check_keywords
-from pipelore.metalearn.candidates import Restrictions
-from pipelore.metalearn.library import Library
 from pipelore.metalearn.opening import open_graph
-from pipelore.metalearn.recommender import Recommendation, brief
-from pipelore.tables.sizing import splits_for
+from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.metalearn.recommend.task_context import Recommendation, context_for
 from pipelore.tables.table import TableSource
-from pipelore.tables.target import Label
-from pipelore.tables.task import TaskOptions, read_task
+from pipelore.tasks.sizing import splits_for
+from pipelore.tasks.target import Label
+from pipelore.tasks.task import TaskOptions, read_task
 
 
 def recommend(
@@ -68,7 +68,7 @@ def recommend(
     task = read_task(table, options)
     protocol = splits_for(task, None, seed).protocol
     with open_graph(graph, starter=starter) as store:
-        briefing = brief(Library(store), task, protocol, restrictions)
-    for notice in (*task.notices, *map(str, briefing.findings), *briefing.notices):
+        task_context = context_for(KnowledgeCache(store), task, protocol, restrictions)
+    for notice in (*task.notices, *map(str, task_context.findings), *task_context.notices):
         warnings.warn(notice, stacklevel=2)
-    return briefing.recommend(top, protocol.seed)
+    return task_context.recommend(top, protocol.seed)

@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from pipelore.ingest.intake import ingest
-from pipelore.ingest.searches import measure_estimator, read_search, read_study
-from pipelore.ingest.source import Item, Part, Source, source_name
+from pipelore.ingest.source import Item, Source, SourcePart, source_name
+from pipelore.ingest.sources.searches import measure_estimator, read_search, read_study
 from pipelore.kg.former_ids import as_stored
 from pipelore.metalearn.opening import open_graph, open_graph_to_read
 from pipelore.tables.table import TableSource, read_table
-from pipelore.tables.target import classification_of
-from pipelore.tables.task import Task, TaskOptions, define_task
+from pipelore.tasks.target import classification_of
+from pipelore.tasks.task import Task, TaskOptions, define_task
 
 Graph = str | os.PathLike[str] | None
 
@@ -124,7 +124,9 @@ def _record(
     with (open_graph_to_read if dry_run else open_graph)(graph, starter=starter) as store:
         task = as_stored(task, store)
         name = given or f"python:{task.id}"
-        report = ingest(Source(name, [Part(task.name, lambda: items)]), store, dry_run=dry_run)
+        report = ingest(
+            Source(name, [SourcePart(task.name, lambda: items)]), store, dry_run=dry_run
+        )
     left_out = [f"Left out {error.place}: {error.message}" for error in report.errors]
     for notice in (*task.notices, *left_out, *report.notices):
         warnings.warn(notice, stacklevel=3)

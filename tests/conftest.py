@@ -124,7 +124,7 @@ def store(tmp_path):
 @pytest.fixture(scope="session")
 def pool():
     """Workers take seconds to warm up, so tests share them."""
-    from pipelore.executor.pool import WorkerPool
+    from pipelore.executor.workers.pool import WorkerPool
 
     with WorkerPool(2) as workers:
         yield workers

@@ -13,9 +13,9 @@ from pipelore.kg.records import (
 )
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.registry import describe, operators
-from pipelore.tables.protocol import Protocol
 from pipelore.tables.table import read_table
-from pipelore.tables.task import TaskOptions, define_task
+from pipelore.tasks.protocol import Protocol
+from pipelore.tasks.task import TaskOptions, define_task
 
 PROTOCOL = Protocol(scheme="folds", folds=3, rows=1_500, seed=0)
 

@@ -12,9 +12,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from pipelore import PipeloreClassifier, PipeloreError, PipeloreRegressor, recommend
-from pipelore.executor.folder import load_model
 from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
+from pipelore.predictor.storage import load_model
 from tests.samples import customers, task_of
 
 QUICK = {"trials": 1, "only": "linear", "starter": False}

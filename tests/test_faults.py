@@ -7,7 +7,7 @@ import pytest
 from benchmarks.faults import processes
 from benchmarks.faults.site import Site
 from pipelore.kg.location import open_store
-from pipelore.kg.outbox import Outbox, Parcel
+from pipelore.kg.outbox import Outbox, PendingWrite
 from pipelore.kg.records import Batch
 from scripts.with_neo4j import fetch_jars, running_server
 from tests.kg.samples import whole_graph
@@ -51,9 +51,9 @@ def test_what_waited_is_written_by_the_same_run_once_the_server_is_back(server, 
     with open_store(server.variables["PIPELORE_TEST_NEO4J_URI"]) as store:
         outbox = Outbox(store)
         server.kill()
-        outbox.send(Parcel(whole_graph()))
+        outbox.send(PendingWrite(whole_graph()))
         assert "Cannot reach Neo4j" in outbox.trouble
         server.start()
-        outbox.send(Parcel(Batch()))
+        outbox.send(PendingWrite(Batch()))
         assert outbox.trouble is None
         assert store.outcomes() == whole_graph().outcomes

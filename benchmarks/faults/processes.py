@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.faults.site import Site
 from benchmarks.timing import serving
-from pipelore.executor.orphans import is_alive
+from pipelore.executor.workers.parent_watch import is_alive
 from pipelore.kg.location import open_store
 from pipelore.kg.snapshot import read_snapshot
 from pipelore.kg.starter import starter_files

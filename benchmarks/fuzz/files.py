@@ -12,10 +12,10 @@ import pandas as pd
 from benchmarks.fuzz.frame import Target
 from benchmarks.fuzz.mutations import mutated
 from pipelore.tables.columns import parse_columns
-from pipelore.tables.files import Upload
-from pipelore.tables.sheet import Expected, ReadOptions
+from pipelore.tables.io.files import Upload
+from pipelore.tables.io.sheet import Expected, ReadOptions
+from pipelore.tables.io.writing import as_bytes
 from pipelore.tables.table import read_sheets, read_table
-from pipelore.tables.writing import as_bytes
 
 _ABOVE = ["", "", "Report\n\n", "Source,ERP,\n", "sep=,\n", ",Group,\n", "a,,b\n", "# note\n"]
 _SECOND = ["", "", ",kg,EUR\n", "Response,Response,\n", "unknown,,\n", "2020,2021,2022\n"]

@@ -213,7 +213,7 @@ def _sandbox() -> Iterator[None]:
         stack.enter_context(_quietly_in(folder))
         for module in ("pipelore.executor.run", "pipelore.estimators"):
             stack.enter_context(patch(f"{module}.execute", side_effect=_AcceptedError))
-        for module in ("pipelore.executor.pool", "pipelore.estimators"):
+        for module in ("pipelore.executor.workers.pool", "pipelore.estimators"):
             stack.enter_context(patch(f"{module}.WorkerPool", lambda *_: nullcontext()))
         with suppress(_AcceptedError):
             yield

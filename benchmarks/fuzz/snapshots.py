@@ -9,10 +9,10 @@ from random import Random
 
 from benchmarks.fuzz.frame import Target
 from benchmarks.fuzz.mutations import mutated
+from pipelore.key_value_options import kinds_in, lists_in
 from pipelore.kg.location import open_store
 from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
-from pipelore.pairs import kinds_in, lists_in
-from pipelore.tables.files import Upload
+from pipelore.tables.io.files import Upload
 from pipelore.tables.table import read_table
 
 _SAMPLE = Path(__file__).parents[2] / "tests/released/format-1/snapshot.jsonl.gz"

@@ -11,8 +11,8 @@ import pandas as pd
 from benchmarks.fuzz.frame import Target
 from benchmarks.fuzz.mutations import mutated
 from pipelore.tables.columns import parse_columns
-from pipelore.tables.kinds import CHOICES
-from pipelore.tables.spelling import Percentage
+from pipelore.tables.inference.kinds import CHOICES
+from pipelore.tables.inference.spelling import Percentage
 from pipelore.tables.table import read_table
 
 NUMBERS = (

@@ -7,12 +7,12 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pipelore.executor.options import RunOptions
-from pipelore.ingest.result_table import RunsOptions
-from pipelore.ingest.scales import Direction
-from pipelore.metalearn.candidates import Restrictions
-from pipelore.pairs import kinds_in, lists_in
-from pipelore.tables.files import Upload
-from pipelore.tables.task import TaskOptions
+from pipelore.ingest.result_tables.table import RunsOptions
+from pipelore.ingest.translate.metrics import Direction
+from pipelore.key_value_options import kinds_in, lists_in
+from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.tables.io.files import Upload
+from pipelore.tasks.task import TaskOptions
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]

@@ -17,8 +17,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from pipelore.drafts import draft_of
-from pipelore.tables.files import Upload
+from pipelore.paths import atomic_write
+from pipelore.tables.io.files import Upload
 
 Kind = Literal["run", "ingestion", "training"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled", "interrupted"]
@@ -134,7 +134,7 @@ class JobFolder:
             return None
 
     def _write(self, name: str, content: object) -> None:
-        with draft_of(self.path / name) as draft:
+        with atomic_write(self.path / name) as draft:
             draft.write_bytes(msgspec.json.encode(content))
 
 

@@ -13,10 +13,10 @@ from typing import Any
 from pipelore.api.job_files import Ending, JobFolder, Request
 from pipelore.api.logs import fault_of
 from pipelore.errors import PipeloreError
-from pipelore.executor.orphans import exit_with
 from pipelore.executor.stopping import stop_on
+from pipelore.executor.workers.parent_watch import exit_with
 from pipelore.kg.location import open_store
-from pipelore.tables.limits import TableLimits, limited_to
+from pipelore.tables.io.limits import TableLimits, limited_to
 
 _WATCH_SECONDS = 0.1
 
@@ -38,19 +38,19 @@ def carry_out(folder: JobFolder) -> Ending | None:
 
 def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
     started = time.monotonic()
-    from pipelore.executor.pool import WorkerPool
+    from pipelore.executor.workers.pool import WorkerPool
 
     with WorkerPool() as pool, stop_on(signal.SIGTERM) as stop:
         threading.Thread(target=_pass_on_a_stop, args=[folder, stop.event], daemon=True).start()
         from pipelore import documents
         from pipelore.api.forms import RunFields
-        from pipelore.executor.folder import save_model
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
-        from pipelore.explaining.papers import papers_of
+        from pipelore.explaining.artifacts import artifacts_of
         from pipelore.kg.former_ids import as_stored
         from pipelore.metalearn.opening import open_graph_for_run
-        from pipelore.tables.task import read_task
+        from pipelore.predictor.storage import save_model
+        from pipelore.tasks.task import read_task
 
         fields = RunFields(**request.fields)
         task = read_task(request.uploads["file"][0], fields.task_options())
@@ -72,7 +72,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
                 lambda leak: folder.tell("finding", asdict(leak)),
                 stop=stop.event,
             )
-        save_model(result.model, folder.model, papers_of(result))
+        save_model(result.model, folder.model, artifacts_of(result))
     return asdict(documents.of_run(result))
 
 

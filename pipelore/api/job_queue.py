@@ -20,11 +20,11 @@ from starlette.exceptions import HTTPException
 from pipelore.api.job_files import ID, Job, JobFolder, Kind, Request, State, folders_in, now
 from pipelore.api.logs import fault_of, log
 from pipelore.api.settings import Settings
-from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError
-from pipelore.executor.launcher import interpreter
+from pipelore.executor.workers.launcher import interpreter
 from pipelore.identity import content_id
-from pipelore.tables.files import Upload
+from pipelore.paths import expanded
+from pipelore.tables.io.files import Upload
 
 _WATCH_SECONDS = 0.05
 _SWEEP_SECONDS = 30.0
@@ -188,12 +188,12 @@ class JobQueue:
         oldest = now() - timedelta(days=self._settings.record_days)
         for folder in folders_in(self._root):
             job, owner = folder.job(), folder.owner()
-            is_orphan = owner is not None and not _is_alive(*owner)
+            has_lost_its_parent = owner is not None and not _is_alive(*owner)
             if job is None:
-                if is_orphan:
+                if has_lost_its_parent:
                     shutil.rmtree(folder.path, ignore_errors=True)
             elif not job.is_over:
-                if is_orphan:
+                if has_lost_its_parent:
                     self._finish(folder, "interrupted", error=_INTERRUPTED)
             elif job.model_until is None or job.model_until < now():
                 is_old = (job.finished or job.created) < oldest

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from pipelore.api.atlas import Standing, View
+from pipelore.api.graph_index import Standing, View
 from pipelore.kg.records import Suit
-from pipelore.metalearn.patterns import PATTERNS
+from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.pipelines.foreign import UNKNOWN
 
 NodeKind = Literal["pattern", "algorithm", "task", "table", "pipeline", "operator", "run"]

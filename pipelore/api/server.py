@@ -14,7 +14,7 @@ from pipelore.api.logs import log_to_standard_error
 from pipelore.api.settings import Settings
 from pipelore.errors import PipeloreError
 from pipelore.kg.store import Store
-from pipelore.tables.metrics import DEFAULT_METRICS
+from pipelore.tasks.metrics import DEFAULT_METRICS
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -34,9 +34,9 @@ def serve(
     store: Store, settings: Settings, listener: socket.socket, announce: Callable[[str], None]
 ) -> None:
     app = create_app(store, settings)
-    app.state.services.atlas.view()
+    app.state.services.graph_index.view()
     for problem, metric in DEFAULT_METRICS.items():
-        app.state.services.library.shelf(problem, metric.name)
+        app.state.services.knowledge_cache.for_problem(problem, metric.name)
     gc.freeze()  # what was just read lives for good, and walking it would stall requests
 
     host, port = listener.getsockname()[:2]

@@ -7,19 +7,19 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from pipelore.api.atlas import Atlas
+from pipelore.api.graph_index import GraphIndex
 from pipelore.api.job_queue import JobQueue
 from pipelore.api.settings import Settings
 from pipelore.kg.store import Store
-from pipelore.metalearn.library import Library
-from pipelore.tables.limits import limited_to
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.tables.io.limits import limited_to
 
 
 class Services:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store, self.settings = store, settings
-        self.library = Library(store)
-        self.atlas = Atlas(self.library)
+        self.knowledge_cache = KnowledgeCache(store)
+        self.graph_index = GraphIndex(self.knowledge_cache)
         self.queue = JobQueue(store.location, settings)
         self._table = threading.Lock()
 

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from pipelore.errors import PipeloreError
-from pipelore.tables.limits import TableLimits
+from pipelore.tables.io.limits import TableLimits
 
 _UNPACKING_FACTOR = 4
 

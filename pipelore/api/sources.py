@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from pipelore.api.forms import IngestionFields
 from pipelore.errors import PipeloreError
-from pipelore.ingest.aslib import aslib_source
-from pipelore.ingest.manifest import manifest_source
-from pipelore.ingest.runs import runs_source
 from pipelore.ingest.source import Source
-from pipelore.tables.files import Upload
+from pipelore.ingest.sources.aslib import aslib_source
+from pipelore.ingest.sources.manifest import manifest_source
+from pipelore.ingest.sources.runs import runs_source
+from pipelore.tables.io.files import Upload
 
 _ONLY_FOR = {
     "tasks": ("budget", "seed", "tables"),

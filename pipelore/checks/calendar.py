@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pipelore.tables.task import Task
+from pipelore.tasks.task import Task
 
 _MOST_ROWS = 20_000
 _NEARLY_ALL = 0.9

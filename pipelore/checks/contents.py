@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from pipelore.checks.findings import MOST_ROWS_LISTED, Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import listed
-from pipelore.tables.task import Task
+from pipelore.tasks.task import Task
 
 _NOTABLE_COPIES, _NOTABLE_GAPS = 0.01, 0.3
 _LEAST_EXPLAINED, _CHANCE_OF_AN_ALARM = 0.02, 0.001

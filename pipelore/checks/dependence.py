@@ -13,11 +13,11 @@ from pipelore.checks.probe import Gap, Probe, errors_of
 from pipelore.checks.sample import Sample
 from pipelore.checks.timelines import Timeline, timeline_of
 from pipelore.errors import PipeloreError, listed
-from pipelore.tables.case_tasks import entity_numbers, task_for, time_ranks, values_of
-from pipelore.tables.cases import Case
-from pipelore.tables.folds import split
-from pipelore.tables.sampling import has_a_rare_class
-from pipelore.tables.task import Task
+from pipelore.tasks.case_tasks import entity_numbers, task_for, time_ranks, values_of
+from pipelore.tasks.cases import Case
+from pipelore.tasks.sampling import has_a_rare_class
+from pipelore.tasks.splits import split
+from pipelore.tasks.task import Task
 
 _FEWEST_ROWS = 60
 _MOST_KEYS_PROBED = 3

@@ -11,8 +11,8 @@ from scipy.special import fdtrc
 from scipy.stats import rankdata
 
 from pipelore.checks.sample import Sample
-from pipelore.tables.case_tasks import entity_numbers, values_of
-from pipelore.tables.task import Task
+from pipelore.tasks.case_tasks import entity_numbers, values_of
+from pipelore.tasks.task import Task
 
 _MOST_ROWS, _MOST_COLUMNS = 30_000, 60
 # The share of the rows whose key an earlier row has.

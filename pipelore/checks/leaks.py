@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.tables.copies import joined_units
+from pipelore.tasks.copies import joined_units
 
 _FEWEST_ROWS = 30
 _MOST_BINS, _FEWEST_PER_BIN = 100, 4

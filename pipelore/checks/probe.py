@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pipelore.checks.sample import Sample
-from pipelore.tables.sampling import has_a_rare_class, keeping_rare_classes
-from pipelore.tables.task import Task
+from pipelore.tasks.sampling import has_a_rare_class, keeping_rare_classes
+from pipelore.tasks.task import Task
 
 FOLDS = 3
 _MOST_ROWS, _MOST_COLUMNS, _MOST_TARGETS = 5_000, 30, 3

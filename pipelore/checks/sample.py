@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from pipelore.tables.sampling import stratified_sample
-from pipelore.tables.task import Task
+from pipelore.tasks.sampling import stratified_sample
+from pipelore.tasks.task import Task
 
 _MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 5_000, 500_000, 600
 _MOST_MODELLED_CLASSES, _MOST_ROWS_FOR_GAINS = 6, 1_000

@@ -7,8 +7,8 @@ import pandas as pd
 
 from pipelore.checks.keys import explained_by, is_smooth
 from pipelore.checks.sample import Sample
-from pipelore.tables.case_tasks import moments, values_of
-from pipelore.tables.task import Task
+from pipelore.tasks.case_tasks import moments, values_of
+from pipelore.tasks.task import Task
 
 _FEWEST_MOMENTS, _FEWEST_STEPS, _LONGEST_CYCLE = 3, 20, 31
 _MOST_GAPS = 0.1

@@ -63,12 +63,12 @@ def runs(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @common_options
 def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
     """Rebuild the model of RUN, an id or a model folder, and check its recorded scores."""
-    from pipelore.executor.pool import WorkerPool
+    from pipelore.executor.workers.pool import WorkerPool
 
     with WorkerPool() as pool:
         from pipelore.executor import rerun as rerunning
-        from pipelore.executor.folder import check_destination, report_in
-        from pipelore.explaining.papers import papers_of_record
+        from pipelore.explaining.artifacts import artifacts_of_record
+        from pipelore.predictor.storage import check_destination, report_in
 
         run = _record(name, given)
         protect(tables_of([run]) | tables_given(given) | graph_files(given["graph"]), out)
@@ -81,9 +81,9 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
             lambda trial: note(f"Fitted {trial.pipeline.id} in {trial.outcome.seconds:.1f} s."),
         )
     if rebuilt := result.rebuilt:
-        papers = report_in(as_path(name), run.id) | report_in(out, run.id)
-        papers |= papers_of_record(rebuilt.record, rebuilt.task)
-        if moved := destination.save(rebuilt.model, papers, replaces=not result.differences):
+        artifacts = report_in(as_path(name), run.id) | report_in(out, run.id)
+        artifacts |= artifacts_of_record(rebuilt.record, rebuilt.task)
+        if moved := destination.save(rebuilt.model, artifacts, replaces=not result.differences):
             note(moved)
     if as_json:
         facts = {"run": run.id, "differences": result.differences, "libraries": result.libraries}
@@ -101,7 +101,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
 def _record(name: str, given: dict[str, Any]) -> "RunRecord":
     if (folder := as_path(name)).is_dir():
-        from pipelore.executor.folder import load_run
+        from pipelore.predictor.storage import load_run
 
         return load_run(folder)
     from pipelore.kg.run_facts import find_run

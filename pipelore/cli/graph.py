@@ -50,7 +50,7 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
             export_graph(store, snapshot)
         if outcomes:
             from pipelore.kg.outcome_table import outcome_table
-            from pipelore.tables.writing import write_table
+            from pipelore.tables.io.writing import write_table
 
             for notice in write_table([outcome_table(store, details=given["details"])], outcomes):
                 note(notice)

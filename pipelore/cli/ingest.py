@@ -18,7 +18,7 @@ from pipelore.cli.options import (
 )
 from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError, counted
-from pipelore.pairs import lists_in
+from pipelore.key_value_options import lists_in
 
 if TYPE_CHECKING:
     from pipelore.ingest.intake import Report
@@ -82,7 +82,7 @@ def tasks(manifest: Path, **given: Any) -> None:
     family, group, time, weight, drop, kind, sheet, encoding and header_rows. Paths are relative
     to it.
     """
-    from pipelore.ingest.manifest import manifest_source
+    from pipelore.ingest.sources.manifest import manifest_source
 
     source = manifest_source(manifest, given["source"], encoding=given["encoding"])
     _take_in(source, given, solves=True)
@@ -123,8 +123,8 @@ def tasks(manifest: Path, **given: Any) -> None:
 @_batch_options
 def runs(file: Path, **given: Any) -> None:
     """Read a table of results. Columns with usual names, such as dataset and auc, are found."""
-    from pipelore.ingest.result_table import RunsOptions
-    from pipelore.ingest.runs import runs_source
+    from pipelore.ingest.result_tables.table import RunsOptions
+    from pipelore.ingest.sources.runs import runs_source
 
     _take_in(runs_source(file, options_from(RunsOptions, given)), given)
 
@@ -135,7 +135,7 @@ def runs(file: Path, **given: Any) -> None:
 @_batch_options
 def aslib(folder: Path, **given: Any) -> None:
     """Read the ASlib scenario in FOLDER."""
-    from pipelore.ingest.aslib import aslib_source
+    from pipelore.ingest.sources.aslib import aslib_source
 
     _take_in(aslib_source(folder, given["source"], given["encoding"]), given)
 
@@ -161,7 +161,7 @@ def aslib(folder: Path, **given: Any) -> None:
 @_batch_options
 def openml(**given: Any) -> None:
     """Read tasks, and the evaluations published on them, from OpenML."""
-    from pipelore.ingest.openml_tasks import OpenmlOptions, openml_source
+    from pipelore.ingest.sources.openml_tasks import OpenmlOptions, openml_source
 
     if (given["budget"] or given["scheduler"]) and not given["solve"]:
         raise PipeloreError("--budget and --scheduler are for --solve.")
@@ -183,7 +183,7 @@ def openml(**given: Any) -> None:
 @_batch_options
 def mlflow(uri: str, **given: Any) -> None:
     """Read the runs of the MLflow tracking store at URI."""
-    from pipelore.ingest.mlflow_runs import MlflowOptions, mlflow_source
+    from pipelore.ingest.sources.mlflow_runs import MlflowOptions, mlflow_source
 
     _take_in(mlflow_source(uri, options_from(MlflowOptions, given)), given)
 
@@ -194,7 +194,7 @@ def mlflow(uri: str, **given: Any) -> None:
 @common_options
 def snapshot(file: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
     """Merge a snapshot that `pipelore export` wrote."""
-    from pipelore.ingest.snapshots import ingest_snapshot
+    from pipelore.ingest.sources.snapshots import ingest_snapshot
     from pipelore.kg.snapshot import read_snapshot
 
     batch = read_snapshot(file)

@@ -14,8 +14,8 @@ from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError, require_extra
 
 if TYPE_CHECKING:
-    from pipelore.metalearn.measures import Estimate
-    from pipelore.metalearn.scorecard import Scorecard
+    from pipelore.metalearn.evaluation.measures import MeanWithInterval
+    from pipelore.metalearn.evaluation.scorecard import Scorecard
     from pipelore.metalearn.versions import VersionSummary
 
 _COLUMNS = {
@@ -78,8 +78,8 @@ def learn(
     "--out",
     metavar="FILE.png",
     type=PATH,
-    default="pipelore-evaluation.png",
-    help="For the curves. Default: pipelore-evaluation.png.",
+    default="pipelore-held_out.png",
+    help="For the curves. Default: pipelore-held_out.png.",
 )
 @seed_option
 @common_options
@@ -89,16 +89,16 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
     if out.suffix.lower() not in _PICTURES or not out.parent.is_dir():
         raise PipeloreError(f"--out must be a {', '.join(_PICTURES)} file in an existing folder.")
     protect(graph_files(given["graph"]), out)
-    from pipelore.metalearn import evaluation
-    from pipelore.metalearn.cases import read_cases
-    from pipelore.metalearn.curves import draw_curves
-    from pipelore.metalearn.scorecard import scorecards
+    from pipelore.metalearn.data.meta_dataset import read_cases
+    from pipelore.metalearn.evaluation import held_out
+    from pipelore.metalearn.evaluation.curves import draw_curves
+    from pipelore.metalearn.evaluation.scorecard import scorecards
 
     with graph_from(given) as store:
         book = read_cases(store)
     folds = None if given["given_folds"] else given["folds"]
     with progress_bar("Evaluating") as on_progress:
-        scores = evaluation.evaluate(
+        scores = held_out.evaluate(
             book, folds=folds, tuning=tuning, seed=seed, on_progress=on_progress
         )
     cards = scorecards(scores)
@@ -150,5 +150,5 @@ def _table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
         yield f"| {' | '.join(map(str.ljust, row, widths))} |"
 
 
-def _figure(figure: "Estimate | None", digits: int = 2) -> str:
+def _figure(figure: "MeanWithInterval | None", digits: int = 2) -> str:
     return "{1:.{0}f} ({2:.{0}f}-{3:.{0}f})".format(digits, *figure) if figure else "undefined"

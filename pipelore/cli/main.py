@@ -13,7 +13,7 @@ from pipelore.cli.modelling import predict, profile, recommend, run
 from pipelore.cli.serving import serve
 from pipelore.cli.terminal import note
 from pipelore.errors import PipeloreError
-from pipelore.executor.openmp import explaining_openmp
+from pipelore.executor.workers.openmp import explaining_openmp
 
 MISTAKE = 2
 INTERRUPTED = 130

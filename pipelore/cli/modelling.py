@@ -29,8 +29,8 @@ from pipelore.cli.terminal import note, show, show_json
 from pipelore.errors import PipeloreError, counted
 
 if TYPE_CHECKING:
-    from pipelore.executor.folder import Destination
     from pipelore.executor.run import Result
+    from pipelore.predictor.storage import Destination
 
 TOO_SLOW = 3
 _SIGNALLED = 128  # and the signal's number, as shells report it
@@ -44,27 +44,27 @@ _STOPPING = b"\nStopping, to save the best model so far. Ctrl-C again quits with
 def recommend(top: int, as_json: bool, **given: Any) -> None:
     """List the pipelines most worth trying on TABLE, with the evidence for each."""
     _exit_quickly()
-    from pipelore.metalearn.candidates import Restrictions
+    from pipelore.metalearn.recommend.candidates import Restrictions
 
     restrictions = options_from(Restrictions, given)
     task = task_from(given)
 
     from pipelore import documents
     from pipelore.cli import text
-    from pipelore.metalearn.library import Library
-    from pipelore.metalearn.recommender import brief
-    from pipelore.tables.sizing import splits_for
+    from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+    from pipelore.metalearn.recommend.task_context import context_for
+    from pipelore.tasks.sizing import splits_for
 
     protocol = splits_for(task, None, given["seed"]).protocol
     with graph_from(given) as store:
-        briefing = brief(Library(store), task, protocol, restrictions)
-    recommendations = briefing.recommend(top, given["seed"])
-    for notice in briefing.notices:
+        task_context = context_for(KnowledgeCache(store), task, protocol, restrictions)
+    recommendations = task_context.recommend(top, given["seed"])
+    for notice in task_context.notices:
         note(notice)
     if as_json:
-        show_json(asdict(documents.of_recommendations(task, briefing, recommendations)))
+        show_json(asdict(documents.of_recommendations(task, task_context, recommendations)))
     else:
-        show(text.of_recommendations(task, briefing, recommendations))
+        show(text.of_recommendations(task, task_context, recommendations))
 
 
 @click.command()
@@ -100,8 +100,8 @@ def run(out: Path, as_json: bool, **given: Any) -> int:
     started = time.monotonic()
     _exit_quickly()
     from pipelore.executor.options import RunOptions
-    from pipelore.executor.pool import WorkerPool
-    from pipelore.metalearn.candidates import Restrictions
+    from pipelore.executor.workers.pool import WorkerPool
+    from pipelore.metalearn.recommend.candidates import Restrictions
 
     options = RunOptions(
         budget=given["budget"],
@@ -118,7 +118,7 @@ def run(out: Path, as_json: bool, **given: Any) -> int:
         write=not given["no_write"],
     )
     with WorkerPool() as pool:
-        from pipelore.executor.folder import check_destination
+        from pipelore.predictor.storage import check_destination
 
         protect(tables_given(given) | graph_files(given["graph"]), out)
         destination = check_destination(out)
@@ -164,11 +164,11 @@ def _tell_of_stopping() -> None:
 
 
 def _save(result: "Result", destination: "Destination") -> str | None:
-    from pipelore.explaining.papers import papers_of
+    from pipelore.explaining.artifacts import artifacts_of
 
     is_complete = result.meets_latency and not result.was_stopped
     try:
-        return destination.save(result.model, papers_of(result), replaces=is_complete)
+        return destination.save(result.model, artifacts_of(result), replaces=is_complete)
     except PipeloreError as error:
         remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
         raise PipeloreError(f"{error}{remedy if result.plan.options.write else ''}") from error
@@ -189,9 +189,9 @@ def predict(
 ) -> None:
     """Predict every row of TABLE with the model in FOLDER."""
     _exit_quickly()
-    from pipelore.executor.folder import load_model
-    from pipelore.executor.predictions import predict_file, write_predictions
-    from pipelore.tables.writing import write_table
+    from pipelore.predictor.predictions import predict_file, write_predictions
+    from pipelore.predictor.storage import load_model
+    from pipelore.tables.io.writing import write_table
 
     model = load_model(folder)
     if out:

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from pipelore.cli.terminal import note, progress_bar
-from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError
-from pipelore.pairs import kinds_in
+from pipelore.key_value_options import kinds_in
+from pipelore.paths import expanded
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
     from pipelore.kg.store import Store
-    from pipelore.tables.task import Task
+    from pipelore.tasks.task import Task
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = TypeVar("Options", bound="DataclassInstance")
@@ -59,7 +59,7 @@ def _as_kinds(context: click.Context, option: click.Parameter, given: list[str])
 
 
 def _as_seed(context: click.Context, option: click.Parameter, given: int) -> int:
-    from pipelore.tables.protocol import checked_seed
+    from pipelore.tasks.protocol import checked_seed
 
     return checked_seed(given)
 
@@ -129,7 +129,7 @@ def options_from(kind: type[Options], given: dict[str, Any]) -> Options:
 
 
 def task_from(given: dict[str, Any]) -> "Task":
-    from pipelore.tables.task import TaskOptions, read_task
+    from pipelore.tasks.task import TaskOptions, read_task
 
     task = read_task(given["table"], options_from(TaskOptions, given))
     for notice in task.notices:

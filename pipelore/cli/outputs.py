@@ -10,8 +10,8 @@ from pipelore.cli.options import as_path
 from pipelore.errors import PipeloreError
 
 if TYPE_CHECKING:
-    from pipelore.executor.model import Model
     from pipelore.kg.records import RunRecord
+    from pipelore.predictor.model import Model
 
 Inputs = dict[Path, str]  # each with what it is, in words
 
@@ -75,7 +75,7 @@ def tables_given(given: dict[str, Any]) -> Inputs:
 
 
 def model_inputs(folder: Path) -> Inputs:
-    from pipelore.executor.folder import load_run, model_files
+    from pipelore.predictor.storage import load_run, model_files
 
     inputs = dict.fromkeys(model_files(folder), "a part of the model")
     with suppress(PipeloreError):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.errors import counted
-from pipelore.executor.leaderboard import TrialRow
-from pipelore.metalearn.recommender import Briefing, Recommendation
-from pipelore.tables.task import UNUSABLE_KINDS, Task
+from pipelore.executor.results.trial_rows import TrialRow
+from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
+from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
 if TYPE_CHECKING:
     from pipelore.executor.run import Result
@@ -22,12 +22,12 @@ _MOST_LEADERS = 10
 
 
 def of_recommendations(
-    task: Task, briefing: Briefing, recommendations: Sequence[Recommendation]
+    task: Task, task_context: TaskContext, recommendations: Sequence[Recommendation]
 ) -> Iterator[str]:
-    yield from _of_task(task, briefing)
-    yield from of_findings(briefing.findings)
+    yield from _of_task(task, task_context)
+    yield from of_findings(task_context.findings)
     yield ""
-    past = briefing.adviser.neighbours
+    past = task_context.recommender.neighbours
     yield (
         f"Most worth trying, by {counted(past, 'past task')}:" if past else "In the default order:"
     )
@@ -57,11 +57,11 @@ def of_findings(findings: Iterable[Finding]) -> Iterator[str]:
 
 
 def of_run(result: "Result", folder: Path) -> Iterator[str]:
-    from pipelore.executor.folder import REPORT_FILE
+    from pipelore.predictor.storage import REPORT_FILE
 
     plan, record = result.plan, result.record
     rows, metric = result.leaderboard, plan.task.metric
-    yield from _of_task(plan.task, result.briefing)
+    yield from _of_task(plan.task, result.task_context)
     yield from of_findings(each for each in result.findings if each.kind != "leak")
     yield ""
     yield f"{metric.label:>17}  {'CPU':>7}  Blend  Pipeline"
@@ -124,7 +124,7 @@ def _of_status(result: "Result") -> Iterator[str]:
             yield f"TOO SLOW  The fastest model takes {took}, over --max-latency {limit:g}."
 
 
-def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:
+def _of_task(task: Task, task_context: TaskContext) -> Iterator[str]:
     facts = [task.problem, f"{task.rows:,} rows", f"judged by {task.metric.label}"]
     if task.problem == "binary":
         facts.insert(1, f"positive class {task.classes[task.truth.positive]!r}")
@@ -135,7 +135,7 @@ def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:
     roles = {task.weight: "weight", task.group: "group", task.target: "target"}
     by_kind = defaultdict(list)
     for column in task.table.columns:
-        is_used = column.name in briefing.record.features
+        is_used = column.name in task_context.record.features
         is_useless = column.kind in UNUSABLE_KINDS
         kind = column.kind if is_used else f"{column.kind}, left out" if is_useless else "dropped"
         by_kind[roles.get(column.name, kind)].append(column.name)
@@ -144,8 +144,8 @@ def _of_task(task: Task, briefing: Briefing) -> Iterator[str]:
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
         heading = "" if place else "Columns"
         yield from _wrapped(f"{heading:<10}", f"{kind}: {', '.join(names[:_MOST_NAMES])}{more}")
-    if briefing.record.patterns:
-        yield from _wrapped("Patterns  ", ", ".join(briefing.record.patterns))
+    if task_context.record.patterns:
+        yield from _wrapped("Patterns  ", ", ".join(task_context.record.patterns))
 
 
 def _wrapped(heading: str, words: str) -> list[str]:

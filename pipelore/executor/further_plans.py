@@ -8,17 +8,17 @@ from msgspec import structs
 
 from pipelore.checks.dependence import Dependence
 from pipelore.checks.findings import Finding
+from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.plan import Plan
-from pipelore.executor.routing import can_tell
-from pipelore.executor.search import SearchResult
-from pipelore.executor.standings import Lineup
-from pipelore.metalearn.recommender import Briefing
+from pipelore.executor.search.loop import SearchResult
+from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.catalog import QUICKEST
 from pipelore.pipelines.registry import algorithm_of
-from pipelore.tables.case_tasks import task_for
-from pipelore.tables.cases import Case
-from pipelore.tables.folds import Splits, split
-from pipelore.tables.sizing import first_sample, sampled, splits_for
+from pipelore.predictor.routing import can_tell
+from pipelore.tasks.case_tasks import task_for
+from pipelore.tasks.cases import Case
+from pipelore.tasks.sizing import first_sample, sampled, splits_for
+from pipelore.tasks.splits import Splits, split
 
 # The time of a case's search, as a multiple of the main one's.
 _WITH_ITS_OWN_BLEND, _FOR_A_SCORE_ALONE = 0.65, 0.3
@@ -42,7 +42,7 @@ def has_its_own_blend(plan: Plan, case: Case) -> bool:
     return can_tell(plan.task, case) and not plan.options.single
 
 
-def plan_for(case: Case, main: Plan, model: Lineup, seconds: float) -> Plan:
+def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) -> Plan:
     """The search for `case` in so many `seconds`, where the main one has found `model`."""
     task, options = task_for(main.task, case), main.options
     budget = seconds if math.isfinite(seconds) else None
@@ -78,10 +78,12 @@ def plan_for(case: Case, main: Plan, model: Lineup, seconds: float) -> Plan:
     )
 
 
-def last_resort(failed: SearchResult, briefing: Briefing) -> Plan | None:
+def last_resort(failed: SearchResult, task_context: TaskContext) -> Plan | None:
     """A cheap pipeline on a sample, if time and not an error kept every trial from finishing."""
-    plan, taken = failed.plan, failed.crew.expert.taken
-    ended = {id for id, e in failed.crew.standings.entries.items() if e.lead.outcome.is_conclusive}
+    plan, taken = failed.plan, failed.state.expert.taken
+    ended = {
+        id for id, e in failed.state.leaderboard.entries.items() if e.lead.outcome.is_conclusive
+    }
     unfinished = [each.pipeline for id, each in taken.items() if id not in ended]
     if not plan.budget or (taken and not unfinished):
         return None
@@ -91,7 +93,9 @@ def last_resort(failed: SearchResult, briefing: Briefing) -> Plan | None:
     elif algorithm_of(QUICKEST) in allowed:
         pipeline = QUICKEST
     else:
-        pipeline = briefing.pipelines[min(briefing.candidates, key=briefing.seconds.__getitem__)]
+        pipeline = task_context.pipelines[
+            min(task_context.candidates, key=task_context.seconds.__getitem__)
+        ]
     task, whole, splits = plan.measured, plan.whole, plan.whole
     if plan.task.rows > 2 * _ROWS_OF_A_LAST_RESORT:
         if len(whole.folds) > 1:

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 from pipelore.errors import PipeloreError
-from pipelore.metalearn.candidates import Restrictions
+from pipelore.metalearn.recommend.candidates import Restrictions
 
 if TYPE_CHECKING:
     from pipelore.tables.table import TableSource

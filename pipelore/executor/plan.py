@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pipelore.errors import PipeloreError
+from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.options import RunOptions
-from pipelore.executor.standings import Lineup
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.cases import Case
-from pipelore.tables.folds import Splits, as_scored
-from pipelore.tables.given import read_validation
-from pipelore.tables.sizing import DEFAULT_BUDGET, first_sample, splits_for
-from pipelore.tables.task import Task
+from pipelore.tasks.cases import Case
+from pipelore.tasks.sizing import DEFAULT_BUDGET, first_sample, splits_for
+from pipelore.tasks.splits import Splits, as_scored
+from pipelore.tasks.task import Task
+from pipelore.tasks.validation_table import read_validation
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Plan:
     case: Case | None = None
     pipelines: Sequence[PipelineSpec] = ()  # to try in place of a search, for this `reason`
     reason: str = ""
-    blend: Lineup | None = None  # to score as it is, in place of choosing one
+    blend: EnsembleCandidates | None = None  # to score as it is, in place of choosing one
     refits: bool = True  # whether the blend's members go on to train on more rows
 
     @cached_property

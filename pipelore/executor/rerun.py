@@ -13,27 +13,27 @@ from msgspec import structs
 
 from pipelore.checks.sample import Sample
 from pipelore.errors import PipeloreError
-from pipelore.executor.assembly import assemble
-from pipelore.executor.bench import Bench
-from pipelore.executor.blend import Blend
-from pipelore.executor.entries import Entry
-from pipelore.executor.minutes import library_versions
-from pipelore.executor.model import Model
-from pipelore.executor.pool import Pool
-from pipelore.executor.trials import Pick, Trial
+from pipelore.executor.ensemble.assembly import assemble
+from pipelore.executor.ensemble.blend import Blend
+from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.results.run_record import library_versions
+from pipelore.executor.trials.runner import TrialRunner
+from pipelore.executor.trials.trial import Trial, TrialRequest
+from pipelore.executor.workers.pool import Pool
 from pipelore.kg.records import RunRecord
 from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.case_tasks import task_for
-from pipelore.tables.decision import columns_named
-from pipelore.tables.folds import Splits, as_scored, on_every_row, split
-from pipelore.tables.given import read_validation
+from pipelore.predictor.model import Model
+from pipelore.tables.inference.decision import columns_named
 from pipelore.tables.names import locate
-from pipelore.tables.protocol import FIRST_VERSION, Protocol
-from pipelore.tables.sizing import sampled
 from pipelore.tables.table import Table, read_table
-from pipelore.tables.task import Task, TaskOptions, define_task
+from pipelore.tasks.case_tasks import task_for
+from pipelore.tasks.protocol import FIRST_VERSION, Protocol
+from pipelore.tasks.sizing import sampled
+from pipelore.tasks.splits import Splits, as_scored, on_every_row, split
+from pipelore.tasks.task import Task, TaskOptions, define_task
+from pipelore.tasks.validation_table import read_validation
 
 _TOLERANCE = 2e-5  # scores are stored to six digits
 # A model can be made again where only these differ, though its scores will too.
@@ -87,9 +87,11 @@ def rerun(
     files: list[Sequence[Path]] = []
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         for case, own in recipes:
-            bench_for = partial(Bench, pool, source="rerun", run=run.id, folder=Path(scratch))
+            runner_for = partial(
+                TrialRunner, pool, source="rerun", run=run.id, folder=Path(scratch)
+            )
             variant = task_for(task, case) if case else measured
-            bags, found = _rebuilt(own, variant, given, bench_for, on_trial)
+            bags, found = _rebuilt(own, variant, given, runner_for, on_trial)
             if found and not differences:
                 differences += _of_the_reading(read, setup, run)
             differences += found
@@ -109,7 +111,7 @@ def _rebuilt(
     recipe: Recipe,
     task: Task,
     given: Splits | None,
-    bench_for: Callable[[Task, Splits], Bench],
+    runner_for: Callable[[Task, Splits], TrialRunner],
     on_trial: Callable[[Trial], None] | None,
 ) -> tuple[list[Sequence[Path]], list[str]]:
     """The fitted pipelines of each part, or none if they cannot be made, and the differences."""
@@ -117,7 +119,7 @@ def _rebuilt(
     splits = {protocol: _splits(task, protocol, given) for protocol in protocols}
     if differences := sorted({d for old, new in splits.items() for d in _of_the_folds(new, old)}):
         return [], differences
-    trials = _fit(bench_for(task, splits[protocols[0]]), recipe, splits, on_trial)
+    trials = _fit(runner_for(task, splits[protocols[0]]), recipe, splits, on_trial)
     if failed := [t for own in trials for t in own if t.outcome.status != "complete"]:
         return [], [f"{t.pipeline.id} did not finish. {t.cause}" for t in failed]
     entries = [_entry(own, task) for own in trials]
@@ -158,16 +160,16 @@ def _splits(task: Task, protocol: Protocol, given: Splits | None) -> Splits:
 
 
 def _fit(
-    bench: Bench,
+    runner: TrialRunner,
     recipe: Recipe,
     splits: dict[Protocol, Splits],
     on_trial: Callable[[Trial], None] | None,
 ) -> list[list[Trial]]:
     """For each part, a trial for each of its protocols and then its refit."""
-    everything = on_every_row(bench.splits, bench.task.rows)
+    everything = on_every_row(runner.splits, runner.task.rows)
     wanted = [
         [
-            Pick(PipelineSpec(part.steps), splits=own)
+            TrialRequest(PipelineSpec(part.steps), splits=own)
             for own in [
                 *(splits[each.protocol] for each in part.folds),
                 *[everything] * part.is_refit,
@@ -175,12 +177,14 @@ def _fit(
         ]
         for part in recipe.parts
     ]
-    waiting, finished = (pick for picks in wanted for pick in picks), {}
-    for trial in bench.trials(lambda _: next(waiting, None)):
+    waiting, finished = (request for picks in wanted for request in picks), {}
+    for trial in runner.trials(lambda _: next(waiting, None)):
         finished[trial.pipeline.id, id(trial.splits)] = trial
         if on_trial:
             on_trial(trial)
-    return [[finished[pick.pipeline.id, id(pick.splits)] for pick in picks] for picks in wanted]
+    return [
+        [finished[request.pipeline.id, id(request.splits)] for request in picks] for picks in wanted
+    ]
 
 
 def _entry(trials: list[Trial], task: Task) -> Entry:
@@ -259,7 +263,9 @@ def _of_scores(part: Part, trials: list[Trial], task: Task) -> Iterator[str]:
 
 def _of_the_blend(recipe: Recipe, entries: list[Entry], task: Task) -> Iterator[str]:
     factors = None if recipe.class_factors is None else np.array(recipe.class_factors)
-    blend = Blend(np.array([part.weight for part in recipe.parts]), factors, recipe.sharpness)
+    blend = Blend(
+        np.array([part.weight for part in recipe.parts]), factors, recipe.inverse_temperature
+    )
     applied = blend.apply(np.array([entry.prediction for entry in entries]))
     score = task.metric.compute(task.truth[entries[0].lead.splits.validated], applied)
     if not _is_same(recipe.score, score):

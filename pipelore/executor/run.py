@@ -14,29 +14,29 @@ from pipelore.checks.dependence import Dependences, dependences, with_dependence
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import GraphError, going_on_without
-from pipelore.executor import minutes
-from pipelore.executor.assembly import assemble, no_model
-from pipelore.executor.clock import Clock
+from pipelore.executor.ensemble.assembly import assemble, no_model
 from pipelore.executor.further_plans import cases_of, last_resort, plan_for, time_for
-from pipelore.executor.importance import Importance, importance
-from pipelore.executor.leaderboard import TrialRow
-from pipelore.executor.model import Model
 from pipelore.executor.plan import Plan
-from pipelore.executor.pool import WorkerPool
-from pipelore.executor.recorder import Recorder
-from pipelore.executor.scores import cautious
-from pipelore.executor.search import RunContext, Search, SearchResult
-from pipelore.executor.trials import Trial
-from pipelore.executor.validator import Assessment
+from pipelore.executor.results import run_record
+from pipelore.executor.results.scores import cautious
+from pipelore.executor.results.trial_rows import TrialRow
+from pipelore.executor.search.loop import RunContext, Search, SearchResult
+from pipelore.executor.search.time_budget import TimeBudget
+from pipelore.executor.trials.recorder import Recorder
+from pipelore.executor.trials.trial import Trial
+from pipelore.executor.validation.importance import Importance, importance
+from pipelore.executor.validation.validator import Assessment
+from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
+from pipelore.metalearn.data.terms import Terms
 from pipelore.metalearn.derived import derive
-from pipelore.metalearn.library import Library
-from pipelore.metalearn.recommender import Briefing, brief
-from pipelore.metalearn.terms import Terms
-from pipelore.tables.cases import Case
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.metalearn.recommend.task_context import TaskContext, context_for
+from pipelore.predictor.model import Model
+from pipelore.tasks.cases import Case
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
 _SECONDS_FOR_A_LAST_RESORT = 120.0
@@ -45,7 +45,7 @@ _SECONDS_FOR_A_LAST_RESORT = 120.0
 @dataclass(frozen=True)
 class Result:
     record: RunRecord
-    briefing: Briefing
+    task_context: TaskContext
     findings: list[Finding]
     main: SearchResult
     cases: dict[Case, SearchResult | None]  # None where it failed, or the run was stopped
@@ -94,7 +94,7 @@ class Result:
         of_plans = (
             n for each in (self.main, *self.cases.values()) if each for n in each.plan.notices
         )
-        told = *self.plan.task.notices, *of_plans, *self.briefing.notices, self.trouble
+        told = *self.plan.task.notices, *of_plans, *self.task_context.notices, self.trouble
         return list(dict.fromkeys(filter(None, told)))
 
 
@@ -115,35 +115,39 @@ def execute(
     """
     plan = replace(plan, task=as_stored(plan.task, store), measured=as_stored(plan.measured, store))
     task, options, protocol = plan.task, plan.options, plan.splits.protocol
-    clock = Clock(started, plan.budget or math.inf, pool.size, len(task.columns))
+    time_budget = TimeBudget(started, plan.budget or math.inf, pool.size, len(task.columns))
     id, outbox, stop = options.id or uuid4().hex[:16], Outbox(store), stop or threading.Event()
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         context = RunContext(id, store, pool, Path(scratch), started, stop, on_trial)
-        search = Search(plan, context, clock)
-        briefing = brief(Library(store), task, protocol, options.restrictions)
-        sample = briefing.sample or Sample.of(task)
+        search = Search(plan, context, time_budget)
+        task_context = context_for(KnowledgeCache(store), task, protocol, options.restrictions)
+        sample = task_context.sample or Sample.of(task)
         found, calendar = Dependences([])
         with going_on_without("the check for repeated entities and time order"):
             if options.validation is None:
                 found, calendar = dependences(sample)
-            findings = with_dependences(sample, briefing.findings, found)
-            briefing = replace(briefing, findings=findings)
-        for finding in briefing.findings:
+            findings = with_dependences(sample, task_context.findings, found)
+            task_context = replace(task_context, findings=findings)
+        for finding in task_context.findings:
             if on_leak and finding.kind == "leak":
                 on_leak(finding)
-        record, recorder = minutes.opened(plan, briefing, id), None
+        record, recorder = run_record.opened(plan, task_context, id), None
         if options.write:
             recorder = Recorder(
-                store, briefing.table, briefing.record, protocol, record, outbox.send
+                store, task_context.table, task_context.record, protocol, record, outbox.send
             )
 
-        times = {case: time_for(plan, case) for case in cases_of(plan, found, briefing.findings)}
-        clock.hold_back(1 - 1 / (1 + sum(times.values())))
-        main = _completed(search.run(briefing, recorder, calendar), context, briefing, recorder)
+        times = {
+            case: time_for(plan, case) for case in cases_of(plan, found, task_context.findings)
+        }
+        time_budget.hold_back(1 - 1 / (1 + sum(times.values())))
+        main = _completed(
+            search.run(task_context, recorder, calendar), context, task_context, recorder
+        )
         if main.assessment is None:
-            raise KeyboardInterrupt if stop.is_set() else _no_model(main, briefing)
-        cases = _search_cases(times, plan, main, context, briefing, recorder)
-        result = _conclude(record, briefing, sample, main, cases, was_stopped=stop.is_set())
+            raise KeyboardInterrupt if stop.is_set() else _no_model(main, task_context)
+        cases = _search_cases(times, plan, main, context, task_context, recorder)
+        result = _conclude(record, task_context, sample, main, cases, was_stopped=stop.is_set())
 
     if recorder:
         recorder.record_run(result.record, result.findings)
@@ -162,7 +166,7 @@ def _search_cases(
     plan: Plan,
     main: SearchResult,
     context: RunContext,
-    briefing: Briefing,
+    task_context: TaskContext,
     recorder: Recorder | None,
 ) -> dict[Case, SearchResult | None]:
     """Each case takes its share, by `times`, of what is left of the budget when its turn comes."""
@@ -173,36 +177,40 @@ def _search_cases(
             break
         now, share = time.monotonic(), times[case] / sum(list(times.values())[place:])
         left = max(0.1, (plan.budget or math.inf) - (now - context.started))
-        clock = Clock(now, left, context.pool.size, len(plan.task.columns))
-        clock.hold_back(1 - share)
+        time_budget = TimeBudget(now, left, context.pool.size, len(plan.task.columns))
+        time_budget.hold_back(1 - share)
         with going_on_without(f"the score for {case.in_words}"):
-            own = plan_for(case, plan, main.assessment.lineup, share * left)
-            result = Search(own, context, clock).run(briefing, recorder)
-            results[case] = _completed(result, context, briefing, recorder)
+            own = plan_for(case, plan, main.assessment.ensemble, share * left)
+            result = Search(own, context, time_budget).run(task_context, recorder)
+            results[case] = _completed(result, context, task_context, recorder)
     return results
 
 
 def _completed(
-    result: SearchResult, context: RunContext, briefing: Briefing, recorder: Recorder | None
+    result: SearchResult, context: RunContext, task_context: TaskContext, recorder: Recorder | None
 ) -> SearchResult:
     """`result`, or that of a last resort if its time ran out before any trial finished."""
-    if result.assessment or context.stop.is_set() or not (plan := last_resort(result, briefing)):
+    if (
+        result.assessment
+        or context.stop.is_set()
+        or not (plan := last_resort(result, task_context))
+    ):
         return result
-    clock = Clock(time.monotonic(), _SECONDS_FOR_A_LAST_RESORT, context.pool.size)
-    again = Search(plan, context, clock).run(briefing, recorder)
+    time_budget = TimeBudget(time.monotonic(), _SECONDS_FOR_A_LAST_RESORT, context.pool.size)
+    again = Search(plan, context, time_budget).run(task_context, recorder)
     tried = {row.pipeline for row in again.leaderboard}
     earlier = [row for row in result.leaderboard if row.pipeline not in tried]
     return replace(again, leaderboard=again.leaderboard + earlier) if again.assessment else result
 
 
-def _no_model(main: SearchResult, briefing: Briefing) -> Exception:
-    known = [each for id, each in main.precedent.settled.items() if id in briefing.candidates]
-    return no_model(main.crew.standings, known)
+def _no_model(main: SearchResult, task_context: TaskContext) -> Exception:
+    known = [each for id, each in main.warm_start.settled.items() if id in task_context.candidates]
+    return no_model(main.state.leaderboard, known)
 
 
 def _conclude(
     record: RunRecord,
-    briefing: Briefing,
+    task_context: TaskContext,
     sample: Sample,
     main: SearchResult,
     cases: dict[Case, SearchResult | None],
@@ -210,8 +218,8 @@ def _conclude(
     was_stopped: bool,
 ) -> Result:
     assert main.assessment is not None
-    findings = main.crew.engineer.findings(main.assessment.unseen.estimates)
-    record = minutes.closed(record, briefing, main, cases, findings, was_stopped=was_stopped)
+    findings = main.state.engineer.findings(main.assessment.unseen.estimates)
+    record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)
     blends = [main, *(cases[each.case] for each in record.cases if each.recipe)]
     model = assemble(sample, record, [bag for e in blends if e for bag in e.files.values()])
 
@@ -219,8 +227,8 @@ def _conclude(
     seconds = min(_SHARE_FOR_IMPORTANCE * budget, _MOST_SECONDS_FOR_IMPORTANCE)
     effects = None
     with going_on_without("the columns' importance"):
-        effects = importance(main.plan.scored, sample, main.assessment.lineup.members, seconds)
-    return Result(record, briefing, findings, main, cases, effects, model)
+        effects = importance(main.plan.scored, sample, main.assessment.ensemble.members, seconds)
+    return Result(record, task_context, findings, main, cases, effects, model)
 
 
 def _weights_to_record(result: SearchResult) -> dict[str, float]:
@@ -228,14 +236,14 @@ def _weights_to_record(result: SearchResult) -> dict[str, float]:
 
     Nothing if an earlier blend had members that this one never saw, as it may be the better.
     """
-    plan, entries = result.plan, result.crew.standings.entries
+    plan, entries = result.plan, result.state.leaderboard.entries
     terms = Terms.of(plan.task.metric.name, plan.options.as_recorded())
     if result.assessment is None or plan.pipelines or not terms.is_open:
         return {}
     weights = {id: 0.0 for id, entry in entries.items() if entry.prediction is not None}
-    known = result.precedent.own.items()
+    known = result.warm_start.own.items()
     earlier = {id: each.blend_weight for id, each in known if each.blend_weight is not None}
     if any(weight and id not in weights for id, weight in earlier.items()):
         return {}
-    members = {entry.pipeline.id: weight for entry, weight in result.assessment.lineup.members}
+    members = {entry.pipeline.id: weight for entry, weight in result.assessment.ensemble.members}
     return dict.fromkeys(earlier, 0.0) | weights | members

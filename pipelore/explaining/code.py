@@ -12,8 +12,8 @@ from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
-from pipelore.tables.copies import units_of
-from pipelore.tables.task import Task
+from pipelore.tasks.copies import units_of
+from pipelore.tasks.task import Task
 
 _ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
 
@@ -31,7 +31,9 @@ def code_of(run: RunRecord, task: Task) -> str:
         **{role: _decisions(task.table.column(name)) for role, name in roles.items() if name},
         "CLASSES": list(task.classes),
         "CLASS_FACTORS": run.recipe.single_class_factors,
-        "SHARPNESS": None if run.recipe.single_sharpness == 1 else run.recipe.single_sharpness,
+        "INVERSE_TEMPERATURE": None
+        if run.recipe.single_inverse_temperature == 1
+        else run.recipe.single_inverse_temperature,
     }
     written = {
         name: writer.write(value, used=len(f"{name} = "))

@@ -9,7 +9,7 @@ from pipelore.checks.findings import Finding
 from pipelore.executor.run import Result
 from pipelore.explaining import charts
 from pipelore.explaining.templates import template
-from pipelore.tables.target import Label
+from pipelore.tasks.target import Label
 
 _MOST_CLASSES, _MOST_SUSPECTS = 12, 5
 

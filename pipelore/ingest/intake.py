@@ -11,18 +11,18 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.errors import PipeloreError, counted
-from pipelore.ingest.qualities import Qualities
 from pipelore.ingest.source import (
     Item,
     Measured,
     Notice,
+    OutsideResult,
     Rejected,
-    Result,
     Source,
     Suggested,
     Unseen,
     Unsolved,
 )
+from pipelore.ingest.translate.qualities import Qualities
 from pipelore.kg.collector import collector_paused
 from pipelore.kg.describing import operator_records
 from pipelore.kg.families import Families
@@ -30,11 +30,11 @@ from pipelore.kg.former_ids import as_stored
 from pipelore.kg.records import Batch, Outcome, PipelineRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.derived import derive
-from pipelore.metalearn.patterns import patterns_in
+from pipelore.metalearn.profiles.patterns import patterns_in
 from pipelore.pipelines.registry import is_registered
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.folds import Splits
-from pipelore.tables.task import Task
+from pipelore.tasks.splits import Splits
+from pipelore.tasks.task import Task
 
 if TYPE_CHECKING:
     from pipelore.ingest.solver import Solver
@@ -103,14 +103,14 @@ def _items(source: Source, on_progress: Callable[[int, int], None]) -> Iterator[
             yield part.place, Rejected(part.place, str(error))
 
 
-def _averaged(results: Sequence[Result]) -> list[Result]:
+def _averaged(results: Sequence[OutsideResult]) -> list[OutsideResult]:
     by_pipeline = defaultdict(list)
     for result in results:
         by_pipeline[result.pipeline.id].append(result)
     return [alike[0] if len(alike) == 1 else _mean(alike) for alike in by_pipeline.values()]
 
 
-def _mean(results: Sequence[Result]) -> Result:
+def _mean(results: Sequence[OutsideResult]) -> OutsideResult:
     complete = [each for each in results if each.status == "complete"]
     if not complete:
         return results[0]
@@ -263,7 +263,7 @@ class _Intake:
 
     def _add_read(self, task: Task) -> str:
         # This loads the probes' libraries, which most sources never need.
-        from pipelore.metalearn.profile import profiled_record, table_record
+        from pipelore.metalearn.profiles.profile import profiled_record, table_record
 
         id = task.id
         if id not in self._tasks and not self._dry_run and not self._store.tasks([id]):

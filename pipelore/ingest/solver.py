@@ -7,26 +7,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelore.executor import pool as workers
-from pipelore.executor.bench import Bench
-from pipelore.executor.blend import fit_blend
-from pipelore.executor.cluster import ClusterPool
+from pipelore.executor.ensemble.blend import fit_blend
 from pipelore.executor.options import check_budget
-from pipelore.executor.pool import Pool
-from pipelore.executor.precedent import Precedent
-from pipelore.executor.recorder import Recorder
-from pipelore.executor.trials import Pick
+from pipelore.executor.search.warm_start import WarmStart
+from pipelore.executor.trials.recorder import Recorder
+from pipelore.executor.trials.runner import TrialRunner
+from pipelore.executor.trials.trial import TrialRequest
+from pipelore.executor.workers import pool as workers
+from pipelore.executor.workers.cluster import ClusterPool
+from pipelore.executor.workers.pool import Pool
 from pipelore.ingest.source import Unsolved
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
-from pipelore.metalearn.costs import Costs
+from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.derived import derive
-from pipelore.metalearn.memory import recall
-from pipelore.metalearn.profile import profiled_record, table_record
+from pipelore.metalearn.profiles.profile import profiled_record, table_record
+from pipelore.metalearn.recommend.costs import Costs
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.folds import Splits, split
-from pipelore.tables.task import Task
+from pipelore.tasks.splits import Splits, split
+from pipelore.tasks.task import Task
 
 HOLDOUT_FROM_ROWS = 10_000
 TRIAL_LIMIT = 600.0
@@ -110,20 +110,20 @@ class Solver:
             return []
         spent = sum(outcome.seconds for outcome in known.values())
         record = profiled_record(task, provenance)
-        costs = Costs(recall(self.store).experiences, pipelines)
+        costs = Costs(cached_results(self.store).past_results, pipelines)
         expected = costs.seconds(record.profile, splits.protocol).tolist()
         seconds = dict(zip(pipelines, expected, strict=True))
         waiting = self._order(task, pipelines, seconds, limit if budget else np.inf)
 
-        def choose(running: Sequence[str]) -> Pick | None:
+        def choose(running: Sequence[str]) -> TrialRequest | None:
             if not waiting or (budget and spent + sum(seconds[id] for id in running) >= budget):
                 return None
             pipeline = waiting.pop(0)
-            return Pick(pipeline, 2 * limit if pipeline == REFERENCE else limit)
+            return TrialRequest(pipeline, 2 * limit if pipeline == REFERENCE else limit)
 
         recorder = Recorder(self.store, table_record(task, self.store), record, splits.protocol)
         trials = []
-        for trial in Bench(self.pool, task, splits, self.source).trials(choose):
+        for trial in TrialRunner(self.pool, task, splits, self.source).trials(choose):
             recorder.record(trial)
             trials.append(trial)
             spent += trial.outcome.seconds
@@ -143,7 +143,7 @@ class Solver:
         return self.budget / 2 if self.budget else TRIAL_LIMIT
 
     def _known(self, task: Task, splits: Splits) -> dict[str, Outcome]:
-        return Precedent.read(self.store, task.id, splits.protocol, task.metric).own
+        return WarmStart.read(self.store, task.id, splits.protocol, task.metric).own
 
     def _untried(self, task: Task, known: Mapping[str, Outcome]) -> dict[str, PipelineSpec]:
         if self.budget and sum(outcome.seconds for outcome in known.values()) >= self.budget:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
-from pipelore.ingest.scales import Scale
+from pipelore.ingest.translate.metrics import Scale
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
-from pipelore.tables.files import File
-from pipelore.tables.protocol import Protocol
-from pipelore.tables.task import Task
+from pipelore.tables.io.files import File
+from pipelore.tasks.protocol import Protocol
+from pipelore.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Unseen:
         return content_id("unseen", self.key)
 
 
-class Result(NamedTuple):
+class OutsideResult(NamedTuple):
     """An outcome, but for its task and protocol."""
 
     pipeline: PipelineRecord
@@ -47,7 +47,7 @@ class Measured(NamedTuple):
 
     task: Task | Unseen | TaskRecord  # the last is in the graph already
     protocol: Protocol
-    results: Sequence[Result]
+    results: Sequence[OutsideResult]
 
 
 class Unsolved(NamedTuple):
@@ -77,7 +77,7 @@ class Notice(NamedTuple):
 Item = Measured | Unsolved | Suggested | Rejected | Notice
 
 
-class Part(NamedTuple):
+class SourcePart(NamedTuple):
     """A step of the progress bar. If reading it raises a `PipeloreError`, the others go on."""
 
     place: str
@@ -87,7 +87,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class Source:
     name: str  # kept with each outcome, so that the batch can be removed
-    parts: Sequence[Part]
+    parts: Sequence[SourcePart]
     notices: Sequence[str] = ()
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pipelore.kg.store import Store
-from pipelore.tables.task import Task
+from pipelore.tasks.task import Task
 
 
 def as_stored(task: Task, store: Store) -> Task:

@@ -19,7 +19,7 @@ from pipelore.kg.records import (
     TableRecord,
     TaskRecord,
 )
-from pipelore.tables.protocol import Protocol
+from pipelore.tasks.protocol import Protocol
 
 R = TypeVar("R", bound=Struct)
 

@@ -6,9 +6,9 @@ import re
 from platformdirs import user_data_path
 
 from pipelore.errors import PipeloreError
-from pipelore.kg.blank_store import BlankStore
-from pipelore.kg.sqlite_store import SqliteStore
-from pipelore.kg.transactional_store import NoGraphError, TransactionalStore
+from pipelore.kg.stores.blank import BlankStore
+from pipelore.kg.stores.sqlite import SqliteStore
+from pipelore.kg.stores.transactional import NoGraphError, TransactionalStore
 
 _NEO4J_SCHEME = re.compile(r"(neo4j|bolt)(\+s|\+ssc)?:", re.IGNORECASE)
 # Two letters at least, since C://graph.db is a path on Windows.
@@ -37,7 +37,7 @@ def place_of(location: str | os.PathLike[str] | None) -> str:
 def _open(place: str, writes: bool, waits: bool) -> TransactionalStore:
     if _NEO4J_SCHEME.match(place):
         # The driver is slow to import, as it loads pandas and pyarrow if it finds them.
-        from pipelore.kg.neo4j_store import Neo4jStore
+        from pipelore.kg.stores.neo4j import Neo4jStore
 
         return Neo4jStore(
             place,

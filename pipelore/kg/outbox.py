@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Struct
 from platformdirs import user_data_path
 
-from pipelore.drafts import draft_of
 from pipelore.errors import GraphError
 from pipelore.identity import content_id
 from pipelore.kg.kinds import KINDS, SETTING
 from pipelore.kg.records import Batch
 from pipelore.kg.store import Store
+from pipelore.paths import atomic_write
 
 # A try that fails slowly must not take more than this share of a run.
 _SHARE_FOR_TRYING = 0.1
@@ -27,7 +27,7 @@ class BlendWeights(Struct, frozen=True):
     weights: dict[str, float]
 
 
-class Parcel(Struct, frozen=True):
+class PendingWrite(Struct, frozen=True):
     """Writes to a graph. Making them twice does no harm."""
 
     batch: Batch
@@ -38,10 +38,10 @@ class Parcel(Struct, frozen=True):
         for blend in self.blends:
             store.set_blend(blend.task, blend.protocol, blend.weights)
 
-    def __add__(self, later: "Parcel") -> "Parcel":
+    def __add__(self, later: "PendingWrite") -> "PendingWrite":
         names = (kind.plural for kind in KINDS if kind is not SETTING)
         lists = {name: getattr(self.batch, name) + getattr(later.batch, name) for name in names}
-        return Parcel(Batch(**lists), self.blends + later.blends)
+        return PendingWrite(Batch(**lists), self.blends + later.blends)
 
 
 class Outbox:
@@ -49,14 +49,14 @@ class Outbox:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: Parcel | None = None
+        self._waiting: PendingWrite | None = None
         self._file: Path | None = None
         self._next_try = 0.0
         self._cause = self._loss = ""
 
-    def send(self, parcel: Parcel) -> None:
+    def send(self, pending: PendingWrite) -> None:
         """On return it is in the graph or on disk, unless `trouble` says otherwise."""
-        self._waiting = self._waiting + parcel if self._waiting else parcel
+        self._waiting = self._waiting + pending if self._waiting else pending
         if (began := time.monotonic()) >= self._next_try:
             try:
                 with self._store.without_retries():
@@ -87,7 +87,7 @@ class Outbox:
         if self._waiting:
             file = _folder_of(self._store) / f"{time.time_ns()}-{uuid4().hex[:8]}.json"
             file.parent.mkdir(parents=True, exist_ok=True)
-            with draft_of(file) as draft, draft.open("xb") as opened:
+            with atomic_write(file) as draft, draft.open("xb") as opened:
                 opened.write(msgspec.json.encode(self._waiting))
                 opened.flush()
                 os.fsync(opened.fileno())
@@ -102,7 +102,7 @@ def deliver_waiting(store: Store) -> bool:
     for file in sorted(_folder_of(store).glob("*.json")):
         try:
             with suppress(OSError, msgspec.DecodeError):
-                msgspec.json.decode(file.read_bytes(), type=Parcel).write_to(store)
+                msgspec.json.decode(file.read_bytes(), type=PendingWrite).write_to(store)
                 has_written = True
                 file.unlink()
         except GraphError:

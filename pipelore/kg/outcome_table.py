@@ -4,8 +4,8 @@ import pandas as pd
 
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
-from pipelore.tables.metrics import DEFAULT_METRICS
-from pipelore.tables.protocol import Protocol, loss_under
+from pipelore.tasks.metrics import DEFAULT_METRICS
+from pipelore.tasks.protocol import Protocol, loss_under
 
 COLUMNS = ["task", "name", "problem", "pipeline", "protocol", "status", "metric", "loss", "seconds"]
 DETAILS = ["source", "description"]

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from pipelore.kg.run_details import CaseRecipe, FindingRecord, Recipe, Setup
 from pipelore.pipelines.spec import Step
-from pipelore.tables.cases import CaseScore
-from pipelore.tables.protocol import Protocol
+from pipelore.tasks.cases import CaseScore
+from pipelore.tasks.protocol import Protocol
 
 Status = Literal["complete", "partial", "timeout", "out_of_memory", "failed"]
 RunStatus = Literal["complete", "stopped", "too_slow"]

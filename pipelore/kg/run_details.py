@@ -1,10 +1,10 @@
 """What a run's record holds so that the run can be checked and repeated. It has no cell values."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pipelore.pipelines.spec import Step
-from pipelore.tables.cases import Case
-from pipelore.tables.protocol import Protocol
+from pipelore.tasks.cases import Case
+from pipelore.tasks.protocol import Protocol
 
 
 class Setup(Struct, frozen=True, kw_only=True):
@@ -49,11 +49,11 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
     parts: tuple[Part, ...]
     class_factors: tuple[float, ...] | None = None
-    sharpness: float = 1.0
+    inverse_temperature: float = field(default=1.0, name="sharpness")
     score: float | None = None  # on the rows that chose it, so only good for checking a rerun
     single: tuple[Step, ...]
     single_class_factors: tuple[float, ...] | None = None
-    single_sharpness: float = 1.0
+    single_inverse_temperature: float = 1.0
 
 
 class CaseRecipe(Struct, frozen=True, kw_only=True):

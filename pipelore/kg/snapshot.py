@@ -15,12 +15,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from pipelore.drafts import draft_of, expanded
 from pipelore.errors import PipeloreError
 from pipelore.kg.collector import collector_paused
 from pipelore.kg.kinds import KINDS, SETTING, as_mapping, records_in
 from pipelore.kg.records import Batch, Outcome
 from pipelore.kg.store import Store
+from pipelore.paths import atomic_write, expanded
 
 FORMAT = "pipelore-snapshot"
 FORMAT_VERSION = 1
@@ -52,7 +52,7 @@ def write_snapshot(batch: Batch, path: str | os.PathLike[str]) -> None:
     """Write `batch` to `path` whole or not at all. The same records give the same bytes."""
     path = expanded(path)
     try:
-        with draft_of(path) as draft, draft.open("xb") as file:
+        with atomic_write(path) as draft, draft.open("xb") as file:
             # No name or time in gzip's header, so that the bytes depend on content alone.
             with gzip.GzipFile(filename="", fileobj=file, mode="wb", mtime=0) as packed:
                 packed.writelines(_lines(batch))

@@ -17,7 +17,7 @@ from pipelore.kg.records import (
     TableRecord,
     TaskRecord,
 )
-from pipelore.tables.protocol import Protocol
+from pipelore.tasks.protocol import Protocol
 
 SCHEMA_VERSION = 1
 

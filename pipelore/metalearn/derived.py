@@ -8,10 +8,10 @@ from pipelore.kg.families import regroup
 from pipelore.kg.starter import starter_model
 from pipelore.kg.starter.view import StarterView
 from pipelore.kg.store import Store
-from pipelore.metalearn.experience import Experience
-from pipelore.metalearn.history import History
-from pipelore.metalearn.inference import Scorer
-from pipelore.metalearn.memory import recall
+from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
+from pipelore.metalearn.data.results_cache import cached_results
+from pipelore.metalearn.data.task_results import TaskResults
+from pipelore.metalearn.gnn.inference import Scorer
 from pipelore.metalearn.suits import suits_in
 
 SIMILAR_TASKS = 5
@@ -23,20 +23,20 @@ def derive(store: Store) -> None:
     if isinstance(store, StarterView):
         return  # they are derived once the starter is in the graph
     regroup(store)
-    memory = recall(store)
+    memory = cached_results(store)
     if (suits := list(suits_in(memory))) != store.suits():
         store.set_suits(suits)
-    if changed := _changed_similarities(memory.experiences, store.similar()):
+    if changed := _changed_similarities(memory.past_results, store.similar()):
         store.set_similar(changed)
 
 
 def _changed_similarities(
-    experiences: Sequence[Experience], stored: Mapping[str, Mapping[str, float]]
+    past_results: Sequence[TaskResults], stored: Mapping[str, Mapping[str, float]]
 ) -> dict[str, dict[str, float]]:
     """Only tasks that lack edges are compared with all others, so one more task costs little."""
     scorer = Scorer(starter_model())
     # A task of unknown size is known too little to be called similar to anything.
-    described = {each.task: each for each in experiences if "log_rows" in each.profile}
+    described = {each.task: each for each in past_results if "log_rows" in each.profile}
     ids, wanted = list(described), min(SIMILAR_TASKS, len(described) - 1)
     is_lacking = np.array([len(stored.get(id, {})) < wanted for id in ids], dtype=bool)
     if not is_lacking.any():
@@ -51,9 +51,9 @@ def _changed_similarities(
     return {id: found for id, found in edges.items() if found != stored.get(id, {})}
 
 
-def _points(experiences: Sequence[Experience], scorer: Scorer) -> np.ndarray:
+def _points(past_results: Sequence[TaskResults], scorer: Scorer) -> np.ndarray:
     """Profiles in units of the packaged network's distance. A missing field counts as zero."""
-    profiles = History.of(experiences, scorer.version.profile_fields, {}).profiles
+    profiles = PerformanceMatrix.of(past_results, scorer.version.profile_fields, {}).profiles
     weights = scorer.field_weights()
     points = np.nan_to_num(profiles / scorer.spreads) * weights / weights.sum()
     return points[:, np.ptp(points, axis=0) > 0]

@@ -9,10 +9,10 @@ from msgspec import structs
 
 from pipelore.kg.records import Batch, ModelVersion
 from pipelore.kg.store import Store
-from pipelore.metalearn.cases import Case, lot, read_cases
-from pipelore.metalearn.inference import PROMOTED, current_version
-from pipelore.metalearn.policies import Policies
-from pipelore.metalearn.training import STEPS, train
+from pipelore.metalearn.data.meta_dataset import MetaTask, lot, read_cases
+from pipelore.metalearn.evaluation.policies import Policies
+from pipelore.metalearn.gnn.inference import PROMOTED, current_version
+from pipelore.metalearn.gnn.training import STEPS, train
 
 # No version ever trains on these families, so they are fair to old and new alike.
 RESERVED_SHARE = 0.15
@@ -73,7 +73,7 @@ class _Examination:
         policies = Policies(self._known, self._pipelines, version, self._background)
         return self._regrets(policies.network)
 
-    def _regrets(self, policy: Callable[[Case], Iterable[str]]) -> dict[str, float]:
+    def _regrets(self, policy: Callable[[MetaTask], Iterable[str]]) -> dict[str, float]:
         """The regret at a few numbers of picks, and their mean. Each family counts once."""
         if not self._reserved:
             return {}

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from pipelore.errors import GraphError, LockedError
-from pipelore.kg.blank_store import BlankStore
 from pipelore.kg.location import open_store
 from pipelore.kg.outbox import deliver_waiting
 from pipelore.kg.starter import lacking_files, merge_starter
 from pipelore.kg.starter.view import StarterView
 from pipelore.kg.store import Store
-from pipelore.kg.transactional_store import TransactionalStore
+from pipelore.kg.stores.blank import BlankStore
+from pipelore.kg.stores.transactional import TransactionalStore
 from pipelore.metalearn.derived import derive
 
 Location = str | os.PathLike[str] | None

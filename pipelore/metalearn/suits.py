@@ -7,25 +7,25 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from pipelore.kg.records import Suit
-from pipelore.metalearn.experience import Experience
-from pipelore.metalearn.history import regrets_of
-from pipelore.metalearn.memory import Memory
-from pipelore.metalearn.patterns import PATTERNS
+from pipelore.metalearn.data.performance_matrix import regrets_of
+from pipelore.metalearn.data.results_cache import ResultsCache
+from pipelore.metalearn.data.task_results import TaskResults
+from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.pipelines.registry import algorithm_of, is_registered
 
 _FEWEST_FAMILIES = 5
 
 
-def suits_in(memory: Memory) -> Iterator[Suit]:
+def suits_in(memory: ResultsCache) -> Iterator[Suit]:
     """An algorithm's regret on a task is the mean over its pipelines, less that over all."""
-    experiences, algorithms, regrets = _relative_regrets(memory)
-    family_of = np.unique([each.family for each in experiences], return_inverse=True)[1]
+    past_results, algorithms, regrets = _relative_regrets(memory)
+    family_of = np.unique([each.family for each in past_results], return_inverse=True)[1]
     sides = {
         # A task that lacks the pattern's field is on neither side.
         pattern.name: np.array(
             [
                 (pattern.name in each.patterns, pattern.field in each.profile or not each.origin)
-                for each in experiences
+                for each in past_results
             ]
         )
         for pattern in sorted(PATTERNS)
@@ -49,38 +49,38 @@ def suits_in(memory: Memory) -> Iterator[Suit]:
             )
 
 
-def algorithm_regrets(experience: Experience, algorithms: Mapping[str, str]) -> dict[str, float]:
+def algorithm_regrets(task_results: TaskResults, algorithms: Mapping[str, str]) -> dict[str, float]:
     """Each algorithm's mean regret less that over all, if several were compared."""
-    regrets = regrets_of(experience.losses_by(None), experience.pipelines).tolist()
+    regrets = regrets_of(task_results.losses_by(None), task_results.pipelines).tolist()
     found = defaultdict(list)
-    for id, regret in zip(experience.pipelines, regrets, strict=True):
-        algorithm = id if experience.by_algorithm else algorithms.get(id)
+    for id, regret in zip(task_results.pipelines, regrets, strict=True):
+        algorithm = id if task_results.by_algorithm else algorithms.get(id)
         if algorithm and not math.isnan(regret):
             found[algorithm].append(regret)
     # Another tool's results are in the graph twice, and only those by algorithm hold them all.
-    is_second_copy = experience.origin and not experience.by_algorithm
-    if len(found) < 2 or is_second_copy or not experience.is_evidence:
+    is_second_copy = task_results.origin and not task_results.by_algorithm
+    if len(found) < 2 or is_second_copy or not task_results.is_evidence:
         return {}
     overall = sum(map(sum, found.values())) / sum(map(len, found.values()))
     return {algorithm: sum(own) / len(own) - overall for algorithm, own in found.items()}
 
 
-def algorithms_in(memory: Memory) -> dict[str, str]:
+def algorithms_in(memory: ResultsCache) -> dict[str, str]:
     return {id: algorithm_of(spec) for id, spec in memory.pipelines.items() if is_registered(spec)}
 
 
-def _relative_regrets(memory: Memory) -> tuple[list[Experience], list[str], np.ndarray]:
+def _relative_regrets(memory: ResultsCache) -> tuple[list[TaskResults], list[str], np.ndarray]:
     """[tasks, algorithms], centred within each origin, as each has its own field of rivals."""
     known = algorithms_in(memory)
-    pairs = [(e, found) for e in memory.experiences if (found := algorithm_regrets(e, known))]
+    pairs = [(e, found) for e in memory.past_results if (found := algorithm_regrets(e, known))]
     algorithms = sorted({name for _, found in pairs for name in found})
     rows = [[found.get(name, np.nan) for name in algorithms] for _, found in pairs]
     regrets = np.array(rows).reshape(len(pairs), len(algorithms))
-    origins = np.array([experience.origin or "" for experience, _ in pairs])
+    origins = np.array([task_results.origin or "" for task_results, _ in pairs])
     for origin in np.unique(origins):
         alike = origins == origin
         regrets[alike] -= np.ma.masked_invalid(regrets[alike]).mean(axis=0).filled(0)
-    return [experience for experience, _ in pairs], algorithms, regrets
+    return [task_results for task_results, _ in pairs], algorithms, regrets
 
 
 def _family_means(values: np.ndarray, family_of: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from pipelore.errors import PipeloreError, unknown_name
 from pipelore.kg.records import Batch, ModelVersion
 from pipelore.kg.starter import starter_model
 from pipelore.kg.store import Store
-from pipelore.metalearn.inference import ARCHITECTURE, PROMOTED, current_version
+from pipelore.metalearn.gnn.inference import ARCHITECTURE, PROMOTED, current_version
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from pipelore.errors import PipeloreError
-from pipelore.pipelines.operators import Context
+from pipelore.pipelines.operators.operator import Context
 from pipelore.pipelines.parts.adapters import Classifier, Regressor
 from pipelore.pipelines.parts.fitting import fit_pipeline as fit
 from pipelore.pipelines.parts.frames import ReadColumns
@@ -15,7 +15,7 @@ from pipelore.pipelines.parts.learner import Learner
 from pipelore.pipelines.registry import active_steps, can_run, operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
-from pipelore.tables.metrics import Objective
+from pipelore.tasks.metrics import Objective
 
 __all__ = ["build", "fit"]
 

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from pipelore.pipelines import features as f
-from pipelore.pipelines import preparation as p
-from pipelore.pipelines.models import (
+from pipelore.pipelines.operators import features as f
+from pipelore.pipelines.operators import preparation as p
+from pipelore.pipelines.operators.models import (
     catboost,
     extra_trees,
     huber,
@@ -19,9 +19,9 @@ from pipelore.pipelines.models import (
     svm,
     xgboost,
 )
-from pipelore.pipelines.operators import ANY_PROBLEM, Operator
+from pipelore.pipelines.operators.operator import ANY_PROBLEM, Operator
+from pipelore.pipelines.operators.selection import keep_relevant
 from pipelore.pipelines.registry import can_run, plugins
-from pipelore.pipelines.selection import keep_relevant
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from pipelore.pipelines.operators import with_settings
+from pipelore.pipelines.operators.operator import with_settings
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
 
 UNKNOWN = "other"

@@ -9,9 +9,10 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from pipelore.errors import PipeloreError
-from pipelore.pipelines import features, foreign, models, preparation, selection
-from pipelore.pipelines.operators import ANY_PROBLEM, Operator
-from pipelore.pipelines.plain import PLAIN
+from pipelore.pipelines import foreign
+from pipelore.pipelines.operators import features, models, preparation, selection
+from pipelore.pipelines.operators.operator import ANY_PROBLEM, Operator
+from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 _ENTRY_POINT_GROUP = "pipelore.operators"

@@ -11,13 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelore.errors import PipeloreError, listed
-from pipelore.tables.dates import DATE_DTYPE
-from pipelore.tables.names import clean_names, locate
-from pipelore.tables.nested import with_parts
-from pipelore.tables.notation import EXAMPLES, NOTATIONS, Habits, Quantity, Reading, read_quantity
-from pipelore.tables.numerals import ANY_SUFFIX, CLEAR_SUFFIX, Percent, Scale
-from pipelore.tables.sentinels import is_sentinel
-from pipelore.tables.spelling import (
+from pipelore.tables.inference.dates import DATE_DTYPE
+from pipelore.tables.inference.notation import (
+    EXAMPLES,
+    NOTATIONS,
+    Habits,
+    Quantity,
+    Reading,
+    read_quantity,
+)
+from pipelore.tables.inference.numbers import ANY_SUFFIX, CLEAR_SUFFIX, Percent, Scale
+from pipelore.tables.inference.sentinels import is_sentinel
+from pipelore.tables.inference.spelling import (
     MISSING,
     Percentage,
     as_labels,
@@ -27,7 +32,9 @@ from pipelore.tables.spelling import (
     read_truths,
     without,
 )
-from pipelore.tables.variants import merged, respelled
+from pipelore.tables.inference.variants import merged, respelled
+from pipelore.tables.io.nested import with_parts
+from pipelore.tables.names import clean_names, locate
 
 Kind = Literal["numeric", "categorical", "boolean", "date", "text", "identifier", "constant"]
 Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray

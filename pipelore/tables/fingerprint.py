@@ -9,9 +9,9 @@ import pandas as pd
 
 from pipelore.identity import content_id
 from pipelore.tables.columns import Values
+from pipelore.tables.inference.notation import Habits, read_quantity
+from pipelore.tables.inference.spelling import as_text, read_truths, without
 from pipelore.tables.names import folded
-from pipelore.tables.notation import Habits, read_quantity
-from pipelore.tables.spelling import as_text, read_truths, without
 
 _SCREENED_LABELS = 20
 _LARGEST_EXACT_IN_SINGLE, _LARGEST_EXACT_IN_DOUBLE = 2**24, 2**53

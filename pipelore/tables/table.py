@@ -11,21 +11,21 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pipelore.drafts import expanded
 from pipelore.errors import PipeloreError, listed, unknown_name
+from pipelore.paths import expanded
 from pipelore.tables.columns import DELIMITER, Column
-from pipelore.tables.files import File, Upload, read_file, table_name
 from pipelore.tables.fingerprint import digests_of, former_id, table_family, table_id
-from pipelore.tables.frames import as_frame
-from pipelore.tables.kinds import decide_columns
-from pipelore.tables.limits import check_shape
+from pipelore.tables.inference.kinds import decide_columns
+from pipelore.tables.inference.notation import Habits
+from pipelore.tables.inference.spelling import as_floats, as_text, matches
+from pipelore.tables.io.files import File, Upload, read_file, table_name
+from pipelore.tables.io.frames import as_frame
+from pipelore.tables.io.limits import check_shape
+from pipelore.tables.io.nested import split_nested, vector_lengths
+from pipelore.tables.io.sheet import ReadOptions, Sheet
+from pipelore.tables.io.totals import without_totals
+from pipelore.tables.io.unpacking import STANDARD_INPUT, called
 from pipelore.tables.names import clean_names, is_unnamed, locate
-from pipelore.tables.nested import split_nested, vector_lengths
-from pipelore.tables.notation import Habits
-from pipelore.tables.sheet import ReadOptions, Sheet
-from pipelore.tables.spelling import as_floats, as_text, matches
-from pipelore.tables.totals import without_totals
-from pipelore.tables.unpacking import STANDARD_INPUT, called
 
 TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Any
 """A path, `-` for standard input, an upload, or a frame of pandas or of another library."""

@@ -4,7 +4,7 @@ import pytest
 
 from pipelore.checks.inspection import inspect
 from pipelore.checks.sample import Sample
-from pipelore.metalearn.profile import profiled_record
+from pipelore.metalearn.profiles.profile import profiled_record
 from tests.samples import customers, task_of
 
 PROBLEMS = "binary", "multiclass", "regression"

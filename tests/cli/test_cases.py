@@ -13,12 +13,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from pipelore.executor.pool import WorkerPool
+from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
 from pipelore.pipelines.catalog import REFERENCE
-from pipelore.pipelines.preparation import date_parts
+from pipelore.pipelines.operators.preparation import date_parts
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import customers
 
@@ -53,7 +53,7 @@ def known(*steps):
 
 
 def test_a_pipeline_that_outlasts_the_budget_is_killed(train, unruly, monkeypatch):
-    monkeypatch.setattr("pipelore.executor.pool.WorkerPool", WorkerPool)
+    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", WorkerPool)
     endless = known(date_parts(), unruly(act="spin"))
     result = train(customers(), f"--budget 20 --pipeline {REFERENCE.id} --pipeline {endless}").json
     assert [trial["status"] for trial in result["trials"]] == ["complete", "timeout"]
@@ -154,7 +154,7 @@ def test_what_cannot_be_learned_is_refused_with_its_cause(train, frame, cause):
 
 
 def test_if_every_pipeline_fails_there_is_no_dummy_model(train, unruly, monkeypatch):
-    monkeypatch.setattr("pipelore.executor.pool.WorkerPool", WorkerPool)
+    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", WorkerPool)
     reply = train(customers(), f"--trials 1 --pipeline {known(date_parts(), unruly(act='raise'))}")
     assert reply.status == 2
     assert "1 failed with KeyError" in reply.err

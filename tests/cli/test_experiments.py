@@ -59,7 +59,7 @@ def test_a_rerun_in_place_keeps_the_report(pipelore):
 
 
 def test_a_fault_in_the_report_does_not_cost_the_model(pipelore, monkeypatch):
-    monkeypatch.setattr("pipelore.explaining.papers.report_of", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("pipelore.explaining.artifacts.report_of", lambda *_, **__: 1 / 0)
     with pytest.warns(RuntimeWarning, match="goes on without report.html"):
         assert pipelore(RUN).status == 0
     assert pipelore("predict pipelore-model customers.csv").status == 0

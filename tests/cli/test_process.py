@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from pipelore import PipeloreRegressor
-from pipelore.executor.folder import load_model
 from pipelore.kg.location import open_store
+from pipelore.predictor.storage import load_model
 from tests.samples import customers
 
 

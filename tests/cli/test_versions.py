@@ -3,7 +3,7 @@ from msgspec import structs
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import write_snapshot
 from pipelore.kg.starter import starter_model
-from pipelore.metalearn.inference import PROMOTED
+from pipelore.metalearn.gnn.inference import PROMOTED
 
 
 def test_forgetting_a_starter_task_makes_the_packaged_network_stale(pipelore):

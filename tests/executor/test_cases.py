@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelore.executor.folder import load_model, save_model
-from pipelore.executor.novelty import examine
 from pipelore.executor.rerun import rerun
 from pipelore.explaining.report import report_of
-from pipelore.metalearn.memory import recall
-from pipelore.tables.task import TaskOptions, read_task
+from pipelore.metalearn.data.results_cache import cached_results
+from pipelore.predictor.input_checks import examine
+from pipelore.predictor.storage import load_model, save_model
+from pipelore.tasks.task import TaskOptions, read_task
 from tests.related_rows import daily_sales, visits
 from tests.samples import customers, task_of
 
@@ -97,9 +97,9 @@ def test_a_case_adds_no_task_and_its_outcomes_are_kept_apart(run, store):
     task = task_of(visits("regression"))
     first = run(task, trials=2)
     assert (store.stats().tasks, store.stats().outcomes) == (1, 4)
-    [experience] = recall(store).experiences
+    [task_results] = cached_results(store).past_results
     usual = {row.pipeline: row.score for row in first.leaderboard}
-    assert dict(zip(experience.pipelines, experience.losses["rmse"], strict=True)) == (
+    assert dict(zip(task_results.pipelines, task_results.losses["rmse"], strict=True)) == (
         pytest.approx(usual)
     )
     second = run(task, trials=2)

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from pipelore.executor import clock
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.run import execute
+from pipelore.executor.search import time_budget
 from pipelore.pipelines.catalog import QUICKEST
 from tests.related_rows import visits
 from tests.samples import customers, task_of
@@ -50,7 +50,7 @@ def test_a_stopped_run_does_not_pass_off_the_flattered_score(store, pool):
 
 @pytest.mark.parametrize(("rows", "trained"), [(300, None), (3_000, 1_000)])
 def test_a_budget_that_ends_before_any_trial_gives_a_quick_model(run, monkeypatch, rows, trained):
-    monkeypatch.setattr(clock, "_GRACE_SECONDS", 0.0)
+    monkeypatch.setattr(time_budget, "_GRACE_SECONDS", 0.0)
     result = run(task_of(customers(rows=rows)), budget=0.01)
     assert result.model.weights == {QUICKEST.id: 1}
     assert result.plan.splits.protocol.trained == trained
@@ -61,7 +61,7 @@ def test_a_budget_that_ends_before_any_trial_gives_a_quick_model(run, monkeypatc
 def test_a_latency_that_is_not_met_gives_the_fastest_model(run):
     result = run(task_of(FRAME), trials=3, max_latency=0.001)
     [member] = result.model.record.members
-    times = {id: e.lead.row_seconds for id, e in result.main.crew.standings.entries.items()}
+    times = {id: e.lead.row_seconds for id, e in result.main.state.leaderboard.entries.items()}
     assert (member.pipeline.id, len(member.files)) == (min(times, key=times.get), 1)
     assert (result.record.status, result.meets_latency) == ("too_slow", False)
     assert result.latency > 1_000 * min(times.values())
@@ -69,9 +69,9 @@ def test_a_latency_that_is_not_met_gives_the_fastest_model(run):
 
 def test_a_run_tries_the_first_recommendation_or_says_why_not(run):
     first, second = (run(task_of(FRAME), trials=4) for _ in range(2))
-    assert first.record.picks[0][0] == first.briefing.first_recommended
+    assert first.record.picks[0][0] == first.task_context.first_recommended
     third = run(task_of(FRAME), trials=1)
     for result in (second, third):
-        id = result.briefing.first_recommended
+        id = result.task_context.first_recommended
         is_explained = any(id in each for each in result.record.decisions)
         assert is_explained == (id not in dict(result.record.picks))

@@ -6,9 +6,9 @@ from msgspec import structs
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.rerun import rerun
-from pipelore.metalearn.candidates import Restrictions
+from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.catalog import REFERENCE
-from pipelore.tables.task import TaskOptions, read_task
+from pipelore.tasks.task import TaskOptions, read_task
 from tests.samples import customers
 
 QUICK = {"trials": 2, "restrictions": Restrictions(only="linear,lightgbm")}

@@ -11,17 +11,17 @@ from sklearn.metrics import roc_auc_score
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
-from pipelore.executor.pool import WorkerPool
 from pipelore.executor.run import execute
+from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.records import Batch
-from pipelore.metalearn import profile
-from pipelore.metalearn.candidates import Restrictions
+from pipelore.metalearn.profiles import profile
+from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.catalog import REFERENCE, catalog, shipped
 from pipelore.pipelines.registry import algorithm_of, operators
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.folds import split
-from pipelore.tables.sizing import sampled
+from pipelore.tasks.sizing import sampled
+from pipelore.tasks.splits import split
 from tests.samples import customers, task_of
 
 LINEAR = catalog("binary")[1].id

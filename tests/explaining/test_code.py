@@ -12,24 +12,24 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import FunctionTransformer
 
-from pipelore.executor.blend import sharpened
+from pipelore.executor.ensemble.blend import temperature_scaled
 from pipelore.explaining.bundle import bundle, names_in
 from pipelore.explaining.code import code_of
 from pipelore.explaining.literals import UnwritableError, Writer
 from pipelore.kg.run_details import Recipe
-from pipelore.metalearn.candidates import Restrictions
+from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines import parts
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.catalog import EXTRAPOLATING, catalog
-from pipelore.pipelines.corrections import doubting_labels
-from pipelore.pipelines.grammar import SLOTS
-from pipelore.pipelines.plain import PLAIN
+from pipelore.pipelines.mutations import doubting_labels
+from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.registry import operators
+from pipelore.pipelines.search_space import SLOTS
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.table import read_cells
-from pipelore.tables.task import TaskOptions, read_task
+from pipelore.tasks.task import TaskOptions, read_task
 from tests.kg.samples import run as run_record
-from tests.pipelines.test_grammar import around, table
+from tests.pipelines.test_search_space import around, table
 from tests.samples import customers, task_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -91,7 +91,7 @@ def test_it_is_calibrated_returns_integers_and_quotes_no_cell(tmp_path):
     frame.loc[5, "spend"] = "ask Jane"
     frame.to_csv(tmp_path / "t.csv", index=False)
     task, steps = read_task(tmp_path / "t.csv", TaskOptions(target="y")), catalog("binary")[1].steps
-    recipe = Recipe(parts=(), single=steps, single_sharpness=1.4)
+    recipe = Recipe(parts=(), single=steps, single_inverse_temperature=1.4)
     source = code_of(run_record(recipe=recipe, seed=0), task)
     assert not re.search(r"(?i)jane|'basic'", source)
 
@@ -99,7 +99,7 @@ def test_it_is_calibrated_returns_integers_and_quotes_no_cell(tmp_path):
     cells = exported.read(f"{tmp_path}/t.csv")
     model = exported.fit(cells)
     own = build(PipelineSpec(steps), task.columns, "binary", 0).fit(task.features, task.truth.y)
-    expected = sharpened(own.predict_proba(task.features), 1.4)
+    expected = temperature_scaled(own.predict_proba(task.features), 1.4)
     np.testing.assert_allclose(exported.predict_proba(model, cells), expected)
     assert exported.predict(model, cells).dtype.kind == "i"
 
@@ -140,7 +140,7 @@ def settings_of(pipeline):
 def test_no_two_things_that_can_be_copied_share_a_name():
     modules = [f"{parts.__name__}.{each.name}" for each in pkgutil.iter_modules(parts.__path__)]
     wanted = [(module, name) for module in modules for name in names_in(module)]
-    everything = bundle([*wanted, ("pipelore.tables.copies", "units_of")], ())
+    everything = bundle([*wanted, ("pipelore.tasks.copies", "units_of")], ())
     top = source_of(catalog("binary")[0], task_of(customers())).partition("# The rest is")[0]
     own = [
         node for node in ast.parse(top).body if not isinstance(node, ast.Import | ast.ImportFrom)

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
+from pipelore.explaining.artifacts import artifacts_of
 from pipelore.explaining.charts import Axis, calibration
-from pipelore.explaining.papers import papers_of
-from pipelore.metalearn.candidates import Restrictions
-from pipelore.tables.metrics import Truth
+from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.tasks.metrics import Truth
 from tests.samples import customers, task_of
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -14,7 +14,7 @@ QUICK = {"trials": 2, "restrictions": Restrictions(only="linear,lightgbm")}
 
 
 def page_of(result):
-    return BeautifulSoup(papers_of(result)["report.html"], "html.parser")
+    return BeautifulSoup(artifacts_of(result)["report.html"], "html.parser")
 
 
 def test_it_explains_the_run_in_the_users_words_and_loads_nothing(run):

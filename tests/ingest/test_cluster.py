@@ -13,10 +13,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pipelore.executor import cluster
-from pipelore.executor.jobs import Material
-from pipelore.executor.pool import Limits
-from pipelore.executor.recorder import Recorder
+from pipelore.executor.trials.recorder import Recorder
+from pipelore.executor.workers import cluster
+from pipelore.executor.workers.jobs import TrainingData
+from pipelore.executor.workers.pool import Limits
 from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import catalog
 from tests.samples import customers
@@ -116,7 +116,7 @@ def test_workers_that_join_are_used_within_their_own_memory(monkeypatch):
     class Waiting:
         """Stands for a worker's processes. A job ends only once another runs beside it."""
 
-        def submit(self, material, job, limits):
+        def submit(self, training_data, job, limits):
             both_at_work.wait()
             (future := Future()).set_result(self.megabytes)
             return future
@@ -133,7 +133,7 @@ def test_workers_that_join_are_used_within_their_own_memory(monkeypatch):
         local.wait_for_workers(2)
         time.sleep(0.1)
         assert pool.size == 2
-        futures = [pool.submit(Material, None, Limits()) for _ in range(2)]
+        futures = [pool.submit(TrainingData, None, Limits()) for _ in range(2)]
         allowed = 0.8 * min(2000, cluster.total_megabytes() / 2)
         assert [future.result() for future in futures] == pytest.approx([allowed] * 2)
 

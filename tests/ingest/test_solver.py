@@ -1,8 +1,8 @@
 import pytest
 
 from pipelore.errors import PipeloreError
-from pipelore.ingest.manifest import read_manifest
 from pipelore.ingest.solver import Solver
+from pipelore.ingest.sources.manifest import read_manifest
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from tests.samples import customers, task_of
 

@@ -16,7 +16,7 @@ from pipelore.kg.records import (
 )
 from pipelore.kg.store import Store
 from pipelore.pipelines.spec import Step
-from pipelore.tables.protocol import Protocol
+from pipelore.tasks.protocol import Protocol
 
 FOLDS = Protocol(scheme="folds", folds=3, rows=500, seed=0)
 HOLDOUT = Protocol(scheme="holdout", folds=1, rows=500, seed=2**70)

@@ -5,7 +5,7 @@ import pytest
 from pipelore.kg.former_ids import as_stored
 from pipelore.kg.records import Batch, TableRecord
 from pipelore.metalearn.opening import open_graph
-from pipelore.tables.task import TaskOptions, read_task
+from pipelore.tasks.task import TaskOptions, read_task
 
 FRAME = pd.DataFrame(
     {

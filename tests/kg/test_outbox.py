@@ -1,7 +1,7 @@
 import pytest
 
 from pipelore.errors import GraphError
-from pipelore.kg.outbox import Outbox, Parcel, deliver_waiting
+from pipelore.kg.outbox import Outbox, PendingWrite, deliver_waiting
 from pipelore.kg.records import Batch
 from pipelore.metalearn.opening import open_graph
 from tests.kg.samples import whole_graph
@@ -42,9 +42,9 @@ def test_the_model_is_delivered_and_the_next_command_writes_the_outcomes(run, st
 def test_a_graph_that_comes_back_gets_what_waited_with_the_next_write(store, outage):
     outbox = Outbox(store)
     outage(True)
-    outbox.send(Parcel(whole_graph()))
+    outbox.send(PendingWrite(whole_graph()))
     outage(False)
-    outbox.send(Parcel(Batch()))
+    outbox.send(PendingWrite(Batch()))
     assert outbox.trouble is None
     assert store.outcomes() == whole_graph().outcomes
     assert not deliver_waiting(store)
@@ -54,5 +54,5 @@ def test_a_loss_is_admitted(store, outage, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setattr("pipelore.kg.outbox._folder_of", lambda _: tmp_path / "file" / "below")
     outage(True)
-    (outbox := Outbox(store)).send(Parcel(whole_graph()))
+    (outbox := Outbox(store)).send(PendingWrite(whole_graph()))
     assert "Nor can the outcomes wait" in outbox.trouble

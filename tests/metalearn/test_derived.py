@@ -5,9 +5,9 @@ from msgspec import structs
 from pipelore.errors import PipeloreError
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
+from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.derived import SIMILAR_TASKS, derive
 from pipelore.metalearn.forgetting import forget_task
-from pipelore.metalearn.memory import recall
 from tests.samples import solved
 
 
@@ -56,7 +56,7 @@ def test_forgetting_reaches_the_memory_and_the_derived_edges(store):
     store.write(tasks(range(12)))
     derive(store)
     assert forget_task(store, "t01").outcomes == 3
-    assert "t01" not in {each.task for each in recall(store).experiences}
+    assert "t01" not in {each.task for each in cached_results(store).past_results}
     assert {suit.tasks for suit in store.suits()} == {5}
     assert all(len(e) == SIMILAR_TASKS and "t01" not in e for e in store.similar().values())
 

@@ -6,9 +6,9 @@ import pytest
 
 from pipelore.errors import GraphError
 from pipelore.kg.location import open_store
-from pipelore.kg.outbox import Outbox, Parcel
+from pipelore.kg.outbox import Outbox, PendingWrite
 from pipelore.kg.starter import keep_out, starter_model
-from pipelore.metalearn.memory import recall
+from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.opening import open_graph, open_graph_for_run, open_graph_to_read
 from tests.kg.test_starter import ship
 from tests.samples import solved
@@ -20,7 +20,7 @@ starter_model()  # read and cached before `ship` stands in for the package
 
 def contents(store):
     kinds = "tables", "tasks", "operators", "pipelines", "protocols", "outcomes"
-    remembered = [(each.task, each.pipelines) for each in recall(store).experiences]
+    remembered = [(each.task, each.pipelines) for each in cached_results(store).past_results]
     return [getattr(store, kind)() for kind in kinds], remembered
 
 
@@ -91,7 +91,7 @@ def test_a_run_on_a_locked_graph_uses_the_outbox(graph_location, lock):
         for task in ("first", "second"):
             with open_graph_for_run(graph_location, None) as store:
                 assert [each.id for each in store.tasks()] == ["a"]
-                (outbox := Outbox(store)).send(Parcel(solved({task: [3, 4]})))
+                (outbox := Outbox(store)).send(PendingWrite(solved({task: [3, 4]})))
             assert "locked. The outcomes wait in" in outbox.trouble
     with open_graph(graph_location) as store:
         assert [each.id for each in store.tasks()] == ["a", "first", "second"]
@@ -102,7 +102,7 @@ def test_so_does_a_run_that_cannot_even_read_it(tmp_path):
     with closing(sqlite3.connect(file, isolation_level=None)) as other:
         other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
         with open_graph_for_run(file, 10) as store:
-            (outbox := Outbox(store)).send(Parcel(solved({"own": [3, 4]})))
+            (outbox := Outbox(store)).send(PendingWrite(solved({"own": [3, 4]})))
         assert "locked. The outcomes wait in" in outbox.trouble
     with open_graph(file) as store:
         assert store.stats().tasks == 2

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelore.pipelines import models, preparation
 from pipelore.pipelines.build import build, fit
+from pipelore.pipelines.operators import models, preparation
 from pipelore.pipelines.parts.adapters import stops_at_zero
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
@@ -94,11 +94,11 @@ def test_a_sample_with_all_rows_of_a_rare_class_gives_the_whole_tables_probabili
     assert pipeline.predict_proba(frame[y == 1])[:, 1].mean() > 5 * chances.mean()
 
 
-def test_sharpness_is_temperature_scaling():
+def test_relabelling_applies_temperature_scaling():
     frame = claims(0).assign(y=lambda table: table["y"] > 11)
     pipeline = fitted(frame, models.linear())
     squares = pipeline.predict_proba(frame) ** 2
-    pipeline[-1].relabel(pipeline.classes_, np.ones(2), sharpness=2.0)
+    pipeline[-1].relabel(pipeline.classes_, np.ones(2), inverse_temperature=2.0)
     np.testing.assert_allclose(
         pipeline.predict_proba(frame), squares / squares.sum(axis=1)[:, None]
     )

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pipelore.pipelines.build import build
-from pipelore.pipelines.corrections import capped
-from pipelore.pipelines.models import catboost, lightgbm, xgboost
-from pipelore.pipelines.preparation import date_parts, text_topics
+from pipelore.pipelines.mutations import capped
+from pipelore.pipelines.operators.models import catboost, lightgbm, xgboost
+from pipelore.pipelines.operators.preparation import date_parts, text_topics
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import customers, task_of
 

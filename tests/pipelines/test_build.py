@@ -7,11 +7,11 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
 
 from pipelore.errors import PipeloreError
-from pipelore.metalearn.profile import profile_of
-from pipelore.pipelines import features, preparation
+from pipelore.metalearn.profiles.profile import profile_of
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.catalog import REFERENCE, catalog
-from pipelore.pipelines.models import lightgbm, sparse_linear
+from pipelore.pipelines.operators import features, preparation
+from pipelore.pipelines.operators.models import lightgbm, sparse_linear
 from pipelore.pipelines.parts.linear import Ridge
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import customers, task_of

@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog
-from pipelore.pipelines.plain import PLAIN
+from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.registry import algorithm_of, describe, operators
 from tests.samples import customers, task_of
 
@@ -62,7 +62,8 @@ def test_the_quickest_pipeline_learns_from_any_kind_of_column(problem):
 
 def test_no_learner_leaves_anything_in_the_home_or_working_folder(tmp_path):
     script = """
-from pipelore.pipelines import models, preparation
+from pipelore.pipelines.operators import models
+from pipelore.pipelines.operators import preparation
 from pipelore.pipelines.build import build
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column

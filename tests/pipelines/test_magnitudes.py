@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
-from pipelore.pipelines import features, models
 from pipelore.pipelines.build import build
+from pipelore.pipelines.operators import features, models
+from pipelore.pipelines.operators.preparation import date_parts, target_means
 from pipelore.pipelines.parts.magnitudes import Rescaling, rescaled
-from pipelore.pipelines.preparation import date_parts, target_means
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import task_of

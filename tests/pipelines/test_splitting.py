@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from pipelore.pipelines import features, models, preparation
 from pipelore.pipelines.build import build, fit
-from pipelore.pipelines.corrections import capped
+from pipelore.pipelines.mutations import capped
+from pipelore.pipelines.operators import features, models, preparation
 from pipelore.pipelines.parts.splitting import cross_folds, inner_folds, leave_one_out_weights
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import task_of

@@ -15,7 +15,7 @@ from neo4j import GraphDatabase
 
 from pipelore import PipeloreClassifier
 from pipelore.kg.location import open_store
-from pipelore.kg.outbox import BlendWeights, Parcel
+from pipelore.kg.outbox import BlendWeights, PendingWrite
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
 from tests.kg.samples import contents, whole_graph
@@ -30,8 +30,8 @@ def keep(folder, graph):
         trials=2, only="linear,neighbours", remember=True, graph=graph, starter=False
     ).fit(X, y)
     model.save(folder / "model")
-    for paper in ("report.html", "pipeline.py"):  # which nothing reads back
-        (folder / "model" / paper).unlink()
+    for artifact in ("report.html", "pipeline.py"):  # which nothing reads back
+        (folder / "model" / artifact).unlink()
     columns = zip(model.classes_, model.predict_proba(X[:5]).T.tolist(), strict=True)
     (folder / "probabilities.json").write_text(json.dumps(dict(columns)))
 
@@ -40,9 +40,11 @@ def keep(folder, graph):
         export_graph(store, folder / "snapshot.jsonl.gz")
         everything = contents(store)
     (folder / "graph.db.gz").write_bytes(gzip.compress(graph.read_bytes(), mtime=0))
-    parcel = Parcel(msgspec.structs.replace(everything, settings={}, model_versions=[]))
+    pending = PendingWrite(msgspec.structs.replace(everything, settings={}, model_versions=[]))
     blend = BlendWeights("price", everything.outcomes[-1].protocol, {"forest": 1.0})
-    (folder / "outbox.json").write_bytes(msgspec.json.encode(parcel + Parcel(Batch(), (blend,))))
+    (folder / "outbox.json").write_bytes(
+        msgspec.json.encode(pending + PendingWrite(Batch(), (blend,)))
+    )
 
     uri = os.environ["PIPELORE_TEST_NEO4J_URI"]
     with open_store(uri) as store:

@@ -26,7 +26,7 @@ import pandas as pd
 from pipelore import PipeloreClassifier, PipeloreRegressor
 from pipelore.cli.main import pipelore as command_line
 from pipelore.errors import GraphError
-from pipelore.executor.pool import WorkerPool
+from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
@@ -298,10 +298,12 @@ if __name__ == "__main__":
         WorkerPool(2) as pool,
         contextlib.chdir(scratch),
         mock.patch.dict(os.environ, PIPELORE_GRAPH="graph.db", XDG_DATA_HOME=f"{scratch}/data"),
-        mock.patch("pipelore.executor.pool.WorkerPool", return_value=contextlib.nullcontext(pool)),
+        mock.patch(
+            "pipelore.executor.workers.pool.WorkerPool", return_value=contextlib.nullcontext(pool)
+        ),
         mock.patch("pipelore.estimators.WorkerPool", return_value=contextlib.nullcontext(pool)),
         # A run records where its table was, which must not be a path of this machine.
-        mock.patch("pipelore.executor.minutes.spelt", lambda path: Path(path).name),
+        mock.patch("pipelore.executor.results.run_record.spelt", lambda path: Path(path).name),
     ):
         keep_all()
         with tarfile.open(archive, "x:xz", preset=9) as packed:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from pipelore.executor.folder import load_model, load_run
 from pipelore.kg import outbox
 from pipelore.kg.location import open_store
 from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
+from pipelore.predictor.storage import load_model, load_run
 from tests.cli.conftest import pipelore
 from tests.released import surface
 

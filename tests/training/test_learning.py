@@ -3,17 +3,17 @@ from msgspec import structs
 
 from pipelore.cli.learning import _keyed
 from pipelore.errors import PipeloreError
-from pipelore.ingest.aslib import aslib_source
 from pipelore.ingest.intake import ingest
+from pipelore.ingest.sources.aslib import aslib_source
 from pipelore.kg.starter import starter_model
-from pipelore.metalearn import evaluation
-from pipelore.metalearn.cases import is_for_tuning, lot, read_cases
-from pipelore.metalearn.curves import draw_curves
+from pipelore.metalearn.data.meta_dataset import is_for_tuning, lot, read_cases
+from pipelore.metalearn.evaluation import held_out
+from pipelore.metalearn.evaluation.curves import draw_curves
+from pipelore.metalearn.evaluation.measures import MeanWithInterval
+from pipelore.metalearn.evaluation.scorecard import scorecards
 from pipelore.metalearn.forgetting import forget_task
-from pipelore.metalearn.inference import current_version
+from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.learning import RESERVED_SHARE, learn
-from pipelore.metalearn.measures import Estimate
-from pipelore.metalearn.scorecard import scorecards
 from pipelore.metalearn.versions import roll_back, use_version
 from tests.ingest.samples import write_scenario
 from tests.samples import two_worlds
@@ -51,15 +51,15 @@ def test_a_stale_version_is_replaced_by_one_without_the_forgotten_task(store):
 
 def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, tmp_path):
     store.write(two_worlds(tasks=60))
-    compare, judged = evaluation._compare, []
+    compare, judged = held_out._compare, []
 
     def watched(fold):
         assert not {case.family for case in fold.known} & {case.family for case in fold.unseen}
         judged.extend(case.family for case in fold.unseen)
         return compare(fold)
 
-    monkeypatch.setattr(evaluation, "_compare", watched)
-    [card] = scorecards(evaluation.evaluate(read_cases(store), folds=2, steps=40)).values()
+    monkeypatch.setattr(held_out, "_compare", watched)
+    [card] = scorecards(held_out.evaluate(read_cases(store), folds=2, steps=40)).values()
     assert len(set(judged)) == len(judged) == card.families
     assert not any(map(is_for_tuning, judged))
 
@@ -75,7 +75,7 @@ def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, 
 
 def test_a_graph_of_outside_results_alone_can_be_learned_from_and_judged(store, tmp_path):
     ingest(aslib_source(write_scenario(tmp_path, tasks=60)), store)
-    scores = evaluation.evaluate(read_cases(store), folds=None, steps=40)
+    scores = held_out.evaluate(read_cases(store), folds=None, steps=40)
     [card] = scorecards(scores).values()
     first_pick = {method: row["loss at 1"].value for method, row in card.methods.items()}
     assert card.tasks == 60
@@ -89,6 +89,8 @@ def test_a_graph_of_outside_results_alone_can_be_learned_from_and_judged(store, 
 
 
 def test_the_keys_of_an_evaluation():
-    cards = {"Tasks of 10,000 rows": {"Pipelore, by cost": {"within 2% in 5": Estimate(1, 0, 2)}}}
+    cards = {
+        "Tasks of 10,000 rows": {"Pipelore, by cost": {"within 2% in 5": MeanWithInterval(1, 0, 2)}}
+    }
     figure = {"within_2_in_5": {"value": 1, "low": 0, "high": 2}}
     assert _keyed(cards) == {"tasks_of_10000_rows": {"pipelore_by_cost": figure}}

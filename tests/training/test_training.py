@@ -4,14 +4,14 @@ import torch
 
 from pipelore.errors import PipeloreError
 from pipelore.kg.records import Batch
-from pipelore.metalearn.adviser import Adviser, Knowledge
-from pipelore.metalearn.cases import read_cases
-from pipelore.metalearn.episodes import Episodes
-from pipelore.metalearn.export import example_inputs
-from pipelore.metalearn.inference import Scorer
-from pipelore.metalearn.memory import recall
-from pipelore.metalearn.network import Network
-from pipelore.metalearn.training import as_tensors, train, version_of
+from pipelore.metalearn.data.meta_dataset import read_cases
+from pipelore.metalearn.data.results_cache import cached_results
+from pipelore.metalearn.gnn.episodes import Episodes
+from pipelore.metalearn.gnn.export import example_inputs
+from pipelore.metalearn.gnn.inference import Scorer
+from pipelore.metalearn.gnn.network import Network
+from pipelore.metalearn.gnn.training import as_tensors, train, version_of
+from pipelore.metalearn.recommend.recommender import Knowledge, Recommender
 from tests.samples import regression_pipelines, solved, task_record, two_worlds
 
 PIPELINES = regression_pipelines(12)
@@ -46,9 +46,11 @@ def test_training_finds_the_field_that_tells(store):
     assert weights["probe_telling"] > 5 * weights["idle"]
     for is_high, winner in enumerate(list(PIPELINES)[:2]):
         task = task_record("new", {"probe_telling": is_high, "idle": 0.0, "log_columns": 2.3})
-        adviser = Adviser(Knowledge(recall(store).experiences, PIPELINES, stored), task, "new")
-        worth = adviser.advise({}).worth
-        assert worth.pop(winner) > 0.7 > 0.3 > max(worth.values())
+        recommender = Recommender(
+            Knowledge(cached_results(store).past_results, PIPELINES, stored), task, "new"
+        )
+        expected_improvement = recommender.score({}).expected_improvement
+        assert expected_improvement.pop(winner) > 0.7 > 0.3 > max(expected_improvement.values())
 
 
 def test_an_episode_never_sees_the_folds_that_it_must_predict(store):

@@ -7,13 +7,13 @@ from fastapi import APIRouter, HTTPException, Query
 from msgspec import structs
 from pydantic import BaseModel
 
-from pipelore.api.atlas import View
+from pipelore.api.graph_index import View
 from pipelore.api.nodes import EdgeType, Neighbour, Node, NodeKind, Nodes
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.kg.records import RunRecord
 from pipelore.kg.run_document import run_document
-from pipelore.metalearn.patterns import PATTERNS
+from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.metalearn.versions import VersionSummary
 
 router = APIRouter(tags=["Graph"])
@@ -101,13 +101,13 @@ class NeighbourFilter(Paged):
 
 @router.get("/stats")
 def statistics(served: Served) -> Statistics:
-    view = served.atlas.view()
+    view = served.graph_index.view()
     return Statistics(**structs.asdict(view.stats), sources=view.sources)
 
 
 @router.get("/patterns")
 def list_patterns(wanted: Annotated[Searched, Query()], served: Served) -> Page[PatternRow]:
-    showing = served.atlas.view().showing
+    showing = served.graph_index.view().showing
     rows = [PatternRow(p.name, p.meaning, len(showing.get(p.name, ()))) for p in PATTERNS]
     return wanted.page([r for r in rows if wanted.matches(f"{r.name} {r.meaning}".casefold())])
 
@@ -130,9 +130,9 @@ def list_tasks_behind(
 ) -> Page[TaskBehindSuit]:
     """The tasks that show the pattern and compared the algorithm, by default its best first."""
     found = sorted(
-        (regrets[algorithm], experience.task, experience.name)
-        for experience, regrets in served.atlas.view().algorithm_regrets
-        if algorithm in regrets and pattern in experience.patterns
+        (regrets[algorithm], task_results.task, task_results.name)
+        for task_results, regrets in served.graph_index.view().algorithm_regrets
+        if algorithm in regrets and pattern in task_results.patterns
     )
     if wanted.worst_first:
         found.reverse()
@@ -143,14 +143,14 @@ def list_tasks_behind(
 @router.get("/runs")
 def list_runs(wanted: Annotated[RunFilter, Query()], served: Served) -> Page[RunRow]:
     """The runs in the graph, from any machine, the latest first."""
-    view = served.atlas.view()
+    view = served.graph_index.view()
     runs = [run for run in view.runs if wanted.task in (None, run.task)]
     return wanted.page([_run_row(view, run) for run in wanted.cut(runs)], len(runs))
 
 
 @router.get("/runs/{id}")
 def get_run(id: str, served: Served) -> RunRow:
-    view = served.atlas.view()
+    view = served.graph_index.view()
     for run in view.runs:
         if run.id == id:
             return _run_row(view, run)
@@ -160,12 +160,12 @@ def get_run(id: str, served: Served) -> RunRow:
 @router.get("/model-versions")
 def list_model_versions(wanted: Annotated[Paged, Query()], served: Served) -> Page[VersionSummary]:
     """The oldest first, each with its regret on held-out families beside the portfolio's."""
-    return wanted.page(served.atlas.view().versions)
+    return wanted.page(served.graph_index.view().versions)
 
 
 @router.get("/nodes")
 def search_nodes(wanted: Annotated[NodeFilter, Query()], served: Served) -> Page[Node]:
-    found = Nodes(served.atlas.view()).search(wanted.q, wanted.kind)
+    found = Nodes(served.graph_index.view()).search(wanted.q, wanted.kind)
     return wanted.page([Node(*each) for each in wanted.cut(found)], len(found))
 
 
@@ -184,7 +184,7 @@ def list_neighbours(
 
 
 def _nodes_with(served: Served, kind: NodeKind, id: str) -> Nodes:
-    nodes = Nodes(served.atlas.view())
+    nodes = Nodes(served.graph_index.view())
     if id not in nodes.labels(kind):
         raise HTTPException(404, f"There is no such {kind}.")
     return nodes

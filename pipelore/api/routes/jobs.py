@@ -18,10 +18,10 @@ from pipelore.api.job_files import Job, JobFolder, Kind, State, now
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
 from pipelore.documents import RunResult
-from pipelore.executor.folder import CODE_FILE, REPORT_FILE, load_model
-from pipelore.executor.predictions import Predictions, predict_file
 from pipelore.ingest.intake import Report
-from pipelore.tables.writing import MEDIA_TYPES, as_bytes
+from pipelore.predictor.predictions import Predictions, predict_file
+from pipelore.predictor.storage import CODE_FILE, REPORT_FILE, load_model
+from pipelore.tables.io.writing import MEDIA_TYPES, as_bytes
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 
@@ -112,12 +112,12 @@ def download_model(id: str, served: Served) -> Response:
 @router.get("/{id}/code", **download_of("text/x-python"))
 def download_code(id: str, served: Served) -> Response:
     """The run's best single pipeline, as Python that does not need Pipelore."""
-    return as_download(_paper(served, id, CODE_FILE), f"pipeline_{id}.py", "text/x-python")
+    return as_download(_artifact(served, id, CODE_FILE), f"pipeline_{id}.py", "text/x-python")
 
 
 @router.get("/{id}/report", **download_of("text/html"))
 def download_report(id: str, served: Served) -> Response:
-    return as_download(_paper(served, id, REPORT_FILE), f"report-{id}.html", "text/html")
+    return as_download(_artifact(served, id, REPORT_FILE), f"report-{id}.html", "text/html")
 
 
 @router.post(
@@ -156,7 +156,7 @@ def _with_a_model(served: Services, id: str) -> JobFolder:
     return folder
 
 
-def _paper(served: Services, id: str, name: str) -> bytes:
+def _artifact(served: Services, id: str, name: str) -> bytes:
     file = _with_a_model(served, id).model / name
     if not file.exists():
         raise HTTPException(409, f"This run could not write a {name}. Its report says why.")

@@ -11,23 +11,23 @@ from pipelore.api.forms import Strict
 from pipelore.api.services import Served
 from pipelore.errors import PipeloreError
 from pipelore.ingest.intake import Report, ingest
-from pipelore.ingest.outlines import outline_from_text
-from pipelore.ingest.scales import Direction, Scale, scale_of
 from pipelore.ingest.source import (
     Item,
     Measured,
-    Part,
+    OutsideResult,
     Rejected,
-    Result,
     Source,
+    SourcePart,
     Unseen,
     outside_protocol,
     source_name,
 )
-from pipelore.ingest.translation import translate
+from pipelore.ingest.translate.estimators import translate
+from pipelore.ingest.translate.metrics import Direction, Scale, scale_of
+from pipelore.ingest.translate.outlines import outline_from_text
 from pipelore.kg.aliases import aliases_in
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
-from pipelore.tables.metrics import DEFAULT_METRICS, METRICS, Problem, choose_metric
+from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS, Problem, choose_metric
 
 router = APIRouter(tags=["Outcomes"])
 
@@ -81,7 +81,7 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
         raise HTTPException(404, "There is no such task. Give its name and problem to add it.")
     if task.problem in DEFAULT_METRICS and scale.metric in METRICS:
         choose_metric(scale.metric, cast(Problem, task.problem))
-    known = served.atlas.view().records
+    known = served.graph_index.view().records
     folds = max(1, *(len(outcome.scores) for outcome in body.outcomes))
 
     def items() -> Iterator[Item]:
@@ -97,7 +97,7 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
         if results:
             yield Measured(task, outside_protocol(name, scale, folds), results)
 
-    report = ingest(Source(name, [Part("outcomes", items)]), served.store)
+    report = ingest(Source(name, [SourcePart("outcomes", items)]), served.store)
     return WrittenOutcomes(**vars(report), task=task.id if served.store.tasks([task.id]) else None)
 
 
@@ -113,10 +113,12 @@ def _described(task: NewTask, source: str) -> Unseen:
     )
 
 
-def _result(outcome: MeasuredOutcome, pipeline: PipelineRecord, scale: Scale, folds: int) -> Result:
+def _result(
+    outcome: MeasuredOutcome, pipeline: PipelineRecord, scale: Scale, folds: int
+) -> OutsideResult:
     if outcome.status == "complete" and len(outcome.scores) < folds:
         raise PipeloreError(f"A complete outcome needs a score for each of the {folds} folds.")
     by_fold = (*map(scale.score, outcome.scores), *[None] * (folds - len(outcome.scores)))
     scores = {scale.metric: by_fold} if outcome.scores else {}
     error = "Reported" if outcome.status == "failed" else None
-    return Result(pipeline, outcome.status, scores, outcome.seconds, error)
+    return OutsideResult(pipeline, outcome.status, scores, outcome.seconds, error)

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query
 
 from pipelore.api import snippets
-from pipelore.api.atlas import PipelineRow, Standing, View
+from pipelore.api.graph_index import PipelineRow, Standing, View
 from pipelore.api.nodes import merit
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.pipelines import foreign
-from pipelore.pipelines.operators import ANY_PROBLEM
+from pipelore.pipelines.operators.operator import ANY_PROBLEM
 from pipelore.pipelines.registry import can_run, operators
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
 
@@ -63,7 +63,7 @@ class StandingRow:
 def list_pipelines(wanted: Annotated[PipelineFilter, Query()], served: Served) -> Page[PipelineRow]:
     rows = [
         row
-        for row in served.atlas.view().pipelines.values()
+        for row in served.graph_index.view().pipelines.values()
         if wanted.algorithm in (None, row.algorithm) and wanted.runnable in (None, row.runnable)
         if wanted.matches(f"{row.description} {row.algorithm} {row.id}".casefold())
     ]
@@ -114,7 +114,7 @@ def list_standings(
 
 
 def _view_with(served: Served, id: str) -> View:
-    view = served.atlas.view()
+    view = served.graph_index.view()
     if id not in view.records:
         raise HTTPException(404, "There is no such pipeline.")
     return view

@@ -9,16 +9,16 @@ from pydantic import Field
 from pipelore import documents
 from pipelore.api.forms import Choice, ReadingFields, TaskFields, Top, uploaded
 from pipelore.api.services import Served
+from pipelore.key_value_options import kinds_in
 from pipelore.kg.records import TableRecord, TaskRecord
-from pipelore.metalearn.patterns import patterns_in
-from pipelore.metalearn.recommender import brief, brief_profile
-from pipelore.pairs import kinds_in
-from pipelore.tables.limits import TableLimits
-from pipelore.tables.metrics import Problem, choose_metric
-from pipelore.tables.protocol import Protocol
-from pipelore.tables.sizing import splits_for
+from pipelore.metalearn.profiles.patterns import patterns_in
+from pipelore.metalearn.recommend.task_context import context_for, context_for_profile
+from pipelore.tables.io.limits import TableLimits
 from pipelore.tables.table import read_table
-from pipelore.tables.task import read_task
+from pipelore.tasks.metrics import Problem, choose_metric
+from pipelore.tasks.protocol import Protocol
+from pipelore.tasks.sizing import splits_for
+from pipelore.tasks.task import read_task
 
 router = APIRouter(tags=["Recommendations"])
 
@@ -72,8 +72,10 @@ def recommend(
     with served.reading_a_table():
         task = read_task(uploaded(form.file), form.task_options())
         protocol = splits_for(task, None, form.seed).protocol
-        briefing = brief(served.library, task, protocol, restrictions)
-    return documents.of_recommendations(task, briefing, briefing.recommend(form.top, form.seed))
+        task_context = context_for(served.knowledge_cache, task, protocol, restrictions)
+    return documents.of_recommendations(
+        task, task_context, task_context.recommend(form.top, form.seed)
+    )
 
 
 @router.post("/recommendations/from-profile")
@@ -92,8 +94,8 @@ def recommend_from_profile(request: ProfileRequest, served: Served) -> documents
         profile=request.profile,
         patterns=patterns_in(request.profile),
     )
-    briefing = brief_profile(
-        served.library,
+    task_context = context_for_profile(
+        served.knowledge_cache,
         record,
         TableRecord(id=request.table, name="", family=family, rows=request.rows, columns={}),
         choose_metric(request.metric, request.problem),
@@ -101,8 +103,8 @@ def recommend_from_profile(request: ProfileRequest, served: Served) -> documents
         request.restrictions(),
     )
     if "log_rows" not in request.profile:
-        briefing = replace(briefing, notices=(*briefing.notices, _THIN_PROFILE))
-    return documents.of_recommendations(None, briefing, briefing.recommend(request.top, 0))
+        task_context = replace(task_context, notices=(*task_context.notices, _THIN_PROFILE))
+    return documents.of_recommendations(None, task_context, task_context.recommend(request.top, 0))
 
 
 @router.post("/columns")

@@ -11,9 +11,9 @@ from pipelore.api.services import Served, Services
 from pipelore.api.sources import uploaded_source
 from pipelore.errors import require_extra
 from pipelore.executor.plan import plan_run
-from pipelore.metalearn.candidates import candidates, named
-from pipelore.tables.files import Upload
-from pipelore.tables.task import read_task
+from pipelore.metalearn.recommend.candidates import candidates, named
+from pipelore.tables.io.files import Upload
+from pipelore.tasks.task import read_task
 
 router = APIRouter(tags=["Jobs"])
 
@@ -41,7 +41,7 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
         options = form.run_options(next(iter(uploads["validation"]), None))
         task = read_task(uploads["file"][0], form.task_options())
         plan_run(task, options)
-    pipelines = served.library.shelf(task.problem, task.metric.name).pipelines
+    pipelines = served.knowledge_cache.for_problem(task.problem, task.metric.name).pipelines
     candidates(task.problem, pipelines, options.restrictions)
     if form.pipeline:
         named(form.pipeline, task.problem, pipelines, served.store)

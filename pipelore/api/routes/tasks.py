@@ -8,13 +8,13 @@ import pandas as pd
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import Field
 
-from pipelore.api.atlas import TaskRow, View, standings_of
 from pipelore.api.downloads import as_download, download_of
+from pipelore.api.graph_index import TaskRow, View, standings_of
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
-from pipelore.metalearn.memory import read_tasks
-from pipelore.tables.metrics import METRICS, Problem
-from pipelore.tables.writing import as_csv
+from pipelore.metalearn.data.results_cache import read_tasks
+from pipelore.tables.io.writing import as_csv
+from pipelore.tasks.metrics import METRICS, Problem
 
 router = APIRouter(tags=["Graph"])
 
@@ -75,7 +75,7 @@ class OutcomeRow:
 
 @router.get("/tasks")
 def list_tasks(wanted: Annotated[TaskFilter, Query()], served: Served) -> Page[ListedTask]:
-    view = served.atlas.view()
+    view = served.graph_index.view()
     rows = _chosen(view, wanted)
     return wanted.page([_listed(view, row) for row in wanted.cut(rows)], len(rows))
 
@@ -83,14 +83,14 @@ def list_tasks(wanted: Annotated[TaskFilter, Query()], served: Served) -> Page[L
 @router.get("/tasks.csv", **download_of("text/csv"))
 def download_tasks(wanted: Annotated[TaskDownload, Query()], served: Served) -> Response:
     """Every page at once, unless there is a `limit`."""
-    view = served.atlas.view()
+    view = served.graph_index.view()
     rows = wanted.cut(_chosen(view, wanted))
     return _as_csv([_listed(view, row) for row in rows], ListedTask, "tasks.csv")
 
 
 @router.get("/tasks/{id}")
 def get_task(id: str, served: Served) -> TaskDetail:
-    view = served.atlas.view()
+    view = served.graph_index.view()
     if id not in view.tasks or not (records := served.store.tasks([id])):
         raise _unknown()
     [record], similar = records, served.store.similar([id]).get(id, {})
@@ -111,12 +111,12 @@ def get_task(id: str, served: Served) -> TaskDetail:
 @router.get("/tasks/{id}/outcomes")
 def list_outcomes(id: str, wanted: Annotated[Paged, Query()], served: Served) -> Page[OutcomeRow]:
     """By protocol, and within one the best first."""
-    return wanted.page(_outcomes(served.atlas.view(), id))
+    return wanted.page(_outcomes(served.graph_index.view(), id))
 
 
 @router.get("/tasks/{id}/outcomes.csv", **download_of("text/csv"))
 def download_outcomes(id: str, served: Served) -> Response:
-    return _as_csv(_outcomes(served.atlas.view(), id), OutcomeRow, "outcomes.csv")
+    return _as_csv(_outcomes(served.graph_index.view(), id), OutcomeRow, "outcomes.csv")
 
 
 def _chosen(view: View, wanted: TaskFilter) -> list[TaskRow]:

@@ -11,8 +11,8 @@ from pipelore.kg import kinds
 from pipelore.kg.kinds import R, RecordKind, records_in
 from pipelore.kg.records import Batch
 from pipelore.kg.starter import OUTCOME_FILES, read_starter, record_choice, starter_files
-from pipelore.kg.transaction import Selector, Transaction
-from pipelore.kg.transactional_store import T, TransactionalStore
+from pipelore.kg.stores.transaction import Selector, Transaction
+from pipelore.kg.stores.transactional import T, TransactionalStore
 
 
 class StarterView(TransactionalStore):

@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, _Adapter):
     """
 
     class_weights_ = None
-    sharpness_ = 1.0
+    inverse_temperature_ = 1.0
 
     @default_config
     def fit(
@@ -100,7 +100,7 @@ class Classifier(ClassifierMixin, _Adapter):
         self.order_, self.factors_ = np.arange(len(self.classes_)), np.ones(len(self.classes_))
         # No sample justifies certainty, and log loss punishes it without bound.
         self.doubt_ = 0.1 / len(codes)
-        self.class_weights_, self.sharpness_, weights = None, 1.0, None
+        self.class_weights_, self.inverse_temperature_, weights = None, 1.0, None
         if sample_weight is not None:
             weights = np.asarray(sample_weight, dtype=float)
             self.class_weights_ = np.bincount(codes, weights) / np.bincount(codes)
@@ -122,18 +122,20 @@ class Classifier(ClassifierMixin, _Adapter):
         probabilities += self.doubt_ / len(self.classes_)
         if self.class_weights_ is not None:
             probabilities *= self.class_weights_
-        probabilities = probabilities[:, self.order_] ** self.sharpness_
+        probabilities = probabilities[:, self.order_] ** self.inverse_temperature_
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         return self.classes_[(self.predict_proba(X) * self.factors_).argmax(axis=1)]
 
-    def relabel(self, labels: np.ndarray, factors: np.ndarray, sharpness: float = 1.0) -> None:
+    def relabel(
+        self, labels: np.ndarray, factors: np.ndarray, inverse_temperature: float = 1.0
+    ) -> None:
         """Give each class a label, and a factor on its probability when a label is picked.
 
-        `sharpness` is the inverse temperature that calibrates the probabilities.
+        `inverse_temperature` is the inverse temperature that calibrates the probabilities.
         """
-        self.order_, self.sharpness_ = np.argsort(labels), sharpness
+        self.order_, self.inverse_temperature_ = np.argsort(labels), inverse_temperature
         self.classes_, self.factors_ = labels[self.order_], factors[self.order_]
 
 

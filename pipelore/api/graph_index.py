@@ -1,0 +1,257 @@
+"""The graph in memory, arranged for browsing. Only the tasks that have changed are read again."""
+
+import math
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from pipelore.kg.describing import pipeline_record
+from pipelore.kg.outcome_table import leading_metric
+from pipelore.kg.records import Outcome, PipelineRecord, RunRecord, Stats, TableRecord
+from pipelore.metalearn.data.performance_matrix import regrets_of
+from pipelore.metalearn.data.results_cache import Solved, read_tasks
+from pipelore.metalearn.data.task_results import TaskResults
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.metalearn.suits import algorithm_regrets, algorithms_in
+from pipelore.metalearn.versions import VersionSummary, version_summaries
+from pipelore.pipelines.catalog import shipped
+from pipelore.pipelines.foreign import is_foreign
+from pipelore.pipelines.registry import algorithm_of, describe, is_registered
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.protocol import loss_under
+
+_USUAL_KINDS = {"numeric", "categorical"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRow:
+    id: str
+    name: str
+    table: str
+    family: str
+    problem: str
+    rows: int | None
+    columns: int | None
+    patterns: list[str]
+    outcomes: int
+    sources: list[str]
+    best_pipeline: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelineRow:
+    id: str
+    description: str
+    algorithm: str | None
+    runnable: bool
+    tasks: int
+    wins: int
+    failures: int
+    mean_regret: float | None
+
+
+class Standing(NamedTuple):
+    """How an outcome compares with the others under its task and protocol."""
+
+    pipeline: str
+    status: str
+    rank: int | None
+    compared: int
+    regret: float | None
+
+
+class _Summary(NamedTuple):
+    revision: str
+    row: TaskRow
+    standings: dict[str, Standing]  # by pipeline, under its commonest protocol
+    sources: Counter[str]
+
+
+def standings_of(solved: Solved) -> Iterator[tuple[Outcome, str, Standing]]:
+    """Each with its metric. The commonest protocol comes first, and within one the best."""
+    by_protocol = defaultdict(list)
+    for outcome in solved.outcomes:
+        by_protocol[outcome.protocol].append(outcome)
+    for id, outcomes in sorted(by_protocol.items(), key=lambda entry: -len(entry[1])):
+        protocol, fullest = solved.protocols[id], max(outcomes, key=lambda each: len(each.scores))
+        metric = leading_metric(fullest, solved.task.problem, protocol)
+        scores = (outcome.score(metric) for outcome in outcomes)
+        losses = np.array(
+            [np.nan if s is None else loss_under(protocol, metric, s) for s in scores]
+        )
+        ordered = np.sort(losses[~np.isnan(losses)])
+        ranks, regrets = (
+            (1 + np.searchsorted(ordered, losses)).tolist(),
+            regrets_of(losses).tolist(),
+        )
+        for place in np.argsort(losses, kind="stable").tolist():
+            outcome, regret = outcomes[place], regrets[place]
+            rank = ranks[place] if ranks[place] <= len(ordered) else None
+            rounded = None if math.isnan(regret) else round(regret, 3)
+            standing = Standing(outcome.pipeline, outcome.status, rank, len(ordered), rounded)
+            yield outcome, metric, standing
+
+
+class GraphIndex:
+    def __init__(self, knowledge_cache: KnowledgeCache) -> None:
+        self._knowledge_cache = knowledge_cache
+        self._lock = threading.Lock()
+        self._view = View(knowledge_cache, "", {})
+
+    def view(self) -> "View":
+        """The graph as it is now."""
+        store = self._knowledge_cache.store
+        with self._lock:
+            if (revision := store.revision()) != self._view.revision:
+                revisions, known = store.task_revisions(), self._view.summaries
+                kept = {
+                    id: each for id, each in known.items() if revisions.get(id) == each.revision
+                }
+                changed = read_tasks(store, revisions.keys() - kept.keys())
+                for id, parts in groupby(changed, key=lambda solved: solved.task.id):
+                    kept[id] = _summary(list(parts), revisions[id])
+                self._view = View(self._knowledge_cache, revision, kept)
+            return self._view
+
+
+class View:
+    """One revision. Each index is made when it is first asked for."""
+
+    def __init__(
+        self, knowledge_cache: KnowledgeCache, revision: str, summaries: Mapping[str, _Summary]
+    ) -> None:
+        self.store, self._knowledge_cache = knowledge_cache.store, knowledge_cache
+        self.revision, self.summaries = revision, summaries
+        self.labels: dict[str, dict[str, str]] = {}  # of nodes, by kind and id
+
+    @cached_property
+    def tasks(self) -> dict[str, TaskRow]:
+        rows = (summary.row for summary in self.summaries.values())
+        return {row.id: row for row in sorted(rows, key=lambda row: (row.name.casefold(), row.id))}
+
+    @cached_property
+    def task_words(self) -> dict[str, str]:
+        return {
+            id: " ".join([row.name, row.family, id, *row.patterns]).casefold()
+            for id, row in self.tasks.items()
+        }
+
+    @cached_property
+    def tables(self) -> dict[str, TableRecord]:
+        return {table.id: table for table in self.store.tables()}
+
+    @cached_property
+    def records(self) -> dict[str, PipelineRecord]:
+        """The graph's pipelines, and the catalog's that no task has tried."""
+        return {id: pipeline_record(each) for id, each in shipped().items()} | {
+            record.id: record for record in self.store.pipelines()
+        }
+
+    @cached_property
+    def standings(self) -> dict[str, dict[str, Standing]]:
+        """By pipeline, and then by task."""
+        found: dict[str, dict[str, Standing]] = {id: {} for id in self.records}
+        for task, summary in self.summaries.items():
+            for pipeline, standing in summary.standings.items():
+                if pipeline in found:  # or else it was forgotten a moment ago
+                    found[pipeline][task] = standing
+        return found
+
+    @cached_property
+    def pipelines(self) -> dict[str, PipelineRow]:
+        return {id: _pipeline_row(each, self.standings[id]) for id, each in self.records.items()}
+
+    @cached_property
+    def showing(self) -> dict[str, list[str]]:
+        """The tasks that show each pattern."""
+        found = defaultdict(list)
+        for id, row in self.tasks.items():
+            for pattern in row.patterns:
+                found[pattern].append(id)
+        return dict(found)
+
+    @cached_property
+    def algorithm_regrets(self) -> list[tuple[TaskResults, dict[str, float]]]:
+        memory = self._knowledge_cache.memory()
+        known = algorithms_in(memory)
+        return [(each, algorithm_regrets(each, known)) for each in memory.past_results]
+
+    @cached_property
+    def runs(self) -> list[RunRecord]:
+        return sorted(self.store.runs(), key=lambda run: run.started, reverse=True)
+
+    @cached_property
+    def versions(self) -> list[VersionSummary]:
+        return version_summaries(self.store)
+
+    @cached_property
+    def stats(self) -> Stats:
+        return self.store.stats()
+
+    @cached_property
+    def sources(self) -> dict[str, int]:
+        counts = Counter(
+            {r.source: 0 for r in self.records.values() if r.source and r.is_suggested}
+        )
+        for summary in self.summaries.values():
+            counts.update(summary.sources)
+        return dict(sorted(counts.items()))
+
+    def description(self, pipeline: str, kinds: set[str] | None = None) -> str:
+        """Without the steps for kinds of column that a table lacks, or that few tables have."""
+        record = self.records.get(pipeline)
+        if record is None:
+            return pipeline
+        if not self.pipelines[pipeline].runnable:
+            return record.description
+        return describe(PipelineSpec(record.steps), kinds or _USUAL_KINDS)
+
+
+def _summary(parts: list[Solved], revision: str) -> _Summary:
+    """Pipelore's own outcomes go before those of other tools."""
+    parts.sort(key=lambda part: any(part.protocols[o.protocol].origin for o in part.outcomes[:1]))
+    standings: dict[str, Standing] = {}
+    for part in parts:
+        for outcome, _, standing in standings_of(part):
+            standings.setdefault(outcome.pipeline, standing)
+    task, family = parts[0].task, parts[0].family
+    sources = Counter(outcome.source for part in parts for outcome in part.outcomes)
+    columns = len(task.features)
+    if not columns and "log_columns" in task.profile:
+        columns = round(math.exp(task.profile["log_columns"]))
+    row = TaskRow(
+        id=task.id,
+        name=task.name,
+        table=task.table,
+        family=family,
+        problem=task.problem,
+        rows=task.rows or None,
+        columns=columns or None,
+        patterns=list(task.patterns),
+        outcomes=sources.total(),
+        sources=sorted(sources),
+        best_pipeline=next((id for id, each in standings.items() if each.rank), None),
+    )
+    return _Summary(revision, row, standings, sources)
+
+
+def _pipeline_row(record: PipelineRecord, standings: Mapping[str, Standing]) -> PipelineRow:
+    spec = PipelineSpec(record.steps)
+    runnable = is_registered(spec)
+    regrets = [each.regret for each in standings.values() if each.regret is not None]
+    return PipelineRow(
+        id=record.id,
+        description=describe(spec, _USUAL_KINDS) if runnable else record.description,
+        algorithm=algorithm_of(spec) if runnable or is_foreign(spec) else None,
+        runnable=runnable,
+        tasks=len(standings),
+        wins=sum(each.rank == 1 and each.compared > 1 for each in standings.values()),
+        failures=sum(each.status not in ("complete", "partial") for each in standings.values()),
+        mean_regret=round(sum(regrets) / len(regrets), 3) if regrets else None,
+    )

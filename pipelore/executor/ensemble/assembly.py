@@ -1,0 +1,125 @@
+"""Turn a run's standings into its model."""
+
+import timeit
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from pipelore.checks.drift import spreads_of
+from pipelore.checks.sample import Sample
+from pipelore.errors import PipeloreError
+from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.ensemble.leaderboard import EnsembleCandidates, Leaderboard
+from pipelore.kg.records import Outcome, RunRecord
+from pipelore.kg.run_details import CaseRecipe
+from pipelore.pipelines.registry import describe
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.predictor.model import FORMAT_VERSION, Member, Model, ModelRecord
+from pipelore.predictor.routing import Route, route_for
+from pipelore.tables.columns import parse_columns
+from pipelore.tasks.case_tasks import task_for
+from pipelore.tasks.task import Task
+
+_FOLDS_PER_REFIT = 4  # how many fits on folds one on all rows is worth
+_LEAST_SHARE_OF_A_FIT = 0.015  # of the model; a smaller one only slows predictions down
+_SHARE_OF_THE_LATENCY = 0.8  # the rest allows for a busier moment than the one that was timed
+
+
+def seconds_for_pipelines(task: Task, milliseconds: float) -> float:
+    """What a limit on a model's latency leaves, once the row has been read."""
+    return max(1e-9, _SHARE_OF_THE_LATENCY * milliseconds / 1_000 - seconds_to_read_a_row(task))
+
+
+def seconds_to_read_a_row(task: Task) -> float:
+    row = task.features.iloc[:1]
+    return min(timeit.repeat(lambda: parse_columns(task.columns, row), number=1, repeat=3))
+
+
+def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) -> Model:
+    """`files` has the fitted pipelines for each part of the run's recipe, then of its cases'."""
+    assert run.recipe is not None
+    task, kinds = sample.task, {column.kind for column in sample.task.columns}
+    recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
+    parts = [(case, part) for case, recipe in recipes.items() for part in recipe.parts]
+    record = ModelRecord(
+        pipelore_model_format=FORMAT_VERSION,
+        run=run.id,
+        task=run.task,
+        target=task.target,
+        problem=task.problem,
+        metric=task.metric.name,
+        score=run.score,
+        columns=task.columns,
+        classes=task.classes,
+        class_factors=run.recipe.class_factors,
+        inverse_temperature=run.recipe.inverse_temperature,
+        members=tuple(
+            Member(
+                pipeline=PipelineSpec(part.steps),
+                description=describe(PipelineSpec(part.steps), kinds),
+                weight=part.weight,
+                files=tuple(file.name for file in bag),
+                first_counts=_FOLDS_PER_REFIT if part.is_refit else 1,
+                case=case,
+            )
+            for (case, part), bag in zip(parts, files, strict=True)
+        ),
+        libraries=run.libraries,
+        spreads=spreads_of(_as_related(sample, run)),
+        scores=run.scores,
+        routes=tuple(_route(task, each) for each in run.cases),
+    )
+    return Model(record, {file.name: file.read_bytes() for bag in files for file in bag})
+
+
+def _as_related(sample: Sample, run: RunRecord) -> Sample:
+    """With the entities and times that the run found, which make a column's drift less sure."""
+    task = sample.task
+    for each in run.cases:
+        task = task_for(task, structs.replace(each.case, dropped=()))
+    return sample if task is sample.task else Sample.of(task)
+
+
+def _route(task: Task, found: CaseRecipe) -> Route:
+    route, recipe = route_for(task, found.case), found.recipe
+    if recipe is None:
+        return route
+    return structs.replace(
+        route, class_factors=recipe.class_factors, inverse_temperature=recipe.inverse_temperature
+    )
+
+
+def no_model(leaderboard: Leaderboard, known: Sequence[Outcome]) -> PipeloreError:
+    """`known` are the outcomes for which pipelines were skipped."""
+    trials = [entry.lead for entry in leaderboard.entries.values()]
+    causes = Counter(trial.cause for trial in trials if trial.outcome.status != "timeout")
+    earlier = Counter(f"{each.error} in an earlier run" for each in known if each.error)
+    lines = [
+        f"  {count} failed with {cause}" for cause, count in (causes + earlier).most_common(10)
+    ]
+    if not lines or len(trials) > causes.total():
+        lines.append("  The budget ended before a trial did. Give a larger --budget.")
+    return PipeloreError("\n".join(["No pipeline finished, so there is no model.", *lines]))
+
+
+def files_for(ensemble: EnsembleCandidates, leaderboard: Leaderboard) -> dict[Entry, list[Path]]:
+    """One fitted pipeline for each member, and then as many of its others as there is time for."""
+    files = {entry: [entry.files()[0]] for entry, _ in ensemble.members}
+    spare = leaderboard.row_seconds - sum(entry.lead.row_seconds for entry in files)
+    others = [
+        (weight / place, entry, file)
+        for entry, weight in ensemble.members
+        for place, file in enumerate(entry.files()[1 : _most_fits(entry, weight)], start=1)
+    ]
+    for _, entry, file in sorted(others, key=lambda other: -other[0]):
+        if not leaderboard.single and entry.lead.row_seconds <= spare:
+            files[entry].append(file)
+            spare -= entry.lead.row_seconds
+    return files
+
+
+def _most_fits(entry: Entry, weight: float) -> int:
+    shares = int(weight / _LEAST_SHARE_OF_A_FIT)
+    return max(1, shares - (_FOLDS_PER_REFIT - 1 if entry.refit else 0))

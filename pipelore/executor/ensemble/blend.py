@@ -1,0 +1,194 @@
+"""Blend trials by greedy selection on their out-of-fold predictions, and score that honestly."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from pipelore.executor.validation.jackknife import Jackknife, blocks_of
+from pipelore.tasks.metrics import (
+    SMALLEST_PROBABILITY,
+    Metric,
+    Truth,
+    best_f1_threshold,
+    factors_for_threshold,
+)
+from pipelore.tasks.sampling import has_a_rare_class, keeping_rare_classes
+from pipelore.tasks.splits import Splits
+from pipelore.tasks.task import Task
+
+_ROUNDS, _SHORTLIST = 20, 24
+_RIVALS, _MOST_OF_ITS_OWN_NOISE = 5, 0.7
+_MOST_ROWS, _MOST_CALIBRATED_CELLS = 20_000, 100_000
+_PARTS_OF_A_HOLDOUT = 3
+_WIDEST_LOG_POWER, _USUAL_LOG_POWER = 0.7, 0.2
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: np.ndarray
+    class_factors: np.ndarray | None  # scale the probabilities before the largest wins
+    inverse_temperature: float = 1.0
+
+    def estimate(self, predictions: np.ndarray) -> np.ndarray:
+        """Values or probabilities."""
+        return temperature_scaled(
+            np.tensordot(self.weights, predictions, axes=1), self.inverse_temperature
+        )
+
+    def apply(self, predictions: np.ndarray) -> np.ndarray:
+        """What a metric's `compute` is to be given."""
+        estimate = self.estimate(predictions)
+        return estimate if self.class_factors is None else estimate * self.class_factors
+
+
+class CrossFit(NamedTuple):
+    """Each fold as a blend predicts it that was chosen on the others."""
+
+    score: float | None
+    estimates: np.ndarray
+    applied: np.ndarray
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What a blend may hold."""
+
+    single: bool = False
+    costs: np.ndarray | None = None  # for each prediction; its members' add up to at most 1
+    fixed: Blend | None = None  # the only one
+
+
+UNBOUNDED = Bounds()
+
+
+def fit_blend(
+    predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds = UNBOUNDED
+) -> Blend:
+    """Weights for `predictions`, stacked on their first axis, and the rule that picks a label."""
+    if bounds.fixed:
+        return bounds.fixed
+    if bounds.single:
+        scores = [metric.score(truth, prediction) for prediction in predictions]
+        losses = [math.inf if score is None else metric.loss(score) for score in scores]
+        weights = np.eye(len(predictions))[np.argmin(losses)]
+    else:
+        weights = _greedy_weights(*_thinned(predictions, truth, _MOST_ROWS), metric, bounds.costs)
+    blended = np.tensordot(weights, predictions, axes=1)
+    if metric.name == "f1" and blended.shape[1] == 2:
+        hits = (truth.y == truth.positive).astype(float)
+        threshold = best_f1_threshold(blended[:, truth.positive], hits, truth.weights)
+        return Blend(weights, factors_for_threshold(threshold, truth.positive))
+    return Blend(weights, metric.class_factors(truth, blended) if metric.class_factors else None)
+
+
+def calibrated(
+    blend: Blend, predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds
+) -> Blend:
+    """For log loss, with the sharpness that suits it: a mean of models is often too timid."""
+    if metric.name != "log_loss" or bounds.fixed:
+        return blend
+    most_rows = _MOST_CALIBRATED_CELLS // predictions.shape[2]
+    predictions, truth = _thinned(predictions, truth, most_rows)
+    probabilities = blend.estimate(predictions)
+
+    def surprise(log_power: float) -> float:
+        loss = metric.compute(truth, temperature_scaled(probabilities, math.exp(log_power))) or 0.0
+        return len(truth.y) * loss + (log_power / _USUAL_LOG_POWER) ** 2 / 2
+
+    limits = -_WIDEST_LOG_POWER, _WIDEST_LOG_POWER
+    best = minimize_scalar(surprise, bounds=limits, options={"xatol": 0.01}).x
+    return replace(blend, inverse_temperature=round(math.exp(best), 2))
+
+
+def temperature_scaled(estimates: np.ndarray, inverse_temperature: float) -> np.ndarray:
+    """Temperature scaling: above 1, probabilities move away from each other."""
+    if inverse_temperature == 1:
+        return estimates
+    powers = estimates**inverse_temperature
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def cross_fit(
+    predictions: np.ndarray, task: Task, splits: Splits, bounds: Bounds = UNBOUNDED
+) -> CrossFit:
+    """Scoring a blend on the rows that chose it would flatter it, the more so the more trials."""
+    truth, metric = task.truth[splits.validated], task.metric
+    sizes = [len(fold.validation) for fold in splits.folds]
+    fold_of_row = np.repeat(np.arange(len(sizes)), sizes)
+    part_of_row = fold_of_row if len(sizes) > 1 else blocks_of(splits, _PARTS_OF_A_HOLDOUT)
+    estimates, applied = np.empty((2, *predictions[0].shape))
+    for part in np.unique(part_of_row):
+        scored = part_of_row == part
+        choosing = scored if scored.all() else ~scored
+        known = predictions[:, choosing], truth[choosing], metric, bounds
+        blend, unseen = calibrated(fit_blend(*known), *known), predictions[:, scored]
+        estimates[scored], applied[scored] = blend.estimate(unseen), blend.apply(unseen)
+    loss = Jackknife(task, splits).loss(applied)
+    return CrossFit(None if math.isnan(loss) else metric.score_of(loss), estimates, applied)
+
+
+def row_losses(prediction: np.ndarray, truth: Truth, metric: Metric) -> np.ndarray:
+    """The smooth loss of each row, by which blends are chosen."""
+    [values], loss_of = _smoothly(prediction[None], truth, metric)
+    return loss_of(values)
+
+
+def _thinned(predictions: np.ndarray, truth: Truth, most: int) -> tuple[np.ndarray, Truth]:
+    """At most so many rows, among them those of rare classes."""
+    if len(truth.y) > most and predictions.ndim == 3 and has_a_rare_class(truth.y):
+        places, weights = keeping_rare_classes(truth.y, most, seed=0)
+        return predictions[:, places], truth[places].reweighted(weights)
+    rows = slice(None, None, 1 + len(truth.y) // most)
+    return predictions[:, rows], truth[rows]
+
+
+def _smoothly(
+    predictions: np.ndarray, truth: Truth, metric: Metric
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """[predictions, rows] values that can be averaged, and the loss of each such value."""
+    y = truth.y
+    if predictions.ndim == 3:
+        # Log loss stands in for every metric on classes: it is smooth, so it overfits least.
+        # It reads the true class's probability alone, so the other columns are left behind.
+        of_true_class = np.maximum(predictions[:, np.arange(len(y)), y], SMALLEST_PROBABILITY)
+        return of_true_class, lambda values: -np.log(values)
+    if metric.name == "rmsle":
+        logs = np.log1p(np.maximum(y, 0))
+        return predictions, lambda values: (np.log1p(np.maximum(values, 0)) - logs) ** 2
+    return predictions - y, np.abs if metric.name == "mae" else np.square
+
+
+def _greedy_weights(
+    predictions: np.ndarray, truth: Truth, metric: Metric, costs: np.ndarray | None
+) -> np.ndarray:
+    """Each round adds what most lowers the loss plus its noise times the weights' sum of squares.
+
+    So the weight is shared among predictions that these rows cannot tell apart.
+    """
+    values, loss_of = _smoothly(predictions, truth, metric)
+    weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
+    # Among many, some poor prediction would happen to fit the others' errors.
+    shortlist = np.argsort(loss_of(values) @ weights, kind="stable")[:_SHORTLIST]
+    values, costs = values[shortlist], None if costs is None else costs[shortlist]
+    noise = _noise(loss_of(values[: 1 + _RIVALS]) * weights)
+    counts, total = np.zeros(len(values)), np.zeros(len(truth.y))
+    for size in range(1, _ROUNDS + 1):
+        losses = loss_of((total + values) / size) @ weights + noise * 2 * counts / size**2
+        if costs is not None:
+            losses[(counts == 0) & (costs > 1 - costs @ (counts > 0))] = np.inf
+        chosen = int(losses.argmin())
+        counts[chosen] += 1
+        total += values[chosen]
+    return np.bincount(shortlist, counts / _ROUNDS, len(predictions))
+
+
+def _noise(losses: np.ndarray) -> float:
+    """The standard error of the first's total lead over its rivals, from [predictions, rows]."""
+    first, rivals = losses[0], losses[1:]
+    spread = np.median((rivals - first).std(axis=1)) if len(rivals) else 0.0
+    # The noise of rivals that are far behind must not earn them a share.
+    return float(min(spread, _MOST_OF_ITS_OWN_NOISE * first.std()) * math.sqrt(len(first)))

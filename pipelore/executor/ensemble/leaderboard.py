@@ -1,0 +1,153 @@
+"""Where a run stands: its entries, their blend, and what a new trial would add to that."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+
+import numpy as np
+
+from pipelore.executor.ensemble.blend import Blend, Bounds, cross_fit, fit_blend, row_losses
+from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.trials.trial import Trial
+from pipelore.executor.workers.jobs import Fit
+from pipelore.tasks.splits import Splits
+from pipelore.tasks.task import Task
+
+_FEWEST_RIVALS = 2
+_ERRORS_BEHIND = 1.0
+_TRIAL_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class EnsembleCandidates:
+    """The entries that may be blended, best first, and their blend."""
+
+    entries: list[Entry]
+    predictions: np.ndarray
+    bounds: Bounds
+    blend: Blend
+
+    @property
+    def members(self) -> list[tuple[Entry, float]]:
+        """With their weights, the heaviest first."""
+        pairs = zip(self.entries, self.blend.weights.tolist(), strict=True)
+        return sorted((pair for pair in pairs if pair[1]), key=lambda pair: -pair[1])
+
+    @property
+    def estimates(self) -> np.ndarray:
+        """The blend's values or probabilities for the validated rows."""
+        return self.blend.estimate(self.predictions)
+
+
+class Leaderboard:
+    def __init__(
+        self,
+        task: Task,
+        splits: Splits,
+        single: bool = False,
+        row_seconds: float = math.inf,
+        favourite: Callable[[Sequence[Entry]], Entry] = itemgetter(0),
+        fixed: EnsembleCandidates | None = None,
+    ) -> None:
+        """A model may take `row_seconds` to predict one row. A single one is the `favourite`.
+
+        The blend is that of `fixed`, if given, as far as its members have finished here.
+        """
+        self._favourite, self._barred = favourite, set[str]()
+        self.task, self.splits = task, splits
+        self.single, self._limit, self._fixed = single, row_seconds, fixed
+        self.entries: dict[str, Entry] = {}
+        self._truth = task.truth[splits.validated]
+        self._ensemble: EnsembleCandidates | None = None
+
+    @property
+    def row_seconds(self) -> float:
+        """The limit or, while no entry meets it, the time of the fastest."""
+        usable = (e for e in self.entries.values() if self._is_usable(e))
+        return max(self._limit, min((entry.lead.row_seconds for entry in usable), default=0.0))
+
+    @property
+    def is_too_slow(self) -> bool:
+        return self.row_seconds > self._limit
+
+    def add(self, trial: Trial) -> None:
+        if entry := self.entries.get(trial.pipeline.id):
+            entry.add(trial, self.task.metric)
+        else:
+            self.entries[trial.pipeline.id] = Entry(trial)
+        if trial.prediction is not None:
+            self._ensemble = None
+
+    def bar(self, id: str) -> None:
+        """Keep a pipeline out of the model."""
+        self._barred.add(id)
+        self._ensemble = None
+
+    def ranked(self) -> list[Entry]:
+        """The best first. Ties go by id, not by which happened to finish first."""
+        metric = self.task.metric
+        return sorted(self.entries.values(), key=lambda e: (e.lead.loss(metric), e.pipeline.id))
+
+    def ensemble(self) -> EnsembleCandidates | None:
+        """None while no entry could make a model."""
+        if self._ensemble is None and (entries := self._usable()):
+            predictions = np.array([entry.prediction for entry in entries])
+            costs = np.array([entry.lead.row_seconds for entry in entries]) / self.row_seconds
+            bounds = Bounds(self.single, costs if costs.any() else None)
+            if self._fixed:
+                by_id = {entry.pipeline.id: weight for entry, weight in self._fixed.members}
+                weights = np.array([by_id[entry.pipeline.id] for entry in entries])
+                blend = replace(self._fixed.blend, weights=weights / weights.sum())
+                bounds = Bounds(fixed=blend)
+            elif self.single:
+                place = entries.index(self._favourite(entries))
+                alone = fit_blend(predictions[[place]], self._truth, self.task.metric, bounds)
+                blend = replace(alone, weights=np.eye(len(entries))[place])
+            else:
+                blend = fit_blend(predictions, self._truth, self.task.metric, bounds)
+            self._ensemble = EnsembleCandidates(entries, predictions, bounds, blend)
+        return self._ensemble
+
+    def loss(self) -> float:
+        """Of the blend, on the rows that chose it."""
+        if (ensemble := self.ensemble()) is None:
+            return math.inf
+        score = self.task.metric.compute(self._truth, ensemble.blend.apply(ensemble.predictions))
+        return math.inf if score is None else self.task.metric.loss(score)
+
+    def estimate(self) -> float | None:
+        """The score to expect of the blend on new rows."""
+        if (ensemble := self.ensemble()) is None:
+            return None
+        return cross_fit(ensemble.predictions, self.task, self.splits, ensemble.bounds).score
+
+    def objection(self, first: Fit) -> str | None:
+        """Why a trial with this first fold is not worth its other folds."""
+        ensemble = self.ensemble()
+        if ensemble and first.row_seconds > self.row_seconds:
+            return f"It takes {1_000 * first.row_seconds:.0f} ms to predict a row."
+        if not ensemble or len(ensemble.entries) < _FEWEST_RIVALS or first.prediction is None:
+            return None
+        rows = slice(len(first.prediction))
+        truth, metric = self._truth[rows], self.task.metric
+        leader = ensemble.predictions[0, rows]
+        own, leading = first.scores[metric.name], metric.score(truth, leader)
+        if own is None or leading is None or metric.loss(own) <= metric.loss(leading):
+            return None
+        behind = row_losses(first.prediction, truth, metric) - row_losses(leader, truth, metric)
+        if truth.mean(behind) <= _ERRORS_BEHIND * behind.std() / math.sqrt(len(behind)):
+            return None
+        blended = np.tensordot(ensemble.blend.weights, ensemble.predictions[:, rows], axes=1)
+        joined = (1 - _TRIAL_SHARE) * blended + _TRIAL_SHARE * first.prediction
+        added = row_losses(blended, truth, metric) - row_losses(joined, truth, metric)
+        if not self.single and truth.mean(added) > 0:
+            return None
+        return "It was clearly behind on its first fold, and added nothing to the blend there."
+
+    def _usable(self) -> list[Entry]:
+        limit = self.row_seconds
+        return [e for e in self.ranked() if self._is_usable(e) and e.lead.row_seconds <= limit]
+
+    def _is_usable(self, entry: Entry) -> bool:
+        return entry.prediction is not None and entry.pipeline.id not in self._barred

@@ -1,0 +1,200 @@
+"""A run's record: what it was given, what it decided and why, and how to make its model again."""
+
+import platform
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from pipelore.checks.findings import Finding
+from pipelore.executor.ensemble.assembly import seconds_to_read_a_row
+from pipelore.executor.ensemble.blend import Bounds, calibrated, fit_blend
+from pipelore.executor.options import RunOptions
+from pipelore.executor.plan import Plan
+from pipelore.executor.results.decisions import decisions_of, on_the_first_recommendation
+from pipelore.executor.results.scores import cautious, scores_of
+from pipelore.executor.search.loop import SearchResult
+from pipelore.kg.records import RunRecord, RunStatus
+from pipelore.kg.run_details import CaseRecipe, FindingRecord, Folds, Part, Recipe, Setup
+from pipelore.metalearn.recommend.task_context import TaskContext
+from pipelore.paths import expanded
+from pipelore.tables.io.files import spelt
+from pipelore.tables.io.unpacking import STANDARD_INPUT
+from pipelore.tasks.cases import Case
+from pipelore.tasks.task import NO_COLUMN, Task
+
+_LIBRARIES = (
+    *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn"),
+    *("lightgbm", "catboost", "xgboost"),
+)
+
+
+def opened(plan: Plan, task_context: TaskContext, id: str) -> RunRecord:
+    return RunRecord(
+        id=id,
+        task=plan.task.id,
+        protocol=plan.splits.protocol.id,
+        metric=plan.task.metric.name,
+        seed=plan.splits.protocol.seed,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        budget=plan.budget,
+        trials=plan.options.trials and int(plan.options.trials),
+        model_version=task_context.model_version,
+        libraries=library_versions(),
+        decisions=(*plan.notices, *task_context.notices),
+        setup=setup_of(plan.task, plan.options),
+    )
+
+
+def closed(
+    record: RunRecord,
+    task_context: TaskContext,
+    main: SearchResult,
+    cases: Mapping[Case, SearchResult | None],
+    findings: Sequence[Finding],
+    *,
+    was_stopped: bool,
+) -> RunRecord:
+    blends = {c: each for c, each in cases.items() if each and each.files and each.plan.refits}
+    headline = cautious(main, cases)
+    assessment = headline and headline.assessment
+    verdicts = assessment.verdicts if assessment else ()
+    if headline and headline.plan.case:
+        verdicts = tuple(_for(headline.plan.case, each) for each in verdicts)
+    decisions = [
+        *record.decisions,
+        *decisions_of(main),
+        *on_the_first_recommendation(main, task_context, was_stopped=was_stopped),
+        *(_for(case, line) for case, each in blends.items() for line in decisions_of(each)),
+        *(n for each in (main, *cases.values()) if each for n in each.plan.notices),
+        *_on_missing_scores(cases),
+    ]
+    limit, latency = main.plan.options.max_latency, _latency([main, *blends.values()])
+    status: RunStatus = "stopped" if was_stopped else "complete"
+    if limit and latency and latency > limit:
+        status = status if was_stopped else "too_slow"
+        decisions.append(
+            f"No pipeline met the limit of {limit:g} ms for a row, so the model is the fastest "
+            f"that was tried. It takes {latency:.3g} ms."
+        )
+    return structs.replace(
+        record,
+        score=assessment.score if assessment else None,
+        interval=assessment.interval if assessment else None,
+        decisions=tuple(dict.fromkeys(decisions)),
+        findings=tuple(
+            FindingRecord(
+                kind=each.kind, columns=each.columns, evidence=each.evidence, action=each.action
+            )
+            for each in findings
+        ),
+        picks=tuple((id, p.why(names_tasks=False)) for id, p in main.state.expert.taken.items()),
+        verdicts=verdicts,
+        recipe=_recipe(main),
+        scores=scores_of(main, cases),
+        cases=tuple(
+            CaseRecipe(case=case, recipe=_recipe(blends[case]) if case in blends else None)
+            for case in cases
+        ),
+        status=status,
+        latency=latency,
+    )
+
+
+def library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
+def setup_of(task: Task, options: RunOptions) -> Setup:
+    table, validation = task.table, options.validation
+    is_a_file = isinstance(validation, str | PathLike) and Path(validation) != STANDARD_INPUT
+    others = {
+        "group": task.group is None and task.options.group and NO_COLUMN,
+        "time": task.time is None and task.options.time and NO_COLUMN,
+        "encoding": task.options.encoding,
+        "header_rows": task.options.header_rows is not None and str(task.options.header_rows),
+    }
+    return Setup(
+        table=table.id,
+        path=spelt(table.path) if table.path else None,
+        rows=len(table.frame),
+        columns={column.name: column.kind for column in table.columns},
+        digests=table.digests,
+        target=task.target,
+        problem=task.problem,
+        positive=int(task.truth.positive),
+        group=task.group,
+        time=task.time,
+        weight=task.weight,
+        drop=tuple(part.name for name in task.options.drop for part in table.parts(name)),
+        kinds={
+            p.name: kind for name, kind in task.options.kinds.items() for p in table.parts(name)
+        },
+        sheet=task.options.sheet,
+        validation=spelt(expanded(str(validation)).absolute()) if is_a_file else None,
+        options=options.as_recorded() | {name: value for name, value in others.items() if value},
+    )
+
+
+def _for(case: Case, sentence: str) -> str:
+    return f"For {case.in_words}: {sentence[0].lower()}{sentence[1:]}"
+
+
+def _on_missing_scores(cases: Mapping[Case, SearchResult | None]) -> Iterator[str]:
+    for case, result in cases.items():
+        if result is None or result.assessment is None:
+            yield f"The run ended before it could measure the score for {case.in_words}."
+
+
+def _latency(blends: Sequence[SearchResult]) -> float | None:
+    """The milliseconds that the slowest blend takes for one row, if rows were timed."""
+    if blends[0].plan.options.max_latency is None:
+        return None
+    slowest = max(
+        sum(entry.lead.row_seconds * len(bag) for entry, bag in each.files.items())
+        for each in blends
+    )
+    return float(f"{1_000 * (slowest + seconds_to_read_a_row(blends[0].plan.task)):.3g}")
+
+
+def _recipe(result: SearchResult) -> Recipe:
+    assert result.assessment is not None
+    plan, assessment, ensemble = result.plan, result.assessment, result.assessment.ensemble
+    truth, metric = plan.scored.truth[plan.splits.validated], plan.task.metric
+    single = np.array([assessment.single.prediction]), truth, metric, Bounds(single=True)
+    alone = calibrated(fit_blend(*single), *single)
+    return Recipe(
+        parts=tuple(
+            Part(
+                steps=entry.pipeline.steps,
+                weight=weight,
+                folds=tuple(
+                    Folds(protocol=t.splits.protocol, scores=t.outcome.scores.get(metric.name, ()))
+                    for t in (entry.lead, *entry.repeats)
+                ),
+                is_refit=entry.refit is not None,
+                refit_loss=entry.refit.outcome.training_loss if entry.refit else None,
+                fits=len(result.files[entry]),
+            )
+            for entry, weight in ensemble.members
+        ),
+        class_factors=_as_tuple(ensemble.blend.class_factors),
+        inverse_temperature=ensemble.blend.inverse_temperature,
+        score=metric.compute(truth, ensemble.blend.apply(ensemble.predictions)),
+        single=assessment.single.pipeline.steps,
+        single_class_factors=_as_tuple(alone.class_factors),
+        single_inverse_temperature=alone.inverse_temperature,
+    )
+
+
+def _as_tuple(factors: np.ndarray | None) -> tuple[float, ...] | None:
+    return None if factors is None else tuple(factors.tolist())

@@ -1,0 +1,167 @@
+"""Run trials fold by fold on a pool, and hand each over as it finishes."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from pipelore.executor.trials.trial import Trial, TrialRequest, outcome_of
+from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
+from pipelore.executor.workers.pool import Limits, Pool
+from pipelore.pipelines.mutations import capped
+from pipelore.tasks.splits import Splits
+from pipelore.tasks.task import Task
+
+Chooser = Callable[[Sequence[str]], TrialRequest | None]
+Pending = Future[Fit | Failure | None]
+
+_OUT_OF_TIME = Failure("timeout", "Timeout", "The budget ended before its last fold.")
+
+
+@dataclass(eq=False)
+class _Running:
+    request: TrialRequest
+    splits: Splits
+    jobs: list[Job]
+    futures: list[Pending] = field(default_factory=list)
+    objection: str | None = None
+
+    def is_waiting(self) -> bool:
+        return all(future.done() for future in self.futures)
+
+    def abandon_if_failed(self, done: Pending) -> None:
+        if not done.cancelled() and (done.exception() or not isinstance(done.result(), Fit)):
+            for future in self.futures:
+                future.cancel()
+
+
+@dataclass(frozen=True)
+class TrialRunner:
+    """Where one task's trials run. Fitted pipelines are kept only if there is a `folder`."""
+
+    pool: Pool
+    task: Task
+    splits: Splits
+    source: str
+    run: str | None = None
+    folder: Path | None = None
+    times_a_row: bool = False
+    # Once it is set, running trials are called off, which says nothing of their pipelines.
+    stop: threading.Event = field(default_factory=threading.Event)
+    _running: list[_Running] = field(default_factory=list, init=False)
+
+    def start(self, request: TrialRequest) -> None:
+        splits = request.splits or self.splits
+        jobs = []
+        for number, fold in enumerate(splits.folds):
+            validation = fold.validation if len(fold.validation) else None
+            part = f"{splits.protocol.id[:8]}-{'all' if validation is None else number}"
+            file = self.folder and self.folder / f"{request.pipeline.id}-{part}.pkl"
+            jobs.append(
+                Job(
+                    request.pipeline,
+                    fold.train,
+                    validation,
+                    splits.protocol.seed,
+                    file,
+                    scores_training=number == 0,
+                    times_a_row=number == 0 and self.times_a_row,
+                    deadline=request.deadline if len(splits.folds) == 1 else math.inf,
+                    train_weights=fold.train_weights,
+                    validation_weights=fold.validation_weights,
+                )
+            )
+        self._running.append(started := _Running(request, splits, jobs))
+        self._submit(started, jobs[:1] if request.objection else jobs)
+
+    def trials(self, choose: Chooser) -> Iterator[Trial]:
+        """Yield trials as they finish, until none is running and `choose` has no more.
+
+        `choose` is asked whenever a worker is free, and is told the ids of the running pipelines.
+        """
+        running = self._running
+        while True:
+            for started in [each for each in running if each.is_waiting()]:
+                if not self._goes_on(started):
+                    running.remove(started)
+                    if trial := self._conclude(started):
+                        yield trial
+            busy = [future for each in running for future in each.futures if not future.done()]
+            if any(each.is_waiting() for each in running):
+                continue
+            is_free = len(busy) < self.pool.size and not self.stop.is_set()
+            if is_free and (request := choose([each.request.pipeline.id for each in running])):
+                self.start(request)
+            elif not running:
+                return
+            else:
+                wait(busy, return_when=FIRST_COMPLETED)
+
+    @cached_property
+    def _training_data(self) -> TrainingData:
+        task = self.task
+        facts = task.problem, len(task.classes), self.splits.units, task.times
+        return TrainingData(task.columns, task.features, task.truth, *facts, task.metric.objective)
+
+    def _submit(self, started: _Running, jobs: Sequence[Job]) -> None:
+        # Folds differ in cost, so each may take more than an even share.
+        share = min(1.0, 1.5 / len(started.jobs))
+        request = started.request
+        limits = Limits(
+            request.cpu_seconds * share, lambda: self.stop.is_set() or request.is_overdue()
+        )
+        futures = [self.pool.submit(self._training_data, job, limits) for job in jobs]
+        started.futures += futures
+        for future in futures:
+            future.add_done_callback(started.abandon_if_failed)
+
+    def _goes_on(self, started: _Running) -> bool:
+        """Start the other folds of a trial whose first has been heard, unless it is dropped."""
+        rest, first = started.jobs[len(started.futures) :], started.futures[0]
+        if not (rest and started.request.objection and isinstance(fit := first.result(), Fit)):
+            return False
+        started.objection = started.request.objection(fit)
+        if started.objection is None:
+            self._submit(started, rest)
+        return started.objection is None
+
+    def _conclude(self, started: _Running) -> Trial | None:
+        results = [None if future.cancelled() else future.result() for future in started.futures]
+        is_whole = sum(isinstance(result, Fit) for result in results) == len(started.jobs)
+        if not any(results) or (self.stop.is_set() and not is_whole):
+            return None
+        results += [None] * (len(started.jobs) - len(results))
+        failures = [result for result in results if isinstance(result, Failure)]
+        if started.objection:
+            failures.append(Failure("partial", "", started.objection))
+        failure = failures[0] if failures else _OUT_OF_TIME if None in results else None
+
+        request, splits = started.request, started.splits
+        if isinstance(first := results[0], Fit) and first.was_cut and first.best_iteration:
+            request = replace(request, pipeline=capped(request.pipeline, first.best_iteration))
+        outcome = outcome_of(self.task, request, splits, results, failure, self.pool.megabytes)
+        outcome = structs.replace(outcome, source=self.source, run=self.run)
+        fits = [result for result in results if isinstance(result, Fit)]
+        files = tuple(job.save_to for job in started.jobs if job.save_to)
+        predictions = [fit.prediction for fit in fits if fit.prediction is not None]
+        for file in files if failure else ():
+            file.unlink(missing_ok=True)
+        return Trial(
+            request.pipeline,
+            splits,
+            outcome,
+            prediction=np.concatenate(predictions) if predictions and not failure else None,
+            files=() if failure else files,
+            cause=f"{failure.error}: {failure.message}".removeprefix(": ") if failure else None,
+            converged=all(fit.converged for fit in fits),
+            added_megabytes=max((fit.added_megabytes for fit in fits), default=0.0),
+            clock_seconds=sum(fit.clock_seconds for fit in fits),
+            row_seconds=max((fit.row_seconds for fit in fits), default=0.0),
+            cut_from=None if request == started.request else started.request.pipeline,
+        )

@@ -1,0 +1,97 @@
+"""A trial: one pipeline on the folds of one protocol, and the outcome that its fits add up to."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from pipelore.executor.workers.jobs import Failure, Fit
+from pipelore.kg.records import Outcome
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.metrics import Metric, metrics_for
+from pipelore.tasks.splits import Splits
+from pipelore.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class TrialRequest:
+    """A pipeline to try, and the limits on all of its folds together."""
+
+    pipeline: PipelineSpec
+    cpu_seconds: float = math.inf
+    is_overdue: Callable[[], bool] = lambda: False
+    splits: Splits | None = None  # if not the bench's own
+    # Hears of the first fold before the others start, and may give a reason to leave them out.
+    objection: Callable[[Fit], str | None] | None = None
+    deadline: float = math.inf  # for boosting on a hold-out, which then keeps the rounds it has
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    pipeline: PipelineSpec
+    splits: Splits
+    outcome: Outcome
+    prediction: np.ndarray | None = None  # for `splits.validated`; None unless complete
+    files: tuple[Path, ...] = ()  # the fitted pipelines that stand for it in a model
+    cause: str | None = None  # why it is not complete
+    converged: bool = True
+    row_seconds: float = 0.0
+    added_megabytes: float = 0.0
+    clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
+    cut_from: PipelineSpec | None = None  # the pick's pipeline, if this one is a part of that
+    ended: float = field(default_factory=time.monotonic)
+
+    @property
+    def is_refit(self) -> bool:
+        """Whether it trained on every row, which leaves it no score to put in the graph."""
+        return not len(self.splits.folds[0].validation)
+
+    def score(self, metric: Metric) -> float | None:
+        return self.outcome.score(metric.name)
+
+    def loss(self, metric: Metric) -> float:
+        return math.inf if (score := self.score(metric)) is None else metric.loss(score)
+
+
+def outcome_of(
+    task: Task,
+    request: TrialRequest,
+    splits: Splits,
+    results: Sequence[Fit | Failure | None],
+    failure: Failure | None,
+    megabytes: float | None,
+) -> Outcome:
+    """`results` has an entry for each fold, and `megabytes` is the pool's limit."""
+    folds = [result if isinstance(result, Fit) else None for result in results]
+    fits = [fit for fit in folds if fit]
+    wasted = sum(result.seconds for result in results if isinstance(result, Failure))
+    fit_seconds = sum(fit.fit_seconds for fit in fits) + wasted
+    scores = {
+        metric.name: tuple(_rounded(fit.scores.get(metric.name)) if fit else None for fit in folds)
+        for metric in metrics_for(task.problem)
+    }
+    iterations = [fit.best_iteration for fit in fits if fit.best_iteration is not None]
+    limits = {"timeout": min(request.cpu_seconds, fit_seconds), "out_of_memory": megabytes}
+    return Outcome(
+        task=task.id,
+        pipeline=request.pipeline.id,
+        protocol=splits.protocol.id,
+        status=failure.status if failure else "complete",
+        source="",
+        scores={name: row for name, row in scores.items() if any(s is not None for s in row)},
+        training_loss=_rounded(folds[0].training_loss) if folds[0] else None,
+        fit_seconds=round(fit_seconds, 3),
+        predict_seconds=round(sum(fit.predict_seconds for fit in fits), 4),
+        peak_megabytes=float(round(max(result.peak_megabytes for result in results if result))),
+        best_iteration=round(float(np.mean(iterations))) if iterations else None,
+        limit=_rounded(limits.get(failure.status)) if failure else None,
+        error=(failure.error or None) if failure else None,
+    )
+
+
+def _rounded(value: float | None) -> float | None:
+    """Six digits are beyond any fold's precision, and keep snapshots small."""
+    return None if value is None or not math.isfinite(value) else float(f"{value:.6g}")

@@ -1,0 +1,100 @@
+"""One loss for all validated rows, and how far off it might be by the luck of those rows.
+
+The margin is from a jackknife over blocks of related rows, which suits any metric and any pair of
+predictions. Folds are pooled, as a mean of their RMSEs would flatter a long-tailed target.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from pipelore.tasks.splits import Splits
+from pipelore.tasks.task import Task
+
+_BLOCKS, _BLOCKS_OF_MANY_ROWS, _MANY_ROWS = 20, 10, 5_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN stands for what the metric leaves undefined."""
+
+    value: float
+    pseudovalues: np.ndarray  # one for each block
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom of `error`."""
+        return int(np.isfinite(self.pseudovalues).sum()) - 1
+
+    @property
+    def error(self) -> float:
+        """The standard error."""
+        values = self.pseudovalues[np.isfinite(self.pseudovalues)]
+        return float(values.std() / math.sqrt(self.freedom)) if self.freedom > 0 else math.inf
+
+    @property
+    def margin(self) -> float:
+        """Half the width of a symmetric 95% interval."""
+        return float(stdtrit(max(1, self.freedom), 0.975) * self.error)
+
+    @property
+    def is_clearly_positive(self) -> bool:
+        return self.value > self.margin
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.value - other.value, self.pseudovalues - other.pseudovalues)
+
+
+class Jackknife:
+    def __init__(self, task: Task, splits: Splits) -> None:
+        self._truth, self._metric = task.truth[splits.validated], task.metric
+        count = _BLOCKS if len(self._truth.y) < _MANY_ROWS else _BLOCKS_OF_MANY_ROWS
+        self._blocks = blocks_of(splits, math.ceil(count / len(splits.folds)), task.times)
+        ends = np.cumsum([len(fold.validation) for fold in splits.folds])
+        self._strata = np.split(np.arange(ends[-1]), ends[:-1] if task.metric.ranks_rows else [])
+
+    def loss(self, prediction: np.ndarray) -> float:
+        return _mean([self._loss_on(rows, prediction) for rows in self._strata])
+
+    def estimate(self, prediction: np.ndarray) -> Estimate:
+        losses, pseudovalues = [], []
+        for rows in self._strata:
+            losses.append(loss := self._loss_on(rows, prediction))
+            blocks = np.unique(self._blocks[rows])
+            for block in blocks:
+                rest = rows[self._blocks[rows] != block]
+                without = self._loss_on(rest, prediction) if len(rest) else loss
+                pseudovalues.append(loss + (len(blocks) - 1) * (loss - without))
+        return Estimate(_mean(losses), np.array(pseudovalues))
+
+    def _loss_on(self, rows: np.ndarray, prediction: np.ndarray) -> float:
+        score = self._metric.compute(self._truth[rows], prediction[rows])
+        return math.nan if score is None else self._metric.loss(score)
+
+
+def blocks_of(splits: Splits, per_fold: int, times: np.ndarray | None = None) -> np.ndarray:
+    """A block for each validated row, within its fold: by period, by unit or else by chance.
+
+    Without `times`, the rows of a period are taken to be in their order.
+    """
+    blocks = []
+    for number, fold in enumerate(splits.folds):
+        rows, scheme = fold.validation, splits.protocol.scheme
+        if scheme == "time":
+            order = np.arange(len(rows)) if times is None else times[rows].argsort(kind="stable")
+            own = np.argsort(order) * per_fold // len(rows)
+        else:
+            stand_apart = splits.units is None or scheme == "given"
+            units = splits.related if stand_apart else np.asarray(splits.units)[rows]
+            units = np.unique(rows if units is None else units, return_inverse=True)[1]
+            own = np.random.RandomState(0).permutation(units.max() + 1)[units] % per_fold
+        blocks.append(own + number * per_fold)
+    return np.concatenate(blocks)
+
+
+def _mean(losses: list[float]) -> float:
+    defined = [loss for loss in losses if not math.isnan(loss)]
+    return sum(defined) / len(defined) if defined else math.nan

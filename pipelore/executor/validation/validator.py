@@ -1,0 +1,191 @@
+"""The validator: it says what score to expect of a model, and may overrule the leaderboard."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from pipelore.executor.ensemble.blend import Blend, CrossFit, calibrated, cross_fit
+from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
+from pipelore.executor.validation.intervals import interval_of
+from pipelore.executor.validation.jackknife import Estimate, Jackknife
+from pipelore.pipelines.registry import operators
+from pipelore.tasks.metrics import METRICS, Metric, Truth
+from pipelore.tasks.splits import Splits
+from pipelore.tasks.task import Task
+
+_CLEARLY_CHEAPER = 0.7
+
+
+def _rank_correlation(truth: Truth, values: np.ndarray) -> float | None:
+    """Spearman's. A constant prediction has none."""
+    if np.ptp(truth.y) == 0:
+        return None
+    actual, predicted = (ranks - truth.mean(ranks) for ranks in map(rankdata, (truth.y, values)))
+    spread = math.sqrt(truth.mean(actual**2) * truth.mean(predicted**2))
+    return truth.mean(actual * predicted) / spread if np.ptp(values) else 0.0
+
+
+_RANK_CORRELATION = Metric(
+    "spearman", "rank correlation", ("regression",), True, _rank_correlation, ranks_rows=True
+)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    ensemble: EnsembleCandidates  # with its blend calibrated
+    single: Entry  # the pipeline to use if it must be one
+    score: float | None
+    interval: tuple[float, float] | None
+    unseen: CrossFit
+    beats_a_constant: bool
+    verdicts: tuple[str, ...]
+
+
+class Validator:
+    def __init__(self, task: Task, splits: Splits, seconds_of: Callable[[Entry], float]) -> None:
+        self._task, self._splits, self._seconds_of = task, splits, seconds_of
+        self._truth, self._jackknife = task.truth[splits.validated], Jackknife(task, splits)
+        self._losses: dict[tuple[str, int], Estimate] = {}
+
+    def favourite(self, ranked: Sequence[Entry]) -> Entry:
+        """The winner, or the runner-up if that is clearly cheaper and not clearly worse."""
+        if len(ranked) < 2 or self._share_of_time(*ranked[:2]) > _CLEARLY_CHEAPER:
+            return ranked[0]
+        return ranked[0] if self._lead(*ranked[:2]).is_clearly_positive else ranked[1]
+
+    def assess(
+        self,
+        ensemble: EnsembleCandidates,
+        optimism: float = 0.0,
+        calendar: np.ndarray | None = None,
+    ) -> Assessment:
+        """`optimism` is a loss that these predictions hide, as earlier runs picked them.
+        `calendar` has the rows' times, if the folds ignore them."""
+        metric, single = self._task.metric, self.favourite(ensemble.entries)
+        blend = calibrated(
+            ensemble.blend, ensemble.predictions, self._truth, metric, ensemble.bounds
+        )
+        unseen = cross_fit(ensemble.predictions, self._task, self._splits, ensemble.bounds)
+        measured = self._jackknife.estimate(unseen.applied)
+        loss = replace(measured, value=measured.value + optimism)
+        if ensemble.bounds.single and single is not ensemble.entries[0]:
+            loss = replace(loss, value=max(loss.value, self._loss_of(single).value))
+        guessed = self._jackknife.estimate(self._constant())
+        ends, remark = interval_of(self._task, self._splits, unseen.applied, measured, calendar)
+        verdicts = (
+            self._on_the_constant(guessed, loss, unseen.estimates),
+            *self._on_the_runner_up(ensemble.entries, single),
+            *filter(None, [remark]),
+            *self._on_the_rule(blend),
+        )
+        return Assessment(
+            ensemble=replace(ensemble, blend=blend),
+            single=single,
+            score=None if math.isnan(loss.value) else metric.score_of(loss.value),
+            interval=ends and self._as_scores(ends, loss.value - measured.value),
+            unseen=unseen,
+            beats_a_constant=(guessed - loss).is_clearly_positive,
+            verdicts=verdicts,
+        )
+
+    def _as_scores(self, losses: tuple[float, float], hidden: float) -> tuple[float, float]:
+        metric = self._task.metric
+        worst = 1.0 if metric.higher_is_better and self._task.classes else math.inf
+        low, high = sorted(metric.score_of(min(worst, each + hidden)) for each in losses)
+        return low, high
+
+    def _constant(self) -> np.ndarray:
+        """For each fold, the best guess from its training rows that reads no feature."""
+        task, name, parts = self._task, self._task.metric.name, []
+        for fold in self._splits.folds:
+            known = task.truth[fold.train]
+            if task.classes:
+                counts = np.bincount(known.y, known.weights, len(task.classes))
+                guess = counts / counts.sum()
+            elif name == "rmsle":
+                guess = np.expm1(known.mean(np.log1p(known.y)))
+            elif name == "mae":
+                guess = np.quantile(known.y, 0.5, weights=known.weights, method="inverted_cdf")
+            else:
+                guess = known.mean(known.y)
+            parts.append(np.repeat([guess], len(fold.validation), axis=0))
+        guesses = np.concatenate(parts)
+        # Divided by their own shares all classes would tie, and one never validated could win.
+        return guesses if name == "balanced_accuracy" else self._labelled(guesses)
+
+    def _labelled(self, prediction: np.ndarray) -> np.ndarray:
+        """With the metric's own rule for picking a label."""
+        factors_of = self._task.metric.class_factors
+        return prediction * factors_of(self._truth, prediction) if factors_of else prediction
+
+    def _loss_of(self, entry: Entry) -> Estimate:
+        assert entry.prediction is not None
+        if (key := (entry.pipeline.id, len(entry.trials))) not in self._losses:
+            self._losses[key] = self._jackknife.estimate(self._labelled(entry.prediction))
+        return self._losses[key]
+
+    def _lead(self, winner: Entry, rival: Entry) -> Estimate:
+        """Its size is the one that the leaderboard shows."""
+        size = rival.lead.loss(self._task.metric) - winner.lead.loss(self._task.metric)
+        return replace(self._loss_of(rival) - self._loss_of(winner), value=size)
+
+    def _share_of_time(self, winner: Entry, rival: Entry) -> float:
+        return self._seconds_of(rival) / max(self._seconds_of(winner), 1e-3)
+
+    def _on_the_constant(self, guessed: Estimate, loss: Estimate, estimates: np.ndarray) -> str:
+        metric = self._task.metric
+        if math.isnan(guessed.value):
+            return f"{metric.label} is undefined on these rows, so nothing was tested."
+        guess = f"a constant guess, which scores {metric.score_of(guessed.value):.4g}"
+        if (guessed - loss).is_clearly_positive:
+            return f"The model clearly beats {guess}."
+        # A threshold or a few extreme rows can hide from the metric what the ranking shows.
+        ranking = METRICS["roc_auc"] if self._task.classes else _RANK_CORRELATION
+        ranked = Jackknife(replace(self._task, metric=ranking), self._splits).estimate(estimates)
+        if ranked.value + ranked.margin < ranking.loss(0.5 if self._task.classes else 0.0):
+            use = "its probabilities (--proba)" if self._task.classes else "its predictions"
+            return (
+                f"By {metric.label}, the model is not clearly better than {guess}. But it ranks "
+                f"the rows clearly better than chance ({ranking.label} "
+                f"{ranking.score_of(ranked.value):.2f}), so the features do hold signal: use {use} "
+                "to put rows in order."
+            )
+        return (
+            f"The model is not clearly better than {guess}. The features hold little signal, or "
+            "the rows are too few to show it: do not rely on it."
+        )
+
+    def _on_the_runner_up(self, ranked: Sequence[Entry], single: Entry) -> Iterator[str]:
+        if len(ranked) < 2 or ranked[1].lead.score(self._task.metric) is None:
+            return
+        (winner, rival), lead = map(_name_of, ranked[:2]), self._lead(*ranked[:2])
+        gap = f"{lead.value:.2g} ± {lead.margin:.2g}"
+        if lead.is_clearly_positive:
+            yield f"The best pipeline, {winner}, clearly beats the runner-up, {rival}, by {gap}."
+            return
+        choice = "The runner-up is not clearly cheaper."
+        if single is not ranked[0]:
+            share = self._share_of_time(*ranked[:2])
+            choice = f"The runner-up should take {share:.0%} of the time, so it is preferred."
+        yield (
+            f"The best pipeline, {winner}, cannot be told apart from the runner-up, {rival}: they "
+            f"differ by {gap}. {choice}"
+        )
+
+    def _on_the_rule(self, blend: Blend) -> Iterator[str]:
+        factors, label = blend.class_factors, self._task.metric.label
+        if blend.inverse_temperature != 1:
+            yield f"Probabilities are calibrated for {label}, by the power {blend.inverse_temperature:g}."
+        if factors is not None and len(factors) == 2:
+            threshold = 1 - factors[self._truth.positive] / factors.sum()
+            yield f"For {label}, the positive class wins from a probability of {threshold:.3g}."
+        elif factors is not None and np.ptp(factors):
+            yield f"For {label}, each probability is divided by its class's share to pick a label."
+
+
+def _name_of(entry: Entry) -> str:
+    return f"{operators()[entry.pipeline.steps[-1].operator].phrase} [{entry.pipeline.id}]"

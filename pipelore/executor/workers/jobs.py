@@ -1,0 +1,68 @@
+"""The messages between a run and its workers. A job is one fit of one pipeline."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pipelore.kg.records import Status
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.columns import Column
+from pipelore.tasks.metrics import Objective, Problem, Truth
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """What all the jobs of a task share. Each worker is sent it once."""
+
+    columns: tuple[Column, ...]
+    features: pd.DataFrame
+    truth: Truth
+    problem: Problem
+    class_count: int
+    units: np.ndarray | None
+    times: np.ndarray | None = None
+    objective: Objective | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    pipeline: PipelineSpec
+    train: np.ndarray
+    validation: np.ndarray | None  # None for a last fit on every row
+    seed: int
+    save_to: Path | None = None
+    scores_training: bool = False
+    times_a_row: bool = False
+    deadline: float = math.inf  # at which boosting is cut short, on the clock of `time.monotonic`
+    # Where a sample favours rare classes, the factors on the weights of those rows.
+    train_weights: np.ndarray | None = None
+    validation_weights: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    prediction: np.ndarray | None
+    scores: dict[str, float | None]
+    training_loss: float | None
+    fit_seconds: float
+    predict_seconds: float
+    clock_seconds: float  # for the whole job, where the two above are of CPU
+    best_iteration: int | None
+    converged: bool = True
+    was_cut: bool = False
+    row_seconds: float = 0.0  # to predict one row alone, if the job asked
+    peak_megabytes: float = 0.0
+    added_megabytes: float = 0.0  # to what its worker held before
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: Status
+    error: str  # a type's name, fit for the graph
+    message: str  # may quote cells, so it is only ever shown
+    seconds: float = 0.0
+    peak_megabytes: float = 0.0
+    added_megabytes: float = 0.0  # to what its worker held before

@@ -1,0 +1,151 @@
+"""A worker process: it reads jobs from standard input and answers on standard output."""
+
+import gc
+import importlib
+import os
+import pickle
+import shutil
+import sys
+import time
+import timeit
+import warnings
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.exceptions import ConvergenceWarning
+
+from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
+from pipelore.executor.workers.parent_watch import exit_with
+from pipelore.pipelines.build import build, fit
+from pipelore.pipelines.registry import active_steps, operators
+from pipelore.predictor.model import predict_with
+from pipelore.tasks.metrics import DEFAULT_METRICS, metrics_for
+
+_TRAINING_ROWS_SCORED = 500
+
+
+def serve() -> None:
+    """The one argument of the process is its parent's id."""
+    scratch: list[Path] = []  # where the latest job saves, which a killed run cannot remove
+
+    def tidy_up() -> None:
+        for folder in scratch:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    watcher = exit_with(int(sys.argv[1]), tidy_up)
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    # Libraries print, even from C; that must not reach the channel for replies.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # This process runs nothing but trials, and their scores say more than their warnings.
+    warnings.simplefilter("ignore")
+    # A forest would check its parameters once per tree, and the collector walk every module.
+    sklearn.set_config(skip_parameter_validation=True)
+    gc.freeze()
+    gc.enable()
+
+    def reply(message: object) -> None:
+        pickle.dump(message, replies)
+        replies.flush()
+
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            message = pickle.load(sys.stdin.buffer)
+            if isinstance(message, TrainingData):
+                training_data = message
+                continue
+            scratch[:] = [message.save_to.parent] if message.save_to else []
+            unfitted = _guarded(_prepare, training_data, message)
+            reply("started")
+            is_broken = isinstance(unfitted, Failure)
+            reply(unfitted if is_broken else _guarded(_fit, unfitted, training_data, message))
+    if scratch:
+        watcher.join()
+
+
+def _guarded(work: Any, *arguments: Any) -> Any:
+    started = time.process_time()
+    try:
+        return work(*arguments)
+    except Exception as error:
+        kinds = [kind for kind in (ImportError, OSError) if isinstance(error, kind)]
+        return Failure(
+            "out_of_memory" if isinstance(error, MemoryError) else "failed",
+            (kinds[0] if kinds else type(error)).__name__,
+            str(error).strip().partition("\n")[0],
+            time.process_time() - started,
+        )
+
+
+def _prepare(training_data: TrainingData, job: Job) -> Any:
+    for step in active_steps(job.pipeline, {column.kind for column in training_data.columns}):
+        if library := operators()[step.operator].library:
+            importlib.import_module(library)
+    return build(
+        job.pipeline,
+        training_data.columns,
+        training_data.problem,
+        job.seed,
+        training_data.objective,
+    )
+
+
+def _fit(pipeline: Any, training_data: TrainingData, job: Job) -> Fit:
+    def predict(rows: np.ndarray) -> np.ndarray:
+        prediction = predict_with(
+            pipeline, training_data.features.iloc[rows], training_data.class_count
+        )
+        if not np.isfinite(prediction).all():
+            raise FloatingPointError("It predicted a value that is not finite.")
+        return prediction
+
+    started, on_the_clock = time.process_time(), time.monotonic()
+    trained = training_data.truth[job.train].reweighted(job.train_weights)
+    with warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always", ConvergenceWarning)
+        fit(
+            pipeline,
+            training_data.features.iloc[job.train],
+            trained.y,
+            weights=trained.weights,
+            groups=None if training_data.units is None else training_data.units[job.train],
+            times=None if training_data.times is None else training_data.times[job.train],
+            deadline=job.deadline,
+        )
+    fitted = time.process_time()
+    prediction = None if job.validation is None else predict(job.validation)
+    predicted = time.process_time()
+
+    scores = {}
+    if job.validation is not None and prediction is not None:
+        truth = training_data.truth[job.validation].reweighted(job.validation_weights)
+        scores = {
+            metric.name: metric.score(truth, prediction)
+            for metric in metrics_for(training_data.problem)
+        }
+    training_loss = None
+    if job.scores_training:
+        some = slice(None, None, 1 + len(job.train) // _TRAINING_ROWS_SCORED)
+        metric = DEFAULT_METRICS[training_data.problem]
+        score = metric.score(trained[some], predict(job.train[some]))
+        training_loss = None if score is None else metric.loss(score)
+    if job.save_to is not None:
+        with job.save_to.open("wb") as file:
+            pickle.dump(pipeline, file)
+    learner = getattr(pipeline[-1], "learner_", None)
+    one_row = partial(predict, job.train[:1])
+    return Fit(
+        prediction,
+        scores,
+        training_loss,
+        fit_seconds=fitted - started,
+        predict_seconds=predicted - fitted,
+        clock_seconds=time.monotonic() - on_the_clock,
+        best_iteration=getattr(learner, "best_iteration_", None),
+        converged=getattr(learner, "converged_", not complaints),
+        was_cut=getattr(learner, "was_cut_", False),
+        row_seconds=min(timeit.repeat(one_row, number=1, repeat=3)) if job.times_a_row else 0.0,
+    )

@@ -1,0 +1,94 @@
+"""The columns of a table of results or of meta-features, as names and as numbers."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from pipelore.errors import PipeloreError
+from pipelore.kg.aliases import bare
+from pipelore.tables.columns import DELIMITER
+from pipelore.tables.inference.notation import Habits, Reading, read_quantity
+from pipelore.tables.inference.spelling import as_labels, as_text, is_written, matches
+from pipelore.tables.io.files import File
+from pipelore.tables.names import clean_names, locate
+from pipelore.tables.table import column_position, read_cells
+
+
+class Cells:
+    def __init__(
+        self,
+        file: File,
+        sheet: str | None = None,
+        *,
+        encoding: str | None = None,
+        header_rows: int | None = None,
+    ) -> None:
+        self.file = file.name
+        self.notices: list[str] = []
+        self.frame = read_cells(
+            file,
+            sheet=sheet,
+            encoding=encoding,
+            header_rows=header_rows,
+            on_notice=self.notices.append,
+        )
+        self.names: list[str] = self.frame.columns.tolist()
+        self._habits = Habits(self.frame, self.frame.attrs.get(DELIMITER))
+
+    def told(self) -> list[str]:
+        """The notices, for a file that is read beside another."""
+        return [f"{self.file}: {notice}" for notice in self.notices]
+
+    def column(self, name: str) -> str:
+        return self.names[column_position(name, self.names)]
+
+    def has(self, name: str) -> bool:
+        return locate(clean_names([name]), self.names) != [None]
+
+    def first_of(self, spellings: Iterable[str]) -> str | None:
+        by_spelling = {bare(name): name for name in reversed(self.names)}
+        return next((by_spelling[each] for each in spellings if each in by_spelling), None)
+
+    def labels(self, name: str) -> pd.Categorical:
+        """The cells as trimmed text, with "" for an empty one."""
+        encoded = as_labels(as_text(self.frame[name])).fill_null("").dictionary_encode()
+        return pd.Categorical.from_codes(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())
+
+    def keys(self, name: str) -> pd.Categorical:
+        labels = self.labels(name)
+        return pd.Categorical(list(map(key_of, labels.categories)))[labels.codes]
+
+    def numbers(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The values, and which cells hold something else than a number or nothing."""
+        cells, reading = self.frame[name], self._reading(name)
+        values = reading.values
+        if is_written(cells):
+            values = np.where(matches(as_text(cells), ".*%"), values / 100, values)
+        return values, reading.unread
+
+    def seconds(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Likewise. The reader gives a duration such as `0:01:30` in hours."""
+        reading = self._reading(name)
+        is_in_hours = reading.notation == "clock" or self.frame[name].dtype.kind == "m"
+        return reading.values * (3_600 if is_in_hours else 1), reading.unread
+
+    def rows_where(self, name: str, values: Iterable[str]) -> np.ndarray:
+        return self.keys(name).isin(list(map(key_of, values)))
+
+    def _reading(self, name: str) -> Reading:
+        cells = self.frame[name]
+        reading = read_quantity(cells, "numeric", self._habits)
+        if not reading.is_settled:
+            raise PipeloreError(
+                f"Column {name!r} of {self.file} has {cells.iloc[reading.disputed_row]!r} in row "
+                f"{reading.disputed_row + 1}, which can be read with a decimal point or a decimal "
+                "comma. Save the file with commas between the cells and decimal points."
+            )
+        return reading
+
+
+def key_of(label: str) -> str:
+    """A spreadsheet changes `True` to `TRUE` and `00031` to `31`."""
+    label = label.strip()
+    return (label.lstrip("0") or "0") if label.isdecimal() else label.casefold()

@@ -1,0 +1,179 @@
+"""Gather rows of results, each of one pipeline on one fold by one metric, into outcomes."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pipelore.errors import PipeloreError
+from pipelore.ingest.source import (
+    Item,
+    Measured,
+    OutsideResult,
+    Rejected,
+    SourcePart,
+    Unseen,
+    outside_protocol,
+)
+from pipelore.ingest.translate.metrics import Scale, problem_told_by
+from pipelore.ingest.translate.qualities import Qualities
+from pipelore.kg.aliases import bare
+from pipelore.kg.records import PipelineRecord, Status
+from pipelore.tasks.metrics import DEFAULT_METRICS
+
+_WORDS: dict[Status, str] = {
+    "complete": "ok complete completed success succeeded successful finished done",
+    "timeout": "timeout timedout timelimit",
+    "out_of_memory": "memout outofmemory oom memoryerror",
+    "failed": "failed fail failure error crash crashed other notapplicable",
+    "partial": "partial pruned running killed cancelled canceled aborted",
+}
+STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}
+STATUSES[""] = "complete"
+_COLUMNS = ("pipeline", "fold", "metric", "value", "status", "seconds", "row", "fault")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`frame` has a column for the task's key, one for its target, and those of `_COLUMNS`.
+
+    Pipelines and metrics are numbers, a status is a word and a fault a message.
+    """
+
+    file: str
+    frame: pd.DataFrame
+    pipeline: Callable[[int], PipelineRecord]
+    scales: Sequence[Scale]
+    columns: Sequence[str]  # of a wide table, by pipeline
+
+    @classmethod
+    def of(
+        cls,
+        file: str,
+        frame: pd.DataFrame,
+        pipeline: Callable[[int], PipelineRecord],
+        scales: Sequence[Scale],
+        columns: Sequence[str] = (),
+    ) -> Self:
+        frame = frame.reset_index(drop=True).astype({"status": "category", "fault": "category"})
+        for place, scale in enumerate(scales):
+            _check_scale(scale, frame["value"][frame["metric"] == place].dropna())
+        return cls(file, frame, pipeline, scales, columns)
+
+    def parts(
+        self, origin: str, task_of: Callable[[str, str], Unseen], statuses: Mapping[str, Status]
+    ) -> list[SourcePart]:
+        arrays = [self.frame[name].to_numpy() for name in _COLUMNS]
+
+        def read(key: Any, rows: np.ndarray) -> Iterator[Item]:
+            columns = [array[rows].tolist() for array in arrays]
+            return self._read(origin, partial(task_of, *key), statuses, columns)
+
+        groups: dict[Any, Any] = self.frame.groupby(["task", "target"], sort=False).indices
+        return [
+            SourcePart(f"{self.file}, task {key[0]!r}", partial(read, key, rows))
+            for key, rows in groups.items()
+        ]
+
+    def _read(
+        self,
+        origin: str,
+        describe: Callable[[], Unseen],
+        statuses: Mapping[str, Status],
+        columns: Sequence[list[Any]],
+    ) -> Iterator[Item]:
+        tallies: dict[int, _Tally] = {}
+        for pipeline, fold, metric, value, word, seconds, row, fault in zip(*columns, strict=True):
+            try:
+                if fault:
+                    raise PipeloreError(fault)
+                status = statuses.get(word) or _status(word, statuses)
+                tally = tallies.get(pipeline) or _Tally()
+                tally.add(fold, self.scales[metric], value, status, seconds, row)
+                tallies[pipeline] = tally
+            except PipeloreError as error:
+                column = f", column {self.columns[pipeline]!r}" if self.columns else ""
+                yield Rejected(f"{self.file}, row {row}{column}", str(error))
+        if not tallies:
+            return
+        task = describe()
+        scales = [self.scales[metric] for metric in sorted(set(columns[2]) - {-1})]
+        measured = {metric for tally in tallies.values() for metric, _ in tally.scores}
+        scale = _leading([each for each in scales if each.metric in measured] or scales, task)
+        if task.problem == "unknown":
+            task = replace(task, problem=problem_told_by(scale.metric))
+        # Folds are counted and not matched, as seeds may differ from one pipeline to the next.
+        folds = max(len(tally.seconds) for tally in tallies.values())
+        results = [
+            tally.result(self.pipeline(pipeline), folds, scale.metric)
+            for pipeline, tally in tallies.items()
+        ]
+        yield Measured(task, outside_protocol(origin, scale, folds), results)
+
+
+def _check_scale(scale: Scale, values: pd.Series) -> None:
+    """A whole column on another scale is one mistake, and not a bad record in every row."""
+    if values.empty:
+        return
+    middle = scale.score(float(values.median()))
+    if scale.metric == "roc_auc" and len(values) >= 10 and middle < 0.35:
+        raise PipeloreError(
+            f"The middle ROC AUC is {middle:.2f}, so these look like errors. If they are, give "
+            "--direction lower."
+        )
+
+
+def _status(word: str, statuses: Mapping[str, Status]) -> Status:
+    if bare(word) not in statuses or not bare(word):
+        raise PipeloreError(
+            f"{word!r} is neither a number nor a status such as ok, failed, timeout or memout."
+        )
+    return statuses[bare(word)]
+
+
+def _leading(scales: Sequence[Scale], task: Unseen) -> Scale:
+    default = DEFAULT_METRICS.get(Qualities(task.qualities, task.problem).problem)
+    return next((each for each in scales if default and each.metric == default.name), scales[0])
+
+
+@dataclass(slots=True)
+class _Tally:
+    """One pipeline on one task."""
+
+    scores: dict[tuple[str, int], tuple[float, int]] = field(default_factory=dict)
+    seconds: dict[int, float] = field(default_factory=dict)  # by fold
+    trouble: Status | None = None
+
+    def add(
+        self, fold: int, scale: Scale, value: float, status: Status, seconds: float, row: int
+    ) -> None:
+        if status != "complete":
+            self.trouble = status
+        elif math.isfinite(value):
+            score = scale.score(value)
+            earlier, earlier_row = self.scores.setdefault((scale.metric, fold), (score, row))
+            if earlier != score:
+                raise PipeloreError(
+                    f"It has another score for the same task and pipeline as row {earlier_row}. "
+                    "Name the column that tells them apart: --column fold=NAME or setting=NAME."
+                )
+        self.seconds[fold] = seconds
+
+    def result(self, pipeline: PipelineRecord, count: int, leading: str) -> OutsideResult:
+        folds = [*sorted(self.seconds), *[-1] * (count - len(self.seconds))]
+        scores = {
+            metric: tuple(self.scores.get((metric, fold), (None,))[0] for fold in folds)
+            for metric in dict.fromkeys(metric for metric, _ in self.scores)
+        }
+        seconds = float(sum(self.seconds.values()))
+        if None not in scores.get(leading, (None,)):
+            return OutsideResult(pipeline, "complete", scores, seconds)
+        # Losing some folds, as to a machine that died, says little against the pipeline.
+        status: Status = "partial" if scores else self.trouble or "failed"
+        return OutsideResult(
+            pipeline, status, scores, seconds, "Reported" if status == "failed" else None
+        )

@@ -1,0 +1,122 @@
+"""Other tools' metrics: recognised as Pipelore's, or kept under their own name and direction."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from pipelore.errors import PipeloreError
+from pipelore.tasks.metrics import METRICS
+
+Direction = Literal["higher", "lower"]
+
+_FILLERS = {
+    *("val", "valid", "validation", "test", "cv", "holdout", "oof", "eval", "x"),
+    *("mean", "avg", "best", "score", "metric", "metrics"),
+}
+_SPELLINGS = {
+    "roc_auc": "rocauc auc auroc aucroc rocaucovr areaunderroccurve",
+    "average_precision": "averageprecision prauc aucpr",
+    "log_loss": "logloss crossentropy mlogloss binarylogloss multilogloss",
+    "accuracy": "accuracy acc predictiveaccuracy",
+    "balanced_accuracy": "balancedaccuracy balacc bacc",
+    "f1": "f1",
+    "rmse": "rmse rootsquarederror",
+    "mse": "mse squarederror",
+    "mae": "mae absoluteerror",
+    "rmsle": "rmsle rootsquaredlogerror",
+    "r2": "r2 rsquared",
+}
+_MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
+
+# The boosters put the name of the rows before the metric's, as in `validation_0-logloss`.
+_EVALUATION = re.compile(r"(?P<rows>(val|valid|validation|eval|test|dev)(_?\d+)?)-(?P<metric>\w+)")
+# Their short names mean a metric only there. A column `l2` or `error` may hold anything.
+_BOOSTER_NAMES = {"l1": "mae", "l2": "mse"}
+_ERROR_RATES = ("error", "merror", "binary_error", "multi_error")
+
+
+@dataclass(frozen=True)
+class Scale:
+    metric: str
+    higher_is_better: bool
+    is_negated: bool = False  # as scikit-learn's scorers are
+    is_squared: bool = False
+    is_error_rate: bool = False
+
+    @property
+    def values_rise(self) -> bool:
+        """Whether a higher value, as the source writes it, is better."""
+        return self.higher_is_better != (self.is_negated or self.is_error_rate)
+
+    def score(self, value: float) -> float:
+        """`value` in the terms of `metric`."""
+        score = -value if self.is_negated else 1 - value if self.is_error_rate else value
+        lowest = -math.inf if self.metric == "r2" else 0
+        highest = 1 if self.higher_is_better else math.inf
+        if self.metric in METRICS and not lowest <= score <= highest + 1e-6:
+            raise PipeloreError(
+                f"{value:g} is not a possible {self.metric}. Correct it, or, if the scores are on "
+                "another scale, give their metric a name of its own and a direction."
+            )
+        return math.sqrt(score) if self.is_squared else score + 0.0
+
+
+def known_scale(name: str) -> Scale | None:
+    """For names such as `val_auc`, `neg_mean_squared_error` or `accuracy_score_X_test`."""
+    if parts := evaluation_in(name):
+        if parts[1] in _ERROR_RATES:
+            return Scale("accuracy", True, is_error_rate=True)
+        name = _BOOSTER_NAMES.get(parts[1], parts[1])
+    words = [word for word in _words(name) if word not in _FILLERS]
+    meaning = _MEANINGS.get("".join(word for word in words if word != "neg"))
+    if meaning is None:
+        return None
+    metric = METRICS["rmse" if meaning == "mse" else meaning]
+    return Scale(metric.name, metric.higher_is_better, "neg" in words, meaning == "mse")
+
+
+def evaluation_in(name: str) -> tuple[str, str] | None:
+    """The validation rows and the metric in a booster's name for a score."""
+    found = _EVALUATION.fullmatch(name)
+    return (found["rows"], found["metric"]) if found else None
+
+
+def scorer_scale(name: str) -> Scale:
+    """For one of scikit-learn's scorers. Whatever it measures, higher is better."""
+    return known_scale(name) or Scale(f"scorer_{name}", True)
+
+
+def scale_of(name: str, direction: Direction | None) -> Scale:
+    """A direction against a known metric's own means that the values are errors, or negated."""
+    if is_on_training_rows(name):
+        raise PipeloreError(
+            f"{name!r} is a score on training rows, which is no outcome. Name a validation metric."
+        )
+    known = known_scale(name)
+    if known is None:
+        if direction is None:
+            raise PipeloreError(
+                f"Is a higher or a lower {name!r} better? Say so with --direction higher or "
+                "--direction lower."
+            )
+        return Scale("_".join(name.casefold().split()), direction == "higher")
+    is_higher = known.values_rise
+    if direction is None or (direction == "higher") == is_higher:
+        return known
+    return Scale(f"{known.metric}_{'error' if is_higher else 'negated'}", not is_higher)
+
+
+def is_on_training_rows(name: str) -> bool:
+    return any(word == "tr" or word.startswith("train") for word in _words(name))
+
+
+def problem_told_by(metric: str) -> str:
+    known = METRICS.get(metric.removesuffix("_error").removesuffix("_negated"))
+    if known is None:
+        return "unknown"
+    return "regression" if "regression" in known.problems else "classification"
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

@@ -1,0 +1,293 @@
+"""The graph's layout in Neo4j, and the Cypher that reads and writes it.
+
+Labels such as Task and Run are common, so each node also has the label Pipelore and is unique by
+`kind` and `id` under that label alone. No query or constraint touches any other node.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from neo4j import ManagedTransaction
+
+from pipelore.errors import GraphError
+from pipelore.kg.kinds import OPERATOR, OUTCOME, PIPELINE, RUN, TASK, RecordKind
+from pipelore.kg.records import PipelineRecord, Stats, Suit, TaskRecord
+from pipelore.kg.store import SCHEMA_VERSION
+from pipelore.kg.stores.neo4j_properties import Properties, label, properties, step_properties
+from pipelore.kg.stores.transaction import (
+    Selector,
+    Similarity,
+    StoredRecord,
+    Transaction,
+    new_revision,
+)
+
+SCHEMA = (
+    "CREATE CONSTRAINT pipelore_key IF NOT EXISTS "
+    "FOR (n:Pipelore) REQUIRE (n.kind, n.id) IS UNIQUE",
+    "CREATE INDEX pipelore_id IF NOT EXISTS FOR (n:Pipelore) ON (n.id)",
+)
+
+_ROWS_PER_QUERY = 2_000
+
+
+def _node(variable: str, kind: str, id_expression: str) -> str:
+    """A pattern that finds one of our nodes through the constraint's index."""
+    return f"({variable}:Pipelore {{kind: '{kind}', id: {id_expression}}})"
+
+
+def _merge(variable: str, kind: str, id_expression: str) -> str:
+    """Find or create a node that is nothing but a name."""
+    return (
+        f"MERGE {_node(variable, kind, id_expression)} "
+        f"ON CREATE SET {variable}:{kind}, {variable}.name = {id_expression}"
+    )
+
+
+_GRAPH = _node("graph", "Graph", "'graph'")
+_OWN_TASKS = "(task:Pipelore:Task)"
+
+# What follows the writing of a `node` from a `row`: its old edges go, and its new ones come.
+_UNLINK = "CALL (node) {{ MATCH (node)-[old:{}]->(:Pipelore) DELETE old }}"
+_EDGES: dict[RecordKind[Any], str] = {
+    TASK: f"""
+        {_UNLINK.format("ON|SHOWS")}
+        MATCH {_node("table", "Table", "node.table")}
+        CREATE (node)-[:ON]->(table)
+        FOREACH (name IN row.neighbours |
+            {_merge("pattern", "Pattern", "name")}
+            MERGE (node)-[:SHOWS]->(pattern))
+    """,
+    OPERATOR: f"""
+        {_UNLINK.format("IN")}
+        WITH node WHERE node.algorithm IS NOT NULL
+        {_merge("algorithm", "Algorithm", "node.algorithm")}
+        CREATE (node)-[:IN]->(algorithm)
+    """,
+    PIPELINE: f"""
+        {_UNLINK.format("USES")}
+        UNWIND row.neighbours AS step
+        MATCH {_node("operator", "Operator", "step.operator")}
+        CREATE (node)-[uses:USES]->(operator) SET uses = step
+    """,
+    RUN: f"""
+        {_UNLINK.format("SOLVED")}
+        MATCH {_node("task", "Task", "node.task")}
+        CREATE (node)-[:SOLVED]->(task)
+    """,
+}
+
+_EACH_OUTCOME = f"""
+    UNWIND keys($rows_by_task) AS id
+    MATCH {_node("task", "Task", "id")}
+    UNWIND $rows_by_task[id] AS row
+    MATCH {_node("pipeline", "Pipeline", "row.pipeline")}
+"""
+# MERGE would search a task's edges for every row, and under the lock we know which are new.
+_ADD_OUTCOMES = f"{_EACH_OUTCOME} CREATE (task)-[tried:TRIED]->(pipeline) SET tried = row"
+_REPLACE_OUTCOMES = f"""
+    {_EACH_OUTCOME}
+    MATCH (task)-[tried:TRIED {{protocol: row.protocol}}]->(pipeline) SET tried = row
+"""
+
+_DELETE_TASK = f"""
+    MATCH {_node("task", "Task", "$task")}
+    CALL (task) {{ MATCH (task)<-[:SOLVED]-(run:Pipelore) DETACH DELETE run }}
+    DETACH DELETE task
+    WITH count(*) AS deleted
+    MATCH {_node("table", "Table", "$table")} WHERE NOT (table)<-[:ON]-(:Pipelore)
+    DETACH DELETE table
+"""
+
+_OUTCOMES = f"{_OWN_TASKS}-[tried:TRIED]->(:Pipelore)"
+_DELETE_OUTCOMES = f"""
+    UNWIND $tasks AS id
+    MATCH {_node("task", "Task", "id")}-[tried:TRIED {{source: $source}}]->(:Pipelore) DELETE tried
+"""
+
+_SUITS = "(:Pipelore:Algorithm)-[edge:SUITS]->(:Pipelore)"
+_ADD_SUITS = f"""
+    UNWIND $rows AS row
+    {_merge("algorithm", "Algorithm", "row.algorithm")}
+    {_merge("pattern", "Pattern", "row.pattern")}
+    CREATE (algorithm)-[edge:SUITS]->(pattern) SET edge = row
+"""
+_DELETE_SIMILAR = f"""
+    UNWIND $tasks AS id
+    MATCH {_node("task", "Task", "id")}-[edge:SIMILAR_TO]->(:Pipelore) DELETE edge
+"""
+_ADD_SIMILAR = f"""
+    UNWIND $edges AS edge
+    MATCH {_node("task", "Task", "edge[0]")}
+    MATCH {_node("other", "Task", "edge[1]")}
+    CREATE (task)-[:SIMILAR_TO {{weight: edge[2]}}]->(other)
+"""
+
+_STATS = f"""
+    RETURN COUNT {{ {_OWN_TASKS} }} AS tasks,
+           COUNT {{ (:Pipelore:Table) }} AS tables,
+           COUNT {{ MATCH (table:Pipelore:Table) RETURN DISTINCT table.family }} AS families,
+           COUNT {{ (:Pipelore:Pipeline) }} AS pipelines,
+           COUNT {{ (:Pipelore:Operator) }} AS operators,
+           COUNT {{ {_OUTCOMES} }} AS outcomes,
+           COUNT {{ (:Pipelore:Run) }} AS runs,
+           COUNT {{ (:Pipelore:ModelVersion) }} AS model_versions
+"""
+
+
+class Neo4jTransaction(Transaction):
+    def __init__(self, transaction: ManagedTransaction) -> None:
+        self._transaction = transaction
+
+    def schema_version(self) -> int | None:
+        """None if the database holds no graph yet."""
+        query = f"OPTIONAL MATCH {_GRAPH} RETURN graph.schema_version"
+        return self._transaction.run(query).value()[0]
+
+    def create_graph(self) -> None:
+        self._run(
+            f"MERGE {_GRAPH} ON CREATE "
+            "SET graph:Graph, graph.schema_version = $version, graph.revision = $revision",
+            version=SCHEMA_VERSION,
+            revision=new_revision(),
+        )
+
+    def lock(self) -> None:
+        """Wait for other writers. Neo4j holds a written node's lock until the transaction ends."""
+        self._from_graph("SET graph.locked = true REMOVE graph.locked RETURN true")
+
+    def documents(
+        self, kind: RecordKind[Any], by: Selector, values: list[str] | None
+    ) -> Iterator[str]:
+        if by == "task":
+            chosen = _OWN_TASKS if values is None else _node("task", "Task", "value")
+            edge = (
+                "-[each:TRIED]->(:Pipelore)" if kind is OUTCOME else "<-[:SOLVED]-(each:Pipelore)"
+            )
+            # The driver pays far more for a row than for an item of a list, so send one a task.
+            query = f"MATCH {chosen} RETURN COLLECT {{ MATCH (task){edge} RETURN each.record }}"
+        else:
+            name = label(kind)
+            chosen = f"(each:Pipelore:{name})" if values is None else _node("each", name, "value")
+            query = f"MATCH {chosen} RETURN collect(each.record)"
+        if values is not None:
+            query = f"UNWIND $values AS value {query}"
+        for (documents,) in self._transaction.run(query, values=values):
+            yield from documents
+
+    def put(self, kind: RecordKind[Any], entries: Sequence[StoredRecord]) -> None:
+        for start in range(0, len(entries), _ROWS_PER_QUERY):
+            some = entries[start : start + _ROWS_PER_QUERY]
+            if kind is OUTCOME:
+                self._put_outcomes(some)
+            else:
+                self._put_nodes(kind, some)
+
+    def delete_task(self, task: str, table: str) -> None:
+        self._run(_DELETE_TASK, task=task, table=table)
+
+    def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None:
+        self._run(_DELETE_OUTCOMES, source=source, tasks=list(tasks))
+
+    def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
+        node = _node("node", label(kind), "id")
+        self._run(f"UNWIND $ids AS id MATCH {node} DETACH DELETE node", ids=list(ids))
+
+    def outcome_counts(self, by: str) -> dict[str, int]:
+        counted = f"MATCH {_OUTCOMES} WITH tried.{by} AS key, count(*) AS count"
+        return dict(self._transaction.run(f"{counted} RETURN collect([key, count])").value()[0])
+
+    def tasks_from(self, source: str) -> list[str]:
+        query = f"MATCH {_OUTCOMES} WHERE tried.source = $source RETURN collect(DISTINCT task.id)"
+        return self._transaction.run(query, source=source).value()[0]
+
+    def set_suits(self, suits: Sequence[Suit]) -> None:
+        self._run(f"MATCH {_SUITS} DELETE edge")
+        self._run(_ADD_SUITS, rows=msgspec.json.decode(msgspec.json.encode(suits)))
+
+    def suits(self) -> list[dict[str, Any]]:
+        return self._transaction.run(f"MATCH {_SUITS} RETURN collect(properties(edge))").value()[0]
+
+    def set_similar(self, tasks: Sequence[str], edges: Sequence[Similarity]) -> None:
+        self._run(_DELETE_SIMILAR, tasks=list(tasks))
+        self._run(_ADD_SIMILAR, edges=list(map(list, edges)))
+
+    def similar(self, tasks: list[str] | None) -> list[Similarity]:
+        chosen = f"UNWIND $tasks AS id MATCH {_node('task', 'Task', 'id')}"
+        query = (
+            f"{f'MATCH {_OWN_TASKS}' if tasks is None else chosen}-[edge:SIMILAR_TO]->"
+            "(other:Pipelore) RETURN collect([task.id, other.id, edge.weight])"
+        )
+        return list(map(tuple, self._transaction.run(query, tasks=tasks).value()[0]))
+
+    def stamp(self, revision: str, tasks: Collection[str], tables: Collection[str]) -> None:
+        self._run(
+            f"""
+            CALL () {{
+                UNWIND $tasks AS id MATCH {_node("node", "Task", "id")} RETURN node
+                UNION
+                UNWIND $tables AS id
+                MATCH {_node("table", "Table", "id")}<-[:ON]-(node:Pipelore) RETURN node
+                UNION
+                MATCH {_GRAPH} RETURN graph AS node
+            }}
+            SET node.revision = $revision
+            """,
+            revision=revision,
+            tasks=list(tasks),
+            tables=list(tables),
+        )
+
+    def revision(self) -> str:
+        return self._from_graph("RETURN graph.revision")
+
+    def task_revisions(self) -> dict[str, str]:
+        query = f"MATCH {_OWN_TASKS} RETURN collect([task.id, task.revision])"
+        return dict(sorted(self._transaction.run(query).value()[0]))
+
+    def stats(self) -> Stats:
+        return Stats(**self._transaction.run(_STATS).data()[0])
+
+    def _put_outcomes(self, entries: Sequence[StoredRecord]) -> None:
+        for query, is_new in ((_ADD_OUTCOMES, True), (_REPLACE_OUTCOMES, False)):
+            rows_by_task: dict[str, list[Properties]] = {}
+            for row in (_with_document(entry) for entry in entries if entry.is_new == is_new):
+                rows_by_task.setdefault(row.pop("task"), []).append(row)
+            if rows_by_task:
+                self._run(query, rows_by_task=rows_by_task)
+
+    def _put_nodes(self, kind: RecordKind[Any], entries: Sequence[StoredRecord]) -> None:
+        name = label(kind)
+        rows = [
+            {
+                "properties": _with_document(entry)
+                | {"kind": name, "id": kind.id_of(entry.record)},
+                "neighbours": _neighbours(entry.record),
+            }
+            for entry in entries
+        ]
+        edges = f"WITH node, row {_EDGES[kind]}" if kind in _EDGES else ""
+        self._run(
+            f"UNWIND $rows AS row MERGE {_node('node', name, 'row.properties.id')} "
+            f"SET node = row.properties, node:{name} {edges}",
+            rows=rows,
+        )
+
+    def _from_graph(self, clauses: str) -> Any:
+        for (value,) in self._transaction.run(f"MATCH {_GRAPH} {clauses}"):
+            return value
+        raise GraphError("The graph was deleted from Neo4j while it was open. Open it again.")
+
+    def _run(self, query: str, **parameters: Any) -> None:
+        self._transaction.run(query, parameters).consume()
+
+
+def _with_document(entry: StoredRecord) -> Properties:
+    return properties(entry.record) | {"record": entry.document.decode()}
+
+
+def _neighbours(record: object) -> list[str] | list[Properties]:
+    if isinstance(record, TaskRecord):
+        return list(record.patterns)
+    return step_properties(record) if isinstance(record, PipelineRecord) else []

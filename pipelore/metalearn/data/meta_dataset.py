@@ -1,0 +1,177 @@
+"""Solved tasks as questions with known answers, for training the network and for judging it."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import compress, islice
+from typing import NamedTuple, Self
+
+import numpy as np
+from msgspec import structs
+
+from pipelore.identity import content_id
+from pipelore.kg.records import Outcome, TaskRecord
+from pipelore.kg.store import Store
+from pipelore.metalearn.data.external_results import digests_of
+from pipelore.metalearn.data.performance_matrix import regrets_of
+from pipelore.metalearn.data.results_cache import Solved, read_tasks
+from pipelore.metalearn.data.task_results import ALL_FOLDS, TaskResults, results_of
+from pipelore.metalearn.profiles.patterns import LEAKY
+from pipelore.metalearn.recommend.discoveries import unproven
+from pipelore.pipelines.foreign import is_foreign
+from pipelore.pipelines.registry import is_registered
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.protocol import Protocol
+
+GIVEN_FOLD = "fold"  # in the provenance of a task whose collection has folds of its own
+
+# The probes were validated within the first fold, so the answers come from the others.
+_FIRST_FOLD, _OTHER_FOLDS = slice(1), slice(1, None)
+_CLOSE = 1.02
+_TUNING_SHARE = 0.3
+_FEWEST_COMPARED = 10
+_FEWEST_COMPARED_OUTSIDE = 5
+_ENOUGH_FAMILIES = 30
+_MOST_OUTSIDE_PIPELINES = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetaTask:
+    """The answers are by pipeline, under the task's commonest protocol and its leading metric."""
+
+    task: TaskRecord
+    family: str
+    protocol: Protocol
+    whole: TaskResults
+    first_fold: TaskResults
+    other_folds: TaskResults
+    losses: dict[str, float]
+    regrets: dict[str, float]
+    seconds: dict[str, float]
+    timed_out: dict[str, float]  # after how many seconds
+    close: frozenset[str]  # within 2% of the best loss
+    near_best: frozenset[str]  # close, or within one standard error of the best over the folds
+
+    @property
+    def is_outside(self) -> bool:
+        return self.protocol.origin is not None
+
+    @property
+    def can_judge(self) -> bool:
+        """Of Pipelore's protocols, only ingestion's keep the probes' rows out of the answers."""
+        if self.is_outside:
+            return len(self.regrets) >= _FEWEST_COMPARED_OUTSIDE
+        protocol = self.protocol
+        folds = (3,) if protocol.scheme == "time" else (1, 3)
+        is_apart = protocol.folds in folds and (protocol.seed, protocol.rows) == (0, self.task.rows)
+        return is_apart and len(self.regrets) >= _FEWEST_COMPARED
+
+    def without_probes(self) -> Self:
+        """Patterns go too, as several of them are read off the probes."""
+        profile = {f: value for f, value in self.task.profile.items() if not f.startswith("probe_")}
+        return replace(
+            self,
+            task=structs.replace(self.task, profile=profile, patterns=()),
+            whole=structs.replace(self.whole, profile=profile, patterns=()),
+            first_fold=structs.replace(self.first_fold, profile=profile, patterns=()),
+            other_folds=structs.replace(self.other_folds, profile=profile, patterns=()),
+        )
+
+    def keeping(self, pipelines: Collection[str]) -> Self:
+        """The task as a graph would hold it that had never heard of the other pipelines."""
+        return replace(
+            self,
+            whole=self.whole.keeping(pipelines),
+            first_fold=self.first_fold.keeping(pipelines),
+            other_folds=self.other_folds.keeping(pipelines),
+        )
+
+
+class MetaDataset(NamedTuple):
+    cases: list[MetaTask]
+    pipelines: dict[str, PipelineSpec]
+    background: list[TaskResults]  # evidence that sets no question
+
+
+def read_cases(store: Store) -> MetaDataset:
+    """The tasks that Pipelore measured or, if those are too few, the ones that others did."""
+    stored = {record.id: PipelineSpec(record.steps) for record in store.pipelines()}
+    registered = {id for id, pipeline in stored.items() if is_registered(pipeline)}
+    own, outside = [], []
+    background: list[TaskResults] = []
+    for solved in read_tasks(store, store.task_revisions()):
+        if not solved.outcomes or LEAKY in solved.task.patterns or solved.restricted_to is not None:
+            continue
+        if solved.protocols[solved.outcomes[0].protocol].origin is None:
+            own.append(solved)
+        else:
+            outside.append(solved)
+            background += digests_of(solved.task_results(), stored)
+    families = len({solved.family for solved in own})
+    if families >= min(_ENOUGH_FAMILIES, len({solved.family for solved in outside})):
+        tried = {outcome.pipeline for solved in own for outcome in solved.outcomes}
+        tried -= unproven([*(solved.task_results() for solved in own), *background])
+        pipelines = {id: stored[id] for id in sorted(tried & registered)}
+        return MetaDataset([_case(solved, pipelines) for solved in own], pipelines, background)
+    counts = Counter(outcome.pipeline for solved in outside for outcome in solved.outcomes)
+    usable = (id for id, _ in counts.most_common() if id in registered or is_foreign(stored[id]))
+    pipelines = {id: stored[id] for id in sorted(islice(usable, _MOST_OUTSIDE_PIPELINES))}
+    return MetaDataset([_case(solved, pipelines) for solved in outside], pipelines, [])
+
+
+def lot(name: str, purpose: str) -> float:
+    """A number from 0 to 1 that a family or pipeline draws once and for all, on any machine."""
+    return int(content_id(purpose, name), 16) / 16**16
+
+
+def is_for_tuning(family: str) -> bool:
+    """Whether settings may be chosen on this family, which then has no part in any figure."""
+    return lot(family, "tuning") < _TUNING_SHARE
+
+
+def _case(solved: Solved, pipelines: Collection[str]) -> MetaTask:
+    task, family, protocols = solved.task, solved.family, solved.protocols
+    outcomes = [each for each in solved.outcomes if protocols[each.protocol].case is None]
+    [(commonest, _)] = Counter(outcome.protocol for outcome in outcomes).most_common(1)
+    asked = {o.pipeline: o for o in outcomes if o.protocol == commonest and o.pipeline in pipelines}
+    protocol, whole = protocols[commonest], solved.task_results()
+    # Another tool's folds have nothing to do with the probes' rows.
+    folds = ALL_FOLDS if protocol.origin else _OTHER_FOLDS
+    answers = results_of(task, family, asked.values(), protocols, folds)
+    measured = answers.losses_by(None)
+    regrets = dict(zip(answers.pipelines, regrets_of(measured), strict=True))
+    regrets = {id: float(regret) for id, regret in regrets.items() if not np.isnan(regret)}
+    losses = {id: float(measured[answers.pipelines.index(id)]) for id in regrets}
+    best = min(losses.values(), default=0.0)
+    close = frozenset(id for id, loss in losses.items() if loss <= _CLOSE * best)
+    return MetaTask(
+        task=task,
+        family=family,
+        protocol=protocol,
+        whole=whole,
+        first_fold=whole if protocol.origin else solved.task_results(_FIRST_FOLD),
+        other_folds=whole if protocol.origin else solved.task_results(_OTHER_FOLDS),
+        losses=losses,
+        regrets=regrets,
+        seconds={id: asked[id].seconds for id in regrets},
+        timed_out={id: each.seconds for id, each in asked.items() if each.status == "timeout"},
+        close=close,
+        near_best=close | _within_an_error(next(iter(answers.losses), ""), losses, asked, folds),
+    )
+
+
+def _within_an_error(
+    metric: str, losses: Mapping[str, float], outcomes: Mapping[str, Outcome], folds: slice
+) -> set[str]:
+    by_fold = {
+        id: np.array(outcomes[id].scores[metric][folds], dtype=float)
+        for id, loss in losses.items()
+        if np.isfinite(loss)
+    }
+    best = min(by_fold, key=losses.__getitem__, default=None)
+    if best is None or np.isfinite(by_fold[best]).sum() < 2:
+        return set()
+    differences = np.ma.masked_invalid(np.array(list(by_fold.values())) - by_fold[best])
+    errors = differences.std(axis=1, ddof=1) / np.sqrt(differences.count(axis=1))
+    is_near = (abs(differences.mean(axis=1)) <= errors).filled(False)
+    return set(compress(by_fold, is_near))

@@ -1,0 +1,140 @@
+"""Tasks as the rows of matrices: their profiles, patterns, losses and regrets."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pipelore.metalearn.data.task_results import FAILED, TaskResults
+from pipelore.metalearn.profiles.patterns import PATTERNS
+from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.foreign import speaks_for
+from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.spec import PipelineSpec
+
+# With fewer outcomes than this, a task has probably tried recommended pipelines alone.
+WELL_COVERED = 24
+
+# The best of three random pipelines of the catalog has a regret of about a half.
+_HALVING_RIVALS = 3
+_REFERENCE = REFERENCE.id
+
+
+@dataclass(frozen=True)
+class PerformanceMatrix:
+    """NaN marks a profile field that a task lacks, and a pipeline that it has not measured."""
+
+    families: np.ndarray  # [tasks]
+    subjects: np.ndarray  # [tasks] equal for tasks that predict the same thing in one family
+    rivals: np.ndarray  # [tasks] above zero for a digest of another tool's results
+    profiles: np.ndarray  # [tasks, fields]
+    patterns: np.ndarray  # [tasks, patterns]
+    losses: np.ndarray  # [tasks, pipelines]
+    regrets: np.ndarray  # [tasks, pipelines]
+    failures: np.ndarray  # [tasks, pipelines]
+    delays: np.ndarray  # [tasks, pipelines] log of the seconds taken over those expected
+
+    @classmethod
+    def of(
+        cls,
+        past_results: Sequence[TaskResults],
+        profile_fields: Sequence[str],
+        pipelines: Mapping[str, PipelineSpec],
+        metric: str | None = None,
+        delays: Sequence[np.ndarray] = (),
+    ) -> Self:
+        count = len(past_results)
+        column_of = {id: column for column, id in enumerate(pipelines)}
+        columns_of = defaultdict(list)
+        for column, pipeline in enumerate(pipelines.values()):
+            columns_of[algorithm_of(pipeline)].append(column)
+        # A spare last column takes the pipelines that were not asked for.
+        matrices = np.full((4, count, len(pipelines) + 1), np.nan, np.float32)
+        losses, regrets, failures, delayed = matrices
+        for row, each in enumerate(past_results):
+            measured = each.losses_by(metric)
+            if each.by_algorithm:
+                columns, values = _spread(each.pipelines, measured, columns_of)
+                losses[row, columns], regrets[row, columns] = values
+                continue
+            columns = np.array([column_of.get(id, -1) for id in each.pipelines], dtype=int)
+            losses[row, columns] = measured
+            regrets[row, columns] = regrets_of(measured, each.pipelines)
+            failures[row, columns] = each.failed
+            delayed[row, columns] = delays[row] if delays else np.nan
+        profiles = [
+            [e.profile.get(field, np.nan) for field in profile_fields] for e in past_results
+        ]
+        patterns = [[pattern.name in e.patterns for pattern in PATTERNS] for e in past_results]
+        return cls(
+            np.array([each.family for each in past_results], dtype=str),
+            np.array([_subject(each) for each in past_results], dtype=str),
+            np.array([each.rivals for each in past_results], dtype=int),
+            np.array(profiles, np.float32).reshape(count, len(profile_fields)),
+            np.array(patterns, np.float32).reshape(count, len(PATTERNS)),
+            *matrices[:, :, :-1],
+        )
+
+    @property
+    def is_external(self) -> np.ndarray:
+        return self.rivals > 0
+
+    def tempered(self, rows: np.ndarray) -> Self:
+        """The winner among another tool's few is no better than the best of so many at random."""
+        share = np.where(rows & self.is_external, self.rivals / (self.rivals + _HALVING_RIVALS), 1)
+        return replace(self, regrets=(1 - (1 - self.regrets) * share[:, None]).astype(np.float32))
+
+    @cached_property
+    def family_sizes(self) -> np.ndarray:
+        """For each task, how many of these are in its family. Hearsay is counted apart."""
+        groups = 2 * np.unique(self.families, return_inverse=True)[1] + self.is_external
+        return np.bincount(groups)[groups]
+
+    def __len__(self) -> int:
+        return len(self.families)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __add__(self, other: Self) -> Self:
+        names = [field.name for field in fields(self)]
+        return type(self)(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
+
+
+def regrets_of(losses: np.ndarray, pipelines: Sequence[str] = ()) -> np.ndarray:
+    """`(loss - best) / (median - best)`, clipped to 0..1. One loss alone compares with nothing.
+
+    Given their `pipelines`, a few losses are anchored on the reference's.
+    """
+    finite = np.sort(losses[np.isfinite(losses)])
+    if len(finite) < 2:
+        return np.where(losses == FAILED, 1.0, np.nan)
+    best, par = finite[0], (finite[len(finite) // 2] + finite[(len(finite) - 1) // 2]) / 2
+    if len(finite) < WELL_COVERED and _REFERENCE in pipelines:
+        # The median of a run's picks is no ordinary loss, but the reference's is.
+        reference = losses[pipelines.index(_REFERENCE)]
+        par = max(par, reference) if np.isfinite(reference) else par
+    return np.clip((losses - best) / max(par - best, 1e-6 * par, 1e-30), 0, 1)
+
+
+def _spread(
+    algorithms: Sequence[str], losses: np.ndarray, columns_of: Mapping[str, list[int]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Columns, with their algorithm's loss and its regret among the algorithms on offer."""
+    place_of: dict[int, int] = {}
+    # What was measured of an algorithm itself goes before what another says for it.
+    for place, algorithm in sorted(enumerate(algorithms), key=lambda e: -len(speaks_for(e[1]))):
+        for name in speaks_for(algorithm):
+            place_of |= dict.fromkeys(columns_of.get(name, ()), place)
+    used, positions = np.unique(np.fromiter(place_of.values(), np.intp), return_inverse=True)
+    values = np.array([losses[used], regrets_of(losses[used])])
+    return np.array(list(place_of), int), values[:, positions]
+
+
+def _subject(task_results: TaskResults) -> str:
+    """A task whose target is unknown is no other's twin."""
+    target = task_results.target.casefold() or task_results.task
+    return "\n".join([task_results.family, target, task_results.problem])

@@ -1,0 +1,129 @@
+"""All of a graph's experience, kept in a cache so that a reader fetches only what has changed."""
+
+import contextlib
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from platformdirs import user_cache_path
+
+from pipelore.identity import content_id
+from pipelore.kg.collector import collector_paused
+from pipelore.kg.records import Outcome, TaskRecord
+from pipelore.kg.store import Store
+from pipelore.metalearn.data.external_results import digests_of
+from pipelore.metalearn.data.task_results import ALL_FOLDS, TaskResults, results_of
+from pipelore.metalearn.data.terms import algorithms_compared
+from pipelore.paths import atomic_write
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.protocol import Protocol
+
+# Raise this when the same outcomes would give another `TaskResults`.
+_CACHE_VERSION = 6
+_TASKS_PER_READ = 100
+
+
+class Solved(NamedTuple):
+    """A task with the outcomes that Pipelore measured, or with those of one outside protocol."""
+
+    task: TaskRecord
+    family: str
+    outcomes: list[Outcome]
+    protocols: dict[str, Protocol]
+    restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
+
+    def task_results(self, folds: slice = ALL_FOLDS) -> TaskResults:
+        whole = results_of(self.task, self.family, self.outcomes, self.protocols, folds)
+        return msgspec.structs.replace(whole, restricted_to=self.restricted_to)
+
+
+class ResultsCache(msgspec.Struct, frozen=True):
+    revision: str = ""
+    task_revisions: dict[str, str] = {}
+    past_results: tuple[TaskResults, ...] = ()  # sorted by task
+    pipelines: dict[str, PipelineSpec] = {}  # those in the experiences, and the suggested
+
+
+def cached_results(store: Store, earlier: ResultsCache | None = None) -> ResultsCache:
+    """The memory of `store` as it is now. One that is at hand stands in for the cache's file."""
+    file = _cache_file(store)
+    cached = earlier or _read(file)
+    # Revisions are read before records, so a write in between is fetched again next time.
+    revision = store.revision()
+    if revision == cached.revision:
+        return cached
+    revisions = store.task_revisions()
+    changed = {task for task in revisions if revisions[task] != cached.task_revisions.get(task)}
+    unchanged = revisions.keys() - changed
+    kept = [each for each in cached.past_results if each.task in unchanged]
+    records = store.pipelines()
+    stored = {record.id: PipelineSpec(record.steps) for record in records}
+    fresh = [
+        digest
+        for solved in read_tasks(store, changed)
+        for digest in digests_of(solved.task_results(), stored)
+    ]
+    past_results = sorted([*kept, *fresh], key=lambda each: each.task)
+    used = set().union(*(each.pipelines for each in past_results))
+    pipelines = {
+        each.id: stored[each.id]
+        for each in records
+        if each.id in used or each.is_suggested or not each.source
+    }
+    memory = ResultsCache(revision, revisions, tuple(past_results), pipelines)
+    if not earlier:
+        _write(memory, file)
+    return memory
+
+
+def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[Solved]:
+    """Read in parts, so that the outcomes of a large graph are never all in memory."""
+    ids = sorted(tasks)
+    for start in range(0, len(ids), _TASKS_PER_READ):
+        part = ids[start : start + _TASKS_PER_READ]
+        outcomes = store.outcomes(part)
+        records, runs = store.tasks(part), {run.id: run for run in store.runs(part)}
+        families = {table.id: table.family for table in store.tables({r.table for r in records})}
+        protocols = {protocol.id: protocol for protocol in store.protocols()}
+        outside = {id for id, protocol in protocols.items() if protocol.origin}
+        groups: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
+        for each in outcomes:
+            groups[each.task][each.protocol if each.protocol in outside else ""].append(each)
+        for record in records:
+            if record.table in families:  # or else it was forgotten a moment ago
+                for group in list(groups[record.id].values()) or [[]]:
+                    compared = algorithms_compared(group, runs)
+                    yield Solved(record, families[record.table], group, protocols, compared)
+
+
+def cache_folder() -> Path:
+    given = os.environ.get("PIPELORE_CACHE")
+    return Path(given).expanduser() if given else user_cache_path("pipelore", appauthor=False)
+
+
+def _cache_file(store: Store) -> Path:
+    return cache_folder() / f"{content_id(store.location, _CACHE_VERSION)}.msgpack"
+
+
+def _read(file: Path) -> ResultsCache:
+    def as_array(wanted: type, content: Any) -> np.ndarray:
+        return np.frombuffer(content, dtype="<f4")
+
+    try:
+        with collector_paused():
+            return msgspec.msgpack.decode(file.read_bytes(), type=ResultsCache, dec_hook=as_array)
+    except (OSError, msgspec.DecodeError):
+        return ResultsCache()
+
+
+def _write(memory: ResultsCache, file: Path) -> None:
+    """A cache that cannot be written costs time and nothing else."""
+    with contextlib.suppress(OSError, OverflowError):  # MessagePack has no integer past 64 bits
+        content = msgspec.msgpack.encode(memory, enc_hook=lambda a: a.astype("<f4").tobytes())
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(file) as draft:
+            draft.write_bytes(content)

@@ -1,0 +1,233 @@
+"""What the learner keeps of one solved task: its profile, and a loss and a cost per pipeline."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct, structs
+
+from pipelore.kg.records import Outcome, TaskRecord
+from pipelore.metalearn.profiles.patterns import LEAKY
+from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS
+from pipelore.tasks.protocol import Protocol, loss_under
+
+ALL_FOLDS = slice(None)
+FAILED = np.inf
+
+
+class TaskResults(Struct, frozen=True, kw_only=True):
+    """Each array has an entry per pipeline. NaN stands for what was not measured."""
+
+    task: str
+    name: str
+    family: str
+    target: str
+    problem: str
+    profile: dict[str, float]
+    patterns: tuple[str, ...]
+    origin: str | None  # who measured it, unless Pipelore did
+    by_algorithm: bool = False  # then `pipelines` names algorithms
+    rivals: int = 0  # if it is a digest of another tool's results, how many those compared
+    pipelines: tuple[str, ...]
+    losses: dict[str, np.ndarray]  # by metric, the leading one first
+    failed: np.ndarray  # 1 for an error or too little memory, and 0 for a complete trial
+    fit_rows: np.ndarray
+    fit_seconds: np.ndarray  # of one fold
+    timed_out: np.ndarray  # 1 where those seconds are only a lower bound
+    blend_weights: np.ndarray
+    corrections: tuple[tuple[str, bool], ...] = ()  # each that was tried, and whether it helped
+    restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
+
+    @property
+    def is_sound(self) -> bool:
+        """What wins with a leak says nothing of any other task."""
+        return LEAKY not in self.patterns
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether it bears on a choice among all algorithms."""
+        return self.is_sound and self.restricted_to is None
+
+    def compared(self, algorithms: Collection[str] | None) -> bool:
+        """Whether these algorithms, or all, could take part."""
+        if self.restricted_to is None:
+            return True
+        return algorithms is not None and set(algorithms) <= set(self.restricted_to)
+
+    def losses_by(self, metric: str | None) -> np.ndarray:
+        """The losses by `metric` if it was measured here, or else by the leading one."""
+        if metric in self.losses:
+            return self.losses[metric]
+        return next(iter(self.losses.values()), np.full(len(self.pipelines), np.nan))
+
+    def keeping(self, pipelines: Collection[str]) -> "TaskResults":
+        kept = [place for place, id in enumerate(self.pipelines) if id in pipelines]
+        return structs.replace(
+            self,
+            pipelines=tuple(self.pipelines[place] for place in kept),
+            losses={metric: losses[kept] for metric, losses in self.losses.items()},
+            failed=self.failed[kept],
+            fit_rows=self.fit_rows[kept],
+            fit_seconds=self.fit_seconds[kept],
+            timed_out=self.timed_out[kept],
+            blend_weights=self.blend_weights[kept],
+        )
+
+
+def results_of(
+    task: TaskRecord,
+    family: str,
+    outcomes: Iterable[Outcome],
+    protocols: Mapping[str, Protocol],
+    folds: slice = ALL_FOLDS,
+) -> TaskResults:
+    """Condense outcomes of one origin, reading the scores of `folds` alone."""
+    by_protocol = defaultdict(list)
+    for outcome in outcomes:
+        # The task's profile describes it on its usual folds alone.
+        if protocols[outcome.protocol].case is None:
+            by_protocol[outcome.protocol].append(outcome)
+    groups = [
+        (protocols[id], group)
+        for id, group in sorted(by_protocol.items(), key=lambda entry: -len(entry[1]))
+    ]
+    flat = [(protocol, outcome) for protocol, group in reversed(groups) for outcome in group]
+    pipelines = tuple(sorted({outcome.pipeline for _, outcome in flat}))
+
+    losses = {}
+    for metric in _metrics(task, groups):
+        # Pipelines that trained on one metric are not what a run by another would get.
+        own = [each for each in groups if each[0].objective == metric]
+        own = own or [each for each in groups if each[0].objective is None]
+        merged = _merge([losses_of(group, protocol, metric, folds) for protocol, group in own])
+        if any(loss != FAILED for loss in merged.values()):
+            losses[metric] = _above_zero(_array(merged, pipelines))
+    ended = {
+        o.pipeline: o.status != "complete"
+        for _, o in flat
+        if o.is_conclusive or o.status == "out_of_memory"
+    }
+    timed = {o.pipeline: (protocol, o) for protocol, o in flat if _tells_time(o, protocol)}
+    blended = {o.pipeline: o.blend_weight for _, o in flat if o.blend_weight is not None}
+    return TaskResults(
+        task=task.id,
+        name=task.name,
+        family=family,
+        target=task.target,
+        problem=task.problem,
+        profile=task.profile,
+        patterns=task.patterns,
+        origin=groups[0][0].origin if groups else None,
+        pipelines=pipelines,
+        losses=losses,
+        failed=_array(ended, pipelines),
+        fit_rows=_array({id: fit_rows(p) for id, (p, _) in timed.items()}, pipelines),
+        fit_seconds=_array({id: _fold_seconds(o, p) for id, (p, o) in timed.items()}, pipelines),
+        timed_out=_array({id: o.status == "timeout" for id, (_, o) in timed.items()}, pipelines),
+        blend_weights=_array(blended, pipelines),
+        corrections=tuple((o.correction, bool(o.helped)) for _, o in flat if o.correction),
+    )
+
+
+def fit_rows(protocol: Protocol) -> float:
+    """About how many rows one fold trains on."""
+    return protocol.trained or protocol.rows * (
+        0.8 if protocol.folds == 1 else 1 - 1 / protocol.folds
+    )
+
+
+def _metrics(task: TaskRecord, groups: Sequence[tuple[Protocol, list[Outcome]]]) -> list[str]:
+    if not groups:
+        return []
+    leading = groups[0][0].metric or DEFAULT_METRICS[task.problem].name
+    measured = {metric for _, group in groups for outcome in group for metric in outcome.scores}
+    return [leading, *(name for name in METRICS if name in measured and name != leading)]
+
+
+def losses_of(
+    outcomes: Iterable[Outcome], protocol: Protocol, metric: str, folds: slice = ALL_FOLDS
+) -> dict[str, float]:
+    """A time-out or a crash says nothing of a pipeline's quality, so it has no loss."""
+    losses, complete, dropped = {}, [], {}
+    for outcome in outcomes:
+        by_fold = outcome.scores.get(metric, ())
+        # A hold-out is one fold, and shares no row with the probes.
+        chosen = by_fold[folds] if len(by_fold) > 1 else by_fold
+        scores = [score for score in chosen if score is not None]
+        if outcome.status == "failed" and outcome.is_conclusive:
+            losses[outcome.pipeline] = FAILED
+        elif outcome.status == "complete" and scores:
+            losses[outcome.pipeline] = loss_under(protocol, metric, sum(scores) / len(scores))
+            complete.append((losses[outcome.pipeline], chosen[0]))
+        elif (
+            outcome.status == "partial"
+            and not protocol.origin
+            and scores
+            and scores[0] == chosen[0]
+        ):
+            dropped[outcome.pipeline] = loss_under(protocol, metric, scores[0])
+    if dropped:
+        pairs = [(loss, loss_under(protocol, metric, s)) for loss, s in complete if s is not None]
+        losses |= _as_on_all_folds(dropped, pairs) if pairs else {}
+    return losses
+
+
+def _as_on_all_folds(
+    dropped: Mapping[str, float], complete: Sequence[tuple[float, float]]
+) -> dict[str, float]:
+    """Losses on the first fold, scaled as the `complete` trials' losses on all folds are to theirs.
+
+    Without them the graph would hear only of the times that a pipeline did well.
+    """
+    overall, on_first = np.median(complete, axis=0)
+    cushion = 0.05 * overall or 1.0  # a fold may have no loss at all
+    factor = (overall + cushion) / (on_first + cushion)
+    return {
+        id: max(0.0, float((loss + cushion) * factor - cushion)) for id, loss in dropped.items()
+    }
+
+
+def _above_zero(losses: np.ndarray) -> np.ndarray:
+    """Tasks are compared by ratios of losses, but another tool's metric may be on any scale."""
+    finite = losses[np.isfinite(losses)]
+    if not (finite < 0).any():
+        return losses
+    return losses - finite.min() + (np.median(finite) - finite.min())
+
+
+def _merge(by_protocol: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Add each protocol to the first through the pipelines that they share.
+
+    Losses compare only within a protocol, so what carries over is their ratio to those pipelines.
+    """
+    merged = dict(by_protocol[0]) if by_protocol else {}
+    for losses in by_protocol[1:]:
+        shared = [
+            merged[id] / loss
+            for id, loss in losses.items()
+            if 0 < loss < FAILED and 0 < merged.get(id, 0) < FAILED
+        ]
+        if shared:
+            factor = float(np.median(shared))
+            merged = {id: loss * factor for id, loss in losses.items()} | merged
+    return merged
+
+
+def _tells_time(outcome: Outcome, protocol: Protocol) -> bool:
+    """Other people's times were taken on unknown machines, by unknown clocks."""
+    is_timed = outcome.status in ("complete", "partial", "timeout") and outcome.seconds > 0
+    return is_timed and protocol.origin is None
+
+
+def _fold_seconds(outcome: Outcome, protocol: Protocol) -> float:
+    if outcome.status == "complete":
+        return outcome.seconds / protocol.folds
+    if outcome.status == "partial":
+        return outcome.seconds / max(1, outcome.folds_finished)
+    # Two folds are often under way when a trial is killed.
+    return outcome.seconds / min(protocol.folds, outcome.folds_finished + 2)
+
+
+def _array(values: Mapping[str, float], pipelines: Sequence[str]) -> np.ndarray:
+    with np.errstate(over="ignore"):  # the loss of a fit that diverged becomes a failure's
+        return np.array([values.get(id, np.nan) for id in pipelines], dtype=np.float32)

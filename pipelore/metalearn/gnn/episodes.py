@@ -1,0 +1,113 @@
+"""Training episodes: a solved task plays a new one, with a few of its outcomes revealed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pipelore.metalearn.data.meta_dataset import MetaTask
+from pipelore.metalearn.data.performance_matrix import WELL_COVERED, PerformanceMatrix
+from pipelore.metalearn.gnn.neighbourhood import finished_regrets, neighbourhood
+from pipelore.metalearn.profiles.patterns import FOUND
+from pipelore.metalearn.recommend.costs import Costs
+from pipelore.pipelines.spec import PipelineSpec
+
+_EPISODES_PER_BATCH = 24
+_NEIGHBOURS_PER_BATCH = 400
+_REVEALED = (0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 8, 16)
+
+# Shares of the episodes, or of the pipelines, in which something is otherwise than usual.
+_LISTED = 0.4  # the choices are made and not measured, as in a list of recommendations
+_FAMILY_LEFT_IN = 0.1
+_TWIN_SHOWN = 0.1
+_FIELDS_MISSING = 0.05
+_NEIGHBOURS_THINNED = 0.1
+_PIPELINES_HIDDEN = 0.05
+
+
+@dataclass(frozen=True)
+class EpisodeBatch:
+    inputs: dict[str, np.ndarray]
+    regrets: np.ndarray  # [pipelines, episodes]; NaN where there is nothing to predict
+    gains: np.ndarray
+    failures: np.ndarray
+    delays: np.ndarray
+
+
+class Episodes:
+    def __init__(self, cases: Sequence[MetaTask], pipelines: Mapping[str, PipelineSpec]) -> None:
+        self.tasks = sorted({case.task.id for case in cases})
+        self.pipelines = list(pipelines.values())
+        fields = {field for case in cases for field in case.whole.profile}
+        self.fields = sorted(field for field in fields if not field.startswith(FOUND))
+        delays = Costs([case.whole for case in cases], pipelines).delays
+        self.whole, self.first_fold, self.other_folds = (
+            PerformanceMatrix.of(
+                [getattr(c, view) for c in cases], self.fields, pipelines, delays=delays
+            )
+            for view in ("whole", "first_fold", "other_folds")
+        )
+        spreads = np.ma.masked_invalid(self.whole.profiles).std(axis=0)
+        self.spreads: np.ndarray = np.maximum(np.ma.filled(spreads, 1.0), 0.05)
+
+    def draw(self, random: np.random.Generator) -> EpisodeBatch:
+        playing = random.choice(len(self.whole), _EPISODES_PER_BATCH, p=self._chances)
+        answers = self.other_folds[playing]
+        chosen = self._choices(answers, random)
+        is_revealed = chosen & (random.random((len(playing), 1)) > _LISTED)
+        is_missing = (random.random((len(playing), 1)) < _FIELDS_MISSING) & (
+            random.random(answers.profiles.shape) < 0.5
+        )
+        new = replace(
+            answers,
+            profiles=np.where(is_missing, np.nan, answers.profiles),
+            losses=np.where(is_revealed, answers.losses, np.nan),
+        )
+        past, hidden = self._past(playing, random)
+        floors = np.where(chosen, answers.regrets, 1.0).min(axis=1, keepdims=True)
+        regrets = np.where(chosen, np.nan, finished_regrets(answers))
+        inputs = neighbourhood(past, new, chosen, self.spreads, hidden)
+        gains = np.maximum(floors - regrets, 0)
+        return EpisodeBatch(inputs, regrets.T, gains.T, answers.failures.T, answers.delays.T)
+
+    @cached_property
+    def _chances(self) -> np.ndarray:
+        """Families are equally likely. A sparse task's best is not the true best, so it rests."""
+        measured = (~np.isnan(self.other_folds.regrets)).sum(axis=1)
+        chances = np.minimum(measured / WELL_COVERED, 1) ** 4 / self.whole.family_sizes
+        return chances / chances.sum()
+
+    @cached_property
+    def _usual_regrets(self) -> np.ndarray:
+        is_measured = ~np.isnan(self.whole.regrets)
+        return (np.nansum(self.whole.regrets, axis=0) + 1) / (is_measured.sum(axis=0) + 1)
+
+    def _choices(self, answers: PerformanceMatrix, random: np.random.Generator) -> np.ndarray:
+        """Like a run's: mostly pipelines that often do well, whatever they do on this task."""
+        appeal = random.gumbel(size=answers.regrets.shape) - 6 * self._usual_regrets
+        appeal[np.isnan(answers.regrets)] = -np.inf
+        ranks = np.argsort(np.argsort(-appeal, axis=1), axis=1)
+        return (ranks < random.choice(_REVEALED, (len(answers), 1))) & np.isfinite(appeal)
+
+    def _past(
+        self, playing: np.ndarray, random: np.random.Generator
+    ) -> tuple[PerformanceMatrix, np.ndarray]:
+        """A sample of the tasks, then a twin for each episode, and which of them it cannot see."""
+        rows = random.permutation(len(self.whole))[:_NEIGHBOURS_PER_BATCH]
+        others, new = self.whole[rows], self.whole[playing]
+        is_kin = others.families[:, None] == new.families
+        is_same = others.subjects[:, None] == new.subjects
+        hidden = is_same | (is_kin & (random.random(len(new)) > _FAMILY_LEFT_IN))
+        # A task's first fold stands in for an earlier visit of its user with other rows.
+        has_twin = (random.random(len(new)) < _TWIN_SHOWN) & (
+            self.first_fold.losses[playing] != self.other_folds.losses[playing]
+        ).any(axis=1, where=~np.isnan(new.losses))
+        past = others + self.first_fold[playing[has_twin]]
+        hidden = np.vstack([hidden, ~np.eye(len(new), dtype=bool)[has_twin]])
+
+        is_thinned = random.random((len(past), 1)) < _NEIGHBOURS_THINNED
+        is_cut = is_thinned & (random.random(past.losses.shape) < 0.8)
+        is_cut |= random.random(past.losses.shape[1]) < _PIPELINES_HIDDEN
+        losses, regrets = (np.where(is_cut, np.nan, each) for each in (past.losses, past.regrets))
+        return replace(past, losses=losses, regrets=regrets), hidden

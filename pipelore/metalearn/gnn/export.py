@@ -1,0 +1,75 @@
+"""Write the network's architecture as ONNX. Run this module after changing `network.py`.
+
+The weights are inputs too, so this one file serves every model version, and a graph never has to
+hold anything but arrays.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
+from pipelore.metalearn.gnn.inference import ARCHITECTURE_FILE, OUTPUTS
+from pipelore.metalearn.gnn.neighbourhood import neighbourhood
+from pipelore.metalearn.gnn.network import Network
+from pipelore.metalearn.gnn.training import as_tensors
+from pipelore.metalearn.gnn.traits import trait_graph
+from pipelore.pipelines.catalog import catalog
+
+_WEIGHTS_OF_FREE_SIZE = ("attend.distance",)
+
+
+def export(path: Path) -> None:
+    fields = 11
+    inputs = as_tensors(example_inputs(past=19, new=2, pipelines=13, fields=fields))
+    network = Network(fields)
+    tensors = inputs | dict(network.state_dict())
+
+    class WithWeights(torch.nn.Module):
+        def forward(self, given: list[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+            named = dict(zip(tensors, given, strict=True))
+            arguments = {name: named.pop(name) for name in inputs}
+            return torch.func.functional_call(network, named, kwargs=arguments)
+
+    free_axes = [
+        dict.fromkeys(range(tensor.ndim), torch.export.Dim.AUTO)
+        if name in (*inputs, *_WEIGHTS_OF_FREE_SIZE)
+        else {}
+        for name, tensor in tensors.items()
+    ]
+    program = torch.onnx.export(
+        WithWeights().eval(),
+        (list(tensors.values()),),
+        input_names=list(tensors),
+        output_names=list(OUTPUTS),
+        dynamic_shapes=(free_axes,),
+        opset_version=18,
+        verbose=False,
+    )
+    # The exporter notes each node's stack trace, with the paths of the machine that it ran on.
+    for noted in (program.model.graph, *program.model.graph.all_nodes()):
+        noted.metadata_props.clear()
+    program.save(path)
+
+
+def example_inputs(*, past: int, new: int, pipelines: int, fields: int) -> dict[str, np.ndarray]:
+    """Random inputs to trace. Sizes that are equal or 1 would be taken for fixed."""
+    random = np.random.default_rng(0)
+
+    def tasks(count: int) -> PerformanceMatrix:
+        names = random.integers(4, size=count).astype(str)
+        losses = random.random((count, pipelines))
+        losses[losses > 0.8] = np.nan
+        profiles, patterns = random.random((count, fields)), random.random((count, 7)).round()
+        return PerformanceMatrix(
+            names, names, np.zeros(count, int), profiles, patterns, *[losses] * 4
+        )
+
+    chosen = random.random((new, pipelines)) < 0.2
+    inputs = neighbourhood(tasks(past), tasks(new), chosen, np.ones(fields))
+    return inputs | trait_graph(catalog("binary")[:pipelines])
+
+
+if __name__ == "__main__":
+    export(ARCHITECTURE_FILE)

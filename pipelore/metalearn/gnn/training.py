@@ -1,0 +1,84 @@
+"""Train the network. This needs the `train` extra, and a process of its own."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+import torch
+
+from pipelore.errors import PipeloreError
+from pipelore.identity import content_id
+from pipelore.kg.records import ModelVersion, Weights
+from pipelore.metalearn.data.meta_dataset import MetaTask
+from pipelore.metalearn.gnn.episodes import Episodes
+from pipelore.metalearn.gnn.inference import ARCHITECTURE
+from pipelore.metalearn.gnn.network import Network
+from pipelore.metalearn.gnn.traits import trait_graph
+from pipelore.pipelines.spec import PipelineSpec
+
+STEPS = 500
+_LEARNING_RATE = 0.08
+_GAIN_WEIGHT = 2.0
+_DELAY_WEIGHT = 0.2
+_FEWEST_FAMILIES = 5
+
+
+def train(
+    cases: Sequence[MetaTask],
+    pipelines: Mapping[str, PipelineSpec],
+    seed: int = 0,
+    steps: int = STEPS,
+) -> ModelVersion:
+    families = {case.family for case in cases if len(case.regrets) > 1}
+    if len(families) < _FEWEST_FAMILIES:
+        raise PipeloreError(
+            f"Training needs solved tasks of {_FEWEST_FAMILIES} families or more, beside those "
+            f"held out, and there are {len(families)}. Solve some with `pipelore ingest tasks`."
+        )
+    episodes = Episodes(cases, pipelines)
+    # A network this small gains nothing from threads, and their number would change its sums.
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
+    network = Network(len(episodes.fields))
+    optimiser = torch.optim.Adam(network.parameters(), _LEARNING_RATE)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    traits = trait_graph(episodes.pipelines)
+    for _ in range(steps):
+        batch = episodes.draw(random)
+        regrets, gains, failures, delays, *_ = network(**as_tensors(batch.inputs | traits))
+        loss = _error(regrets, batch.regrets) + _GAIN_WEIGHT * _error(gains, batch.gains)
+        loss += _error(failures, batch.failures) + _DELAY_WEIGHT * _error(delays, batch.delays)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    return version_of(network, episodes.spreads, episodes.fields, episodes.tasks)
+
+
+def as_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(np.ascontiguousarray(array)) for name, array in arrays.items()}
+
+
+def _error(predicted: torch.Tensor, wanted: np.ndarray) -> torch.Tensor:
+    is_known = ~np.isnan(wanted)
+    errors = predicted[torch.from_numpy(is_known)] - torch.from_numpy(wanted[is_known]).float()
+    return errors.square().sum() / max(1, len(errors))
+
+
+def version_of(
+    network: Network, spreads: np.ndarray, fields: Sequence[str], tasks: Collection[str]
+) -> ModelVersion:
+    arrays = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    weights = {
+        name: Weights(shape=array.shape, values=tuple(round(x, 5) for x in array.ravel().tolist()))
+        for name, array in (arrays | {"spreads": spreads}).items()
+    }
+    return ModelVersion(
+        id=content_id(ARCHITECTURE, fields, {name: w.values for name, w in weights.items()}),
+        architecture=ARCHITECTURE,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        profile_fields=tuple(fields),
+        weights=weights,
+        tasks=tuple(tasks),
+    )

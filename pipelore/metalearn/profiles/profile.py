@@ -1,0 +1,86 @@
+"""A task's profile: named numbers by which it is compared with past tasks.
+
+The graph keeps no cells, so a stored profile cannot be recomputed. Fields may be added, but a
+field's meaning never changes.
+"""
+
+import math
+import time
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+from pipelore.checks.findings import Finding
+from pipelore.checks.inspection import inspect
+from pipelore.checks.sample import Sample
+from pipelore.kg.records import TableRecord, TaskRecord
+from pipelore.kg.store import Store
+from pipelore.metalearn.profiles.metafeatures import (
+    describe_sample,
+    describe_table,
+    describe_target,
+)
+from pipelore.metalearn.profiles.patterns import fields_of, patterns_in
+from pipelore.metalearn.profiles.probes import probe
+from pipelore.metalearn.profiles.sample import draw_sample
+from pipelore.pipelines.parts.frames import default_config
+from pipelore.tasks.task import Task
+
+
+@default_config
+def profile_of(task: Task) -> dict[str, float]:
+    """The fields that apply to `task`. The others are absent."""
+    # One thread is the fastest at this size, and gives the same sums on any number of cores.
+    with _thread_pools().limit(limits=1):
+        fields = describe_table(task) | describe_target(task)
+        if sample := draw_sample(task):
+            fields |= describe_sample(sample) | probe(sample)
+    return {name: round(float(value), 4) for name, value in fields.items() if math.isfinite(value)}
+
+
+def profiled_record(
+    task: Task,
+    provenance: Mapping[str, str] | None = None,
+    findings: Iterable[Finding] | None = None,
+) -> TaskRecord:
+    """The task as the graph holds it. It is inspected, unless its `findings` are given."""
+    started = time.thread_time()
+    profile = profile_of(task)
+    seconds = time.thread_time() - started
+    profile |= fields_of(inspect(Sample.of(task)) if findings is None else findings)
+    return TaskRecord(
+        id=task.id,
+        table=task.table.id,
+        name=task.name,
+        target=task.target,
+        problem=task.problem,
+        rows=task.rows,
+        features={column.name: column.kind for column in task.columns},
+        group=task.group,
+        time=task.time,
+        weight=task.weight,
+        profile=profile,
+        profile_seconds=round(seconds, 3),
+        patterns=patterns_in(profile),
+        provenance=dict(provenance or {}),
+    )
+
+
+def table_record(task: Task, store: Store) -> TableRecord:
+    """The task's table as the graph holds it. A known table keeps its name and its family."""
+    table = task.table
+    known = next(iter(store.tables([table.id])), None)
+    return TableRecord(
+        id=table.id,
+        name=(known or table).name,
+        family=task.family or (known or table).family,
+        rows=len(table.frame),
+        columns={column.name: column.kind for column in table.columns},
+    )
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small profile."""
+    return ThreadpoolController()

@@ -1,0 +1,140 @@
+"""Predict how long a pipeline takes, from what pipelines took on past tasks."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pipelore.metalearn.data.task_results import TaskResults, fit_rows
+from pipelore.pipelines.registry import guessed_seconds
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.protocol import Protocol
+
+_SHARED_PENALTY = 2.0
+_OWN_PENALTY = 0.5
+_LOG_TIME_LEFT = 0.5  # a guess at how much longer a killed trial would have run
+_LOG_BOUNDS = -7, 16  # a profile may lie far from every task that was timed
+_QUADRATIC_FROM_ROWS = 2_000
+# The fields that cost depends on, with the value that is assumed where a profile lacks one.
+_USUAL = {
+    "log_columns": np.nan,
+    "log_all_levels": 0.0,
+    "log_sparsity": -4.3,
+    "share_text": 0.0,
+    "share_date": 0.0,
+    "share_two_valued": 0.0,
+    "log_classes": 0.0,
+    "class_balance": 1.0,
+    "is_multiclass": 0.0,
+    "is_regression": 0.0,
+    "probe_trees": 0.0,
+    "probe_linear_vs_trees": 0.0,
+    "probe_stumps_vs_trees": 0.0,
+    "probe_stumps_vs_trees_fine": 0.0,
+}
+
+
+class Costs:
+    """Log seconds of one fold: a guess, plus a fit that all pipelines share, plus each one's own.
+
+    Both fits are ridge regressions, so a pipeline that few tasks have tried stays near the others.
+    """
+
+    def __init__(
+        self, past_results: Sequence[TaskResults], pipelines: Mapping[str, PipelineSpec]
+    ) -> None:
+        self._column_of = {id: column for column, id in enumerate(pipelines)}
+        # A spare last row stands for the pipelines that were not asked for.
+        self._guesses = np.array([*map(guessed_seconds, pipelines.values()), (np.nan, np.nan)])
+        self._weights = np.tile(_PRIOR, (len(self._guesses), 1))
+        # For each experience, the log of the seconds that its pipelines took over those fitted.
+        self.delays: list[np.ndarray] = []
+        if past_results:
+            self._fit(past_results)
+
+    def _fit(self, past_results: Sequence[TaskResults]) -> None:
+        counts = [len(each.pipelines) for each in past_results]
+        columns = np.array(
+            [self._column_of.get(id, -1) for each in past_results for id in each.pipelines], int
+        )
+        rows, seconds, timed_out = (
+            np.concatenate([getattr(each, name) for each in past_results])
+            for name in ("fit_rows", "fit_seconds", "timed_out")
+        )
+        facts = np.repeat([_facts(each.profile) for each in past_results], counts, axis=0)
+        X, y = _terms(facts, rows), np.log(seconds) - _log_guesses(self._guesses[columns], rows)
+        is_usable = np.isfinite(y) & np.isfinite(X).all(axis=1)
+        finished = is_usable & (timed_out != 1)
+        self._weights += _ridge(X[finished], (y - X @ _PRIOR)[finished], _SHARED_PENALTY)
+        residuals = y - X @ self._weights[-1]
+        # A time-out is news only if it came later than the trial was expected to end.
+        telling = np.flatnonzero(finished | (is_usable & (residuals > 0)))
+        residuals[timed_out == 1] += _LOG_TIME_LEFT
+        delays = np.full(len(y), np.nan)
+        telling = telling[np.argsort(columns[telling], kind="stable")]
+        for own in filter(len, np.split(telling, np.flatnonzero(np.diff(columns[telling])) + 1)):
+            weights = _ridge(X[own], residuals[own], _OWN_PENALTY)
+            self._weights[columns[own[0]]] += weights
+            delays[own] = residuals[own] - X[own] @ weights
+        self.delays = np.split(delays, np.cumsum(counts)[:-1])
+
+    def seconds(
+        self, profile: Mapping[str, float], protocol: Protocol, novel: Sequence[PipelineSpec] = ()
+    ) -> np.ndarray:
+        """The CPU seconds of a whole trial of each pipeline, or else of each of the `novel`."""
+        rows = np.array([fit_rows(protocol)])
+        [terms] = _terms(np.array([_facts({"log_columns": np.log(10), **profile})]), rows)
+        guesses, weights = self._guesses[:-1], self._weights[:-1]
+        if novel:
+            guesses, weights = np.array([*map(guessed_seconds, novel)]), self._weights[-1:]
+        logs = _log_guesses(guesses, rows) + weights @ terms
+        return protocol.folds * np.exp(np.nan_to_num(logs).clip(*_LOG_BOUNDS))
+
+
+def _log_guesses(guesses: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    whole, quadratic = guesses.T
+    return np.log(whole + quadratic * rows / _QUADRATIC_FROM_ROWS)
+
+
+def _facts(profile: Mapping[str, float]) -> list[float]:
+    return [profile.get(name, usual) for name, usual in _USUAL.items()]
+
+
+def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Each is zero for a table of 1,000 rows by 10 numbers, which the operators' guesses assume."""
+    profile = dict(zip(_USUAL, facts.T, strict=True))
+    size = np.log(np.maximum(rows.astype(float), 1) / 1_000)
+    columns = np.exp(profile["log_columns"])
+    levels = np.expm1(profile["log_all_levels"])
+    width = np.log((columns + 30 * columns * profile["share_text"] + 5) / 15)
+    classes = profile["log_classes"] * profile["is_multiclass"]
+    terms = (
+        1.0,
+        size,
+        np.log1p(np.exp(size - 1.5)),  # overheads fade, so cost grows faster on large tables
+        width,
+        classes,
+        width * size,
+        width**2,
+        classes * size,
+        np.log1p(np.minimum(levels, 64 * columns) / (columns + 5)),
+        profile["is_regression"],
+        profile["share_date"],
+        # Few distinct values leave trees few cuts to try.
+        profile["share_two_valued"],
+        profile["log_sparsity"] - _USUAL["log_sparsity"],
+        1 - profile["class_balance"],
+        # The more there is to learn, the longer a learner goes on before it stops.
+        np.tanh(-2 * profile["probe_trees"]),
+        profile["probe_linear_vs_trees"],
+        profile["probe_stumps_vs_trees"],
+        profile["probe_stumps_vs_trees_fine"] * size,
+    )
+    return np.column_stack(np.broadcast_arrays(*terms))
+
+
+# The weights of the terms above before anything has been measured.
+_PRIOR = np.array([0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, *[0] * 9])
+
+
+def _ridge(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
+    return np.linalg.solve(X.T @ X + penalty * np.eye(X.shape[1]), X.T @ y)

@@ -1,0 +1,50 @@
+"""Which of a graph's pipelines are offered beside the catalog."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipelore.metalearn.data.results_cache import ResultsCache
+from pipelore.metalearn.data.task_results import TaskResults
+from pipelore.pipelines.catalog import catalog, shipped
+from pipelore.pipelines.registry import can_run
+from pipelore.pipelines.spec import PipelineSpec
+
+_MOST_DISCOVERIES = 200
+_PLACES = 3
+# A pipeline's merit is the sum of its weights in blends, and this much for each place.
+_MERIT_OF_A_PLACE = 0.2
+_LEAST_MERIT = 0.1
+
+
+def unproven(past_results: Sequence[TaskResults]) -> set[str]:
+    """Pipelines that runs composed and that have not earned a place beside the catalog.
+
+    A place is earned among a task's best or in its blend. Every run composes more, so only those
+    that earned most keep theirs, and recommending does not slow down.
+    """
+    catalogued = shipped().keys()
+    merits: Counter[str] = Counter()
+    for each in past_results:
+        if each.origin is None and not catalogued >= set(each.pipelines):
+            earned = np.nan_to_num(each.blend_weights)
+            losses = each.losses_by(None)
+            best = np.argsort(losses, kind="stable")[:_PLACES]
+            earned[best[np.isfinite(losses[best])]] += _MERIT_OF_A_PLACE
+            earned *= each.is_evidence
+            merits.update(dict(zip(each.pipelines, earned.tolist(), strict=True)))
+    composed = [(id, merit) for id, merit in merits.most_common() if id not in catalogued]
+    proven = {id for id, merit in composed[:_MOST_DISCOVERIES] if merit >= _LEAST_MERIT}
+    from_elsewhere = (each.pipelines for each in past_results if each.origin)
+    return {id for id, _ in composed}.difference(proven, *from_elsewhere)
+
+
+def runnable(problem: str, memory: ResultsCache) -> dict[str, PipelineSpec]:
+    """The catalog in its default order, and then the graph's other pipelines that can run here."""
+    own = {pipeline.id: pipeline for pipeline in catalog(problem)}
+    settled = own.keys() | unproven(memory.past_results)
+    others = {
+        id: spec for id, spec in memory.pipelines.items() if id not in settled and spec.id == id
+    }
+    return own | {id: spec for id, spec in others.items() if can_run(spec, problem)}

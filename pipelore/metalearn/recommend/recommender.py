@@ -1,0 +1,247 @@
+"""Say which pipelines are most worth trying on a task, given what it has tried so far, and why."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pipelore.kg.records import ModelVersion, TaskRecord
+from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
+from pipelore.metalearn.data.task_results import TaskResults, results_of
+from pipelore.metalearn.gnn.inference import Scorer, Scores
+from pipelore.metalearn.gnn.neighbourhood import finished_regrets, neighbourhood, profile_gaps
+from pipelore.metalearn.gnn.traits import trait_graph
+from pipelore.metalearn.recommend.costs import Costs
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.protocol import Protocol
+
+MOST_NEIGHBOURS = 500
+_MOST_EXTERNAL = 100  # even when the other tasks fill the neighbourhood
+_MOST_EVIDENCE = 5
+# Once no past task would gain by anything, the pipelines that usually do well come first.
+REGRET_WEIGHT = 0.002
+_ATTENTION_OF_NO_WEIGHT = 0.02
+
+Appraiser = Callable[[Sequence[PipelineSpec]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A past task that argues for a pipeline, with what the pipeline did there."""
+
+    task: str
+    name: str
+    weight: float  # its share of the gain that past tasks promise
+    rank: int  # of the pipeline among those that the task compared
+    compared: int
+    shared_patterns: tuple[str, ...]
+    by_algorithm: bool  # whether the rank is its algorithm's, among another tool's results
+
+
+@dataclass(frozen=True)
+class PipelineScores:
+    """A worth for each pipeline: the regret that trying it is expected to remove."""
+
+    expected_improvement: dict[str, float]
+    regret: dict[str, float]  # expected of the pipeline on its own
+    failure: dict[str, float]  # the chance of an error or of too little memory
+    floors: np.ndarray  # [past tasks, 1]
+    scores: Scores | None
+
+
+class Knowledge:
+    """Past tasks laid out for one model version, one list of pipelines and one metric."""
+
+    def __init__(
+        self,
+        past_results: Sequence[TaskResults],
+        pipelines: Mapping[str, PipelineSpec],
+        version: ModelVersion,
+        metric: str | None = None,
+    ) -> None:
+        """The order of `pipelines` stands in where nothing is known."""
+        self.past_results = past_results
+        self.pipelines, self.specs = list(pipelines), list(pipelines.values())
+        self.scorer = Scorer(version)
+        self.traits = trait_graph(self.specs)
+        self.costs = Costs(past_results, pipelines)
+        fields = version.profile_fields
+        self.performance = PerformanceMatrix.of(
+            past_results, fields, pipelines, metric, self.costs.delays
+        )
+        has_compared = np.isfinite(finished_regrets(self.performance)).sum(axis=1) > 1
+        self._is_sound = has_compared & np.array([e.is_sound for e in past_results], bool)
+
+    def evidence_for(self, allowed: Collection[str] | None) -> np.ndarray:
+        """Which tasks bear on a choice among the `allowed` algorithms, or among all.
+
+        The winner of a restricted run beat only the algorithms that took part in it.
+        """
+        covers = np.array([each.compared(allowed) for each in self.past_results], bool)
+        return self._is_sound & covers
+
+
+class Recommender:
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        task: TaskRecord,
+        family: str,
+        allowed: Collection[str] | None = None,
+    ) -> None:
+        """`allowed` are the algorithms to choose from, if not all."""
+        self._pipelines, self._costs = knowledge.pipelines, knowledge.costs
+        self._scorer, self._traits = knowledge.scorer, knowledge.traits
+        self._task, self._knowledge = task, knowledge
+        fields = self._scorer.version.profile_fields
+        self._new = PerformanceMatrix.of([results_of(task, family, (), {})], fields, {})
+        rows = self._nearest(knowledge, knowledge.evidence_for(allowed))
+        past = knowledge.performance[rows]
+        # What won on an earlier visit with the same table is worth trying, however few it beat.
+        self._past = past.tempered(past.subjects != self._new.subjects[0])
+        self._past_results = [knowledge.past_results[row] for row in rows]
+
+    def expected_seconds(self, protocol: Protocol) -> dict[str, float]:
+        """The CPU time of a whole trial: the fitted cost, and the delay on similar tasks."""
+        scores = self._before_any_trial.scores
+        factors = np.exp(scores.delay[:, 0]) if scores else 1.0
+        return self._named(self._costs.seconds(self._task.profile, protocol) * factors)
+
+    def guessed_seconds(self, novel: Sequence[PipelineSpec], protocol: Protocol) -> np.ndarray:
+        """The CPU time of a whole trial of pipelines that no task has timed."""
+        return self._costs.seconds(self._task.profile, protocol, novel)
+
+    def corrections(self) -> Counter[tuple[str, bool]]:
+        """How often each correction has helped on any task, and how often not."""
+        sound = (each for each in self._knowledge.past_results if each.is_evidence)
+        return Counter(tried for each in sound for tried in each.corrections)
+
+    def blend_shares(self, predicted: PipelineScores) -> dict[str, float]:
+        """The weight that each pipeline had in the blends of the tasks that `predicted` attends to."""
+        if predicted.scores is None:
+            return dict.fromkeys(self._pipelines, 0.0)
+        attention, weights = predicted.scores.attention[:, 0].mean(axis=1), self._blend_weights
+        support = attention @ np.isfinite(weights) + _ATTENTION_OF_NO_WEIGHT
+        return self._named(attention @ np.nan_to_num(weights) / support)
+
+    def appraiser(self, losses: Mapping[str, float]) -> Appraiser:
+        """Gives the regret to expect of pipelines from their operators and settings alone."""
+        if not self._past_results:
+            return lambda novel: np.ones(len(novel))
+        inputs = self._inputs(losses, ())
+
+        def appraise(novel: Sequence[PipelineSpec]) -> np.ndarray:
+            no_edges = (0, 0), (0, 0), (0, len(novel))
+            widened = {name: np.pad(inputs[name], no_edges) for name in ("outcomes", "is_known")}
+            scores = self._scorer(inputs | widened | trait_graph(self._knowledge.specs, novel))
+            regret, gain = (each[-len(novel) :, 0] for each in (scores.regret, scores.gain))
+            return np.where(regret + gain == 0, 1.0, regret)
+
+        return appraise
+
+    def times_tried(self) -> dict[str, float]:
+        """How many of the nearby tasks have measured each pipeline."""
+        return self._named(np.isfinite(self._past.regrets).sum(axis=0))
+
+    @property
+    def neighbours(self) -> int:
+        """How many past tasks the advice rests on."""
+        return len({task_results.task for task_results in self._past_results})
+
+    def score(self, losses: Mapping[str, float], planned: Collection[str] = ()) -> PipelineScores:
+        """Advice for a task that has measured `losses`, and will also try the `planned`."""
+        return self._score(losses, planned) if losses or planned else self._before_any_trial
+
+    def support(self, predicted: PipelineScores, pipeline: str) -> np.ndarray:
+        """Each past task's part in the pipeline's worth."""
+        if predicted.scores is None:
+            return np.zeros(0)
+        column = self._pipelines.index(pipeline)
+        regrets = finished_regrets(self._past)[:, column]
+        promise = np.maximum(predicted.floors[:, 0] - regrets, 0) + REGRET_WEIGHT * (1 - regrets)
+        attention = predicted.scores.attention[:, 0] @ predicted.scores.scale[column, 0]
+        return np.nan_to_num(promise) * attention * (1 - predicted.failure[pipeline])
+
+    def evidence(self, predicted: PipelineScores, pipeline: str) -> tuple[Evidence, ...]:
+        support = self.support(predicted, pipeline)
+        strongest = np.argsort(-support, kind="stable")[:_MOST_EVIDENCE]
+        return tuple(
+            self._cite(row, self._pipelines.index(pipeline), float(support[row] / support.sum()))
+            for row in strongest
+            if support[row] > 0
+        )
+
+    @cached_property
+    def _before_any_trial(self) -> PipelineScores:
+        return self._score({}, ())
+
+    def _score(self, losses: Mapping[str, float], planned: Collection[str]) -> PipelineScores:
+        if not self._past_results:
+            order = {id: 1 / (1 + place) for place, id in enumerate(self._pipelines)}
+            regrets, failures = dict.fromkeys(order, 1.0), dict.fromkeys(order, 0.0)
+            return PipelineScores(order, regrets, failures, np.zeros((0, 1)), None)
+        inputs = self._inputs(losses, planned)
+        scores = self._scorer(inputs | self._traits)
+
+        regret, gain, failure = scores.regret[:, 0], scores.gain[:, 0], scores.failure[:, 0]
+        expected_improvement = (gain + REGRET_WEIGHT * (1 - regret)) * (1 - failure)
+        # A pipeline unlike any that was measured has no score, and waits for the others.
+        expected_improvement[regret + gain == 0] = 0
+        return PipelineScores(
+            self._named(expected_improvement),
+            self._named(regret),
+            self._named(failure),
+            inputs["floors"],
+            scores,
+        )
+
+    def _inputs(
+        self, losses: Mapping[str, float], planned: Collection[str]
+    ) -> dict[str, np.ndarray]:
+        measured = np.array([[losses.get(id, np.nan) for id in self._pipelines]], np.float32)
+        chosen = np.isfinite(measured) | [id in planned for id in self._pipelines]
+        new = replace(self._new, losses=measured)
+        return neighbourhood(self._past, new, chosen, self._scorer.spreads)
+
+    @cached_property
+    def _blend_weights(self) -> np.ndarray:
+        column_of = {id: column for column, id in enumerate(self._pipelines)}
+        # A spare last column takes the pipelines that were not asked for.
+        weights = np.full((len(self._past_results), len(column_of) + 1), np.nan)
+        for row, each in enumerate(self._past_results):
+            weights[row, [column_of.get(id, -1) for id in each.pipelines]] = each.blend_weights
+        return weights[:, :-1]
+
+    def _named(self, values: np.ndarray) -> dict[str, float]:
+        return dict(zip(self._pipelines, values.tolist(), strict=True))
+
+    def _cite(self, row: int, column: int, weight: float) -> Evidence:
+        task_results, losses = self._past_results[row], self._past.losses[row]
+        rivals = np.unique(losses) if task_results.by_algorithm else losses
+        return Evidence(
+            task=task_results.task,
+            name=task_results.name,
+            weight=float(f"{weight:.3g}"),
+            rank=1 + int((rivals < losses[column]).sum()),
+            compared=int(np.isfinite(rivals).sum()),
+            shared_patterns=tuple(p for p in self._task.patterns if p in task_results.patterns),
+            by_algorithm=task_results.by_algorithm,
+        )
+
+    def _nearest(self, knowledge: Knowledge, is_evidence: np.ndarray) -> np.ndarray:
+        """The rows of a bounded number of tasks that compared pipelines, the family's first."""
+        past = knowledge.performance
+        gaps = profile_gaps(past, self._new, self._scorer.spreads)[:, 0]
+        is_stranger = past.families != self._new.families[0]
+        order = np.lexsort((gaps @ self._scorer.field_weights(), is_stranger))
+        order = order[is_evidence[order]]
+        direct = order[~past.is_external[order]][:MOST_NEIGHBOURS]
+        room = max(_MOST_EXTERNAL, MOST_NEIGHBOURS - len(direct))
+        return np.sort(np.r_[direct, order[past.is_external[order]][:room]])
+
+
+def value_for_time(expected_improvement: float, seconds: float, seconds_left: float) -> float:
+    """What a run picks by. A trial's time matters little while there is much of it left."""
+    return expected_improvement / (seconds + 0.2 * seconds_left)

@@ -1,0 +1,134 @@
+"""From a task and a graph to a list of pipelines, each with its expected time and its evidence."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from pipelore.checks.findings import Finding
+from pipelore.checks.inspection import inspect
+from pipelore.checks.sample import Sample
+from pipelore.kg.former_ids import as_stored
+from pipelore.kg.records import TableRecord, TaskRecord
+from pipelore.metalearn.profiles.profile import profiled_record, table_record
+from pipelore.metalearn.recommend.candidates import Restrictions, candidates
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.metalearn.recommend.recommender import Evidence, Recommender
+from pipelore.pipelines.build import build
+from pipelore.pipelines.registry import algorithm_of, describe
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.columns import Column
+from pipelore.tasks.metrics import Metric, Objective
+from pipelore.tasks.protocol import Protocol
+from pipelore.tasks.task import Task
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
+
+_STALE = "The network was trained on a task that has since been forgotten. Run `pipelore learn`."
+_EMPTY_GRAPH = (
+    "The graph holds no solved task that bears on this one, so this is the catalog's default order "
+    "and the times are guesses."
+)
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """A pipeline that is worth trying on one task."""
+
+    pipeline: str  # its id
+    description: str
+    algorithm: str
+    expected_seconds: float  # of CPU, to validate it as `run` would
+    failure_chance: float
+    evidence: tuple[Evidence, ...]
+    _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, Objective | None] = field(repr=False)
+
+    def build(self) -> "Pipeline":
+        """An unfitted scikit-learn pipeline that takes the task's frame and labels as they are."""
+        return build(*self._recipe)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskContext:
+    """What the graph knows that bears on one task. Making it writes nothing."""
+
+    record: TaskRecord
+    table: TableRecord
+    metric: Metric
+    columns: tuple[Column, ...]  # none if the task came as a profile alone
+    pipelines: dict[str, PipelineSpec]
+    candidates: list[str]
+    seconds: dict[str, float]
+    recommender: Recommender
+    model_version: str
+    notices: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+    sample: Sample | None = None  # that the checks looked at, with what they worked out
+
+    @property
+    def first_recommended(self) -> str:
+        return max(self.candidates, key=self.recommender.score({}).expected_improvement.__getitem__)
+
+    def recommend(self, top: int, seed: int) -> list[Recommendation]:
+        """Each is the best to add to those before it, so the list holds no near copies."""
+        listed: dict[str, Recommendation] = {}
+        setting = self.columns, self.record.problem, seed, self.metric.objective
+        while len(listed) < min(top, len(self.candidates)):
+            predicted = self.recommender.score({}, listed)
+            best = max(
+                (id for id in self.candidates if id not in listed),
+                key=predicted.expected_improvement.__getitem__,
+            )
+            listed[best] = Recommendation(
+                pipeline=best,
+                description=self.describe(self.pipelines[best]),
+                algorithm=algorithm_of(self.pipelines[best]),
+                expected_seconds=float(f"{self.seconds[best]:.3g}"),
+                failure_chance=round(predicted.failure[best], 3),
+                evidence=self.recommender.evidence(predicted, best),
+                _recipe=(self.pipelines[best], *setting),
+            )
+        return list(listed.values())
+
+    def describe(self, pipeline: PipelineSpec) -> str:
+        return describe(pipeline, set(self.record.features.values()))
+
+
+def context_for(
+    knowledge_cache: KnowledgeCache, task: Task, protocol: Protocol, restrictions: Restrictions
+) -> TaskContext:
+    task = as_stored(task, knowledge_cache.store)
+    findings = tuple(inspect(sample := Sample.of(task)))
+    record, table = (
+        profiled_record(task, findings=findings),
+        table_record(task, knowledge_cache.store),
+    )
+    task_context = context_for_profile(
+        knowledge_cache, record, table, task.metric, protocol, restrictions
+    )
+    return replace(task_context, columns=task.columns, findings=findings, sample=sample)
+
+
+def context_for_profile(
+    knowledge_cache: KnowledgeCache,
+    record: TaskRecord,
+    table: TableRecord,
+    metric: Metric,
+    protocol: Protocol,
+    restrictions: Restrictions,
+) -> TaskContext:
+    pipelines, knowledge = knowledge_cache.for_problem(record.problem, metric.name)
+    recommender = Recommender(knowledge, record, table.family, restrictions.allowed_algorithms())
+    version = knowledge.scorer.version
+    notices = {_EMPTY_GRAPH: not recommender.neighbours, _STALE: version.is_stale}
+    return TaskContext(
+        record=record,
+        table=table,
+        metric=metric,
+        columns=(),
+        pipelines=pipelines,
+        candidates=candidates(record.problem, pipelines, restrictions),
+        seconds=recommender.expected_seconds(protocol),
+        recommender=recommender,
+        model_version=version.id,
+        notices=tuple(notice for notice, applies in notices.items() if applies),
+    )

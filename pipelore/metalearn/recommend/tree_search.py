@@ -1,0 +1,178 @@
+"""Compose pipelines beyond the catalog, by Monte Carlo tree search over the grammar's decisions.
+
+The network gives each choice its prior and each finished pipeline its value. A measured trial is
+backed up its own branch: as visits, and as the amount by which it beat the network's value, which
+is then credited to the pipelines that share that branch.
+"""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pipelore.metalearn.recommend.recommender import Appraiser
+from pipelore.pipelines.search_space import Grammar, SearchDecision, Sketch, pipeline_of, sketch_of
+from pipelore.pipelines.spec import Parameter, PipelineSpec
+
+# The network values this many pipelines in one pass, and a plan makes so many passes.
+_BATCH, _BATCHES = 48, 4
+_EXPLORATION = 0.8
+_PRIOR_TEMPERATURE = 0.2
+_VISITS_OF_A_TRIAL = 3
+_TRIALS_THAT_HALVE_DOUBT = 4
+_CHANCE_OF_FOLLOWING = 0.7  # that a rollout copies a choice from the branch's best trial
+_FEWEST_VISITS_TO_BRANCH = 3
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a plan starts from."""
+
+    grammar: Grammar
+    expected: Sequence[tuple[PipelineSpec, float]]  # the network's regrets for known pipelines
+    measured: Sequence[tuple[PipelineSpec, float]]  # the regrets of this task's trials
+    appraise: Appraiser
+    is_wanted: Callable[[PipelineSpec], bool]  # new, and affordable
+
+
+@dataclass(eq=False)
+class _Node:
+    sketch: dict[str, Parameter]
+    decision: SearchDecision | None
+    children: dict[Parameter, "_Node"] = field(default_factory=dict)
+    visits: int = 0
+    total: float = 0.0
+    surprises: list[float] = field(default_factory=list)
+    guide: Sketch | None = None  # of the best trial below
+    best: tuple[float, PipelineSpec] | None = None  # the best untried pipeline seen below
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.visits if self.visits else 0.0
+
+
+def compose(situation: Situation, count: int, chance: random.Random) -> list[PipelineSpec]:
+    """At most `count` new pipelines. The search ignores the clock, so it is repeatable."""
+    search = _Search(situation, chance)
+    for _ in range(_BATCHES):
+        search.simulate_a_batch()
+    found = {each.id: each for _ in range(4 * count) if (each := search.draw())}
+    return list(found.values())[:count]
+
+
+class _Search:
+    def __init__(self, situation: Situation, chance: random.Random) -> None:
+        self._situation, self._chance = situation, chance
+        self._weights = _prior_weights(situation.expected)
+        self._root = _Node({}, situation.grammar.next_decision({}))
+        ranked = sorted(situation.measured, key=lambda pair: pair[1])
+        expected = (
+            situation.appraise([pipeline for pipeline, _ in ranked]) if ranked else np.zeros(0)
+        )
+        for (pipeline, regret), guess in zip(ranked, expected, strict=True):
+            sketch = sketch_of(pipeline)
+            for node in self._branch_of(sketch):
+                node.visits += _VISITS_OF_A_TRIAL
+                node.total += _VISITS_OF_A_TRIAL * (1 - regret)
+                node.surprises.append(guess - regret)
+                node.guide = node.guide or sketch
+
+    def simulate_a_batch(self) -> None:
+        paths = [self._descend() for _ in range(_BATCH)]
+        pipelines = [self._roll_out(path) for path in paths]
+        regrets = self._situation.appraise(pipelines)
+        for path, pipeline, regret in zip(paths, pipelines, regrets, strict=True):
+            if not self._situation.is_wanted(pipeline):
+                continue
+            value = 1 - regret + _surprise(path)
+            for node in path:
+                node.total += value
+                if node.best is None or value > node.best[0]:
+                    node.best = value, pipeline
+
+    def draw(self) -> PipelineSpec | None:
+        """The best below a node that is reached by following visits, so that draws differ."""
+        node = self._root
+        while node.visits >= _FEWEST_VISITS_TO_BRANCH and (
+            children := [child for child in node.children.values() if child.best]
+        ):
+            [node] = self._chance.choices(children, [child.visits**2 for child in children])
+        return node.best[1] if node.best else None
+
+    def _descend(self) -> list[_Node]:
+        """Down to a new node. Its visit counts as a loss for now, which spreads the batch out."""
+        path = [self._root]
+        while (node := path[-1]).decision and (node.visits or node is self._root):
+            priors = self._priors(node.decision)
+            choice = max(priors, key=lambda each: _promise(node, each, priors[each]))
+            path.append(self._child(node, choice))
+        for node in path:
+            node.visits += 1
+        return path
+
+    def _roll_out(self, path: Sequence[_Node]) -> PipelineSpec:
+        sketch = dict(path[-1].sketch)
+        guide = next((node.guide for node in reversed(path) if node.guide), {})
+        while decision := self._situation.grammar.next_decision(sketch):
+            copied = guide.get(decision.name, "")
+            if copied in decision.choices and self._chance.random() < _CHANCE_OF_FOLLOWING:
+                sketch[decision.name] = copied
+            else:
+                priors = self._priors(decision)
+                [sketch[decision.name]] = self._chance.choices([*priors], [*priors.values()])
+        return pipeline_of(sketch)
+
+    def _branch_of(self, sketch: Sketch) -> Iterator[_Node]:
+        yield (node := self._root)
+        while node.decision and node.decision.name in sketch:
+            yield (node := self._child(node, sketch[node.decision.name]))
+
+    def _child(self, node: _Node, choice: Parameter) -> _Node:
+        if choice not in node.children:
+            assert node.decision
+            sketch = node.sketch | {node.decision.name: choice}
+            node.children[choice] = _Node(sketch, self._situation.grammar.next_decision(sketch))
+        return node.children[choice]
+
+    def _priors(self, decision: SearchDecision) -> dict[Parameter, float]:
+        known = {
+            choice: self._weights[decision.name].get(choice, 0.0) for choice in decision.choices
+        }
+        # A share goes evenly to all, or an operator that no task has tried would never be.
+        total = sum(known.values())
+        evenly = (0.4 if "." in decision.name else 0.12) if total else 1.0
+        return {
+            choice: evenly / len(known) + (1 - evenly) * weight / (total or 1.0)
+            for choice, weight in known.items()
+        }
+
+
+def _prior_weights(
+    expected: Sequence[tuple[PipelineSpec, float]],
+) -> Mapping[str, Mapping[Parameter, float]]:
+    """Each known pipeline votes for its own choices, the more so the less regret is expected."""
+    weights: dict[str, dict[Parameter, float]] = defaultdict(lambda: defaultdict(float))
+    for pipeline, regret in expected:
+        for name, choice in sketch_of(pipeline).items():
+            weights[name][choice] += math.exp(-regret / _PRIOR_TEMPERATURE)
+    return weights
+
+
+def _promise(node: _Node, choice: Parameter, prior: float) -> float:
+    """PUCT. A choice that was never visited starts from its parent's value."""
+    child = node.children.get(choice)
+    mean, visits = (child.mean, child.visits) if child else (node.mean, 0)
+    return mean + _EXPLORATION * prior * math.sqrt(1 + node.visits) / (1 + visits)
+
+
+def _surprise(path: Sequence[_Node]) -> float:
+    """By how much to expect a pipeline to beat the network's value. Nearer trials count more."""
+    surprise = 0.0
+    for node in path:
+        if count := len(node.surprises):
+            trust = count / (count + _TRIALS_THAT_HALVE_DOUBT)
+            surprise += trust * (float(np.mean(node.surprises)) - surprise)
+    return surprise

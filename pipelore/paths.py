@@ -1,0 +1,24 @@
+"""Paths as users type them, and writing a file whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` unless the block raises."""
+    draft = path.parent / f".{uuid4().hex}.partial"
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """The path with the home folder in place of a leading `~`."""
+    # `Path.expanduser` raises an error for a file that is merely called `~draft.csv`.
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -1,0 +1,220 @@
+"""Library estimators as they come, so that a pipeline from a user's past work can run again.
+
+Each operator is named after its class, and its steps hold only the settings that were changed.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from pipelore.pipelines.operators.operator import (
+    ANY_PROBLEM,
+    CLASSIFICATION,
+    REGRESSION,
+    Context,
+    Operator,
+    Stage,
+)
+
+# These say how to compute, not what. A run decides them, and a stored pipeline may not.
+MECHANICS = re.compile(
+    r"n_jobs|nthread|thread_count|verbos(e|ity)|silent|logging_level|random_(state|seed)|seed"
+    r"|memory|copy(_[xX])?|warm_start|cache_size|oob_score|probability|importance_type"
+    r"|allow_writing_files|keep_empty_features|enable_categorical"
+)
+LAYERS = "hidden_layer_sizes"  # the one tuple worth keeping, spelt as in "100x50"
+
+# The boosters also take files and network addresses as settings, so theirs are listed.
+_LIGHTGBM = (
+    "boosting_type|num_leaves|max_depth|learning_rate|n_estimators|class_weight|min_split_gain"
+    "|min_child_(weight|samples)|subsample(_freq)?|colsample_by(tree|node)|reg_(alpha|lambda)"
+    "|max_bin|extra_trees|(feature|bagging)_fraction|bagging_freq|lambda_l[12]|min_data_in_leaf"
+    "|scale_pos_weight|is_unbalance"
+)
+_XGBOOST = (
+    "n_estimators|max_(depth|leaves|bin|delta_step)|learning_rate|gamma|min_child_weight|booster"
+    "|subsample|colsample_by(tree|level|node)|reg_(alpha|lambda)|grow_policy|tree_method"
+    "|scale_pos_weight"
+)
+_CATBOOST = (
+    "iterations|n_estimators|learning_rate|(max_)?depth|l2_leaf_reg|border_count|rsm|subsample"
+    "|random_strength|bagging_temperature|grow_policy|min_data_in_leaf|auto_class_weights"
+)
+
+
+# Values that scikit-learn has renamed: the classes, the setting, and each old value's new one.
+_RENAMED: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    (".*", "criterion", {"mse": "squared_error", "mae": "absolute_error"}),
+    (".*Classifier", "loss", dict.fromkeys(("deviance", "log"), "log_loss")),
+    (".*", "loss", dict.fromkeys(("ls", "least_squares", "squared_loss"), "squared_error")),
+    (".*", "loss", dict.fromkeys(("lad", "least_absolute_deviation"), "absolute_error")),
+    (
+        "HistGradientBoostingClassifier",
+        "loss",
+        dict.fromkeys(("auto", "binary_crossentropy", "categorical_crossentropy"), "log_loss"),
+    ),
+    ("LinearSVC", "loss", {"l1": "hinge", "l2": "squared_hinge"}),
+    (".*Classifier", "max_features", {"auto": "sqrt"}),
+    ("(RandomForest|ExtraTrees)Regressor", "max_features", {"auto": 1.0}),
+    (".*Regressor", "max_features", {"auto": None}),
+    ("SGD.*", "penalty", {"none": None}),
+    ("SV[CR]", "gamma", {"auto_deprecated": "auto"}),
+    (".*", "class_weight", {"auto": "balanced", "subsample": "balanced_subsample"}),
+)
+
+
+@dataclass(frozen=True)
+class Plain:
+    module: str
+    name: str
+    stage: Stage
+    algorithm: str | None = None
+    seconds: float = 0.01
+    problems: tuple[str, ...] = ANY_PROBLEM
+    settings: str = r"\w+"
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    takes_gaps: bool = False  # whether it copes with missing cells
+    quadratic: bool = False
+
+    def library_class(self) -> Any:
+        return getattr(import_module(self.module), self.name)
+
+    def takes(self, setting: str) -> bool:
+        is_open = setting not in self.fixed and not MECHANICS.fullmatch(setting)
+        return is_open and re.fullmatch(self.settings, setting) is not None
+
+    def renamed(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings, with the values of older versions under their present names."""
+        present = dict(settings)
+        for classes, setting, new in _RENAMED:
+            value = present.get(setting)
+            if isinstance(value, str) and value in new and re.fullmatch(classes, self.name):
+                present[setting] = new[value]
+        return present
+
+    def as_operator(self) -> Operator:
+        return Operator(
+            name=self.name,
+            stage=self.stage,
+            phrase=self.name,
+            make=self._make,
+            defaults={},
+            revision=1,
+            algorithm=self.algorithm,
+            problems=self.problems,
+            needs="categorical" if self.stage == "encode" else None,
+            makes=None,
+            library=self.module,
+            seconds=self.seconds,
+            quadratic=self.quadratic,
+            takes=self.takes,
+        )
+
+    def _make(self, context: Context, **settings: Any) -> Any:
+        from sklearn.feature_selection import f_regression
+
+        from pipelore.pipelines.parts.frames import OnColumns
+        from pipelore.pipelines.parts.margins import CalibratedMargins
+
+        settings = self.renamed(settings)  # a graph may hold a step with an old value
+        if LAYERS in settings:
+            settings[LAYERS] = tuple(map(int, str(settings[LAYERS]).split("x")))
+        estimator = self.library_class()(**self.fixed, **settings)
+        if "random_state" in estimator.get_params() or self.module == "catboost":
+            estimator.set_params(random_state=context.seed)
+        if self.stage == "model":
+            if context.classify and not hasattr(estimator, "predict_proba"):
+                return CalibratedMargins(classify=True, seed=context.seed, classifier=estimator)
+            return estimator
+        if "score_func" in estimator.get_params() and not context.classify:
+            estimator.set_params(score_func=f_regression)
+        return OnColumns(estimator, "categories" if self.stage == "encode" else "numbers")
+
+
+def _classifier(module: str, name: str, algorithm: str, seconds: float, **more: Any) -> Plain:
+    return Plain(module, name, "model", algorithm, seconds, CLASSIFICATION, **more)
+
+
+def _regressor(module: str, name: str, algorithm: str, seconds: float, **more: Any) -> Plain:
+    return Plain(module, name, "model", algorithm, seconds, REGRESSION, **more)
+
+
+def _both(module: str, stem: str, algorithm: str, seconds: float, **more: Any) -> list[Plain]:
+    return [
+        _classifier(module, f"{stem}Classifier", algorithm, seconds, **more),
+        _regressor(module, f"{stem}Regressor", algorithm, seconds, **more),
+    ]
+
+
+_ENSEMBLE, _LINEAR = "sklearn.ensemble", "sklearn.linear_model"
+_SCALING, _SELECTION = "sklearn.preprocessing", "sklearn.feature_selection"
+_DISCRIMINANT = "sklearn.discriminant_analysis"
+
+_MODELS = (
+    *_both(_ENSEMBLE, "RandomForest", "random_forest", 0.4, takes_gaps=True),
+    *_both(_ENSEMBLE, "ExtraTrees", "extra_trees", 0.25, takes_gaps=True),
+    *_both(_ENSEMBLE, "GradientBoosting", "boosting", 0.4),
+    *_both(_ENSEMBLE, "HistGradientBoosting", "boosting", 0.3, takes_gaps=True),
+    *_both(_ENSEMBLE, "AdaBoost", "adaboost", 0.2),
+    *_both("sklearn.tree", "DecisionTree", "decision_tree", 0.02, takes_gaps=True),
+    *_both("sklearn.neighbors", "KNeighbors", "neighbours", 0.02, quadratic=True),
+    *_both("sklearn.neural_network", "MLP", "mlp", 1.0),
+    *_both(_LINEAR, "SGD", "linear", 0.02),
+    _classifier(_LINEAR, "LogisticRegression", "linear", 0.03),
+    _classifier(_LINEAR, "RidgeClassifier", "linear", 0.02),
+    _classifier("sklearn.svm", "LinearSVC", "linear", 0.03),
+    _classifier(_DISCRIMINANT, "LinearDiscriminantAnalysis", "linear", 0.01),
+    _classifier(_DISCRIMINANT, "QuadraticDiscriminantAnalysis", "bayes", 0.01),
+    _classifier("sklearn.naive_bayes", "GaussianNB", "bayes", 0.01),
+    _classifier("sklearn.naive_bayes", "BernoulliNB", "bayes", 0.01),
+    _classifier("sklearn.svm", "SVC", "kernel", 0.15, quadratic=True),
+    _regressor("sklearn.svm", "SVR", "kernel", 0.08, quadratic=True),
+    *(
+        _regressor(_LINEAR, name, "linear", 0.01)
+        for name in ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "BayesianRidge")
+    ),
+    *_both(
+        "lightgbm",
+        "LGBM",
+        "lightgbm",
+        0.15,
+        settings=_LIGHTGBM,
+        fixed={"verbosity": -1, "n_jobs": 0},  # zero means the OpenMP limit
+        takes_gaps=True,
+    ),
+    *_both("xgboost", "XGB", "xgboost", 0.2, settings=_XGBOOST, takes_gaps=True),
+    *_both(
+        "catboost",
+        "CatBoost",
+        "catboost",
+        3.0,
+        settings=_CATBOOST,
+        fixed={"logging_level": "Silent", "allow_writing_files": False, "thread_count": 1},
+        takes_gaps=True,
+    ),
+)
+
+_KEEP_EMPTY = {"keep_empty_features": True}
+_NEW_AS_MINUS_ONE = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+_TRANSFORMERS = (
+    Plain("sklearn.impute", "SimpleImputer", "clean", fixed=_KEEP_EMPTY),
+    Plain("sklearn.impute", "KNNImputer", "clean", fixed=_KEEP_EMPTY, quadratic=True),
+    Plain(_SCALING, "OrdinalEncoder", "encode", fixed=_NEW_AS_MINUS_ONE),
+    *(
+        Plain(_SCALING, name, "transform")
+        for name in (
+            *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Normalizer"),
+            *("QuantileTransformer", "PowerTransformer", "SplineTransformer"),
+        )
+    ),
+    Plain(_SCALING, "PolynomialFeatures", "generate", seconds=0.1),
+    Plain("sklearn.decomposition", "PCA", "transform"),
+    Plain("sklearn.decomposition", "TruncatedSVD", "transform"),
+    Plain(_SELECTION, "VarianceThreshold", "select"),
+    Plain(_SELECTION, "SelectKBest", "select"),
+    Plain(_SELECTION, "SelectPercentile", "select"),
+)
+
+PLAIN = {each.name: each for each in (*_MODELS, *_TRANSFORMERS)}

@@ -1,0 +1,175 @@
+"""Which pipelines can be composed, as a series of decisions with typed choices.
+
+A pipeline has a row of slots, each with one operator or none. An operator may need its input to
+have a quality, and an earlier slot supplies it. Those slots are decided last, once the needs are
+known, so every series of choices ends in a pipeline that can run.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pipelore.pipelines.operators.preparation import date_parts, text_topics
+from pipelore.pipelines.ranges import RANGES
+from pipelore.pipelines.registry import operators, plugins
+from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
+
+# Qualities of a step's input: no missing cell, numbers on one scale, and no categories.
+_ANY: frozenset[str] = frozenset()
+_FILLED = frozenset({"filled"})
+_SCALED = _FILLED | {"scaled"}
+_FLAT = _FILLED | {"flat"}
+_DENSE = _SCALED | _FLAT
+
+Sketch = Mapping[str, Parameter]  # a slot's operator, or the value of "operator.parameter"
+
+
+class Slot(NamedTuple):
+    needs: dict[str, frozenset[str]]  # by operator; the first is the usual one
+    supplies: str | None = None
+
+
+def _needing(qualities: frozenset[str], names: str) -> dict[str, frozenset[str]]:
+    return dict.fromkeys(names.split(), qualities)
+
+
+# In the order in which they are applied.
+SLOTS = {
+    "tidy": Slot(_needing(_ANY, "mark_missing count_missing merge_rare clip_outliers")),
+    "derive": Slot(
+        _needing(
+            _ANY,
+            "arithmetic category_pairs numbers_as_categories frequencies value_counts "
+            "group_deviations row_statistics linear_scores kernel_scores neighbour_votes "
+            "forest_scores",
+        )
+    ),
+    "levels": Slot(_needing(_ANY, "target_means OrdinalEncoder")),
+    "fill": Slot(_needing(_ANY, "impute KNNImputer impute_by_regression"), "filled"),
+    "scale": Slot(
+        _needing(_FILLED, "squash standardise quantiles power logarithms MinMaxScaler"), "scaled"
+    ),
+    "encode": Slot(_needing(_ANY, "one_hot"), "flat"),
+    "select": Slot(
+        _needing(_ANY, "keep_relevant")
+        | _needing(_FILLED, "keep_informative drop_correlated SelectPercentile VarianceThreshold")
+        | _needing(_SCALED, "keep_by_lasso keep_by_elimination")
+    ),
+    "reshape": Slot(
+        _needing(
+            _DENSE,
+            "weigh_by_relevance learn_distance neighbourhood_components merge_similar Normalizer",
+        )
+    ),
+    "enrich": Slot(
+        _needing(
+            _DENSE,
+            "products splines ramps waves bins principal_components independent_components "
+            "latent_components discriminants random_directions fourier_features "
+            "cluster_distances mixture_memberships tree_leaves outlier_scores",
+        )
+    ),
+    "target": Slot(_needing(_ANY, "log_target sqrt_target")),
+    "model": Slot(
+        _needing(_ANY, "lightgbm xgboost catboost")
+        | _needing(
+            _FLAT,
+            "random_forest extra_trees HistGradientBoostingClassifier "
+            "HistGradientBoostingRegressor GradientBoostingClassifier GradientBoostingRegressor "
+            "AdaBoostClassifier AdaBoostRegressor DecisionTreeClassifier DecisionTreeRegressor",
+        )
+        | _needing(
+            _DENSE,
+            "linear sparse_linear least_squares huber kernel_ridge svm neighbours mlp LinearSVC "
+            "SGDClassifier SGDRegressor BayesianRidge LinearDiscriminantAnalysis "
+            "QuadraticDiscriminantAnalysis GaussianNB BernoulliNB",
+        )
+    ),
+}
+_DECIDED_IN_ORDER = (
+    *("model", "derive", "enrich", "reshape", "select", "target", "tidy"),
+    *("scale", "fill", "encode", "levels"),
+)
+_FOR_GAPS = ("mark_missing", "count_missing", "KNNImputer", "impute_by_regression")
+_SLOT_OF = {name: slot for slot, each in SLOTS.items() for name in each.needs}
+
+
+class SearchDecision(NamedTuple):
+    name: str
+    choices: Sequence[Parameter]  # the first is the usual one
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """Offers only what has work to do on the task at hand."""
+
+    problem: str
+    kinds: Collection[str]  # of its columns
+    has_gaps: bool
+    algorithms: Collection[str]
+
+    def next_decision(self, sketch: Sketch) -> SearchDecision | None:
+        """None once `sketch` is whole."""
+        if len(sketch) < len(_DECIDED_IN_ORDER):
+            slot = _DECIDED_IN_ORDER[len(sketch)]
+            return SearchDecision(slot, self._operators_for(slot, sketch))
+        for slot in _DECIDED_IN_ORDER:
+            name = str(sketch[slot])
+            for parameter, values in RANGES.get(name, {}).items():
+                if f"{name}.{parameter}" not in sketch:
+                    is_idle = not self._has_work(name, sketch)
+                    return SearchDecision(f"{name}.{parameter}", values[:1] if is_idle else values)
+        return None
+
+    def _operators_for(self, slot: str, sketch: Sketch) -> list[Parameter]:
+        names, supplies = list(SLOTS[slot].needs), SLOTS[slot].supplies
+        useful = [name for name in names if self._has_work(name, sketch)]
+        if slot == "model":
+            names = useful + [each.name for each in plugins() if self.problem in each.problems]
+            return [name for name in names if operators()[name].algorithm in self.algorithms]
+        needs = _needs(sketch)
+        # An idle step stays in, so that the pipeline also runs on the tables of later tasks.
+        if supplies in needs or (slot == "levels" and "flat" in needs):
+            return [*useful] or [names[0]]
+        # Filling and scaling are never chosen for their own sake.
+        return [None] if supplies in _SCALED else [None, *useful]
+
+    def _has_work(self, name: str, sketch: Sketch) -> bool:
+        known = operators()[name]
+        made = operators()[str(sketch["derive"])].makes if sketch.get("derive") else None
+        return (
+            self.problem in known.problems
+            and known.needs in (None, made, *self.kinds)
+            and (self.has_gaps or name not in _FOR_GAPS)
+        )
+
+
+def pipeline_of(sketch: Sketch) -> PipelineSpec:
+    topics = text_topics(words=True, components=60) if sketch["scale"] else text_topics()
+    steps = [date_parts(), topics]
+    for name in (str(sketch[slot]) for slot in SLOTS if sketch[slot]):
+        settings = {each: sketch[f"{name}.{each}"] for each in RANGES.get(name, ())}
+        steps.append(operators()[name](**settings))
+    return PipelineSpec(tuple(steps))
+
+
+def sketch_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
+    """The choices that come nearest to `pipeline`, which need not have come from the grammar."""
+    sketch: dict[str, Parameter] = dict.fromkeys(SLOTS)
+    for step in pipeline.steps:
+        if slot := _slot_of(step):
+            sketch[slot] = step.operator
+            sketch |= {f"{step.operator}.{name}": value for name, value in step.parameters.items()}
+    return sketch
+
+
+def _slot_of(step: Step) -> str | None:
+    return "model" if operators()[step.operator].stage == "model" else _SLOT_OF.get(step.operator)
+
+
+def _needs(sketch: Sketch) -> frozenset[str]:
+    """A model from a plug-in is given what any model can take."""
+    chosen = (
+        SLOTS[slot].needs.get(str(sketch[slot]), _DENSE) for slot in SLOTS if sketch.get(slot)
+    )
+    return _ANY.union(*chosen)

@@ -1,0 +1,62 @@
+"""Say how the rows to be predicted differ from those that a model was trained on."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pipelore.checks.drift import drift_from_training
+from pipelore.checks.findings import Finding
+from pipelore.predictor.case_notices import case_notices
+from pipelore.predictor.cell_notices import NewCells
+from pipelore.predictor.model import Model
+from pipelore.tables.columns import parse_columns, with_known_spellings
+from pipelore.tables.io.sheet import rows_per_chunk
+
+
+class NewRows(NamedTuple):
+    features: pd.DataFrame  # parsed
+    notices: list[str]
+    findings: list[Finding]
+
+
+class Examination:
+    """What is new is no error, but it may be something old that is now written differently.
+
+    Odd cells are counted in every chunk. The rows as a whole are judged by a reservoir sample.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._cells = NewCells(model.record.columns, model.known_labels)
+        self._sample, self._keys = pd.DataFrame(), np.empty(0)
+        self._random = np.random.default_rng(0)
+
+    def add(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Take in a chunk of rows, and give them back parsed."""
+        columns, known = self._model.record.columns, self._model.known_labels
+        features = with_known_spellings(columns, parse_columns(columns, cells), known)
+        self._cells.add(cells, features)
+        keys = np.r_[self._keys, self._random.random(len(features))]
+        if len(self._keys):
+            chosen = np.sort(np.argsort(keys)[: rows_per_chunk(len(columns))])
+            joined = pd.concat([self._sample, features], ignore_index=True).iloc[chosen]
+            # Categories that differ between two chunks are text once joined.
+            categories = features.select_dtypes("category").columns
+            self._sample = joined.astype(dict.fromkeys(categories, "category"))
+            self._keys = keys[chosen]
+        else:
+            self._sample, self._keys = features, keys
+        return features
+
+    def results(self) -> tuple[list[str], list[Finding]]:
+        """Notices and findings about all the rows so far."""
+        sample = self._sample.reset_index(drop=True)
+        notices = [*case_notices(self._model, sample), *self._cells.notices()]
+        return notices, list(drift_from_training(self._model.record.spreads, sample))
+
+
+def examine(model: Model, cells: pd.DataFrame) -> NewRows:
+    """The `Examination` of rows that come all at once."""
+    examination = Examination(model)
+    return NewRows(examination.add(cells), *examination.results())

@@ -1,0 +1,169 @@
+"""A model's predictions for the rows of a file, made a chunk at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import pandas as pd
+
+from pipelore.checks.findings import Finding
+from pipelore.errors import PipeloreError
+from pipelore.predictor.input_checks import Examination
+from pipelore.predictor.model import Model
+from pipelore.tables.columns import DELIMITER, ROWS_BEFORE, parse_columns
+from pipelore.tables.inference.spelling import Percentage
+from pipelore.tables.io.files import File
+from pipelore.tables.io.sheet import Expected, ReadOptions, Sheet, rows_per_chunk
+from pipelore.tables.io.writing import as_written, write_table
+from pipelore.tables.table import column_position, read_sheets
+from pipelore.tasks.target import Label
+
+
+@dataclass(frozen=True)
+class Predictions:
+    rows: int
+    columns: dict[str, list[Label | None]]
+    notices: list[str]
+    findings: list[Finding]
+
+
+class Predicted(NamedTuple):
+    table: pd.DataFrame
+    notices: list[str]
+    findings: list[Finding]
+    kept: int = 0
+    """How many of the first columns were copied from the file."""
+
+    def as_document(self) -> Predictions:
+        """The copied columns are text, since a reader of JSON may round a long id."""
+        columns = {}
+        for position, (name, column) in enumerate(self.table.items()):
+            column = as_written(column) if position < self.kept else column
+            columns[str(name)] = column.astype(object).where(column.notna(), None).tolist()
+        return Predictions(len(self.table), columns, self.notices, self.findings)
+
+
+class Written(NamedTuple):
+    rows: int
+    notices: list[str]
+    findings: list[Finding]
+
+
+def predict_file(
+    model: Model,
+    file: File,
+    *,
+    proba: bool,
+    keep: Sequence[str],
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header_rows: int | None = None,
+) -> Predicted:
+    """The predictions as one table in memory."""
+    rows = _Rows(model, file, sheet, encoding, header_rows)
+    table = pd.concat(rows.predicted(proba, keep), ignore_index=True)
+    made = len(model.record.classes) if proba else 1
+    return Predicted(table, *rows.remarks(), kept=table.shape[1] - made)
+
+
+def write_predictions(
+    model: Model,
+    file: File,
+    out: Path | IO[bytes],
+    *,
+    proba: bool,
+    keep: Sequence[str],
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header_rows: int | None = None,
+) -> Written:
+    """Write the predictions as `write_table` does, in memory that does not grow with the rows."""
+    rows = _Rows(model, file, sheet, encoding, header_rows)
+    of_the_output = write_table(rows.predicted(proba, keep), out)
+    notices, findings = rows.remarks()
+    return Written(rows.count, [*notices, *of_the_output], findings)
+
+
+def prediction_table(
+    model: Model, cells: pd.DataFrame, *, proba: bool = False, keep: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The `keep` columns of `cells`, then `prediction`, or with `proba` a column per class."""
+    return _beside(_kept(Sheet(cells), keep), _made(model, cells, proba))
+
+
+class _Rows:
+    """The rows of a file, and what there is to say about them once they have been predicted."""
+
+    def __init__(
+        self,
+        model: Model,
+        file: File,
+        sheet: str | None,
+        encoding: str | None,
+        header_rows: int | None,
+    ) -> None:
+        expected = Expected([column.name for column in model.record.columns], partial(_fits, model))
+        self._options = ReadOptions(
+            sheet=sheet,
+            encoding=encoding,
+            header_rows=header_rows,
+            expected=expected,
+            in_chunks=True,
+        )
+        self._model, self._file = model, file
+        self._notices: list[str] = []
+        self._examination = Examination(model)
+        self.count = 0
+
+    def predicted(self, proba: bool, keep: Sequence[str]) -> Iterator[pd.DataFrame]:
+        for sheet in read_sheets(self._file, self._options, self._notices):
+            kept = _kept(sheet, keep)
+            # A workbook or an ARFF file comes whole, and a model takes more memory than its rows.
+            size = rows_per_chunk(sheet.cells.shape[1])
+            for start in range(0, len(sheet.cells), size):
+                cells = sheet.cells.iloc[start : start + size].reset_index(drop=True)
+                cells.attrs = {DELIMITER: sheet.delimiter, ROWS_BEFORE: self.count}
+                made = _made(self._model, self._examination.add(cells), proba)
+                self.count += len(cells)
+                yield _beside(kept.iloc[start : start + size], made)
+
+    def remarks(self) -> tuple[list[str], list[Finding]]:
+        notices, findings = self._examination.results()
+        return [*self._notices, *notices], findings
+
+
+def _fits(model: Model, cells: pd.DataFrame) -> bool:
+    try:
+        parse_columns(model.record.columns, cells)
+    except PipeloreError:
+        return False
+    return True
+
+
+def _kept(sheet: Sheet, keep: Sequence[str]) -> pd.DataFrame:
+    """The `keep` columns in the types of their file."""
+    names, kept = sheet.cells.columns.tolist(), {}
+    for position in (column_position(name, names) for name in keep):
+        column = sheet.cells.iloc[:, position]
+        if sheet.stored is not None:
+            column = pd.Series(pd.arrays.ArrowExtensionArray(sheet.stored.column(position)))
+        elif column.dtype == object and any(type(cell) is Percentage for cell in column):
+            column = column.map(lambda cell: float(cell) if type(cell) is Percentage else cell)
+        kept[names[position]] = column
+    return pd.DataFrame(kept)
+
+
+def _made(model: Model, cells: pd.DataFrame, proba: bool) -> pd.DataFrame:
+    if not proba:
+        return pd.DataFrame({"prediction": model.predict(cells)})
+    if not model.record.classes:
+        raise PipeloreError("A regression model gives no probabilities. Leave out --proba.")
+    return pd.DataFrame(model.estimate(cells), columns=list(map(str, model.record.classes)))
+
+
+def _beside(kept: pd.DataFrame, made: pd.DataFrame) -> pd.DataFrame:
+    if clashes := set(kept.columns) & set(made.columns):
+        raise PipeloreError(f"The output has its own column {min(clashes)!r}, so cannot --keep it.")
+    return pd.concat([kept.reset_index(drop=True), made], axis=1)

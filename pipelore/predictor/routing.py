@@ -1,0 +1,83 @@
+"""Tell which case a row to be predicted is of: a new entity, a later time, or neither."""
+
+from hashlib import blake2b
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+
+from pipelore.tables.inference.variants import label_key
+from pipelore.tasks.case_tasks import entity_numbers, moments
+from pipelore.tasks.cases import Case
+from pipelore.tasks.task import Task
+
+_MOST_SPANS_AHEAD, _MOST_STRAY_ROWS = 2, 0.1
+
+
+class Route(Struct, frozen=True, kw_only=True):
+    """How to recognise the rows of a case, and how their blend picks a label."""
+
+    case: Case
+    known: bytes | None = None  # eight bytes of a hash for each training entity
+    salt: str = ""
+    latest: float | None = None  # the last moment of training
+    class_factors: tuple[float, ...] | None = None
+    inverse_temperature: float = 1.0
+
+    @property
+    def can_tell(self) -> bool:
+        return self.known is not None or self.latest is not None
+
+    def matches(self, features: pd.DataFrame) -> np.ndarray:
+        """Which rows are of its case. None are, if it cannot tell."""
+        if not self.can_tell:
+            return np.zeros(len(features), dtype=bool)
+        values = features[list(self.case.columns)]
+        if self.known is None:
+            return moments(values) > self.latest
+        is_known = np.isin(_hashes(values, self.salt), np.frombuffer(self.known, dtype="<u8"))
+        return ~is_known | values.isna().all(axis=1).to_numpy()
+
+
+def can_tell(task: Task, case: Case) -> bool:
+    """Whether the model's own columns show which rows are of `case`."""
+    has_columns = bool(case.columns) and set(case.columns) <= set(task.features.columns)
+    return has_columns and case.kind != "without_leak"
+
+
+def route_for(task: Task, case: Case) -> Route:
+    if not can_tell(task, case):
+        return Route(case=case)
+    values = task.features[list(case.columns)]
+    if case.kind == "later_rows":
+        return Route(case=case, latest=_latest(moments(values)))
+    return Route(case=case, known=np.unique(_hashes(values, task.id)).tobytes(), salt=task.id)
+
+
+def _latest(times: np.ndarray) -> float:
+    """Leaving out a stray or stand-in date such as 9999-12-31, after which no row is later."""
+    distinct = np.unique(times[np.isfinite(times)])
+    first, last = np.quantile(distinct, [0.05, 0.95], method="lower")
+    is_far = distinct > last + _MOST_SPANS_AHEAD * (last - first)
+    # Many rows at one far time are a period of their own.
+    if (times > distinct[~is_far][-1]).mean() > _MOST_STRAY_ROWS:
+        return float(distinct[-1])
+    return float(distinct[~is_far][-1])
+
+
+def _hashes(keys: pd.DataFrame, salt: str) -> np.ndarray:
+    """The same on every machine and in every version of the libraries, as they are stored."""
+    numbers = entity_numbers(keys)
+    distinct = keys.iloc[np.unique(numbers, return_index=True)[1]]
+    cells = zip(*(values.tolist() for _, values in distinct.items()), strict=True)
+    texts = ("\0".join([salt, *map(_spelt, key)]) for key in cells)
+    digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), dtype="<u8")[numbers]
+
+
+def _spelt(cell: object) -> str:
+    """Numbers are rounded, as a file and a frame may differ in their last digits.
+
+    Letter case is dropped, as it is among labels.
+    """
+    return f"{cell:.7g}" if isinstance(cell, float) and cell % 1 else label_key(str(cell))

@@ -1,0 +1,237 @@
+"""A model's folder: its record, its fitted pipelines, and the papers that explain it."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from pipelore.errors import PipeloreError
+from pipelore.kg.records import RunRecord
+from pipelore.paths import expanded
+from pipelore.predictor.locking import locked
+from pipelore.predictor.model import FORMAT_VERSION, Model, ModelRecord, Stamp
+
+_RECORD_FILE, _CHECKSUMS_FILE = "model.json", "checksums.json"
+REPORT_FILE, CODE_FILE, RUN_FILE = "report.html", "pipeline.py", "run.json"
+_ARTIFACTS = (REPORT_FILE, CODE_FILE, RUN_FILE)
+_FITTED = "fitted-" + "[0-9a-f]" * 8
+
+
+class _Origin(msgspec.Struct, frozen=True):
+    run: str
+    task: str
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A folder that was fit to save in when the work began."""
+
+    folder: Path
+    found: _Origin | None  # of the model that it held then
+
+    def save(
+        self, model: Model, artifacts: Mapping[str, str], *, replaces: bool = True
+    ) -> str | None:
+        """Save `model`. If another had to be moved aside, return a notice that says where to.
+
+        With `replaces`, the model that was found gives way if it is untouched and of the same task.
+        """
+        folder, is_new = self.folder, not self.folder.exists()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with locked(folder):
+                earlier = model_files(folder)
+                reason = self._reason_to_keep(model, replaces) if earlier else None
+                with _saving(model, artifacts, folder):
+                    aside = _copy_aside(folder, earlier) if reason else None
+                for each in earlier:
+                    if each.match(_FITTED):
+                        shutil.rmtree(each, ignore_errors=True)
+        except OSError as error:
+            if is_new:
+                with suppress(OSError):
+                    folder.rmdir()
+            cause = error.strerror or error
+            raise PipeloreError(f"Cannot save the model in {folder}: {cause}.") from error
+        if aside is None:
+            return None
+        return f"The model that was in {folder} {reason}, so it is now in {aside}."
+
+    def _reason_to_keep(self, model: Model, replaces: bool) -> str | None:
+        origin = _origin_of(self.folder)
+        if origin and origin.task != model.record.task:
+            return "is for another task"
+        if origin != self.found:
+            return "was saved by another run meanwhile"
+        if not _is_untouched(self.folder):
+            return "may have been edited"
+        return None if replaces else "may be the better one"
+
+
+def check_destination(folder: Path) -> Destination:
+    """Refuse, before any work is done, a place where saving would fail or mix with other files."""
+    try:
+        folder = expanded(folder)
+        if folder.is_symlink() and not folder.exists():
+            folder = Path(os.path.realpath(folder))
+        if os.path.lexists(folder) and not _is_empty_or_a_model(folder):
+            raise PipeloreError(f"{folder} exists and is not a saved model. Choose another --out.")
+        nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    except OSError as error:
+        raise PipeloreError(f"Cannot write to {folder}: {error.strerror}.") from error
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise PipeloreError(f"Cannot write to {nearest}. Choose another --out.")
+    return Destination(folder, _origin_of(folder))
+
+
+def save_model(model: Model, folder: Path, artifacts: Mapping[str, str]) -> str | None:
+    """Check `folder` and save there at once. See `Destination.save`."""
+    return check_destination(folder).save(model, artifacts)
+
+
+def model_files(folder: Path) -> list[Path]:
+    """What saving would replace in `folder`. Anything else there is the user's, and stays."""
+    named = [folder / name for name in (_RECORD_FILE, *_ARTIFACTS)]
+    return [*filter(Path.exists, named), *folder.glob(_FITTED)]
+
+
+def load_model(folder: Path) -> Model:
+    """Read a model folder. Like any pickle it runs code when used, so it must be trusted."""
+    _require_a_model(folder)
+    try:
+        record = msgspec.json.decode((folder / _RECORD_FILE).read_bytes(), type=ModelRecord)
+        files = [file for member in record.members for file in member.files]
+        return Model(record, {file: (folder / file).read_bytes() for file in files})
+    except (OSError, msgspec.DecodeError) as error:
+        raise PipeloreError(
+            f"The model in {folder} is damaged ({error}). Rebuild it with `pipelore run`."
+        ) from error
+
+
+def load_run(folder: Path) -> RunRecord:
+    _require_a_model(folder)
+    try:
+        return msgspec.json.decode((folder / RUN_FILE).read_bytes(), type=RunRecord)
+    except (OSError, msgspec.DecodeError) as error:
+        raise PipeloreError(f"The run's record in {folder} cannot be read ({error}).") from error
+
+
+def report_in(folder: Path, run: str) -> dict[str, str]:
+    """As a paper, if the folder has that run's report, which nothing can make again."""
+    with suppress(PipeloreError, OSError, UnicodeError):
+        if load_run(folder).id == run:
+            return {REPORT_FILE: (folder / REPORT_FILE).read_text(encoding="utf-8")}
+    return {}
+
+
+@contextmanager
+def _saving(model: Model, artifacts: Mapping[str, str], folder: Path) -> Iterator[None]:
+    """The model is written before the block, and takes the place of an earlier one after it."""
+    fitted = folder / f"fitted-{uuid.uuid4().hex[:8]}"
+    members = [
+        msgspec.structs.replace(
+            member, files=tuple(f"{fitted.name}/{Path(f).name}" for f in member.files)
+        )
+        for member in model.record.members
+    ]
+    record = msgspec.structs.replace(model.record, members=tuple(members))
+    contents = {f"{fitted.name}/{Path(file).name}": each for file, each in model.pickles.items()}
+    contents |= {name: text.encode() for name, text in artifacts.items()}
+    contents[_RECORD_FILE] = msgspec.json.format(msgspec.json.encode(record))
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    try:
+        fitted.mkdir()
+        for name, content in contents.items():
+            (fitted / Path(name).name).write_bytes(content)
+        (fitted / _CHECKSUMS_FILE).write_bytes(msgspec.json.encode(checksums))
+        yield
+    except BaseException:
+        shutil.rmtree(fitted, ignore_errors=True)
+        raise
+    (fitted / _RECORD_FILE).replace(folder / _RECORD_FILE)
+    for name in _ARTIFACTS:
+        if name in artifacts:
+            (fitted / name).replace(folder / name)
+        else:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _is_untouched(folder: Path) -> bool:
+    """Whether the model's files are just those that were saved, by the checksums among them."""
+    found, saved = {}, None
+    try:
+        for each in model_files(folder):
+            for file in each.iterdir() if each.is_dir() else [each]:
+                if file.name == _CHECKSUMS_FILE:
+                    saved = msgspec.json.decode(file.read_bytes())
+                    continue
+                with file.open("rb") as opened:
+                    digest = hashlib.file_digest(opened, "sha256").hexdigest()
+                found[file.relative_to(folder).as_posix()] = digest
+    except (OSError, msgspec.DecodeError):
+        return False
+    return found == saved
+
+
+def _copy_aside(folder: Path, files: list[Path]) -> Path:
+    aside = _new_folder_beside(folder)
+    try:
+        for each in files:
+            (shutil.copytree if each.is_dir() else shutil.copy2)(each, aside / each.name)
+    except BaseException:
+        shutil.rmtree(aside, ignore_errors=True)
+        raise
+    return aside
+
+
+def _new_folder_beside(folder: Path) -> Path:
+    """Or within it, if its parent is read-only or, as for a container's volume, on another disk."""
+    real = folder.resolve()
+    is_usable = os.access(real.parent, os.W_OK) and not os.path.ismount(real)
+    stem = f"{real.name[:50]}-earlier" if is_usable else "earlier"
+    for number in count(1):
+        with suppress(FileExistsError):
+            (made := (real.parent if is_usable else real) / f"{stem}-{number}").mkdir()
+            break
+    return made
+
+
+def _is_empty_or_a_model(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    # Another run may be saving its first model there, or have been killed as it did.
+    is_empty = all(each.match(_FITTED) for each in folder.iterdir())
+    return is_empty or _format_of(folder) is not None
+
+
+def _origin_of(folder: Path) -> _Origin | None:
+    try:
+        return msgspec.json.decode((folder / _RECORD_FILE).read_bytes(), type=_Origin)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _require_a_model(folder: Path) -> None:
+    version = _format_of(folder)
+    if folder.suffix == ".zip" and folder.is_file():
+        raise PipeloreError(f"Unzip {folder}, and name the folder that is in it.")
+    if version is None:
+        raise PipeloreError(f"{folder} is not a saved model. Make one with `pipelore run --out`.")
+    if version > FORMAT_VERSION:
+        raise PipeloreError(f"{folder} was saved by a newer Pipelore. Upgrade to use it.")
+
+
+def _format_of(folder: Path) -> int | None:
+    try:
+        return msgspec.json.decode(
+            (folder / _RECORD_FILE).read_bytes(), type=Stamp
+        ).pipelore_model_format
+    except (OSError, msgspec.DecodeError):
+        return None

@@ -1,0 +1,123 @@
+"""Open a path, an upload or standard input as a stream, and unpack it if it is compressed."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath, PurePosixPath
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, TypeAlias
+
+from pipelore.errors import PipeloreError, listed
+from pipelore.tables.io.limits import check_bytes
+
+STANDARD_INPUT = Path("-")
+
+_PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_BLOCK = 1 << 24
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that came in a request. Its name tells its format, and is never used as a path."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File: TypeAlias = Path | Upload
+
+
+def called(file: File) -> str:
+    """What messages call the file."""
+    return "standard input" if file == STANDARD_INPUT else str(file)
+
+
+def without_packing(name: str) -> PurePath:
+    """A file's name without an ending such as `.gz`."""
+    path = PurePath(name)
+    return path.with_suffix("") if path.suffix.lower() in _PACKED_ENDINGS else path
+
+
+def first_bytes(stream: IO[bytes], count: int = 16) -> bytes:
+    """The start of a stream, which is left rewound."""
+    stream.seek(0)
+    start = stream.read(count)
+    stream.seek(0)
+    return start
+
+
+def opened(file: File, stack: ExitStack) -> IO[bytes]:
+    """The file as a stream that can be rewound, and that `stack` will close."""
+    if isinstance(file, Upload):
+        check_bytes(file.name, len(file.data))
+        return io.BytesIO(file.data)
+    if file == STANDARD_INPUT:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise PipeloreError("Nothing is piped to standard input. Name a file in place of -.")
+        return _copied(sys.stdin.buffer, called(file), stack)
+    if not file.exists():
+        raise PipeloreError(f"There is no file {file}. Check the path and its spelling.")
+    check_bytes(str(file), file.stat().st_size)
+    stream = stack.enter_context(file.open("rb"))
+    return stream if file.is_file() else _copied(stream, str(file), stack)
+
+
+def unpacked(
+    stream: IO[bytes], file: File, endings: Collection[str], stack: ExitStack
+) -> tuple[IO[bytes], str]:
+    """The table that `stream` holds, and the ending of its name. `endings` are those of tables."""
+    name, inner = called(file), file.name
+    if first_bytes(stream, 4) in (b"PK\x03\x04", b"PK\x05\x06"):
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        if not {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):  # a document
+            member = _only_table(archive, name, endings)
+            check_bytes(name, member.file_size)
+            stream = _copied(stack.enter_context(archive.open(member)), name, stack)
+            inner = member.filename
+    start = first_bytes(stream)
+    for signature, unpacker in _UNPACKERS.items():
+        if start.startswith(signature):
+            stream = _copied(stack.enter_context(unpacker(stream)), name, stack)
+    return stream, without_packing(inner).suffix.lower()
+
+
+def _copied(stream: IO[bytes], name: str, stack: ExitStack) -> IO[bytes]:
+    copy = stack.enter_context(SpooledTemporaryFile(_BLOCK))  # noqa: SIM115
+    while block := stream.read(_BLOCK):
+        check_bytes(name, copy.tell() + len(block))
+        copy.write(block)
+    copy.seek(0)
+    return copy
+
+
+def _only_table(archive: zipfile.ZipFile, name: str, endings: Collection[str]) -> zipfile.ZipInfo:
+    tables = {}
+    for member in archive.infolist():
+        path = PurePosixPath(member.filename)
+        is_hidden = any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts)
+        ending = without_packing(path.name).suffix.lower()
+        if not (member.is_dir() or is_hidden) and ending in endings:
+            tables[member] = ending
+    # Beside a table, a plain text file is its description or its licence.
+    found = [member for member, ending in tables.items() if ending not in (".txt", "")]
+    found = found or list(tables)
+    if len(found) != 1:
+        held = listed([member.filename for member in found]) or "no table"
+        raise PipeloreError(f"{name} holds {held}. Unpack it, and name the one file to read.")
+    if found[0].flag_bits & 1:
+        raise PipeloreError(f"{name} is protected by a password. Unpack it first.")
+    return found[0]

@@ -1,0 +1,84 @@
+"""Choose how thoroughly to validate within a budget.
+
+The choice follows from the task and the budget alone, not from the machine or the graph, so that a
+repeated run measures under the same protocol and can go on from its earlier outcomes.
+"""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from pipelore.tasks.protocol import VERSION
+from pipelore.tasks.sampling import WeightedRows, weighted_sample
+from pipelore.tasks.splits import Fold, Splits, split
+from pipelore.tasks.task import Task
+
+DEFAULT_BUDGET = 60.0
+
+# Roughly one fit of the reference pipeline, which is among the cheaper ones.
+_SECONDS_PER_CELL = 2e-6
+_COLUMNS_PER_TEXT = 100
+_SHARE_FOR_FIVE_FOLDS = 0.05
+_SHARE_FOR_THREE_FOLDS = 0.2
+_ROWS_TOO_FEW_TO_HOLD_OUT = 2_000
+_SHARE_FOR_A_HOLDOUT = 0.3
+_SHARE_FOR_A_SAMPLE = 0.04
+_FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2_000, 16_000
+_MOST_VALIDATED = 10_000  # by a sample
+
+
+def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
+    """Five folds, three or a hold-out. The more rows, the less the other folds are worth."""
+    share = share_of_one_fit(task, budget or DEFAULT_BUDGET)
+    worth = min(1.0, _ROWS_TOO_FEW_TO_HOLD_OUT / task.rows)
+    folds = 1
+    if 5 * share <= _SHARE_FOR_FIVE_FOLDS:
+        folds = 5
+    elif 3 * share <= max(_SHARE_FOR_FIVE_FOLDS, worth * _SHARE_FOR_THREE_FOLDS):
+        folds = 3
+    return split(task, folds=folds, seed=seed)
+
+
+def share_of_one_fit(task: Task, budget: float) -> float:
+    """Of the reference pipeline, on all rows."""
+    return task.rows * _seconds_per_row(task) / budget
+
+
+def first_sample(task: Task, splits: Splits, budget: float | None) -> Splits:
+    """`splits`, or a sample of it if the budget would allow too few trials on all of its rows."""
+    rows, seconds_per_row = len(splits.folds[0].train), _seconds_per_row(task)
+    if (
+        not budget
+        or len(splits.folds) > 1
+        or rows * seconds_per_row < _SHARE_FOR_A_HOLDOUT * budget
+    ):
+        return splits
+    affordable = round(_SHARE_FOR_A_SAMPLE * budget / seconds_per_row)
+    size = min(max(_FEWEST_SAMPLED_ROWS, affordable), _MOST_SAMPLED_ROWS)
+    return sampled(task, splits, size) if 2 * size < rows else splits
+
+
+def sampled(task: Task, holdout: Splits, size: int) -> Splits:
+    """`holdout` with at most `size` rows to train on. A larger sample holds each smaller one."""
+    [whole], protocol = holdout.folds, holdout.protocol
+    validation = WeightedRows(whole.validation, None)
+    if protocol.scheme != "given":
+        validation = weighted_sample(task, validation.rows, _MOST_VALIDATED, protocol.seed)
+    train = weighted_sample(task, whole.train, size, protocol.seed)
+    # The latest rows say most of what comes next, unless they would lack a rare class.
+    if protocol.scheme == "time" and train.weights is None:
+        train = WeightedRows(whole.train[-size:], None)
+    is_weighted = train.weights is not None or validation.weights is not None
+    version = VERSION if is_weighted else protocol.version
+    return replace(
+        holdout,
+        protocol=structs.replace(protocol, trained=len(train.rows), version=version),
+        folds=(Fold(train.rows, validation.rows, train.weights, validation.weights),),
+    )
+
+
+def _seconds_per_row(task: Task) -> float:
+    texts = sum(column.kind == "text" for column in task.columns)
+    width = 10 + len(task.columns) + _COLUMNS_PER_TEXT * texts
+    trees_per_round = len(task.classes) if task.problem == "multiclass" else 1
+    return _SECONDS_PER_CELL * width * trees_per_round**0.8

@@ -1,0 +1,250 @@
+"""A task: which column of a table to predict, from which others, judged how."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from pipelore.errors import PipeloreError, unknown_name
+from pipelore.identity import content_id
+from pipelore.tables.columns import Column
+from pipelore.tables.names import folded
+from pipelore.tables.table import Table, TableSource, read_table
+from pipelore.tasks.copies import exact_copies, joined_units, renumbered_copies
+from pipelore.tasks.metrics import Metric, Problem, Truth, choose_metric
+from pipelore.tasks.target import Label, read_target
+
+FEWEST_ROWS = 10
+UNUSABLE_KINDS = ("identifier", "constant")
+NO_COLUMN = "none"  # as the group or the time: there is none, so none is looked for
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskOptions:
+    """What a user may say about a table. Each field is the command-line option of that name."""
+
+    target: str
+    problem: str | None = None
+    metric: str | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    drop: Sequence[str] = ()
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    positive: Label | None = None
+    family: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    header_rows: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task:
+    """The usable rows of a table, ready to be split. `features` and `truth` share their order."""
+
+    table: Table
+    options: TaskOptions
+    name: str
+    family: str | None  # None unless the user named one
+    target: str
+    problem: Problem
+    metric: Metric
+    columns: tuple[Column, ...]
+    features: pd.DataFrame
+    truth: Truth
+    row_numbers: np.ndarray  # in the table, counted from 1 below the header
+    classes: tuple[Label, ...]  # as the user wrote them; empty for regression
+    group: str | None
+    time: str | None
+    weight: str | None
+    groups: np.ndarray | None
+    times: np.ndarray | None
+    notices: tuple[str, ...]
+    # Set where the task is arranged to imitate a case of new rows: its name, and the task's id.
+    case: str | None = None
+    variant_of: str | None = None
+
+    @property
+    def id(self) -> str:
+        """Like the table's id, it ignores the order of the columns and the case of their names."""
+        if self.variant_of:
+            return self.variant_of
+        uses = Counter(folded(column.name) for column in self.table.columns)
+
+        def key(name: str) -> str:
+            # A table may have both `x` and `X`.
+            return name if uses[folded(name)] > 1 else folded(name)
+
+        roles = [self.target, self.group, self.time, self.weight]
+        return content_id(
+            "task",
+            self.table.id,
+            self.problem,
+            sorted((key(column.name), column.kind) for column in self.columns),
+            [name and key(name) for name in roles],
+        )
+
+    @property
+    def rows(self) -> int:
+        return len(self.features)
+
+    @cached_property
+    def copies(self) -> np.ndarray | None:
+        """A number per distinct row, or None if none repeats or repeats are natural."""
+        return self._renumbered if self.has_renumbered_copies else exact_copies(self.features)
+
+    @property
+    def has_renumbered_copies(self) -> bool:
+        return self._renumbered is not None
+
+    @cached_property
+    def units(self) -> np.ndarray | None:
+        """A number for each set of rows that stay together, or None if every row stands alone."""
+        return joined_units(self.groups, self.copies)
+
+    @cached_property
+    def _renumbered(self) -> np.ndarray | None:
+        return renumbered_copies(self.features, self.truth.y)
+
+
+def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
+    table = read_table(
+        source,
+        kinds=options.kinds,
+        sheet=options.sheet,
+        encoding=options.encoding,
+        header_rows=options.header_rows,
+    )
+    time = _column_or_none(table, options.time)
+    if time and time.kind == "identifier" and time not in map(table.column, options.kinds):
+        # A count of days looks like a count of rows, but the user has said that it is the time.
+        _times(table, time)
+        table = table.with_kind(time.name, "numeric")
+        options = replace(options, kinds={**options.kinds, time.name: "numeric"})
+    return define_task(table, options, name)
+
+
+def define_task(table: Table, options: TaskOptions, name: str | None = None) -> Task:
+    """Check `options` against `table`, and keep the rows and columns that can be learned from."""
+    target = table.column(options.target)
+    group, time = (_column_or_none(table, given) for given in (options.group, options.time))
+    weight = None if options.weight is None else table.column(options.weight)
+    for option, column in (("--group", group), ("--time", time), ("--weight", weight)):
+        if column == target:
+            raise PipeloreError(f"{target.name!r} is the target, so it cannot be {option} too.")
+    if options.problem is not None and options.problem not in get_args(Problem):
+        raise unknown_name("problem", options.problem, get_args(Problem))
+
+    rows, notices = _usable_rows(table, target, time, weight)
+    reading = read_target(table, target, rows, options.problem, options.positive)
+    metric = choose_metric(options.metric, reading.problem)
+    if metric.name == "rmsle" and reading.y.min() < 0:
+        raise PipeloreError(
+            f"RMSLE needs a target of 0 or more, but {target.name!r} has negative values. "
+            "Choose another --metric."
+        )
+
+    set_aside = [target, group, weight, *chain(*map(table.parts, options.drop))]
+    columns, features = _usable_features(table, rows, set_aside)
+    weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
+    return Task(
+        # The unparsed cells have done their work, and take more memory than the rest together.
+        table=replace(table, cells=pd.DataFrame()),
+        options=options,
+        name=name or f"{table.name}:{target.name}",
+        family=options.family,
+        target=target.name,
+        problem=reading.problem,
+        metric=metric,
+        columns=columns,
+        features=features,
+        # With a mean of one, weights leave the strength of every penalty as it is.
+        truth=Truth(
+            reading.y, None if weights is None else weights / weights.mean(), reading.positive
+        ),
+        row_numbers=rows + 1,
+        classes=reading.classes,
+        group=None if group is None else group.name,
+        time=None if time is None else time.name,
+        weight=None if weight is None else weight.name,
+        groups=None if group is None else _group_numbers(table.frame[group.name].iloc[rows]),
+        times=None if time is None else _times(table, time)[rows],
+        notices=(*table.notices, *notices, *reading.notices),
+    )
+
+
+def _column_or_none(table: Table, given: str | None) -> Column | None:
+    """A table may have a column that is called "none"."""
+    names = {folded(column.name) for column in table.columns}
+    if given is None or (folded(str(given)) == NO_COLUMN and NO_COLUMN not in names):
+        return None
+    return table.column(given)
+
+
+def _usable_rows(
+    table: Table, target: Column, time: Column | None, weight: Column | None
+) -> tuple[np.ndarray, list[str]]:
+    lacking = {f"a missing or infinite {target.name!r}": table.frame[target.name].isna().to_numpy()}
+    if time is not None:
+        lacking[f"no {time.name!r}"] = np.isnan(_times(table, time))
+    if weight is not None:
+        weights = _numbers(table, weight, "--weight")
+        if (weights < 0).any():
+            raise PipeloreError(
+                f"--weight needs 0 or more, but {weight.name!r} has negative values."
+            )
+        lacking[f"a missing or zero {weight.name!r}"] = ~(weights > 0)
+    notices = [
+        f"Left out {mask.sum():,} of {len(mask):,} rows with {reason}."
+        for reason, mask in lacking.items()
+        if mask.any()
+    ]
+    rows = np.flatnonzero(~np.any(list(lacking.values()), axis=0))
+    if len(rows) < FEWEST_ROWS:
+        shortage = (
+            f"There are {len(rows)} usable rows; validating a model takes {FEWEST_ROWS} or more."
+        )
+        raise PipeloreError(" ".join([shortage, *notices]))
+    return rows, notices
+
+
+def _usable_features(
+    table: Table, rows: np.ndarray, set_aside: list[Column | None]
+) -> tuple[tuple[Column, ...], pd.DataFrame]:
+    offered = [column for column in table.columns if column not in set_aside]
+    columns = tuple(column for column in offered if column.kind not in UNUSABLE_KINDS)
+    if not columns:
+        kinds = ", ".join(f"{column.name!r} is {column.kind}" for column in offered[:5])
+        raise PipeloreError(
+            f"There is no usable feature: {kinds}. Correct a kind with --kind COLUMN=KIND."
+            if offered
+            else "There is no usable feature: no column is left beside the target."
+        )
+    features = table.frame[[column.name for column in columns]]
+    if len(rows) < len(features):
+        features = features.iloc[rows].reset_index(drop=True)
+    return columns, features
+
+
+def _numbers(table: Table, column: Column, option: str, expected: str = "numbers") -> np.ndarray:
+    values = table.frame[column.name]
+    numbers = pd.to_numeric(values.astype(object), errors="coerce")
+    if numbers.count() < values.count():
+        raise PipeloreError(f"{option} needs {expected}, but {column.name!r} is {column.kind}.")
+    return numbers.to_numpy(dtype=float)
+
+
+def _times(table: Table, column: Column) -> np.ndarray:
+    if column.kind != "date":
+        return _numbers(table, column, "--time", "dates or numbers")
+    return table.frame[column.name].rank(method="dense").to_numpy(dtype=float)
+
+
+def _group_numbers(values: pd.Series) -> np.ndarray:
+    """Number the groups by first appearance. Rows with no group might be related, so share one."""
+    return pd.factorize(values, use_na_sentinel=False)[0]

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from msgspec import structs
+
+from pipelore.kg.starter import starter_model
+from pipelore.metalearn.data.meta_dataset import read_cases
+from pipelore.metalearn.evaluation.measures import Averages, estimate, score_order
+from pipelore.metalearn.evaluation.policies import Policies
+from tests.samples import regression_pipelines, solved
+
+A, B, C, D, E = regression_pipelines(5)
+
+
+def test_an_order_is_scored_on_the_folds_that_the_probes_did_not_see(store):
+    by_fold = [[0, 3, 3], [9, 1, 1], [9, 1.01, 1.01], [9, 0.9, 1.5], [9, 2, 2]]
+    store.write(solved({"task": by_fold}))
+    [case] = read_cases(store).cases
+    assert (case.close, case.near_best) == ({B, C}, {B, C, D})
+
+    scores = score_order(case, [A, E, D, C, B], overhead=0.5)
+    assert [scores[f"regret at {k}"] for k in (1, 3, 4, 5, 10)] == pytest.approx(
+        [1, 1, 0.05, 0, 0], abs=1e-5
+    )
+    assert scores["seconds"] == 0.5 + 3 * 3
+    assert (scores["regret at 10 s"], scores["regret at 20 s"]) == (1, 0)
+
+
+def test_the_baselines_on_a_graph_that_can_be_checked_by_eye(store):
+    common, odd = [1.0, 1.1, 2.0, 2.0, 2.0], [2.0, 2.0, 1.0, 2.0, 1.5]
+    store.write(solved({"a": common, "b": common, "c": odd, "new": [5, 4, 3, 2, None]}))
+    [*known, new], pipelines, _ = read_cases(store)
+    policies = Policies(known, pipelines, starter_model())
+    assert list(policies.single_best(new)) == [A, B, C, D]
+    assert list(policies.portfolio(new)) == [A, C, B, D]
+
+
+def test_a_family_counts_once_and_ratios_are_paired():
+    rows = [("big", 1.0)] * 8 + [("small", 0.2), ("other", 0.3)]
+    ours = pd.DataFrame(rows, columns=["family", "regret"]).assign(method="ours")
+    mean = Averages(pd.concat([ours, ours.assign(method="theirs", regret=2 * ours["regret"])])).of
+    assert estimate(mean("ours", "regret")) == pytest.approx((0.5, 0.2, 1.0), abs=0.01)
+    assert estimate(mean("ours", "regret") / mean("theirs", "regret")) == (0.5, 0.5, 0.5)
+    assert estimate(np.array([np.nan, 1.0])) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "can_judge"), [({}, True), ({"folds": 5}, False), ({"seed": 1}, False)]
+)
+def test_only_folds_that_keep_the_probes_apart_can_judge(store, changes, can_judge):
+    store.write(solved({"task": list(range(1, 13))}))
+    [case] = read_cases(store).cases
+    assert replace(case, protocol=structs.replace(case.protocol, **changes)).can_judge == can_judge

@@ -1,0 +1,82 @@
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from pipelore.kg.describing import pipeline_record
+from pipelore.kg.records import Batch
+from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.metalearn.recommend.task_context import context_for
+from pipelore.metalearn.recommend.tree_search import Situation, compose
+from pipelore.pipelines.catalog import catalog, shipped
+from pipelore.pipelines.operators.models import lightgbm, svm
+from pipelore.pipelines.registry import algorithm_of, algorithms, can_run
+from pipelore.pipelines.search_space import Grammar
+from pipelore.pipelines.spec import PipelineSpec
+from tests.samples import PROTOCOL, customers, outcome, solved, task_of
+
+CATALOG = catalog("regression")
+GRAMMAR = Grammar("regression", ["numeric"], False, algorithms())
+
+
+def favouring(algorithm):
+    return lambda pipeline: 0.1 if algorithm_of(pipeline) == algorithm else 0.9
+
+
+def indifferent(pipeline):
+    return 0.5
+
+
+def composed(prior=indifferent, value=indifferent, measured=(), seeds=3):
+    situation = Situation(
+        grammar=GRAMMAR,
+        expected=[(each, prior(each)) for each in CATALOG],
+        measured=measured,
+        appraise=lambda pipelines: np.array(list(map(value, pipelines))),
+        is_wanted=lambda pipeline: pipeline.id not in shipped(),
+    )
+    return [each for seed in range(seeds) for each in compose(situation, 4, random.Random(seed))]
+
+
+def test_it_composes_new_pipelines_that_can_run():
+    found = composed(seeds=1)
+    assert len({each.id for each in found} - shipped().keys()) == 4
+    assert all(can_run(each, "regression") for each in found)
+
+
+@pytest.mark.parametrize("algorithm", ["mlp", "extra_trees"])
+@pytest.mark.parametrize("source", ["prior", "value", "measured"])
+def test_the_prior_the_value_and_measured_trials_each_steer_it(source, algorithm):
+    regret = favouring(algorithm)
+    given = [(each, regret(each)) for each in CATALOG[:20]] if source == "measured" else regret
+    assert Counter(map(algorithm_of, composed(**{source: given})))[algorithm] >= 7
+
+
+def context_of(store):
+    return context_for(
+        KnowledgeCache(store), task_of(customers("regression")), PROTOCOL, Restrictions()
+    )
+
+
+def test_the_network_values_a_pipeline_that_no_task_has_tried(store):
+    regrets = list(map(favouring("kernel"), CATALOG))
+    store.write(solved({f"task {number}": regrets for number in range(4)}))
+    novel = [PipelineSpec((svm(c=77),)), PipelineSpec((lightgbm(leaves=77),))]
+    kernel, trees = context_of(store).recommender.appraiser({})(novel)
+    assert kernel < 0.3 < 0.7 < trees
+
+
+def test_a_discovery_is_recommended_for_later_tasks_and_a_composed_loser_is_not_offered(store):
+    winner, loser = (PipelineSpec((lightgbm(leaves=leaves),)) for leaves in (77, 78))
+    store.write(solved({"task": [2.0, 2.1, 2.2, 2.3]}))
+    losses = {winner.id: 1.0, loser.id: 3.0}
+    outcomes = [
+        structs.replace(outcome("task", id, loss), source="run") for id, loss in losses.items()
+    ]
+    store.write(Batch(pipelines=list(map(pipeline_record, [winner, loser])), outcomes=outcomes))
+    task_context = context_of(store)
+    assert task_context.recommend(1, seed=0)[0].pipeline == winner.id
+    assert loser.id not in task_context.candidates

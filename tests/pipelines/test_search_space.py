@@ -1,0 +1,110 @@
+import pickle
+import random
+import re
+from itertools import combinations
+
+import numpy as np
+import pytest
+from sklearn.metrics import r2_score, roc_auc_score
+
+from pipelore.pipelines.build import build
+from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.operators.plain import PLAIN
+from pipelore.pipelines.registry import algorithms, can_run, operators
+from pipelore.pipelines.search_space import SLOTS, Grammar, pipeline_of, sketch_of
+from tests.samples import customers, task_of
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+OFFERED = [(slot, name) for slot, each in SLOTS.items() for name in each.needs]
+
+
+def grammar(problem, kinds=("numeric", "categorical"), has_gaps=True, allowed=None):
+    return Grammar(problem, kinds, has_gaps, allowed or algorithms())
+
+
+def completed(rules, choose):
+    sketch = {}
+    while decision := rules.next_decision(sketch):
+        sketch[decision.name] = choose(decision)
+    return sketch
+
+
+def around(problem, **wanted):
+    wanted = {"model": "linear"} | wanted
+    return pipeline_of(completed(grammar(problem), lambda d: wanted.get(d.name, d.choices[0])))
+
+
+def table(problem, seed=0):
+    """Something for every operator to do: rare labels, near copies, a constant and a long tail."""
+    frame, generator = customers(problem, 160, seed), np.random.default_rng(seed)
+    return frame.assign(
+        town=generator.choice(list("abcdefghijklmnopqrst"), 160),
+        spent=frame["spend"] + 0.1 * generator.normal(size=160),
+        visits=generator.integers(0, 5, 160),
+        income=generator.lognormal(size=160),
+    )
+
+
+def estimates(pipeline, problem):
+    seen, unseen = table(problem), table(problem, seed=1)
+    unseen.loc[0, ["plan", "spend", "joined"]] = ["never seen", np.inf, None]
+    model = build(pipeline, task_of(seen).columns, problem, seed=0)
+    model = pickle.loads(pickle.dumps(model.fit(seen.drop(columns="y"), seen["y"])))
+    estimate = model.predict if problem == "regression" else lambda X: model.predict_proba(X)[:, 1]
+    together = estimate(unseen)
+    np.testing.assert_allclose(estimate(unseen.iloc[[3]]), together[[3]], rtol=1e-4, atol=1e-5)
+    return unseen["y"], together
+
+
+def test_it_has_eighty_operators_without_counting_a_classifier_and_its_regressor_twice():
+    assert len({re.sub("(Classifier|Regressor)$", "", name) for _, name in OFFERED}) >= 80
+
+
+def test_every_operator_that_was_written_for_pipelore_is_offered():
+    by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "hashed_words"}
+    own = set(operators()) - set(PLAIN) - by_the_run - {"date_parts", "text_topics"}
+    assert own <= {name for _, name in OFFERED}
+
+
+@pytest.mark.parametrize("slot", SLOTS)
+def test_each_operator_learns_and_none_is_an_alias(slot):
+    alike = set(combinations(SLOTS[slot].needs, 2))
+    for problem, score, least in [("binary", roc_auc_score, 0.75), ("regression", r2_score, 0.2)]:
+        found = dict.fromkeys(SLOTS[slot].needs, 0.0)
+        for name in found:
+            if problem in operators()[name].problems:
+                y, found[name] = estimates(around(problem, **{slot: name}), problem)
+                assert score(y, found[name]) > least, name
+        alike = {pair for pair in alike if np.allclose(*map(found.get, pair))}
+    assert not alike
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_series_of_choices_gives_a_pipeline_that_fits(seed):
+    problem, chance = ("binary", "multiclass", "regression")[seed % 3], random.Random(seed)
+    pipeline = pipeline_of(completed(grammar(problem), lambda d: chance.choice(d.choices)))
+    assert can_run(pipeline, problem)
+    assert np.isfinite(estimates(pipeline, problem)[1]).all()
+
+
+@pytest.mark.parametrize("problem", ["binary", "regression"])
+def test_the_catalog_lies_within_it(problem):
+    for pipeline in catalog(problem):
+        sketch = sketch_of(pipeline)
+        assert pipeline_of(completed(grammar(problem), lambda d: sketch[d.name])) == pipeline  # noqa: B023
+
+
+def test_it_offers_only_what_has_work_to_do():
+    rules = grammar("binary", ["numeric"], has_gaps=False, allowed=["kernel"])
+    offered = {}
+    completed(rules, lambda d: offered.setdefault(d.name, d.choices)[0])
+    assert offered["model"] == ["kernel_ridge", "svm"]
+    assert offered["tidy"] == [None, "clip_outliers"]
+    assert offered["target"] == [None]
+    assert (offered["fill"], offered["encode"]) == (["impute"], ["one_hot"])
+
+
+def test_a_pipeline_composed_for_numbers_runs_on_other_columns_too():
+    rules = grammar("binary", ["numeric"], has_gaps=False, allowed=["kernel"])
+    y, estimate = estimates(pipeline_of(completed(rules, lambda d: d.choices[0])), "binary")
+    assert roc_auc_score(y, estimate) > 0.85
