@@ -34,14 +34,14 @@ __all__ = [
 ]
 
 # scikit-learn takes seconds to import, which `pipelore --help` must not pay.
-_HOMES = {
-    "Evidence": "metalearn.adviser",
+_MODULES = {
+    "Evidence": "metalearn.recommend.recommender",
     "Finding": "checks.findings",
     "PipeloreClassifier": "estimators",
     "PipeloreRegressor": "estimators",
-    "Recommendation": "metalearn.recommender",
+    "Recommendation": "metalearn.recommend.task_context",
     "Recorded": "recording",
-    "operator": "pipelines.operators",
+    "operator": "pipelines.operators.operator",
     "recommend": "recommending",
     "record_pipeline": "recording",
     "record_search": "recording",
@@ -50,12 +50,12 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'pipelore' has no attribute {name!r}")
     from pipelore.executor.workers.openmp import explaining_openmp
 
     with explaining_openmp():
-        return getattr(import_module(f"pipelore.{_HOMES[name]}"), name)
+        return getattr(import_module(f"pipelore.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

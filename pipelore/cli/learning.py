@@ -78,8 +78,8 @@ def learn(
     "--out",
     metavar="FILE.png",
     type=PATH,
-    default="pipelore-held_out.png",
-    help="For the curves. Default: pipelore-held_out.png.",
+    default="pipelore-evaluation.png",
+    help="For the curves. Default: pipelore-evaluation.png.",
 )
 @seed_option
 @common_options
