@@ -2,21 +2,18 @@
 
 import random
 import sys
-import time
-from contextlib import ExitStack
 from itertools import islice
 from typing import TYPE_CHECKING, Any
-from unittest.mock import patch
 
 from pipelore.cli.main import main
-from pipelore.executor.workers.pool import WorkerPool
+from pipelore.executor.config import SearchConfig
 
 if TYPE_CHECKING:
     from pipelore.metalearn.recommend.tree_search import Situation
     from pipelore.pipelines.spec import PipelineSpec
 
 _DRAWS = 200
-_COMPOSING_SOONER = {"pipelore.executor.search.schedulers._COMPOSE_AFTER": 24}
+_SOONER = 24  # trials before the first composition
 
 
 def at_random(situation: "Situation", count: int, chance: random.Random) -> list["PipelineSpec"]:
@@ -32,24 +29,12 @@ def at_random(situation: "Situation", count: int, chance: random.Random) -> list
     return list(islice(filter(situation.is_wanted, (draw() for _ in range(_DRAWS))), count))
 
 
-PARTS: dict[str, dict[str, Any]] = {
-    "unplanned": {"pipelore.executor.search.expert.compose": lambda *_: []},
-    "random": {"pipelore.executor.search.expert.compose": at_random, **_COMPOSING_SOONER},
-    "searched": _COMPOSING_SOONER,
-    "unchecked": {
-        "pipelore.metalearn.recommend.task_context.inspect": lambda _: [],
-        "pipelore.executor.search.engineer.label_errors": lambda *_: None,
-    },
+PARTS = {
+    "unplanned": SearchConfig(composer=lambda *_: []),
+    "random": SearchConfig(composer=at_random, compose_after=_SOONER),
+    "searched": SearchConfig(compose_after=_SOONER),
+    "unchecked": SearchConfig(checks_data=False),
 }
 
 if __name__ == "__main__":
-    # Patching imports the slow libraries, so the clock and the workers start before it.
-    started = time.monotonic()
-    with ExitStack() as stack:
-        stack.enter_context(patch("pipelore.cli.modelling.time", monotonic=lambda: started))
-        stack.enter_context(
-            patch("pipelore.executor.workers.pool.WorkerPool", return_value=WorkerPool())
-        )
-        for target, stand_in in PARTS[sys.argv.pop(1)].items():
-            stack.enter_context(patch(target, stand_in))
-        main()
+    main(PARTS[sys.argv.pop(1)])

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 from pipelore.errors import PipeloreError
+from pipelore.executor.config import SearchConfig
 from pipelore.metalearn.recommend.candidates import Restrictions
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class RunOptions:
     single: bool = False
     write: bool = True
     id: str | None = None  # for the run, if it has one before it begins
+    config: SearchConfig = field(default_factory=SearchConfig)
 
     def __post_init__(self) -> None:
         check_budget(self.budget)

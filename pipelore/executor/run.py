@@ -15,12 +15,13 @@ from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import GraphError, going_on_without
 from pipelore.executor.ensemble.assembly import assemble, no_model
-from pipelore.executor.further_plans import cases_of, last_resort, plan_for, time_for
+from pipelore.executor.follow_up_plans import cases_of, last_resort, plan_for, time_for
 from pipelore.executor.plan import Plan
 from pipelore.executor.results import run_record
 from pipelore.executor.results.scores import cautious
 from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.executor.search.loop import RunContext, Search, SearchResult
+from pipelore.executor.search.samplers.label_repair import label_findings
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.trial import Trial
@@ -39,7 +40,6 @@ from pipelore.predictor.model import Model
 from pipelore.tasks.cases import Case
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
-_SECONDS_FOR_A_LAST_RESORT = 120.0
 
 
 @dataclass(frozen=True)
@@ -114,20 +114,13 @@ def execute(
     with the best model so far, or raises `KeyboardInterrupt` if it has none.
     """
     plan = replace(plan, task=as_stored(plan.task, store), measured=as_stored(plan.measured, store))
-    task, options, protocol = plan.task, plan.options, plan.splits.protocol
-    time_budget = TimeBudget(started, plan.budget or math.inf, pool.size, len(task.columns))
+    options, protocol = plan.options, plan.splits.protocol
+    time_budget = _time_budget(plan, pool, started, plan.budget or math.inf)
     id, outbox, stop = options.id or uuid4().hex[:16], Outbox(store), stop or threading.Event()
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         context = RunContext(id, store, pool, Path(scratch), started, stop, on_trial)
         search = Search(plan, context, time_budget)
-        task_context = context_for(KnowledgeCache(store), task, protocol, options.restrictions)
-        sample = task_context.sample or Sample.of(task)
-        found, calendar = Dependences([])
-        with going_on_without("the check for repeated entities and time order"):
-            if options.validation is None:
-                found, calendar = dependences(sample)
-            findings = with_dependences(sample, task_context.findings, found)
-            task_context = replace(task_context, findings=findings)
+        task_context, sample, (found, calendar) = _examine(plan, store)
         for finding in task_context.findings:
             if on_leak and finding.kind == "leak":
                 on_leak(finding)
@@ -161,6 +154,25 @@ def execute(
     return replace(result, trouble=outbox.trouble)
 
 
+def _time_budget(plan: Plan, pool: WorkerPool, started: float, seconds: float) -> TimeBudget:
+    grace = plan.options.config.grace_seconds
+    return TimeBudget(started, seconds, pool.size, len(plan.task.columns), grace)
+
+
+def _examine(plan: Plan, store: Store) -> tuple[TaskContext, Sample, Dependences]:
+    """Check and profile the table, and read what the graph knows of similar tasks."""
+    task, options, checks = plan.task, plan.options, plan.options.config.checks_data
+    cache, protocol = KnowledgeCache(store), plan.splits.protocol
+    task_context = context_for(cache, task, protocol, options.restrictions, checks_data=checks)
+    sample, related = task_context.sample or Sample.of(task), Dependences([])
+    with going_on_without("the check for repeated entities and time order"):
+        if checks and options.validation is None:
+            related = dependences(sample)
+        findings = with_dependences(sample, task_context.findings, related.found)
+        task_context = replace(task_context, findings=findings)
+    return task_context, sample, related
+
+
 def _search_cases(
     times: Mapping[Case, float],
     plan: Plan,
@@ -177,7 +189,7 @@ def _search_cases(
             break
         now, share = time.monotonic(), times[case] / sum(list(times.values())[place:])
         left = max(0.1, (plan.budget or math.inf) - (now - context.started))
-        time_budget = TimeBudget(now, left, context.pool.size, len(plan.task.columns))
+        time_budget = _time_budget(plan, context.pool, now, left)
         time_budget.hold_back(1 - share)
         with going_on_without(f"the score for {case.in_words}"):
             own = plan_for(case, plan, main.assessment.ensemble, share * left)
@@ -196,7 +208,8 @@ def _completed(
         or not (plan := last_resort(result, task_context))
     ):
         return result
-    time_budget = TimeBudget(time.monotonic(), _SECONDS_FOR_A_LAST_RESORT, context.pool.size)
+    seconds = plan.options.config.last_resort_seconds
+    time_budget = TimeBudget(time.monotonic(), seconds, context.pool.size)
     again = Search(plan, context, time_budget).run(task_context, recorder)
     tried = {row.pipeline for row in again.leaderboard}
     earlier = [row for row in result.leaderboard if row.pipeline not in tried]
@@ -204,7 +217,9 @@ def _completed(
 
 
 def _no_model(main: SearchResult, task_context: TaskContext) -> Exception:
-    known = [each for id, each in main.warm_start.settled.items() if id in task_context.candidates]
+    known = [
+        each for id, each in main.state.warm_start.settled.items() if id in task_context.candidates
+    ]
     return no_model(main.state.leaderboard, known)
 
 
@@ -218,7 +233,10 @@ def _conclude(
     was_stopped: bool,
 ) -> Result:
     assert main.assessment is not None
-    findings = main.state.engineer.findings(main.assessment.unseen.estimates)
+    findings = [
+        *task_context.findings,
+        *label_findings(main.state, main.assessment.unseen.estimates),
+    ]
     record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)
     blends = [main, *(cases[each.case] for each in record.cases if each.recipe)]
     model = assemble(sample, record, [bag for e in blends if e for bag in e.files.values()])
@@ -241,7 +259,7 @@ def _weights_to_record(result: SearchResult) -> dict[str, float]:
     if result.assessment is None or plan.pipelines or not terms.is_open:
         return {}
     weights = {id: 0.0 for id, entry in entries.items() if entry.prediction is not None}
-    known = result.warm_start.own.items()
+    known = result.state.warm_start.own.items()
     earlier = {id: each.blend_weight for id, each in known if each.blend_weight is not None}
     if any(weight and id not in weights for id, weight in earlier.items()):
         return {}

@@ -1,4 +1,4 @@
-"""A run's parts without workers, on trials whose results are made to order."""
+"""Search states and made-up trials, to test a search without workers."""
 
 import math
 import time
@@ -7,17 +7,16 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.options import RunOptions
-from pipelore.executor.search.engineer import Engineer
-from pipelore.executor.search.expert import Expert
-from pipelore.executor.search.forecast import Forecast
-from pipelore.executor.search.refits import RefitScheduler
-from pipelore.executor.search.schedulers import SearchState
+from pipelore.executor.plan import Plan
+from pipelore.executor.search.candidate import Candidate
+from pipelore.executor.search.state import SearchState
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.search.warm_start import WarmStart
 from pipelore.executor.trials.trial import Trial
-from pipelore.executor.validation.validator import Validator
+from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.metalearn.recommend.task_context import context_for
 from pipelore.tasks.splits import split
 from tests.samples import customers, outcome, task_of
 
@@ -27,20 +26,24 @@ HOUR = 3_600
 
 
 def state_for(task_context, known=(), budget=HOUR, elapsed=0.0, **options):
+    """A search on `TASK` that has not begun. `known` are the outcomes of earlier runs."""
     options = RunOptions(**options)
+    budget = None if options.trials else budget
     known = [structs.replace(each, protocol=SPLITS.protocol.id) for each in known]
+    plan = Plan(TASK, options, budget, TASK, SPLITS, SPLITS, ())
+    time_budget = TimeBudget(time.monotonic() - elapsed, budget or math.inf, 2, grace_seconds=HOUR)
     warm_start = WarmStart(known, SPLITS.protocol, TASK.metric)
-    leaderboard = Leaderboard(TASK, SPLITS, options.single)
-    return SearchState(
-        options=options,
-        engineer=Engineer(leaderboard, ()),
-        validator=Validator(TASK, SPLITS, lambda entry: entry.seconds),
-        expert=Expert(task_context, warm_start, options),
-        forecast=Forecast(task_context, warm_start, SPLITS.protocol),
-        refit_scheduler=RefitScheduler(leaderboard, SPLITS),
-        leaderboard=leaderboard,
-        time_budget=TimeBudget(time.monotonic() - elapsed, budget or math.inf, cores=2),
-    )
+    return SearchState(plan, task_context, warm_start, time_budget)
+
+
+def state_after(store, *trials, **options):
+    """A search on `TASK` in which these trials have finished."""
+    task_context = context_for(KnowledgeCache(store), TASK, SPLITS.protocol, Restrictions())
+    state = state_for(task_context, **options)
+    for trial in trials:
+        state.start(Candidate(trial.pipeline, reason="A test made it up."))
+        state.finish(trial)
+    return state
 
 
 def trial_of(pipeline, error, /, splits=SPLITS, task=TASK, **fields):

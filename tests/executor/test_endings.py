@@ -5,10 +5,11 @@ import time
 
 import pytest
 
+from pipelore.executor.config import SearchConfig
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.run import execute
-from pipelore.executor.search import time_budget
+from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.catalog import QUICKEST
 from tests.related_rows import visits
 from tests.samples import customers, task_of
@@ -49,9 +50,8 @@ def test_a_stopped_run_does_not_pass_off_the_flattered_score(store, pool):
 
 
 @pytest.mark.parametrize(("rows", "trained"), [(300, None), (3_000, 1_000)])
-def test_a_budget_that_ends_before_any_trial_gives_a_quick_model(run, monkeypatch, rows, trained):
-    monkeypatch.setattr(time_budget, "_GRACE_SECONDS", 0.0)
-    result = run(task_of(customers(rows=rows)), budget=0.01)
+def test_a_budget_that_ends_before_any_trial_gives_a_quick_model(run, rows, trained):
+    result = run(task_of(customers(rows=rows)), budget=0.01, config=SearchConfig(grace_seconds=0))
     assert result.model.weights == {QUICKEST.id: 1}
     assert result.plan.splits.protocol.trained == trained
     assert result.record.score > 0.8
@@ -68,10 +68,10 @@ def test_a_latency_that_is_not_met_gives_the_fastest_model(run):
 
 
 def test_a_run_tries_the_first_recommendation_or_says_why_not(run):
-    first, second = (run(task_of(FRAME), trials=4) for _ in range(2))
-    assert first.record.picks[0][0] == first.task_context.first_recommended
-    third = run(task_of(FRAME), trials=1)
-    for result in (second, third):
+    linear = Restrictions(only="linear")
+    results = [run(task_of(FRAME), trials=count, restrictions=linear) for count in (4, 2, 1)]
+    assert results[0].record.picks[0][0] == results[0].task_context.first_recommended
+    for result in results:
         id = result.task_context.first_recommended
         is_explained = any(id in each for each in result.record.decisions)
         assert is_explained == (id not in dict(result.record.picks))

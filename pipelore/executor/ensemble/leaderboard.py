@@ -1,4 +1,4 @@
-"""Where a run stands: its entries, their blend, and what a new trial would add to that."""
+"""A search's pipelines, ranked by their validation loss, and the best blend of them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,16 +7,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from pipelore.executor.ensemble.blend import Blend, Bounds, cross_fit, fit_blend, row_losses
+from pipelore.executor.ensemble.blend import Blend, Bounds, cross_fit, fit_blend
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.trials.trial import Trial
-from pipelore.executor.workers.jobs import Fit
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
-
-_FEWEST_RIVALS = 2
-_ERRORS_BEHIND = 1.0
-_TRIAL_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,11 @@ class Leaderboard:
 
         The blend is that of `fixed`, if given, as far as its members have finished here.
         """
-        self._favourite, self._barred = favourite, set[str]()
+        self._favourite, self._excluded = favourite, set[str]()
         self.task, self.splits = task, splits
         self.single, self._limit, self._fixed = single, row_seconds, fixed
         self.entries: dict[str, Entry] = {}
-        self._truth = task.truth[splits.validated]
+        self.truth = task.truth[splits.validated]
         self._ensemble: EnsembleCandidates | None = None
 
     @property
@@ -79,9 +74,9 @@ class Leaderboard:
         if trial.prediction is not None:
             self._ensemble = None
 
-    def bar(self, id: str) -> None:
+    def exclude(self, id: str) -> None:
         """Keep a pipeline out of the model."""
-        self._barred.add(id)
+        self._excluded.add(id)
         self._ensemble = None
 
     def ranked(self) -> list[Entry]:
@@ -102,10 +97,10 @@ class Leaderboard:
                 bounds = Bounds(fixed=blend)
             elif self.single:
                 place = entries.index(self._favourite(entries))
-                alone = fit_blend(predictions[[place]], self._truth, self.task.metric, bounds)
+                alone = fit_blend(predictions[[place]], self.truth, self.task.metric, bounds)
                 blend = replace(alone, weights=np.eye(len(entries))[place])
             else:
-                blend = fit_blend(predictions, self._truth, self.task.metric, bounds)
+                blend = fit_blend(predictions, self.truth, self.task.metric, bounds)
             self._ensemble = EnsembleCandidates(entries, predictions, bounds, blend)
         return self._ensemble
 
@@ -113,7 +108,7 @@ class Leaderboard:
         """Of the blend, on the rows that chose it."""
         if (ensemble := self.ensemble()) is None:
             return math.inf
-        score = self.task.metric.compute(self._truth, ensemble.blend.apply(ensemble.predictions))
+        score = self.task.metric.compute(self.truth, ensemble.blend.apply(ensemble.predictions))
         return math.inf if score is None else self.task.metric.loss(score)
 
     def estimate(self) -> float | None:
@@ -122,32 +117,9 @@ class Leaderboard:
             return None
         return cross_fit(ensemble.predictions, self.task, self.splits, ensemble.bounds).score
 
-    def objection(self, first: Fit) -> str | None:
-        """Why a trial with this first fold is not worth its other folds."""
-        ensemble = self.ensemble()
-        if ensemble and first.row_seconds > self.row_seconds:
-            return f"It takes {1_000 * first.row_seconds:.0f} ms to predict a row."
-        if not ensemble or len(ensemble.entries) < _FEWEST_RIVALS or first.prediction is None:
-            return None
-        rows = slice(len(first.prediction))
-        truth, metric = self._truth[rows], self.task.metric
-        leader = ensemble.predictions[0, rows]
-        own, leading = first.scores[metric.name], metric.score(truth, leader)
-        if own is None or leading is None or metric.loss(own) <= metric.loss(leading):
-            return None
-        behind = row_losses(first.prediction, truth, metric) - row_losses(leader, truth, metric)
-        if truth.mean(behind) <= _ERRORS_BEHIND * behind.std() / math.sqrt(len(behind)):
-            return None
-        blended = np.tensordot(ensemble.blend.weights, ensemble.predictions[:, rows], axes=1)
-        joined = (1 - _TRIAL_SHARE) * blended + _TRIAL_SHARE * first.prediction
-        added = row_losses(blended, truth, metric) - row_losses(joined, truth, metric)
-        if not self.single and truth.mean(added) > 0:
-            return None
-        return "It was clearly behind on its first fold, and added nothing to the blend there."
-
     def _usable(self) -> list[Entry]:
         limit = self.row_seconds
         return [e for e in self.ranked() if self._is_usable(e) and e.lead.row_seconds <= limit]
 
     def _is_usable(self, entry: Entry) -> bool:
-        return entry.prediction is not None and entry.pipeline.id not in self._barred
+        return entry.prediction is not None and entry.pipeline.id not in self._excluded

@@ -1,0 +1,5 @@
+"""Describe a finished run.
+
+`run_record` builds the stored record from the `scores` of each case and the `decisions` that were
+made. `trial_rows` has the rows of the leaderboard as users see them.
+"""

@@ -8,8 +8,12 @@ from pipelore.metalearn.recommend.task_context import TaskContext
 
 
 def decisions_of(result: SearchResult) -> Iterator[str]:
-    plan, schedule, settled = result.plan, result.schedule, result.warm_start.settled
-    yield from schedule.decisions
+    plan, stopping, settled = (
+        result.plan,
+        result.scheduler.stopping,
+        result.state.warm_start.settled,
+    )
+    yield from stopping.decisions
     if plan.pipelines or not plan.refits:
         return
     if settled and not plan.options.pipelines:
@@ -26,11 +30,11 @@ def decisions_of(result: SearchResult) -> Iterator[str]:
             f"Pipelines were compared after training on {tried:,} of the {plan.task.rows:,} rows"
             + (f", and the best then trained on up to {most:,}." if most > tried else ".")
         )
-    if result.state.refit_scheduler.is_required and not all(each.refit for each in members):
+    if result.scheduler.refits.is_required and not all(each.refit for each in members):
         yield "The budget left no time to fit the whole model on all rows. A larger one would."
     if repeated := sum(bool(each.repeats) for each in members):
         yield f"Repeated {counted(repeated, 'pipeline')} of the blend on other folds."
-    if plan.options.goal is not None and not schedule.has_met_the_goal:
+    if plan.options.goal is not None and not stopping.has_met_the_goal:
         yield f"The run ended without having met the goal of {plan.options.goal:g}."
 
 
@@ -39,11 +43,11 @@ def on_the_first_recommendation(
 ) -> Iterator[str]:
     """Why the pipeline that `recommend` lists first was not tried, if it was not."""
     plan, first = main.plan, task_context.first_recommended
-    if plan.options.pipelines or first in main.state.expert.taken:
+    if plan.options.pipelines or first in main.state.started:
         return
-    if first in main.warm_start.settled:
+    if first in main.state.warm_start.settled:
         cause = "an earlier run tried it on this task, and it was not among the best"
-    elif was_stopped or main.schedule.has_met_the_goal:
+    elif was_stopped or main.scheduler.stopping.has_met_the_goal:
         cause = "the run ended before its turn"
     elif plan.options.trials:
         cause = "the trials went to pipelines that had to come first"

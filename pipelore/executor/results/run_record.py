@@ -93,7 +93,7 @@ def closed(
             )
             for each in findings
         ),
-        picks=tuple((id, p.why(names_tasks=False)) for id, p in main.state.expert.taken.items()),
+        picks=tuple((id, p.why(names_tasks=False)) for id, p in main.state.started.items()),
         verdicts=verdicts,
         recipe=_recipe(main),
         scores=scores_of(main, cases),

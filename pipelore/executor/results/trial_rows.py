@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pipelore.executor.ensemble.entries import Entry
-    from pipelore.executor.search.schedulers import SearchState
+    from pipelore.executor.search.state import SearchState
     from pipelore.executor.trials.trial import Trial
-    from pipelore.metalearn.recommend.task_context import TaskContext
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,35 +31,36 @@ class TrialRow:
         return words.get(self.status, self.status.replace("_", " "))
 
 
-def live_row(trial: "Trial", task_context: "TaskContext", state: "SearchState") -> TrialRow:
-    row = _row(trial, task_context, state)
-    if trial.splits is state.leaderboard.splits:
-        return row
-    rows = trial.splits.protocol.trained
-    again = f"on {rows:,} rows" if rows else "on other folds"
-    return replace(row, description=f"{row.description}, again {again}")
+def live_row(trial: "Trial", state: "SearchState", run_started: float) -> TrialRow:
+    """Return the row that is shown as a trial finishes."""
+    row, case = _row(trial, state, run_started), state.plan.case
+    description = f"For {case.in_words}: {row.description}" if case else row.description
+    if trial.splits is not state.leaderboard.splits:
+        rows = trial.splits.protocol.trained
+        description += f", again on {rows:,} rows" if rows else ", again on other folds"
+    return replace(row, description=description)
 
 
-def final_row(
-    entry: "Entry", weight: float, task_context: "TaskContext", state: "SearchState"
-) -> TrialRow:
+def final_row(entry: "Entry", weight: float, state: "SearchState", run_started: float) -> TrialRow:
+    """Return a pipeline's row in the leaderboard, which sums up all of its trials."""
     return replace(
-        _row(entry.lead, task_context, state),
+        _row(entry.lead, state, run_started),
         seconds=round(entry.seconds, 3),
         weight=weight,
         diagnosis=entry.trials[0].outcome.diagnosis,
     )
 
 
-def _row(trial: "Trial", task_context: "TaskContext", state: "SearchState") -> TrialRow:
+def _row(trial: "Trial", state: "SearchState", run_started: float) -> TrialRow:
     return TrialRow(
         pipeline=trial.pipeline.id,
-        description=task_context.describe(trial.pipeline),
+        description=state.task_context.describe(trial.pipeline),
         status=trial.outcome.status,
-        score=trial.score(task_context.metric),
+        score=trial.score(state.task_context.metric),
         seconds=round(trial.outcome.seconds, 3),
-        elapsed=round(trial.ended - state.time_budget.started, 2),
+        elapsed=round(trial.ended - run_started, 2),
         cause=trial.cause,
-        reason=state.expert.taken[trial.pipeline.id].why(),
+        reason=state.started[trial.pipeline.id].why(),
         diagnosis=trial.outcome.diagnosis,
+        case=state.plan.case.kind if state.plan.case else None,
     )

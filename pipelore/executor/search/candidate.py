@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 
 from pipelore.metalearn.recommend.recommender import Evidence
+from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.spec import PipelineSpec
+
+LABEL_REPAIR = "label_errors: less weight"  # the name of that correction in the graph
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,10 @@ class Candidate:
     evidence: Evidence | None = None
 
     def why(self, *, names_tasks: bool = True) -> str:
-        """A stored reason gives a past task's id, so that its name goes when it is forgotten."""
+        """Say why it was tried.
+
+        A stored reason has a past task's id and not its name, which must go if it is forgotten.
+        """
         if (past := self.evidence) is None:
             return self.reason or "It was next in the catalog's order."
         subject = "its algorithm" if past.by_algorithm else "it"
@@ -24,3 +30,6 @@ class Candidate:
         return (
             f"The graph recommends it: {subject} ranked {past.rank} of {past.compared} on {task}."
         )
+
+
+AS_REFERENCE = Candidate(REFERENCE, 1, "It is the reference, by which runs are compared.")

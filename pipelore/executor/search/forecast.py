@@ -16,7 +16,10 @@ _LONGER_THAN_ITS_LIMIT = 1.5  # a guess at how long a killed fold would have run
 
 
 class Forecast:
-    """The graph's forecast, times the delay of this run's trials, above all the algorithm's own."""
+    """The graph's forecast, corrected by how much longer this run's trials have taken.
+
+    Trials of the same algorithm count most.
+    """
 
     def __init__(
         self, task_context: TaskContext, warm_start: WarmStart, protocol: Protocol
@@ -28,7 +31,7 @@ class Forecast:
         self._usual_log_delay = 0.0
 
     def seconds(self, pipeline: PipelineSpec) -> float:
-        """Of CPU, for all of its folds."""
+        """Return the CPU seconds that all of its folds should take."""
         known = self._known.get(pipeline.id)
         if known and known.status == "complete":
             return known.seconds
@@ -59,5 +62,5 @@ class Forecast:
             return outcome.seconds * folds / max(1, outcome.folds_finished)
         at_least = outcome.seconds * folds / min(folds, 1 + outcome.folds_finished)
         was_stopped = outcome.status == "timeout" or trial.cut_from
-        is_news = was_stopped and at_least > self.seconds(trial.cut_from or trial.pipeline)
-        return _LONGER_THAN_ITS_LIMIT * at_least if is_news else None
+        is_informative = was_stopped and at_least > self.seconds(trial.cut_from or trial.pipeline)
+        return _LONGER_THAN_ITS_LIMIT * at_least if is_informative else None

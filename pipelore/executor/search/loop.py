@@ -1,6 +1,5 @@
 """One search: try pipelines on one plan's folds until its time is up, and assess their blend."""
 
-import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,23 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelore.executor.ensemble.assembly import files_for, seconds_for_pipelines
+from pipelore.executor.ensemble.assembly import files_for
 from pipelore.executor.ensemble.entries import Entry
-from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.plan import Plan
 from pipelore.executor.results.trial_rows import TrialRow, final_row, live_row
-from pipelore.executor.search.engineer import Engineer
-from pipelore.executor.search.expert import Expert
-from pipelore.executor.search.forecast import Forecast
-from pipelore.executor.search.opening import extrapolating, opening
-from pipelore.executor.search.refits import RefitScheduler
-from pipelore.executor.search.schedulers import Counted, Named, Schedule, SearchState, Timed
+from pipelore.executor.search.opening import opening
+from pipelore.executor.search.schedulers import (
+    CountScheduler,
+    ListScheduler,
+    Scheduler,
+    TimeScheduler,
+)
+from pipelore.executor.search.state import SearchState
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.search.warm_start import WarmStart
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
-from pipelore.executor.validation.validator import Assessment, Validator
+from pipelore.executor.validation.validator import Assessment
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.terms import Terms
@@ -49,8 +49,7 @@ class RunContext:
 class SearchResult:
     plan: Plan
     state: SearchState
-    schedule: Schedule
-    warm_start: WarmStart
+    scheduler: Scheduler
     assessment: Assessment | None  # None if no trial finished
     files: dict[Entry, list[Path]]  # the fitted pipelines of each member of the blend
     leaderboard: list[TrialRow]
@@ -58,7 +57,7 @@ class SearchResult:
 
 class Search:
     def __init__(self, plan: Plan, context: RunContext, time_budget: TimeBudget) -> None:
-        """Its first trial needs no advice, so that starts at once."""
+        """Start the opening trial, which needs no recommendation."""
         self._plan, self._context, self._time_budget = plan, context, time_budget
         task, options = plan.task, plan.options
         terms = Terms.of(task.metric.name, options.as_recorded())
@@ -82,7 +81,7 @@ class Search:
                 self._opening.pipeline, is_overdue=time_budget.is_over_for_the_first
             )
             self._runner.start(
-                replace(first, objection=lambda _: None, deadline=time_budget.deadline())
+                replace(first, prune=lambda _: None, deadline=time_budget.deadline())
             )
 
     def run(
@@ -91,79 +90,42 @@ class Search:
         recorder: Recorder | None,
         calendar: np.ndarray | None = None,
     ) -> SearchResult:
-        """`calendar` has the rows' times, if the folds ignore them."""
+        """Search to the end. `calendar` has the rows' times, if the folds ignore them."""
         plan, context = self._plan, self._context
         seconds = task_context.recommender.expected_seconds(plan.splits.protocol)
-        state = self._state(task_context := replace(task_context, seconds=seconds))
+        task_context = replace(task_context, seconds=seconds)
+        state = SearchState(plan, task_context, self._warm_start, self._time_budget)
         if self._opening:
-            state.expert.take(self._opening)
-        schedule = self._schedule(state, task_context)
+            state.start(self._opening)
+        scheduler = self._scheduler(state)
 
-        def labelled(row: TrialRow) -> TrialRow:
-            elapsed = round(row.elapsed + self._time_budget.started - context.started, 2)
-            return replace(row, elapsed=elapsed, case=plan.case.kind if plan.case else None)
-
-        for trial in filter(schedule.is_news, self._runner.trials(schedule.choose)):
-            trial = schedule.observe(trial)
+        for finished in filter(scheduler.should_record, self._runner.trials(scheduler.choose)):
+            trial = scheduler.observe(finished)
             if recorder and not trial.is_refit:
                 recorder.record(trial)
             if context.on_trial and not trial.is_refit:
-                row = labelled(live_row(trial, task_context, state))
-                if plan.case:
-                    row = replace(row, description=f"For {plan.case.in_words}: {row.description}")
-                context.on_trial(trial, row)
+                context.on_trial(trial, live_row(trial, state, context.started))
 
         assessment, files, weights = None, {}, {}
         if ensemble := state.leaderboard.ensemble():
             # Pipelines that the user named were not singled out by this run.
-            refitted = () if plan.options.pipelines or plan.pipelines else state.expert.taken
-            assessment = state.validator.assess(
-                ensemble, self._warm_start.optimism(refitted), calendar
-            )
+            refitted = () if plan.options.pipelines or plan.pipelines else state.started
+            optimism = self._warm_start.optimism(refitted)
+            assessment = state.validator.assess(ensemble, optimism, calendar)
             files, weights = files_for(ensemble, state.leaderboard), dict(ensemble.members)
-        ranked = state.leaderboard.ranked()
-        rows = [labelled(final_row(e, weights.get(e, 0.0), task_context, state)) for e in ranked]
-        return SearchResult(plan, state, schedule, self._warm_start, assessment, files, rows)
+        rows = [
+            final_row(entry, weights.get(entry, 0.0), state, context.started)
+            for entry in state.leaderboard.ranked()
+        ]
+        return SearchResult(plan, state, scheduler, assessment, files, rows)
 
-    def _state(self, task_context: TaskContext) -> SearchState:
-        plan, pool, options = self._plan, self._context.pool, self._plan.options
-        forecast = Forecast(task_context, self._warm_start, plan.splits.protocol)
-
-        def seconds_of(entry: Entry) -> float:
-            """With a number of trials, no choice may depend on the clock."""
-            measured = entry.trials[0].outcome.seconds
-            return measured if plan.budget else forecast.before_any_trial(entry.pipeline)
-
-        validator = Validator(plan.scored, plan.splits, seconds_of)
-        limit = options.max_latency and seconds_for_pipelines(plan.task, options.max_latency)
-        leaderboard = Leaderboard(
-            plan.scored,
-            plan.splits,
-            options.single,
-            limit or math.inf,
-            validator.favourite,
-            plan.blend,
-        )
-        return SearchState(
-            options=options,
-            engineer=Engineer(leaderboard, task_context.findings),
-            expert=Expert(task_context, self._warm_start, options, extrapolating(plan)),
-            validator=validator,
-            forecast=forecast,
-            refit_scheduler=RefitScheduler(
-                leaderboard, plan.whole, pool.megabytes / pool.size, is_idle=not plan.refits
-            ),
-            leaderboard=leaderboard,
-            time_budget=self._time_budget,
-        )
-
-    def _schedule(self, state: SearchState, task_context: TaskContext) -> Schedule:
-        plan, options = self._plan, self._plan.options
+    def _scheduler(self, state: SearchState) -> Scheduler:
+        plan, options, pool = self._plan, self._plan.options, self._context.pool
+        megabytes = pool.megabytes / pool.size
         if plan.pipelines:
-            return Named(state, plan.pipelines, plan.reason)
-        if not options.pipelines:
-            return Counted(state, options.trials) if options.trials else Timed(state)
-        asked = named(
-            options.pipelines, plan.task.problem, task_context.pipelines, self._context.store
-        )
-        return Named(state, asked[: options.trials])
+            return ListScheduler(state, plan.pipelines, plan.reason, megabytes)
+        if options.pipelines:
+            known, store = state.task_context.pipelines, self._context.store
+            asked = named(options.pipelines, plan.task.problem, known, store)[: options.trials]
+            return ListScheduler(state, asked, "It was asked for by name.", megabytes)
+        return (CountScheduler if options.trials else TimeScheduler)(state, megabytes)

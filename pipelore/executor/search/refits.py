@@ -1,18 +1,16 @@
-"""Strengthen the blend's members: train them on more rows, or repeat them on other folds."""
+"""Improve the blend's members: train them on more rows, or repeat them on other folds."""
 
 import math
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from pipelore.executor.config import SearchConfig
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.pipelines.registry import guessed_seconds
 from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import Splits, on_every_row, split
 
-_LEAST_WEIGHT, _LEAST_WEIGHT_TO_REFIT = 0.1, 0.05
-_URGENT_WEIGHT, _URGENT_SHARE = 0.2, 0.45
-_MOST_REPEATS = 2
 _REPEATED_FOLDS = 5
 _MARGIN = 1.2
 _LONGEST_LEAP = 6.0  # beyond this factor on the rows, a forecast is not to be trusted
@@ -34,11 +32,12 @@ class RefitScheduler:
         leaderboard: Leaderboard,
         whole: Splits,
         megabytes: float = math.inf,
+        config: SearchConfig | None = None,
         *,
         is_idle: bool = False,
     ) -> None:
         """The run's splits are `whole` or a sample of it. `megabytes` is one worker's share."""
-        self._is_idle = is_idle
+        self._is_idle, self._config = is_idle, config or SearchConfig()
         self._leaderboard, self._task = leaderboard, leaderboard.task
         self._whole = whole
         table = self._task.features.memory_usage().sum() / 2**20
@@ -74,21 +73,26 @@ class RefitScheduler:
         return seconds
 
     def next(self, running: Collection[str], available: float, *, may_repeat: bool) -> Refit | None:
-        """The most pressing that takes under `available` seconds for one fold."""
+        """Return the most useful refit that takes under `available` CPU seconds."""
         waiting = [entry for entry in self._candidates() if entry.pipeline.id not in running]
         ways = [self._grown, self._refitted, *([self._repeated] if may_repeat else [])]
         found = (each for way in ways for entry in waiting if (each := way(entry, available)))
         return next(found, None)
 
     def urgent(self, running: Collection[str], available: float, *, is_late: bool) -> Refit | None:
-        """The refit of a heavy member, for which another trial might leave no time."""
+        """Return the refit of a main member, if another trial might leave no time for it."""
         ensemble = None if self._is_sampled else self._leaderboard.ensemble()
         heavy = (
-            [e for e, weight in ensemble.members if weight >= _URGENT_WEIGHT] if ensemble else []
+            [e for e, weight in ensemble.members if weight >= self._config.urgent_weight]
+            if ensemble
+            else []
         )
         waiting = (e for e in self._candidates() if e in heavy and e.pipeline.id not in running)
         refits = filter(None, (self._refitted(entry, available) for entry in waiting))
-        return next((r for r in refits if is_late or r.seconds > _URGENT_SHARE * available), None)
+        return next(
+            (r for r in refits if is_late or r.seconds > self._config.urgent_share * available),
+            None,
+        )
 
     def begin(self, refit: Refit) -> None:
         entry = refit.entry
@@ -99,9 +103,13 @@ class RefitScheduler:
         return self._scheme != "given" and not self._is_idle
 
     def _candidates(self) -> Iterator[Entry]:
-        """Those that matter to the blend, and have gained by every reinforcement so far."""
+        """Yield the entries that matter to the blend, and that each refit so far has improved."""
         ensemble = None if self._is_idle else self._leaderboard.ensemble()
-        least = _LEAST_WEIGHT if self._is_sampled else _LEAST_WEIGHT_TO_REFIT
+        least = (
+            self._config.least_weight_to_grow
+            if self._is_sampled
+            else self._config.least_weight_to_refit
+        )
         least = 0 if self.is_required else least
         entries = (
             [entry for entry, weight in ensemble.members if weight >= least] if ensemble else []
@@ -122,10 +130,10 @@ class RefitScheduler:
         trained, most = entry.rows_trained, len(self._whole.folds[-1].train)
         if not self._is_sampled or entry.refit or trained >= most:
             return None
-        # Sizes come from a ladder, so that repeated runs measure under the same protocols.
+        # Sizes come from a fixed series, so that repeated runs measure under the same protocols.
         first = len(self._leaderboard.splits.folds[0].train)
-        rungs = range(1, math.ceil(_SIZES_PER_DOUBLING * math.log2(most / first)))
-        sizes = [*(round(first * 2 ** (rung / _SIZES_PER_DOUBLING)) for rung in rungs), most]
+        steps = range(1, math.ceil(_SIZES_PER_DOUBLING * math.log2(most / first)))
+        sizes = [*(round(first * 2 ** (step / _SIZES_PER_DOUBLING)) for step in steps), most]
         affordable = [
             size
             for size in sizes
@@ -148,7 +156,7 @@ class RefitScheduler:
 
     def _repeated(self, entry: Entry, available: float) -> Refit | None:
         number = 1 + len(entry.repeats)
-        if self._scheme != "folds" or self.is_required or number > _MOST_REPEATS:
+        if self._scheme != "folds" or self.is_required or number > self._config.most_repeats:
             return None
         if ("repeat", number) not in self._made:
             seed = (self._whole.protocol.seed + number) % 2**32
@@ -162,7 +170,7 @@ class RefitScheduler:
         return self._seconds(entry, rows) < available and megabytes < self._megabytes
 
     def _seconds(self, entry: Entry, rows: int) -> float:
-        """Of one fit on so many rows."""
+        """Return the CPU seconds of one fit on so many rows."""
         outcome, folds = entry.lead.outcome, entry.lead.splits.folds
         power = _power(entry)
         factor = rows**power / sum(len(fold.train) ** power for fold in folds)
@@ -170,7 +178,10 @@ class RefitScheduler:
 
 
 def _power(entry: Entry) -> float:
-    """To which time grows with the rows. More rows also bear more rounds, until those run out."""
+    """Return the exponent with which the time of a fit grows with the rows.
+
+    It is above 1 for boosting, which finds use for more rounds on more rows.
+    """
     if guessed_seconds(entry.pipeline)[1]:
         return 2.0
     first, last = entry.trials[0], entry.lead

@@ -1,320 +1,165 @@
-"""Decide what a run fits next, and when it stops. Each finished trial informs the later picks."""
+"""Schedulers give each free worker a new trial or a refit, and set its limits."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 
-from pipelore.executor.ensemble.leaderboard import Leaderboard
-from pipelore.executor.options import RunOptions
 from pipelore.executor.search.candidate import Candidate
-from pipelore.executor.search.engineer import Engineer
-from pipelore.executor.search.expert import Expert
-from pipelore.executor.search.forecast import Forecast
+from pipelore.executor.search.pruners import reason_to_prune
 from pipelore.executor.search.refits import Refit, RefitScheduler
-from pipelore.executor.search.time_budget import TimeBudget
+from pipelore.executor.search.samplers.order import default_samplers
+from pipelore.executor.search.state import SearchState
+from pipelore.executor.search.stopping_rules import StoppingRules
 from pipelore.executor.trials.trial import Trial, TrialRequest
-from pipelore.executor.validation.validator import Validator
-from pipelore.metalearn.recommend.recommender import value_for_time
-from pipelore.pipelines.catalog import QUICKEST, REFERENCE
-from pipelore.pipelines.registry import algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
 
-AS_REFERENCE = Candidate(REFERENCE, 1, "It is the reference, by which runs are compared.")
-_FOR_ITS_SPEED = Candidate(QUICKEST, 1, "No pipeline so far predicts a row quickly enough.")
 
-_ROUND = 2
-_EXPLORE_EVERY = 8
-# Composing sooner gains nothing over the catalog, by `benchmarks.planner_ablation`.
-_COMPOSE_AFTER, _COMPOSE_EVERY = 48, 2
-_SHARE_FOR_PLANNING, _SHARE_FOR_A_REPAIR = 0.05, 0.1
-_SECONDS_OF_A_PLAN = 0.4
-_LEAST_LIMIT = 4.0  # CPU seconds; a short trial's forecast is easily off by more than a factor
-# A search has settled once the later half of at least so many trials has gained under this share.
-_FEWEST_TO_SETTLE, _LEAST_GAIN = 40, 0.002
-_FEWEST_IF_PERFECT = 6
-
-
-@dataclass(frozen=True)
-class SearchState:
-    """A run's three roles, and what they work with."""
-
-    options: RunOptions
-    engineer: Engineer
-    expert: Expert
-    validator: Validator
-    forecast: Forecast
-    refit_scheduler: RefitScheduler
-    leaderboard: Leaderboard
-    time_budget: TimeBudget
-
-
-class Schedule(ABC):
-    def __init__(self, state: SearchState) -> None:
-        self.decisions: list[str] = []
-        self.has_met_the_goal = False
-        self._options, self._time_budget, self._leaderboard = (
-            state.options,
-            state.time_budget,
-            state.leaderboard,
+class Scheduler(ABC):
+    def __init__(self, state: SearchState, megabytes: float = math.inf) -> None:
+        """`megabytes` is the memory of one worker."""
+        self.stopping = StoppingRules(state)
+        plan = state.plan
+        self.refits = RefitScheduler(
+            state.leaderboard, plan.whole, megabytes, state.config, is_idle=not plan.refits
         )
-        self._expert, self._forecast, self._refit_scheduler = (
-            state.expert,
-            state.forecast,
-            state.refit_scheduler,
-        )
-        self._engineer = state.engineer
+        self._state, self._time = state, state.time_budget
+        self._samplers = default_samplers()
 
     @abstractmethod
     def choose(self, running: Sequence[str]) -> TrialRequest | None:
-        """The next trial, or None for none until a running one has finished."""
+        """Return the next trial, or None to wait for one of the `running` pipelines."""
 
-    def is_news(self, trial: Trial) -> bool:
-        """Not if it was called off, or was cut to a pipeline that the run already has."""
+    def should_record(self, trial: Trial) -> bool:
+        """Whether to record this trial: false for cancelled trials and duplicates."""
         if trial.cut_from:
-            return trial.pipeline.id not in self._expert.taken
-        return not (self.has_met_the_goal and trial.outcome.status == "timeout")
+            return trial.pipeline.id not in self._state.started
+        return not (self.stopping.has_met_the_goal and trial.outcome.status == "timeout")
 
     def observe(self, trial: Trial) -> Trial:
-        """Take `trial` in, and give it back as the graph is to hold it."""
-        if trial.cut_from:
-            reason = f"It is {trial.cut_from.id}, as far as that came in its time."
-            self._expert.take(Candidate(trial.pipeline, 0, reason))
-        if trial.pipeline.id not in self._leaderboard.entries:
-            trial = self._expert.review(trial)
-            self._forecast.observe(trial)
-            self._engineer.review(trial)
-        self._leaderboard.add(trial)
-        self._time_budget.observe(trial)
-        return trial
+        """Take in a finished trial, and return it as the graph is to hold it."""
+        return self._state.finish(trial)
 
-    def _check_the_goal(self) -> None:
-        goal, metric = self._options.goal, self._leaderboard.task.metric
-        if goal is None or self.has_met_the_goal or self._leaderboard.loss() > metric.loss(goal):
-            return
-        score = self._leaderboard.estimate()
-        if score is not None and metric.loss(score) <= metric.loss(goal):
-            self.has_met_the_goal = True
-            self.decisions.append(f"Stopped, as the goal of {metric.label} {goal:g} was met.")
+    def _sample(self, seconds: float) -> Candidate | None:
+        """Return the first candidate of the first sampler that proposes any."""
+        proposals = (sampler.propose(self._state, seconds) for sampler in self._samplers)
+        return next((each[0] for each in proposals if each), None)
 
-    def _last_refit(self, running: Sequence[str]) -> TrialRequest | None:
-        """Once the search is over. A goal that was met leaves only those that are required."""
-        is_searching = not self._leaderboard.entries.keys() >= set(running)
-        if is_searching or (self.has_met_the_goal and not self._refit_scheduler.is_required):
+    def _final_refit(self, running: Sequence[str]) -> TrialRequest | None:
+        """Refit once every trial has ended. After a goal is met, only required refits are made."""
+        is_searching = not self._state.leaderboard.entries.keys() >= set(running)
+        if is_searching or (self.stopping.has_met_the_goal and not self.refits.is_required):
             return None
         return self._refit(running, may_repeat=False)
 
     def _refit(self, running: Sequence[str], *, may_repeat: bool) -> TrialRequest | None:
-        folds = len(self._leaderboard.splits.folds) if may_repeat else 1
-        available = self._time_budget.available(folds, running)
-        return self._begun(self._refit_scheduler.next(running, available, may_repeat=may_repeat))
+        folds = len(self._state.plan.splits.folds) if may_repeat else 1
+        seconds = self._time.available(folds, running)
+        return self._request_for(self.refits.next(running, seconds, may_repeat=may_repeat))
 
-    def _begun(self, found: Refit | None) -> TrialRequest | None:
-        if found is None:
+    def _request_for(self, refit: Refit | None) -> TrialRequest | None:
+        if refit is None:
             return None
-        self._refit_scheduler.begin(found)
-        self._time_budget.reserve(found.entry.pipeline.id, found.seconds)
-        return TrialRequest(
-            found.entry.pipeline, is_overdue=self._time_budget.is_over, splits=found.splits
-        )
-
-    def _repair(self) -> Candidate | None:
-        """For a model that is too slow, or for suspect labels."""
-        restrictions = self._options.restrictions
-        if restrictions.catalog_only:
-            return None
-        is_allowed = algorithm_of(QUICKEST) in restrictions.allowed_algorithms()
-        if self._leaderboard.is_too_slow and is_allowed and self._expert.is_new(QUICKEST):
-            return _FOR_ITS_SPEED
-        candidate = self._engineer.repair()
-        return candidate if candidate and self._expert.is_new(candidate.pipeline) else None
-
-    def _is_turn_of(self, period: int) -> bool:
-        return len(self._expert.taken) % period == period - 1
-
-    def _is_time_to_compose(self) -> bool:
-        return len(self._expert.taken) >= _COMPOSE_AFTER and not self._is_turn_of(_COMPOSE_EVERY)
+        self.refits.begin(refit)
+        pipeline = refit.entry.pipeline
+        self._time.reserve(pipeline.id, refit.seconds)
+        return TrialRequest(pipeline, is_overdue=self._time.is_over, splits=refit.splits)
 
 
-class Named(Schedule):
-    """The pipelines of a list, and no others."""
+class ListScheduler(Scheduler):
+    """Tries the pipelines of a list, and no others."""
 
     def __init__(
         self,
         state: SearchState,
         pipelines: Sequence[PipelineSpec],
-        reason: str = "It was asked for by name.",
+        reason: str,
+        megabytes: float = math.inf,
     ) -> None:
-        super().__init__(state)
+        super().__init__(state, megabytes)
         self._waiting, self._reason = list(pipelines), reason
 
     def choose(self, running: Sequence[str]) -> TrialRequest | None:
-        self._check_the_goal()
-        if not self._waiting or self.has_met_the_goal:
-            return self._last_refit(running)
-        is_overdue = (
-            self._time_budget.is_over
-            if self._expert.taken
-            else self._time_budget.is_over_for_the_first
-        )
-        self._expert.take(Candidate(pipeline := self._waiting.pop(0), 1, self._reason))
+        self.stopping.check_the_goal()
+        if not self._waiting or self.stopping.has_met_the_goal:
+            return self._final_refit(running)
+        is_overdue = self._time.is_over if self._state.started else self._time.is_over_for_the_first
+        self._state.start(Candidate(pipeline := self._waiting.pop(0), 1, self._reason))
         return TrialRequest(pipeline, is_overdue=is_overdue)
 
 
-class Counted(Schedule):
-    """A number of trials in rounds of a fixed size, so that no pick depends on the clock."""
+class CountScheduler(Scheduler):
+    """Makes a fixed number of trials, in rounds, so that no choice depends on the clock."""
 
-    def __init__(self, state: SearchState, trials: int) -> None:
-        super().__init__(state)
-        self._trials = trials
+    def __init__(self, state: SearchState, megabytes: float = math.inf) -> None:
+        super().__init__(state, megabytes)
         self._round: list[Candidate] = []
 
     def choose(self, running: Sequence[str]) -> TrialRequest | None:
         if not running and not self._round:
-            self._check_the_goal()
+            self.stopping.check_the_goal()
             self._plan_a_round()
         if self._round:
             return TrialRequest(self._round.pop(0).pipeline)
-        return self._last_refit(running)
+        return self._final_refit(running)
 
     def _plan_a_round(self) -> None:
-        for _ in range(min(_ROUND, self._trials - len(self._expert.taken))):
-            if not self.has_met_the_goal and (candidate := self._candidate()):
-                self._expert.take(candidate)
+        state = self._state
+        left = (state.options.trials or 0) - len(state.started)
+        for _ in range(min(state.config.trials_per_round, left)):
+            if not self.stopping.has_met_the_goal and (candidate := self._sample(math.inf)):
+                state.start(candidate)
                 self._round.append(candidate)
 
-    def _candidate(self) -> Candidate | None:
-        number, winners = len(self._expert.taken), self._expert.winners()
-        proposals = self._expert.proposals()
-        if winners and (number < self._trials / 2 or not proposals):
-            return winners[0]
-        if number and any(each.pipeline == REFERENCE for each in proposals):
-            return AS_REFERENCE
-        if repair := self._repair():
-            return repair
-        if proposals and self._is_turn_of(_EXPLORE_EVERY):
-            return self._expert.by_chance(proposals)
-        if self._is_time_to_compose() or (not proposals and self._time_budget.has_a_model):
-            self._expert.plan(lambda _: True)
-            if composed := self._expert.composition(lambda _: True):
-                return composed
-        return max(proposals, key=lambda each: each.expected_improvement, default=None)
 
+class TimeScheduler(Scheduler):
+    """Makes as many trials as fit in the budget, and keeps time for refitting the best."""
 
-class Timed(Schedule):
-    """As many trials as pay before a deadline, by what they are worth for their time."""
-
-    def __init__(self, state: SearchState) -> None:
-        super().__init__(state)
-        self._most_kept = state.refit_scheduler.share * state.time_budget.free_seconds(())
-        self._folds = len(state.leaderboard.splits.folds)
-        self._planning_seconds = 0.0
-        self._losses: list[float] = []  # of the blend, after each trial of the search
-        self._has_settled = False
+    def __init__(self, state: SearchState, megabytes: float = math.inf) -> None:
+        super().__init__(state, megabytes)
+        self._most_for_refits = self.refits.share * self._time.free_seconds(())
 
     def observe(self, trial: Trial) -> Trial:
-        is_first = trial.pipeline.id not in self._leaderboard.entries
+        is_first = trial.pipeline.id not in self._state.leaderboard.entries
         trial = super().observe(trial)
-        self._check_the_goal()
-        if is_first and not self._options.whole_budget:
-            self._losses.append(self._leaderboard.loss())
-            self._check_the_progress()
+        self.stopping.check_the_goal()
+        if is_first:
+            self.stopping.check_convergence()
         return trial
 
     def choose(self, running: Sequence[str]) -> TrialRequest | None:
-        if self.has_met_the_goal:
-            return self._last_refit(running)
-        if self._has_settled:
+        if self.stopping.has_met_the_goal:
+            return self._final_refit(running)
+        if self.stopping.has_converged:
             return self._refit(running, may_repeat=True)
-        available, is_late = (
-            self._time_budget.available(1, running),
-            self._time_budget.left < self._time_budget.elapsed,
-        )
-        if urgent := self._begun(self._refit_scheduler.urgent(running, available, is_late=is_late)):
+        seconds, is_late = self._time.available(1, running), self._time.left < self._time.elapsed
+        if urgent := self._request_for(self.refits.urgent(running, seconds, is_late=is_late)):
             return urgent
-        kept = self._most_kept and min(self._most_kept, self._refit_scheduler.wanted_seconds())
-        request = self._search(running, kept) or self._refit(running, may_repeat=True)
+        kept = self._most_for_refits and min(self._most_for_refits, self.refits.wanted_seconds())
+        request = self._new_trial(running, kept) or self._refit(running, may_repeat=True)
         # A late winner would miss its refit, so where that is required the search does not resume.
-        may_resume = kept and not (
-            self._refit_scheduler.is_required and self._time_budget.has_a_model
-        )
-        return request or (self._search(running, 0.0) if may_resume else None)
+        may_resume = kept and not (self.refits.is_required and self._time.has_a_model)
+        return request or (self._new_trial(running, 0.0) if may_resume else None)
 
-    def _search(self, running: Sequence[str], kept: float) -> TrialRequest | None:
-        available = self._time_budget.available(self._folds, running, kept)
-        if (candidate := self._candidate(available)) is None:
+    def _new_trial(self, running: Sequence[str], kept: float) -> TrialRequest | None:
+        """Start a trial that leaves `kept` CPU seconds for refits."""
+        state, is_first = self._state, not self._state.started
+        available = self._time.available(len(state.plan.splits.folds), running, kept)
+        if (available <= 0 and not is_first) or (candidate := self._sample(available)) is None:
             return None
-        pipeline, seconds = candidate.pipeline, self._forecast.seconds(candidate.pipeline)
-        is_overdue = (
-            self._is_over if self._expert.taken else self._time_budget.is_over_for_the_first
-        )
+        seconds = state.forecast.seconds(candidate.pipeline)
         # A pipeline that proves far slower than expected must not use up the others' time.
-        limit = max(3 * seconds, available / 2, _LEAST_LIMIT) if self._expert.taken else math.inf
-        self._expert.take(candidate)
-        self._time_budget.reserve(pipeline.id, seconds)
-        deadline = self._time_budget.deadline(limit)
+        limit = max(3 * seconds, available / 2, state.config.least_trial_seconds)
+        limit = math.inf if is_first else limit
+        state.start(candidate)
+        self._time.reserve(candidate.pipeline.id, seconds)
         return TrialRequest(
-            pipeline, limit, is_overdue, None, self._leaderboard.objection, deadline
+            candidate.pipeline,
+            cpu_seconds=limit,
+            is_overdue=self._time.is_over_for_the_first if is_first else self._is_over,
+            prune=partial(reason_to_prune, state),
+            deadline=self._time.deadline(limit),
         )
-
-    def _candidate(self, available: float) -> Candidate | None:
-        def seconds(candidate: Candidate) -> float:
-            return self._forecast.seconds(candidate.pipeline)
-
-        def value(candidate: Candidate) -> float:
-            chance = self._forecast.chance_within(candidate.pipeline, available)
-            return value_for_time(
-                chance * candidate.expected_improvement, seconds(candidate), available
-            )
-
-        if available <= 0 and self._expert.taken:
-            return None
-        if winners := [each for each in self._expert.winners() if seconds(each) < available]:
-            return winners[0]
-        if (repair := self._repair()) and seconds(repair) < _SHARE_FOR_A_REPAIR * available:
-            return repair
-        offered = self._expert.proposals()
-        proposals = [each for each in offered if seconds(each) < available]
-        if not proposals and not self._expert.taken:
-            return min([*self._expert.winners(), *offered], key=seconds, default=None)
-        cheap = [each for each in proposals if seconds(each) < available / 4]
-        first = [each for each in cheap if each.pipeline.id == self._expert.first_recommended]
-        if first and len(self._expert.taken) <= 1:
-            return first[0]
-        if cheap and self._is_turn_of(_EXPLORE_EVERY):
-            return self._expert.by_chance(cheap)
-        if (self._is_time_to_compose() or not offered) and (
-            composed := self._composition(available)
-        ):
-            return composed
-        return max(proposals, key=value, default=None)
-
-    def _composition(self, available: float) -> Candidate | None:
-        def is_affordable(pipeline: PipelineSpec) -> bool:
-            return self._forecast.seconds(pipeline) < available / 3
-
-        # The share is of the time so far, so it holds for a run that stops early too.
-        allowed = _SHARE_FOR_PLANNING * (began := self._time_budget.elapsed)
-        if self._time_budget.has_a_model and self._planning_seconds + _SECONDS_OF_A_PLAN <= allowed:
-            self._expert.plan(is_affordable)
-            self._planning_seconds += self._time_budget.elapsed - began
-        return self._expert.composition(is_affordable)
 
     def _is_over(self) -> bool:
-        return self.has_met_the_goal or self._time_budget.is_over()
-
-    def _check_the_progress(self) -> None:
-        losses, half = self._losses, len(self._losses) // 2
-        if self._has_settled or self.has_met_the_goal:
-            return
-        if len(losses) >= _FEWEST_IF_PERFECT and losses[-1] <= 0:
-            cause = "the blend's score is perfect"
-        elif len(losses) >= _FEWEST_TO_SETTLE and losses[-1] > (1 - _LEAST_GAIN) * losses[half]:
-            cause = f"the last {half} trials took under {_LEAST_GAIN:.1%} off the blend's loss"
-        else:
-            return
-        self._has_settled = True
-        self.decisions.append(
-            f"Stopped searching after {self._time_budget.elapsed:.0f} of {self._time_budget.budget:g} s, as "
-            f"{cause}. With --whole-budget it would go on."
-        )
+        return self.stopping.has_met_the_goal or self._time.is_over()

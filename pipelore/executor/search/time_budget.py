@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from pipelore.executor.trials.trial import Trial
 
-_GRACE_SECONDS = 10.0
 _PACE_MEMORY_SECONDS = 6.0
 _SECONDS_TO_CLOSE, _SECONDS_PER_COLUMN, _MOST_COLUMNS = 0.8, 0.004, 200
 _SHARE_FOR_TRAINING = 0.67  # of a job's time; the rest is for predicting and saving
@@ -19,10 +18,11 @@ class TimeBudget:
     budget: float  # infinite if there is none
     cores: int
     columns: int = 0  # of the table; each takes time to explain
+    grace_seconds: float = 0.0  # for which the first trial may run, however small the budget
     has_a_model: bool = False
     _held_back: float = 0.0
     _pace: float = 0.9  # seconds of fitting that a worker gets in a second, on a busy machine fewer
-    _grace_ends: float = field(default_factory=lambda: time.monotonic() + _GRACE_SECONDS)
+    _created: float = field(default_factory=time.monotonic)
     _reservations: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
@@ -31,7 +31,7 @@ class TimeBudget:
 
     @property
     def left(self) -> float:
-        """For trials. The rest of the budget is for validating, explaining and saving."""
+        """The seconds left for trials. The rest is for validating, explaining and saving."""
         closing = _SECONDS_TO_CLOSE + _SECONDS_PER_COLUMN * min(self.columns, _MOST_COLUMNS)
         return 0.98 * self.budget - closing - self._held_back - self.elapsed
 
@@ -45,7 +45,8 @@ class TimeBudget:
 
     def is_over_for_the_first(self) -> bool:
         """Until there is a model the first trial may overrun, as a late one is better than none."""
-        return self.is_over() and (self.has_a_model or time.monotonic() > self._grace_ends)
+        has_grace = not self.has_a_model and time.monotonic() <= self._created + self.grace_seconds
+        return self.is_over() and not has_grace
 
     def deadline(self, seconds: float = math.inf) -> float:
         """When training must end for a job that begins now to take no more than `seconds`."""
@@ -54,8 +55,8 @@ class TimeBudget:
     def observe(self, trial: Trial) -> None:
         self.has_a_model |= trial.prediction is not None
         if trial.outcome.status in ("complete", "partial") and trial.clock_seconds:
-            news = 1 - math.exp(-trial.clock_seconds / _PACE_MEMORY_SECONDS)
-            self._pace += news * (trial.outcome.seconds / trial.clock_seconds - self._pace)
+            weight = 1 - math.exp(-trial.clock_seconds / _PACE_MEMORY_SECONDS)
+            self._pace += weight * (trial.outcome.seconds / trial.clock_seconds - self._pace)
 
     def reserve(self, id: str, seconds: float) -> None:
         """Note that a trial begins which should take `seconds` of CPU."""

@@ -1,4 +1,4 @@
-"""What the graph knows of the very task that a run is about to try."""
+"""A task's outcomes in earlier runs: its winners are fitted again, and its losers skipped."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence

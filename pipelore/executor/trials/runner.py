@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from pipelore.executor.trials.trial import Trial, TrialRequest, outcome_of
+from pipelore.executor.trials.trial import PruneReason, Trial, TrialRequest, outcome_of
 from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.pool import Limits, Pool
 from pipelore.pipelines.mutations import capped
@@ -30,7 +30,7 @@ class _Running:
     splits: Splits
     jobs: list[Job]
     futures: list[Pending] = field(default_factory=list)
-    objection: str | None = None
+    pruned: PruneReason | None = None
 
     def is_waiting(self) -> bool:
         return all(future.done() for future in self.futures)
@@ -78,7 +78,7 @@ class TrialRunner:
                 )
             )
         self._running.append(started := _Running(request, splits, jobs))
-        self._submit(started, jobs[:1] if request.objection else jobs)
+        self._submit(started, jobs[:1] if request.prune else jobs)
 
     def trials(self, choose: Chooser) -> Iterator[Trial]:
         """Yield trials as they finish, until none is running and `choose` has no more.
@@ -122,14 +122,14 @@ class TrialRunner:
             future.add_done_callback(started.abandon_if_failed)
 
     def _goes_on(self, started: _Running) -> bool:
-        """Start the other folds of a trial whose first has been heard, unless it is dropped."""
+        """Start the other folds of a trial whose first has finished, unless it is pruned."""
         rest, first = started.jobs[len(started.futures) :], started.futures[0]
-        if not (rest and started.request.objection and isinstance(fit := first.result(), Fit)):
+        if not (rest and started.request.prune and isinstance(fit := first.result(), Fit)):
             return False
-        started.objection = started.request.objection(fit)
-        if started.objection is None:
+        started.pruned = started.request.prune(fit)
+        if started.pruned is None:
             self._submit(started, rest)
-        return started.objection is None
+        return started.pruned is None
 
     def _conclude(self, started: _Running) -> Trial | None:
         results = [None if future.cancelled() else future.result() for future in started.futures]
@@ -138,8 +138,8 @@ class TrialRunner:
             return None
         results += [None] * (len(started.jobs) - len(results))
         failures = [result for result in results if isinstance(result, Failure)]
-        if started.objection:
-            failures.append(Failure("partial", "", started.objection))
+        if started.pruned:
+            failures.append(Failure("partial", "", started.pruned.message))
         failure = failures[0] if failures else _OUT_OF_TIME if None in results else None
 
         request, splits = started.request, started.splits

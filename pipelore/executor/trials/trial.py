@@ -17,15 +17,21 @@ from pipelore.tasks.task import Task
 
 
 @dataclass(frozen=True)
+class PruneReason:
+    kind: str  # such as "too_slow"
+    message: str  # for the leaderboard
+
+
+@dataclass(frozen=True)
 class TrialRequest:
     """A pipeline to try, and the limits on all of its folds together."""
 
     pipeline: PipelineSpec
     cpu_seconds: float = math.inf
     is_overdue: Callable[[], bool] = lambda: False
-    splits: Splits | None = None  # if not the bench's own
-    # Hears of the first fold before the others start, and may give a reason to leave them out.
-    objection: Callable[[Fit], str | None] | None = None
+    splits: Splits | None = None  # if not the runner's own
+    # If given, the first fold runs alone, and this may then give a reason to leave the others out.
+    prune: Callable[[Fit], PruneReason | None] | None = None
     deadline: float = math.inf  # for boosting on a hold-out, which then keeps the rounds it has
 
 
@@ -41,7 +47,7 @@ class Trial:
     row_seconds: float = 0.0
     added_megabytes: float = 0.0
     clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
-    cut_from: PipelineSpec | None = None  # the pick's pipeline, if this one is a part of that
+    cut_from: PipelineSpec | None = None  # the requested pipeline, if this one is a part of that
     ended: float = field(default_factory=time.monotonic)
 
     @property

@@ -94,10 +94,16 @@ class TaskContext:
 
 
 def context_for(
-    knowledge_cache: KnowledgeCache, task: Task, protocol: Protocol, restrictions: Restrictions
+    knowledge_cache: KnowledgeCache,
+    task: Task,
+    protocol: Protocol,
+    restrictions: Restrictions,
+    *,
+    checks_data: bool = True,
 ) -> TaskContext:
     task = as_stored(task, knowledge_cache.store)
-    findings = tuple(inspect(sample := Sample.of(task)))
+    sample = Sample.of(task)
+    findings = tuple(inspect(sample)) if checks_data else ()
     record, table = (
         profiled_record(task, findings=findings),
         table_record(task, knowledge_cache.store),

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pipelore.executor.search.schedulers import Counted, Timed
+from pipelore.executor.search.schedulers import CountScheduler, TimeScheduler
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import context_for
@@ -30,16 +30,18 @@ def task_context(everything):
     return replace(everything, candidates=list(PIPELINES))
 
 
-def next_id(schedule, running=()):
-    request = schedule.choose(running)
+def next_id(scheduler, running=()):
+    request = scheduler.choose(running)
     return request and request.pipeline.id
 
 
-def played(schedule, error_of=lambda number: 2.0, most=60):
+def played(scheduler, error_of=lambda number: 2.0, most=60):
     """The picks of a run that does one trial at a time."""
     picks = []
-    while len(picks) < most and (request := schedule.choose([])):
-        schedule.observe(trial_of(request.pipeline, error_of(len(picks)), request.splits or SPLITS))
+    while len(picks) < most and (request := scheduler.choose([])):
+        scheduler.observe(
+            trial_of(request.pipeline, error_of(len(picks)), request.splits or SPLITS)
+        )
         picks.append(request)
     return picks
 
@@ -47,21 +49,21 @@ def played(schedule, error_of=lambda number: 2.0, most=60):
 @pytest.mark.parametrize(("error_of_a", "follower"), [(1.2, C), (4.0, D)])
 def test_the_next_pick_uses_the_outcomes_so_far(task_context, error_of_a, follower):
     known = [outcome("new", REFERENCE, 2.0), outcome("new", A, error_of_a)]
-    picks = played(Timed(state_for(task_context, known)), lambda _: 9.0, most=3)
+    picks = played(TimeScheduler(state_for(task_context, known)), lambda _: 9.0, most=3)
     assert picks[2].pipeline.id == follower
 
 
 def test_what_cannot_finish_in_time_is_not_started(task_context):
     task_context.seconds.update(dict.fromkeys([A, B, C, D], 100 * HOUR))
-    schedule = Timed(state_for(task_context))
-    assert {next_id(schedule), next_id(schedule)} == {REFERENCE, E}
-    assert next_id(schedule) is None
+    scheduler = TimeScheduler(state_for(task_context))
+    assert {next_id(scheduler), next_id(scheduler)} == {REFERENCE, E}
+    assert next_id(scheduler) is None
 
 
 def test_of_two_equals_the_cheaper_goes_first(task_context):
     for dear, cheap in [(C, D), (D, C)]:
         task_context.seconds.update({A: 100, dear: 30.0, cheap: 1.0})
-        assert next_id(Timed(state_for(task_context, budget=40))) == cheap
+        assert next_id(TimeScheduler(state_for(task_context, budget=40))) == cheap
 
 
 @pytest.mark.parametrize(("seconds", "chance"), [(1.5, 0.083), (3.0, 0.5), (6.0, 0.917)])
@@ -70,21 +72,21 @@ def test_a_trial_is_as_likely_to_overrun_its_forecast_as_not(task_context, secon
     assert forecast.chance_within(PIPELINES[A], seconds) == pytest.approx(chance, abs=0.001)
 
 
-@pytest.mark.parametrize(("killed_after", "is_news"), [(0.5, False), (4.0, True)])
-def test_a_time_out_slows_the_forecast_only_if_it_came_late(task_context, killed_after, is_news):
+@pytest.mark.parametrize(("killed_after", "is_slower"), [(0.5, False), (4.0, True)])
+def test_a_time_out_slows_the_forecast_only_if_it_came_late(task_context, killed_after, is_slower):
     forecast = state_for(task_context).forecast
     killed = trial_of(PIPELINES[A], 1.0, status="timeout", scores={}, fit_seconds=killed_after)
     forecast.observe(killed)
-    assert (forecast.seconds(PIPELINES[B]) > 3.0) == is_news
+    assert (forecast.seconds(PIPELINES[B]) > 3.0) == is_slower
 
 
 def test_a_cut_trial_is_taken_in_once(task_context):
-    schedule = Timed(state_for(task_context))
-    picked = schedule.choose([]).pipeline
+    scheduler = TimeScheduler(state_for(task_context))
+    picked = scheduler.choose([]).pipeline
     cut = replace(trial_of(capped(picked, 50), 1.0), cut_from=picked)
-    assert schedule.is_news(cut)
-    schedule.observe(cut)
-    assert not schedule.is_news(cut)
+    assert scheduler.should_record(cut)
+    scheduler.observe(cut)
+    assert not scheduler.should_record(cut)
 
 
 def test_known_winners_come_first_and_known_losers_never(task_context):
@@ -95,24 +97,24 @@ def test_known_winners_come_first_and_known_losers_never(task_context):
         outcome("new", C, 1.0, status="failed"),
         outcome("new", D, 1.0, status="partial", scores={"rmse": (9.0, None, None)}),
     ]
-    schedule = Timed(state_for(task_context, known))
-    assert [next_id(schedule) for _ in range(4)] == [B, A, E, None]
+    scheduler = TimeScheduler(state_for(task_context, known))
+    assert [next_id(scheduler) for _ in range(4)] == [B, A, E, None]
 
 
 def test_counted_trials_wait_for_their_round(task_context):
-    schedule = Counted(state_for(task_context, budget=None), trials=3)
-    first = next_id(schedule)
+    scheduler = CountScheduler(state_for(task_context, trials=3))
+    first = next_id(scheduler)
     assert first == task_context.recommend(1, seed=0)[0].pipeline
-    assert next_id(schedule, [first]) == REFERENCE
-    assert next_id(schedule, [REFERENCE]) is None
-    assert next_id(schedule) not in (None, first, REFERENCE)
-    assert next_id(schedule) is None
+    assert next_id(scheduler, [first]) == REFERENCE
+    assert next_id(scheduler, [REFERENCE]) is None
+    assert next_id(scheduler) not in (None, first, REFERENCE)
+    assert next_id(scheduler) is None
 
 
 def test_every_eighth_pick_explores_and_repeats_with_its_seed(everything):
     def picks(seed):
-        schedule = Counted(state_for(everything, budget=None, seed=seed), trials=8)
-        return [next_id(schedule) for _ in range(8)]
+        scheduler = CountScheduler(state_for(everything, trials=8, seed=seed))
+        return [next_id(scheduler) for _ in range(8)]
 
     first, again, other = picks(0), picks(0), picks(1)
     assert first == again
@@ -126,26 +128,26 @@ def test_every_eighth_pick_explores_and_repeats_with_its_seed(everything):
 def test_a_heavy_member_is_refitted_once_waiting_is_a_risk(
     task_context, elapsed, seconds, is_refit
 ):
-    schedule = Timed(state_for(task_context, budget=100, elapsed=elapsed))
-    schedule.observe(trial_of(schedule.choose([]).pipeline, 1.0, fit_seconds=seconds))
-    assert (schedule.choose([]).splits is not None) == is_refit
+    scheduler = TimeScheduler(state_for(task_context, budget=100, elapsed=elapsed))
+    scheduler.observe(trial_of(scheduler.choose([]).pipeline, 1.0, fit_seconds=seconds))
+    assert (scheduler.choose([]).splits is not None) == is_refit
 
 
 def test_the_first_trial_may_overrun_only_until_there_is_a_model(task_context):
-    schedule = Timed(state_for(task_context, budget=1, elapsed=2))
-    first = schedule.choose([])
+    scheduler = TimeScheduler(state_for(task_context, budget=1, elapsed=2))
+    first = scheduler.choose([])
     assert not first.is_overdue()
-    schedule.observe(trial_of(first.pipeline, 1.0))
+    scheduler.observe(trial_of(first.pipeline, 1.0))
     assert first.is_overdue()
 
 
 def test_a_search_that_no_longer_gains_stops_says_so_and_strengthens_its_winner(everything):
-    schedule = Timed(state_for(everything, restrictions=CATALOG_ONLY))
-    picks = played(schedule, lambda number: 2.0 if 0 < number < 40 else 1.0)
+    scheduler = TimeScheduler(state_for(everything, restrictions=CATALOG_ONLY))
+    picks = played(scheduler, lambda number: 2.0 if 0 < number < 40 else 1.0)
     assert [request.pipeline for request in picks[40:]] == [picks[0].pipeline] * 3
     assert len(picks[40].splits.folds[0].train) == TASK.rows
     assert [request.splits.protocol.seed for request in picks[41:]] == [1, 2]
-    assert "Stopped searching" in schedule.decisions[0]
+    assert "Stopped searching" in scheduler.stopping.decisions[0]
 
 
 @pytest.mark.parametrize(
@@ -153,22 +155,27 @@ def test_a_search_that_no_longer_gains_stops_says_so_and_strengthens_its_winner(
 )
 def test_it_goes_on_while_it_gains_or_when_told_to(everything, whole_budget, error_of):
     state = state_for(everything, restrictions=CATALOG_ONLY, whole_budget=whole_budget)
-    assert len({request.pipeline.id for request in played(Timed(state), error_of, most=50)}) == 50
+    assert (
+        len({request.pipeline.id for request in played(TimeScheduler(state), error_of, most=50)})
+        == 50
+    )
 
 
-@pytest.mark.parametrize(("make", "trials"), [(Timed, 3), (lambda state: Counted(state, 9), 4)])
-def test_a_goal_stops_the_run_once_it_is_met(everything, make, trials):
-    schedule = make(state_for(everything, goal=1.5))
-    picks = played(schedule, lambda number: 1.0 if number == 2 else 2.0)
+@pytest.mark.parametrize(("most", "trials"), [(None, 3), (9, 4)])
+def test_a_goal_stops_the_run_once_it_is_met(everything, most, trials):
+    scheduler = (CountScheduler if most else TimeScheduler)(
+        state_for(everything, goal=1.5, trials=most)
+    )
+    picks = played(scheduler, lambda number: 1.0 if number == 2 else 2.0)
     assert len(picks) == trials
-    assert schedule.decisions == ["Stopped, as the goal of RMSE 1.5 was met."]
+    assert scheduler.stopping.decisions == ["Stopped, as the goal of RMSE 1.5 was met."]
 
 
 def test_a_long_run_composes_pipelines_the_same_way_each_time_unless_kept_to_the_catalog(
     everything,
 ):
     def composed(**options):
-        picks = played(Counted(state_for(everything, budget=None, **options), trials=52))
+        picks = played(CountScheduler(state_for(everything, trials=52, **options)))
         return [request.pipeline.id for request in picks if request.pipeline.id not in shipped()]
 
     assert composed() == composed() != []
@@ -180,5 +187,5 @@ def test_what_had_weight_in_similar_blends_is_favoured(store, everything, member
     for task in store.tasks():
         store.set_blend(task.id, store.protocols()[0].id, {B: 0.0, E: 0.0, C: 0.5, member: 0.5})
     task_context = context_for(KnowledgeCache(store), TASK, SPLITS.protocol, Restrictions())
-    state = state_for(replace(task_context, candidates=[REFERENCE, B, C, E]), budget=None)
-    assert played(Counted(state, trials=3))[2].pipeline.id == member
+    state = state_for(replace(task_context, candidates=[REFERENCE, B, C, E]), trials=3)
+    assert played(CountScheduler(state))[2].pipeline.id == member

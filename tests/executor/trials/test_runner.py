@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pipelore.executor.trials.runner import TrialRunner
-from pipelore.executor.trials.trial import TrialRequest
+from pipelore.executor.trials.trial import PruneReason, TrialRequest
 from pipelore.executor.workers import launcher
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.pipelines.catalog import REFERENCE, catalog
@@ -103,13 +103,15 @@ def test_trials_go_on_if_the_process_that_workers_are_copied_from_dies():
 
 
 @pytest.mark.parametrize(
-    ("objection", "status", "folds"), [("No.", "partial", 1), (None, "complete", 3)]
+    ("reason", "status", "folds"), [("No.", "partial", 1), (None, "complete", 3)]
 )
-def test_an_objection_to_the_first_fold_leaves_out_the_others(pool, objection, status, folds):
-    [trial] = attempt(pool, TrialRequest(REFERENCE, objection=lambda fit: objection))
+def test_pruning_after_the_first_fold_leaves_out_the_others(pool, reason, status, folds):
+    [trial] = attempt(
+        pool, TrialRequest(REFERENCE, prune=lambda _: reason and PruneReason("test", reason))
+    )
     outcome = trial.outcome
-    assert (outcome.status, outcome.folds_finished, trial.cause) == (status, folds, objection)
-    assert (trial.score(TASK.metric) is None) == bool(objection)
+    assert (outcome.status, outcome.folds_finished, trial.cause) == (status, folds, reason)
+    assert (trial.score(TASK.metric) is None) == bool(reason)
 
 
 @pytest.mark.parametrize("rounds", [1, 1_000])

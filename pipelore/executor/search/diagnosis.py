@@ -1,4 +1,4 @@
-"""Diagnose each trial, propose corrections, and learn which of them help."""
+"""Say what went wrong in each trial, which corrections follow, and whether those helped."""
 
 import math
 from collections import Counter
@@ -21,7 +21,7 @@ _NEARLY_PERFECT = 0.98  # a ROC AUC or R²
 _HEAD_START = {True: 1, False: 2}
 
 
-class Corrector:
+class Diagnoses:
     def __init__(self, problem: str, metric: Metric, tally: Counter[tuple[str, bool]]) -> None:
         """`tally` is how often each correction has helped, and how often not."""
         self._default, self._metric = DEFAULT_METRICS[problem], metric
@@ -31,11 +31,11 @@ class Corrector:
         self._corrections: dict[str, list[Candidate]] = {}
 
     def expect(self, id: str, so_far: Iterable[Outcome]) -> None:
-        """A trial is held against those before its start, whichever others finish before it."""
+        """Note the outcomes that a trial will be compared with: those known at its start."""
         self._earlier[id] = list(so_far)
 
     def review(self, trial: Trial, candidate: Candidate) -> Trial:
-        """`trial` with its diagnosis and, if it was a correction, whether it helped."""
+        """Return `trial` with its diagnosis and, if it was a correction, whether it helped."""
         id, helped = trial.pipeline.id, None
         # One fold can put the leader behind, and so can a metric that the run is not judged by.
         ahead = (
@@ -62,18 +62,21 @@ class Corrector:
         )
         return replace(trial, outcome=self._reviewed[id])
 
-    def proposals(self, id: str, stake: float) -> Iterator[Candidate]:
-        """A correction is worth what is at stake, times how often it has helped."""
-        for each in self._corrections.get(id, ()) if stake else ():
+    def corrections_of(self, id: str, gain: float) -> Iterator[Candidate]:
+        """Yield a trial's corrections. Each is expected to bring `gain` times its success rate."""
+        for each in self._corrections.get(id, ()) if gain else ():
             helped, did_not = (
                 count + self._tally[str(each.correction), way] for way, count in _HEAD_START.items()
             )
-            yield replace(each, expected_improvement=stake * helped / (helped + did_not))
+            yield replace(each, expected_improvement=gain * helped / (helped + did_not))
 
 
 def diagnose(trial: Trial, metric: Metric, loss_to_beat: float) -> Diagnosis | None:
-    """`metric` is that of the training loss, and `loss_to_beat` the lowest on the first fold
-    among the trials that are ahead of this one."""
+    """Return what is wrong with `trial`, if anything.
+
+    `metric` is that of the training loss, and `loss_to_beat` the lowest on the first fold among
+    the trials that are ahead of this one.
+    """
     outcome = trial.outcome
     if outcome.status in ("timeout", "out_of_memory"):
         return outcome.status

@@ -5,7 +5,7 @@ import pytest
 from msgspec import structs
 
 from pipelore.executor.search.candidate import Candidate
-from pipelore.executor.search.corrector import Corrector, diagnose
+from pipelore.executor.search.diagnosis import Diagnoses, diagnose
 from pipelore.pipelines.catalog import REFERENCE
 from tests.executor.states import TASK, trial_of
 
@@ -34,11 +34,11 @@ def test_a_fit_that_did_not_converge_is_diagnosed():
 
 
 def after_an_overfit(tally):
-    corrector = Corrector("regression", TASK.metric, Counter(tally))
-    corrector.expect(REFERENCE.id, [trial_of(REFERENCE, 1.0).outcome])
-    corrector.review(trial_of(REFERENCE, 2.0, training_loss=0.1), Candidate(REFERENCE))
-    return corrector, max(
-        corrector.proposals(REFERENCE.id, 1.0), key=lambda each: each.expected_improvement
+    diagnoses = Diagnoses("regression", TASK.metric, Counter(tally))
+    diagnoses.expect(REFERENCE.id, [trial_of(REFERENCE, 1.0).outcome])
+    diagnoses.review(trial_of(REFERENCE, 2.0, training_loss=0.1), Candidate(REFERENCE))
+    return diagnoses, max(
+        diagnoses.corrections_of(REFERENCE.id, 1.0), key=lambda each: each.expected_improvement
     )
 
 
@@ -50,15 +50,15 @@ def test_a_correction_that_helped_before_is_preferred(name):
 
 @pytest.mark.parametrize(("error", "helped"), [(1.5, True), (2.5, False)])
 def test_whether_it_helped_is_noted_and_only_a_help_is_corrected_again(error, helped):
-    corrector, best = after_an_overfit({})
-    corrector.expect(best.pipeline.id, [trial_of(REFERENCE, 1.0).outcome])
-    noted = corrector.review(trial_of(best.pipeline, error, training_loss=0.1), best).outcome
+    diagnoses, best = after_an_overfit({})
+    diagnoses.expect(best.pipeline.id, [trial_of(REFERENCE, 1.0).outcome])
+    noted = diagnoses.review(trial_of(best.pipeline, error, training_loss=0.1), best).outcome
     assert (noted.corrects, noted.correction, noted.helped) == (
         REFERENCE.id,
         best.correction,
         helped,
     )
-    assert any(corrector.proposals(best.pipeline.id, 1.0)) == helped
+    assert any(diagnoses.corrections_of(best.pipeline.id, 1.0)) == helped
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,8 @@ def test_whether_it_helped_is_noted_and_only_a_help_is_corrected_again(error, he
     ],
 )
 def test_neither_the_leader_nor_a_nearly_perfect_trial_is_underfit(scores, diagnosis):
-    corrector = Corrector("regression", TASK.metric, Counter())
-    corrector.expect(REFERENCE.id, [trial_of(REFERENCE, 1.0).outcome])
+    diagnoses = Diagnoses("regression", TASK.metric, Counter())
+    diagnoses.expect(REFERENCE.id, [trial_of(REFERENCE, 1.0).outcome])
     trial = trial_of(REFERENCE, 2.0, training_loss=1.9)
     trial = replace(trial, outcome=structs.replace(trial.outcome, scores=scores))
-    assert corrector.review(trial, Candidate(REFERENCE)).outcome.diagnosis == diagnosis
+    assert diagnoses.review(trial, Candidate(REFERENCE)).outcome.diagnosis == diagnosis

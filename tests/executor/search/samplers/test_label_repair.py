@@ -1,45 +1,44 @@
+import math
+
 import numpy as np
 import pytest
 from msgspec import structs
 
-from pipelore.executor.ensemble.leaderboard import Leaderboard
-from pipelore.executor.search.engineer import Engineer
+from pipelore.executor.search.samplers.label_repair import LabelRepairSampler, label_findings
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.mutations import doubting_labels
-from tests.executor.states import SPLITS, TASK, trial_of
+from tests.executor.states import state_after, trial_of
 from tests.samples import customers, task_of
 
 PIPELINES = catalog("regression")
 ERRORS = np.where(np.arange(300) % 20 == 0, 40.0, 1.0)
 
 
-def engineer_after(trials, errors=ERRORS):
-    leaderboard = Leaderboard(TASK, SPLITS)
-    for number in range(trials):
-        leaderboard.add(trial_of(PIPELINES[number], errors + 0.1 * number))
-    return Engineer(leaderboard, ()), leaderboard
+def state_with(store, trials, errors=ERRORS):
+    return state_after(store, *(trial_of(PIPELINES[n], errors + 0.1 * n) for n in range(trials)))
 
 
-def test_a_repair_is_proposed_once_and_only_for_many_suspects():
-    assert engineer_after(3)[0].repair() is None
-    assert engineer_after(4, errors=1.0)[0].repair() is None
-    engineer, _ = engineer_after(4)
-    assert engineer.repair().pipeline == doubting_labels(PIPELINES[0])
-    assert engineer.repair() is None
+def test_a_repair_is_proposed_once_and_only_for_many_suspects(store):
+    assert LabelRepairSampler().propose(state_with(store, 3), math.inf) == []
+    assert LabelRepairSampler().propose(state_with(store, 4, errors=1.0), math.inf) == []
+    sampler, state = LabelRepairSampler(), state_with(store, 4)
+    [repair] = sampler.propose(state, math.inf)
+    assert repair.pipeline == doubting_labels(PIPELINES[0])
+    assert sampler.propose(state, math.inf) == []
 
 
-@pytest.mark.parametrize(("helped", "words"), [(True, "validated better"), (False, "not used")])
-def test_a_repair_is_in_the_model_only_if_it_validated_better(helped, words):
-    engineer, leaderboard = engineer_after(4)
-    repair = engineer.repair()
+@pytest.mark.parametrize(("factor", "words"), [(0.9, "validated better"), (1.1, "not used")])
+def test_a_repair_is_in_the_model_only_if_it_validated_better(store, factor, words):
+    state = state_with(store, 4)
+    [repair] = LabelRepairSampler().propose(state, math.inf)
+    state.start(repair)
     # Its errors cancel the others', so the blend would want it either way.
-    trial = trial_of(repair.pipeline, -ERRORS, correction=repair.correction, helped=helped)
-    engineer.review(trial)
-    leaderboard.add(trial)
-    assert (repair.pipeline in [e.pipeline for e, _ in leaderboard.ensemble().members]) == helped
-    [finding] = engineer.findings(leaderboard.entries[PIPELINES[0].id].prediction)
+    state.finish(trial_of(repair.pipeline, -factor * ERRORS))
+    members = [entry.pipeline for entry, _ in state.leaderboard.ensemble().members]
+    assert (repair.pipeline in members) == (factor < 1)
+    [finding] = label_findings(state, state.leaderboard.entries[PIPELINES[0].id].prediction)
     assert words in finding.action
     assert sorted(finding.rows) == list(range(1, 300, 20))
 

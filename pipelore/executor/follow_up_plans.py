@@ -80,12 +80,12 @@ def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) 
 
 def last_resort(failed: SearchResult, task_context: TaskContext) -> Plan | None:
     """A cheap pipeline on a sample, if time and not an error kept every trial from finishing."""
-    plan, taken = failed.plan, failed.state.expert.taken
+    plan, started = failed.plan, failed.state.started
     ended = {
         id for id, e in failed.state.leaderboard.entries.items() if e.lead.outcome.is_conclusive
     }
-    unfinished = [each.pipeline for id, each in taken.items() if id not in ended]
-    if not plan.budget or (taken and not unfinished):
+    unfinished = [each.pipeline for id, each in started.items() if id not in ended]
+    if not plan.budget or (started and not unfinished):
         return None
     allowed = plan.options.restrictions.allowed_algorithms()
     if plan.options.pipelines:

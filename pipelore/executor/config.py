@@ -1,0 +1,61 @@
+"""The tuned constants and the switches of a search. Users do not set them; ablations do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pipelore.metalearn.recommend.tree_search import Situation
+    from pipelore.pipelines.spec import PipelineSpec
+
+Composer = Callable[["Situation", int, Random], list["PipelineSpec"]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchConfig:
+    """A share is of the CPU time that is left for a trial, unless it says otherwise."""
+
+    checks_data: bool = True  # for leaks, drift, entities, time order and label errors
+
+    # Sampling
+    trials_per_round: int = 2  # with a fixed number of trials
+    explore_every: int = 8
+    cheap_share: float = 0.25  # for an exploring trial, or the first recommendation
+    repair_share: float = 0.1
+    blend_weight_value: float = 0.5  # of a weight in similar tasks' blends, as a gain in regret
+    correction_value: float = 0.02  # of improving on the best trial, likewise
+    clear_trend: float = 0.3  # the target's rank correlation with time
+    trials_before_label_repair: int = 4  # until then, errors say more of the blend than of labels
+    least_suspect_share: float = 0.02  # of the rows
+
+    # Tree search. Starting it sooner gains nothing, by `benchmarks.planner_ablation`.
+    composer: Composer | None = None  # in place of the tree search
+    compose_after: int = 48
+    compose_every: int = 2
+    composed_at_once: int = 4
+    composed_share: float = 1 / 3
+    planning_share: float = 0.05  # of the time so far
+    seconds_per_plan: float = 0.4
+
+    # Pruning
+    fewest_rivals_to_prune: int = 2
+    standard_errors_behind: float = 1.0
+    weight_on_probation: float = 0.15  # with which a trial is tested in the blend
+
+    # Time
+    grace_seconds: float = 10.0  # for the first trial, however small the budget
+    least_trial_seconds: float = 4.0  # a short trial's forecast is easily off by a factor of two
+    last_resort_seconds: float = 120.0
+
+    # Early stopping: once the later half of so many trials has gained under this share of the loss.
+    fewest_trials_to_converge: int = 40
+    least_gain: float = 0.002
+    fewest_trials_if_perfect: int = 6
+
+    # Refits
+    least_weight_to_refit: float = 0.05
+    least_weight_to_grow: float = 0.1  # from a sample to more rows
+    urgent_weight: float = 0.2
+    urgent_share: float = 0.45
+    most_repeats: int = 2

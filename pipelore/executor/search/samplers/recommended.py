@@ -1,0 +1,45 @@
+"""Propose what the graph neural network recommends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipelore.executor.search.candidate import Candidate
+from pipelore.executor.search.samplers.base import Sampler
+from pipelore.executor.search.state import SearchState
+from pipelore.pipelines.mutations import doubting_labels
+
+
+class RecommendedSampler:
+    """Proposes every untried pipeline that the graph offers, with its expected improvement."""
+
+    def __init__(self) -> None:
+        self._offered: list[str] | None = None
+
+    def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
+        context, scores = state.task_context, state.pipeline_scores()
+        pipelines, shares = context.pipelines, context.recommender.blend_shares(scores)
+        if self._offered is None:
+            # Whether to doubt labels is for the label repair to decide, on each table anew.
+            ids = context.candidates
+            self._offered = [id for id in ids if doubting_labels(pipelines[id]) != pipelines[id]]
+        will_blend = state.losses() and not state.options.single
+        value = state.config.blend_weight_value if will_blend else 0.0
+        return [
+            Candidate(pipelines[id], scores.expected_improvement[id] + value * shares[id])
+            for id in self._offered
+            if state.is_untried(id)
+        ]
+
+
+@dataclass
+class FirstRecommendationSampler:
+    """Under a budget, follows the opening with what `recommend` lists first, if that is cheap."""
+
+    pool: Sampler
+
+    def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
+        if state.options.trials or len(state.started) > 1:
+            return []
+        id = state.task_context.first_recommended
+        first = (each for each in self.pool.propose(state, seconds) if each.pipeline.id == id)
+        return state.affordable(first, state.config.cheap_share * seconds)

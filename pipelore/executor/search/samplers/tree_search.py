@@ -1,0 +1,65 @@
+"""Compose new pipelines by Monte Carlo tree search, late in a run or once none is left."""
+
+from collections.abc import Callable, Sequence
+
+from pipelore.executor.search.candidate import Candidate
+from pipelore.executor.search.samplers.base import Sampler
+from pipelore.executor.search.state import SearchState
+from pipelore.metalearn.recommend.tree_search import Situation, compose
+from pipelore.pipelines.search_space import Grammar
+from pipelore.pipelines.spec import PipelineSpec
+
+
+class TreeSearchSampler:
+    def __init__(self, pool: Sampler) -> None:
+        self._pool = pool
+        self._composed: list[PipelineSpec] = []
+        self._planning_seconds = 0.0
+
+    def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
+        config = state.config
+        is_late = len(state.started) >= config.compose_after
+        is_due = is_late and not state.is_every(config.compose_every)
+        if state.options.restrictions.catalog_only or (
+            not is_due and self._pool.propose(state, seconds)
+        ):
+            return []
+
+        def is_wanted(pipeline: PipelineSpec) -> bool:
+            return state.is_new(pipeline) and state.fits_in(
+                pipeline, config.composed_share * seconds
+            )
+
+        if not self._composed and self._may_plan(state):
+            began, composer = state.time_budget.elapsed, config.composer or compose
+            situation = _situation(state, is_wanted)
+            self._composed = composer(situation, config.composed_at_once, state.random)
+            self._planning_seconds += state.time_budget.elapsed - began
+        while self._composed:
+            if is_wanted(pipeline := self._composed.pop(0)):
+                return [Candidate(pipeline, 0, "The planner composed it from the trials so far.")]
+        return []
+
+    def _may_plan(self, state: SearchState) -> bool:
+        # The share is of the time so far, so that it also holds for a run that stops early.
+        allowed = state.config.planning_share * state.time_budget.elapsed
+        has_time = self._planning_seconds + state.config.seconds_per_plan <= allowed
+        return state.time_budget.has_a_model and (has_time or bool(state.options.trials))
+
+
+def _situation(state: SearchState, is_wanted: Callable[[PipelineSpec], bool]) -> Situation:
+    context, losses, regrets = state.task_context, state.losses(), state.regrets()
+    record, known = context.record, context.pipelines
+    expected = context.recommender.score(losses).regret
+    specs = known | {id: candidate.pipeline for id, candidate in state.started.items()}
+    has_gaps = record.profile.get("missing_cells", 1) > 0
+    algorithms = state.options.restrictions.allowed_algorithms()
+    return Situation(
+        grammar=Grammar(record.problem, state.column_kinds, has_gaps, algorithms),
+        expected=[(known[id], expected[id]) for id in context.candidates],
+        measured=[
+            (specs[id], regrets.get(id, 1.0)) for id in sorted(state.outcomes.keys() & specs)
+        ],
+        appraise=context.recommender.appraiser(losses),
+        is_wanted=lambda pipeline: pipeline.id not in known and is_wanted(pipeline),
+    )

@@ -1,0 +1,127 @@
+"""What a search has tried and learned so far. Samplers and pruners read it, but never write it."""
+
+import math
+import random
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from pipelore.executor.ensemble.assembly import seconds_for_pipelines
+from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.ensemble.leaderboard import Leaderboard
+from pipelore.executor.plan import Plan
+from pipelore.executor.search.candidate import LABEL_REPAIR, Candidate
+from pipelore.executor.search.diagnosis import Diagnoses
+from pipelore.executor.search.forecast import Forecast
+from pipelore.executor.search.time_budget import TimeBudget
+from pipelore.executor.search.warm_start import WarmStart
+from pipelore.executor.trials.trial import Trial
+from pipelore.executor.validation.validator import Validator
+from pipelore.metalearn.data.performance_matrix import regrets_of
+from pipelore.metalearn.recommend.recommender import PipelineScores
+from pipelore.metalearn.recommend.task_context import TaskContext
+from pipelore.pipelines.registry import active_steps
+from pipelore.pipelines.spec import PipelineSpec
+
+
+class SearchState:
+    def __init__(
+        self, plan: Plan, task_context: TaskContext, warm_start: WarmStart, time_budget: TimeBudget
+    ) -> None:
+        self.plan, self.options, self.config = plan, plan.options, plan.options.config
+        self.task_context, self.warm_start, self.time_budget = task_context, warm_start, time_budget
+        self.started: dict[str, Candidate] = {}  # by pipeline id, in the order of their start
+        self.outcomes = dict(warm_start.own)  # by pipeline id, those of earlier runs included
+        self.revision = 0  # rises whenever a trial starts or finishes
+        self.random = random.Random(f"{task_context.record.id} {self.options.seed}")
+        self.column_kinds = set(task_context.record.features.values())
+        self.forecast = Forecast(task_context, warm_start, plan.splits.protocol)
+        tally = task_context.recommender.corrections()
+        self.diagnoses = Diagnoses(task_context.record.problem, task_context.metric, tally)
+        self.validator = Validator(plan.scored, plan.splits, self._seconds_of)
+        latency = self.options.max_latency
+        self.leaderboard = Leaderboard(
+            plan.scored,
+            plan.splits,
+            self.options.single,
+            seconds_for_pipelines(plan.task, latency) if latency else math.inf,
+            self.validator.favourite,
+            plan.blend,
+        )
+        self._scores: tuple[int, PipelineScores] | None = None
+
+    def start(self, candidate: Candidate) -> None:
+        """Record that `candidate` is being tried."""
+        id = candidate.pipeline.id
+        if not candidate.reason:
+            evidence = self.task_context.recommender.evidence(self.pipeline_scores(), id)
+            candidate = replace(candidate, evidence=evidence[0] if evidence else None)
+        self.started[id] = candidate
+        self.diagnoses.expect(id, self.outcomes.values())
+        self.revision += 1
+
+    def finish(self, trial: Trial) -> Trial:
+        """Record `trial`, and return it with its diagnosis, as the graph is to hold it."""
+        id = trial.pipeline.id
+        if trial.cut_from:
+            reason = f"It is {trial.cut_from.id}, as far as that came in its time."
+            self.start(Candidate(trial.pipeline, 0, reason))
+        if id not in self.leaderboard.entries:
+            if id not in self.outcomes or trial.outcome.supersedes(self.outcomes[id]):
+                self.outcomes[id] = trial.outcome
+            trial = self.diagnoses.review(trial, self.started[id])
+            self.forecast.observe(trial)
+            # Less weight on suspect labels belongs in the model only if it validates better.
+            if trial.outcome.correction == LABEL_REPAIR and not trial.outcome.helped:
+                self.leaderboard.exclude(id)
+        self.leaderboard.add(trial)
+        self.time_budget.observe(trial)
+        self.revision += 1
+        return trial
+
+    def losses(self) -> dict[str, float]:
+        """The validation loss of each pipeline that has one, by id."""
+        return self.warm_start.losses(self.outcomes)
+
+    def regrets(self) -> dict[str, float]:
+        """The losses on a scale from 0 for the best to 1 for an ordinary pipeline."""
+        losses = self.losses()
+        regrets = np.nan_to_num(regrets_of(np.array(list(losses.values())), list(losses)))
+        return dict(zip(losses, regrets.tolist(), strict=True))
+
+    def pipeline_scores(self) -> PipelineScores:
+        """What the recommender expects of each pipeline, given the trials so far."""
+        if self._scores is None or self._scores[0] != self.revision:
+            scores = self.task_context.recommender.score(self.losses(), self.started)
+            self._scores = self.revision, scores
+        return self._scores[1]
+
+    def is_untried(self, id: str) -> bool:
+        """Whether neither this search nor an earlier one on equal terms has tried the pipeline."""
+        return id not in self.started and id not in self.warm_start.settled
+
+    def is_new(self, pipeline: PipelineSpec) -> bool:
+        """Whether it is untried, and differs from each trial in a step that acts on this table."""
+        tried = (candidate.pipeline for candidate in self.started.values())
+        alike = [each for each in tried if each.steps[-1] == pipeline.steps[-1]]
+        kinds = self.column_kinds
+        is_copy = any(active_steps(each, kinds) == active_steps(pipeline, kinds) for each in alike)
+        return self.is_untried(pipeline.id) and not is_copy
+
+    def fits_in(self, pipeline: PipelineSpec, seconds: float) -> bool:
+        """Whether a trial of `pipeline` should take under so many CPU seconds."""
+        return seconds == math.inf or self.forecast.seconds(pipeline) < seconds
+
+    def affordable(self, candidates: Iterable[Candidate], seconds: float) -> list[Candidate]:
+        return [each for each in candidates if self.fits_in(each.pipeline, seconds)]
+
+    def is_every(self, period: int) -> bool:
+        """Whether the next trial's number, counted from 1, is a multiple of `period`."""
+        return (len(self.started) + 1) % period == 0
+
+    def _seconds_of(self, entry: Entry) -> float:
+        # With a fixed number of trials, no choice may depend on the clock.
+        if self.plan.budget:
+            return entry.trials[0].outcome.seconds
+        return self.forecast.before_any_trial(entry.pipeline)
