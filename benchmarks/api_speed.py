@@ -25,8 +25,8 @@ from pipelore import documents
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import merge_batch
 from pipelore.kg.store import Store
-from pipelore.metalearn.derived import derive
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.derived_edges import derive
+from pipelore.metalearn.graph.opening import open_graph
 from pipelore.tables.io.files import Upload
 from pipelore.tasks.task import TaskOptions, read_task
 

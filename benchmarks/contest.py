@@ -13,11 +13,11 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from benchmarks.entrants import TARGET
-from pipelore.kg.starter import keep_out
+from pipelore.kg.starter import exclude_from_starter
 from pipelore.metalearn.data.results_cache import cached_results
-from pipelore.metalearn.derived import derive
 from pipelore.metalearn.gnn.inference import current_version
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.derived_edges import derive
+from pipelore.metalearn.graph.opening import open_graph
 from pipelore.tasks.metrics import DEFAULT_METRICS, Truth
 
 # Eight of each problem across the sizes, listed before any was run. No setting is chosen on them.
@@ -99,7 +99,7 @@ class BlindGraph:
                 each.task for each in cached_results(store).past_results if each.family in families
             }
             for task in hidden:
-                keep_out(store, task)
+                exclude_from_starter(store, task)
                 store.forget(task)
             derive(store)
             learn = [sys.executable, "-m", "pipelore", "learn", "--graph", str(self._file)]

@@ -13,13 +13,13 @@ from pipelore.ingest.source import Source
 from pipelore.ingest.sources.aslib import aslib_source
 from pipelore.ingest.sources.runs import runs_source
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.meta_dataset import is_for_tuning, read_cases
+from pipelore.metalearn.data.meta_dataset import is_for_tuning, read_meta_dataset
 from pipelore.metalearn.evaluation.held_out import evaluate
 from pipelore.metalearn.evaluation.measures import Averages, MeanWithInterval, estimate
 from pipelore.metalearn.evaluation.policies import Policies
 from pipelore.metalearn.evaluation.scorecard import scorecards
 from pipelore.metalearn.gnn.training import train
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.opening import open_graph
 
 FOLDS = 5
 PICKS = (1, 3, 5)
@@ -46,7 +46,7 @@ def collections(runs: Path) -> dict[str, Source]:
 
 
 def alone(store: Store, folds: int | None) -> None:
-    card = scorecards(evaluate(read_cases(store), folds=folds))["All tasks"]
+    card = scorecards(evaluate(read_meta_dataset(store), folds=folds))["All tasks"]
     print(f"{card.tasks} tasks in {card.families} groups\n")
     print(f"| Method | {' | '.join(MEASURES)} |\n{'|---' * (1 + len(MEASURES))}|")
     for method, row in card.methods.items():
@@ -56,8 +56,8 @@ def alone(store: Store, folds: int | None) -> None:
 
 def beside_the_starter(store: Store, tuning: bool) -> None:
     """Each network is judged twice on the same held-out tasks: with the collections and without."""
-    cases, pipelines, background = read_cases(store)
-    judged = [case for case in cases if case.can_judge and is_for_tuning(case.family) == tuning]
+    cases, pipelines, background = read_meta_dataset(store)
+    judged = [case for case in cases if case.is_evaluable and is_for_tuning(case.family) == tuning]
     families, rows = sorted({case.family for case in judged}), []
     for fold in range(FOLDS):
         held_out = set(families[fold::FOLDS])

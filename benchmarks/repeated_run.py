@@ -23,7 +23,7 @@ from pipelore.executor.workers.pool import WorkerPool
 from pipelore.ingest.sources.manifest import read_manifest
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.results_cache import cached_results
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.opening import open_graph
 
 SAME_LOSS = 1.001
 

@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 from pipelore.kg.records import ModelVersion
-from pipelore.metalearn.data.meta_dataset import MetaTask, lot, read_cases
+from pipelore.metalearn.data.meta_dataset import MetaTask, read_meta_dataset, stable_uniform
 from pipelore.metalearn.evaluation.measures import Averages, estimate
 from pipelore.metalearn.evaluation.policies import Policies
 from pipelore.metalearn.gnn.training import train
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.opening import open_graph
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -57,13 +57,15 @@ def regrets(
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder, open_graph(Path(folder, "graph.db")) as store:
-        cases, stored, _ = read_cases(store)
+        cases, stored, _ = read_meta_dataset(store)
     default_order = [each.id for problem in ("binary", "regression") for each in catalog(problem)]
     pipelines = {id: stored[id] for id in (*default_order, *stored) if id in stored}
 
     training, judged, stream = [], [], []
-    for case in sorted((c for c in cases if c.can_judge), key=lambda c: lot(c.task.id, "stream")):
-        share = lot(case.family, "stream")
+    for case in sorted(
+        (c for c in cases if c.is_evaluable), key=lambda c: stable_uniform(c.task.id, "stream")
+    ):
+        share = stable_uniform(case.family, "stream")
         if share < TRAINING_SHARE:
             training.append(case)
         elif share < TRAINING_SHARE + JUDGED_SHARE:

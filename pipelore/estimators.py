@@ -32,7 +32,7 @@ from pipelore.executor.run import Result, execute
 from pipelore.executor.stopping import stop_on
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.explaining.artifacts import artifacts_of
-from pipelore.metalearn.opening import open_graph_for_run
+from pipelore.metalearn.graph.opening import open_graph_for_run
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.input_checks import examine

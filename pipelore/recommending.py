@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.keywords import check_keywords
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.opening import open_graph
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import Recommendation, context_for

@@ -12,9 +12,9 @@ from sklearn.base import is_classifier, is_regressor
 
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.source import Item, Source, SourcePart, source_name
-from pipelore.ingest.sources.searches import measure_estimator, read_search, read_study
-from pipelore.kg.former_ids import as_stored
-from pipelore.metalearn.opening import open_graph, open_graph_to_read
+from pipelore.ingest.sources.python_objects import measure_estimator, read_search, read_study
+from pipelore.kg.matching.former_ids import as_stored
+from pipelore.metalearn.graph.opening import open_graph, open_graph_to_read
 from pipelore.tables.table import TableSource, read_table
 from pipelore.tasks.target import classification_of
 from pipelore.tasks.task import Task, TaskOptions, define_task

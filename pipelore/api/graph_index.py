@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipelore.kg.describing import pipeline_record
-from pipelore.kg.outcome_table import leading_metric
+from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import Outcome, PipelineRecord, RunRecord, Stats, TableRecord
+from pipelore.kg.views.outcome_table import leading_metric
 from pipelore.metalearn.data.performance_matrix import regrets_of
-from pipelore.metalearn.data.results_cache import Solved, read_tasks
+from pipelore.metalearn.data.results_cache import SolvedTask, read_tasks
 from pipelore.metalearn.data.task_results import TaskResults
+from pipelore.metalearn.graph.suits import algorithm_regrets, algorithms_in
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
-from pipelore.metalearn.suits import algorithm_regrets, algorithms_in
 from pipelore.metalearn.versions import VersionSummary, version_summaries
 from pipelore.pipelines.catalog import shipped
 from pipelore.pipelines.foreign import is_foreign
@@ -73,7 +73,7 @@ class _Summary(NamedTuple):
     sources: Counter[str]
 
 
-def standings_of(solved: Solved) -> Iterator[tuple[Outcome, str, Standing]]:
+def standings_of(solved: SolvedTask) -> Iterator[tuple[Outcome, str, Standing]]:
     """Each with its metric. The commonest protocol comes first, and within one the best."""
     by_protocol = defaultdict(list)
     for outcome in solved.outcomes:
@@ -178,7 +178,7 @@ class View:
 
     @cached_property
     def algorithm_regrets(self) -> list[tuple[TaskResults, dict[str, float]]]:
-        memory = self._knowledge_cache.memory()
+        memory = self._knowledge_cache.results()
         known = algorithms_in(memory)
         return [(each, algorithm_regrets(each, known)) for each in memory.past_results]
 
@@ -213,7 +213,7 @@ class View:
         return describe(PipelineSpec(record.steps), kinds or _USUAL_KINDS)
 
 
-def _summary(parts: list[Solved], revision: str) -> _Summary:
+def _summary(parts: list[SolvedTask], revision: str) -> _Summary:
     """Pipelore's own outcomes go before those of other tools."""
     parts.sort(key=lambda part: any(part.protocols[o.protocol].origin for o in part.outcomes[:1]))
     standings: dict[str, Standing] = {}

@@ -47,8 +47,8 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
         from pipelore.explaining.artifacts import artifacts_of
-        from pipelore.kg.former_ids import as_stored
-        from pipelore.metalearn.opening import open_graph_for_run
+        from pipelore.kg.matching.former_ids import as_stored
+        from pipelore.metalearn.graph.opening import open_graph_for_run
         from pipelore.predictor.storage import save_model
         from pipelore.tasks.task import read_task
 

@@ -26,8 +26,8 @@ _NAME_WIDTH, _VALUES_WIDTH = 24, 76
 @common_options
 def runs(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """List the runs, show one, or compare two. Each is an id, its start, or a model folder."""
-    from pipelore.kg.run_document import run_document
-    from pipelore.kg.run_facts import differences, facts_of
+    from pipelore.kg.views.run_document import run_document
+    from pipelore.kg.views.run_facts import differences, facts_of
 
     match [_record(name, given) for name in names]:
         case []:
@@ -104,7 +104,7 @@ def _record(name: str, given: dict[str, Any]) -> "RunRecord":
         from pipelore.predictor.storage import load_run
 
         return load_run(folder)
-    from pipelore.kg.run_facts import find_run
+    from pipelore.kg.views.run_facts import find_run
 
     with graph_from(given) as store:
         return find_run(store, name)
@@ -121,7 +121,7 @@ def _task_name(run: "RunRecord", given: dict[str, Any]) -> str:
 
 
 def _list(given: dict[str, Any], as_json: bool) -> None:
-    from pipelore.kg.run_document import run_document
+    from pipelore.kg.views.run_document import run_document
 
     with graph_from(given) as store:
         found = sorted(store.runs(), key=lambda run: run.started, reverse=True)

@@ -49,7 +49,7 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
         if snapshot:
             export_graph(store, snapshot)
         if outcomes:
-            from pipelore.kg.outcome_table import outcome_table
+            from pipelore.kg.views.outcome_table import outcome_table
             from pipelore.tables.io.writing import write_table
 
             for notice in write_table([outcome_table(store, details=given["details"])], outcomes):
@@ -65,7 +65,12 @@ def export(snapshot: Path | None, outcomes: Path | None, as_json: bool, **given:
 @common_options
 def forget(task: str | None, source: str | None, as_json: bool, **given: Any) -> None:
     """Remove TASK, given by id or by name, with its outcomes and what was derived from them."""
-    from pipelore.metalearn.forgetting import Forgotten, ForgottenBatch, forget_source, forget_task
+    from pipelore.metalearn.graph.forgetting import (
+        Forgotten,
+        ForgottenBatch,
+        forget_source,
+        forget_task,
+    )
 
     if (task is None) == (source is None):
         raise PipeloreError("Name either a task, or a batch with --source.")

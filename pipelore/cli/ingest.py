@@ -161,7 +161,7 @@ def aslib(folder: Path, **given: Any) -> None:
 @_batch_options
 def openml(**given: Any) -> None:
     """Read tasks, and the evaluations published on them, from OpenML."""
-    from pipelore.ingest.sources.openml_tasks import OpenmlOptions, openml_source
+    from pipelore.ingest.sources.openml.tasks import OpenmlOptions, openml_source
 
     if (given["budget"] or given["scheduler"]) and not given["solve"]:
         raise PipeloreError("--budget and --scheduler are for --solve.")
@@ -183,7 +183,7 @@ def openml(**given: Any) -> None:
 @_batch_options
 def mlflow(uri: str, **given: Any) -> None:
     """Read the runs of the MLflow tracking store at URI."""
-    from pipelore.ingest.sources.mlflow_runs import MlflowOptions, mlflow_source
+    from pipelore.ingest.sources.mlflow.runs import MlflowOptions, mlflow_source
 
     _take_in(mlflow_source(uri, options_from(MlflowOptions, given)), given)
 

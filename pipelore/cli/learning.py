@@ -89,13 +89,13 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
     if out.suffix.lower() not in _PICTURES or not out.parent.is_dir():
         raise PipeloreError(f"--out must be a {', '.join(_PICTURES)} file in an existing folder.")
     protect(graph_files(given["graph"]), out)
-    from pipelore.metalearn.data.meta_dataset import read_cases
+    from pipelore.metalearn.data.meta_dataset import read_meta_dataset
     from pipelore.metalearn.evaluation import held_out
     from pipelore.metalearn.evaluation.curves import draw_curves
     from pipelore.metalearn.evaluation.scorecard import scorecards
 
     with graph_from(given) as store:
-        book = read_cases(store)
+        book = read_meta_dataset(store)
     folds = None if given["given_folds"] else given["folds"]
     with progress_bar("Evaluating") as on_progress:
         scores = held_out.evaluate(

@@ -139,7 +139,7 @@ def task_from(given: dict[str, Any]) -> "Task":
 
 def graph_from(given: dict[str, Any]) -> "Store":
     """With --dry-run, nothing is created or written."""
-    from pipelore.metalearn.opening import open_graph, open_graph_to_read
+    from pipelore.metalearn.graph.opening import open_graph, open_graph_to_read
 
     location, starter = given["graph"], not given["no_starter"]
     if click.get_current_context().params.get("dry_run"):
@@ -149,7 +149,7 @@ def graph_from(given: dict[str, Any]) -> "Store":
 
 
 def graph_for_run(given: dict[str, Any], budget: float | None) -> "Store":
-    from pipelore.metalearn.opening import open_graph_for_run
+    from pipelore.metalearn.graph.opening import open_graph_for_run
 
     location, starter = given["graph"], not given["no_starter"]
     with progress_bar(_FILLING) as on_progress:

@@ -28,12 +28,12 @@ from pipelore.executor.trials.trial import Trial
 from pipelore.executor.validation.importance import Importance, importance
 from pipelore.executor.validation.validator import Assessment
 from pipelore.executor.workers.pool import WorkerPool
-from pipelore.kg.former_ids import as_stored
+from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.terms import Terms
-from pipelore.metalearn.derived import derive
+from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext, context_for
 from pipelore.predictor.model import Model

@@ -12,24 +12,24 @@ from msgspec import structs
 
 from pipelore.errors import PipeloreError, counted
 from pipelore.ingest.source import (
+    ExternalResult,
+    ExternalTask,
     Item,
     Measured,
     Notice,
-    OutsideResult,
     Rejected,
     Source,
     Suggested,
-    Unseen,
-    Unsolved,
+    TaskToSolve,
 )
 from pipelore.ingest.translate.qualities import Qualities
-from pipelore.kg.collector import collector_paused
-from pipelore.kg.describing import operator_records
-from pipelore.kg.families import Families
-from pipelore.kg.former_ids import as_stored
+from pipelore.kg.gc_pause import gc_paused
+from pipelore.kg.matching.families import Families
+from pipelore.kg.matching.former_ids import as_stored
+from pipelore.kg.pipeline_records import operator_records
 from pipelore.kg.records import Batch, Outcome, PipelineRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.derived import derive
+from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.profiles.patterns import patterns_in
 from pipelore.pipelines.registry import is_registered
 from pipelore.pipelines.spec import PipelineSpec
@@ -74,7 +74,7 @@ def ingest(
     intake = _Intake(source.name, store, dry_run, on_notice)
     for notice in source.notices:
         intake.notice(notice)
-    to_solve = intake.take_in(_items(source, on_progress), solver)
+    to_solve = intake.consume(_items(source, on_progress), solver)
     try:
         if solver and not dry_run:
             for task, outcomes in solver.solve_each(to_solve):
@@ -103,14 +103,14 @@ def _items(source: Source, on_progress: Callable[[int, int], None]) -> Iterator[
             yield part.place, Rejected(part.place, str(error))
 
 
-def _averaged(results: Sequence[OutsideResult]) -> list[OutsideResult]:
+def _averaged(results: Sequence[ExternalResult]) -> list[ExternalResult]:
     by_pipeline = defaultdict(list)
     for result in results:
         by_pipeline[result.pipeline.id].append(result)
     return [alike[0] if len(alike) == 1 else _mean(alike) for alike in by_pipeline.values()]
 
 
-def _mean(results: Sequence[OutsideResult]) -> OutsideResult:
+def _mean(results: Sequence[ExternalResult]) -> ExternalResult:
     complete = [each for each in results if each.status == "complete"]
     if not complete:
         return results[0]
@@ -156,9 +156,9 @@ class _Intake:
                 f"replace them, first remove their batch: pipelore forget --source {quote(source)}"
             )
 
-    def take_in(
+    def consume(
         self, items: Iterable[tuple[str, Item]], solver: "Solver | None"
-    ) -> Iterator[tuple[Unsolved, Splits]]:
+    ) -> Iterator[tuple[TaskToSolve, Splits]]:
         """Results are written as they come. Tasks to solve are handed on, as they are wanted."""
         for place, item in items:
             match item:
@@ -170,21 +170,21 @@ class _Intake:
                     self.report.errors.append(item)
                 case Notice():
                     self.notice(item.message)
-                case Unsolved() if solver:
+                case TaskToSolve() if solver:
                     try:
                         splits = solver.splits_for(item.task)
                     except PipeloreError as error:
                         self.report.errors.append(Rejected(place, str(error)))
                     else:
-                        yield self._in_its_family(item), splits
+                        yield self._with_family(item), splits
 
     def _add(self, measured: Measured) -> None:
         subject, protocol, results = measured
         match subject:
             case Task():
                 task = self._add_read(as_stored(subject, self._store))
-            case Unseen():
-                task = self._add_unseen(subject)
+            case ExternalTask():
+                task = self._add_external(subject)
             case _:
                 task = subject.id
         self.count(task, 0)
@@ -209,7 +209,7 @@ class _Intake:
         if is_late or len(self._waiting.outcomes) >= _OUTCOMES_PER_WRITE:
             self.flush()
 
-    def _in_its_family(self, unsolved: Unsolved) -> Unsolved:
+    def _with_family(self, unsolved: TaskToSolve) -> TaskToSolve:
         self.flush()
         task = as_stored(unsolved.task, self._store)
         family = task.family or self._families.named_by(unsolved.aliases)
@@ -222,7 +222,7 @@ class _Intake:
 
     def flush(self) -> None:
         batch, self._waiting = self._waiting, Batch()
-        with collector_paused():
+        with gc_paused():
             batch.outcomes = self._new(batch.outcomes)
             batch.tables += self._families.take_changed()
             batch.operators = operator_records(batch.pipelines)
@@ -234,14 +234,14 @@ class _Intake:
         stored = {each.key: each for each in self._store.outcomes({o.task for o in outcomes})}
         new = {}
         for outcome in outcomes:
-            rival = stored.get(outcome.key)
-            if rival is None or outcome.supersedes(rival):
+            earlier = stored.get(outcome.key)
+            if earlier is None or outcome.supersedes(earlier):
                 stored[outcome.key] = new[outcome.key] = outcome
             else:
                 self.report.known += 1
-                if outcome.scores != rival.scores:
+                if outcome.scores != earlier.scores:
                     self.report.differing += 1
-                    self._differing[rival.source] += 1
+                    self._differing[earlier.source] += 1
         self.report.outcomes += len(new)
         self.report.unfinished += sum(each.status != "complete" for each in new.values())
         return list(new.values())
@@ -273,14 +273,14 @@ class _Intake:
             self._waiting.tasks.append(record)
         return id
 
-    def _add_unseen(self, unseen: Unseen) -> str:
-        qualities, id = Qualities(unseen.qualities, unseen.problem), unseen.id
-        aliases, profile = (*unseen.aliases, *qualities.aliases()), qualities.profile()
-        family = unseen.family or next(iter(unseen.aliases), unseen.key)
+    def _add_external(self, external: ExternalTask) -> str:
+        qualities, id = Qualities(external.qualities, external.problem), external.id
+        aliases, profile = (*external.aliases, *qualities.aliases()), qualities.profile()
+        family = external.family or next(iter(external.aliases), external.key)
         self._families.join(
             TableRecord(
                 id=id,
-                name=unseen.name,
+                name=external.name,
                 family=family,
                 rows=qualities.rows,
                 columns={},
@@ -291,14 +291,14 @@ class _Intake:
             TaskRecord(
                 id=id,
                 table=id,
-                name=unseen.name,
-                target=unseen.target,
+                name=external.name,
+                target=external.target,
                 problem=qualities.problem,
                 rows=qualities.rows,
                 features={},
                 profile=profile,
                 patterns=patterns_in(profile),
-                provenance=dict(unseen.provenance),
+                provenance=dict(external.provenance),
             )
         )
         return id

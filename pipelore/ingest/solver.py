@@ -16,11 +16,11 @@ from pipelore.executor.trials.trial import TrialRequest
 from pipelore.executor.workers import pool as workers
 from pipelore.executor.workers.cluster import ClusterPool
 from pipelore.executor.workers.pool import Pool
-from pipelore.ingest.source import Unsolved
+from pipelore.ingest.source import TaskToSolve
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.results_cache import cached_results
-from pipelore.metalearn.derived import derive
+from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.metalearn.recommend.costs import Costs
 from pipelore.pipelines.catalog import REFERENCE, catalog
@@ -73,14 +73,14 @@ class Solver:
         return self._untried(task, self._known(task, splits))
 
     def solve_each(
-        self, tasks: Iterable[tuple[Unsolved, Splits]]
+        self, tasks: Iterable[tuple[TaskToSolve, Splits]]
     ) -> Iterator[tuple[Task, list[Outcome]]]:
         """One task keeps a few cores busy. With many more, several are solved at once."""
 
-        def solve(unsolved: Unsolved, splits: Splits) -> tuple[Task, list[Outcome]]:
+        def solve(unsolved: TaskToSolve, splits: Splits) -> tuple[Task, list[Outcome]]:
             return unsolved.task, self.solve(unsolved.task, splits, unsolved.provenance)
 
-        def lanes() -> int:
+        def parallel_tasks() -> int:
             """A cluster grows as workers join it."""
             return 1 + (self.pool.size - 1) // _CORES_PER_TASK if self.pool else 1
 
@@ -88,11 +88,11 @@ class Solver:
         running: set[Future[tuple[Task, list[Outcome]]]] = set()
         try:
             for each in tasks:
-                if lanes() == 1 and not running:
+                if parallel_tasks() == 1 and not running:
                     yield solve(*each)
                     continue
                 running.add(threads.submit(solve, *each))
-                while len(running) >= min(lanes(), _MOST_TASKS_AT_ONCE):
+                while len(running) >= min(parallel_tasks(), _MOST_TASKS_AT_ONCE):
                     finished, running = wait(running, 1.0, FIRST_COMPLETED)
                     yield from (future.result() for future in finished)
             yield from (future.result() for future in as_completed(running))
@@ -166,9 +166,11 @@ class Solver:
         It is blind to which pipelines are good, so a part of the catalog is a fair sample of it.
         """
         random = np.random.default_rng([self.seed, int(task.id, 16)])
-        turns = {id: random.exponential() * seconds[id] ** 0.5 for id in pipelines}
+        priorities = {id: random.exponential() * seconds[id] ** 0.5 for id in pipelines}
         ids = [id for id in pipelines if seconds[id] < 0.7 * limit or id == REFERENCE.id]
-        return [pipelines[id] for id in sorted(ids, key=lambda id: (id != REFERENCE.id, turns[id]))]
+        return [
+            pipelines[id] for id in sorted(ids, key=lambda id: (id != REFERENCE.id, priorities[id]))
+        ]
 
 
 def _deserves_another_try(outcome: Outcome, limit: float) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
-from pipelore.ingest.translate.metrics import Scale
+from pipelore.ingest.translate.metrics import MetricScale
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
 from pipelore.tables.io.files import File
 from pipelore.tasks.protocol import Protocol
@@ -15,7 +15,7 @@ from pipelore.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
-class Unseen:
+class ExternalTask:
     """A task whose table Pipelore has not read."""
 
     key: str  # tells it from every other task of any source
@@ -32,7 +32,7 @@ class Unseen:
         return content_id("unseen", self.key)
 
 
-class OutsideResult(NamedTuple):
+class ExternalResult(NamedTuple):
     """An outcome, but for its task and protocol."""
 
     pipeline: PipelineRecord
@@ -45,12 +45,12 @@ class OutsideResult(NamedTuple):
 class Measured(NamedTuple):
     """Results that compare with one another."""
 
-    task: Task | Unseen | TaskRecord  # the last is in the graph already
+    task: Task | ExternalTask | TaskRecord  # the last is in the graph already
     protocol: Protocol
-    results: Sequence[OutsideResult]
+    results: Sequence[ExternalResult]
 
 
-class Unsolved(NamedTuple):
+class TaskToSolve(NamedTuple):
     """A task on which to measure the catalog."""
 
     task: Task
@@ -74,7 +74,7 @@ class Notice(NamedTuple):
     message: str
 
 
-Item = Measured | Unsolved | Suggested | Rejected | Notice
+Item = Measured | TaskToSolve | Suggested | Rejected | Notice
 
 
 class SourcePart(NamedTuple):
@@ -91,7 +91,7 @@ class Source:
     notices: Sequence[str] = ()
 
 
-def outside_protocol(origin: str, scale: Scale, folds: int = 1) -> Protocol:
+def external_protocol(origin: str, scale: MetricScale, folds: int = 1) -> Protocol:
     return Protocol(
         scheme="outside",
         folds=folds,

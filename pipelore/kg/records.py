@@ -16,7 +16,7 @@ Status = Literal["complete", "partial", "timeout", "out_of_memory", "failed"]
 RunStatus = Literal["complete", "stopped", "too_slow"]
 
 # Errors that speak of the machine and not of the pipeline.
-_ACCIDENTS = ("Crash", "ImportError", "OSError")
+_MACHINE_ERRORS = ("Crash", "ImportError", "OSError")
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -105,7 +105,7 @@ class Outcome(Record, frozen=True, kw_only=True):
     def is_conclusive(self) -> bool:
         """Whether trying again, on a better day or machine, would tell nothing new."""
         return self.status == "complete" or (
-            self.status == "failed" and self.error not in _ACCIDENTS
+            self.status == "failed" and self.error not in _MACHINE_ERRORS
         )
 
     def score(self, metric: str) -> float | None:

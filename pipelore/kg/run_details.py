@@ -53,7 +53,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     score: float | None = None  # on the rows that chose it, so only good for checking a rerun
     single: tuple[Step, ...]
     single_class_factors: tuple[float, ...] | None = None
-    single_inverse_temperature: float = 1.0
+    single_inverse_temperature: float = field(default=1.0, name="single_sharpness")
 
 
 class CaseRecipe(Struct, frozen=True, kw_only=True):

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from pipelore.errors import PipeloreError
-from pipelore.kg.collector import collector_paused
+from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.kinds import KINDS, SETTING, as_mapping, records_in
 from pipelore.kg.records import Batch, Outcome
 from pipelore.kg.store import Store
@@ -68,7 +68,7 @@ def write_snapshot(batch: Batch, path: str | os.PathLike[str]) -> None:
 def read_snapshot(path: str | os.PathLike[str]) -> Batch:
     """Read and validate a whole snapshot."""
     try:
-        with gzip.open(expanded(path)) as lines, collector_paused():
+        with gzip.open(expanded(path)) as lines, gc_paused():
             _check_header(lines, path)
             return _read_records(lines, path)
     except EOFError as error:

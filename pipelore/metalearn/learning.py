@@ -9,7 +9,7 @@ from msgspec import structs
 
 from pipelore.kg.records import Batch, ModelVersion
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.meta_dataset import MetaTask, lot, read_cases
+from pipelore.metalearn.data.meta_dataset import MetaTask, read_meta_dataset, stable_uniform
 from pipelore.metalearn.evaluation.policies import Policies
 from pipelore.metalearn.gnn.inference import PROMOTED, current_version
 from pipelore.metalearn.gnn.training import STEPS, train
@@ -19,25 +19,25 @@ RESERVED_SHARE = 0.15
 _PICKS = (1, 3, 5)
 
 
-class Verdict(NamedTuple):
+class Promotion(NamedTuple):
     version: ModelVersion
     is_promoted: bool
     reason: str
 
 
 def train_version(store: Store, seed: int = 0, steps: int = STEPS) -> ModelVersion:
-    return _Examination(store).candidate(seed, steps)
+    return _HoldOut(store).candidate(seed, steps)
 
 
-def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Verdict:
-    examination, rival = _Examination(store), current_version(store)
-    version = examination.candidate(seed, steps)
-    if version.id == rival.id:
-        return Verdict(rival, False, "Training gave the very version that is in use.")
-    scores = {f"rival_{name}": score for name, score in examination.scores(rival).items()}
-    version = structs.replace(version, rival=rival.id, scores=version.scores | scores)
+def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Promotion:
+    hold_out, incumbent = _HoldOut(store), current_version(store)
+    version = hold_out.candidate(seed, steps)
+    if version.id == incumbent.id:
+        return Promotion(incumbent, False, "Training gave the very version that is in use.")
+    scores = {f"rival_{name}": score for name, score in hold_out.scores(incumbent).items()}
+    version = structs.replace(version, rival=incumbent.id, scores=version.scores | scores)
 
-    if rival.is_stale:
+    if incumbent.is_stale:
         is_promoted, reason = True, "The version in use was stale."
     elif not scores:
         is_promoted, reason = False, "The graph has no held-out family to compare the two on."
@@ -46,19 +46,23 @@ def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Verdict:
         is_promoted = ours <= theirs
         reason = f"Its regret on held-out families is {ours:.4f}, against {theirs:.4f}."
     settings = {PROMOTED: version.id} if is_promoted else {}
-    store.write(Batch(model_versions=[rival, version], settings=settings))
-    return Verdict(version, is_promoted, reason)
+    store.write(Batch(model_versions=[incumbent, version], settings=settings))
+    return Promotion(version, is_promoted, reason)
 
 
 def _is_reserved(family: str) -> bool:
-    return lot(family, "reserved") < RESERVED_SHARE
+    return stable_uniform(family, "reserved") < RESERVED_SHARE
 
 
-class _Examination:
+class _HoldOut:
     def __init__(self, store: Store) -> None:
-        cases, self._pipelines, background = read_cases(store)
-        self._known = [case for case in cases if not _is_reserved(case.family)]
-        self._reserved = [case for case in cases if _is_reserved(case.family) and case.can_judge]
+        meta_tasks, self._pipelines, background = read_meta_dataset(store)
+        self._known = [meta_task for meta_task in meta_tasks if not _is_reserved(meta_task.family)]
+        self._reserved = [
+            meta_task
+            for meta_task in meta_tasks
+            if _is_reserved(meta_task.family) and meta_task.is_evaluable
+        ]
         self._background = [each for each in background if not _is_reserved(each.family)]
 
     def candidate(self, seed: int, steps: int) -> ModelVersion:
@@ -78,9 +82,9 @@ class _Examination:
         if not self._reserved:
             return {}
         rows = []
-        for case in self._reserved:
-            regrets = [case.regrets[id] for id in islice(policy(case), max(_PICKS))]
+        for meta_task in self._reserved:
+            regrets = [meta_task.regrets[id] for id in islice(policy(meta_task), max(_PICKS))]
             rows.append({f"regret_at_{picks}": min(regrets[:picks]) for picks in _PICKS})
-        families = pd.Series([case.family for case in self._reserved])
+        families = pd.Series([meta_task.family for meta_task in self._reserved])
         means = pd.DataFrame(rows).groupby(families).mean().mean()
         return means.round(4).to_dict() | {"regret": round(float(means.mean()), 4)}

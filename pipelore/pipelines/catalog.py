@@ -67,7 +67,7 @@ _SMOOTH_BOOSTING = _trees(lightgbm(random_cuts=True, leaves=16, leaf=5))
 _ADDITIVE = _dense(p.squash, p.ramps(), linear())
 
 # One of each sort first: the order in which to try them when the graph knows nothing.
-_OPENING = (REFERENCE, _LINEAR, _KERNEL, _CATBOOST, EXTRA_TREES, _ADDITIVE, _MLP, _SMOOTH_BOOSTING)
+_FIRST = (REFERENCE, _LINEAR, _KERNEL, _CATBOOST, EXTRA_TREES, _ADDITIVE, _MLP, _SMOOTH_BOOSTING)
 
 _BOOSTING = (
     _trees(lightgbm(rate=0.12, random_cuts=True, leaves=3, leaf=5)),
@@ -169,7 +169,7 @@ def catalog(problem: str) -> tuple[PipelineSpec, ...]:
         ),
         key=lambda entry: entry[0],
     )
-    pipelines = [*_OPENING, *(pipeline for _, pipeline in in_turns), *map(_around, plugins())]
+    pipelines = [*_FIRST, *(pipeline for _, pipeline in in_turns), *map(_around, plugins())]
     return tuple(pipeline for pipeline in pipelines if can_run(pipeline, problem))
 
 

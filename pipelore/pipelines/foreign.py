@@ -14,7 +14,7 @@ _DIGEST = "_rest"
 
 # The first match wins, so an ensemble comes before what it is made of. A word counts anywhere in a
 # name, and an abbreviation only as its first word, or after a plus sign.
-_SIGNS = (
+_NAME_PATTERNS = (
     (UNKNOWN, "stacking|voting", ""),
     ("automl", "auto[-_ ]?(sklearn|weka|gluon|ml)|tpot|flaml|mljar", ""),
     ("lightgbm", "light[-_ ]?gbm|lgbm", "lgb"),
@@ -33,7 +33,7 @@ _SIGNS = (
     ("decision_tree", "tree(?!t)|j48|cart\\b|rpart|stump|\\blmt", "dt"),
 )
 # Gradient boosting by any library speaks for every library's.
-_SPEAKS_FOR = {"boosting": ("boosting", "lightgbm", "xgboost", "catboost")}
+_COVERS = {"boosting": ("boosting", "lightgbm", "xgboost", "catboost")}
 
 
 def foreign_pipeline(
@@ -52,7 +52,7 @@ def foreign_pipeline(
 
 def algorithm_named(name: str) -> str:
     name = name.casefold()
-    for algorithm, words, abbreviations in _SIGNS:
+    for algorithm, words, abbreviations in _NAME_PATTERNS:
         if re.search(words, name) or (
             abbreviations and re.search(rf"(^|\+ ?)({abbreviations})(?![a-z])", name)
         ):
@@ -68,8 +68,8 @@ def algorithm_of(pipeline: PipelineSpec) -> str:
     return pipeline.steps[0].operator.removeprefix(_PREFIX)
 
 
-def speaks_for(algorithm: str) -> tuple[str, ...]:
-    return _SPEAKS_FOR.get(algorithm, (algorithm,))
+def algorithms_covered_by(algorithm: str) -> tuple[str, ...]:
+    return _COVERS.get(algorithm, (algorithm,))
 
 
 def name_of(pipeline: PipelineSpec) -> str:

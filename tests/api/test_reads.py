@@ -3,9 +3,9 @@ from msgspec import structs
 
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
-from pipelore.metalearn.derived import derive
+from pipelore.metalearn.graph.derived_edges import derive
 from tests.api.samples import refusal
-from tests.metalearn.test_derived import tasks
+from tests.metalearn.graph.test_derived_edges import tasks
 from tests.samples import outcome, regression_pipelines, solved
 
 TREES, LINEAR, KERNEL, CATBOOST = regression_pipelines(4)

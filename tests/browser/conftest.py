@@ -8,8 +8,8 @@ from msgspec import structs
 from playwright.sync_api import expect, sync_playwright
 
 from pipelore.kg.location import open_store
-from pipelore.metalearn.derived import derive
-from tests.metalearn.test_derived import tasks
+from pipelore.metalearn.graph.derived_edges import derive
+from tests.metalearn.graph.test_derived_edges import tasks
 from tests.serving import serving
 
 MARKUP = "=1+1 <img src=x onerror=\"document.title='broken'\"> & more"

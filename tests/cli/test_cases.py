@@ -14,8 +14,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from pipelore.executor.workers.pool import WorkerPool
-from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.location import open_store
+from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.operators.preparation import date_parts

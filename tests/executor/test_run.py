@@ -13,7 +13,7 @@ from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.run import execute
 from pipelore.executor.workers.pool import WorkerPool
-from pipelore.kg.describing import operator_records, pipeline_record
+from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.metalearn.profiles import profile
 from pipelore.metalearn.recommend.candidates import Restrictions

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pipelore.kg.location import open_store
-from pipelore.kg.outcome_table import outcome_table
+from pipelore.kg.views.outcome_table import outcome_table
 
 SHARED = Path(__file__).parents[3] / "shared"
 

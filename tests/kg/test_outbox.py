@@ -3,7 +3,7 @@ import pytest
 from pipelore.errors import GraphError
 from pipelore.kg.outbox import Outbox, PendingWrite, deliver_waiting
 from pipelore.kg.records import Batch
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.opening import open_graph
 from tests.kg.samples import whole_graph
 from tests.samples import customers, task_of
 

@@ -7,7 +7,7 @@ from msgspec import structs
 from pipelore.kg import starter
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import write_snapshot
-from pipelore.kg.starter import keep_out, merge_starter
+from pipelore.kg.starter import exclude_from_starter, merge_starter
 from pipelore.pipelines.catalog import catalog
 from tests.samples import solved
 
@@ -64,7 +64,7 @@ def test_a_newer_starter_leaves_the_users_records_alone(store, ship):
 
 def test_a_forgotten_task_does_not_come_back_with_a_newer_starter(store, ship):
     merge_starter(store)
-    keep_out(store, "a")
+    exclude_from_starter(store, "a")
     store.forget("a")
     ship({"a": [1, 2], "b": [3, 4]})
     merge_starter(store)

@@ -27,8 +27,8 @@ from pipelore import PipeloreClassifier, PipeloreRegressor
 from pipelore.cli.main import pipelore as command_line
 from pipelore.errors import GraphError
 from pipelore.executor.workers.pool import WorkerPool
-from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.location import open_store
+from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.metalearn.learning import learn
 from pipelore.metalearn.versions import use_version

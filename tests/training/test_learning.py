@@ -6,13 +6,13 @@ from pipelore.errors import PipeloreError
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.sources.aslib import aslib_source
 from pipelore.kg.starter import starter_model
-from pipelore.metalearn.data.meta_dataset import is_for_tuning, lot, read_cases
+from pipelore.metalearn.data.meta_dataset import is_for_tuning, read_meta_dataset, stable_uniform
 from pipelore.metalearn.evaluation import held_out
 from pipelore.metalearn.evaluation.curves import draw_curves
 from pipelore.metalearn.evaluation.measures import MeanWithInterval
 from pipelore.metalearn.evaluation.scorecard import scorecards
-from pipelore.metalearn.forgetting import forget_task
 from pipelore.metalearn.gnn.inference import current_version
+from pipelore.metalearn.graph.forgetting import forget_task
 from pipelore.metalearn.learning import RESERVED_SHARE, learn
 from pipelore.metalearn.versions import roll_back, use_version
 from tests.ingest.samples import write_scenario
@@ -25,7 +25,7 @@ def test_a_better_version_is_promoted_a_worse_is_not_and_either_can_be_undone(st
     assert good.is_promoted
     assert current_version(store) == good.version
     assert good.version.scores["regret"] < good.version.scores["rival_regret"]
-    assert all(lot(task, "reserved") >= RESERVED_SHARE for task in good.version.tasks)
+    assert all(stable_uniform(task, "reserved") >= RESERVED_SHARE for task in good.version.tasks)
 
     blind_to_the_probe = structs.replace(starter_model(), id="poor", created="9999")
     monkeypatch.setattr("pipelore.metalearn.learning.train", lambda *_: blind_to_the_probe)
@@ -54,12 +54,14 @@ def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, 
     compare, judged = held_out._compare, []
 
     def watched(fold):
-        assert not {case.family for case in fold.known} & {case.family for case in fold.unseen}
-        judged.extend(case.family for case in fold.unseen)
+        assert not {meta_task.family for meta_task in fold.known} & {
+            meta_task.family for meta_task in fold.unseen
+        }
+        judged.extend(meta_task.family for meta_task in fold.unseen)
         return compare(fold)
 
     monkeypatch.setattr(held_out, "_compare", watched)
-    [card] = scorecards(held_out.evaluate(read_cases(store), folds=2, steps=40)).values()
+    [card] = scorecards(held_out.evaluate(read_meta_dataset(store), folds=2, steps=40)).values()
     assert len(set(judged)) == len(judged) == card.families
     assert not any(map(is_for_tuning, judged))
 
@@ -75,7 +77,7 @@ def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, 
 
 def test_a_graph_of_outside_results_alone_can_be_learned_from_and_judged(store, tmp_path):
     ingest(aslib_source(write_scenario(tmp_path, tasks=60)), store)
-    scores = held_out.evaluate(read_cases(store), folds=None, steps=40)
+    scores = held_out.evaluate(read_meta_dataset(store), folds=None, steps=40)
     [card] = scorecards(scores).values()
     first_pick = {method: row["loss at 1"].value for method, row in card.methods.items()}
     assert card.tasks == 60

@@ -4,14 +4,14 @@ import torch
 
 from pipelore.errors import PipeloreError
 from pipelore.kg.records import Batch
-from pipelore.metalearn.data.meta_dataset import read_cases
+from pipelore.metalearn.data.meta_dataset import read_meta_dataset
 from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.gnn.episodes import Episodes
 from pipelore.metalearn.gnn.export import example_inputs
 from pipelore.metalearn.gnn.inference import Scorer
-from pipelore.metalearn.gnn.network import Network
+from pipelore.metalearn.gnn.network import RecommenderNetwork
 from pipelore.metalearn.gnn.training import as_tensors, train, version_of
-from pipelore.metalearn.recommend.recommender import Knowledge, Recommender
+from pipelore.metalearn.recommend.recommender import Recommender, RecommenderData
 from tests.samples import regression_pipelines, solved, task_record, two_worlds
 
 PIPELINES = regression_pipelines(12)
@@ -26,7 +26,7 @@ PIPELINES = regression_pipelines(12)
 )
 def test_the_packaged_onnx_file_agrees_with_the_network(sizes):
     torch.manual_seed(0)
-    network = Network(sizes["fields"]).requires_grad_(False)
+    network = RecommenderNetwork(sizes["fields"]).requires_grad_(False)
     for parameter in network.parameters():
         parameter += torch.randn_like(parameter)
     inputs = example_inputs(**sizes)
@@ -38,7 +38,7 @@ def test_the_packaged_onnx_file_agrees_with_the_network(sizes):
 
 def test_training_finds_the_field_that_tells(store):
     store.write(two_worlds())
-    version = train(*read_cases(store)[:2], steps=60)
+    version = train(*read_meta_dataset(store)[:2], steps=60)
     store.write(Batch(model_versions=[version]))
     [stored] = store.model_versions()
 
@@ -47,7 +47,7 @@ def test_training_finds_the_field_that_tells(store):
     for is_high, winner in enumerate(list(PIPELINES)[:2]):
         task = task_record("new", {"probe_telling": is_high, "idle": 0.0, "log_columns": 2.3})
         recommender = Recommender(
-            Knowledge(cached_results(store).past_results, PIPELINES, stored), task, "new"
+            RecommenderData(cached_results(store).past_results, PIPELINES, stored), task, "new"
         )
         expected_improvement = recommender.score({}).expected_improvement
         assert expected_improvement.pop(winner) > 0.7 > 0.3 > max(expected_improvement.values())
@@ -59,7 +59,7 @@ def test_an_episode_never_sees_the_folds_that_it_must_predict(store):
     names = [f"task {number}" for number in range(8)]
     profiles = {name: {"place": float(place)} for place, name in enumerate(names)}
     store.write(solved(dict.fromkeys(names, first_wins_first_fold), profiles))
-    episodes, random, twins = Episodes(*read_cases(store)[:2]), np.random.default_rng(0), 0
+    episodes, random, twins = Episodes(*read_meta_dataset(store)[:2]), np.random.default_rng(0), 0
     for _ in range(10):
         batch = episodes.draw(random)
         assert np.nanmax(batch.regrets[episodes.pipelines.index(list(PIPELINES.values())[1])]) == 0
@@ -74,4 +74,4 @@ def test_an_episode_never_sees_the_folds_that_it_must_predict(store):
 def test_too_few_families_are_refused(store):
     store.write(two_worlds(tasks=3))
     with pytest.raises(PipeloreError, match=r"5 families or more.* there are 3"):
-        train(*read_cases(store)[:2])
+        train(*read_meta_dataset(store)[:2])

@@ -12,7 +12,7 @@ from pipelore.api.nodes import EdgeType, Neighbour, Node, NodeKind, Nodes
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.kg.records import RunRecord
-from pipelore.kg.run_document import run_document
+from pipelore.kg.views.run_document import run_document
 from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.metalearn.versions import VersionSummary
 

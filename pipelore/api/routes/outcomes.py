@@ -12,20 +12,20 @@ from pipelore.api.services import Served
 from pipelore.errors import PipeloreError
 from pipelore.ingest.intake import Report, ingest
 from pipelore.ingest.source import (
+    ExternalResult,
+    ExternalTask,
     Item,
     Measured,
-    OutsideResult,
     Rejected,
     Source,
     SourcePart,
-    Unseen,
-    outside_protocol,
+    external_protocol,
     source_name,
 )
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.metrics import Direction, Scale, scale_of
+from pipelore.ingest.translate.metrics import Direction, MetricScale, scale_of
 from pipelore.ingest.translate.outlines import outline_from_text
-from pipelore.kg.aliases import aliases_in
+from pipelore.kg.matching.aliases import aliases_in
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS, Problem, choose_metric
 
@@ -74,7 +74,7 @@ class WrittenOutcomes(Report):
 def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
     """A bad outcome is listed under `errors`, and the others are written."""
     name, scale = source_name(body.source, "api"), scale_of(body.metric, body.direction)
-    task: TaskRecord | Unseen | None
+    task: TaskRecord | ExternalTask | None
     if isinstance(body.task, NewTask):
         task = _described(body.task, name)
     elif (task := next(iter(served.store.tasks([body.task])), None)) is None:
@@ -95,14 +95,14 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
             except PipeloreError as error:
                 yield Rejected(f"outcomes.{place}", str(error))
         if results:
-            yield Measured(task, outside_protocol(name, scale, folds), results)
+            yield Measured(task, external_protocol(name, scale, folds), results)
 
     report = ingest(Source(name, [SourcePart("outcomes", items)]), served.store)
     return WrittenOutcomes(**vars(report), task=task.id if served.store.tasks([task.id]) else None)
 
 
-def _described(task: NewTask, source: str) -> Unseen:
-    return Unseen(
+def _described(task: NewTask, source: str) -> ExternalTask:
+    return ExternalTask(
         key=f"{source}/{task.name}/{task.problem}",
         name=task.name,
         problem=task.problem,
@@ -114,11 +114,11 @@ def _described(task: NewTask, source: str) -> Unseen:
 
 
 def _result(
-    outcome: MeasuredOutcome, pipeline: PipelineRecord, scale: Scale, folds: int
-) -> OutsideResult:
+    outcome: MeasuredOutcome, pipeline: PipelineRecord, scale: MetricScale, folds: int
+) -> ExternalResult:
     if outcome.status == "complete" and len(outcome.scores) < folds:
         raise PipeloreError(f"A complete outcome needs a score for each of the {folds} folds.")
     by_fold = (*map(scale.score, outcome.scores), *[None] * (folds - len(outcome.scores)))
     scores = {scale.metric: by_fold} if outcome.scores else {}
     error = "Reported" if outcome.status == "failed" else None
-    return OutsideResult(pipeline, outcome.status, scores, outcome.seconds, error)
+    return ExternalResult(pipeline, outcome.status, scores, outcome.seconds, error)

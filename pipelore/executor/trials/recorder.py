@@ -6,8 +6,8 @@ from msgspec import structs
 
 from pipelore.checks.findings import Finding
 from pipelore.executor.trials.trial import Trial
-from pipelore.kg.describing import operator_records, pipeline_record
 from pipelore.kg.outbox import BlendWeights, PendingWrite
+from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch, RunRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.profiles.patterns import fields_of, patterns_in

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pipelore.errors import PipeloreError
-from pipelore.kg.aliases import bare
+from pipelore.kg.matching.aliases import bare
 from pipelore.tables.columns import DELIMITER
 from pipelore.tables.inference.notation import Habits, Reading, read_quantity
 from pipelore.tables.inference.spelling import as_labels, as_text, is_written, matches
@@ -36,7 +36,7 @@ class Cells:
         self.names: list[str] = self.frame.columns.tolist()
         self._habits = Habits(self.frame, self.frame.attrs.get(DELIMITER))
 
-    def told(self) -> list[str]:
+    def all_notices(self) -> list[str]:
         """The notices, for a file that is read beside another."""
         return [f"{self.file}: {notice}" for notice in self.notices]
 

@@ -9,14 +9,14 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.result_tables.cells import Cells, key_of
-from pipelore.ingest.result_tables.results import STATUSES, Rows
+from pipelore.ingest.result_tables.results import STATUSES, ResultRows
 from pipelore.ingest.result_tables.table import LOGGED_PARAMETER, SUMMARIES, ResultTable
 from pipelore.ingest.translate.estimators import translate, without_other_parameters
-from pipelore.ingest.translate.metrics import Scale, known_scale, scale_of
+from pipelore.ingest.translate.metrics import MetricScale, known_scale, scale_of
 from pipelore.ingest.translate.outlines import outline_from_log, outline_from_text, value_in
 from pipelore.ingest.translate.qualities import is_quality
-from pipelore.kg.aliases import bare
-from pipelore.kg.describing import pipeline_record
+from pipelore.kg.matching.aliases import bare
+from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import PipelineRecord
 from pipelore.pipelines.catalog import shipped
 from pipelore.tables.names import is_unnamed
@@ -25,7 +25,7 @@ _LOWER_BY_NAME = ("loss", "metricerror")
 _SETTINGS_BY_NAME = ("params", "parameters", "hyperparameters", "config")
 
 
-def long_rows(table: ResultTable) -> Rows:
+def long_rows(table: ResultTable) -> ResultRows:
     cells, roles = table.cells, table.roles
     [named_by], settings = table.required("pipeline"), roles["setting"]
     if not settings and (unused := cells.first_of(_SETTINGS_BY_NAME)):
@@ -52,10 +52,10 @@ def long_rows(table: ResultTable) -> Rows:
     scales = _scales(table, metrics, are_losses=bare(columns[0]) in _LOWER_BY_NAME)
     frame = pd.concat([each[table.kept] for each in frames])
     pipeline_of = (_autologged if table.is_autologged else _pipelines)(variants, settings)
-    return Rows.of(cells.file, frame, pipeline_of, scales)
+    return ResultRows.of(cells.file, frame, pipeline_of, scales)
 
 
-def wide_rows(table: ResultTable) -> Rows:
+def wide_rows(table: ResultTable) -> ResultRows:
     cells, options = table.cells, table.options
     if not options.metric:
         raise PipeloreError("What do the cells of the wide table measure? Give --metric NAME.")
@@ -66,7 +66,7 @@ def wide_rows(table: ResultTable) -> Rows:
     columns, common = _pipeline_columns(table), table.frame().assign(status="", metric=0)
     times = options.seconds and Cells(options.seconds, encoding=options.encoding)
     seconds_of = _seconds(times, common["task"]) if times else None
-    table.notices += times.told() if times else []
+    table.notices += times.all_notices() if times else []
     frames = []
     for place, column in enumerate(columns):
         frame = _with_values(cells, common, column).assign(pipeline=place)
@@ -74,7 +74,7 @@ def wide_rows(table: ResultTable) -> Rows:
         frames.append(frame[table.kept & (frame["value"].notna() | (frame["status"] != ""))])
     pipelines = _pipelines([(name,) for name in columns], [])
     scales = _scales(table, [options.metric], are_losses=False)
-    return Rows.of(cells.file, pd.concat(frames), pipelines, scales, columns)
+    return ResultRows.of(cells.file, pd.concat(frames), pipelines, scales, columns)
 
 
 def _score_columns(table: ResultTable) -> list[str]:
@@ -113,7 +113,7 @@ def _metrics_by_row(table: ResultTable) -> tuple[np.ndarray, list[str]]:
     return place_of[codes], [names[code][0] for code in used]
 
 
-def _scales(table: ResultTable, metrics: Sequence[str], *, are_losses: bool) -> list[Scale]:
+def _scales(table: ResultTable, metrics: Sequence[str], *, are_losses: bool) -> list[MetricScale]:
     """`--direction` is for the one unknown metric or, if there is none, for them all."""
     direction = table.options.direction
     unknown = [name for name in metrics if not known_scale(name)]

@@ -11,17 +11,17 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.source import (
+    ExternalResult,
+    ExternalTask,
     Item,
     Measured,
-    OutsideResult,
     Rejected,
     SourcePart,
-    Unseen,
-    outside_protocol,
+    external_protocol,
 )
-from pipelore.ingest.translate.metrics import Scale, problem_told_by
+from pipelore.ingest.translate.metrics import MetricScale, problem_implied_by
 from pipelore.ingest.translate.qualities import Qualities
-from pipelore.kg.aliases import bare
+from pipelore.kg.matching.aliases import bare
 from pipelore.kg.records import PipelineRecord, Status
 from pipelore.tasks.metrics import DEFAULT_METRICS
 
@@ -38,7 +38,7 @@ _COLUMNS = ("pipeline", "fold", "metric", "value", "status", "seconds", "row", "
 
 
 @dataclass(frozen=True)
-class Rows:
+class ResultRows:
     """`frame` has a column for the task's key, one for its target, and those of `_COLUMNS`.
 
     Pipelines and metrics are numbers, a status is a word and a fault a message.
@@ -47,7 +47,7 @@ class Rows:
     file: str
     frame: pd.DataFrame
     pipeline: Callable[[int], PipelineRecord]
-    scales: Sequence[Scale]
+    scales: Sequence[MetricScale]
     columns: Sequence[str]  # of a wide table, by pipeline
 
     @classmethod
@@ -56,7 +56,7 @@ class Rows:
         file: str,
         frame: pd.DataFrame,
         pipeline: Callable[[int], PipelineRecord],
-        scales: Sequence[Scale],
+        scales: Sequence[MetricScale],
         columns: Sequence[str] = (),
     ) -> Self:
         frame = frame.reset_index(drop=True).astype({"status": "category", "fault": "category"})
@@ -65,7 +65,10 @@ class Rows:
         return cls(file, frame, pipeline, scales, columns)
 
     def parts(
-        self, origin: str, task_of: Callable[[str, str], Unseen], statuses: Mapping[str, Status]
+        self,
+        origin: str,
+        task_of: Callable[[str, str], ExternalTask],
+        statuses: Mapping[str, Status],
     ) -> list[SourcePart]:
         arrays = [self.frame[name].to_numpy() for name in _COLUMNS]
 
@@ -82,40 +85,40 @@ class Rows:
     def _read(
         self,
         origin: str,
-        describe: Callable[[], Unseen],
+        describe: Callable[[], ExternalTask],
         statuses: Mapping[str, Status],
         columns: Sequence[list[Any]],
     ) -> Iterator[Item]:
-        tallies: dict[int, _Tally] = {}
+        by_pipeline: dict[int, _FoldScores] = {}
         for pipeline, fold, metric, value, word, seconds, row, fault in zip(*columns, strict=True):
             try:
                 if fault:
                     raise PipeloreError(fault)
                 status = statuses.get(word) or _status(word, statuses)
-                tally = tallies.get(pipeline) or _Tally()
-                tally.add(fold, self.scales[metric], value, status, seconds, row)
-                tallies[pipeline] = tally
+                found = by_pipeline.get(pipeline) or _FoldScores()
+                found.add(fold, self.scales[metric], value, status, seconds, row)
+                by_pipeline[pipeline] = found
             except PipeloreError as error:
                 column = f", column {self.columns[pipeline]!r}" if self.columns else ""
                 yield Rejected(f"{self.file}, row {row}{column}", str(error))
-        if not tallies:
+        if not by_pipeline:
             return
         task = describe()
         scales = [self.scales[metric] for metric in sorted(set(columns[2]) - {-1})]
-        measured = {metric for tally in tallies.values() for metric, _ in tally.scores}
+        measured = {metric for found in by_pipeline.values() for metric, _ in found.scores}
         scale = _leading([each for each in scales if each.metric in measured] or scales, task)
         if task.problem == "unknown":
-            task = replace(task, problem=problem_told_by(scale.metric))
+            task = replace(task, problem=problem_implied_by(scale.metric))
         # Folds are counted and not matched, as seeds may differ from one pipeline to the next.
-        folds = max(len(tally.seconds) for tally in tallies.values())
+        folds = max(len(found.seconds) for found in by_pipeline.values())
         results = [
-            tally.result(self.pipeline(pipeline), folds, scale.metric)
-            for pipeline, tally in tallies.items()
+            found.result(self.pipeline(pipeline), folds, scale.metric)
+            for pipeline, found in by_pipeline.items()
         ]
-        yield Measured(task, outside_protocol(origin, scale, folds), results)
+        yield Measured(task, external_protocol(origin, scale, folds), results)
 
 
-def _check_scale(scale: Scale, values: pd.Series) -> None:
+def _check_scale(scale: MetricScale, values: pd.Series) -> None:
     """A whole column on another scale is one mistake, and not a bad record in every row."""
     if values.empty:
         return
@@ -135,24 +138,24 @@ def _status(word: str, statuses: Mapping[str, Status]) -> Status:
     return statuses[bare(word)]
 
 
-def _leading(scales: Sequence[Scale], task: Unseen) -> Scale:
+def _leading(scales: Sequence[MetricScale], task: ExternalTask) -> MetricScale:
     default = DEFAULT_METRICS.get(Qualities(task.qualities, task.problem).problem)
     return next((each for each in scales if default and each.metric == default.name), scales[0])
 
 
 @dataclass(slots=True)
-class _Tally:
+class _FoldScores:
     """One pipeline on one task."""
 
     scores: dict[tuple[str, int], tuple[float, int]] = field(default_factory=dict)
     seconds: dict[int, float] = field(default_factory=dict)  # by fold
-    trouble: Status | None = None
+    unfinished_status: Status | None = None
 
     def add(
-        self, fold: int, scale: Scale, value: float, status: Status, seconds: float, row: int
+        self, fold: int, scale: MetricScale, value: float, status: Status, seconds: float, row: int
     ) -> None:
         if status != "complete":
-            self.trouble = status
+            self.unfinished_status = status
         elif math.isfinite(value):
             score = scale.score(value)
             earlier, earlier_row = self.scores.setdefault((scale.metric, fold), (score, row))
@@ -163,7 +166,7 @@ class _Tally:
                 )
         self.seconds[fold] = seconds
 
-    def result(self, pipeline: PipelineRecord, count: int, leading: str) -> OutsideResult:
+    def result(self, pipeline: PipelineRecord, count: int, leading: str) -> ExternalResult:
         folds = [*sorted(self.seconds), *[-1] * (count - len(self.seconds))]
         scores = {
             metric: tuple(self.scores.get((metric, fold), (None,))[0] for fold in folds)
@@ -171,9 +174,9 @@ class _Tally:
         }
         seconds = float(sum(self.seconds.values()))
         if None not in scores.get(leading, (None,)):
-            return OutsideResult(pipeline, "complete", scores, seconds)
+            return ExternalResult(pipeline, "complete", scores, seconds)
         # Losing some folds, as to a machine that died, says little against the pipeline.
-        status: Status = "partial" if scores else self.trouble or "failed"
-        return OutsideResult(
+        status: Status = "partial" if scores else self.unfinished_status or "failed"
+        return ExternalResult(
             pipeline, status, scores, seconds, "Reported" if status == "failed" else None
         )

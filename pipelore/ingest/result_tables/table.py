@@ -138,7 +138,7 @@ class ResultTable:
         groups = labels.groupby(labels.columns.tolist())
         return groups.ngroup().to_numpy(), list(groups.size().index.to_frame().itertuples(False))
 
-    def told(self) -> list[str]:
+    def all_notices(self) -> list[str]:
         """The notices, and the roles that the user did not name."""
         found = [
             f"{role} {listed(names)}"

@@ -10,8 +10,8 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.result_tables.cells import Cells, key_of
-from pipelore.ingest.source import Unseen
-from pipelore.kg.aliases import aliases_in, bare, openml_alias
+from pipelore.ingest.source import ExternalTask
+from pipelore.kg.matching.aliases import aliases_in, bare, openml_alias
 
 ROLES = ("name", "problem", "family", "rows", "columns", "classes")
 
@@ -64,14 +64,14 @@ class TaskFacts:
         lacking = len(tasks) - named[key_column]
         if lacking:
             cells.notices.append(f"It has no row for {lacking:,} of the tasks.")
-        return cells.told()
+        return cells.all_notices()
 
     def check_columns(self) -> None:
         if self._unfound:
             name = min(self._unfound)
             raise PipeloreError(f"There is no column {name!r} in the results or the meta-features.")
 
-    def task(self, key: str, target: str) -> Unseen:
+    def task(self, key: str, target: str) -> ExternalTask:
         labels = self._labels[key, ""] | self._labels[key, target]
         named, families, problems = (
             [labels[column] for column in self._columns[role] if labels.get(column)]
@@ -87,7 +87,7 @@ class TaskFacts:
             aliases = [*(aliases_in(families[0]) if len(families) == 1 else ()), shared, *aliases]
         problem = _PROBLEMS.search(" ".join(map(bare, problems)))
         name = key if names[0].isdecimal() else names[0]
-        return Unseen(
+        return ExternalTask(
             key=f"{self._origin}/{key}" + (target and f":{target}"),
             name=name + (target and f":{target}"),
             target=target,

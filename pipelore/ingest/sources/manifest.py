@@ -13,7 +13,7 @@ from pipelore.ingest.source import (
     Notice,
     Source,
     SourcePart,
-    Unsolved,
+    TaskToSolve,
     source_name,
     with_folder,
 )
@@ -69,7 +69,7 @@ class ManifestEntry:
     def items(self) -> Iterator[Item]:
         task = self.task()
         yield from (Notice(f"{task.name}: {notice}") for notice in task.notices)
-        yield Unsolved(task, provenance=self.provenance)
+        yield TaskToSolve(task, provenance=self.provenance)
 
 
 def manifest_source(

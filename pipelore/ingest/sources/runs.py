@@ -31,4 +31,4 @@ def runs_source(
         tasks = set(rows.frame["task"].unique()) - {""}
         table.notices += facts.read_features(read(options.features), tasks)
     facts.check_columns()
-    return Source(name, rows.parts(name, facts.task, statuses), table.told())
+    return Source(name, rows.parts(name, facts.task, statuses), table.all_notices())

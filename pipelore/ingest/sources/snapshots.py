@@ -7,8 +7,8 @@ from msgspec import structs
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import merge_batch
 from pipelore.kg.store import Store
-from pipelore.metalearn.derived import derive
 from pipelore.metalearn.gnn.inference import current_version
+from pipelore.metalearn.graph.derived_edges import derive
 
 
 def ingest_snapshot(

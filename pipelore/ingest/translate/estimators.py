@@ -13,7 +13,7 @@ from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
 from pipelore.ingest.translate import boosters
 from pipelore.ingest.translate.outlines import BRANCHES, CHAIN, Outline
-from pipelore.kg.describing import pipeline_record
+from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import PipelineRecord
 from pipelore.pipelines.foreign import foreign_pipeline, is_foreign
 from pipelore.pipelines.operators import preparation
@@ -97,7 +97,7 @@ def _runnable(outline: Outline) -> PipelineSpec:
     if "encode" not in stages:
         steps.insert(0, preparation.one_hot())
     first = next((stage for stage in stages if stage != "encode"), "model")
-    if first != "clean" and not (first == "model" and PLAIN[model.name].takes_gaps):
+    if first != "clean" and not (first == "model" and PLAIN[model.name].handles_missing):
         steps.insert(0, preparation.impute())
     return PipelineSpec((preparation.date_parts(), preparation.text_topics(), *steps, _step(model)))
 

@@ -37,7 +37,7 @@ _ERROR_RATES = ("error", "merror", "binary_error", "multi_error")
 
 
 @dataclass(frozen=True)
-class Scale:
+class MetricScale:
     metric: str
     higher_is_better: bool
     is_negated: bool = False  # as scikit-learn's scorers are
@@ -62,18 +62,18 @@ class Scale:
         return math.sqrt(score) if self.is_squared else score + 0.0
 
 
-def known_scale(name: str) -> Scale | None:
+def known_scale(name: str) -> MetricScale | None:
     """For names such as `val_auc`, `neg_mean_squared_error` or `accuracy_score_X_test`."""
     if parts := evaluation_in(name):
         if parts[1] in _ERROR_RATES:
-            return Scale("accuracy", True, is_error_rate=True)
+            return MetricScale("accuracy", True, is_error_rate=True)
         name = _BOOSTER_NAMES.get(parts[1], parts[1])
     words = [word for word in _words(name) if word not in _FILLERS]
     meaning = _MEANINGS.get("".join(word for word in words if word != "neg"))
     if meaning is None:
         return None
     metric = METRICS["rmse" if meaning == "mse" else meaning]
-    return Scale(metric.name, metric.higher_is_better, "neg" in words, meaning == "mse")
+    return MetricScale(metric.name, metric.higher_is_better, "neg" in words, meaning == "mse")
 
 
 def evaluation_in(name: str) -> tuple[str, str] | None:
@@ -82,12 +82,12 @@ def evaluation_in(name: str) -> tuple[str, str] | None:
     return (found["rows"], found["metric"]) if found else None
 
 
-def scorer_scale(name: str) -> Scale:
+def scorer_scale(name: str) -> MetricScale:
     """For one of scikit-learn's scorers. Whatever it measures, higher is better."""
-    return known_scale(name) or Scale(f"scorer_{name}", True)
+    return known_scale(name) or MetricScale(f"scorer_{name}", True)
 
 
-def scale_of(name: str, direction: Direction | None) -> Scale:
+def scale_of(name: str, direction: Direction | None) -> MetricScale:
     """A direction against a known metric's own means that the values are errors, or negated."""
     if is_on_training_rows(name):
         raise PipeloreError(
@@ -100,18 +100,18 @@ def scale_of(name: str, direction: Direction | None) -> Scale:
                 f"Is a higher or a lower {name!r} better? Say so with --direction higher or "
                 "--direction lower."
             )
-        return Scale("_".join(name.casefold().split()), direction == "higher")
+        return MetricScale("_".join(name.casefold().split()), direction == "higher")
     is_higher = known.values_rise
     if direction is None or (direction == "higher") == is_higher:
         return known
-    return Scale(f"{known.metric}_{'error' if is_higher else 'negated'}", not is_higher)
+    return MetricScale(f"{known.metric}_{'error' if is_higher else 'negated'}", not is_higher)
 
 
 def is_on_training_rows(name: str) -> bool:
     return any(word == "tr" or word.startswith("train") for word in _words(name))
 
 
-def problem_told_by(metric: str) -> str:
+def problem_implied_by(metric: str) -> str:
     known = METRICS.get(metric.removesuffix("_error").removesuffix("_negated"))
     if known is None:
         return "unknown"

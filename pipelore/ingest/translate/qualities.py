@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from pipelore.kg.aliases import bare, shape_alias
+from pipelore.kg.matching.aliases import bare, shape_alias
 from pipelore.kg.starter import starter_model
 from pipelore.metalearn.profiles.patterns import FOUND
 

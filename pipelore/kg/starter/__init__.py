@@ -82,7 +82,7 @@ def _first_choice(store: Store, wanted: bool) -> str:
     return "kept" if wanted and not store.stats().tasks else "declined"
 
 
-def keep_out(store: Store, task: str) -> None:
+def exclude_from_starter(store: Store, task: str) -> None:
     """If `task` came with the starter, see that no newer starter brings it back."""
     if any(outcome.source == SOURCE for outcome in store.outcomes([task])):
         store.write(Batch(settings={_FORGOTTEN + task: "yes"}))

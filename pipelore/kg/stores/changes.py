@@ -144,8 +144,8 @@ def _changed_outcomes(transaction: Transaction, outcomes: list[Outcome]) -> list
     winners: dict[tuple[str, str, str], Outcome] = {}
     for outcome in outcomes:
         key = OUTCOME.id_of(outcome)
-        rival = winners.get(key) or stored.get(key)
-        if rival is None or outcome.supersedes(rival):
+        earlier = winners.get(key) or stored.get(key)
+        if earlier is None or outcome.supersedes(earlier):
             winners[key] = outcome
     return [
         StoredRecord(outcome, OUTCOME.encode(outcome), is_new=key not in stored)

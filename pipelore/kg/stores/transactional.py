@@ -9,7 +9,7 @@ import msgspec
 
 from pipelore.errors import GraphError
 from pipelore.kg import kinds
-from pipelore.kg.collector import collector_paused
+from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.kinds import R, RecordKind
 from pipelore.kg.records import (
     Batch,
@@ -135,7 +135,7 @@ class TransactionalStore(Store):
 
     def _run(self, work: Callable[[Transaction], T], *, writes: bool = False) -> T:
         try:
-            with collector_paused():
+            with gc_paused():
                 return self._transact(work, writes=writes)
         except msgspec.DecodeError as error:
             raise GraphError(

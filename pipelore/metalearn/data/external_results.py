@@ -16,7 +16,7 @@ _BEST_KEPT = 3
 _OTHERS_KEPT = 6
 
 
-def digests_of(
+def summaries_of(
     task_results: TaskResults, pipelines: Mapping[str, PipelineSpec]
 ) -> Iterator[TaskResults]:
     """Pipelore's own results as they are. Of others, a few runnable ones and each algorithm's."""
@@ -34,7 +34,7 @@ def digests_of(
     members.pop(foreign.UNKNOWN, None)
     if runnable or len(members) < 2:
         few = task_results.keeping(_few(task_results, np.array(runnable, dtype=int)))
-        yield structs.replace(few, rivals=max(1, len(runnable)))
+        yield structs.replace(few, compared_count=max(1, len(runnable)))
     if len(members) > 1:
         yield _by_algorithm(task_results, dict(sorted(members.items())))
 
@@ -54,7 +54,7 @@ def _by_algorithm(task_results: TaskResults, members: Mapping[str, list[int]]) -
     return structs.replace(
         task_results,
         by_algorithm=True,
-        rivals=len(members),
+        compared_count=len(members),
         pipelines=tuple(members),
         losses={
             metric: np.array([np.fmin.reduce(losses[places]) for places in members.values()])

@@ -1,4 +1,4 @@
-"""Solved tasks as questions with known answers, for training the network and for judging it."""
+"""SolvedTask tasks as questions with known answers, for training the network and for judging it."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -12,9 +12,9 @@ from msgspec import structs
 from pipelore.identity import content_id
 from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.external_results import digests_of
+from pipelore.metalearn.data.external_results import summaries_of
 from pipelore.metalearn.data.performance_matrix import regrets_of
-from pipelore.metalearn.data.results_cache import Solved, read_tasks
+from pipelore.metalearn.data.results_cache import SolvedTask, read_tasks
 from pipelore.metalearn.data.task_results import ALL_FOLDS, TaskResults, results_of
 from pipelore.metalearn.profiles.patterns import LEAKY
 from pipelore.metalearn.recommend.discoveries import unproven
@@ -30,9 +30,9 @@ _FIRST_FOLD, _OTHER_FOLDS = slice(1), slice(1, None)
 _CLOSE = 1.02
 _TUNING_SHARE = 0.3
 _FEWEST_COMPARED = 10
-_FEWEST_COMPARED_OUTSIDE = 5
+_FEWEST_COMPARED_EXTERNAL = 5
 _ENOUGH_FAMILIES = 30
-_MOST_OUTSIDE_PIPELINES = 500
+_MOST_EXTERNAL_PIPELINES = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,14 +53,14 @@ class MetaTask:
     near_best: frozenset[str]  # close, or within one standard error of the best over the folds
 
     @property
-    def is_outside(self) -> bool:
+    def is_external(self) -> bool:
         return self.protocol.origin is not None
 
     @property
-    def can_judge(self) -> bool:
+    def is_evaluable(self) -> bool:
         """Of Pipelore's protocols, only ingestion's keep the probes' rows out of the answers."""
-        if self.is_outside:
-            return len(self.regrets) >= _FEWEST_COMPARED_OUTSIDE
+        if self.is_external:
+            return len(self.regrets) >= _FEWEST_COMPARED_EXTERNAL
         protocol = self.protocol
         folds = (3,) if protocol.scheme == "time" else (1, 3)
         is_apart = protocol.folds in folds and (protocol.seed, protocol.rows) == (0, self.task.rows)
@@ -88,16 +88,16 @@ class MetaTask:
 
 
 class MetaDataset(NamedTuple):
-    cases: list[MetaTask]
+    meta_tasks: list[MetaTask]
     pipelines: dict[str, PipelineSpec]
     background: list[TaskResults]  # evidence that sets no question
 
 
-def read_cases(store: Store) -> MetaDataset:
+def read_meta_dataset(store: Store) -> MetaDataset:
     """The tasks that Pipelore measured or, if those are too few, the ones that others did."""
     stored = {record.id: PipelineSpec(record.steps) for record in store.pipelines()}
     registered = {id for id, pipeline in stored.items() if is_registered(pipeline)}
-    own, outside = [], []
+    own, external = [], []
     background: list[TaskResults] = []
     for solved in read_tasks(store, store.task_revisions()):
         if not solved.outcomes or LEAKY in solved.task.patterns or solved.restricted_to is not None:
@@ -105,31 +105,31 @@ def read_cases(store: Store) -> MetaDataset:
         if solved.protocols[solved.outcomes[0].protocol].origin is None:
             own.append(solved)
         else:
-            outside.append(solved)
-            background += digests_of(solved.task_results(), stored)
+            external.append(solved)
+            background += summaries_of(solved.task_results(), stored)
     families = len({solved.family for solved in own})
-    if families >= min(_ENOUGH_FAMILIES, len({solved.family for solved in outside})):
+    if families >= min(_ENOUGH_FAMILIES, len({solved.family for solved in external})):
         tried = {outcome.pipeline for solved in own for outcome in solved.outcomes}
         tried -= unproven([*(solved.task_results() for solved in own), *background])
         pipelines = {id: stored[id] for id in sorted(tried & registered)}
-        return MetaDataset([_case(solved, pipelines) for solved in own], pipelines, background)
-    counts = Counter(outcome.pipeline for solved in outside for outcome in solved.outcomes)
+        return MetaDataset([_meta_task(solved, pipelines) for solved in own], pipelines, background)
+    counts = Counter(outcome.pipeline for solved in external for outcome in solved.outcomes)
     usable = (id for id, _ in counts.most_common() if id in registered or is_foreign(stored[id]))
-    pipelines = {id: stored[id] for id in sorted(islice(usable, _MOST_OUTSIDE_PIPELINES))}
-    return MetaDataset([_case(solved, pipelines) for solved in outside], pipelines, [])
+    pipelines = {id: stored[id] for id in sorted(islice(usable, _MOST_EXTERNAL_PIPELINES))}
+    return MetaDataset([_meta_task(solved, pipelines) for solved in external], pipelines, [])
 
 
-def lot(name: str, purpose: str) -> float:
+def stable_uniform(name: str, purpose: str) -> float:
     """A number from 0 to 1 that a family or pipeline draws once and for all, on any machine."""
     return int(content_id(purpose, name), 16) / 16**16
 
 
 def is_for_tuning(family: str) -> bool:
     """Whether settings may be chosen on this family, which then has no part in any figure."""
-    return lot(family, "tuning") < _TUNING_SHARE
+    return stable_uniform(family, "tuning") < _TUNING_SHARE
 
 
-def _case(solved: Solved, pipelines: Collection[str]) -> MetaTask:
+def _meta_task(solved: SolvedTask, pipelines: Collection[str]) -> MetaTask:
     task, family, protocols = solved.task, solved.family, solved.protocols
     outcomes = [each for each in solved.outcomes if protocols[each.protocol].case is None]
     [(commonest, _)] = Counter(outcome.protocol for outcome in outcomes).most_common(1)

@@ -11,7 +11,7 @@ import numpy as np
 from pipelore.metalearn.data.task_results import FAILED, TaskResults
 from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.pipelines.catalog import REFERENCE
-from pipelore.pipelines.foreign import speaks_for
+from pipelore.pipelines.foreign import algorithms_covered_by
 from pipelore.pipelines.registry import algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -19,7 +19,7 @@ from pipelore.pipelines.spec import PipelineSpec
 WELL_COVERED = 24
 
 # The best of three random pipelines of the catalog has a regret of about a half.
-_HALVING_RIVALS = 3
+_PRIOR_COUNT = 3
 _REFERENCE = REFERENCE.id
 
 
@@ -29,7 +29,7 @@ class PerformanceMatrix:
 
     families: np.ndarray  # [tasks]
     subjects: np.ndarray  # [tasks] equal for tasks that predict the same thing in one family
-    rivals: np.ndarray  # [tasks] above zero for a digest of another tool's results
+    compared_count: np.ndarray  # [tasks] above zero for a summary of another tool's results
     profiles: np.ndarray  # [tasks, fields]
     patterns: np.ndarray  # [tasks, patterns]
     losses: np.ndarray  # [tasks, pipelines]
@@ -72,7 +72,7 @@ class PerformanceMatrix:
         return cls(
             np.array([each.family for each in past_results], dtype=str),
             np.array([_subject(each) for each in past_results], dtype=str),
-            np.array([each.rivals for each in past_results], dtype=int),
+            np.array([each.compared_count for each in past_results], dtype=int),
             np.array(profiles, np.float32).reshape(count, len(profile_fields)),
             np.array(patterns, np.float32).reshape(count, len(PATTERNS)),
             *matrices[:, :, :-1],
@@ -80,11 +80,13 @@ class PerformanceMatrix:
 
     @property
     def is_external(self) -> np.ndarray:
-        return self.rivals > 0
+        return self.compared_count > 0
 
-    def tempered(self, rows: np.ndarray) -> Self:
+    def shrink_external(self, rows: np.ndarray) -> Self:
         """The winner among another tool's few is no better than the best of so many at random."""
-        share = np.where(rows & self.is_external, self.rivals / (self.rivals + _HALVING_RIVALS), 1)
+        share = np.where(
+            rows & self.is_external, self.compared_count / (self.compared_count + _PRIOR_COUNT), 1
+        )
         return replace(self, regrets=(1 - (1 - self.regrets) * share[:, None]).astype(np.float32))
 
     @cached_property
@@ -126,8 +128,10 @@ def _spread(
     """Columns, with their algorithm's loss and its regret among the algorithms on offer."""
     place_of: dict[int, int] = {}
     # What was measured of an algorithm itself goes before what another says for it.
-    for place, algorithm in sorted(enumerate(algorithms), key=lambda e: -len(speaks_for(e[1]))):
-        for name in speaks_for(algorithm):
+    for place, algorithm in sorted(
+        enumerate(algorithms), key=lambda e: -len(algorithms_covered_by(e[1]))
+    ):
+        for name in algorithms_covered_by(algorithm):
             place_of |= dict.fromkeys(columns_of.get(name, ()), place)
     used, positions = np.unique(np.fromiter(place_of.values(), np.intp), return_inverse=True)
     values = np.array([losses[used], regrets_of(losses[used])])

@@ -12,23 +12,23 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from pipelore.identity import content_id
-from pipelore.kg.collector import collector_paused
+from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.external_results import digests_of
+from pipelore.metalearn.data.external_results import summaries_of
 from pipelore.metalearn.data.task_results import ALL_FOLDS, TaskResults, results_of
 from pipelore.metalearn.data.terms import algorithms_compared
 from pipelore.paths import atomic_write
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
-# Raise this when the same outcomes would give another `TaskResults`.
-_CACHE_VERSION = 6
+# Raise this when the same outcomes would give another `TaskResults`, or a cached field is renamed.
+_CACHE_VERSION = 7
 _TASKS_PER_READ = 100
 
 
-class Solved(NamedTuple):
-    """A task with the outcomes that Pipelore measured, or with those of one outside protocol."""
+class SolvedTask(NamedTuple):
+    """A task with the outcomes that Pipelore measured, or with those of one external protocol."""
 
     task: TaskRecord
     family: str
@@ -45,11 +45,11 @@ class ResultsCache(msgspec.Struct, frozen=True):
     revision: str = ""
     task_revisions: dict[str, str] = {}
     past_results: tuple[TaskResults, ...] = ()  # sorted by task
-    pipelines: dict[str, PipelineSpec] = {}  # those in the experiences, and the suggested
+    pipelines: dict[str, PipelineSpec] = {}  # those in `past_results`, and the suggested
 
 
 def cached_results(store: Store, earlier: ResultsCache | None = None) -> ResultsCache:
-    """The memory of `store` as it is now. One that is at hand stands in for the cache's file."""
+    """The cache of `store` as it is now. One that is at hand stands in for the cache's file."""
     file = _cache_file(store)
     cached = earlier or _read(file)
     # Revisions are read before records, so a write in between is fetched again next time.
@@ -63,9 +63,9 @@ def cached_results(store: Store, earlier: ResultsCache | None = None) -> Results
     records = store.pipelines()
     stored = {record.id: PipelineSpec(record.steps) for record in records}
     fresh = [
-        digest
+        summary
         for solved in read_tasks(store, changed)
-        for digest in digests_of(solved.task_results(), stored)
+        for summary in summaries_of(solved.task_results(), stored)
     ]
     past_results = sorted([*kept, *fresh], key=lambda each: each.task)
     used = set().union(*(each.pipelines for each in past_results))
@@ -74,14 +74,14 @@ def cached_results(store: Store, earlier: ResultsCache | None = None) -> Results
         for each in records
         if each.id in used or each.is_suggested or not each.source
     }
-    memory = ResultsCache(revision, revisions, tuple(past_results), pipelines)
+    cache = ResultsCache(revision, revisions, tuple(past_results), pipelines)
     if not earlier:
-        _write(memory, file)
-    return memory
+        _write(cache, file)
+    return cache
 
 
-def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[Solved]:
-    """Read in parts, so that the outcomes of a large graph are never all in memory."""
+def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[SolvedTask]:
+    """Read in parts, so that the outcomes of a large graph are never all in cache."""
     ids = sorted(tasks)
     for start in range(0, len(ids), _TASKS_PER_READ):
         part = ids[start : start + _TASKS_PER_READ]
@@ -89,15 +89,15 @@ def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[Solved]:
         records, runs = store.tasks(part), {run.id: run for run in store.runs(part)}
         families = {table.id: table.family for table in store.tables({r.table for r in records})}
         protocols = {protocol.id: protocol for protocol in store.protocols()}
-        outside = {id for id, protocol in protocols.items() if protocol.origin}
+        external = {id for id, protocol in protocols.items() if protocol.origin}
         groups: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
         for each in outcomes:
-            groups[each.task][each.protocol if each.protocol in outside else ""].append(each)
+            groups[each.task][each.protocol if each.protocol in external else ""].append(each)
         for record in records:
             if record.table in families:  # or else it was forgotten a moment ago
                 for group in list(groups[record.id].values()) or [[]]:
                     compared = algorithms_compared(group, runs)
-                    yield Solved(record, families[record.table], group, protocols, compared)
+                    yield SolvedTask(record, families[record.table], group, protocols, compared)
 
 
 def cache_folder() -> Path:
@@ -114,16 +114,16 @@ def _read(file: Path) -> ResultsCache:
         return np.frombuffer(content, dtype="<f4")
 
     try:
-        with collector_paused():
+        with gc_paused():
             return msgspec.msgpack.decode(file.read_bytes(), type=ResultsCache, dec_hook=as_array)
     except (OSError, msgspec.DecodeError):
         return ResultsCache()
 
 
-def _write(memory: ResultsCache, file: Path) -> None:
+def _write(cache: ResultsCache, file: Path) -> None:
     """A cache that cannot be written costs time and nothing else."""
     with contextlib.suppress(OSError, OverflowError):  # MessagePack has no integer past 64 bits
-        content = msgspec.msgpack.encode(memory, enc_hook=lambda a: a.astype("<f4").tobytes())
+        content = msgspec.msgpack.encode(cache, enc_hook=lambda a: a.astype("<f4").tobytes())
         file.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(file) as draft:
             draft.write_bytes(content)

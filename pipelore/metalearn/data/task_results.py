@@ -27,7 +27,7 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     patterns: tuple[str, ...]
     origin: str | None  # who measured it, unless Pipelore did
     by_algorithm: bool = False  # then `pipelines` names algorithms
-    rivals: int = 0  # if it is a digest of another tool's results, how many those compared
+    compared_count: int = 0  # if it is a summary of another tool's results, how many those compared
     pipelines: tuple[str, ...]
     losses: dict[str, np.ndarray]  # by metric, the leading one first
     failed: np.ndarray  # 1 for an error or too little memory, and 0 for a complete trial
@@ -39,14 +39,14 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
 
     @property
-    def is_sound(self) -> bool:
+    def is_leak_free(self) -> bool:
         """What wins with a leak says nothing of any other task."""
         return LEAKY not in self.patterns
 
     @property
     def is_evidence(self) -> bool:
         """Whether it bears on a choice among all algorithms."""
-        return self.is_sound and self.restricted_to is None
+        return self.is_leak_free and self.restricted_to is None
 
     def compared(self, algorithms: Collection[str] | None) -> bool:
         """Whether these algorithms, or all, could take part."""

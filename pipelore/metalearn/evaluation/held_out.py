@@ -15,7 +15,7 @@ from pipelore.metalearn.data.meta_dataset import (
     MetaDataset,
     MetaTask,
     is_for_tuning,
-    lot,
+    stable_uniform,
 )
 from pipelore.metalearn.data.task_results import TaskResults
 from pipelore.metalearn.evaluation.measures import score_order
@@ -43,14 +43,14 @@ class _Fold:
     steps: int
 
     def policies(
-        self, cases: Sequence[MetaTask], trained_on: Mapping[str, PipelineSpec]
+        self, meta_tasks: Sequence[MetaTask], trained_on: Mapping[str, PipelineSpec]
     ) -> Policies:
-        version = train(cases, trained_on, self.seed, self.steps)
-        return Policies(cases, self.pipelines, version, self.background)
+        version = train(meta_tasks, trained_on, self.seed, self.steps)
+        return Policies(meta_tasks, self.pipelines, version, self.background)
 
 
 def evaluate(
-    book: MetaDataset,
+    dataset: MetaDataset,
     *,
     folds: int | None = 5,
     tuning: bool = False,
@@ -64,35 +64,43 @@ def evaluate(
     judged, with `tuning`, or the others, so a setting is never chosen on a figure that is reported.
     """
     judged = [
-        case
-        for case in book.cases
-        if case.can_judge and (case.is_outside or is_for_tuning(case.family) == tuning)
+        meta_task
+        for meta_task in dataset.meta_tasks
+        if meta_task.is_evaluable
+        and (meta_task.is_external or is_for_tuning(meta_task.family) == tuning)
     ]
     unit, parts = _given_folds(judged) if folds is None else _family_folds(judged, folds)
-    is_outside = judged[0].is_outside
-    experiments = [_compare] if is_outside else [_compare, _without_probes, _with_hidden_pipelines]
+    is_external = judged[0].is_external
+    experiments = [_compare] if is_external else [_compare, _without_probes, _with_hidden_pipelines]
     rows: list[dict[str, Any]] = []
     for place, held_out in enumerate(parts):
         fold = _Fold(
-            known=[case for case in book.cases if unit(case) not in held_out],
-            unseen=[case for case in judged if unit(case) in held_out],
-            pipelines=book.pipelines,
-            background=[each for each in book.background if each.family not in held_out],
+            known=[
+                meta_task for meta_task in dataset.meta_tasks if unit(meta_task) not in held_out
+            ],
+            unseen=[meta_task for meta_task in judged if unit(meta_task) in held_out],
+            pipelines=dataset.pipelines,
+            background=[each for each in dataset.background if each.family not in held_out],
             seed=seed + place,
             steps=steps,
         )
         for number, experiment in enumerate(experiments):
             if on_progress:
                 on_progress(place * len(experiments) + number, len(parts) * len(experiments))
-            for case, method, measures in experiment(fold):
-                rows.append(_describe(case) | {"family": unit(case), "method": method} | measures)
+            for meta_task, method, measures in experiment(fold):
+                rows.append(
+                    _describe(meta_task) | {"family": unit(meta_task), "method": method} | measures
+                )
     if on_progress:
         on_progress(1, 1)
     return pd.DataFrame(rows)
 
 
 def _family_folds(judged: Sequence[MetaTask], folds: int) -> _Folds:
-    families = sorted({case.family for case in judged}, key=lambda family: lot(family, "folds"))
+    families = sorted(
+        {meta_task.family for meta_task in judged},
+        key=lambda family: stable_uniform(family, "folds"),
+    )
     if len(families) < folds:
         raise PipeloreError(
             f"Evaluating needs {folds} families with ten or more ingested outcomes on a task, and "
@@ -103,8 +111,8 @@ def _family_folds(judged: Sequence[MetaTask], folds: int) -> _Folds:
 
 def _given_folds(judged: Sequence[MetaTask]) -> _Folds:
     tasks = defaultdict(set)
-    for case in judged:
-        tasks[case.task.provenance.get(GIVEN_FOLD)].add(case.task.id)
+    for meta_task in judged:
+        tasks[meta_task.task.provenance.get(GIVEN_FOLD)].add(meta_task.task.id)
     if None in tasks or len(tasks) < 2:
         raise PipeloreError(
             "--given-folds needs a graph that holds only an ASlib scenario with a cv.arff. "
@@ -113,86 +121,112 @@ def _given_folds(judged: Sequence[MetaTask]) -> _Folds:
     return attrgetter("task.id"), [tasks[fold] for fold in sorted(tasks, key=str)]
 
 
-def _describe(case: MetaTask) -> dict[str, Any]:
+def _describe(meta_task: MetaTask) -> dict[str, Any]:
     return {
-        "task": case.task.id,
-        "rows": case.task.rows,
-        "target_basis": case.task.provenance.get("target_basis"),
+        "task": meta_task.task.id,
+        "rows": meta_task.task.rows,
+        "target_basis": meta_task.task.provenance.get("target_basis"),
     }
 
 
 def _compare(fold: _Fold) -> Scores:
     policies = fold.policies(fold.known, fold.pipelines)
     random = np.random.default_rng(fold.seed)
-    for case in fold.unseen:
+    for meta_task in fold.unseen:
         needing_a_profile = {
-            "Pipelore": policies.network(case),
-            "Pipelore, as a list": policies.network(case, sees_losses=False),
-            "Trees on the profile": policies.trees(case),
-            "Nearest tasks": policies.nearest_tasks(case),
+            "Pipelore": policies.network(meta_task),
+            "Pipelore, as a list": policies.network(meta_task, sees_losses=False),
+            "Trees on the profile": policies.trees(meta_task),
+            "Nearest tasks": policies.nearest_tasks(meta_task),
         }
         static = {
-            "Greedy portfolio": policies.portfolio(case),
-            "Single best": policies.single_best(case),
+            "Greedy portfolio": policies.portfolio(meta_task),
+            "Single best": policies.single_best(meta_task),
         }
-        if case.is_outside:
-            static["Best in hindsight"] = iter(sorted(case.losses, key=case.losses.__getitem__))
+        if meta_task.is_external:
+            static["Best in hindsight"] = iter(
+                sorted(meta_task.losses, key=meta_task.losses.__getitem__)
+            )
         else:
-            needing_a_profile["Pipelore, by cost"] = policies.network(case, by_cost=True)
+            needing_a_profile["Pipelore, by cost"] = policies.network(meta_task, by_cost=True)
             static |= {
-                "Greedy portfolio, by cost": policies.portfolio(case, by_cost=True),
-                "Greedy portfolio, pooled": policies.portfolio(case, pooled=True),
-                "Without the graph": policies.default_order(case),
+                "Greedy portfolio, by cost": policies.portfolio(meta_task, by_cost=True),
+                "Greedy portfolio, pooled": policies.portfolio(meta_task, pooled=True),
+                "Without the graph": policies.default_order(meta_task),
             }
-            yield case, "Run time", {"within 2x": _share_of_times_right(case, policies)}
-            if case.protocol.folds > 1:
-                yield case, "Noise", _with_one_fold_of_each(case, policies)
+            yield meta_task, "Run time", {"within 2x": _share_of_times_right(meta_task, policies)}
+            if meta_task.protocol.folds > 1:
+                yield meta_task, "Noise", _noise_floor(meta_task, policies)
         for method, order in needing_a_profile.items():
-            yield case, method, score_order(case, order, case.task.profile_seconds or 0.0)
+            yield (
+                meta_task,
+                method,
+                score_order(meta_task, order, meta_task.task.profile_seconds or 0.0),
+            )
         for method, order in static.items():
-            yield case, method, score_order(case, order)
-        shuffles = (random.permutation(list(case.regrets)) for _ in range(_RANDOM_ORDERS))
-        by_chance = pd.DataFrame(score_order(case, order) for order in shuffles)
-        yield case, "Random order", by_chance.mean().to_dict()
+            yield meta_task, method, score_order(meta_task, order)
+        shuffles = (random.permutation(list(meta_task.regrets)) for _ in range(_RANDOM_ORDERS))
+        by_chance = pd.DataFrame(score_order(meta_task, order) for order in shuffles)
+        yield meta_task, "Random order", by_chance.mean().to_dict()
 
 
-def _with_one_fold_of_each(case: MetaTask, policies: Policies) -> dict[str, float]:
+def _noise_floor(meta_task: MetaTask, policies: Policies) -> dict[str, float]:
     """What is left of the regret even after measuring everything, on the rows that probes get."""
-    first = dict(zip(case.first_fold.pipelines, case.first_fold.losses_by(None), strict=True))
-    order = sorted(case.regrets, key=lambda id: np.nan_to_num(first[id], nan=np.inf))
-    measured, static = score_order(case, order), score_order(case, policies.portfolio(case))
+    first = dict(
+        zip(meta_task.first_fold.pipelines, meta_task.first_fold.losses_by(None), strict=True)
+    )
+    order = sorted(meta_task.regrets, key=lambda id: np.nan_to_num(first[id], nan=np.inf))
+    measured, static = (
+        score_order(meta_task, order),
+        score_order(meta_task, policies.portfolio(meta_task)),
+    )
     return measured | {f"portfolio {name}": value for name, value in static.items()}
 
 
-def _share_of_times_right(case: MetaTask, policies: Policies) -> float:
-    expected = policies.recommender(case).expected_seconds(case.protocol)
-    ratios = [case.seconds[id] / expected[id] for id in case.losses if case.losses[id] < np.inf]
+def _share_of_times_right(meta_task: MetaTask, policies: Policies) -> float:
+    expected = policies.recommender(meta_task).expected_seconds(meta_task.protocol)
+    ratios = [
+        meta_task.seconds[id] / expected[id]
+        for id in meta_task.losses
+        if meta_task.losses[id] < np.inf
+    ]
     # A time-out is a miss if it came that late, and otherwise tells nothing.
-    ratios += [r for id, late in case.timed_out.items() if (r := late / expected[id]) > 2]
+    ratios += [r for id, late in meta_task.timed_out.items() if (r := late / expected[id]) > 2]
     return float(np.mean([0.5 <= ratio <= 2 for ratio in ratios]))
 
 
 def _without_probes(fold: _Fold) -> Scores:
-    policies = fold.policies([case.without_probes() for case in fold.known], fold.pipelines)
-    for case in fold.unseen:
-        yield case, "Without probes", score_order(case, policies.network(case.without_probes()))
+    policies = fold.policies(
+        [meta_task.without_probes() for meta_task in fold.known], fold.pipelines
+    )
+    for meta_task in fold.unseen:
+        yield (
+            meta_task,
+            "Without probes",
+            score_order(meta_task, policies.network(meta_task.without_probes())),
+        )
 
 
 def _with_hidden_pipelines(fold: _Fold) -> Scores:
     """The squared error of the regret expected of pipelines that no known task has tried."""
     pipelines, seed = fold.pipelines, fold.seed
-    shown = {id: spec for id, spec in pipelines.items() if lot(id, f"{seed}") >= _HIDDEN_SHARE}
-    policies = fold.policies([case.keeping(shown) for case in fold.known], shown)
+    shown = {
+        id: spec for id, spec in pipelines.items() if stable_uniform(id, f"{seed}") >= _HIDDEN_SHARE
+    }
+    policies = fold.policies([meta_task.keeping(shown) for meta_task in fold.known], shown)
     usual = dict(zip(pipelines, policies.mean_regrets, strict=True))
     algorithms = {id: algorithm_of(pipeline) for id, pipeline in pipelines.items()}
-    for case in fold.unseen:
-        expected = policies.recommender(case).score({}).regret
+    for meta_task in fold.unseen:
+        expected = policies.recommender(meta_task).score({}).regret
         guesses = []
-        for id in case.regrets.keys() - shown.keys():
-            if kin := [each for each in shown if algorithms[each] == algorithms[id]]:
-                means = (np.mean([source[each] for each in kin]) for source in (usual, expected))
-                guesses.append(np.array([expected[id], *means]) - case.regrets[id])
+        for id in meta_task.regrets.keys() - shown.keys():
+            if same_algorithm := [each for each in shown if algorithms[each] == algorithms[id]]:
+                means = (
+                    np.mean([source[each] for each in same_algorithm])
+                    for source in (usual, expected)
+                )
+                guesses.append(np.array([expected[id], *means]) - meta_task.regrets[id])
         if guesses:
             names = "by the network", "by its algorithm", "by its algorithm on similar tasks"
             errors = np.mean(np.square(guesses), axis=0).tolist()
-            yield case, "Hidden pipelines", dict(zip(names, errors, strict=True))
+            yield meta_task, "Hidden pipelines", dict(zip(names, errors, strict=True))

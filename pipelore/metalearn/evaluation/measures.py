@@ -22,37 +22,39 @@ class MeanWithInterval(NamedTuple):
     high: float
 
 
-def score_order(case: MetaTask, order: Iterable[str], overhead: float = 0.0) -> dict[str, float]:
+def score_order(
+    meta_task: MetaTask, order: Iterable[str], overhead: float = 0.0
+) -> dict[str, float]:
     """`overhead` is the CPU time spent before the first pick. Picks are drawn only as needed."""
-    if case.is_outside:
-        return _score_picks(case, list(islice(order, max(PICKS))))
+    if meta_task.is_external:
+        return _score_picks(meta_task, list(islice(order, max(PICKS))))
     ids, regrets, spent = [], [1.0], [overhead]
     for id in order:
         ids.append(id)
-        regrets.append(min(regrets[-1], case.regrets[id]))
-        spent.append(spent[-1] + case.seconds[id])
+        regrets.append(min(regrets[-1], meta_task.regrets[id]))
+        spent.append(spent[-1] + meta_task.seconds[id])
         is_past_every_mark = len(ids) >= max(PICKS) and spent[-1] > max(SECONDS)
-        if regrets[-1] == 0 or (is_past_every_mark and not case.near_best.isdisjoint(ids)):
+        if regrets[-1] == 0 or (is_past_every_mark and not meta_task.near_best.isdisjoint(ids)):
             break
-    found = next(place for place, id in enumerate(ids, start=1) if id in case.near_best)
+    found = next(place for place, id in enumerate(ids, start=1) if id in meta_task.near_best)
     finished_by = np.maximum(np.searchsorted(spent, SECONDS, side="right") - 1, 0)
-    return _score_picks(case, ids) | {
+    return _score_picks(meta_task, ids) | {
         **{f"regret at {s} s": regrets[n] for s, n in zip(SECONDS, finished_by, strict=True)},
         "log seconds": float(np.log(max(spent[found], 1e-3))),
         "seconds": spent[found],
     }
 
 
-def _score_picks(case: MetaTask, ids: Sequence[str]) -> dict[str, float]:
+def _score_picks(meta_task: MetaTask, ids: Sequence[str]) -> dict[str, float]:
     scores = {
-        **{f"regret at {k}": min(case.regrets[id] for id in ids[:k]) for k in PICKS},
-        "near best in 5": float(not case.near_best.isdisjoint(ids[:5])),
-        "within 2% in 5": float(not case.close.isdisjoint(ids[:5])),
+        **{f"regret at {k}": min(meta_task.regrets[id] for id in ids[:k]) for k in PICKS},
+        "near best in 5": float(not meta_task.near_best.isdisjoint(ids[:5])),
+        "within 2% in 5": float(not meta_task.close.isdisjoint(ids[:5])),
     }
-    if case.is_outside:
+    if meta_task.is_external:
         # Outside collections are usually judged by the plain loss. A failure counts as the worst.
-        worst = max((loss for loss in case.losses.values() if loss < np.inf), default=np.nan)
-        scores["loss at 1"] = min(case.losses[ids[0]], worst)
+        worst = max((loss for loss in meta_task.losses.values() if loss < np.inf), default=np.nan)
+        scores["loss at 1"] = min(meta_task.losses[ids[0]], worst)
     return scores
 
 

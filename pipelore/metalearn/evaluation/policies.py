@@ -13,11 +13,11 @@ import numpy as np
 from pipelore.kg.records import ModelVersion
 from pipelore.metalearn.data.meta_dataset import MetaTask
 from pipelore.metalearn.data.task_results import TaskResults
-from pipelore.metalearn.gnn.neighbourhood import floors
+from pipelore.metalearn.gnn.neighbourhood import incumbent_regret
 from pipelore.metalearn.recommend.recommender import (
     REGRET_WEIGHT,
-    Knowledge,
     Recommender,
+    RecommenderData,
     value_for_time,
 )
 from pipelore.pipelines.catalog import catalog
@@ -29,7 +29,7 @@ _TRIALS_LEFT = 5
 
 
 class Policies:
-    """Each public method that takes a case is a policy, which knows the `known` cases alone."""
+    """Each public method that takes a meta_task is a policy, which knows the `known` meta_tasks alone."""
 
     def __init__(
         self,
@@ -39,72 +39,76 @@ class Policies:
         background: Sequence[TaskResults] = (),
     ) -> None:
         """Only the network hears the `background`, which would mislead the baselines."""
-        past_results = [*(case.whole for case in known), *background]
-        self.knowledge = Knowledge(past_results, pipelines, version)
+        past_results = [*(meta_task.whole for meta_task in known), *background]
+        self.data = RecommenderData(past_results, pipelines, version)
         self._column_of = {id: column for column, id in enumerate(pipelines)}
-        self._performance = self.knowledge.performance[np.arange(len(known))]
-        self._is_regression = np.array([case.task.problem == "regression" for case in known])
+        self._performance = self.data.performance[np.arange(len(known))]
+        self._is_regression = np.array(
+            [meta_task.task.problem == "regression" for meta_task in known]
+        )
         self._votes = 1 / self._performance.family_sizes
 
-    def recommender(self, case: MetaTask) -> Recommender:
-        return Recommender(self.knowledge, case.task, case.family)
+    def recommender(self, meta_task: MetaTask) -> Recommender:
+        return Recommender(self.data, meta_task.task, meta_task.family)
 
     def network(
-        self, case: MetaTask, *, sees_losses: bool = True, by_cost: bool = False
+        self, meta_task: MetaTask, *, sees_losses: bool = True, by_cost: bool = False
     ) -> Iterator[str]:
-        recommender = self.recommender(case)
-        seconds = recommender.expected_seconds(case.protocol) if by_cost else None
+        recommender = self.recommender(meta_task)
+        seconds = recommender.expected_seconds(meta_task.protocol) if by_cost else None
         picked: dict[str, float] = {}
-        while len(picked) < len(case.regrets):
+        while len(picked) < len(meta_task.regrets):
             expected_improvement = recommender.score(
                 picked if sees_losses else {}, picked
             ).expected_improvement
-            yield (id := _best(case, expected_improvement, picked, seconds))
-            picked[id] = case.losses[id]
+            yield (id := _best(meta_task, expected_improvement, picked, seconds))
+            picked[id] = meta_task.losses[id]
 
     def portfolio(
-        self, case: MetaTask, *, by_cost: bool = False, pooled: bool = False
+        self, meta_task: MetaTask, *, by_cost: bool = False, pooled: bool = False
     ) -> Iterator[str]:
         """One for regression and one for classes, unless they are `pooled`."""
-        is_alike = self._is_regression == (case.task.problem == "regression")
-        return self._greedy(case, self._votes * (1 if pooled else is_alike + 1e-3), by_cost)
+        is_alike = self._is_regression == (meta_task.task.problem == "regression")
+        return self._greedy(meta_task, self._votes * (1 if pooled else is_alike + 1e-3), by_cost)
 
-    def nearest_tasks(self, case: MetaTask) -> Iterator[str]:
+    def nearest_tasks(self, meta_task: MetaTask) -> Iterator[str]:
         """The portfolio of the nearest tasks. The others only break its ties."""
-        distances = np.linalg.norm(self._points - self._point(case), axis=1)
+        distances = np.linalg.norm(self._points - self._point(meta_task), axis=1)
         is_near = np.argsort(np.argsort(distances)) < _NEAREST_TASKS
-        return self._greedy(case, self._votes * (is_near + 1e-3), by_cost=False)
+        return self._greedy(meta_task, self._votes * (is_near + 1e-3), by_cost=False)
 
-    def single_best(self, case: MetaTask) -> Iterator[str]:
-        return self._ranked(case, self.mean_regrets)
+    def single_best(self, meta_task: MetaTask) -> Iterator[str]:
+        return self._ranked(meta_task, self.mean_regrets)
 
-    def trees(self, case: MetaTask) -> Iterator[str]:
+    def trees(self, meta_task: MetaTask) -> Iterator[str]:
         """Extra trees that predict every pipeline's regret from the same profile."""
-        return self._ranked(case, self._forest.predict([self._point(case)])[0])
+        return self._ranked(meta_task, self._forest.predict([self._point(meta_task)])[0])
 
-    def default_order(self, case: MetaTask) -> Iterator[str]:
-        ids = [pipeline.id for pipeline in catalog(case.task.problem)]
-        return (id for id in dict.fromkeys([*ids, *case.regrets]) if id in case.regrets)
+    def default_order(self, meta_task: MetaTask) -> Iterator[str]:
+        ids = [pipeline.id for pipeline in catalog(meta_task.task.problem)]
+        return (id for id in dict.fromkeys([*ids, *meta_task.regrets]) if id in meta_task.regrets)
 
     @cached_property
     def mean_regrets(self) -> np.ndarray:
         return self._means(self._performance.regrets, self._votes, otherwise=1.0)
 
-    def _greedy(self, case: MetaTask, votes: np.ndarray, by_cost: bool) -> Iterator[str]:
+    def _greedy(self, meta_task: MetaTask, votes: np.ndarray, by_cost: bool) -> Iterator[str]:
         regrets, chosen = self._performance.regrets, np.zeros((1, len(self._column_of)), dtype=bool)
-        seconds = self.recommender(case).expected_seconds(case.protocol) if by_cost else None
+        seconds = (
+            self.recommender(meta_task).expected_seconds(meta_task.protocol) if by_cost else None
+        )
         picked: dict[str, float] = {}
-        while len(picked) < len(case.regrets):
-            left = floors(self._performance, chosen)
+        while len(picked) < len(meta_task.regrets):
+            left = incumbent_regret(self._performance, chosen)
             gains = self._means(np.maximum(left - regrets, 0), votes, otherwise=0.0)
-            worths = gains + REGRET_WEIGHT * (1 - self.mean_regrets)
-            expected_improvement = dict(zip(self._column_of, worths, strict=True))
-            yield (id := _best(case, expected_improvement, picked, seconds))
-            picked[id] = case.losses[id]
+            improvements = gains + REGRET_WEIGHT * (1 - self.mean_regrets)
+            expected_improvement = dict(zip(self._column_of, improvements, strict=True))
+            yield (id := _best(meta_task, expected_improvement, picked, seconds))
+            picked[id] = meta_task.losses[id]
             chosen[0, self._column_of[id]] = True
 
-    def _ranked(self, case: MetaTask, regrets: np.ndarray) -> Iterator[str]:
-        return iter(sorted(case.regrets, key=lambda id: regrets[self._column_of[id]]))
+    def _ranked(self, meta_task: MetaTask, regrets: np.ndarray) -> Iterator[str]:
+        return iter(sorted(meta_task.regrets, key=lambda id: regrets[self._column_of[id]]))
 
     @staticmethod
     def _means(values: np.ndarray, votes: np.ndarray, otherwise: float) -> np.ndarray:
@@ -119,12 +123,12 @@ class Policies:
     def _points(self) -> np.ndarray:
         return self._standardised(self._performance.profiles)
 
-    def _point(self, case: MetaTask) -> np.ndarray:
-        fields = self.knowledge.scorer.version.profile_fields
-        return self._standardised(np.array([case.task.profile.get(f, np.nan) for f in fields]))
+    def _point(self, meta_task: MetaTask) -> np.ndarray:
+        fields = self.data.scorer.version.profile_fields
+        return self._standardised(np.array([meta_task.task.profile.get(f, np.nan) for f in fields]))
 
     def _standardised(self, profiles: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((profiles - self._centre) / self.knowledge.scorer.spreads)
+        return np.nan_to_num((profiles - self._centre) / self.data.scorer.spreads)
 
     @cached_property
     def _forest(self) -> Any:
@@ -137,13 +141,15 @@ class Policies:
 
 
 def _best(
-    case: MetaTask,
+    meta_task: MetaTask,
     expected_improvement: Mapping[str, float],
     picked: Mapping[str, float],
     seconds: Mapping[str, float] | None,
 ) -> str:
-    left = [id for id in case.regrets if id not in picked]
+    left = [id for id in meta_task.regrets if id not in picked]
     if seconds is None:
         return max(left, key=expected_improvement.__getitem__)
-    room = _TRIALS_LEFT * float(np.median(list(seconds.values())))
-    return max(left, key=lambda id: value_for_time(expected_improvement[id], seconds[id], room))
+    seconds_left = _TRIALS_LEFT * float(np.median(list(seconds.values())))
+    return max(
+        left, key=lambda id: value_for_time(expected_improvement[id], seconds[id], seconds_left)
+    )

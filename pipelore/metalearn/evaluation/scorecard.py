@@ -69,10 +69,10 @@ def _scorecard(scores: pd.DataFrame) -> Scorecard:
     }
     figures = {}
     with np.errstate(invalid="ignore", divide="ignore"):
-        for rival in ("Greedy portfolio", "Greedy portfolio, pooled", "Trees on the profile"):
-            for measure in _COMPARED if rival in present else ():
-                ratio = mean("Pipelore", measure) / mean(rival, measure)
-                figures[f"{measure.capitalize()}, over {rival.lower()}"] = ratio
+        for baseline in ("Greedy portfolio", "Greedy portfolio, pooled", "Trees on the profile"):
+            for measure in _COMPARED if baseline in present else ():
+                ratio = mean("Pipelore", measure) / mean(baseline, measure)
+                figures[f"{measure.capitalize()}, over {baseline.lower()}"] = ratio
         for measure in _COMPARED if "Noise" in present else ():
             ratio = mean("Noise", measure) / mean("Noise", f"portfolio {measure}")
             figures[f"{measure.capitalize()} after one fold of each, over greedy portfolio"] = ratio
@@ -90,10 +90,10 @@ def _scorecard(scores: pd.DataFrame) -> Scorecard:
 
 def _of_time(mean: _Mean) -> dict[str, np.ndarray]:
     figures = {}
-    for rival in ("Random order", "Greedy portfolio", "Greedy portfolio, by cost"):
-        ours, name = "Pipelore, by cost", f"Seconds to near best, over {rival.lower()}"
-        figures[name] = _typical_seconds(mean, ours) / _typical_seconds(mean, rival)
-        figures[f"{name} (plain means)"] = mean(ours, "seconds") / mean(rival, "seconds")
+    for baseline in ("Random order", "Greedy portfolio", "Greedy portfolio, by cost"):
+        ours, name = "Pipelore, by cost", f"Seconds to near best, over {baseline.lower()}"
+        figures[name] = _typical_seconds(mean, ours) / _typical_seconds(mean, baseline)
+        figures[f"{name} (plain means)"] = mean(ours, "seconds") / mean(baseline, "seconds")
     figures["Run times predicted within a factor of two"] = mean("Run time", "within 2x")
     return figures
 

@@ -36,15 +36,17 @@ class EpisodeBatch:
 
 
 class Episodes:
-    def __init__(self, cases: Sequence[MetaTask], pipelines: Mapping[str, PipelineSpec]) -> None:
-        self.tasks = sorted({case.task.id for case in cases})
+    def __init__(
+        self, meta_tasks: Sequence[MetaTask], pipelines: Mapping[str, PipelineSpec]
+    ) -> None:
+        self.tasks = sorted({meta_task.task.id for meta_task in meta_tasks})
         self.pipelines = list(pipelines.values())
-        fields = {field for case in cases for field in case.whole.profile}
+        fields = {field for meta_task in meta_tasks for field in meta_task.whole.profile}
         self.fields = sorted(field for field in fields if not field.startswith(FOUND))
-        delays = Costs([case.whole for case in cases], pipelines).delays
+        delays = Costs([meta_task.whole for meta_task in meta_tasks], pipelines).delays
         self.whole, self.first_fold, self.other_folds = (
             PerformanceMatrix.of(
-                [getattr(c, view) for c in cases], self.fields, pipelines, delays=delays
+                [getattr(c, view) for c in meta_tasks], self.fields, pipelines, delays=delays
             )
             for view in ("whole", "first_fold", "other_folds")
         )
@@ -52,11 +54,11 @@ class Episodes:
         self.spreads: np.ndarray = np.maximum(np.ma.filled(spreads, 1.0), 0.05)
 
     def draw(self, random: np.random.Generator) -> EpisodeBatch:
-        playing = random.choice(len(self.whole), _EPISODES_PER_BATCH, p=self._chances)
-        answers = self.other_folds[playing]
+        queries = random.choice(len(self.whole), _EPISODES_PER_BATCH, p=self._chances)
+        answers = self.other_folds[queries]
         chosen = self._choices(answers, random)
-        is_revealed = chosen & (random.random((len(playing), 1)) > _LISTED)
-        is_missing = (random.random((len(playing), 1)) < _FIELDS_MISSING) & (
+        is_revealed = chosen & (random.random((len(queries), 1)) > _LISTED)
+        is_missing = (random.random((len(queries), 1)) < _FIELDS_MISSING) & (
             random.random(answers.profiles.shape) < 0.5
         )
         new = replace(
@@ -64,11 +66,11 @@ class Episodes:
             profiles=np.where(is_missing, np.nan, answers.profiles),
             losses=np.where(is_revealed, answers.losses, np.nan),
         )
-        past, hidden = self._past(playing, random)
-        floors = np.where(chosen, answers.regrets, 1.0).min(axis=1, keepdims=True)
+        past, hidden = self._past(queries, random)
+        incumbent_regret = np.where(chosen, answers.regrets, 1.0).min(axis=1, keepdims=True)
         regrets = np.where(chosen, np.nan, finished_regrets(answers))
         inputs = neighbourhood(past, new, chosen, self.spreads, hidden)
-        gains = np.maximum(floors - regrets, 0)
+        gains = np.maximum(incumbent_regret - regrets, 0)
         return EpisodeBatch(inputs, regrets.T, gains.T, answers.failures.T, answers.delays.T)
 
     @cached_property
@@ -91,19 +93,19 @@ class Episodes:
         return (ranks < random.choice(_REVEALED, (len(answers), 1))) & np.isfinite(appeal)
 
     def _past(
-        self, playing: np.ndarray, random: np.random.Generator
+        self, queries: np.ndarray, random: np.random.Generator
     ) -> tuple[PerformanceMatrix, np.ndarray]:
         """A sample of the tasks, then a twin for each episode, and which of them it cannot see."""
         rows = random.permutation(len(self.whole))[:_NEIGHBOURS_PER_BATCH]
-        others, new = self.whole[rows], self.whole[playing]
-        is_kin = others.families[:, None] == new.families
+        others, new = self.whole[rows], self.whole[queries]
+        is_same_family = others.families[:, None] == new.families
         is_same = others.subjects[:, None] == new.subjects
-        hidden = is_same | (is_kin & (random.random(len(new)) > _FAMILY_LEFT_IN))
+        hidden = is_same | (is_same_family & (random.random(len(new)) > _FAMILY_LEFT_IN))
         # A task's first fold stands in for an earlier visit of its user with other rows.
         has_twin = (random.random(len(new)) < _TWIN_SHOWN) & (
-            self.first_fold.losses[playing] != self.other_folds.losses[playing]
+            self.first_fold.losses[queries] != self.other_folds.losses[queries]
         ).any(axis=1, where=~np.isnan(new.losses))
-        past = others + self.first_fold[playing[has_twin]]
+        past = others + self.first_fold[queries[has_twin]]
         hidden = np.vstack([hidden, ~np.eye(len(new), dtype=bool)[has_twin]])
 
         is_thinned = random.random((len(past), 1)) < _NEIGHBOURS_THINNED

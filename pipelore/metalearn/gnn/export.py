@@ -12,7 +12,7 @@ import torch
 from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
 from pipelore.metalearn.gnn.inference import ARCHITECTURE_FILE, OUTPUTS
 from pipelore.metalearn.gnn.neighbourhood import neighbourhood
-from pipelore.metalearn.gnn.network import Network
+from pipelore.metalearn.gnn.network import RecommenderNetwork
 from pipelore.metalearn.gnn.training import as_tensors
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.pipelines.catalog import catalog
@@ -23,7 +23,7 @@ _WEIGHTS_OF_FREE_SIZE = ("attend.distance",)
 def export(path: Path) -> None:
     fields = 11
     inputs = as_tensors(example_inputs(past=19, new=2, pipelines=13, fields=fields))
-    network = Network(fields)
+    network = RecommenderNetwork(fields)
     tensors = inputs | dict(network.state_dict())
 
     class WithWeights(torch.nn.Module):

@@ -63,7 +63,7 @@ def neighbourhood(
         "offsets": offsets,
         "is_twin": is_twin,
         "new_shows": new_shows.T,
-        "floors": floors(past, chosen),
+        "floors": incumbent_regret(past, chosen),
         "outcomes": np.where(is_known, outcomes, 0),
         "is_known": is_known,
     }
@@ -76,7 +76,7 @@ def finished_regrets(tasks: PerformanceMatrix) -> np.ndarray:
     return np.where(np.isfinite(tasks.losses), tasks.regrets, np.nan)
 
 
-def floors(past: PerformanceMatrix, chosen: np.ndarray) -> np.ndarray:
+def incumbent_regret(past: PerformanceMatrix, chosen: np.ndarray) -> np.ndarray:
     """[past, new] the regret that each past task would be left with, had it made these choices.
 
     A choice that it has not measured would probably have helped it too.

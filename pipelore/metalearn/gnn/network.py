@@ -93,7 +93,7 @@ class TraitConv(nn.Module):
         return mixed / (mixed[:, :1] + 1e-9)  # [P, 3, B, H]
 
 
-class Network(nn.Module):
+class RecommenderNetwork(nn.Module):
     """What to expect of each pipeline: weighted means over past tasks, and no more.
 
         gain(n, p) = max(0, floor(n) - regret(n, p))

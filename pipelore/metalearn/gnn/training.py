@@ -12,7 +12,7 @@ from pipelore.kg.records import ModelVersion, Weights
 from pipelore.metalearn.data.meta_dataset import MetaTask
 from pipelore.metalearn.gnn.episodes import Episodes
 from pipelore.metalearn.gnn.inference import ARCHITECTURE
-from pipelore.metalearn.gnn.network import Network
+from pipelore.metalearn.gnn.network import RecommenderNetwork
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -24,23 +24,23 @@ _FEWEST_FAMILIES = 5
 
 
 def train(
-    cases: Sequence[MetaTask],
+    meta_tasks: Sequence[MetaTask],
     pipelines: Mapping[str, PipelineSpec],
     seed: int = 0,
     steps: int = STEPS,
 ) -> ModelVersion:
-    families = {case.family for case in cases if len(case.regrets) > 1}
+    families = {meta_task.family for meta_task in meta_tasks if len(meta_task.regrets) > 1}
     if len(families) < _FEWEST_FAMILIES:
         raise PipeloreError(
             f"Training needs solved tasks of {_FEWEST_FAMILIES} families or more, beside those "
             f"held out, and there are {len(families)}. Solve some with `pipelore ingest tasks`."
         )
-    episodes = Episodes(cases, pipelines)
+    episodes = Episodes(meta_tasks, pipelines)
     # A network this small gains nothing from threads, and their number would change its sums.
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
-    network = Network(len(episodes.fields))
+    network = RecommenderNetwork(len(episodes.fields))
     optimiser = torch.optim.Adam(network.parameters(), _LEARNING_RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     traits = trait_graph(episodes.pipelines)
@@ -67,7 +67,7 @@ def _error(predicted: torch.Tensor, wanted: np.ndarray) -> torch.Tensor:
 
 
 def version_of(
-    network: Network, spreads: np.ndarray, fields: Sequence[str], tasks: Collection[str]
+    network: RecommenderNetwork, spreads: np.ndarray, fields: Sequence[str], tasks: Collection[str]
 ) -> ModelVersion:
     arrays = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     weights = {

@@ -40,11 +40,11 @@ def unproven(past_results: Sequence[TaskResults]) -> set[str]:
     return {id for id, _ in composed}.difference(proven, *from_elsewhere)
 
 
-def runnable(problem: str, memory: ResultsCache) -> dict[str, PipelineSpec]:
+def runnable(problem: str, cache: ResultsCache) -> dict[str, PipelineSpec]:
     """The catalog in its default order, and then the graph's other pipelines that can run here."""
     own = {pipeline.id: pipeline for pipeline in catalog(problem)}
-    settled = own.keys() | unproven(memory.past_results)
+    settled = own.keys() | unproven(cache.past_results)
     others = {
-        id: spec for id, spec in memory.pipelines.items() if id not in settled and spec.id == id
+        id: spec for id, spec in cache.pipelines.items() if id not in settled and spec.id == id
     }
     return own | {id: spec for id, spec in others.items() if can_run(spec, problem)}

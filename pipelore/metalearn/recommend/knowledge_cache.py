@@ -7,15 +7,15 @@ from pipelore.kg.store import Store
 from pipelore.metalearn.data.results_cache import ResultsCache, cached_results
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.recommend.discoveries import runnable
-from pipelore.metalearn.recommend.recommender import Knowledge
+from pipelore.metalearn.recommend.recommender import RecommenderData
 from pipelore.pipelines.spec import PipelineSpec
 
 
-class ProblemKnowledge(NamedTuple):
+class ProblemData(NamedTuple):
     """For one problem and metric."""
 
     pipelines: dict[str, PipelineSpec]
-    knowledge: Knowledge
+    data: RecommenderData
 
 
 class KnowledgeCache:
@@ -24,21 +24,21 @@ class KnowledgeCache:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._lock = threading.RLock()
-        self._memory: ResultsCache | None = None
-        self._by_problem: dict[tuple[str, str], ProblemKnowledge] = {}
+        self._results: ResultsCache | None = None
+        self._by_problem: dict[tuple[str, str], ProblemData] = {}
 
-    def memory(self) -> ResultsCache:
+    def results(self) -> ResultsCache:
         with self._lock:
-            memory = cached_results(self.store, self._memory)
-            if memory is not self._memory:
-                self._memory, self._by_problem = memory, {}
-            return memory
+            results = cached_results(self.store, self._results)
+            if results is not self._results:
+                self._results, self._by_problem = results, {}
+            return results
 
-    def for_problem(self, problem: str, metric: str) -> ProblemKnowledge:
+    def for_problem(self, problem: str, metric: str) -> ProblemData:
         with self._lock:
-            memory = self.memory()
+            results = self.results()
             if (problem, metric) not in self._by_problem:
-                pipelines, version = runnable(problem, memory), current_version(self.store)
-                knowledge = Knowledge(memory.past_results, pipelines, version, metric)
-                self._by_problem[problem, metric] = ProblemKnowledge(pipelines, knowledge)
+                pipelines, version = runnable(problem, results), current_version(self.store)
+                data = RecommenderData(results.past_results, pipelines, version, metric)
+                self._by_problem[problem, metric] = ProblemData(pipelines, data)
             return self._by_problem[problem, metric]

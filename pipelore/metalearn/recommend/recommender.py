@@ -33,7 +33,7 @@ class Evidence:
 
     task: str
     name: str
-    weight: float  # its share of the gain that past tasks promise
+    weight: float  # its share of the gain that past tasks predict
     rank: int  # of the pipeline among those that the task compared
     compared: int
     shared_patterns: tuple[str, ...]
@@ -47,11 +47,11 @@ class PipelineScores:
     expected_improvement: dict[str, float]
     regret: dict[str, float]  # expected of the pipeline on its own
     failure: dict[str, float]  # the chance of an error or of too little memory
-    floors: np.ndarray  # [past tasks, 1]
+    incumbent_regret: np.ndarray  # [past tasks, 1]
     scores: Scores | None
 
 
-class Knowledge:
+class RecommenderData:
     """Past tasks laid out for one model version, one list of pipelines and one metric."""
 
     def __init__(
@@ -72,7 +72,7 @@ class Knowledge:
             past_results, fields, pipelines, metric, self.costs.delays
         )
         has_compared = np.isfinite(finished_regrets(self.performance)).sum(axis=1) > 1
-        self._is_sound = has_compared & np.array([e.is_sound for e in past_results], bool)
+        self._is_usable = has_compared & np.array([e.is_leak_free for e in past_results], bool)
 
     def evidence_for(self, allowed: Collection[str] | None) -> np.ndarray:
         """Which tasks bear on a choice among the `allowed` algorithms, or among all.
@@ -80,28 +80,28 @@ class Knowledge:
         The winner of a restricted run beat only the algorithms that took part in it.
         """
         covers = np.array([each.compared(allowed) for each in self.past_results], bool)
-        return self._is_sound & covers
+        return self._is_usable & covers
 
 
 class Recommender:
     def __init__(
         self,
-        knowledge: Knowledge,
+        data: RecommenderData,
         task: TaskRecord,
         family: str,
         allowed: Collection[str] | None = None,
     ) -> None:
         """`allowed` are the algorithms to choose from, if not all."""
-        self._pipelines, self._costs = knowledge.pipelines, knowledge.costs
-        self._scorer, self._traits = knowledge.scorer, knowledge.traits
-        self._task, self._knowledge = task, knowledge
+        self._pipelines, self._costs = data.pipelines, data.costs
+        self._scorer, self._traits = data.scorer, data.traits
+        self._task, self._data = task, data
         fields = self._scorer.version.profile_fields
         self._new = PerformanceMatrix.of([results_of(task, family, (), {})], fields, {})
-        rows = self._nearest(knowledge, knowledge.evidence_for(allowed))
-        past = knowledge.performance[rows]
+        rows = self._nearest(data, data.evidence_for(allowed))
+        past = data.performance[rows]
         # What won on an earlier visit with the same table is worth trying, however few it beat.
-        self._past = past.tempered(past.subjects != self._new.subjects[0])
-        self._past_results = [knowledge.past_results[row] for row in rows]
+        self._past = past.shrink_external(past.subjects != self._new.subjects[0])
+        self._past_results = [data.past_results[row] for row in rows]
 
     def expected_seconds(self, protocol: Protocol) -> dict[str, float]:
         """The CPU time of a whole trial: the fitted cost, and the delay on similar tasks."""
@@ -115,8 +115,8 @@ class Recommender:
 
     def corrections(self) -> Counter[tuple[str, bool]]:
         """How often each correction has helped on any task, and how often not."""
-        sound = (each for each in self._knowledge.past_results if each.is_evidence)
-        return Counter(tried for each in sound for tried in each.corrections)
+        usable = (each for each in self._data.past_results if each.is_evidence)
+        return Counter(tried for each in usable for tried in each.corrections)
 
     def blend_shares(self, predicted: PipelineScores) -> dict[str, float]:
         """The weight that each pipeline had in the blends of the tasks that `predicted` attends to."""
@@ -135,7 +135,7 @@ class Recommender:
         def appraise(novel: Sequence[PipelineSpec]) -> np.ndarray:
             no_edges = (0, 0), (0, 0), (0, len(novel))
             widened = {name: np.pad(inputs[name], no_edges) for name in ("outcomes", "is_known")}
-            scores = self._scorer(inputs | widened | trait_graph(self._knowledge.specs, novel))
+            scores = self._scorer(inputs | widened | trait_graph(self._data.specs, novel))
             regret, gain = (each[-len(novel) :, 0] for each in (scores.regret, scores.gain))
             return np.where(regret + gain == 0, 1.0, regret)
 
@@ -160,9 +160,11 @@ class Recommender:
             return np.zeros(0)
         column = self._pipelines.index(pipeline)
         regrets = finished_regrets(self._past)[:, column]
-        promise = np.maximum(predicted.floors[:, 0] - regrets, 0) + REGRET_WEIGHT * (1 - regrets)
+        gains = np.maximum(predicted.incumbent_regret[:, 0] - regrets, 0) + REGRET_WEIGHT * (
+            1 - regrets
+        )
         attention = predicted.scores.attention[:, 0] @ predicted.scores.scale[column, 0]
-        return np.nan_to_num(promise) * attention * (1 - predicted.failure[pipeline])
+        return np.nan_to_num(gains) * attention * (1 - predicted.failure[pipeline])
 
     def evidence(self, predicted: PipelineScores, pipeline: str) -> tuple[Evidence, ...]:
         support = self.support(predicted, pipeline)
@@ -219,27 +221,27 @@ class Recommender:
 
     def _cite(self, row: int, column: int, weight: float) -> Evidence:
         task_results, losses = self._past_results[row], self._past.losses[row]
-        rivals = np.unique(losses) if task_results.by_algorithm else losses
+        others = np.unique(losses) if task_results.by_algorithm else losses
         return Evidence(
             task=task_results.task,
             name=task_results.name,
             weight=float(f"{weight:.3g}"),
-            rank=1 + int((rivals < losses[column]).sum()),
-            compared=int(np.isfinite(rivals).sum()),
+            rank=1 + int((others < losses[column]).sum()),
+            compared=int(np.isfinite(others).sum()),
             shared_patterns=tuple(p for p in self._task.patterns if p in task_results.patterns),
             by_algorithm=task_results.by_algorithm,
         )
 
-    def _nearest(self, knowledge: Knowledge, is_evidence: np.ndarray) -> np.ndarray:
+    def _nearest(self, data: RecommenderData, is_evidence: np.ndarray) -> np.ndarray:
         """The rows of a bounded number of tasks that compared pipelines, the family's first."""
-        past = knowledge.performance
+        past = data.performance
         gaps = profile_gaps(past, self._new, self._scorer.spreads)[:, 0]
-        is_stranger = past.families != self._new.families[0]
-        order = np.lexsort((gaps @ self._scorer.field_weights(), is_stranger))
+        is_other_family = past.families != self._new.families[0]
+        order = np.lexsort((gaps @ self._scorer.field_weights(), is_other_family))
         order = order[is_evidence[order]]
         direct = order[~past.is_external[order]][:MOST_NEIGHBOURS]
-        room = max(_MOST_EXTERNAL, MOST_NEIGHBOURS - len(direct))
-        return np.sort(np.r_[direct, order[past.is_external[order]][:room]])
+        most_external = max(_MOST_EXTERNAL, MOST_NEIGHBOURS - len(direct))
+        return np.sort(np.r_[direct, order[past.is_external[order]][:most_external]])
 
 
 def value_for_time(expected_improvement: float, seconds: float, seconds_left: float) -> float:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
 from pipelore.checks.sample import Sample
-from pipelore.kg.former_ids import as_stored
+from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.metalearn.recommend.candidates import Restrictions, candidates
@@ -122,9 +122,9 @@ def context_for_profile(
     protocol: Protocol,
     restrictions: Restrictions,
 ) -> TaskContext:
-    pipelines, knowledge = knowledge_cache.for_problem(record.problem, metric.name)
-    recommender = Recommender(knowledge, record, table.family, restrictions.allowed_algorithms())
-    version = knowledge.scorer.version
+    pipelines, data = knowledge_cache.for_problem(record.problem, metric.name)
+    recommender = Recommender(data, record, table.family, restrictions.allowed_algorithms())
+    version = data.scorer.version
     notices = {_EMPTY_GRAPH: not recommender.neighbours, _STALE: version.is_stale}
     return TaskContext(
         record=record,

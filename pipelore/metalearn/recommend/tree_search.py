@@ -22,7 +22,7 @@ _BATCH, _BATCHES = 48, 4
 _EXPLORATION = 0.8
 _PRIOR_TEMPERATURE = 0.2
 _VISITS_OF_A_TRIAL = 3
-_TRIALS_THAT_HALVE_DOUBT = 4
+_SHRINKAGE_TRIALS = 4
 _CHANCE_OF_FOLLOWING = 0.7  # that a rollout copies a choice from the branch's best trial
 _FEWEST_VISITS_TO_BRANCH = 3
 
@@ -45,7 +45,7 @@ class _Node:
     children: dict[Parameter, "_Node"] = field(default_factory=dict)
     visits: int = 0
     total: float = 0.0
-    surprises: list[float] = field(default_factory=list)
+    residuals: list[float] = field(default_factory=list)
     guide: Sketch | None = None  # of the best trial below
     best: tuple[float, PipelineSpec] | None = None  # the best untried pipeline seen below
 
@@ -54,9 +54,9 @@ class _Node:
         return self.total / self.visits if self.visits else 0.0
 
 
-def compose(situation: Situation, count: int, chance: random.Random) -> list[PipelineSpec]:
+def compose(situation: Situation, count: int, rng: random.Random) -> list[PipelineSpec]:
     """At most `count` new pipelines. The search ignores the clock, so it is repeatable."""
-    search = _Search(situation, chance)
+    search = _Search(situation, rng)
     for _ in range(_BATCHES):
         search.simulate_a_batch()
     found = {each.id: each for _ in range(4 * count) if (each := search.draw())}
@@ -64,8 +64,8 @@ def compose(situation: Situation, count: int, chance: random.Random) -> list[Pip
 
 
 class _Search:
-    def __init__(self, situation: Situation, chance: random.Random) -> None:
-        self._situation, self._chance = situation, chance
+    def __init__(self, situation: Situation, rng: random.Random) -> None:
+        self._situation, self._rng = situation, rng
         self._weights = _prior_weights(situation.expected)
         self._root = _Node({}, situation.grammar.next_decision({}))
         ranked = sorted(situation.measured, key=lambda pair: pair[1])
@@ -77,7 +77,7 @@ class _Search:
             for node in self._branch_of(sketch):
                 node.visits += _VISITS_OF_A_TRIAL
                 node.total += _VISITS_OF_A_TRIAL * (1 - regret)
-                node.surprises.append(guess - regret)
+                node.residuals.append(guess - regret)
                 node.guide = node.guide or sketch
 
     def simulate_a_batch(self) -> None:
@@ -87,7 +87,7 @@ class _Search:
         for path, pipeline, regret in zip(paths, pipelines, regrets, strict=True):
             if not self._situation.is_wanted(pipeline):
                 continue
-            value = 1 - regret + _surprise(path)
+            value = 1 - regret + _expected_residual(path)
             for node in path:
                 node.total += value
                 if node.best is None or value > node.best[0]:
@@ -99,7 +99,7 @@ class _Search:
         while node.visits >= _FEWEST_VISITS_TO_BRANCH and (
             children := [child for child in node.children.values() if child.best]
         ):
-            [node] = self._chance.choices(children, [child.visits**2 for child in children])
+            [node] = self._rng.choices(children, [child.visits**2 for child in children])
         return node.best[1] if node.best else None
 
     def _descend(self) -> list[_Node]:
@@ -107,7 +107,7 @@ class _Search:
         path = [self._root]
         while (node := path[-1]).decision and (node.visits or node is self._root):
             priors = self._priors(node.decision)
-            choice = max(priors, key=lambda each: _promise(node, each, priors[each]))
+            choice = max(priors, key=lambda each: _puct(node, each, priors[each]))
             path.append(self._child(node, choice))
         for node in path:
             node.visits += 1
@@ -118,11 +118,11 @@ class _Search:
         guide = next((node.guide for node in reversed(path) if node.guide), {})
         while decision := self._situation.grammar.next_decision(sketch):
             copied = guide.get(decision.name, "")
-            if copied in decision.choices and self._chance.random() < _CHANCE_OF_FOLLOWING:
+            if copied in decision.choices and self._rng.random() < _CHANCE_OF_FOLLOWING:
                 sketch[decision.name] = copied
             else:
                 priors = self._priors(decision)
-                [sketch[decision.name]] = self._chance.choices([*priors], [*priors.values()])
+                [sketch[decision.name]] = self._rng.choices([*priors], [*priors.values()])
         return pipeline_of(sketch)
 
     def _branch_of(self, sketch: Sketch) -> Iterator[_Node]:
@@ -161,18 +161,18 @@ def _prior_weights(
     return weights
 
 
-def _promise(node: _Node, choice: Parameter, prior: float) -> float:
+def _puct(node: _Node, choice: Parameter, prior: float) -> float:
     """PUCT. A choice that was never visited starts from its parent's value."""
     child = node.children.get(choice)
     mean, visits = (child.mean, child.visits) if child else (node.mean, 0)
     return mean + _EXPLORATION * prior * math.sqrt(1 + node.visits) / (1 + visits)
 
 
-def _surprise(path: Sequence[_Node]) -> float:
+def _expected_residual(path: Sequence[_Node]) -> float:
     """By how much to expect a pipeline to beat the network's value. Nearer trials count more."""
-    surprise = 0.0
+    residual = 0.0
     for node in path:
-        if count := len(node.surprises):
-            trust = count / (count + _TRIALS_THAT_HALVE_DOUBT)
-            surprise += trust * (float(np.mean(node.surprises)) - surprise)
-    return surprise
+        if count := len(node.residuals):
+            weight = count / (count + _SHRINKAGE_TRIALS)
+            residual += weight * (float(np.mean(node.residuals)) - residual)
+    return residual

@@ -75,7 +75,7 @@ class Plain:
     problems: tuple[str, ...] = ANY_PROBLEM
     settings: str = r"\w+"
     fixed: Mapping[str, Any] = field(default_factory=dict)
-    takes_gaps: bool = False  # whether it copes with missing cells
+    handles_missing: bool = False  # whether it copes with missing cells
     quadratic: bool = False
 
     def library_class(self) -> Any:
@@ -153,12 +153,12 @@ _SCALING, _SELECTION = "sklearn.preprocessing", "sklearn.feature_selection"
 _DISCRIMINANT = "sklearn.discriminant_analysis"
 
 _MODELS = (
-    *_both(_ENSEMBLE, "RandomForest", "random_forest", 0.4, takes_gaps=True),
-    *_both(_ENSEMBLE, "ExtraTrees", "extra_trees", 0.25, takes_gaps=True),
+    *_both(_ENSEMBLE, "RandomForest", "random_forest", 0.4, handles_missing=True),
+    *_both(_ENSEMBLE, "ExtraTrees", "extra_trees", 0.25, handles_missing=True),
     *_both(_ENSEMBLE, "GradientBoosting", "boosting", 0.4),
-    *_both(_ENSEMBLE, "HistGradientBoosting", "boosting", 0.3, takes_gaps=True),
+    *_both(_ENSEMBLE, "HistGradientBoosting", "boosting", 0.3, handles_missing=True),
     *_both(_ENSEMBLE, "AdaBoost", "adaboost", 0.2),
-    *_both("sklearn.tree", "DecisionTree", "decision_tree", 0.02, takes_gaps=True),
+    *_both("sklearn.tree", "DecisionTree", "decision_tree", 0.02, handles_missing=True),
     *_both("sklearn.neighbors", "KNeighbors", "neighbours", 0.02, quadratic=True),
     *_both("sklearn.neural_network", "MLP", "mlp", 1.0),
     *_both(_LINEAR, "SGD", "linear", 0.02),
@@ -182,9 +182,9 @@ _MODELS = (
         0.15,
         settings=_LIGHTGBM,
         fixed={"verbosity": -1, "n_jobs": 0},  # zero means the OpenMP limit
-        takes_gaps=True,
+        handles_missing=True,
     ),
-    *_both("xgboost", "XGB", "xgboost", 0.2, settings=_XGBOOST, takes_gaps=True),
+    *_both("xgboost", "XGB", "xgboost", 0.2, settings=_XGBOOST, handles_missing=True),
     *_both(
         "catboost",
         "CatBoost",
@@ -192,7 +192,7 @@ _MODELS = (
         3.0,
         settings=_CATBOOST,
         fixed={"logging_level": "Silent", "allow_writing_files": False, "thread_count": 1},
-        takes_gaps=True,
+        handles_missing=True,
     ),
 )
 

@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, _Adapter):
     """
 
     class_weights_ = None
-    inverse_temperature_ = 1.0
+    sharpness_ = 1.0  # the inverse temperature, under the name that pickles hold
 
     @default_config
     def fit(
@@ -100,7 +100,7 @@ class Classifier(ClassifierMixin, _Adapter):
         self.order_, self.factors_ = np.arange(len(self.classes_)), np.ones(len(self.classes_))
         # No sample justifies certainty, and log loss punishes it without bound.
         self.doubt_ = 0.1 / len(codes)
-        self.class_weights_, self.inverse_temperature_, weights = None, 1.0, None
+        self.class_weights_, self.sharpness_, weights = None, 1.0, None
         if sample_weight is not None:
             weights = np.asarray(sample_weight, dtype=float)
             self.class_weights_ = np.bincount(codes, weights) / np.bincount(codes)
@@ -122,7 +122,7 @@ class Classifier(ClassifierMixin, _Adapter):
         probabilities += self.doubt_ / len(self.classes_)
         if self.class_weights_ is not None:
             probabilities *= self.class_weights_
-        probabilities = probabilities[:, self.order_] ** self.inverse_temperature_
+        probabilities = probabilities[:, self.order_] ** self.sharpness_
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
@@ -135,7 +135,7 @@ class Classifier(ClassifierMixin, _Adapter):
 
         `inverse_temperature` is the inverse temperature that calibrates the probabilities.
         """
-        self.order_, self.inverse_temperature_ = np.argsort(labels), inverse_temperature
+        self.order_, self.sharpness_ = np.argsort(labels), inverse_temperature
         self.classes_, self.factors_ = labels[self.order_], factors[self.order_]
 
 

@@ -17,7 +17,7 @@ from pipelore.pipelines.parts.splitting import InnerFold, is_ordered
 
 # Below this, the rows set aside for stopping are missed enough to be worth a second fit.
 _REFIT_BELOW_ROWS = 4_000
-_SECOND_OPINION_BELOW_ROWS = 500
+_TWO_FOLDS_BELOW_ROWS = 500
 _ROWS_THAT_CHOOSE_THE_LOSS = 2_000
 _COLUMNS_SEARCHED = 12
 _SHARE_OF_TIME_BEFORE_A_REFIT = 0.45
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
 
 
 @dataclass
-class _Watch:
+class _EarlyStopping:
     """The rows on which training stops, and the time at which it is cut short."""
 
     held_out: Rows
@@ -76,9 +76,7 @@ class _Boosting(Learner):
             groups,
             times,
             parts=5 if is_small else 10,
-            used=2
-            if len(y) < _SECOND_OPINION_BELOW_ROWS or (is_small and is_ordered(times))
-            else 1,
+            used=2 if len(y) < _TWO_FOLDS_BELOW_ROWS or (is_small and is_ordered(times)) else 1,
         )
         # A small table holds little detail, and its held-out loss can creep down for ever.
         most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
@@ -92,10 +90,10 @@ class _Boosting(Learner):
         most_rounds = min(most_rounds, self.most_rounds or most_rounds)
         rounds = []
         for train, held_out in folds:
-            watch = _Watch(rows.take(held_out), deadline, self._patience)
-            self.booster_, best = self._train(rows.take(train), most_rounds, watch)
+            stopping = _EarlyStopping(rows.take(held_out), deadline, self._patience)
+            self.booster_, best = self._train(rows.take(train), most_rounds, stopping)
             rounds.append(best)
-        self.best_iteration_, self.was_cut_ = rounds[0], watch.has_cut
+        self.best_iteration_, self.was_cut_ = rounds[0], stopping.has_cut
         self.converged_ = max(rounds) < most_rounds - self._patience and not self.was_cut_
         # In time, the rows set aside are the latest, which say most about what comes next.
         if is_small or is_ordered(times):
@@ -121,8 +119,8 @@ class _Boosting(Learner):
                 train, held_out = (
                     rows.take(each[:: 1 + len(each) // _ROWS_THAT_CHOOSE_THE_LOSS]) for each in fold
                 )
-                watch = _Watch(held_out, math.inf, self._patience)
-                self.booster_, _ = self._train(train, most_rounds // 3, watch)
+                stopping = _EarlyStopping(held_out, math.inf, self._patience)
+                self.booster_, _ = self._train(train, most_rounds // 3, stopping)
                 estimate = self.estimate(held_out.X)
                 errors[fits_median] += self._loss(held_out.y, estimate, held_out.weights)
         self.fits_median_ = errors[True] <= errors[False]
@@ -135,15 +133,15 @@ class _Boosting(Learner):
         return {0: regression, 2: binary}.get(self.class_count_, multiclass)
 
     @abstractmethod
-    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
-        """A booster and its number of rounds: all `rounds`, or the best under `watch`."""
+    def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
+        """A booster and its number of rounds: all `rounds`, or the best under `stopping`."""
 
     @abstractmethod
     def _output(self, X: np.ndarray) -> np.ndarray: ...
 
 
 class LightGBM(_Boosting):
-    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
+    def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
         import lightgbm
 
         parameters = {
@@ -172,16 +170,16 @@ class LightGBM(_Boosting):
         data = lightgbm.Dataset(
             self._marked(rows.X), rows.y, weight=rows.weights, categorical_feature=self.categorical_
         )
-        if watch is None:
+        if stopping is None:
             return lightgbm.train(parameters, data, rounds), rounds
         losses: list[float] = []
 
         def cut(state: Any) -> None:
             losses.append(state.evaluation_result_list[0][2])
-            if watch.cuts(len(losses)):
+            if stopping.cuts(len(losses)):
                 raise lightgbm.EarlyStopException(int(np.argmin(losses)), [])
 
-        X, y, weights = watch.held_out
+        X, y, weights = stopping.held_out
         watched = data.create_valid(self._marked(X), y, weight=weights)
         stops: list[Any] = [cut, lightgbm.early_stopping(self._patience, verbose=False)]
         booster = lightgbm.train(parameters, data, rounds, valid_sets=[watched], callbacks=stops)
@@ -195,7 +193,7 @@ class LightGBM(_Boosting):
 
 
 class XGBoost(_Boosting):
-    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
+    def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
         import xgboost
 
         parameters = {
@@ -217,18 +215,18 @@ class XGBoost(_Boosting):
                 "huber_slope": _SMOOTH_WITHIN,
                 "base_score": float(np.median(rows.y)),
             }
-        if watch is None:
+        if stopping is None:
             return xgboost.train(parameters, self._matrix(*rows), rounds), rounds
 
         class Cut(xgboost.callback.TrainingCallback):
             def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-                return bool(watch and watch.cuts(epoch))
+                return bool(stopping and stopping.cuts(epoch))
 
         booster = xgboost.train(
             parameters,
             self._matrix(*rows),
             rounds,
-            evals=[(self._matrix(*watch.held_out), "held_out")],
+            evals=[(self._matrix(*stopping.held_out), "held_out")],
             early_stopping_rounds=self._patience,
             verbose_eval=False,
             callbacks=[Cut()],
@@ -247,7 +245,7 @@ class XGBoost(_Boosting):
 
 
 class CatBoost(_Boosting):
-    def _train(self, rows: Rows, rounds: int, watch: _Watch | None) -> tuple[Any, int]:
+    def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
         import catboost
 
         of_values = "MAE" if self.fits_median_ else "RMSE"
@@ -267,14 +265,14 @@ class CatBoost(_Boosting):
                 **({"eval_metric": "MAE"} if self.absolute else {}),
             }
         )
-        if watch is None:
+        if stopping is None:
             return booster.fit(self._pool(*rows)), rounds
-        cut = SimpleNamespace(after_iteration=lambda state: not watch.cuts(state.iteration))
+        cut = SimpleNamespace(after_iteration=lambda state: not stopping.cuts(state.iteration))
         booster.fit(
             self._pool(*rows),
-            eval_set=self._pool(*watch.held_out),
+            eval_set=self._pool(*stopping.held_out),
             early_stopping_rounds=self._patience,
-            callbacks=[cut] if watch.deadline < math.inf else None,
+            callbacks=[cut] if stopping.deadline < math.inf else None,
         )
         return booster, booster.tree_count_
 

@@ -207,6 +207,8 @@ class Neighbours(Learner):
         )
 
     def _votes(self, distances: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        say = self.weights_[rows] / (distances + self.closest_)
-        votes = sum(say[:, [rank]] * self.columns_[rows[:, rank]] for rank in range(rows.shape[1]))
-        return votes / say.sum(axis=1, keepdims=True)
+        weights = self.weights_[rows] / (distances + self.closest_)
+        votes = sum(
+            weights[:, [rank]] * self.columns_[rows[:, rank]] for rank in range(rows.shape[1])
+        )
+        return votes / weights.sum(axis=1, keepdims=True)

@@ -16,8 +16,8 @@ from tests.ingest.samples import published, stored_outcomes
 def server(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr("pipelore.ingest.sources.openml_client.EVALUATIONS_PER_PAGE", 4)
-    monkeypatch.setattr("pipelore.ingest.sources.openml_requests.PAUSES", (0, 0))
+    monkeypatch.setattr("pipelore.ingest.sources.openml.client.EVALUATIONS_PER_PAGE", 4)
+    monkeypatch.setattr("pipelore.ingest.sources.openml.transport.PAUSES", (0, 0))
     with Server() as started:
         (tmp_path / "openml").mkdir()
         (tmp_path / "openml" / "config").write_text(

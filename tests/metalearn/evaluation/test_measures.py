@@ -6,7 +6,7 @@ import pytest
 from msgspec import structs
 
 from pipelore.kg.starter import starter_model
-from pipelore.metalearn.data.meta_dataset import read_cases
+from pipelore.metalearn.data.meta_dataset import read_meta_dataset
 from pipelore.metalearn.evaluation.measures import Averages, estimate, score_order
 from pipelore.metalearn.evaluation.policies import Policies
 from tests.samples import regression_pipelines, solved
@@ -17,10 +17,10 @@ A, B, C, D, E = regression_pipelines(5)
 def test_an_order_is_scored_on_the_folds_that_the_probes_did_not_see(store):
     by_fold = [[0, 3, 3], [9, 1, 1], [9, 1.01, 1.01], [9, 0.9, 1.5], [9, 2, 2]]
     store.write(solved({"task": by_fold}))
-    [case] = read_cases(store).cases
-    assert (case.close, case.near_best) == ({B, C}, {B, C, D})
+    [meta_task] = read_meta_dataset(store).meta_tasks
+    assert (meta_task.close, meta_task.near_best) == ({B, C}, {B, C, D})
 
-    scores = score_order(case, [A, E, D, C, B], overhead=0.5)
+    scores = score_order(meta_task, [A, E, D, C, B], overhead=0.5)
     assert [scores[f"regret at {k}"] for k in (1, 3, 4, 5, 10)] == pytest.approx(
         [1, 1, 0.05, 0, 0], abs=1e-5
     )
@@ -31,7 +31,7 @@ def test_an_order_is_scored_on_the_folds_that_the_probes_did_not_see(store):
 def test_the_baselines_on_a_graph_that_can_be_checked_by_eye(store):
     common, odd = [1.0, 1.1, 2.0, 2.0, 2.0], [2.0, 2.0, 1.0, 2.0, 1.5]
     store.write(solved({"a": common, "b": common, "c": odd, "new": [5, 4, 3, 2, None]}))
-    [*known, new], pipelines, _ = read_cases(store)
+    [*known, new], pipelines, _ = read_meta_dataset(store)
     policies = Policies(known, pipelines, starter_model())
     assert list(policies.single_best(new)) == [A, B, C, D]
     assert list(policies.portfolio(new)) == [A, C, B, D]
@@ -47,9 +47,14 @@ def test_a_family_counts_once_and_ratios_are_paired():
 
 
 @pytest.mark.parametrize(
-    ("changes", "can_judge"), [({}, True), ({"folds": 5}, False), ({"seed": 1}, False)]
+    ("changes", "is_evaluable"), [({}, True), ({"folds": 5}, False), ({"seed": 1}, False)]
 )
-def test_only_folds_that_keep_the_probes_apart_can_judge(store, changes, can_judge):
+def test_a_task_is_evaluable_only_on_folds_that_the_probes_did_not_see(
+    store, changes, is_evaluable
+):
     store.write(solved({"task": list(range(1, 13))}))
-    [case] = read_cases(store).cases
-    assert replace(case, protocol=structs.replace(case.protocol, **changes)).can_judge == can_judge
+    [meta_task] = read_meta_dataset(store).meta_tasks
+    assert (
+        replace(meta_task, protocol=structs.replace(meta_task.protocol, **changes)).is_evaluable
+        == is_evaluable
+    )

@@ -10,7 +10,7 @@ from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.gnn.inference import PROMOTED, current_version
 from pipelore.metalearn.gnn.neighbourhood import OTHER_LINK_FEATURES
 from pipelore.metalearn.recommend import recommender as recommender_module
-from pipelore.metalearn.recommend.recommender import Knowledge, Recommender
+from pipelore.metalearn.recommend.recommender import Recommender, RecommenderData
 from pipelore.pipelines.operators.models import lightgbm, linear
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import PROTOCOL, outcome, regression_pipelines, solved, task_record
@@ -52,7 +52,9 @@ def recommender(
     store.write(batch or solved(LOSSES, PROFILES))
     task = task_record("new", {"size": size, "log_columns": 2.3}, patterns=patterns)
     return Recommender(
-        Knowledge(cached_results(store).past_results, pipelines, version(**weights)), task, family
+        RecommenderData(cached_results(store).past_results, pipelines, version(**weights)),
+        task,
+        family,
     )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from pipelore.kg.describing import pipeline_record
+from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache

@@ -11,11 +11,11 @@ from sklearn.model_selection import check_cv
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
-from pipelore.ingest.source import Item, Measured, OutsideResult, Rejected, outside_protocol
+from pipelore.ingest.source import ExternalResult, Item, Measured, Rejected, external_protocol
 from pipelore.ingest.translate.estimators import check_suits, translate
-from pipelore.ingest.translate.metrics import Scale, scale_of, scorer_scale
+from pipelore.ingest.translate.metrics import MetricScale, scale_of, scorer_scale
 from pipelore.ingest.translate.outlines import Outline, outline_of
-from pipelore.kg.describing import pipeline_record
+from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import PipelineRecord, Status
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import REFERENCE
@@ -72,11 +72,11 @@ def measure_estimator(estimator: Any, task: Task, frame: Any) -> Iterator[Item]:
         ]
         scores = {metric.name: tuple(metric.score(*fold) for fold in folds) for metric in metrics}
         results.append(
-            OutsideResult(record, "complete", scores, round(time.process_time() - started, 3))
+            ExternalResult(record, "complete", scores, round(time.process_time() - started, 3))
         )
-    scale = Scale(leading.name, leading.higher_is_better)
+    scale = MetricScale(leading.name, leading.higher_is_better)
     origin = f"python:{splits.protocol.id}"
-    yield Measured(task, outside_protocol(origin, scale, len(splits.folds)), results)
+    yield Measured(task, external_protocol(origin, scale, len(splits.folds)), results)
 
 
 def read_search(search: Any, task: Task) -> Iterator[Item]:
@@ -97,7 +97,7 @@ def read_search(search: Any, task: Task) -> Iterator[Item]:
         results.append(_result(_translated(candidate, task), by_fold, scales, seconds))
     how = re.sub(r" at 0x\w+", "", repr([check_cv(search.cv), search.scoring]))
     folds = content_id(how)
-    protocol = outside_protocol(f"search:{folds}", next(iter(scales.values())), search.n_splits_)
+    protocol = external_protocol(f"search:{folds}", next(iter(scales.values())), search.n_splits_)
     yield Measured(task, protocol, results)
 
 
@@ -115,14 +115,14 @@ def read_study(study: Any, task: Task, metric: str, estimator: Any) -> Iterator[
             if status := _UNFINISHED.get(trial.state.name):
                 # The objective is the user's code, so its failure may be no fault of the pipeline.
                 cause = "Crash" if status == "failed" else None
-                results.append(OutsideResult(pipeline, status, {}, seconds, cause))
+                results.append(ExternalResult(pipeline, status, {}, seconds, cause))
             else:
                 results.append(_result(pipeline, {"": [trial.value]}, {"": scale}, seconds))
         except (ValueError, KeyError, TypeError) as error:
             if trial.state.name == "COMPLETE":
                 yield Rejected(f"trial {trial.number}", f"{type(error).__name__}: {error}")
     if results:
-        yield Measured(task, outside_protocol(f"optuna:{study.study_name}", scale), results)
+        yield Measured(task, external_protocol(f"optuna:{study.study_name}", scale), results)
 
 
 def _of_trial(
@@ -144,7 +144,7 @@ def _translated(estimator: Any, task: Task) -> PipelineRecord:
     return pipeline
 
 
-def _scales_of(search: Any) -> dict[str, Scale]:
+def _scales_of(search: Any) -> dict[str, MetricScale]:
     """By their keys in the search's results, and with the one that it ranks by first."""
     scoring = search.scoring
     if not search.multimetric_:
@@ -156,7 +156,7 @@ def _scales_of(search: Any) -> dict[str, Scale]:
     return {
         key: scorer_scale(named[key])
         if isinstance(named[key], str)
-        else Scale(f"scorer_{key}", True)
+        else MetricScale(f"scorer_{key}", True)
         for key in sorted(named, key=lambda key: key != search.refit)
     }
 
@@ -164,14 +164,14 @@ def _scales_of(search: Any) -> dict[str, Scale]:
 def _result(
     pipeline: PipelineRecord,
     by_fold: Mapping[str, list[float]],
-    scales: Mapping[str, Scale],
+    scales: Mapping[str, MetricScale],
     seconds: float,
-) -> OutsideResult:
+) -> ExternalResult:
     scores: dict[str, tuple[float | None, ...]] = {
         scales[key].metric: tuple(scales[key].score(float(value)) for value in values)
         for key, values in reversed(list(by_fold.items()))  # of two for one metric, the first
         if np.isfinite(values).all()
     }
     if next(iter(scales.values())).metric in scores:
-        return OutsideResult(pipeline, "complete", scores, round(seconds, 3))
-    return OutsideResult(pipeline, "failed", {}, round(seconds, 3), "Reported")
+        return ExternalResult(pipeline, "complete", scores, round(seconds, 3))
+    return ExternalResult(pipeline, "failed", {}, round(seconds, 3), "Reported")

@@ -7,9 +7,9 @@ import pytest
 from pipelore.errors import GraphError
 from pipelore.kg.location import open_store
 from pipelore.kg.outbox import Outbox, PendingWrite
-from pipelore.kg.starter import keep_out, starter_model
+from pipelore.kg.starter import exclude_from_starter, starter_model
 from pipelore.metalearn.data.results_cache import cached_results
-from pipelore.metalearn.opening import open_graph, open_graph_for_run, open_graph_to_read
+from pipelore.metalearn.graph.opening import open_graph, open_graph_for_run, open_graph_to_read
 from tests.kg.test_starter import ship
 from tests.samples import solved
 
@@ -64,7 +64,7 @@ def test_a_run_with_time_to_spare_fills_the_graph(tmp_path, budget):
 
 def test_a_run_does_not_read_a_forgotten_or_declined_starter(tmp_path, ship):
     with open_graph(tmp_path / "kept.db") as store:
-        keep_out(store, "a")
+        exclude_from_starter(store, "a")
         store.forget("a")
     open_graph_for_run(tmp_path / "declined.db", 10, starter=False).close()
     ship({"a": [1, 2], "b": [3, 4]})

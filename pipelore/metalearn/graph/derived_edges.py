@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pipelore.kg.families import regroup
+from pipelore.kg.matching.families import regroup
 from pipelore.kg.starter import starter_model
 from pipelore.kg.starter.view import StarterView
 from pipelore.kg.store import Store
@@ -12,7 +12,7 @@ from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
 from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.data.task_results import TaskResults
 from pipelore.metalearn.gnn.inference import Scorer
-from pipelore.metalearn.suits import suits_in
+from pipelore.metalearn.graph.suits import suits_in
 
 SIMILAR_TASKS = 5
 _PAIRS_AT_ONCE = 1_000_000
@@ -23,10 +23,10 @@ def derive(store: Store) -> None:
     if isinstance(store, StarterView):
         return  # they are derived once the starter is in the graph
     regroup(store)
-    memory = cached_results(store)
-    if (suits := list(suits_in(memory))) != store.suits():
+    cache = cached_results(store)
+    if (suits := list(suits_in(cache))) != store.suits():
         store.set_suits(suits)
-    if changed := _changed_similarities(memory.past_results, store.similar()):
+    if changed := _changed_similarities(cache.past_results, store.similar()):
         store.set_similar(changed)
 
 

@@ -16,9 +16,9 @@ from pipelore.pipelines.registry import algorithm_of, is_registered
 _FEWEST_FAMILIES = 5
 
 
-def suits_in(memory: ResultsCache) -> Iterator[Suit]:
+def suits_in(cache: ResultsCache) -> Iterator[Suit]:
     """An algorithm's regret on a task is the mean over its pipelines, less that over all."""
-    past_results, algorithms, regrets = _relative_regrets(memory)
+    past_results, algorithms, regrets = _relative_regrets(cache)
     family_of = np.unique([each.family for each in past_results], return_inverse=True)[1]
     sides = {
         # A task that lacks the pattern's field is on neither side.
@@ -65,14 +65,14 @@ def algorithm_regrets(task_results: TaskResults, algorithms: Mapping[str, str]) 
     return {algorithm: sum(own) / len(own) - overall for algorithm, own in found.items()}
 
 
-def algorithms_in(memory: ResultsCache) -> dict[str, str]:
-    return {id: algorithm_of(spec) for id, spec in memory.pipelines.items() if is_registered(spec)}
+def algorithms_in(cache: ResultsCache) -> dict[str, str]:
+    return {id: algorithm_of(spec) for id, spec in cache.pipelines.items() if is_registered(spec)}
 
 
-def _relative_regrets(memory: ResultsCache) -> tuple[list[TaskResults], list[str], np.ndarray]:
+def _relative_regrets(cache: ResultsCache) -> tuple[list[TaskResults], list[str], np.ndarray]:
     """[tasks, algorithms], centred within each origin, as each has its own field of rivals."""
-    known = algorithms_in(memory)
-    pairs = [(e, found) for e in memory.past_results if (found := algorithm_regrets(e, known))]
+    known = algorithms_in(cache)
+    pairs = [(e, found) for e in cache.past_results if (found := algorithm_regrets(e, known))]
     algorithms = sorted({name for _, found in pairs for name in found})
     rows = [[found.get(name, np.nan) for name in algorithms] for _, found in pairs]
     regrets = np.array(rows).reshape(len(pairs), len(algorithms))

@@ -14,7 +14,7 @@ from pipelore.kg.starter.view import StarterView
 from pipelore.kg.store import Store
 from pipelore.kg.stores.blank import BlankStore
 from pipelore.kg.stores.transactional import TransactionalStore
-from pipelore.metalearn.derived import derive
+from pipelore.metalearn.graph.derived_edges import derive
 
 Location = str | os.PathLike[str] | None
 OnProgress = Callable[[int, int], None] | None

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pipelore.identity import content_id
-from pipelore.ingest.sources.mlflow_store import Run
-from pipelore.ingest.translate.metrics import Scale, scorer_scale
+from pipelore.ingest.sources.mlflow.store import Run
+from pipelore.ingest.translate.metrics import MetricScale, scorer_scale
 from pipelore.ingest.translate.outlines import (
     Outline,
     log_from_text,
@@ -42,7 +42,7 @@ class LoggedSearch:
         """The name of `metric` in the results. With several scorers, `score` is the leading one."""
         return f"{MEAN}{self._leading}" if metric == f"{MEAN}score" else metric
 
-    def scale(self, metric: str, problem: str) -> Scale:
+    def scale(self, metric: str, problem: str) -> MetricScale:
         """What the search means by `mean_test_KEY` or, for any other name, by its score."""
         key = self.column(metric).removeprefix(MEAN) if metric.startswith(MEAN) else self._leading
         scorer = self._scorers.get(key, key)

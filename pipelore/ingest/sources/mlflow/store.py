@@ -62,12 +62,12 @@ class TrackingStore:
             if not path.exists():
                 raise PipeloreError(f"There is no MLflow store at {path}. Check the path.")
             self.name = f"{path.parent.name}/{path.name}"
-            connect = partial(_Database if path.is_file() else _Folder, path)
+            connect = partial(_DatabaseBackend if path.is_file() else _FolderBackend, path)
         else:
             parts = urlsplit(uri)
             self.name = parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
             is_database = parts.scheme.partition("+")[0] in _DATABASES
-            connect = partial(_Database if is_database else _Server, uri)
+            connect = partial(_DatabaseBackend if is_database else _ServerBackend, uri)
         with self._plain_errors():
             self._backend = connect()
 
@@ -121,7 +121,7 @@ def _local_artifact(run: Run, name: str, *folders: Path) -> bytes | None:
     return None
 
 
-class _Database:
+class _DatabaseBackend:
     def __init__(self, location: Path | str) -> None:
         from sqlalchemy import NullPool, create_engine
 
@@ -191,7 +191,7 @@ def _open_to_read(file: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{address}?mode=ro&immutable={int(is_at_rest)}", uri=True)
 
 
-class _Folder:
+class _FolderBackend:
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -251,7 +251,7 @@ def _latest(history: str) -> float:
     return max((int(line[2]), int(line[0]), float(line[1])) for line in lines)[2]
 
 
-class _Server:
+class _ServerBackend:
     def __init__(self, uri: str) -> None:
         # MLflow reads these as it is imported. By default it retries a wrong address for minutes.
         os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelore.kg.former_ids import as_stored
+from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.records import Batch, TableRecord
-from pipelore.metalearn.opening import open_graph
+from pipelore.metalearn.graph.opening import open_graph
 from pipelore.tasks.task import TaskOptions, read_task
 
 FRAME = pd.DataFrame(

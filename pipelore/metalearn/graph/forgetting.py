@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from pipelore.errors import PipeloreError, counted, unknown_name
 from pipelore.kg.records import TaskRecord
-from pipelore.kg.starter import SOURCE, keep_out
+from pipelore.kg.starter import SOURCE, exclude_from_starter
 from pipelore.kg.store import Store
-from pipelore.metalearn.derived import derive
+from pipelore.metalearn.graph.derived_edges import derive
 
 
 class Forgotten(NamedTuple):
@@ -19,7 +19,7 @@ class Forgotten(NamedTuple):
 def forget_task(store: Store, id_or_name: str) -> Forgotten:
     task = _find(store, id_or_name)
     outcomes = len(store.outcomes([task.id]))
-    keep_out(store, task.id)
+    exclude_from_starter(store, task.id)
     store.forget(task.id)
     derive(store)
     stale = [version.id for version in store.model_versions() if task.id in version.tasks]

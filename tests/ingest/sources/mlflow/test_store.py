@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from pipelore.errors import PipeloreError
-from pipelore.ingest.sources.mlflow_store import TrackingStore, local_path
+from pipelore.ingest.sources.mlflow.store import TrackingStore, local_path
 
 STORES = """
 import mlflow

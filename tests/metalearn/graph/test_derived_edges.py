@@ -6,8 +6,8 @@ from pipelore.errors import PipeloreError
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
 from pipelore.metalearn.data.results_cache import cached_results
-from pipelore.metalearn.derived import SIMILAR_TASKS, derive
-from pipelore.metalearn.forgetting import forget_task
+from pipelore.metalearn.graph.derived_edges import SIMILAR_TASKS, derive
+from pipelore.metalearn.graph.forgetting import forget_task
 from tests.samples import solved
 
 

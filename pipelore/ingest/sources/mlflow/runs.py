@@ -9,19 +9,19 @@ from pathlib import Path
 
 from pipelore.errors import PipeloreError, counted, listed, unknown_name
 from pipelore.ingest.source import (
+    ExternalResult,
     Item,
     Measured,
     Notice,
-    OutsideResult,
     Rejected,
     Source,
     SourcePart,
     Suggested,
-    outside_protocol,
+    external_protocol,
     source_name,
 )
 from pipelore.ingest.sources.manifest import read_manifest
-from pipelore.ingest.sources.mlflow_searches import (
+from pipelore.ingest.sources.mlflow.searches import (
     BEST,
     MEAN,
     RESULTS_FILE,
@@ -29,7 +29,7 @@ from pipelore.ingest.sources.mlflow_searches import (
     LoggedSearch,
     is_search,
 )
-from pipelore.ingest.sources.mlflow_store import Run, TrackingStore
+from pipelore.ingest.sources.mlflow.store import Run, TrackingStore
 from pipelore.ingest.translate.boosters import autologged_booster
 from pipelore.ingest.translate.estimators import (
     check_suits,
@@ -39,7 +39,7 @@ from pipelore.ingest.translate.estimators import (
 )
 from pipelore.ingest.translate.metrics import (
     Direction,
-    Scale,
+    MetricScale,
     evaluation_in,
     is_on_training_rows,
     known_scale,
@@ -148,7 +148,7 @@ class _Metric:
     """The validation score that the user named."""
 
     name: str
-    scale: Scale  # in a run that is no part of a search
+    scale: MetricScale  # in a run that is no part of a search
 
     @classmethod
     def named(cls, name: str, direction: Direction | None) -> "_Metric":
@@ -198,7 +198,7 @@ class _Experiment:
         self._searches = {
             run.id: LoggedSearch(run, children[run.id]) for run in runs if is_search(run)
         }
-        self._results: dict[Scale, list[OutsideResult]] = defaultdict(list)
+        self._results: dict[MetricScale, list[ExternalResult]] = defaultdict(list)
         self._rejected: list[Rejected] = []
         self._stand_ins = Counter[str]()  # other names under which runs had the score
         self._cut_searches = 0
@@ -209,11 +209,11 @@ class _Experiment:
             taken = self._score_searches(task, metric.name) if metric.name.startswith(MEAN) else ()
             left = [r for r in left if r.id not in taken and not self._score(r, task, metric)]
         yield from self._rejected
-        rankings: dict[Protocol, list[OutsideResult]] = defaultdict(list)
+        rankings: dict[Protocol, list[ExternalResult]] = defaultdict(list)
         for scale, results in self._results.items():
             # Two experiments on one table may each have split it in their own way.
             origin = f"mlflow:{self._store.name}/{self._name}"
-            rankings[outside_protocol(origin, scale)] += results
+            rankings[external_protocol(origin, scale)] += results
         yield from (Measured(task, *ranking) for ranking in rankings.items() if task)
         # One that logged no parameter either, such as a parent of other runs, is no pipeline.
         unscored = [translate(self._outline(run)) for run in left if run.params]
@@ -264,20 +264,22 @@ class _Experiment:
             scale = search.scale(key, task.problem)
         elif key == f"{MEAN}score" and "rank_test_score" in run.metrics and _PARENT in run.tags:
             # Its search was deleted, and nothing else says what the score measures.
-            scale = Scale(f"scorer_{run.tags[_PARENT][:8]}", True)
+            scale = MetricScale(f"scorer_{run.tags[_PARENT][:8]}", True)
         if not key.endswith(metric.name):
             self._stand_ins[key] += 1
         self._add(run.id, self._outline(run), task, scale, run.metrics[key])
         return True
 
-    def _add(self, run: str, outline: Outline, task: Task, scale: Scale, value: float) -> None:
+    def _add(
+        self, run: str, outline: Outline, task: Task, scale: MetricScale, value: float
+    ) -> None:
         pipeline = translate(outline)
         try:
             check_suits(pipeline, task.problem)
             if math.isfinite(value):
-                result = OutsideResult(pipeline, "complete", {scale.metric: (scale.score(value),)})
+                result = ExternalResult(pipeline, "complete", {scale.metric: (scale.score(value),)})
             else:
-                result = OutsideResult(pipeline, "failed", {}, error="Reported")
+                result = ExternalResult(pipeline, "failed", {}, error="Reported")
             self._results[scale].append(result)
         except PipeloreError as error:
             self._rejected.append(Rejected(f"experiment {self._name!r}, run {run}", str(error)))

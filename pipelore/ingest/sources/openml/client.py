@@ -10,7 +10,7 @@ from urllib.parse import quote
 from xml.etree.ElementTree import Element, fromstring
 
 from pipelore.errors import PipeloreError
-from pipelore.ingest.sources.openml_requests import RefusedError, Requests
+from pipelore.ingest.sources.openml.transport import RefusedError, Requests
 from pipelore.tables.io.files import Upload
 
 T = TypeVar("T")

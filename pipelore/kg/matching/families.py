@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from pipelore.kg.aliases import aliases_of
+from pipelore.kg.matching.aliases import aliases_of
 from pipelore.kg.records import Batch, TableRecord, TaskRecord
 from pipelore.kg.store import Store
 
@@ -16,20 +16,20 @@ class Families:
     def __init__(self, store: Store) -> None:
         self._family_of: dict[str, str] = {}  # by alias
         self._fixed: set[str] = set()
-        self._unseen: dict[str, TableRecord] = {}
+        self._external: dict[str, TableRecord] = {}
         self._members: dict[str, set[str]] = defaultdict(set)
         self._changed: set[str] = set()
         tables = {table.id: table for table in store.tables()}
         for task in store.tasks():
             if task.table in tables and tables[task.table].columns:
                 self.add_read(tables[task.table], task)
-        unseen = [table for table in tables.values() if not table.columns]
-        for table in unseen:
-            self._add_unseen(table)
+        external = [table for table in tables.values() if not table.columns]
+        for table in external:
+            self._add_external(table)
         # A table that was read since may be the link between two families.
-        for table in unseen:
+        for table in external:
             self.join(table)
-        self._changed = {table.id for table in unseen if self._unseen[table.id] != table}
+        self._changed = {table.id for table in external if self._external[table.id] != table}
 
     def named_by(self, aliases: Sequence[str]) -> str | None:
         return next(iter(self._matching(aliases)), None)
@@ -40,28 +40,28 @@ class Families:
             self._family_of.setdefault(alias, table.family)
 
     def join(self, table: TableRecord) -> None:
-        """Add an unseen table. Families that it shows to be one are merged."""
-        known = self._unseen.get(table.id)
+        """Add an external table. Families that it shows to be one are merged."""
+        known = self._external.get(table.id)
         aliases = tuple(dict.fromkeys((*(known.aliases if known else ()), *table.aliases)))
         family, *others = self._matching(aliases, known) or [table.family]
         for other in set(others) - self._fixed:
             for id in self._members.pop(other, ()):
-                self._add_unseen(structs.replace(self._unseen[id], family=family))
+                self._add_external(structs.replace(self._external[id], family=family))
                 self._changed.add(id)
-        self._add_unseen(structs.replace(table, family=family, aliases=aliases))
+        self._add_external(structs.replace(table, family=family, aliases=aliases))
         self._changed.add(table.id)
 
     def take_changed(self) -> list[TableRecord]:
         changed, self._changed = self._changed, set()
-        return [self._unseen[id] for id in changed]
+        return [self._external[id] for id in changed]
 
     def _matching(self, aliases: Sequence[str], known: TableRecord | None = None) -> list[str]:
         found = [known.family] if known else []
         found += [self._family_of[alias] for alias in aliases if alias in self._family_of]
         return sorted(dict.fromkeys(found), key=lambda family: family not in self._fixed)
 
-    def _add_unseen(self, table: TableRecord) -> None:
-        self._unseen[table.id] = table
+    def _add_external(self, table: TableRecord) -> None:
+        self._external[table.id] = table
         self._members[table.family].add(table.id)
         for alias in table.aliases:
             if self._family_of.get(alias) not in self._fixed:
@@ -69,7 +69,7 @@ class Families:
 
 
 def regroup(store: Store) -> None:
-    """Move the unseen tables whose data set Pipelore has since read into its family."""
-    has_unseen = not all(table.columns for table in store.tables())
-    if has_unseen and (moved := Families(store).take_changed()):
+    """Move the external tables whose data set Pipelore has since read into its family."""
+    has_external = not all(table.columns for table in store.tables())
+    if has_external and (moved := Families(store).take_changed()):
         store.write(Batch(tables=moved))

@@ -10,19 +10,19 @@ from typing import Any
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.source import (
+    ExternalResult,
+    ExternalTask,
     Item,
     Measured,
     Notice,
-    OutsideResult,
     Rejected,
     Source,
     SourcePart,
-    Unseen,
-    Unsolved,
-    outside_protocol,
+    TaskToSolve,
+    external_protocol,
     source_name,
 )
-from pipelore.ingest.sources.openml_client import (
+from pipelore.ingest.sources.openml.client import (
     Client,
     DataSet,
     Flow,
@@ -30,11 +30,11 @@ from pipelore.ingest.sources.openml_client import (
     OpenmlTask,
     Study,
 )
-from pipelore.ingest.sources.openml_requests import Requests
+from pipelore.ingest.sources.openml.transport import Requests
 from pipelore.ingest.translate.estimators import translate
 from pipelore.ingest.translate.metrics import Direction, scale_of
 from pipelore.ingest.translate.outlines import BRANCHES, CHAIN, Outline, in_listed_order
-from pipelore.kg.aliases import aliases_in, openml_alias
+from pipelore.kg.matching.aliases import aliases_in, openml_alias
 from pipelore.kg.records import PipelineRecord
 from pipelore.tables.table import read_table
 from pipelore.tasks.target import classification_of
@@ -96,7 +96,7 @@ class _Reader:
             raise PipeloreError(f"It is a task of {task.type}, which Pipelore does not solve.")
         data = self._client.data_set(task.data_set)
         qualities = self._client.qualities(data.id)
-        unseen = _described(task, data, qualities, problem)
+        external = _described(task, data, qualities, problem)
         metric = self._options.metric or _USUAL_METRICS[problem]
         scale = scale_of(metric, self._options.direction)
         values = defaultdict(list)
@@ -110,18 +110,18 @@ class _Reader:
             try:
                 pipeline = self._pipeline(setup, setups)
                 scores = [{scale.metric: (scale.score(value),)} for value in values[setup]]
-                results += [OutsideResult(pipeline, "complete", dict(each)) for each in scores]
+                results += [ExternalResult(pipeline, "complete", dict(each)) for each in scores]
             except PipeloreError as error:
                 yield Rejected(f"OpenML task {number}, setup {setup}", str(error))
         if results:
-            yield Measured(unseen, outside_protocol(_ORIGIN, scale), results)
+            yield Measured(external, external_protocol(_ORIGIN, scale), results)
             if not qualities:
                 yield Notice(f"OpenML task {number} ({data.name}) came with no meta-features.")
         elif not values:
             yield Notice(f"OpenML task {number} ({data.name}) has no evaluation by {metric}.")
         if self._options.solve:
             with_table = self._with_its_table(task, data, problem)
-            yield Unsolved(with_table, unseen.aliases, unseen.provenance)
+            yield TaskToSolve(with_table, external.aliases, external.provenance)
 
     def _pipeline(self, number: int, setups: Mapping[int, FlowSetup]) -> PipelineRecord:
         if number not in self._pipelines:
@@ -144,14 +144,14 @@ class _Reader:
 
 def _described(
     task: OpenmlTask, data: DataSet, qualities: Mapping[str, float], problem: str
-) -> Unseen:
+) -> ExternalTask:
     if task.target != data.usual_target:
         # The others describe the data set's usual target.
         qualities = {
             n: qualities[n] for n in ("NumberOfInstances", "NumberOfFeatures") if n in qualities
         }
     provenance = {"source": "OpenML", "source_id": data.name, "licence": data.licence}
-    return Unseen(
+    return ExternalTask(
         key=openml_alias("t", task.id),
         name=f"{data.name}:{task.target}",
         problem=problem,

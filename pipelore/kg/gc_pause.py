@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Records hold no cycles, yet making many sets off collections that double the time taken."""
     if not gc.isenabled():
         yield
