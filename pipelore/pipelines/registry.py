@@ -4,13 +4,15 @@ A pipeline from a graph, a snapshot or a request can only name what is registere
 """
 
 import math
+import pkgutil
 from collections.abc import Collection
 from functools import cache
+from importlib import import_module
 from importlib.metadata import entry_points
 
 from pipelore.errors import PipeloreError
 from pipelore.pipelines import foreign
-from pipelore.pipelines.operators import features, models, preparation, selection
+from pipelore.pipelines import operators as operator_package
 from pipelore.pipelines.operators.operator import ANY_PROBLEM, Operator
 from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.spec import PipelineSpec, Step
@@ -31,11 +33,17 @@ def plugins() -> tuple[Operator, ...]:
 
 
 @cache
+def built_in() -> dict[str, Operator]:
+    """The functions decorated with `@operator` in any module of the `operators` package."""
+    modules = pkgutil.iter_modules(operator_package.__path__, f"{operator_package.__name__}.")
+    members = (each for module in modules for each in vars(import_module(module.name)).values())
+    return {member.name: member for member in members if isinstance(member, Operator)}
+
+
+@cache
 def operators() -> dict[str, Operator]:
-    members = [
-        each for own in (preparation, features, selection, models) for each in vars(own).values()
-    ]
-    registered = {member.name: member for member in members if isinstance(member, Operator)}
+    """All operators by name: the built-in ones, the library estimators and the plug-ins."""
+    registered = dict(built_in())
     registered |= {name: plain.as_operator() for name, plain in PLAIN.items()}
     for plugin in plugins():
         if registered.setdefault(plugin.name, plugin) is not plugin:

@@ -5,13 +5,13 @@ have a quality, and an earlier slot supplies it. Those slots are decided last, o
 known, so every series of choices ends in a pipeline that can run.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pipelore.pipelines.operators.operator import Operator
 from pipelore.pipelines.operators.preparation import date_parts, text_topics
-from pipelore.pipelines.ranges import RANGES
-from pipelore.pipelines.registry import operators, plugins
+from pipelore.pipelines.registry import built_in, operators, plugins
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
 
 # Qualities of a step's input: no missing cell, numbers on one scale, and no categories.
@@ -33,8 +33,8 @@ def _needing(qualities: frozenset[str], names: str) -> dict[str, frozenset[str]]
     return dict.fromkeys(names.split(), qualities)
 
 
-# In the order in which they are applied.
-SLOTS = {
+# The slots in the order in which they are applied, with the least that each operator needs.
+_LISTED = {
     "tidy": Slot(_needing(_ANY, "mark_missing count_missing merge_rare clip_outliers")),
     "derive": Slot(
         _needing(
@@ -86,11 +86,36 @@ SLOTS = {
         )
     ),
 }
+# An operator that is not listed above goes to the slot of its stage, and is given the most
+# prepared input that is available there. Other stages are added by the run, not by the search.
+_PLACE_BY_STAGE = {
+    "clean": ("tidy", _ANY),
+    "encode": ("levels", _ANY),
+    "select": ("select", _DENSE),
+    "transform": ("reshape", _DENSE),
+    "generate": ("enrich", _DENSE),
+    "target": ("target", _ANY),
+    "model": ("model", _DENSE),
+}
+
+
+def slots_with(available: Iterable[Operator]) -> dict[str, Slot]:
+    """The listed slots, with each of the `available` operators that they lack added."""
+    slots = {name: Slot(dict(slot.needs), slot.supplies) for name, slot in _LISTED.items()}
+    listed = {name for slot in slots.values() for name in slot.needs}
+    for each in available:
+        if each.name not in listed and each.stage in _PLACE_BY_STAGE:
+            name, needs = _PLACE_BY_STAGE[each.stage]
+            slots[name].needs[each.name] = needs
+    return slots
+
+
+SLOTS = slots_with(built_in().values())
 _DECIDED_IN_ORDER = (
     *("model", "derive", "enrich", "reshape", "select", "target", "tidy"),
     *("scale", "fill", "encode", "levels"),
 )
-_FOR_GAPS = ("mark_missing", "count_missing", "KNNImputer", "impute_by_regression")
+_FOR_MISSING = ("mark_missing", "count_missing", "KNNImputer", "impute_by_regression")
 _SLOT_OF = {name: slot for slot, each in SLOTS.items() for name in each.needs}
 
 
@@ -113,9 +138,8 @@ class Grammar:
         if len(sketch) < len(_DECIDED_IN_ORDER):
             slot = _DECIDED_IN_ORDER[len(sketch)]
             return SearchDecision(slot, self._operators_for(slot, sketch))
-        for slot in _DECIDED_IN_ORDER:
-            name = str(sketch[slot])
-            for parameter, values in RANGES.get(name, {}).items():
+        for name in (str(sketch[slot]) for slot in _DECIDED_IN_ORDER if sketch[slot]):
+            for parameter, values in operators()[name].ranges.items():
                 if f"{name}.{parameter}" not in sketch:
                     is_idle = not self._has_work(name, sketch)
                     return SearchDecision(f"{name}.{parameter}", values[:1] if is_idle else values)
@@ -140,7 +164,7 @@ class Grammar:
         return (
             self.problem in known.problems
             and known.needs in (None, made, *self.kinds)
-            and (self.has_gaps or name not in _FOR_GAPS)
+            and (self.has_gaps or name not in _FOR_MISSING)
         )
 
 
@@ -148,7 +172,7 @@ def pipeline_of(sketch: Sketch) -> PipelineSpec:
     topics = text_topics(words=True, components=60) if sketch["scale"] else text_topics()
     steps = [date_parts(), topics]
     for name in (str(sketch[slot]) for slot in SLOTS if sketch[slot]):
-        settings = {each: sketch[f"{name}.{each}"] for each in RANGES.get(name, ())}
+        settings = {each: sketch[f"{name}.{each}"] for each in operators()[name].ranges}
         steps.append(operators()[name](**settings))
     return PipelineSpec(tuple(steps))
 

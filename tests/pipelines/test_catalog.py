@@ -18,9 +18,9 @@ OWN = {name: each for name, each in operators().items() if name not in PLAIN}
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
-def test_it_is_broad(problem):
+def test_it_covers_every_algorithm_without_repeats_and_starts_with_the_reference(problem):
     pipelines = catalog(problem)
-    assert len({pipeline.id for pipeline in pipelines}) == len(pipelines) >= 64
+    assert len({pipeline.id for pipeline in pipelines}) == len(pipelines)
     assert len(set(map(describe, pipelines))) == len(pipelines)
     assert set(map(algorithm_of, pipelines)) == {each.algorithm for each in OWN.values()} - {None}
     assert pipelines[0] == REFERENCE

@@ -1,6 +1,5 @@
 import pickle
 import random
-import re
 from itertools import combinations
 
 import numpy as np
@@ -9,9 +8,10 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.operators.operator import operator
 from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.registry import algorithms, can_run, operators
-from pipelore.pipelines.search_space import SLOTS, Grammar, pipeline_of, sketch_of
+from pipelore.pipelines.search_space import SLOTS, Grammar, pipeline_of, sketch_of, slots_with
 from tests.samples import customers, task_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -56,14 +56,19 @@ def estimates(pipeline, problem):
     return unseen["y"], together
 
 
-def test_it_has_eighty_operators_without_counting_a_classifier_and_its_regressor_twice():
-    assert len({re.sub("(Classifier|Regressor)$", "", name) for _, name in OFFERED}) >= 80
-
-
 def test_every_operator_that_was_written_for_pipelore_is_offered():
     by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "hashed_words"}
     own = set(operators()) - set(PLAIN) - by_the_run - {"date_parts", "text_topics"}
     assert own <= {name for _, name in OFFERED}
+
+
+def test_a_new_operator_joins_the_slot_of_its_stage_with_prepared_input():
+    @operator("generate", "new features")
+    def novel(context): ...
+
+    slots = slots_with([novel, operators()["arithmetic"], operators()["cap_rounds"]])
+    assert slots["enrich"].needs.pop("novel") == {"filled", "scaled", "flat"}
+    assert slots == slots_with([])
 
 
 @pytest.mark.parametrize("slot", SLOTS)

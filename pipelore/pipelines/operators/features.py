@@ -13,7 +13,7 @@ from pipelore.pipelines.operators.preparation import (
 )
 
 
-@operator("generate", "arithmetic features", seconds=0.3)
+@operator("generate", "arithmetic features", seconds=0.3, ranges={"columns": (6, 4, 9)})
 def arithmetic(context: Context, *, columns: int = 6) -> Any:
     from pipelore.pipelines.parts.generation import Arithmetic
 
@@ -22,7 +22,9 @@ def arithmetic(context: Context, *, columns: int = 6) -> Any:
     )
 
 
-@operator("generate", "category pairs", makes="categorical", seconds=0.1)
+@operator(
+    "generate", "category pairs", makes="categorical", seconds=0.1, ranges={"columns": (6, 4, 9)}
+)
 def category_pairs(context: Context, *, columns: int = 6) -> Any:
     from pipelore.pipelines.parts.generation import CategoryPairs
 
@@ -36,7 +38,7 @@ def numbers_as_categories(context: Context, *, most_levels: int = 32) -> Any:
     return NumbersAsCategories(most_levels)
 
 
-@operator("generate", "pairwise products", seconds=0.1)
+@operator("generate", "pairwise products", seconds=0.1, ranges={"columns": (20, 6, 12, 30)})
 def products(context: Context, *, columns: int = 20) -> Any:
     from pipelore.pipelines.parts.generation import Products
 
@@ -83,7 +85,13 @@ def forest_scores(context: Context) -> Any:
     return _scores_of(context, OutOfBag(classify=context.classify, seed=context.seed))
 
 
-@operator("generate", "deviations from category means", needs="categorical", seconds=0.15)
+@operator(
+    "generate",
+    "deviations from category means",
+    needs="categorical",
+    seconds=0.15,
+    ranges={"columns": (4, 7)},
+)
 def group_deviations(context: Context, *, columns: int = 4) -> Any:
     from pipelore.pipelines.parts.generation import GroupDeviations
 
@@ -113,7 +121,7 @@ def principal_components(context: Context, *, variance: float = 0.95) -> Any:
     return on("numbers", PCA(variance), keep=True)
 
 
-@operator("generate", "sines and cosines", seconds=0.05)
+@operator("generate", "sines and cosines", seconds=0.05, ranges={"octaves": (3, 1, 5)})
 def waves(context: Context, *, octaves: int = 3) -> Any:
     from sklearn.preprocessing import FunctionTransformer
 
@@ -165,14 +173,16 @@ def fourier_features(context: Context, *, components: int = 200) -> Any:
     return on_a_sample(context, fourier_map, components, keep=True)
 
 
-@operator("generate", "distances to clusters", seconds=0.1)
+@operator("generate", "distances to clusters", seconds=0.1, ranges={"clusters": (12, 40)})
 def cluster_distances(context: Context, *, clusters: int = 12) -> Any:
     from pipelore.pipelines.parts.sampled import k_means
 
     return on_a_sample(context, k_means, clusters, keep=True)
 
 
-@operator("generate", "memberships in a Gaussian mixture", seconds=0.1)
+@operator(
+    "generate", "memberships in a Gaussian mixture", seconds=0.1, ranges={"clusters": (8, 24)}
+)
 def mixture_memberships(context: Context, *, clusters: int = 8) -> Any:
     from pipelore.pipelines.parts.sampled import gaussian_mixture
 

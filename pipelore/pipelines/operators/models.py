@@ -6,7 +6,23 @@ from typing import Any
 from pipelore.pipelines.operators.operator import CLASSIFICATION, REGRESSION, Context, operator
 
 
-@operator("model", "LightGBM", library="lightgbm", seconds=0.25)
+@operator(
+    "model",
+    "LightGBM",
+    library="lightgbm",
+    seconds=0.25,
+    ranges={
+        "random_cuts": (False, True),
+        "leaves": (31, 3, 6, 12, 20, 64, 128, 256),
+        "columns": (0.8, 0.2, 0.35, 0.5, 1.0),
+        "leaf": (20, 2, 5, 10, 50),
+        "rate": (0.05, 0.015, 0.03, 0.1),
+        "rows": (0.9, 0.5, 0.7, 1.0),
+        "penalty": (1.0, 0.01, 0.1, 10.0),
+        "linear_leaves": (False,),
+        "robust": (False,),
+    },
+)
 def lightgbm(
     context: Context,
     *,
@@ -41,7 +57,20 @@ def lightgbm(
     return LightGBM(**asdict(context), rate=rate, parameters=parameters)
 
 
-@operator("model", "XGBoost", library="xgboost", seconds=0.4)
+@operator(
+    "model",
+    "XGBoost",
+    library="xgboost",
+    seconds=0.4,
+    ranges={
+        "depth": (6, 2, 3, 4, 8, 12),
+        "columns": (0.7, 0.15, 0.3, 0.5, 1.0),
+        "leaf": (1.0, 0.1, 0.5, 4.0),
+        "rate": (0.06, 0.02, 0.04),
+        "rows": (0.8, 0.6, 1.0),
+        "penalty": (1.0, 0.1, 8.0),
+    },
+)
 def xgboost(
     context: Context,
     *,
@@ -65,7 +94,20 @@ def xgboost(
     return XGBoost(**asdict(context), rate=rate, parameters=parameters)
 
 
-@operator("model", "CatBoost", library="catboost", seconds=1.2)
+@operator(
+    "model",
+    "CatBoost",
+    library="catboost",
+    seconds=1.2,
+    ranges={
+        "depth": (6, 3, 4, 5, 7, 8),
+        "symmetric": (True, False),
+        "combine_categories": (False, True),
+        "rate": (0.08, 0.03, 0.05, 0.12),
+        "penalty": (3.0, 0.5, 10.0),
+        "borders": (128, 32, 64, 254),
+    },
+)
 def catboost(
     context: Context,
     *,
@@ -91,7 +133,12 @@ def catboost(
     return CatBoost(**asdict(context), rate=rate, parameters=parameters)
 
 
-@operator("model", "random forest", seconds=0.6)
+@operator(
+    "model",
+    "random forest",
+    seconds=0.6,
+    ranges={"leaf": (1, 2, 3, 5, 10), "columns": (0.0, 0.25, 0.4, 0.6, 1.0)},
+)
 def random_forest(
     context: Context, *, trees: int = 200, leaf: int = 1, columns: float = 0.0
 ) -> Any:
@@ -107,7 +154,16 @@ def random_forest(
     )
 
 
-@operator("model", "extra trees", seconds=0.4)
+@operator(
+    "model",
+    "extra trees",
+    seconds=0.4,
+    ranges={
+        "leaf": (1, 2, 3, 5, 10),
+        "columns": (0.0, 0.25, 0.4, 0.6, 1.0),
+        "bootstrap": (False, True),
+    },
+)
 def extra_trees(
     context: Context,
     *,
@@ -151,35 +207,71 @@ def least_squares(context: Context) -> Any:
     return Ridge(**asdict(context))
 
 
-@operator("model", "Huber regression", algorithm="linear", problems=REGRESSION, seconds=0.05)
+@operator(
+    "model",
+    "Huber regression",
+    algorithm="linear",
+    problems=REGRESSION,
+    seconds=0.05,
+    ranges={"penalty": (3.0, 0.1, 30.0)},
+)
 def huber(context: Context, *, penalty: float = 3.0) -> Any:
     from sklearn.linear_model import HuberRegressor
 
     return HuberRegressor(epsilon=2.0, alpha=penalty, max_iter=300)
 
 
-@operator("model", "kernel ridge", algorithm="kernel", seconds=0.5)
+@operator(
+    "model",
+    "kernel ridge",
+    algorithm="kernel",
+    seconds=0.5,
+    ranges={
+        "kernel": ("matern", "laplace", "gaussian"),
+        "landmarks": (1_200, 2_000, 3_000),
+    },
+)
 def kernel_ridge(context: Context, *, kernel: str = "matern", landmarks: int = 1_200) -> Any:
     from pipelore.pipelines.parts.kernel import KernelRidge
 
     return KernelRidge(**asdict(context), kernel=kernel, landmarks=landmarks)
 
 
-@operator("model", "support vector machine", algorithm="kernel", seconds=0.15, quadratic=True)
+@operator(
+    "model",
+    "support vector machine",
+    algorithm="kernel",
+    seconds=0.15,
+    quadratic=True,
+    ranges={"c": (1.0, 0.3, 3.0, 10.0, 50.0), "sharpness": (1.0, 0.15, 0.5, 2.5)},
+)
 def svm(context: Context, *, c: float = 1.0, sharpness: float = 1.0) -> Any:
     from pipelore.pipelines.parts.kernel import SupportVectors
 
     return SupportVectors(**asdict(context), c=c, sharpness=sharpness)
 
 
-@operator("model", "nearest neighbours", seconds=0.05, quadratic=True)
+@operator(
+    "model", "nearest neighbours", seconds=0.05, quadratic=True, ranges={"manhattan": (False, True)}
+)
 def neighbours(context: Context, *, manhattan: bool = False) -> Any:
     from pipelore.pipelines.parts.kernel import Neighbours
 
     return Neighbours(**asdict(context), power=1 if manhattan else 2)
 
 
-@operator("model", "MLP", seconds=1.0)
+@operator(
+    "model",
+    "MLP",
+    seconds=1.0,
+    ranges={
+        "width": (128, 32, 64, 256),
+        "depth": (2, 1, 3, 4),
+        "penalty": (1.0, 0.02, 0.1, 0.4, 3.0, 10.0),
+        "steps": (600, 1_200, 2_400),
+        "rate": (0.004, 0.002, 0.01),
+    },
+)
 def mlp(
     context: Context,
     *,

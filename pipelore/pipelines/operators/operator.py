@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,6 +26,8 @@ Stage = Literal[
 ANY_PROBLEM = ("binary", "multiclass", "regression")
 CLASSIFICATION = ("binary", "multiclass")
 REGRESSION = ("regression",)
+# For each parameter, the values that the tree search may give it. The usual one is first.
+Ranges = Mapping[str, Sequence[Parameter]]
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Operator:
     library: str | None
     seconds: float
     quadratic: bool
+    ranges: Ranges
     # For a plain library estimator, which has no `defaults`: whether it takes a setting.
     takes: Callable[[str], bool] | None = None
 
@@ -118,13 +121,15 @@ def operator(
     library: str | None = None,
     seconds: float = 0.01,
     quadratic: bool = False,
+    ranges: Ranges | None = None,
 ) -> Callable[[Callable[..., Any]], Operator]:
     """Make an operator of a function `(context, *, parameter=default, ...) -> estimator`.
 
     `needs` is a kind of column without which the step is left out, and `makes` is one that it
     adds. `library` is a module that workers import before they start the clock. `seconds` is a
     guess at one fit on 1,000 rows by 10 columns, used until there are measurements, and
-    `quadratic` warns that the time grows with the square of the rows.
+    `quadratic` warns that the time grows with the square of the rows. `ranges` has the values that
+    the tree search may give to each parameter, the usual one first.
     """
 
     def decorate(make: Callable[..., Any]) -> Operator:
@@ -135,7 +140,7 @@ def operator(
                     f"The parameter {parameter.name} of the operator {make.__name__} needs a "
                     "default that is a number, a string, a boolean or None."
                 )
-        return Operator(
+        made = Operator(
             name=make.__name__,
             stage=stage,
             phrase=phrase,
@@ -149,6 +154,13 @@ def operator(
             library=library,
             seconds=seconds,
             quadratic=quadratic,
+            ranges=ranges or {},
         )
+        for name, values in made.ranges.items():
+            if not values:
+                raise PipeloreError(f"The range of {name} in the operator {made.name} is empty.")
+            for value in values:
+                made(**{name: value})  # refuses an unknown name or a value of the wrong type
+        return made
 
     return decorate

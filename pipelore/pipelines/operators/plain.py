@@ -15,6 +15,7 @@ from pipelore.pipelines.operators.operator import (
     REGRESSION,
     Context,
     Operator,
+    Ranges,
     Stage,
 )
 
@@ -75,8 +76,9 @@ class Plain:
     problems: tuple[str, ...] = ANY_PROBLEM
     settings: str = r"\w+"
     fixed: Mapping[str, Any] = field(default_factory=dict)
-    handles_missing: bool = False  # whether it copes with missing cells
+    handles_missing: bool = False
     quadratic: bool = False
+    ranges: Ranges = field(default_factory=dict)
 
     def library_class(self) -> Any:
         return getattr(import_module(self.module), self.name)
@@ -109,6 +111,7 @@ class Plain:
             library=self.module,
             seconds=self.seconds,
             quadratic=self.quadratic,
+            ranges=self.ranges,
             takes=self.takes,
         )
 
@@ -155,19 +158,53 @@ _DISCRIMINANT = "sklearn.discriminant_analysis"
 _MODELS = (
     *_both(_ENSEMBLE, "RandomForest", "random_forest", 0.4, handles_missing=True),
     *_both(_ENSEMBLE, "ExtraTrees", "extra_trees", 0.25, handles_missing=True),
-    *_both(_ENSEMBLE, "GradientBoosting", "boosting", 0.4),
-    *_both(_ENSEMBLE, "HistGradientBoosting", "boosting", 0.3, handles_missing=True),
-    *_both(_ENSEMBLE, "AdaBoost", "adaboost", 0.2),
-    *_both("sklearn.tree", "DecisionTree", "decision_tree", 0.02, handles_missing=True),
+    *_both(
+        _ENSEMBLE,
+        "GradientBoosting",
+        "boosting",
+        0.4,
+        ranges={"max_depth": (3, 2, 5), "subsample": (0.7,), "max_features": (0.5,)},
+    ),
+    *_both(
+        _ENSEMBLE,
+        "HistGradientBoosting",
+        "boosting",
+        0.3,
+        handles_missing=True,
+        ranges={"max_leaf_nodes": (31, 8), "max_features": (0.5, 1.0)},
+    ),
+    *_both(_ENSEMBLE, "AdaBoost", "adaboost", 0.2, ranges={"learning_rate": (0.5, 0.1)}),
+    *_both(
+        "sklearn.tree",
+        "DecisionTree",
+        "decision_tree",
+        0.02,
+        handles_missing=True,
+        ranges={"min_samples_leaf": (20, 5)},
+    ),
     *_both("sklearn.neighbors", "KNeighbors", "neighbours", 0.02, quadratic=True),
     *_both("sklearn.neural_network", "MLP", "mlp", 1.0),
-    *_both(_LINEAR, "SGD", "linear", 0.02),
+    *_both(_LINEAR, "SGD", "linear", 0.02, ranges={"alpha": (0.001, 0.01)}),
     _classifier(_LINEAR, "LogisticRegression", "linear", 0.03),
     _classifier(_LINEAR, "RidgeClassifier", "linear", 0.02),
-    _classifier("sklearn.svm", "LinearSVC", "linear", 0.03),
-    _classifier(_DISCRIMINANT, "LinearDiscriminantAnalysis", "linear", 0.01),
-    _classifier(_DISCRIMINANT, "QuadraticDiscriminantAnalysis", "bayes", 0.01),
-    _classifier("sklearn.naive_bayes", "GaussianNB", "bayes", 0.01),
+    _classifier("sklearn.svm", "LinearSVC", "linear", 0.03, ranges={"C": (0.1, 1.0)}),
+    _classifier(
+        _DISCRIMINANT,
+        "LinearDiscriminantAnalysis",
+        "linear",
+        0.01,
+        ranges={"solver": ("lsqr",), "shrinkage": (0.1, 0.01, 0.5)},
+    ),
+    _classifier(
+        _DISCRIMINANT,
+        "QuadraticDiscriminantAnalysis",
+        "bayes",
+        0.01,
+        ranges={"solver": ("eigen",), "shrinkage": (0.1, 0.01, 0.5)},
+    ),
+    _classifier(
+        "sklearn.naive_bayes", "GaussianNB", "bayes", 0.01, ranges={"var_smoothing": (0.1, 0.01)}
+    ),
     _classifier("sklearn.naive_bayes", "BernoulliNB", "bayes", 0.01),
     _classifier("sklearn.svm", "SVC", "kernel", 0.15, quadratic=True),
     _regressor("sklearn.svm", "SVR", "kernel", 0.08, quadratic=True),
@@ -214,7 +251,7 @@ _TRANSFORMERS = (
     Plain("sklearn.decomposition", "TruncatedSVD", "transform"),
     Plain(_SELECTION, "VarianceThreshold", "select"),
     Plain(_SELECTION, "SelectKBest", "select"),
-    Plain(_SELECTION, "SelectPercentile", "select"),
+    Plain(_SELECTION, "SelectPercentile", "select", ranges={"percentile": (75, 60)}),
 )
 
 PLAIN = {each.name: each for each in (*_MODELS, *_TRANSFORMERS)}

@@ -52,7 +52,7 @@ def one_hot(context: Context, *, most_levels: int = 64) -> Any:
     return on("categories", encoder)
 
 
-@operator("encode", "target encoding", needs="categorical")
+@operator("encode", "target encoding", needs="categorical", ranges={"fewest_levels": (64, 3, 10)})
 def target_means(context: Context, *, fewest_levels: int = 3) -> Any:
     from pipelore.pipelines.parts.encoding import TargetMeans
 
@@ -100,14 +100,16 @@ def count_missing(context: Context) -> Any:
     return on("numbers", FunctionTransformer(missing_per_row), keep=True)
 
 
-@operator("clean", "merged rare categories", needs="categorical")
+@operator(
+    "clean", "merged rare categories", needs="categorical", ranges={"fewest_rows": (10, 3, 30)}
+)
 def merge_rare(context: Context, *, fewest_rows: int = 10) -> Any:
     from pipelore.pipelines.parts.cleaning import MergeRare
 
     return MergeRare(fewest_rows)
 
 
-@operator("clean", "clipped outliers")
+@operator("clean", "clipped outliers", ranges={"share": (0.01, 0.05)})
 def clip_outliers(context: Context, *, share: float = 0.01) -> Any:
     from pipelore.pipelines.parts.cleaning import Clip
 
@@ -158,14 +160,14 @@ def logarithms(context: Context) -> Any:
     return on("numbers", make_pipeline(SignedLog(), Squash(limit=5.0)))
 
 
-@operator("transform", "cubic splines", seconds=0.05)
+@operator("transform", "cubic splines", seconds=0.05, ranges={"knots": (5, 3, 8)})
 def splines(context: Context, *, knots: int = 5) -> Any:
     from sklearn.preprocessing import SplineTransformer
 
     return on("numbers", SplineTransformer(knots), keep=True, fewest_levels=4)
 
 
-@operator("transform", "piecewise-linear features", seconds=0.05)
+@operator("transform", "piecewise-linear features", seconds=0.05, ranges={"pieces": (8, 3, 5, 16)})
 def ramps(context: Context, *, pieces: int = 8) -> Any:
     from pipelore.pipelines.parts.scaling import Ramps
 
@@ -179,14 +181,19 @@ def weigh_by_relevance(context: Context) -> Any:
     return on("numbers", WeighByRelevance(context.classify, context.seed))
 
 
-@operator("transform", "a learned distance", seconds=0.2)
+@operator(
+    "transform",
+    "a learned distance",
+    seconds=0.2,
+    ranges={"rotate": (False, True), "rounds": (3, 1, 2, 5)},
+)
 def learn_distance(context: Context, *, rotate: bool = False, rounds: int = 3) -> Any:
     from pipelore.pipelines.parts.relevance import LearnDistance
 
     return on("numbers", LearnDistance(context.classify, rotate, rounds, context.seed))
 
 
-@operator("transform", "merged similar columns", seconds=0.02)
+@operator("transform", "merged similar columns", seconds=0.02, ranges={"columns": (20, 60)})
 def merge_similar(context: Context, *, columns: int = 20) -> Any:
     from pipelore.pipelines.parts.sampled import agglomeration
 

@@ -1,11 +1,12 @@
 import pytest
 
 from pipelore.errors import PipeloreError
+from pipelore.pipelines import operators as operator_package
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.operators import preparation
 from pipelore.pipelines.operators.models import huber, lightgbm, linear
 from pipelore.pipelines.operators.operator import operator
-from pipelore.pipelines.registry import algorithms, can_run, describe
+from pipelore.pipelines.registry import algorithms, built_in, can_run, describe
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 
@@ -68,3 +69,26 @@ def test_a_plug_in_joins_the_catalog_for_its_problems(unruly):
 def test_a_parameter_needs_a_default_that_can_be_stored(make):
     with pytest.raises(PipeloreError, match=r"layers .* needs a default"):
         operator("model", "a network")(make)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ({"sise": (1, 2)}, "Did you mean 'size'"),
+        ({"size": (1, "2")}, "not '2'"),
+        ({"size": ()}, "is empty"),
+    ],
+)
+def test_a_range_must_fit_its_parameter(ranges, message):
+    with pytest.raises(PipeloreError, match=message):
+        operator("model", "a network", ranges=ranges)(lambda _, *, size=1: None)
+
+
+def test_a_new_module_of_operators_is_found(tmp_path, monkeypatch):
+    (tmp_path / "novelties.py").write_text(
+        "from pipelore.pipelines.operators.operator import operator\n"
+        "@operator('generate', 'new features')\n"
+        "def novel(context): ...\n"
+    )
+    monkeypatch.setattr(operator_package, "__path__", [*operator_package.__path__, str(tmp_path)])
+    assert built_in.__wrapped__().keys() == {*built_in(), "novel"}
