@@ -5,7 +5,7 @@ import signal
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,20 +23,15 @@ from pipelore.executor.workers.openmp import explaining_openmp
 with explaining_openmp():
     import lightgbm  # noqa: F401
 
-from pipelore import documents
+from pipelore import documents, service
 from pipelore.errors import PipeloreError
 from pipelore.executor.keywords import check_keywords
-from pipelore.executor.options import RunOptions
-from pipelore.executor.plan import plan_run
-from pipelore.executor.run import Result, execute
-from pipelore.executor.stopping import stop_on
-from pipelore.executor.workers.pool import WorkerPool
-from pipelore.explaining.artifacts import artifacts_of
-from pipelore.metalearn.graph.opening import open_graph_for_run
-from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.executor.run import Result
+from pipelore.option_names import ESTIMATORS
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.input_checks import examine
 from pipelore.predictor.storage import check_destination
+from pipelore.progress import LoggedProgress
 from pipelore.tables.inference.spelling import as_labels, as_text
 from pipelore.tables.inference.variants import label_key
 from pipelore.tables.io.frames import as_frame
@@ -70,6 +65,7 @@ class _Estimator(BaseEstimator):
     starter: bool = True
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
+    verbose: int = 0  # an estimator that was pickled without it finds this default on the class
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, which `pipelore predict` reads, with the run's report.
@@ -78,8 +74,10 @@ class _Estimator(BaseEstimator):
         """
         check_is_fitted(self)
         is_complete = getattr(self, "status_", "complete") == "complete"  # old pickles have none
-        destination = check_destination(Path(folder))
-        if moved := destination.save(self._model, self._papers, replaces=is_complete):
+        with ESTIMATORS.in_errors():
+            destination = check_destination(Path(folder))
+            moved = destination.save(self._model, self._artifacts, replaces=is_complete)
+        if moved:
             warnings.warn(moved, stacklevel=2)
 
     @property
@@ -103,37 +101,38 @@ class _Estimator(BaseEstimator):
         tags.non_deterministic = self.trials is None
         return tags
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        former = {"_papers": "_artifacts"}  # as version 0.1.0 pickled it
+        super().__setstate__({former.get(name, name): value for name, value in state.items()})
+
     def _run(self, X: Any, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
         started = time.monotonic()
-        check_keywords(self.get_params(deep=False))
-        options = RunOptions(
-            budget=self.budget,
-            trials=self.trials,
-            seed=_as_seed(self.random_state),
-            restrictions=Restrictions(
-                only=self.only, exclude=self.exclude, catalog_only=self.catalog_only
-            ),
-            pipelines=[self.pipeline] if isinstance(self.pipeline, str) else self.pipeline,
-            whole_budget=self.whole_budget,
-            goal=self.goal,
-            max_latency=self.max_latency,
-            single=self.single,
-            write=self.remember,
-        )
-        features = _as_frame(X, fewest_rows=2)
-        plan = plan_run(self._task(features, y, sample_weight, **given), options)
-        with (
-            WorkerPool(self.n_jobs) as pool,
-            open_graph_for_run(self.graph, plan.budget, starter=self.starter) as store,
-            stop_on(signal.SIGINT) as stop,
-        ):
-            result = execute(plan, store, pool, started, stop=stop.event)
-        grave = [str(each) for each in result.findings if each.kind in _KINDS_TO_WARN_OF]
+        parameters = {each.name: getattr(self, each.name) for each in fields(self)}
+        check_keywords(parameters)
+        progress = LoggedProgress(ESTIMATORS, verbose=bool(self.verbose))
+        with ESTIMATORS.in_errors():
+            options = service.run_options(
+                parameters | {"no_write": not self.remember}, seed=_as_seed(self.random_state)
+            )
+            features = _as_frame(X, fewest_rows=2)
+            finished = service.run(
+                lambda: self._task(features, y, sample_weight, **given),
+                options,
+                started=started,
+                graph=self.graph,
+                starter=self.starter,
+                workers=self.n_jobs,
+                signals=[signal.SIGINT],
+                listener=progress,
+            )
+        result = finished.result
+        progress.summarise(result)
+        serious = [str(each) for each in result.findings if each.kind in _KINDS_TO_WARN_OF]
         doubts = () if result.assessment.beats_a_constant else result.record.verdicts[:1]
-        for notice in (*result.notices, *_caveats(result), *grave, *doubts):
-            warnings.warn(notice, stacklevel=3)
+        for notice in (*result.notices, *_caveats(result), *serious, *doubts):
+            warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
 
-        self._model, self._papers = result.model, artifacts_of(result)
+        self._model, self._artifacts = result.model, finished.artifacts
         self._names = clean_names(features.columns)
         self.n_features_in_ = features.shape[1]
         self.__dict__.pop("feature_names_in_", None)
@@ -143,9 +142,9 @@ class _Estimator(BaseEstimator):
         document = documents.of_run(result)
         self.scores_, self.status_ = document.scores, document.status
         self.latency_ = document.latency
-        self.findings_ = result.findings
+        self.findings_ = ESTIMATORS.reword(result.findings)
         self.leaderboard_ = pd.DataFrame(result.leaderboard)
-        return plan.task
+        return result.plan.task
 
     def _task(self, features: pd.DataFrame, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
         check_consistent_length(features, y, sample_weight)
@@ -171,7 +170,7 @@ class _Estimator(BaseEstimator):
         return read_task(frame, options)
 
     def _cells(self, X: Any) -> pd.DataFrame:
-        """A frame's columns are found by name, and an array's by position."""
+        """Check and parse new rows. A frame's columns are found by name, an array's by position."""
         check_is_fitted(self)
         named = as_frame(X)
         frame = _as_frame(X if named is None else named)
@@ -185,9 +184,10 @@ class _Estimator(BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
             frame = frame.set_axis(self._names, axis=1)
-        new = examine(self._model, frame)
+        with ESTIMATORS.in_errors():
+            new = examine(self._model, frame)
         for notice in (*new.notices, *map(str, new.findings)):
-            warnings.warn(notice, stacklevel=3)
+            warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
         return new.features
 
 
@@ -200,6 +200,9 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     After `fit`, `score_` estimates the model's score within `interval_`, `leaderboard_` lists the
     trials and `findings_` what the data checks found. Where the score depends on what the new rows
     are, `scores_` has one for each case, and `score_` is the cautious one.
+
+    `verbose=1` prints a line for each trial. The same lines always go to the logger "pipelore",
+    at level INFO.
     """
 
     positive: Label | None = None

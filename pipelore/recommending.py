@@ -4,14 +4,14 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 
-from pipelore.errors import PipeloreError
+from pipelore import service
+from pipelore.errors import PipeloreError, counted
 from pipelore.executor.keywords import check_keywords
-from pipelore.metalearn.graph.opening import open_graph
 from pipelore.metalearn.recommend.candidates import Restrictions
-from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
-from pipelore.metalearn.recommend.task_context import Recommendation, context_for
+from pipelore.metalearn.recommend.task_context import Recommendation
+from pipelore.option_names import RECOMMEND
+from pipelore.progress import LOGGER
 from pipelore.tables.table import TableSource
-from pipelore.tasks.sizing import splits_for
 from pipelore.tasks.target import Label
 from pipelore.tasks.task import TaskOptions, read_task
 
@@ -49,7 +49,6 @@ def recommend(
     check_keywords(locals())
     if top < 1:
         raise PipeloreError(f"top must be 1 or more, not {top!r}.")
-    restrictions = Restrictions(only=only, exclude=exclude, catalog_only=catalog_only)
     options = TaskOptions(
         target=target,
         problem=problem,
@@ -65,10 +64,14 @@ def recommend(
         encoding=encoding,
         header_rows=header_rows,
     )
-    task = read_task(table, options)
-    protocol = splits_for(task, None, seed).protocol
-    with open_graph(graph, starter=starter) as store:
-        task_context = context_for(KnowledgeCache(store), task, protocol, restrictions)
+    with RECOMMEND.in_errors():
+        restrictions = Restrictions(only=only, exclude=exclude, catalog_only=catalog_only)
+        task = read_task(table, options)
+        task_context, recommendations = service.recommend(
+            task, restrictions, top=top, seed=seed, graph=graph, starter=starter
+        )
     for notice in (*task.notices, *map(str, task_context.findings), *task_context.notices):
-        warnings.warn(notice, stacklevel=2)
-    return task_context.recommend(top, protocol.seed)
+        warnings.warn(RECOMMEND.reword(notice), stacklevel=2)
+    past = counted(task_context.recommender.neighbours, "past task")
+    LOGGER.info("Ranked the pipelines for %r by %s.", task.target, past)
+    return recommendations

@@ -10,11 +10,14 @@ from typing import Any
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
+from pipelore.errors import counted
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.source import Item, Source, SourcePart, source_name
 from pipelore.ingest.sources.python_objects import measure_estimator, read_search, read_study
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.metalearn.graph.opening import open_graph, open_graph_to_read
+from pipelore.option_names import RECORDING
+from pipelore.progress import LOGGER
 from pipelore.tables.table import TableSource, read_table
 from pipelore.tasks.target import classification_of
 from pipelore.tasks.task import Task, TaskOptions, define_task
@@ -102,14 +105,15 @@ def record_study(
 
 
 def _task(source: TableSource, estimator: Any, options: TaskOptions) -> Task:
-    """The estimator says whether whole numbers are classes."""
-    table = read_table(source)
-    if options.problem is None and hasattr(estimator, "__sklearn_tags__"):
-        if is_regressor(estimator):
-            options = replace(options, problem="regression")
-        elif is_classifier(estimator):
-            options = replace(options, problem=classification_of(table, options.target))
-    return define_task(table, options)
+    """Read the task. The estimator's type decides whether whole numbers are classes."""
+    with RECORDING.in_errors():
+        table = read_table(source)
+        if options.problem is None and hasattr(estimator, "__sklearn_tags__"):
+            if is_regressor(estimator):
+                options = replace(options, problem="regression")
+            elif is_classifier(estimator):
+                options = replace(options, problem=classification_of(table, options.target))
+        return define_task(table, options)
 
 
 def _record(
@@ -120,14 +124,16 @@ def _record(
     starter: bool,
     dry_run: bool,
 ) -> Recorded:
-    given, items = source_name(source, ""), list(read())
-    with (open_graph_to_read if dry_run else open_graph)(graph, starter=starter) as store:
-        task = as_stored(task, store)
-        name = given or f"python:{task.id}"
-        report = ingest(
-            Source(name, [SourcePart(task.name, lambda: items)]), store, dry_run=dry_run
-        )
+    with RECORDING.in_errors():
+        given, items = source_name(source, ""), list(read())
+        with (open_graph_to_read if dry_run else open_graph)(graph, starter=starter) as store:
+            task = as_stored(task, store)
+            name = given or f"python:{task.id}"
+            parts = [SourcePart(task.name, lambda: items)]
+            report = ingest(Source(name, parts), store, dry_run=dry_run)
     left_out = [f"Left out {error.place}: {error.message}" for error in report.errors]
     for notice in (*task.notices, *left_out, *report.notices):
-        warnings.warn(notice, stacklevel=3)
+        warnings.warn(RECORDING.reword(notice), stacklevel=3)
+    verb = "Would record" if dry_run else "Recorded"
+    LOGGER.info("%s %s from %r.", verb, counted(report.outcomes, "outcome"), name)
     return Recorded(task.id, name, report.outcomes, report.pipelines, report.runnable)

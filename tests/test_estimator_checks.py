@@ -19,5 +19,5 @@ EXCEPTIONS = {
     xfail_strict=True,
 )
 def test_scikit_learns_own_checks(estimator, check, pool, monkeypatch):
-    monkeypatch.setattr("pipelore.estimators.WorkerPool", lambda size: nullcontext(pool))
+    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda _: nullcontext(pool))
     check(estimator)

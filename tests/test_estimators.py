@@ -1,3 +1,4 @@
+import logging
 import pickle
 import signal
 import subprocess
@@ -22,7 +23,7 @@ QUICK = {"trials": 1, "only": "linear", "starter": False}
 
 @pytest.fixture(autouse=True)
 def _warm_workers(pool, monkeypatch):
-    monkeypatch.setattr("pipelore.estimators.WorkerPool", lambda size: nullcontext(pool))
+    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda _: nullcontext(pool))
 
 
 def parts(problem="binary", **options):
@@ -166,9 +167,10 @@ def test_groups_are_named_and_not_given():
 
 def test_ctrl_c_leaves_the_estimator_fitted_with_the_best_model_so_far(monkeypatch):
     def interrupted(*arguments, **options):
-        return execute(*arguments, lambda *_: signal.raise_signal(signal.SIGINT), **options)
+        options["on_trial"] = lambda *_: signal.raise_signal(signal.SIGINT)
+        return execute(*arguments, **options)
 
-    monkeypatch.setattr("pipelore.estimators.execute", interrupted)
+    monkeypatch.setattr("pipelore.executor.run.execute", interrupted)
     monkeypatch.setattr("pipelore.executor.stopping._ECHO_SECONDS", 1e9)
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -209,3 +211,47 @@ def test_any_frame_is_matched_by_its_column_names(convert):
         recommend(each, target="y", starter=False) for each in (customers(), convert(customers()))
     )
     assert [each.pipeline for each in from_other] == [each.pipeline for each in from_pandas]
+
+
+def test_progress_is_logged_and_printed_only_on_request(capsys, caplog):
+    PipeloreClassifier(**QUICK).fit(*parts())
+    assert (*capsys.readouterr(), caplog.messages) == ("", "", [])
+
+    with caplog.at_level(logging.INFO, "pipelore"):
+        model = PipeloreClassifier(**QUICK, verbose=1).fit(*parts())
+    first, trial, *_, last = printed = capsys.readouterr().out.splitlines()
+    assert printed == caplog.messages
+    assert first.startswith("Predicting 'y': binary, 200 rows")
+    assert model.leaderboard_["description"][0] in trial
+    assert f"{model.score_:.5g}" in last
+
+
+def test_errors_name_the_python_argument():
+    with pytest.raises(PipeloreError, match=r"^`random_state` must be from 0"):
+        PipeloreClassifier(**QUICK, random_state=-1).fit(*parts())
+    with pytest.raises(PipeloreError, match=r"^`sample_weight` needs 0 or more"):
+        PipeloreClassifier(**QUICK).fit(*parts(), sample_weight=np.arange(200) - 1)
+    with pytest.raises(PipeloreError, match=r"^`time` needs dates or numbers, but '--time' is"):
+        recommend(customers().rename(columns={"plan": "--time"}), "y", time="--time")
+
+
+def test_warnings_and_findings_name_the_python_argument():
+    frame = customers("regression").assign(invoice=lambda rows: 2 * rows["y"])
+    with pytest.warns(UserWarning, match=r"drop=\['invoice'\]"):
+        recommend(frame, "y", starter=False)
+    with pytest.warns(UserWarning, match=r"X\.drop\(columns=\['invoice'\]\)"):
+        model = PipeloreRegressor(**QUICK).fit(frame.drop(columns="y"), frame["y"])
+    [leak] = [each for each in model.findings_ if each.kind == "leak"]
+    assert "X.drop(columns=['invoice'])" in leak.action
+
+
+def test_an_estimator_as_the_first_release_pickled_it(tmp_path):
+    X, y = parts()
+    model = PipeloreClassifier(**QUICK).fit(X, y)
+    vars(model)["_papers"] = vars(model).pop("_artifacts")
+    del model.verbose
+    loaded = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    assert clone(loaded).verbose == 0
+    loaded.save(tmp_path / "model")
+    assert (tmp_path / "model" / "report.html").exists()

@@ -211,10 +211,10 @@ def _sandbox() -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         shutil.copytree(template, folder, symlinks=True, dirs_exist_ok=True)
         stack.enter_context(_quietly_in(folder))
-        for module in ("pipelore.executor.run", "pipelore.estimators"):
-            stack.enter_context(patch(f"{module}.execute", side_effect=_AcceptedError))
-        for module in ("pipelore.executor.workers.pool", "pipelore.estimators"):
-            stack.enter_context(patch(f"{module}.WorkerPool", lambda *_: nullcontext()))
+        stack.enter_context(patch("pipelore.executor.run.execute", side_effect=_AcceptedError))
+        stack.enter_context(
+            patch("pipelore.executor.workers.pool.WorkerPool", lambda *_: nullcontext())
+        )
         with suppress(_AcceptedError):
             yield
 

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from pipelore.errors import GraphError, LockedError, PipeloreError, TooLargeError
+from pipelore.option_names import HTTP
 
 _CODES = {
     400: "bad_request",
@@ -61,7 +62,7 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(PipeloreError)
     async def of_pipelore(request: Request, error: PipeloreError) -> JSONResponse:
         status = {TooLargeError: 413, GraphError: 503, LockedError: 503}.get(type(error), 422)
-        return error_response(status, str(error))
+        return error_response(status, HTTP.reword(str(error)))
 
     @app.exception_handler(HTTPException)
     async def of_http(request: Request, error: HTTPException) -> JSONResponse:

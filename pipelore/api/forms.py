@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pipelore.executor.options import RunOptions
 from pipelore.ingest.result_tables.table import RunsOptions
 from pipelore.ingest.translate.metrics import Direction
 from pipelore.key_value_options import kinds_in, lists_in
 from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.service import restrictions_from
 from pipelore.tables.io.files import Upload
 from pipelore.tasks.task import TaskOptions
 
@@ -44,7 +44,7 @@ class Choice(Strict):
     catalog_only: bool = False
 
     def restrictions(self) -> Restrictions:
-        return Restrictions(only=self.only, exclude=self.exclude, catalog_only=self.catalog_only)
+        return restrictions_from(vars(self))
 
 
 class ReadingFields(Strict):
@@ -91,23 +91,6 @@ class RunFields(TaskFields):
     """Milliseconds to predict one row."""
     single: bool = False
     no_write: bool = False
-
-    def run_options(self, validation: Upload | None, id: str | None = None) -> RunOptions:
-        return RunOptions(
-            budget=self.budget,
-            trials=self.trials,
-            seed=self.seed,
-            restrictions=self.restrictions(),
-            pipelines=self.pipeline,
-            validation=validation,
-            validation_sheet=self.validation_sheet,
-            whole_budget=self.whole_budget,
-            goal=self.goal,
-            max_latency=self.max_latency,
-            single=self.single,
-            write=not self.no_write,
-            id=id,
-        )
 
 
 class IngestionFields(ReadingFields):

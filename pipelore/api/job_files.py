@@ -113,7 +113,7 @@ class JobFolder:
     def has_a_trial(self) -> bool:
         return any(line.get("event") == "trial" for _, line in self.events(0))
 
-    def tell(self, event: str, data: Mapping[str, Any]) -> None:
+    def add_event(self, event: str, data: Mapping[str, Any]) -> None:
         with (self.path / "events.jsonl").open("ab") as file:
             file.write(msgspec.json.encode({"event": event, "data": data}) + b"\n")
 

@@ -8,21 +8,59 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from pipelore import service
 from pipelore.api.job_files import Ending, JobFolder, Request
 from pipelore.api.logs import fault_of
 from pipelore.errors import PipeloreError
-from pipelore.executor.stopping import stop_on
 from pipelore.executor.workers.parent_watch import exit_with
 from pipelore.kg.location import open_store
+from pipelore.option_names import HTTP
 from pipelore.tables.io.limits import TableLimits, limited_to
+
+if TYPE_CHECKING:
+    from pipelore.checks.findings import Finding
+    from pipelore.executor.plan import Plan
+    from pipelore.executor.results.trial_rows import TrialRow
+    from pipelore.kg.store import Store
+    from pipelore.tasks.task import Task
 
 _WATCH_SECONDS = 0.1
 
 
+class _EventWriter(service.Listener):
+    """Writes a run's progress to its job's events."""
+
+    def __init__(self, folder: JobFolder) -> None:
+        self._folder = folder
+
+    def on_start(self, plan: "Plan", store: "Store") -> None:
+        from pipelore.kg.matching.former_ids import as_stored
+
+        task = plan.task
+        self._folder.add_event(
+            "task",
+            {
+                "id": as_stored(task, store).id,
+                "name": task.name,
+                "target": task.target,
+                "metric": task.metric.name,
+                "higher_is_better": task.metric.higher_is_better,
+                "budget": plan.budget,
+                "written": plan.options.write,
+            },
+        )
+
+    def on_leak(self, finding: "Finding") -> None:
+        self._folder.add_event("finding", asdict(HTTP.reword(finding)))
+
+    def on_trial(self, row: "TrialRow") -> None:
+        self._folder.add_event("trial", asdict(row))
+
+
 def carry_out(folder: JobFolder) -> Ending | None:
-    """None if it was stopped before it had a result."""
+    """Do the job in `folder`. Returns None if it was stopped before it had a result."""
     request = folder.request()
     work = {"run": _run, "ingestion": _ingest, "training": _train}[request.kind]
     try:
@@ -31,49 +69,35 @@ def carry_out(folder: JobFolder) -> Ending | None:
     except KeyboardInterrupt:
         return None
     except PipeloreError as error:
-        return Ending(error=str(error))
+        return Ending(error=HTTP.reword(str(error)))
     except Exception as error:
         return Ending("The job met a fault, which is in the server's log.", fault_of(error))
 
 
 def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
-    started = time.monotonic()
-    from pipelore.executor.workers.pool import WorkerPool
-
-    with WorkerPool() as pool, stop_on(signal.SIGTERM) as stop:
-        threading.Thread(target=_pass_on_a_stop, args=[folder, stop.event], daemon=True).start()
-        from pipelore import documents
+    def read() -> "Task":
         from pipelore.api.forms import RunFields
-        from pipelore.executor.plan import plan_run
-        from pipelore.executor.run import execute
-        from pipelore.explaining.artifacts import artifacts_of
-        from pipelore.kg.matching.former_ids import as_stored
-        from pipelore.metalearn.graph.opening import open_graph_for_run
-        from pipelore.predictor.storage import save_model
         from pipelore.tasks.task import read_task
 
-        fields = RunFields(**request.fields)
-        task = read_task(request.uploads["file"][0], fields.task_options())
-        validation = next(iter(request.uploads["validation"]), None)
-        plan = plan_run(task, fields.run_options(validation, folder.path.name))
-        # The server has filled the graph, if it is to have the starter.
-        with open_graph_for_run(request.graph, plan.budget, starter=False) as store:
-            told = {"id": as_stored(task, store).id, "name": task.name, "target": task.target}
-            judged = {"metric": task.metric.name, "higher_is_better": task.metric.higher_is_better}
-            folder.tell(
-                "task", told | judged | {"budget": plan.budget, "written": plan.options.write}
-            )
-            result = execute(
-                plan,
-                store,
-                pool,
-                started,
-                lambda _, row: folder.tell("trial", asdict(row)),
-                lambda leak: folder.tell("finding", asdict(leak)),
-                stop=stop.event,
-            )
-        save_model(result.model, folder.model, artifacts_of(result))
-    return asdict(documents.of_run(result))
+        return read_task(request.uploads["file"][0], RunFields(**request.fields).task_options())
+
+    validation, stop = next(iter(request.uploads["validation"]), None), threading.Event()
+    threading.Thread(target=_pass_on_a_stop, args=[folder, stop], daemon=True).start()
+    finished = service.run(
+        read,
+        service.run_options(request.fields, validation=validation, id=folder.path.name),
+        started=time.monotonic(),
+        graph=request.graph,
+        starter=False,  # the server has loaded it already, if the graph is to have it
+        out=folder.model,
+        signals=[signal.SIGTERM],
+        stop=stop,
+        listener=_EventWriter(folder),
+    )
+
+    from pipelore import documents
+
+    return asdict(HTTP.reword(documents.of_run(finished.result)))
 
 
 def _pass_on_a_stop(folder: JobFolder, stop: threading.Event) -> None:
@@ -97,7 +121,7 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
         percent = 100 * done // total
         if percent > told:
             told = percent
-            folder.tell("progress", {"share": percent / 100})
+            folder.add_event("progress", {"share": percent / 100})
 
     open_graph = partial(open_store, request.graph, writes=not fields.dry_run)
     with ExitStack() as stack:
@@ -113,10 +137,10 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
             store,
             solver=solver,
             dry_run=fields.dry_run,
-            on_notice=lambda message: folder.tell("notice", {"message": message}),
+            on_notice=lambda message: folder.add_event("notice", {"message": HTTP.reword(message)}),
             on_progress=on_progress,
         )
-    return asdict(report)
+    return asdict(HTTP.reword(report))
 
 
 def _train(folder: JobFolder, request: Request) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +15,9 @@ from pipelore.cli.serving import serve
 from pipelore.cli.terminal import note
 from pipelore.errors import PipeloreError
 from pipelore.executor.workers.openmp import explaining_openmp
+
+if TYPE_CHECKING:
+    from pipelore.executor.config import SearchConfig
 
 MISTAKE = 2
 INTERRUPTED = 130
@@ -42,13 +46,14 @@ def pipelore() -> None:
     """AutoML with a memory: recommend pipelines for a table, run them and remember how they did."""
 
 
-def main() -> None:
+def main(config: "SearchConfig | None" = None) -> None:
+    """Run the command line and exit. `config` changes how `pipelore run` searches."""
     # Importing scikit-learn makes many objects that live for good. Walking them for cycles, again
     # and again, is a good part of a short command's time.
     gc.set_threshold(200_000)
     try:
         with explaining_openmp():
-            status = pipelore(prog_name="pipelore", standalone_mode=False)
+            status = pipelore(prog_name="pipelore", standalone_mode=False, obj=config)
     except PipeloreError as error:
         note(f"Error: {error}", keep_lines=True)
         status = MISTAKE

@@ -2,11 +2,9 @@
 
 import atexit
 import gc
-import os
 import signal
 import sys
 import time
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,9 +14,6 @@ import click
 from pipelore.cli.options import (
     PATH,
     common_options,
-    graph_for_run,
-    graph_from,
-    options_from,
     reading_options,
     table_options,
     task_from,
@@ -26,15 +21,13 @@ from pipelore.cli.options import (
 )
 from pipelore.cli.outputs import graph_files, model_inputs, protect, protect_data, tables_given
 from pipelore.cli.terminal import note, show, show_json
-from pipelore.errors import PipeloreError, counted
+from pipelore.errors import counted
 
 if TYPE_CHECKING:
-    from pipelore.executor.run import Result
-    from pipelore.predictor.storage import Destination
+    from pipelore.executor.config import SearchConfig
 
 TOO_SLOW = 3
-_SIGNALLED = 128  # and the signal's number, as shells report it
-_STOPPING = b"\nStopping, to save the best model so far. Ctrl-C again quits without it.\n"
+_SIGNALLED = 128  # plus the signal's number, as shells report it
 
 
 @click.command()
@@ -44,21 +37,24 @@ _STOPPING = b"\nStopping, to save the best model so far. Ctrl-C again quits with
 def recommend(top: int, as_json: bool, **given: Any) -> None:
     """List the pipelines most worth trying on TABLE, with the evidence for each."""
     _exit_quickly()
-    from pipelore.metalearn.recommend.candidates import Restrictions
+    from pipelore import service
+    from pipelore.cli.listener import TerminalListener
 
-    restrictions = options_from(Restrictions, given)
+    restrictions = service.restrictions_from(given)
     task = task_from(given)
+    task_context, recommendations = service.recommend(
+        task,
+        restrictions,
+        top=top,
+        seed=given["seed"],
+        graph=given["graph"],
+        starter=not given["no_starter"],
+        listener=TerminalListener(),
+    )
 
     from pipelore import documents
     from pipelore.cli import text
-    from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
-    from pipelore.metalearn.recommend.task_context import context_for
-    from pipelore.tasks.sizing import splits_for
 
-    protocol = splits_for(task, None, given["seed"]).protocol
-    with graph_from(given) as store:
-        task_context = context_for(KnowledgeCache(store), task, protocol, restrictions)
-    recommendations = task_context.recommend(top, given["seed"])
     for notice in task_context.notices:
         note(notice)
     if as_json:
@@ -95,56 +91,30 @@ def profile(**given: Any) -> None:
 )
 @click.option("--no-write", is_flag=True, help="Write no outcome to the graph.")
 @common_options
-def run(out: Path, as_json: bool, **given: Any) -> int:
+@click.pass_obj
+def run(config: "SearchConfig | None", out: Path, as_json: bool, **given: Any) -> int:
     """Try pipelines on TABLE, remember how they did, and save a blend of the best."""
     started = time.monotonic()
     _exit_quickly()
-    from pipelore.executor.options import RunOptions
-    from pipelore.executor.workers.pool import WorkerPool
-    from pipelore.metalearn.recommend.candidates import Restrictions
+    from pipelore import service
+    from pipelore.cli.listener import TerminalListener
 
-    options = RunOptions(
-        budget=given["budget"],
-        trials=given["trials"],
-        seed=given["seed"],
-        restrictions=options_from(Restrictions, given),
-        pipelines=given["pipeline"],
-        validation=given["validation"],
-        validation_sheet=given["validation_sheet"],
-        whole_budget=given["whole_budget"],
-        goal=given["goal"],
-        max_latency=given["max_latency"],
-        single=given["single"],
-        write=not given["no_write"],
+    finished = service.run(
+        lambda: task_from(given),
+        service.run_options(given, **({"config": config} if config else {})),
+        started=started,
+        graph=given["graph"],
+        starter=not given["no_starter"],
+        out=out,
+        check_out=lambda out: protect(tables_given(given) | graph_files(given["graph"]), out),
+        signals=(signal.SIGINT, signal.SIGTERM),
+        listener=TerminalListener(),
     )
-    with WorkerPool() as pool:
-        from pipelore.predictor.storage import check_destination
 
-        protect(tables_given(given) | graph_files(given["graph"]), out)
-        destination = check_destination(out)
-        task = task_from(given)
+    from pipelore import documents
+    from pipelore.cli import text
 
-        from pipelore import documents
-        from pipelore.cli import text
-        from pipelore.executor.plan import plan_run
-        from pipelore.executor.run import execute
-        from pipelore.executor.stopping import stop_on
-
-        plan = plan_run(task, options)
-        with (
-            graph_for_run(given, plan.budget) as store,
-            stop_on(signal.SIGINT, signal.SIGTERM, on_stop=_tell_of_stopping) as stop,
-        ):
-            result = execute(
-                plan,
-                store,
-                pool,
-                started,
-                lambda _, row: note(text.of_progress(row)),
-                lambda leak: note("\n".join(text.of_findings([leak])), keep_lines=True),
-                stop=stop.event,
-            )
-            moved = _save(result, destination)
+    result, moved = finished.result, finished.moved
     for line in filter(None, [*result.record.decisions, result.trouble, moved]):
         note(line)
     if as_json:
@@ -153,25 +123,9 @@ def run(out: Path, as_json: bool, **given: Any) -> int:
         show_json(asdict(document) | {"model": str(out), "notices": notices})
     else:
         show(text.of_run(result, out))
-    if stop.received:
-        return _SIGNALLED + stop.received
+    if finished.signal:
+        return _SIGNALLED + finished.signal
     return 0 if result.meets_latency else TOO_SLOW
-
-
-def _tell_of_stopping() -> None:
-    with suppress(OSError):
-        os.write(2, _STOPPING)  # a signal's handler may have interrupted a `print`
-
-
-def _save(result: "Result", destination: "Destination") -> str | None:
-    from pipelore.explaining.artifacts import artifacts_of
-
-    is_complete = result.meets_latency and not result.was_stopped
-    try:
-        return destination.save(result.model, artifacts_of(result), replaces=is_complete)
-    except PipeloreError as error:
-        remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
-        raise PipeloreError(f"{error}{remedy if result.plan.options.write else ''}") from error
 
 
 @click.command()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = TypeVar("Options", bound="DataclassInstance")
 
-_FILLING = "Loading the starter knowledge"
+LOADING_STARTER = "Loading the starter knowledge"
 
 
 class _UserPath(click.Path):
@@ -144,13 +144,5 @@ def graph_from(given: dict[str, Any]) -> "Store":
     location, starter = given["graph"], not given["no_starter"]
     if click.get_current_context().params.get("dry_run"):
         return open_graph_to_read(location, starter=starter)
-    with progress_bar(_FILLING) as on_progress:
+    with progress_bar(LOADING_STARTER) as on_progress:
         return open_graph(location, starter=starter, on_progress=on_progress)
-
-
-def graph_for_run(given: dict[str, Any], budget: float | None) -> "Store":
-    from pipelore.metalearn.graph.opening import open_graph_for_run
-
-    location, starter = given["graph"], not given["no_starter"]
-    with progress_bar(_FILLING) as on_progress:
-        return open_graph_for_run(location, budget, starter=starter, on_progress=on_progress)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.errors import counted
-from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
 from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
@@ -44,11 +43,6 @@ def of_recommendations(
                 f"{_ordinal(evidence.rank)} of {evidence.compared}"
                 + (f" (also {alike})" if alike else ""),
             )
-
-
-def of_progress(row: TrialRow) -> str:
-    case = f"[{row.case.replace('_', ' ')}] " if row.case else ""
-    return f"{row.elapsed:>6.1f} s  {row.spelt_score:>13}  {case}{row.description}"
 
 
 def of_findings(findings: Iterable[Finding]) -> Iterator[str]:

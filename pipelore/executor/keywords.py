@@ -25,6 +25,7 @@ _EXPECTED: dict[str, tuple[str, Callable[[object], bool]]] = {
     **dict.fromkeys(
         ("top", "n_jobs", "header_rows"), ("an integer", lambda value: isinstance(value, Integral))
     ),
+    "verbose": ("0 or 1", lambda value: isinstance(value, Integral)),
     "drop": ("a column or a list of them", lambda value: isinstance(value, Collection)),
     "kinds": ("a dict such as {'zip': 'categorical'}", _are_kinds),
     "graph": ("a path or a URI", lambda value: isinstance(value, str | os.PathLike)),

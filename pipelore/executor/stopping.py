@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 # Launchers such as `timeout` and `uv run` can deliver one signal twice.
 _ECHO_SECONDS = 1.0
@@ -14,17 +14,22 @@ _DEFAULT_HANDLERS = (signal.default_int_handler, signal.SIG_DFL)
 
 @dataclass
 class Stop:
-    event: threading.Event = field(default_factory=threading.Event)
+    event: threading.Event
     received: int = 0  # the number of the first signal
 
 
 @contextmanager
-def stop_on(*signals: int, on_stop: Callable[[], object] = lambda: None) -> Iterator[Stop]:
-    """Meanwhile, the first of `signals` sets the event, and a later one raises KeyboardInterrupt.
+def stop_on(
+    *signals: int,
+    event: threading.Event | None = None,
+    on_stop: Callable[[], object] = lambda: None,
+) -> Iterator[Stop]:
+    """Within the block, the first of `signals` sets `event`, and a later one interrupts.
 
-    A signal that the program ignores or handles itself is left alone, as all are in a thread.
+    A signal that the program ignores or handles itself is left alone. So is every signal outside
+    the main thread, where Python allows no handler.
     """
-    stop, first = Stop(), 0.0
+    stop, first = Stop(event or threading.Event()), 0.0
 
     def handle(number: int, frame: object) -> None:
         nonlocal first

@@ -42,12 +42,20 @@ def test_a_bare_profile_is_enough(client):
         ({"target": "spned"}, "Did you mean 'spend'"),
         ({"target": "y", "metirc": "f1"}, "metirc: Extra inputs are not permitted."),
         ({"target": "y", "kind": "plan"}, "is not COLUMN=KIND"),
+        ({"target": "y", "header_rows": -1}, "`header_rows` must be a whole number"),
         ({"target": "y", "only": "forest"}, "Did you mean 'random_forest'"),
     ],
 )
 def test_mistakes(client, form, message):
     status, told = refusal(client.post("/v1/recommendations", files=upload(), data=form))
     assert (status, message in told) == (422, True), told
+
+
+def test_a_finding_names_the_field(client):
+    table = upload(customers("regression").assign(invoice=lambda rows: 2 * rows["y"]))
+    answer = client.post("/v1/recommendations", files=table, data={"target": "y"}).json()
+    [leak] = [each for each in answer["findings"] if each["kind"] == "leak"]
+    assert "drop='invoice'" in leak["action"]
 
 
 def test_a_path_is_never_opened(client, tmp_path):

@@ -304,4 +304,4 @@ def test_a_leak_is_announced_before_any_run(page, site):
     page.goto(site)
     page.locator(".drop").evaluate(DROP, frame.to_csv(index=False))
     page.get_by_label("Column to predict").select_option("y")
-    expect(page.get_by_role("alert")).to_contain_text("--drop invoice")
+    expect(page.get_by_role("alert")).to_contain_text("drop='invoice'")

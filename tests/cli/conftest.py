@@ -25,7 +25,7 @@ class Reply(NamedTuple):
 def pipelore(tmp_path, monkeypatch, capsys, pool):
     """Runs a command line in a folder that holds `customers.csv`, on workers that are warm."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda: nullcontext(pool))
+    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda *_: nullcontext(pool))
     customers().to_csv("customers.csv", index=False)
 
     def command(line):

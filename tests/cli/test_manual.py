@@ -71,7 +71,7 @@ def test_the_guide_can_be_followed(pipelore):
 @pytest.mark.usefixtures("loans")
 @pytest.mark.filterwarnings("ignore:Only .* of the rows are of the class")
 def test_the_python_examples_run(pipelore, pool, monkeypatch):
-    monkeypatch.setattr("pipelore.estimators.WorkerPool", lambda _: nullcontext(pool))
+    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda _: nullcontext(pool))
     exec("".join(blocks("python.md", "python")).replace("budget=10", "trials=2"), {})
     pipelore("predict pipelore-model data/lending_club.csv --out predictions.csv")
     assert len(pd.read_csv("predictions.csv")) == 600

@@ -41,7 +41,7 @@ def test_the_command_line(pipelore):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_an_estimator(pool, monkeypatch):
-    monkeypatch.setattr("pipelore.estimators.WorkerPool", lambda _: nullcontext(pool))
+    monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda _: nullcontext(pool))
     y = (X := visits()).pop("y")
     model = PipeloreClassifier(trials=1, only="lightgbm", starter=False).fit(X, y)
     assert [each.case for each in model.scores_] == ["usual", "new_entities"]

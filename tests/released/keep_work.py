@@ -301,7 +301,6 @@ if __name__ == "__main__":
         mock.patch(
             "pipelore.executor.workers.pool.WorkerPool", return_value=contextlib.nullcontext(pool)
         ),
-        mock.patch("pipelore.estimators.WorkerPool", return_value=contextlib.nullcontext(pool)),
         # A run records where its table was, which must not be a path of this machine.
         mock.patch("pipelore.executor.results.run_record.spelt", lambda path: Path(path).name),
     ):

@@ -19,6 +19,7 @@ from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
 from pipelore.documents import RunResult
 from pipelore.ingest.intake import Report
+from pipelore.option_names import HTTP
 from pipelore.predictor.predictions import Predictions, predict_file
 from pipelore.predictor.storage import CODE_FILE, REPORT_FILE, load_model
 from pipelore.tables.io.writing import MEDIA_TYPES, as_bytes
@@ -135,10 +136,10 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
         content, notices = as_bytes(predicted.table, form.format)
         answer = as_download(content, f"predictions.{form.format}", MEDIA_TYPES[form.format])
         # As JSON in ASCII, a user's text cannot break out of the header.
-        told = [*notices, *map(str, predicted.findings), *predicted.notices][:8]
+        told = HTTP.reword([*notices, *map(str, predicted.findings), *predicted.notices][:8])
         answer.headers["Pipelore-Notices"] = json.dumps([each[:400] for each in told])
         return answer
-    return predicted.as_document()
+    return HTTP.reword(predicted.as_document())
 
 
 def _detail(folder: JobFolder, job: Job) -> JobDetail:

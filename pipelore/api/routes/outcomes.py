@@ -27,6 +27,7 @@ from pipelore.ingest.translate.metrics import Direction, MetricScale, scale_of
 from pipelore.ingest.translate.outlines import outline_from_text
 from pipelore.kg.matching.aliases import aliases_in
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
+from pipelore.option_names import HTTP
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS, Problem, choose_metric
 
 router = APIRouter(tags=["Outcomes"])
@@ -97,7 +98,7 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
         if results:
             yield Measured(task, external_protocol(name, scale, folds), results)
 
-    report = ingest(Source(name, [SourcePart("outcomes", items)]), served.store)
+    report = HTTP.reword(ingest(Source(name, [SourcePart("outcomes", items)]), served.store))
     return WrittenOutcomes(**vars(report), task=task.id if served.store.tasks([task.id]) else None)
 
 

@@ -6,18 +6,18 @@ from typing import Annotated
 from fastapi import APIRouter, File, UploadFile
 from pydantic import Field
 
-from pipelore import documents
+from pipelore import documents, service
 from pipelore.api.forms import Choice, ReadingFields, TaskFields, Top, uploaded
 from pipelore.api.services import Served
 from pipelore.key_value_options import kinds_in
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.profiles.patterns import patterns_in
-from pipelore.metalearn.recommend.task_context import context_for, context_for_profile
+from pipelore.metalearn.recommend.task_context import context_for_profile
+from pipelore.option_names import HTTP
 from pipelore.tables.io.limits import TableLimits
 from pipelore.tables.table import read_table
 from pipelore.tasks.metrics import Problem, choose_metric
 from pipelore.tasks.protocol import Protocol
-from pipelore.tasks.sizing import splits_for
 from pipelore.tasks.task import read_task
 
 router = APIRouter(tags=["Recommendations"])
@@ -71,11 +71,10 @@ def recommend(
     restrictions = form.restrictions()
     with served.reading_a_table():
         task = read_task(uploaded(form.file), form.task_options())
-        protocol = splits_for(task, None, form.seed).protocol
-        task_context = context_for(served.knowledge_cache, task, protocol, restrictions)
-    return documents.of_recommendations(
-        task, task_context, task_context.recommend(form.top, form.seed)
-    )
+        task_context, recommendations = service.recommend(
+            task, restrictions, top=form.top, seed=form.seed, cache=served.knowledge_cache
+        )
+    return HTTP.reword(documents.of_recommendations(task, task_context, recommendations))
 
 
 @router.post("/recommendations/from-profile")
@@ -104,7 +103,8 @@ def recommend_from_profile(request: ProfileRequest, served: Served) -> documents
     )
     if "log_rows" not in request.profile:
         task_context = replace(task_context, notices=(*task_context.notices, _THIN_PROFILE))
-    return documents.of_recommendations(None, task_context, task_context.recommend(request.top, 0))
+    recommendations = task_context.recommend(request.top, 0)
+    return HTTP.reword(documents.of_recommendations(None, task_context, recommendations))
 
 
 @router.post("/columns")
@@ -113,4 +113,5 @@ def columns(form: Annotated[ColumnsForm, File()], served: Served) -> Columns:
     with served.reading_a_table():
         table = read_table(uploaded(form.file), kinds=kinds_in(form.kind), **form.reading())
     kinds: dict[str, str] = {column.name: column.kind for column in table.columns}
-    return Columns(table.name, len(table.frame), kinds, list(kinds), list(table.notices))
+    notices = HTTP.reword(list(table.notices))
+    return Columns(table.name, len(table.frame), kinds, list(kinds), notices)

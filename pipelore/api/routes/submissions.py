@@ -12,6 +12,7 @@ from pipelore.api.sources import uploaded_source
 from pipelore.errors import require_extra
 from pipelore.executor.plan import plan_run
 from pipelore.metalearn.recommend.candidates import candidates, named
+from pipelore.service import run_options
 from pipelore.tables.io.files import Upload
 from pipelore.tasks.task import read_task
 
@@ -38,7 +39,7 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
     served.queue.check_room()
     with served.reading_a_table():
         uploads = _uploads(form, "file", "validation")
-        options = form.run_options(next(iter(uploads["validation"]), None))
+        options = run_options(vars(form), validation=next(iter(uploads["validation"]), None))
         task = read_task(uploads["file"][0], form.task_options())
         plan_run(task, options)
     pipelines = served.knowledge_cache.for_problem(task.problem, task.metric.name).pipelines

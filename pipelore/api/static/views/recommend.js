@@ -105,8 +105,8 @@ function readingOptions(read) {
     document.querySelector("main select, main form input")?.focus();
   };
   return h("form", { class: "row", onsubmit },
-    h("label", { class: "wide" }, "Kinds of columns (--kind)", kinds), h("label", null, "Sheet of a workbook (--sheet)", sheet),
-    h("label", null, "Encoding (--encoding)", encoding), h("label", null, "Rows of names (--header-rows)", header), h("button", null, "Read again"));
+    h("label", { class: "wide" }, "Kinds of columns (kind)", kinds), h("label", null, "Sheet of a workbook (sheet)", sheet),
+    h("label", null, "Encoding (encoding)", encoding), h("label", null, "Rows of names (header_rows)", header), h("button", null, "Read again"));
 }
 
 function leftOut(table, onchange) {

@@ -1,0 +1,34 @@
+"""Show the progress of a run or a recommendation on standard error."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING
+
+from pipelore.cli.options import LOADING_STARTER
+from pipelore.cli.terminal import note, progress_bar
+from pipelore.progress import trial_line
+from pipelore.service import Listener
+
+if TYPE_CHECKING:
+    from pipelore.checks.findings import Finding
+    from pipelore.executor.results.trial_rows import TrialRow
+
+_STOPPING = b"\nStopping, to save the best model so far. Ctrl-C again quits without it.\n"
+
+
+class TerminalListener(Listener):
+    def loading_starter(self) -> AbstractContextManager[Callable[[int, int], None]]:
+        return progress_bar(LOADING_STARTER)
+
+    def on_leak(self, finding: "Finding") -> None:
+        from pipelore.cli import text
+
+        note("\n".join(text.of_findings([finding])), keep_lines=True)
+
+    def on_trial(self, row: "TrialRow") -> None:
+        note(trial_line(row))
+
+    def on_stop(self) -> None:
+        with suppress(OSError):
+            os.write(2, _STOPPING)  # a signal's handler may have interrupted a `print`

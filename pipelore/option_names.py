@@ -1,0 +1,130 @@
+"""Reword the command-line flags in a message as Python's arguments or the HTTP API's fields.
+
+All messages are written for the command line, as in "pass --kind zip=numeric". Each other interface
+rewords them as they leave it: in Python that one reads "pass kinds={'zip': 'numeric'}".
+Text in quotes is the user's and stays, as does a whole `pipelore ...` command.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from pipelore.errors import PipeloreError
+
+Told = TypeVar("Told")
+
+# What `shlex.quote` gives. The punctuation that ends a clause is no part of it.
+_SHELL_WORD = r"""(?:'[^']*'|"'")+|[\w@%+=:,./-]+?(?=[.,]?(?:[\s;)]|$))"""
+# The values that messages give after a flag. Any other word there belongs to the sentence.
+_VALUES = {
+    "column": r"\w+=",
+    "direction": r"(?:higher|lower)\b",
+    "drop": _SHELL_WORD,
+    "group": r"none\b",
+    "header-rows": r"\d+",
+    "kind": rf"(?='|\S+=)(?:{_SHELL_WORD})",
+    "metric": r"(?!(?:and|or|is|must)\b)\w+",
+    "problem": r"(?:binary|multiclass|regression)\b",
+    "time": r"none\b",
+}
+_SWITCHES = ("catalog-only", "dry-run", "proba", "single", "whole-budget", "wide")
+_WITH_A_VALUE = "|".join(f"{flag} (?:{value})" for flag, value in _VALUES.items())
+_PARTS = re.compile(
+    r"""(?<![\w'"])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""  # as `repr` quotes text
+    r"|`[^`]*`"
+    r"|\bpipelore [a-z]+ --[a-z-]+"
+    rf"|(?<![^\s(])--(?P<option>{_WITH_A_VALUE}|[a-z][a-z-]*(?![\w-]|\.\w))"
+)
+# The fields of results that hold messages. The others may hold the user's names and cells.
+_MESSAGE_FIELDS = {"action", "decisions", "errors", "findings", "message", "notices", "verdicts"}
+
+
+@dataclass(frozen=True)
+class OptionNames:
+    """How one interface spells the options. A flag for which it has no counterpart stays."""
+
+    names: Mapping[str, str]  # by flag, without its dashes
+    phrases: Mapping[str, str] = field(default_factory=dict)  # for what is not just a name
+    is_python: bool = True
+
+    def reword(self, told: Told) -> Told:
+        """A copy of a message, a list of them, or a dataclass that holds some, reworded."""
+        given: Any = told
+        if isinstance(given, str):
+            given = _PARTS.sub(self._reword_part, given)
+        elif type(given) in (list, tuple):
+            given = type(given)(map(self.reword, given))
+        elif is_dataclass(given) and not isinstance(given, type):
+            names = _MESSAGE_FIELDS & {each.name for each in fields(given)}
+            given = replace(given, **{name: self.reword(getattr(given, name)) for name in names})
+        return given
+
+    @contextmanager
+    def in_errors(self) -> Iterator[None]:
+        """Reword a `PipeloreError` that the block raises. It keeps its type and traceback."""
+        try:
+            yield
+        except PipeloreError as error:
+            error.args = self.reword(error.args)
+            raise
+
+    def _reword_part(self, part: re.Match[str]) -> str:
+        if not (option := part["option"]):
+            return part[0]
+        flag, _, word = option.partition(" ")
+        value = shlex.split(word)[0] if word else ""
+        if phrase := self.phrases.get(option) or self.phrases.get(f"{flag} VALUE" if word else ""):
+            return phrase.format(value)
+        if (name := self.names.get(flag)) is None:
+            return part[0]
+        if flag in _SWITCHES:
+            return f"{name}={'True' if self.is_python else 'true'}"
+        return f"{name}={self._literal(flag, value)}" if word else f"`{name}`"
+
+    def _literal(self, flag: str, value: str) -> str:
+        if flag in ("column", "header-rows"):
+            return value
+        if flag == "kind" and self.is_python:
+            column, _, kind = value.rpartition("=")
+            return repr({column: kind})
+        return repr([value] if flag == "drop" and self.is_python else value)
+
+
+def _alike(flags: str) -> dict[str, str]:
+    return {flag: flag.replace("-", "_") for flag in flags.split()}
+
+
+_TASK = "metric positive group time family only exclude catalog-only"
+_READING = "sheet encoding header-rows"
+_RUN = "budget trials pipeline whole-budget goal max-latency single"
+_NO_STARTER = {"no-starter": "starter=False"}
+
+RECOMMEND = OptionNames(
+    _alike(f"{_TASK} {_READING} target problem weight drop seed top graph") | {"kind": "kinds"},
+    _NO_STARTER,
+)
+RECORDING = OptionNames(_alike("target problem group family source graph dry-run"), _NO_STARTER)
+ESTIMATORS = OptionNames(
+    _alike(f"{_TASK} {_RUN} graph")
+    | {"kind": "kinds", "weight": "sample_weight", "seed": "random_state", "out": "folder"},
+    _NO_STARTER
+    | {
+        "drop": "`X.drop`",
+        "drop VALUE": "X.drop(columns=[{!r}])",
+        "proba": "`predict_proba`",
+        "problem": "the problem by the estimator's class",
+        "problem binary": "y to PipeloreClassifier",
+        "problem multiclass": "y to PipeloreClassifier",
+        "problem regression": "y to PipeloreRegressor",
+    },
+)
+HTTP = OptionNames(
+    _alike(
+        f"{_TASK} {_READING} {_RUN} problem weight drop kind seed top validation validation-sheet "
+        "target proba keep source dry-run column direction wide where skip seconds features"
+    ),
+    is_python=False,
+)

@@ -1,0 +1,186 @@
+"""The steps of a run and of a recommendation, shared by the CLI, the HTTP API and Python.
+
+An interface says how to read the task and where the graph is, and hears of progress through a
+`Listener`. This module imports the slow libraries late, so that workers start up meanwhile.
+"""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipelore.errors import PipeloreError
+from pipelore.executor.options import RunOptions
+from pipelore.executor.stopping import stop_on
+from pipelore.metalearn.recommend.candidates import Restrictions
+
+if TYPE_CHECKING:
+    from pipelore.checks.findings import Finding
+    from pipelore.executor.plan import Plan
+    from pipelore.executor.results.trial_rows import TrialRow
+    from pipelore.executor.run import Result
+    from pipelore.kg.store import Store
+    from pipelore.metalearn.graph.opening import Location, OnProgress
+    from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+    from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
+    from pipelore.predictor.storage import Destination
+    from pipelore.tasks.task import Task
+
+_RUN_OPTIONS = (
+    "budget",
+    "trials",
+    "seed",
+    "validation",
+    "validation_sheet",
+    "whole_budget",
+    "goal",
+    "max_latency",
+    "single",
+)
+
+
+class Listener:
+    """Hears how the work is going. Each method does nothing unless a subclass overrides it."""
+
+    def loading_starter(self) -> AbstractContextManager["OnProgress"]:
+        """Entered while the graph opens. It may give a callback `(done, total)`."""
+        return nullcontext()
+
+    def on_start(self, plan: "Plan", store: "Store") -> None:
+        """The graph is open, and the search is about to begin."""
+
+    def on_leak(self, finding: "Finding") -> None:
+        """A column gives the target away. There is still time to stop the run."""
+
+    def on_trial(self, row: "TrialRow") -> None:
+        """A trial has ended."""
+
+    def on_stop(self) -> None:
+        """A signal asks the run to stop. This is called within the signal's handler."""
+
+
+_SILENT = Listener()
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    result: "Result"
+    artifacts: dict[str, str]  # the record, report and code, by file name
+    moved: str | None  # a notice, if saving moved an earlier model aside
+    signal: int  # the one that stopped the run, or 0
+
+
+def restrictions_from(given: Mapping[str, Any]) -> Restrictions:
+    """The restrictions among values that are named as the command line's options are."""
+    return Restrictions(
+        only=given["only"], exclude=given["exclude"], catalog_only=given["catalog_only"]
+    )
+
+
+def run_options(given: Mapping[str, Any], **others: Any) -> RunOptions:
+    """The run's options among such values. `others` are fields of `RunOptions`, and prevail."""
+    pipelines = given["pipeline"]
+    return RunOptions(
+        restrictions=restrictions_from(given),
+        pipelines=[pipelines] if isinstance(pipelines, str) else pipelines,
+        write=not given["no_write"],
+        **({name: given[name] for name in _RUN_OPTIONS if name in given} | others),
+    )
+
+
+def run(
+    read_task: Callable[[], "Task"],
+    options: RunOptions,
+    *,
+    started: float,
+    graph: "Location" = None,
+    starter: bool = True,
+    out: Path | None = None,
+    check_out: Callable[[Path], object] = lambda out: None,
+    workers: int | None = None,
+    signals: Sequence[int] = (),
+    stop: threading.Event | None = None,
+    listener: Listener = _SILENT,
+) -> FinishedRun:
+    """Start the workers, read the task, plan, open the graph, search, and save the model in `out`.
+
+    The budget began at `started`, on the clock of `time.monotonic`. `check_out` may refuse `out`
+    before any work is done. One of `signals`, or setting `stop`, ends the search with the best
+    model so far, or raises `KeyboardInterrupt` if there is none.
+    """
+    from pipelore.executor.workers.pool import WorkerPool
+
+    with WorkerPool(workers) as pool:
+        from pipelore.predictor.storage import check_destination
+
+        destination = None
+        if out is not None:
+            check_out(out)
+            destination = check_destination(out)
+        task = read_task()
+
+        from pipelore.executor.plan import plan_run
+        from pipelore.executor.run import execute
+        from pipelore.metalearn.graph.opening import open_graph_for_run
+
+        plan = plan_run(task, options)
+        with listener.loading_starter() as on_progress:
+            store = open_graph_for_run(graph, plan.budget, starter=starter, on_progress=on_progress)
+        with store, stop_on(*signals, event=stop, on_stop=listener.on_stop) as stopping:
+            listener.on_start(plan, store)
+            result = execute(
+                plan,
+                store,
+                pool,
+                started,
+                on_trial=lambda _, row: listener.on_trial(row),
+                on_leak=listener.on_leak,
+                stop=stopping.event,
+            )
+
+            from pipelore.explaining.artifacts import artifacts_of
+
+            artifacts = artifacts_of(result)
+            moved = _save(result, artifacts, destination) if destination else None
+    return FinishedRun(result, artifacts, moved, stopping.received)
+
+
+def recommend(
+    task: "Task",
+    restrictions: Restrictions,
+    *,
+    top: int,
+    seed: int,
+    graph: "Location" = None,
+    starter: bool = True,
+    cache: "KnowledgeCache | None" = None,
+    listener: Listener = _SILENT,
+) -> tuple["TaskContext", list["Recommendation"]]:
+    """Profile and check the task, and rank the `top` pipelines for it. Nothing is remembered.
+
+    A server, which keeps its graph open, gives that graph's `cache` in place of `graph`.
+    """
+    from pipelore.metalearn.graph.opening import open_graph
+    from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+    from pipelore.metalearn.recommend.task_context import context_for
+    from pipelore.tasks.sizing import splits_for
+
+    protocol = splits_for(task, None, seed).protocol
+    with ExitStack() as stack:
+        if cache is None:
+            with listener.loading_starter() as on_progress:
+                store = open_graph(graph, starter=starter, on_progress=on_progress)
+            cache = KnowledgeCache(stack.enter_context(store))
+        task_context = context_for(cache, task, protocol, restrictions)
+    return task_context, task_context.recommend(top, protocol.seed)
+
+
+def _save(result: "Result", artifacts: Mapping[str, str], destination: "Destination") -> str | None:
+    is_complete = result.meets_latency and not result.was_stopped
+    try:
+        return destination.save(result.model, artifacts, replaces=is_complete)
+    except PipeloreError as error:
+        remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
+        raise PipeloreError(f"{error}{remedy if result.plan.options.write else ''}") from error
