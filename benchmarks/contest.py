@@ -18,7 +18,8 @@ from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.graph.opening import open_graph
-from pipelore.tasks.metrics import DEFAULT_METRICS, Truth
+from pipelore.tasks.metrics import DEFAULT_METRICS
+from pipelore.tasks.truth import Truth
 
 # Eight of each problem across the sizes, listed before any was run. No setting is chosen on them.
 REPORTED = (

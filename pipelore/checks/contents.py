@@ -1,6 +1,6 @@
-"""Plain facts that a user should know: identifiers, copies, gaps and lopsided classes."""
+"""Checks for identifiers, duplicate rows, missing values and class imbalance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,19 +9,16 @@ from scipy.special import chdtrc
 from pipelore.checks.findings import MOST_ROWS_LISTED, Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import listed
-from pipelore.tasks.task import Task
+from pipelore.tasks.metrics import Metric
 
 _NOTABLE_COPIES, _NOTABLE_GAPS = 0.01, 0.3
 _LEAST_EXPLAINED, _CHANCE_OF_AN_ALARM = 0.02, 0.001
 _LOPSIDED, _FEWEST_TO_LEARN = 0.3, 10  # a share of an even share, and rows
-_ADVICE_ON_LABELS = "If labels are to name it more often, use --metric f1 or balanced_accuracy."
-_ADVICE_BY_METRIC = {
-    "accuracy": "Accuracy rewards ignoring it: consider --metric balanced_accuracy or f1.",
-    **dict.fromkeys(("f1", "balanced_accuracy"), "The metric gives that class its due."),
-}
 
 
-def identifiers(task: Task) -> Iterator[Finding]:
+def identifiers(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
+    """Report the columns that are left out because they only name rows."""
+    task = sample.task
     has_role = {task.target, task.group, task.time, task.weight}
     for column in task.table.columns:
         if column.kind == "identifier" and column.name not in has_role:
@@ -34,7 +31,9 @@ def identifiers(task: Task) -> Iterator[Finding]:
             )
 
 
-def duplicates(task: Task) -> Iterator[Finding]:
+def duplicates(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
+    """Report rows that repeat an earlier row's features."""
+    task = sample.task
     if (originals := task.copies) is None:
         return
     rows = pd.DataFrame({"original": originals, "y": task.truth.y})
@@ -55,8 +54,9 @@ def duplicates(task: Task) -> Iterator[Finding]:
     )
 
 
-def missing(sample: Sample, known: set[str]) -> Iterator[Finding]:
-    """Gaps in the `known` columns have been reported already."""
+def missing(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
+    """Report informative and frequent missing values, except in columns reported as leaks."""
+    known = {name for each in earlier if each.kind == "leak" for name in each.columns}
     gaps = pd.DataFrame(np.isnan(sample.matrix), columns=sample.features.columns)
     shares = gaps.drop(columns=list(known)).mean()
     explained = _explained_by(gaps[shares.index[(shares > 0) & (shares < 1)]], sample)
@@ -94,7 +94,9 @@ def _explained_by(gaps: pd.DataFrame, sample: Sample) -> pd.Series:
     return explained[is_clear & (explained >= _LEAST_EXPLAINED)].sort_values(ascending=False)
 
 
-def imbalance(task: Task) -> Iterator[Finding]:
+def imbalance(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
+    """Report classes that have very few rows, or a small share of them."""
+    task = sample.task
     if not task.classes:
         return
     counts = np.bincount(task.truth.y)
@@ -115,5 +117,14 @@ def imbalance(task: Task) -> Iterator[Finding]:
             columns=(task.target,),
             evidence={"rarest_share": round(float(share), 4)},
             message=f"Only {share:.1%} of the rows are of the class {rarest!r}.",
-            action=_ADVICE_BY_METRIC.get(task.metric.name, _ADVICE_ON_LABELS),
+            action=_advice_on_imbalance(task.metric),
         )
+
+
+def _advice_on_imbalance(metric: Metric) -> str:
+    if metric.threshold_rule:
+        return "The metric gives that class its due."
+    if metric.sample_size == "rows":
+        label = metric.label[0].upper() + metric.label[1:]
+        return f"{label} rewards ignoring it: consider --metric balanced_accuracy or f1."
+    return "If labels are to name it more often, use --metric f1 or balanced_accuracy."

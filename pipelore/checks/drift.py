@@ -1,6 +1,6 @@
 """Find columns that change over time, or between the training table and a later one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,8 @@ def drift_from_training(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> It
         )
 
 
-def drift_over_time(sample: Sample) -> Iterator[Finding]:
+def drift_over_time(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
+    """Report covariate shift and concept drift between the earlier and the latest rows."""
     if sample.task.times is None:
         return
     cut, calendar = round((1 - _LATE_SHARE) * len(sample.rows)), Calendar.of(sample.task)

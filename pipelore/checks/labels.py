@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipelore.checks.findings import MOST_ROWS_LISTED, Finding
-from pipelore.tasks.metrics import Truth
 from pipelore.tasks.task import Task
+from pipelore.tasks.truth import Truth
 
 _FEWEST_ROWS = 50
 _LEAST_SKILL = 0.3  # below this, a surprising label says more of the model than of the label

@@ -1,7 +1,7 @@
 """Find columns that give the target away, by their values or by where they are missing."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,8 @@ _FEWEST_GAPS = 8
 _IN_ORDER = 0.98  # of the steps from row to row
 
 
-def leaks(sample: Sample) -> Iterator[Finding]:
+def leaks(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
+    """Report target leakage through a column's values, or through where it is missing."""
     if len(sample.rows) < _FEWEST_ROWS or not np.ptp(sample.y):
         return
     by_gaps = dict(_by_gaps(sample))

@@ -44,8 +44,7 @@ class Probe:
         task = self._sample.task
         if task.classes:
             return self._sample.targets[:, :_MOST_TARGETS]
-        y = task.truth.y[self.rows]
-        y = np.log1p(y) if task.metric.name == "rmsle" else y
+        y = task.metric.row_loss.scale(task.truth.y[self.rows])
         y = np.clip(y, *np.quantile(y, [_OUTLYING, 1 - _OUTLYING]))
         return ((y - y.mean()) / (y.std() or 1.0))[:, None]
 

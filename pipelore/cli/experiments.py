@@ -67,8 +67,9 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
     with WorkerPool() as pool:
         from pipelore.executor import rerun as rerunning
+        from pipelore.executor.results.saved_run import report_in
         from pipelore.explaining.artifacts import artifacts_of_record
-        from pipelore.predictor.storage import check_destination, report_in
+        from pipelore.predictor.storage import check_destination
 
         run = _record(name, given)
         protect(tables_of([run]) | tables_given(given) | graph_files(given["graph"]), out)
@@ -101,7 +102,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
 def _record(name: str, given: dict[str, Any]) -> "RunRecord":
     if (folder := as_path(name)).is_dir():
-        from pipelore.predictor.storage import load_run
+        from pipelore.executor.results.saved_run import load_run
 
         return load_run(folder)
     from pipelore.kg.views.run_facts import find_run

@@ -75,7 +75,8 @@ def tables_given(given: dict[str, Any]) -> Inputs:
 
 
 def model_inputs(folder: Path) -> Inputs:
-    from pipelore.predictor.storage import load_run, model_files
+    from pipelore.executor.results.saved_run import load_run
+    from pipelore.predictor.storage import model_files
 
     inputs = dict.fromkeys(model_files(folder), "a part of the model")
     with suppress(PipeloreError):

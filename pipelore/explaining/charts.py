@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pipelore.executor.results.trial_rows import TrialRow
-from pipelore.tasks.metrics import Metric, Truth
+from pipelore.tasks.metrics import Metric
+from pipelore.tasks.truth import Truth
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 66, 464, 10, 246  # in a drawing of 480 by 290
 _TICKS, _MARGIN = 5, 0.04

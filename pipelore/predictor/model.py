@@ -12,12 +12,13 @@ import pandas as pd
 
 from pipelore.checks.spread import Spread
 from pipelore.errors import PipeloreError
-from pipelore.executor.ensemble.blend import temperature_scaled
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.stored import load_pipeline
+from pipelore.predictor.postprocess import PostProcessor
 from pipelore.predictor.routing import Route
 from pipelore.tables.columns import Column, parse_columns
 from pipelore.tasks.cases import CaseScore
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.target import Label
 
 FORMAT_VERSION = 2
@@ -29,17 +30,17 @@ class Member(msgspec.Struct, frozen=True, kw_only=True):
     description: str
     weight: float
     files: tuple[str, ...]  # one fitted pipeline each, within the folder; their mean counts
-    first_counts: int = 1  # as so many in that mean
+    first_counts: int = 1  # the first file's weight in that mean, where each other has 1
     case: str | None = None  # the kind of rows whose blend it is in, if not the usual
 
     def shares(self) -> dict[str, float]:
-        """Of the whole model, by file."""
+        """The weight of each fitted pipeline in the whole blend, by its file."""
         each = self.weight / (len(self.files) - 1 + self.first_counts)
         return dict.fromkeys(self.files, each) | {self.files[0]: each * self.first_counts}
 
 
 class Stamp(msgspec.Struct, frozen=True, kw_only=True):
-    """What every version's `model.json` begins with."""
+    """The format version, which every release writes into `model.json`."""
 
     pipelore_model_format: int
 
@@ -66,7 +67,7 @@ class ModelRecord(Stamp, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Model:
-    """Fitted pipelines stay pickled until they first predict, so a run never loads them."""
+    """Predicts from a table's cells. Its pipelines are unpickled when they are first needed."""
 
     record: ModelRecord
     pickles: dict[str, bytes]
@@ -107,12 +108,12 @@ class Model:
 
     @property
     def is_never_negative(self) -> bool:
-        """RMSLE counts a negative prediction as 0, and the model must give what was scored."""
-        return self.record.metric == "rmsle"
+        """Whether predictions are clipped at 0, as the metric clipped them when it scored."""
+        return METRICS[self.record.metric].never_negative
 
     @property
     def weights(self) -> dict[str, float]:
-        """In the usual blend."""
+        """Each pipeline's weight in the blend for usual rows, by its id."""
         return {member.pipeline.id: member.weight for member in self._members(None)}
 
     def _members(self, case: str | None) -> list[Member]:
@@ -128,15 +129,15 @@ class Model:
             route = self.record.routes[place] if place >= 0 else None
             own = self._members(route.case.kind) if route else []
             members, rule = (own, route) if route and own else (self._members(None), self.record)
-            factors = (rule.class_factors if is_for_labels else None) or 1.0
+            post = PostProcessor(
+                rule.inverse_temperature, rule.class_factors or None, self.is_never_negative
+            )
+            finish = post.decisions if is_for_labels else post.estimates
             matching = np.flatnonzero(places == place)
             for rows in np.split(matching, range(_ROWS_AT_ONCE, len(matching), _ROWS_AT_ONCE)):
                 part = frame if len(rows) == len(frame) else frame.iloc[rows]
-                estimate[rows] = (
-                    temperature_scaled(self._blended(members, part), rule.inverse_temperature)
-                    * factors
-                )
-        return np.maximum(estimate, 0.0) if self.is_never_negative else estimate
+                estimate[rows] = finish(self._blended(members, part))
+        return estimate
 
     def _blended(self, members: list[Member], frame: pd.DataFrame) -> np.ndarray:
         total = np.zeros(())
@@ -153,7 +154,7 @@ class Model:
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
-        """Under other library versions a pickle may fail to load, or load and then fail."""
+        """Explain a pickle that fails to load or to predict, as under other library versions."""
         try:
             yield
         except (PipeloreError, MemoryError):

@@ -1,4 +1,4 @@
-"""A model's folder: its record, its fitted pipelines, and the papers that explain it."""
+"""Save and load a model folder: its record, its fitted pipelines and the run's artifacts."""
 
 import hashlib
 import os
@@ -13,7 +13,6 @@ from pathlib import Path
 import msgspec
 
 from pipelore.errors import PipeloreError
-from pipelore.kg.records import RunRecord
 from pipelore.paths import expanded
 from pipelore.predictor.locking import locked
 from pipelore.predictor.model import FORMAT_VERSION, Model, ModelRecord, Stamp
@@ -31,7 +30,7 @@ class _Origin(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Destination:
-    """A folder that was fit to save in when the work began."""
+    """An output folder that was checked before the run began."""
 
     folder: Path
     found: _Origin | None  # of the model that it held then
@@ -104,7 +103,7 @@ def model_files(folder: Path) -> list[Path]:
 
 def load_model(folder: Path) -> Model:
     """Read a model folder. Like any pickle it runs code when used, so it must be trusted."""
-    _require_a_model(folder)
+    require_a_model(folder)
     try:
         record = msgspec.json.decode((folder / _RECORD_FILE).read_bytes(), type=ModelRecord)
         files = [file for member in record.members for file in member.files]
@@ -115,25 +114,9 @@ def load_model(folder: Path) -> Model:
         ) from error
 
 
-def load_run(folder: Path) -> RunRecord:
-    _require_a_model(folder)
-    try:
-        return msgspec.json.decode((folder / RUN_FILE).read_bytes(), type=RunRecord)
-    except (OSError, msgspec.DecodeError) as error:
-        raise PipeloreError(f"The run's record in {folder} cannot be read ({error}).") from error
-
-
-def report_in(folder: Path, run: str) -> dict[str, str]:
-    """As a paper, if the folder has that run's report, which nothing can make again."""
-    with suppress(PipeloreError, OSError, UnicodeError):
-        if load_run(folder).id == run:
-            return {REPORT_FILE: (folder / REPORT_FILE).read_text(encoding="utf-8")}
-    return {}
-
-
 @contextmanager
 def _saving(model: Model, artifacts: Mapping[str, str], folder: Path) -> Iterator[None]:
-    """The model is written before the block, and takes the place of an earlier one after it."""
+    """Write the model before the block, and move it into place only if the block succeeds."""
     fitted = folder / f"fitted-{uuid.uuid4().hex[:8]}"
     members = [
         msgspec.structs.replace(
@@ -192,7 +175,7 @@ def _copy_aside(folder: Path, files: list[Path]) -> Path:
 
 
 def _new_folder_beside(folder: Path) -> Path:
-    """Or within it, if its parent is read-only or, as for a container's volume, on another disk."""
+    """A new sibling of `folder`, or a child if its parent is read-only or on another disk."""
     real = folder.resolve()
     is_usable = os.access(real.parent, os.W_OK) and not os.path.ismount(real)
     stem = f"{real.name[:50]}-earlier" if is_usable else "earlier"
@@ -218,7 +201,8 @@ def _origin_of(folder: Path) -> _Origin | None:
         return None
 
 
-def _require_a_model(folder: Path) -> None:
+def require_a_model(folder: Path) -> None:
+    """Raise unless `folder` holds a model in a format that this version reads."""
     version = _format_of(folder)
     if folder.suffix == ".zip" and folder.is_file():
         raise PipeloreError(f"Unzip {folder}, and name the folder that is in it.")

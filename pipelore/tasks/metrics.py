@@ -1,40 +1,30 @@
-"""Metrics as frozen data. A prediction is a vector of values or a matrix of probabilities."""
+"""The metrics. Each is one entry of `METRICS`, which holds all that the package knows about it.
 
+A prediction is a vector of values, or a matrix with a column of probabilities for each class.
+"""
+
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.names import as_keyword
+from pipelore.tasks.row_losses import (
+    ABSOLUTE_ERROR,
+    LOG_LOSS,
+    SMALLEST_PROBABILITY,
+    SQUARED_ERROR,
+    SQUARED_LOG_ERROR,
+    RowLoss,
+)
+from pipelore.tasks.thresholds import BEST_F1, EQUAL_PRIORS, ThresholdRule
+from pipelore.tasks.truth import Truth
 
 Problem = Literal["binary", "multiclass", "regression"]
 Objective = Literal["mae", "rmsle"]
-
-# One confident mistake must not outweigh every other row of a fold.
-SMALLEST_PROBABILITY = 1e-7
-
-
-@dataclass(frozen=True)
-class Truth:
-    """What predictions are scored against. Classes are numbered from zero."""
-
-    y: np.ndarray
-    weights: np.ndarray | None = None
-    positive: int = 1
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Truth":
-        weights = None if self.weights is None else self.weights[rows]
-        return Truth(self.y[rows], weights, self.positive)
-
-    def reweighted(self, factors: np.ndarray | None) -> "Truth":
-        if factors is None:
-            return self
-        return Truth(self.y, factors * (1 if self.weights is None else self.weights), self.positive)
-
-    def mean(self, per_row: np.ndarray) -> float:
-        return float(np.average(per_row, weights=self.weights))
 
 
 @dataclass(frozen=True)
@@ -42,18 +32,48 @@ class Metric:
     name: str
     label: str
     problems: tuple[Problem, ...]
-    higher_is_better: bool  # every such metric is 1 at best
     compute: Callable[[Truth, np.ndarray], float | None]
-    # For metrics on labels: the factors by which probabilities are scaled before the largest wins.
-    class_factors: Callable[[Truth, np.ndarray], np.ndarray] | None = None
-    ranks_rows: bool = False  # then the predictions of different models cannot be pooled
-    objective: Objective | None = None  # what learners train on, if not their default loss
+    """The score of a prediction as it is, or None where these rows leave it undefined."""
+    row_loss: RowLoss
+    """Its smooth stand-in. For classes that is log loss, which overfits a blend least."""
+    _: KW_ONLY
+    higher_is_better: bool = False
+    """If so the best score is 1, and otherwise 0."""
+    lowest_score: float = 0.0
+    threshold_rule: ThresholdRule | None = None
+    """How to pick a label, if not by the largest probability."""
+    objective: Objective | None = None
+    """What learners train on, if not their default loss."""
+    needs_calibration: bool = False
+    """Whether the model's probabilities get temperature scaling."""
+    never_negative: bool = False
+    """Whether a negative target is refused, and a negative prediction is clipped to 0."""
+    ranks_rows: bool = False
+    """Whether it reads only the rows' order, so that folds cannot be pooled before scoring."""
+    is_root: bool = False
+    """Whether it is the square root of a mean row loss."""
+    sample_size: Literal["rows", "classes", "positives"] = "classes"
+    """For classification, what limits a score's precision: the number of all rows, that of each
+    class, or that of the positive class."""
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest possible score."""
+        return self.lowest_score, 1.0 if self.higher_is_better else math.inf
+
+    @property
+    def is_proportion(self) -> bool:
+        """Whether scores lie between 0 and 1, as those of accuracy and ROC AUC do."""
+        return self.bounds == (0, 1)
 
     def score(self, truth: Truth, prediction: np.ndarray) -> float | None:
-        """The score in the metric's own terms, or None where these rows leave it undefined."""
-        if self.class_factors:
-            prediction = prediction * self.class_factors(truth, prediction)
-        return self.compute(truth, prediction)
+        """The score under the metric's threshold rule, or None if it is undefined on these rows."""
+        return self.compute(truth, self.thresholded(truth, prediction))
+
+    def thresholded(self, truth: Truth, prediction: np.ndarray) -> np.ndarray:
+        """`prediction` scaled by the untuned threshold rule, if there is one."""
+        rule = self.threshold_rule
+        return prediction * rule.untuned(truth, prediction) if rule else prediction
 
     def loss(self, score: float) -> float:
         """A score on the scale where lower is better and zero is perfect."""
@@ -72,7 +92,7 @@ def _roc_auc(truth: Truth, probabilities: np.ndarray) -> float | None:
 
 
 def _area(truth: Truth, label: int, confidence: np.ndarray) -> float:
-    """A run needs hundreds of these, and scikit-learn's checks of its input take milliseconds."""
+    """One class's ROC AUC. scikit-learn's input checks are too slow for a run's many calls."""
     level_of_row = np.unique(confidence, return_inverse=True)[1]
     weights = 1.0 if truth.weights is None else truth.weights
     hits, others = (
@@ -152,73 +172,75 @@ def _classes_present(truth: Truth) -> list[int]:
     return np.flatnonzero(np.bincount(truth.y, truth.weights)).tolist()
 
 
-# The two rules below read no label, so scoring a fold with them leaks nothing.
-
-
-def _undo_class_shares(truth: Truth, probabilities: np.ndarray) -> np.ndarray:
-    shares = np.average(probabilities, axis=0, weights=truth.weights)
-    return 1.0 / np.maximum(shares, SMALLEST_PROBABILITY)
-
-
-def _best_expected_f1(truth: Truth, probabilities: np.ndarray) -> np.ndarray:
-    if probabilities.shape[1] > 2:
-        return np.ones(probabilities.shape[1])
-    confidence = probabilities[:, truth.positive]
-    return factors_for_threshold(
-        best_f1_threshold(confidence, confidence, truth.weights), truth.positive
-    )
-
-
-def best_f1_threshold(
-    confidence: np.ndarray, hits: np.ndarray, weights: np.ndarray | None
-) -> float:
-    """The cut on `confidence` with the best F1, where `hits` are true or expected positives."""
-    weights = np.ones(len(hits)) if weights is None else weights
-    levels, level_of_row = np.unique(-confidence, return_inverse=True)
-    found = np.cumsum(np.bincount(level_of_row, hits * weights))
-    called = np.cumsum(np.bincount(level_of_row, weights))
-    last = int(np.argmax(found / (called + found[-1] + SMALLEST_PROBABILITY)))
-    edges = np.append(-levels, 0.0)
-    return float(edges[last : last + 2].mean())
-
-
-def factors_for_threshold(threshold: float, positive: int) -> np.ndarray:
-    """Class factors under which the positive class wins once its probability passes `threshold`."""
-    factors = np.full(2, threshold)
-    factors[positive] = 1.0 - threshold
-    return factors
-
-
 _CLASSES: tuple[Problem, ...] = ("binary", "multiclass")
 _VALUES: tuple[Problem, ...] = ("regression",)
 
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("roc_auc", "ROC AUC", _CLASSES, True, _roc_auc, ranks_rows=True),
+        Metric(
+            "roc_auc",
+            "ROC AUC",
+            _CLASSES,
+            _roc_auc,
+            LOG_LOSS,
+            higher_is_better=True,
+            ranks_rows=True,
+        ),
         Metric(
             "average_precision",
             "average precision",
             ("binary",),
-            True,
             _average_precision,
+            LOG_LOSS,
+            higher_is_better=True,
             ranks_rows=True,
+            sample_size="positives",
         ),
-        Metric("log_loss", "log loss", _CLASSES, False, _log_loss),
-        Metric("accuracy", "accuracy", _CLASSES, True, _accuracy),
+        Metric("log_loss", "log loss", _CLASSES, _log_loss, LOG_LOSS, needs_calibration=True),
+        Metric(
+            "accuracy",
+            "accuracy",
+            _CLASSES,
+            _accuracy,
+            LOG_LOSS,
+            higher_is_better=True,
+            sample_size="rows",
+        ),
         Metric(
             "balanced_accuracy",
             "balanced accuracy",
             _CLASSES,
-            True,
             _balanced_accuracy,
-            _undo_class_shares,
+            LOG_LOSS,
+            higher_is_better=True,
+            threshold_rule=EQUAL_PRIORS,
         ),
-        Metric("f1", "F1", _CLASSES, True, _f1, _best_expected_f1),
-        Metric("rmse", "RMSE", _VALUES, False, _rmse),
-        Metric("mae", "MAE", _VALUES, False, _mae, objective="mae"),
-        Metric("rmsle", "RMSLE", _VALUES, False, _rmsle, objective="rmsle"),
-        Metric("r2", "R²", _VALUES, True, _r2),
+        Metric(
+            "f1",
+            "F1",
+            _CLASSES,
+            _f1,
+            LOG_LOSS,
+            higher_is_better=True,
+            threshold_rule=BEST_F1,
+            sample_size="positives",
+        ),
+        Metric("rmse", "RMSE", _VALUES, _rmse, SQUARED_ERROR, is_root=True),
+        Metric("mae", "MAE", _VALUES, _mae, ABSOLUTE_ERROR, objective="mae"),
+        Metric(
+            "rmsle",
+            "RMSLE",
+            _VALUES,
+            _rmsle,
+            SQUARED_LOG_ERROR,
+            objective="rmsle",
+            never_negative=True,
+            is_root=True,
+        ),
+        Metric(
+            "r2", "R²", _VALUES, _r2, SQUARED_ERROR, higher_is_better=True, lowest_score=-math.inf
+        ),
     )
 }
 

@@ -16,8 +16,9 @@ from pipelore.tables.columns import Column
 from pipelore.tables.names import folded
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, renumbered_copies
-from pipelore.tasks.metrics import Metric, Problem, Truth, choose_metric
+from pipelore.tasks.metrics import Metric, Problem, choose_metric
 from pipelore.tasks.target import Label, read_target
+from pipelore.tasks.truth import Truth
 
 FEWEST_ROWS = 10
 UNUSABLE_KINDS = ("identifier", "constant")
@@ -143,9 +144,9 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
     rows, notices = _usable_rows(table, target, time, weight)
     reading = read_target(table, target, rows, options.problem, options.positive)
     metric = choose_metric(options.metric, reading.problem)
-    if metric.name == "rmsle" and reading.y.min() < 0:
+    if metric.never_negative and reading.y.min() < 0:
         raise PipeloreError(
-            f"RMSLE needs a target of 0 or more, but {target.name!r} has negative values. "
+            f"{metric.label} needs a target of 0 or more, but {target.name!r} has negative values. "
             "Choose another --metric."
         )
 

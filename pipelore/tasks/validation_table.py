@@ -12,10 +12,10 @@ from pipelore.tables.fingerprint import digests_of, table_id
 from pipelore.tables.inference.zones import zone_notices
 from pipelore.tables.names import folded
 from pipelore.tables.table import TableSource, read_cells
-from pipelore.tasks.metrics import Truth
 from pipelore.tasks.protocol import checked_seed
 from pipelore.tasks.splits import Fold, Splits, protocol_of
 from pipelore.tasks.task import Task
+from pipelore.tasks.truth import Truth
 
 _MOSTLY, _NOTABLY = 0.5, 0.03
 _PERIODS = 10

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from pipelore.checks.labels import doubts_of, label_errors
-from pipelore.tasks.metrics import Truth
+from pipelore.tasks.truth import Truth
 from tests.samples import task_of
 
 ROWS = np.arange(2_000)

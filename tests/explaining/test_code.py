@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import FunctionTransformer
 
-from pipelore.executor.ensemble.blend import temperature_scaled
 from pipelore.explaining.bundle import bundle, names_in
 from pipelore.explaining.code import code_of
 from pipelore.explaining.literals import UnwritableError, Writer
@@ -26,6 +25,7 @@ from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.search_space import SLOTS
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.predictor.postprocess import temperature_scaled
 from pipelore.tables.table import read_cells
 from pipelore.tasks.task import TaskOptions, read_task
 from tests.kg.samples import run as run_record

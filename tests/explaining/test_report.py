@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 from pipelore.explaining.artifacts import artifacts_of
 from pipelore.explaining.charts import Axis, calibration
 from pipelore.metalearn.recommend.candidates import Restrictions
-from pipelore.tasks.metrics import Truth
+from pipelore.tasks.truth import Truth
 from tests.samples import customers, task_of
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from pipelore.executor.results.saved_run import load_run
 from pipelore.kg import outbox
 from pipelore.kg.location import open_store
 from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
-from pipelore.predictor.storage import load_model, load_run
+from pipelore.predictor.storage import load_model
 from tests.cli.conftest import pipelore
 from tests.released import surface
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from pipelore.checks.contents import duplicates
+from pipelore.checks.sample import Sample
 from pipelore.tasks.splits import split
 from tests.samples import task_of
 
@@ -25,7 +26,7 @@ def test_a_serial_number_does_not_hide_copies(serial):
     task = task_of(COPIED.assign(entry=serial))
     for fold in split(task, folds=5, seed=0).folds:
         assert not set(COPIED.index[fold.train]) & set(COPIED.index[fold.validation])
-    assert next(duplicates(task)).evidence == {"copies": 200, "conflicts": 0}
+    assert next(duplicates(Sample.of(task))).evidence == {"copies": 200, "conflicts": 0}
 
 
 def test_rows_that_differ_in_their_target_too_are_no_copies():

@@ -5,12 +5,11 @@ from sklearn import metrics as reference
 from pipelore.errors import PipeloreError
 from pipelore.tasks.metrics import (
     METRICS,
-    Truth,
-    best_f1_threshold,
     choose_metric,
-    factors_for_threshold,
     metrics_for,
 )
+from pipelore.tasks.thresholds import best_f1_threshold, factors_for_threshold
+from pipelore.tasks.truth import Truth
 
 ROWS = 60
 
@@ -115,7 +114,9 @@ def test_label_metrics_find_a_rare_class_that_never_reaches_a_half(name, positiv
 @pytest.mark.parametrize("name", ["f1", "balanced_accuracy"])
 def test_thresholds_read_no_label(name, weights):
     y, probabilities = classified(2)
-    one, other = (METRICS[name].class_factors(Truth(v, weights), probabilities) for v in (y, 1 - y))
+    one, other = (
+        METRICS[name].threshold_rule.untuned(Truth(v, weights), probabilities) for v in (y, 1 - y)
+    )
     assert one.tolist() == other.tolist()
 
 
@@ -130,6 +131,21 @@ def test_no_threshold_beats_the_best_f1_threshold(weights):
 def test_factors_act_as_a_threshold():
     scaled = two_columns([0.19, 0.21]) * factors_for_threshold(0.2, positive=1)
     assert scaled.argmax(axis=1).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
+def test_every_metric_keeps_to_its_bounds_and_is_best_for_a_perfect_prediction(metric, weights):
+    for problem in metric.problems:
+        if problem == "regression":
+            y, guess = np.random.RandomState(0).exponential(size=(2, ROWS))
+            perfect = y
+        else:
+            y, guess = classified(2 if problem == "binary" else 4)
+            perfect = np.eye(guess.shape[1])[y]
+        truth, (lowest, highest) = Truth(y, weights), metric.bounds
+        assert lowest < metric.score(truth, guess) < highest
+        assert metric.loss(metric.score(truth, perfect)) == pytest.approx(0, abs=1e-9)
+        assert metric.row_loss.per_row(truth, perfect) == pytest.approx(np.zeros(ROWS))
 
 
 def test_a_loss_is_lower_when_better():

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 from pipelore.executor.ensemble.blend import fit_blend
-from pipelore.tasks.metrics import METRICS, Truth
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import as_scored, split
+from pipelore.tasks.truth import Truth
 from tests.samples import task_of
 
 ROWS = 80_000

@@ -1,7 +1,6 @@
-"""Blend trials by greedy selection on their out-of-fold predictions, and score that honestly."""
+"""Caruana's ensemble selection on out-of-fold predictions, and a cross-fitted score for it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,16 +8,12 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from pipelore.executor.validation.jackknife import Jackknife, blocks_of
-from pipelore.tasks.metrics import (
-    SMALLEST_PROBABILITY,
-    Metric,
-    Truth,
-    best_f1_threshold,
-    factors_for_threshold,
-)
+from pipelore.predictor.postprocess import PostProcessor, temperature_scaled
+from pipelore.tasks.metrics import Metric
 from pipelore.tasks.sampling import has_a_rare_class, keeping_rare_classes
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
+from pipelore.tasks.truth import Truth
 
 _ROUNDS, _SHORTLIST = 20, 24
 _RIVALS, _MOST_OF_ITS_OWN_NOISE = 5, 0.7
@@ -35,18 +30,19 @@ class Blend:
 
     def estimate(self, predictions: np.ndarray) -> np.ndarray:
         """Values or probabilities."""
-        return temperature_scaled(
-            np.tensordot(self.weights, predictions, axes=1), self.inverse_temperature
-        )
+        return self._postprocessor.estimates(np.tensordot(self.weights, predictions, axes=1))
 
     def apply(self, predictions: np.ndarray) -> np.ndarray:
-        """What a metric's `compute` is to be given."""
-        estimate = self.estimate(predictions)
-        return estimate if self.class_factors is None else estimate * self.class_factors
+        """The estimate times the class factors, which is what a metric's `compute` takes."""
+        return self._postprocessor.decisions(np.tensordot(self.weights, predictions, axes=1))
+
+    @property
+    def _postprocessor(self) -> PostProcessor:
+        return PostProcessor(self.inverse_temperature, self.class_factors)
 
 
 class CrossFit(NamedTuple):
-    """Each fold as a blend predicts it that was chosen on the others."""
+    """Each fold's predictions by a blend that was fitted on the other folds."""
 
     score: float | None
     estimates: np.ndarray
@@ -55,11 +51,11 @@ class CrossFit(NamedTuple):
 
 @dataclass(frozen=True)
 class Bounds:
-    """What a blend may hold."""
+    """Constraints on a blend: one member only, a latency budget, or fixed weights."""
 
     single: bool = False
-    costs: np.ndarray | None = None  # for each prediction; its members' add up to at most 1
-    fixed: Blend | None = None  # the only one
+    costs: np.ndarray | None = None  # each candidate's share of the latency budget
+    fixed: Blend | None = None  # used as it is, with no fitting
 
 
 UNBOUNDED = Bounds()
@@ -77,45 +73,33 @@ def fit_blend(
         weights = np.eye(len(predictions))[np.argmin(losses)]
     else:
         weights = _greedy_weights(*_thinned(predictions, truth, _MOST_ROWS), metric, bounds.costs)
-    blended = np.tensordot(weights, predictions, axes=1)
-    if metric.name == "f1" and blended.shape[1] == 2:
-        hits = (truth.y == truth.positive).astype(float)
-        threshold = best_f1_threshold(blended[:, truth.positive], hits, truth.weights)
-        return Blend(weights, factors_for_threshold(threshold, truth.positive))
-    return Blend(weights, metric.class_factors(truth, blended) if metric.class_factors else None)
+    rule, blended = metric.threshold_rule, np.tensordot(weights, predictions, axes=1)
+    return Blend(weights, rule.tuned(truth, blended) if rule else None)
 
 
 def calibrated(
     blend: Blend, predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds
 ) -> Blend:
-    """For log loss, with the sharpness that suits it: a mean of models is often too timid."""
-    if metric.name != "log_loss" or bounds.fixed:
+    """Fit temperature scaling, if the metric needs it: a mean of models is often underconfident."""
+    if not metric.needs_calibration or bounds.fixed:
         return blend
     most_rows = _MOST_CALIBRATED_CELLS // predictions.shape[2]
     predictions, truth = _thinned(predictions, truth, most_rows)
     probabilities = blend.estimate(predictions)
 
-    def surprise(log_power: float) -> float:
+    def penalised_loss(log_power: float) -> float:
         loss = metric.compute(truth, temperature_scaled(probabilities, math.exp(log_power))) or 0.0
         return len(truth.y) * loss + (log_power / _USUAL_LOG_POWER) ** 2 / 2
 
     limits = -_WIDEST_LOG_POWER, _WIDEST_LOG_POWER
-    best = minimize_scalar(surprise, bounds=limits, options={"xatol": 0.01}).x
+    best = minimize_scalar(penalised_loss, bounds=limits, options={"xatol": 0.01}).x
     return replace(blend, inverse_temperature=round(math.exp(best), 2))
-
-
-def temperature_scaled(estimates: np.ndarray, inverse_temperature: float) -> np.ndarray:
-    """Temperature scaling: above 1, probabilities move away from each other."""
-    if inverse_temperature == 1:
-        return estimates
-    powers = estimates**inverse_temperature
-    return powers / powers.sum(axis=1, keepdims=True)
 
 
 def cross_fit(
     predictions: np.ndarray, task: Task, splits: Splits, bounds: Bounds = UNBOUNDED
 ) -> CrossFit:
-    """Scoring a blend on the rows that chose it would flatter it, the more so the more trials."""
+    """Score each fold with a blend fitted on the others. In-sample scores would be optimistic."""
     truth, metric = task.truth[splits.validated], task.metric
     sizes = [len(fold.validation) for fold in splits.folds]
     fold_of_row = np.repeat(np.arange(len(sizes)), sizes)
@@ -133,12 +117,11 @@ def cross_fit(
 
 def row_losses(prediction: np.ndarray, truth: Truth, metric: Metric) -> np.ndarray:
     """The smooth loss of each row, by which blends are chosen."""
-    [values], loss_of = _smoothly(prediction[None], truth, metric)
-    return loss_of(values)
+    return metric.row_loss.per_row(truth, prediction)
 
 
 def _thinned(predictions: np.ndarray, truth: Truth, most: int) -> tuple[np.ndarray, Truth]:
-    """At most so many rows, among them those of rare classes."""
+    """A sample of at most `most` rows that keeps the rare classes."""
     if len(truth.y) > most and predictions.ndim == 3 and has_a_rare_class(truth.y):
         places, weights = keeping_rare_classes(truth.y, most, seed=0)
         return predictions[:, places], truth[places].reweighted(weights)
@@ -146,30 +129,15 @@ def _thinned(predictions: np.ndarray, truth: Truth, most: int) -> tuple[np.ndarr
     return predictions[:, rows], truth[rows]
 
 
-def _smoothly(
-    predictions: np.ndarray, truth: Truth, metric: Metric
-) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """[predictions, rows] values that can be averaged, and the loss of each such value."""
-    y = truth.y
-    if predictions.ndim == 3:
-        # Log loss stands in for every metric on classes: it is smooth, so it overfits least.
-        # It reads the true class's probability alone, so the other columns are left behind.
-        of_true_class = np.maximum(predictions[:, np.arange(len(y)), y], SMALLEST_PROBABILITY)
-        return of_true_class, lambda values: -np.log(values)
-    if metric.name == "rmsle":
-        logs = np.log1p(np.maximum(y, 0))
-        return predictions, lambda values: (np.log1p(np.maximum(values, 0)) - logs) ** 2
-    return predictions - y, np.abs if metric.name == "mae" else np.square
-
-
 def _greedy_weights(
     predictions: np.ndarray, truth: Truth, metric: Metric, costs: np.ndarray | None
 ) -> np.ndarray:
-    """Each round adds what most lowers the loss plus its noise times the weights' sum of squares.
+    """Greedy forward selection with replacement, with an L2 penalty on the weights.
 
-    So the weight is shared among predictions that these rows cannot tell apart.
+    The penalty is scaled by the noise of the loss, so that candidates which these rows cannot tell
+    apart share the weight.
     """
-    values, loss_of = _smoothly(predictions, truth, metric)
+    values, loss_of = metric.row_loss.linearised(truth, predictions)
     weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
     # Among many, some poor prediction would happen to fit the others' errors.
     shortlist = np.argsort(loss_of(values) @ weights, kind="stable")[:_SHORTLIST]

@@ -17,9 +17,9 @@ from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
 from pipelore.errors import counted
 from pipelore.executor.ensemble.blend import row_losses
 from pipelore.executor.validation.jackknife import Estimate
-from pipelore.tasks.metrics import Truth
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
+from pipelore.tasks.truth import Truth
 
 _TAIL = 0.025
 _FEWEST_OF_A_CLASS = 5
@@ -49,8 +49,10 @@ def interval_of(
     loss: Estimate,
     calendar: np.ndarray | None = None,
 ) -> Interval:
-    """`loss` is that of `prediction`, which is for the validated rows. `calendar` has the times of
-    all the task's rows, if the folds ignore them."""
+    """The interval around `loss`, which is that of `prediction` on the validated rows.
+
+    `calendar` has the times of all the task's rows, if the folds ignore them.
+    """
     if math.isnan(loss.value):
         return Interval(None, None)
     scored = _Scored(task, splits, prediction, loss)
@@ -97,7 +99,7 @@ class _Scored:
     @property
     def is_share(self) -> bool:
         """Whether the loss lies between 0 and 1, as that of an accuracy or a ROC AUC does."""
-        return bool(self.task.classes) and self.task.metric.higher_is_better
+        return self.task.metric.is_proportion
 
     def obstacle(self, is_for_a_batch: bool) -> str | None:
         y, metric = self.truth.y, self.task.metric
@@ -105,12 +107,16 @@ class _Scored:
             return "too few rows or groups were validated"
         if not self.is_share and self.loss.value <= 0:
             return "the model made no error on the validated rows"
-        needs_both = self.task.problem == "binary" and metric.name != "accuracy"
+        needs_both = self.task.problem == "binary" and metric.sample_size != "rows"
         if needs_both and (rarest := int(np.bincount(y, minlength=2).min())) < _FEWEST_OF_A_CLASS:
             return f"the rarer class has only {counted(rarest, 'validated row')}"
         # A small sample of a long tail mostly lacks the rows that decide a squared error, and so
         # looks the most certain when it is the most wrong. A batch lacks them just as often.
-        has_a_tail = metric.name in ("rmse", "r2") and not is_for_a_batch and self._excess_share > 0
+        has_a_tail = (
+            metric.row_loss.is_sensitive_to_outliers
+            and not is_for_a_batch
+            and self._excess_share > 0
+        )
         if has_a_tail and len(y) < _ROWS_FOR_THE_MOST_SKEWED * _quantile_skewness(y) ** 4:
             return (
                 f"{self.task.target!r} is so skewed that a few extreme rows decide "
@@ -128,14 +134,14 @@ class _Scored:
         skewness = max(0.0, (centred**3).sum()) / max((centred @ centred) ** 1.5, 1e-300)
         unseen = min(1.0, math.sqrt(_ROWS_THAT_SHOW_A_TAIL / len(centred)))
         stretch = 1 + _PER_SKEWNESS * skewness + _PER_EXCESS_SHARE * unseen * self._excess_share**2
-        power = 2 if self.task.metric.name in ("rmse", "rmsle") else 1
+        power = 2 if self.task.metric.is_root else 1
         high = value * (1 + power * stretch * margin / value) ** (1 / power)
         if self.task.classes:
             high += _LOG_LOSS_OF_A_SURPRISE / len(centred)
         return value * math.exp(-margin / value), max(high, value + margin)
 
     def for_a_batch(self, groups: np.ndarray, batch: int) -> Ends:
-        """To the error of the score itself, this adds the luck of so many new groups."""
+        """A prediction interval, which adds the sampling variance of `batch` new groups."""
         sizes = np.bincount(groups, self.weights)
         inflation = 1 + np.count_nonzero(sizes) / batch
         # A few large groups leave fewer degrees of freedom than there are blocks.
@@ -171,7 +177,7 @@ class _Scored:
         return self._unscaled(low), self._unscaled(high + self._growth(folds, times))
 
     def along(self, calendar: np.ndarray) -> Ends:
-        """The same from random folds, whose rows are put in order and cut into periods.
+        """A prediction interval from random folds, whose rows are sorted and cut into periods.
 
         Time was found to matter little here, so no spread is assumed that the periods do not show.
         """
@@ -215,7 +221,7 @@ class _Scored:
         return np.array([math.nan if s is None else self._scaled(metric.loss(s)) for s in scores])
 
     def _scaled(self, loss: float) -> float:
-        """On a scale without bounds, on which a period without an error is no outlier."""
+        """The logit or log of a loss, smoothed so that a period without an error is no outlier."""
         if self.is_share:
             return float(logit((loss + self._half_a_row) / (1 + 2 * self._half_a_row)))
         return math.log(max(loss, self.loss.value / 10))
@@ -244,12 +250,12 @@ class _Scored:
 
     @cached_property
     def _trials(self) -> float:
-        """The most independent trials that the rows can be worth, for this metric."""
-        y, weights, name = self.truth.y, self.weights, self.task.metric.name
-        strata = np.zeros_like(y) if name == "accuracy" else y
+        """The effective sample size (Kish's) of the rows that the metric's precision depends on."""
+        y, weights, counting = self.truth.y, self.weights, self.task.metric.sample_size
+        strata = np.zeros_like(y) if counting == "rows" else y
         totals, squares = np.bincount(strata, weights), np.bincount(strata, weights**2)
         sizes = totals[totals > 0] ** 2 / squares[totals > 0]
-        if name in ("f1", "average_precision") and self.task.problem == "binary":
+        if counting == "positives" and self.task.problem == "binary":
             return 2 * float(sizes[self.truth.positive])
         return float(len(sizes) ** 2 / (1 / sizes).sum())
 
@@ -275,7 +281,7 @@ def _periods(rows: np.ndarray, times: np.ndarray, count: int) -> list[np.ndarray
 
 
 def _quantile_skewness(y: np.ndarray) -> float:
-    """From 0 to 1. It ignores the extremes, which come by luck, and a pile of zeros."""
+    """Quantile skewness from 0 to 1, which ignores the extremes and a pile of zeros."""
     above = y[y > y.min()]
     low, middle, high = np.quantile(above if len(above) else y, [0.05, 0.5, 0.95])
     return float(abs(low + high - 2 * middle) / (high - low)) if high > low else 0.0

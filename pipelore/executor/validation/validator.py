@@ -1,4 +1,4 @@
-"""The validator: it says what score to expect of a model, and may overrule the leaderboard."""
+"""The validator: estimates a model's score on new rows, and tests it against simpler choices."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,15 +13,17 @@ from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Estimate, Jackknife
 from pipelore.pipelines.registry import operators
-from pipelore.tasks.metrics import METRICS, Metric, Truth
+from pipelore.tasks.metrics import METRICS, Metric
+from pipelore.tasks.row_losses import SQUARED_ERROR
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
+from pipelore.tasks.truth import Truth
 
 _CLEARLY_CHEAPER = 0.7
 
 
 def _rank_correlation(truth: Truth, values: np.ndarray) -> float | None:
-    """Spearman's. A constant prediction has none."""
+    """Spearman's rank correlation, which is 0 for a constant prediction."""
     if np.ptp(truth.y) == 0:
         return None
     actual, predicted = (ranks - truth.mean(ranks) for ranks in map(rankdata, (truth.y, values)))
@@ -30,7 +32,14 @@ def _rank_correlation(truth: Truth, values: np.ndarray) -> float | None:
 
 
 _RANK_CORRELATION = Metric(
-    "spearman", "rank correlation", ("regression",), True, _rank_correlation, ranks_rows=True
+    "spearman",
+    "rank correlation",
+    ("regression",),
+    _rank_correlation,
+    SQUARED_ERROR,
+    higher_is_better=True,
+    lowest_score=-1.0,
+    ranks_rows=True,
 )
 
 
@@ -63,8 +72,11 @@ class Validator:
         optimism: float = 0.0,
         calendar: np.ndarray | None = None,
     ) -> Assessment:
-        """`optimism` is a loss that these predictions hide, as earlier runs picked them.
-        `calendar` has the rows' times, if the folds ignore them."""
+        """Calibrate the blend, and give its cross-fitted score, an interval and the verdicts.
+
+        `optimism` is added to the loss, for pipelines that earlier runs selected on these rows.
+        `calendar` has the rows' times, if the folds ignore them.
+        """
         metric, single = self._task.metric, self.favourite(ensemble.entries)
         blend = calibrated(
             ensemble.blend, ensemble.predictions, self._truth, metric, ensemble.bounds
@@ -94,42 +106,31 @@ class Validator:
 
     def _as_scores(self, losses: tuple[float, float], hidden: float) -> tuple[float, float]:
         metric = self._task.metric
-        worst = 1.0 if metric.higher_is_better and self._task.classes else math.inf
+        worst = max(map(metric.loss, metric.bounds))
         low, high = sorted(metric.score_of(min(worst, each + hidden)) for each in losses)
         return low, high
 
     def _constant(self) -> np.ndarray:
         """For each fold, the best guess from its training rows that reads no feature."""
-        task, name, parts = self._task, self._task.metric.name, []
+        task, metric, parts = self._task, self._task.metric, []
         for fold in self._splits.folds:
-            known = task.truth[fold.train]
-            if task.classes:
-                counts = np.bincount(known.y, known.weights, len(task.classes))
-                guess = counts / counts.sum()
-            elif name == "rmsle":
-                guess = np.expm1(known.mean(np.log1p(known.y)))
-            elif name == "mae":
-                guess = np.quantile(known.y, 0.5, weights=known.weights, method="inverted_cdf")
-            else:
-                guess = known.mean(known.y)
+            guess = metric.row_loss.best_constant(task.truth[fold.train], len(task.classes))
             parts.append(np.repeat([guess], len(fold.validation), axis=0))
         guesses = np.concatenate(parts)
-        # Divided by their own shares all classes would tie, and one never validated could win.
-        return guesses if name == "balanced_accuracy" else self._labelled(guesses)
-
-    def _labelled(self, prediction: np.ndarray) -> np.ndarray:
-        """With the metric's own rule for picking a label."""
-        factors_of = self._task.metric.class_factors
-        return prediction * factors_of(self._truth, prediction) if factors_of else prediction
+        # In a tie, a class that was never validated could win.
+        if metric.threshold_rule and metric.threshold_rule.ties_on_a_constant:
+            return guesses
+        return metric.thresholded(self._truth, guesses)
 
     def _loss_of(self, entry: Entry) -> Estimate:
         assert entry.prediction is not None
         if (key := (entry.pipeline.id, len(entry.trials))) not in self._losses:
-            self._losses[key] = self._jackknife.estimate(self._labelled(entry.prediction))
+            thresholded = self._task.metric.thresholded(self._truth, entry.prediction)
+            self._losses[key] = self._jackknife.estimate(thresholded)
         return self._losses[key]
 
     def _lead(self, winner: Entry, rival: Entry) -> Estimate:
-        """Its size is the one that the leaderboard shows."""
+        """The leaderboard's difference in loss, with a paired jackknife error."""
         size = rival.lead.loss(self._task.metric) - winner.lead.loss(self._task.metric)
         return replace(self._loss_of(rival) - self._loss_of(winner), value=size)
 
@@ -179,7 +180,8 @@ class Validator:
     def _on_the_rule(self, blend: Blend) -> Iterator[str]:
         factors, label = blend.class_factors, self._task.metric.label
         if blend.inverse_temperature != 1:
-            yield f"Probabilities are calibrated for {label}, by the power {blend.inverse_temperature:g}."
+            power = blend.inverse_temperature
+            yield f"Probabilities are calibrated for {label}, by the power {power:g}."
         if factors is not None and len(factors) == 2:
             threshold = 1 - factors[self._truth.positive] / factors.sum()
             yield f"For {label}, the positive class wins from a probability of {threshold:.3g}."

@@ -10,7 +10,8 @@ import pandas as pd
 from pipelore.kg.records import Status
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
-from pipelore.tasks.metrics import Objective, Problem, Truth
+from pipelore.tasks.metrics import Objective, Problem
+from pipelore.tasks.truth import Truth
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,7 +52,7 @@ class MetricScale:
     def score(self, value: float) -> float:
         """`value` in the terms of `metric`."""
         score = -value if self.is_negated else 1 - value if self.is_error_rate else value
-        lowest = -math.inf if self.metric == "r2" else 0
+        lowest = METRICS[self.metric].lowest_score if self.metric in METRICS else 0
         highest = 1 if self.higher_is_better else math.inf
         if self.metric in METRICS and not lowest <= score <= highest + 1e-6:
             raise PipeloreError(

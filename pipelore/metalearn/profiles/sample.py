@@ -13,10 +13,10 @@ from pipelore.pipelines.parts.frames import as_matrix
 from pipelore.pipelines.parts.learner import as_columns
 from pipelore.pipelines.parts.magnitudes import rescaled
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tasks.metrics import Truth
 from pipelore.tasks.sampling import stratified_sample
 from pipelore.tasks.splits import split
 from pipelore.tasks.task import Task
+from pipelore.tasks.truth import Truth
 
 # A task has one profile, whatever seed a run uses.
 SEED = 0

@@ -1,10 +1,11 @@
-"""Tell a file's format, and hand the file to the reader of that format."""
+"""Detect a file's format, and hand the file to the reader of that format."""
 
 import errno
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -13,10 +14,8 @@ import pyarrow as pa
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.io import limits
-from pipelore.tables.io.arff import read_arff
-from pipelore.tables.io.csv import read_delimited
 from pipelore.tables.io.decoding import encoding_of, lines_of
-from pipelore.tables.io.json_lines import read_json_lines
+from pipelore.tables.io.formats import FORMATS, Format, OpenFile, formats_by_ending
 from pipelore.tables.io.sheet import ReadOptions, Sheet
 from pipelore.tables.io.unpacking import (
     STANDARD_INPUT,
@@ -31,28 +30,6 @@ from pipelore.tables.io.unpacking import (
 
 __all__ = ["File", "Upload", "read_bytes", "read_file", "spelt", "table_name"]
 
-_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ""), "CSV"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "JSON lines"),
-    **dict.fromkeys((".parquet", ".pq"), "Parquet"),
-    **dict.fromkeys((".feather", ".arrow", ".ipc"), "Feather"),
-    **dict.fromkeys((".xlsx", ".xlsm"), "Excel"),
-    ".xls": "CSV",  # without Excel's signature, it is text that some program has named so
-    ".arff": "ARFF",
-}
-_SIGNATURES = {
-    b"PAR1": "Parquet",
-    b"ARROW1\0": "Feather",
-    b"FEA1\0": "Feather",
-    b"\xff\xff\xff\xff": "Feather",
-    b"PK\x03\x04": "Excel",
-    b"\xd0\xcf\x11\xe0": "Excel 97",
-}
-_TEXT_FORMATS = ("CSV", "JSON lines", "ARFF")
-_FIRST_LINES = {
-    "JSON lines": re.compile(r'\A\s*\{\s*"'),
-    "ARFF": re.compile(r"(?im)^@relation\s"),
-}
 _MARKUP = re.compile(r"(?i)\s*<(?:\?xml|!doctype|html|head|meta|style|table)\b")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 _CHARACTERS_INSPECTED = 4096
@@ -69,13 +46,14 @@ def read_file(file: File, options: ReadOptions, notices: list[str]) -> Iterator[
                 yield from read_folder(file, options)
                 return
         with _explaining_errors(name, "Excel" if file.name.endswith("xlsx") else "compressed"):
-            stream, ending = unpacked(opened(file, stack), file, _FORMATS, stack)
+            stream, ending = unpacked(opened(file, stack), file, formats_by_ending(), stack)
             form = _format_of(stream, ending, name)
-        if form in _TEXT_FORMATS:
-            yield from _read_text(stream, form if ending else None, name, options, notices)
+        content = OpenFile(stream, name, options, notices)
+        if form.is_text:
+            yield from _read_text(content, form, has_ending=bool(ending))
         else:
-            with _explaining_errors(name, form):
-                yield from _read_binary(stream, form, name, options, notices)
+            with _explaining_errors(name, form.name):
+                yield from form.read(content)
 
 
 def read_bytes(file: File) -> bytes:
@@ -93,7 +71,7 @@ def table_name(file: File) -> str:
     if file == STANDARD_INPUT:
         return "stdin"
     path = without_packing(file.name or Path(str(file)).resolve().name)
-    return spelt(path.stem if path.suffix.lower() in _FORMATS else path.name)
+    return spelt(path.stem if path.suffix.lower() in formats_by_ending() else path.name)
 
 
 def spelt(path: str | os.PathLike[str]) -> str:
@@ -101,55 +79,34 @@ def spelt(path: str | os.PathLike[str]) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _format_of(stream: IO[bytes], ending: str, name: str) -> str:
+def _format_of(stream: IO[bytes], ending: str, name: str) -> Format:
     if not (start := first_bytes(stream)):
         raise PipeloreError(f"{name} is empty. A table needs a header and rows below it.")
-    signed = [form for signature, form in _SIGNATURES.items() if start.startswith(signature)]
-    # Documents of many kinds share the signatures of workbooks.
-    if ending not in _FORMATS and signed not in (["Parquet"], ["Feather"]):
-        raise PipeloreError(
-            f"{name} has the unknown format {ending}. Save the table as .csv, .tsv, .jsonl, "
-            ".parquet, .feather, .xlsx, .xls or .arff."
-        )
-    return signed[0] if signed else _FORMATS[ending]
+    named = formats_by_ending().get(ending)
+    signed = next((form for form in FORMATS if start.startswith(form.signatures)), None)
+    if signed and (named or not signed.shares_signature):
+        return signed
+    if named:
+        return named
+    *usual, last = (each for form in FORMATS for each in form.endings)
+    raise PipeloreError(
+        f"{name} has the unknown format {ending}. Save the table as {', '.join(usual)} or {last}."
+    )
 
 
-def _read_binary(
-    stream: IO[bytes], form: str, name: str, options: ReadOptions, notices: list[str]
-) -> Iterator[Sheet]:
-    # Imported here, so that reading a CSV file does not wait for their libraries.
-    if form in ("Parquet", "Feather"):
-        from pipelore.tables.io.parquet import read_feather, read_parquet
-
-        yield from (read_parquet if form == "Parquet" else read_feather)(stream, name, options)
-        return
-    from pipelore.tables.io.excel import xls_tabs, xlsx_tabs
-    from pipelore.tables.io.workbook import read_workbook
-
-    with (xlsx_tabs if form == "Excel" else xls_tabs)(stream, name) as tabs:
-        sheet = read_workbook(tabs, name, options, notices)
-    yield sheet
-
-
-def _read_text(
-    stream: IO[bytes], form: str | None, name: str, options: ReadOptions, notices: list[str]
-) -> Iterator[Sheet]:
-    """Without a `form`, as on standard input, the first lines tell it."""
-    encoding = options.encoding or encoding_of(stream)
-    if not (options.encoding or encoding.startswith("utf")):
-        notices.append(
+def _read_text(file: OpenFile, form: Format, *, has_ending: bool) -> Iterator[Sheet]:
+    """Decode and read a text file. Without an ending, its first lines may show another format."""
+    name, encoding = file.name, file.options.encoding or encoding_of(file.stream)
+    if not (file.options.encoding or encoding.startswith("utf")):
+        file.notices.append(
             f"Read the text as {encoding}. If letters look wrong, name the file's encoding with "
             "--encoding, such as gbk, shift_jis or cp1251."
         )
     try:
-        start = _start_of(stream, encoding, name, form or "CSV")
-        form = form or next((f for f, sign in _FIRST_LINES.items() if sign.search(start)), "CSV")
-        if form == "JSON lines":
-            yield from read_json_lines(lambda: lines_of(stream, encoding), name, options)
-        elif form == "ARFF":
-            yield read_arff(lines_of(stream, encoding), name)
-        else:
-            yield from read_delimited(lines_of(stream, encoding), name, options, notices)
+        start = _start_of(file.stream, encoding, name, form.name)
+        if not has_ending:
+            form = next((f for f in FORMATS if f.first_lines and f.first_lines.search(start)), form)
+        yield from form.read(replace(file, encoding=encoding))
     except UnicodeError:
         raise PipeloreError(
             f"{name} is not all {encoding} text. Name its encoding with --encoding, such as "

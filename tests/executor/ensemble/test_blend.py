@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from pipelore.executor.ensemble.blend import cross_fit, fit_blend
-from pipelore.tasks.metrics import METRICS, Truth
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.splits import split
+from pipelore.tasks.truth import Truth
 from tests.samples import task_of
 
 

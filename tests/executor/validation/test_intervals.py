@@ -6,8 +6,9 @@ import pytest
 
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Jackknife, blocks_of
-from pipelore.tasks.metrics import METRICS, Truth
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.splits import Fold, split
+from pipelore.tasks.truth import Truth
 from tests.samples import task_of
 
 

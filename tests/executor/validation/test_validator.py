@@ -6,13 +6,15 @@ import pytest
 from msgspec import structs
 from scipy.special import expit, logit
 
-from pipelore.executor.ensemble.blend import Bounds, calibrated, fit_blend, temperature_scaled
+from pipelore.executor.ensemble.blend import Bounds, calibrated, fit_blend
 from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.validation.jackknife import Jackknife
 from pipelore.executor.validation.validator import Validator
 from pipelore.pipelines.catalog import catalog
-from pipelore.tasks.metrics import METRICS, Truth
+from pipelore.predictor.postprocess import temperature_scaled
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.splits import split
+from pipelore.tasks.truth import Truth
 from pipelore.tasks.validation_table import with_validation
 from tests.executor.states import SPLITS, TASK, trial_of
 from tests.samples import customers, task_of

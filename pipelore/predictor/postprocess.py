@@ -1,0 +1,32 @@
+"""What happens to a blend's weighted mean before it is a prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class PostProcessor:
+    """Temperature scaling, clipping and class factors. By default it changes nothing."""
+
+    inverse_temperature: float = 1.0
+    class_factors: tuple[float, ...] | np.ndarray | None = None  # for two classes, a threshold
+    never_negative: bool = False
+
+    def estimates(self, blended: np.ndarray) -> np.ndarray:
+        """Calibrated probabilities, or clipped values."""
+        scaled = temperature_scaled(blended, self.inverse_temperature)
+        return np.maximum(scaled, 0.0) if self.never_negative else scaled
+
+    def decisions(self, blended: np.ndarray) -> np.ndarray:
+        """The estimates times the class factors: each row's largest entry is its label."""
+        estimates = self.estimates(blended)
+        return estimates if self.class_factors is None else estimates * self.class_factors
+
+
+def temperature_scaled(probabilities: np.ndarray, inverse_temperature: float) -> np.ndarray:
+    """Temperature scaling. Above 1 it makes probabilities more confident, and below 1 less."""
+    if inverse_temperature == 1:
+        return probabilities
+    powers = probabilities**inverse_temperature
+    return powers / powers.sum(axis=1, keepdims=True)
