@@ -9,24 +9,26 @@ from pipelore.cli.main import main
 from pipelore.executor.config import SearchConfig
 
 if TYPE_CHECKING:
-    from pipelore.metalearn.recommend.tree_search import Situation
+    from pipelore.metalearn.recommend.tree_search import TreeSearchInput
     from pipelore.pipelines.spec import PipelineSpec
 
 _DRAWS = 200
 _SOONER = 24  # trials before the first composition
 
 
-def at_random(situation: "Situation", count: int, chance: random.Random) -> list["PipelineSpec"]:
+def at_random(
+    search_input: "TreeSearchInput", count: int, chance: random.Random
+) -> list["PipelineSpec"]:
     """Every choice of the grammar is equally likely. It keeps to what is affordable too."""
     from pipelore.pipelines.search_space import pipeline_of
 
     def draw() -> "PipelineSpec":
         sketch: dict[str, Any] = {}
-        while decision := situation.grammar.next_decision(sketch):
+        while decision := search_input.grammar.next_decision(sketch):
             sketch[decision.name] = chance.choice(decision.choices)
         return pipeline_of(sketch)
 
-    return list(islice(filter(situation.is_wanted, (draw() for _ in range(_DRAWS))), count))
+    return list(islice(filter(search_input.is_wanted, (draw() for _ in range(_DRAWS))), count))
 
 
 PARTS = {

@@ -6,10 +6,10 @@ from random import Random
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pipelore.metalearn.recommend.tree_search import Situation
+    from pipelore.metalearn.recommend.tree_search import TreeSearchInput
     from pipelore.pipelines.spec import PipelineSpec
 
-Composer = Callable[["Situation", int, Random], list["PipelineSpec"]]
+Composer = Callable[["TreeSearchInput", int, Random], list["PipelineSpec"]]
 
 
 @dataclass(frozen=True, kw_only=True)

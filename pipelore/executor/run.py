@@ -32,7 +32,7 @@ from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.terms import Terms
+from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext, context_for
@@ -255,8 +255,8 @@ def _weights_to_record(result: SearchResult) -> dict[str, float]:
     Nothing if an earlier blend had members that this one never saw, as it may be the better.
     """
     plan, entries = result.plan, result.state.leaderboard.entries
-    terms = Terms.of(plan.task.metric.name, plan.options.as_recorded())
-    if result.assessment is None or plan.pipelines or not terms.is_open:
+    conditions = RunConditions.of(plan.task.metric.name, plan.options.as_recorded())
+    if result.assessment is None or plan.pipelines or not conditions.is_open:
         return {}
     weights = {id: 0.0 for id, entry in entries.items() if entry.prediction is not None}
     known = result.state.warm_start.own.items()

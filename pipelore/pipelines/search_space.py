@@ -130,7 +130,7 @@ class Grammar:
 
     problem: str
     kinds: Collection[str]  # of its columns
-    has_gaps: bool
+    has_missing: bool
     algorithms: Collection[str]
 
     def next_decision(self, sketch: Sketch) -> SearchDecision | None:
@@ -164,7 +164,7 @@ class Grammar:
         return (
             self.problem in known.problems
             and known.needs in (None, made, *self.kinds)
-            and (self.has_gaps or name not in _FOR_MISSING)
+            and (self.has_missing or name not in _FOR_MISSING)
         )
 
 

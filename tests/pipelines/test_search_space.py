@@ -18,8 +18,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 OFFERED = [(slot, name) for slot, each in SLOTS.items() for name in each.needs]
 
 
-def grammar(problem, kinds=("numeric", "categorical"), has_gaps=True, allowed=None):
-    return Grammar(problem, kinds, has_gaps, allowed or algorithms())
+def grammar(problem, kinds=("numeric", "categorical"), has_missing=True, allowed=None):
+    return Grammar(problem, kinds, has_missing, allowed or algorithms())
 
 
 def completed(rules, choose):
@@ -100,7 +100,7 @@ def test_the_catalog_lies_within_it(problem):
 
 
 def test_it_offers_only_what_has_work_to_do():
-    rules = grammar("binary", ["numeric"], has_gaps=False, allowed=["kernel"])
+    rules = grammar("binary", ["numeric"], has_missing=False, allowed=["kernel"])
     offered = {}
     completed(rules, lambda d: offered.setdefault(d.name, d.choices)[0])
     assert offered["model"] == ["kernel_ridge", "svm"]
@@ -110,6 +110,6 @@ def test_it_offers_only_what_has_work_to_do():
 
 
 def test_a_pipeline_composed_for_numbers_runs_on_other_columns_too():
-    rules = grammar("binary", ["numeric"], has_gaps=False, allowed=["kernel"])
+    rules = grammar("binary", ["numeric"], has_missing=False, allowed=["kernel"])
     y, estimate = estimates(pipeline_of(completed(rules, lambda d: d.choices[0])), "binary")
     assert roc_auc_score(y, estimate) > 0.85

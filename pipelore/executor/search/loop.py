@@ -27,7 +27,7 @@ from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.validation.validator import Assessment
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.terms import Terms
+from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.recommend.candidates import named
 from pipelore.metalearn.recommend.task_context import TaskContext
 
@@ -60,9 +60,9 @@ class Search:
         """Start the opening trial, which needs no recommendation."""
         self._plan, self._context, self._time_budget = plan, context, time_budget
         task, options = plan.task, plan.options
-        terms = Terms.of(task.metric.name, options.as_recorded())
+        conditions = RunConditions.of(task.metric.name, options.as_recorded())
         self._warm_start = WarmStart.read(
-            context.store, task.id, plan.splits.protocol, task.metric, terms
+            context.store, task.id, plan.splits.protocol, task.metric, conditions
         )
         self._runner = TrialRunner(
             context.pool,

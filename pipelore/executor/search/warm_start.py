@@ -9,8 +9,8 @@ import numpy as np
 
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
+from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.data.task_results import FAILED, losses_of
-from pipelore.metalearn.data.terms import Terms
 from pipelore.tasks.metrics import DEFAULT_METRICS, Metric
 from pipelore.tasks.protocol import Protocol
 
@@ -49,18 +49,23 @@ class WarmStart:
 
     @classmethod
     def read(
-        cls, store: Store, task: str, protocol: Protocol, metric: Metric, terms: Terms | None = None
+        cls,
+        store: Store,
+        task: str,
+        protocol: Protocol,
+        metric: Metric,
+        conditions: RunConditions | None = None,
     ) -> Self:
         """Other folds of the same rows count too, but not a sample or another validation table."""
         alike = {other.id for other in store.protocols() if _SETTING(other) == _SETTING(protocol)}
         outcomes = [outcome for outcome in store.outcomes([task]) if outcome.protocol in alike]
-        if terms is None or not outcomes:
+        if conditions is None or not outcomes:
             return cls(outcomes, protocol, metric)
         runs = {run.id: run for run in store.runs([task])}
-        equal = [run for run in runs.values() if Terms.of_run(run) == terms]
+        equal = [run for run in runs.values() if RunConditions.of_run(run) == conditions]
         # An outcome names the first run that measured it, and a later one may have tried it again.
         again = {id for run in equal if run.protocol in alike for id, _ in run.picks}
-        is_default = terms.is_open and metric in DEFAULT_METRICS.values()
+        is_default = conditions.is_open and metric in DEFAULT_METRICS.values()
 
         def is_on_equal_terms(outcome: Outcome) -> bool:
             run = runs.get(outcome.run or "")

@@ -16,8 +16,8 @@ from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.external_results import summaries_of
+from pipelore.metalearn.data.run_conditions import algorithms_compared
 from pipelore.metalearn.data.task_results import ALL_FOLDS, TaskResults, results_of
-from pipelore.metalearn.data.terms import algorithms_compared
 from pipelore.paths import atomic_write
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol

@@ -18,7 +18,7 @@ from pipelore.metalearn.recommend.recommender import (
     REGRET_WEIGHT,
     Recommender,
     RecommenderData,
-    value_for_time,
+    improvement_per_second,
 )
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.spec import PipelineSpec
@@ -151,5 +151,6 @@ def _best(
         return max(left, key=expected_improvement.__getitem__)
     seconds_left = _TRIALS_LEFT * float(np.median(list(seconds.values())))
     return max(
-        left, key=lambda id: value_for_time(expected_improvement[id], seconds[id], seconds_left)
+        left,
+        key=lambda id: improvement_per_second(expected_improvement[id], seconds[id], seconds_left),
     )

@@ -24,7 +24,7 @@ _MOST_EVIDENCE = 5
 REGRET_WEIGHT = 0.002
 _ATTENTION_OF_NO_WEIGHT = 0.02
 
-Appraiser = Callable[[Sequence[PipelineSpec]], np.ndarray]
+RegretPredictor = Callable[[Sequence[PipelineSpec]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -126,20 +126,20 @@ class Recommender:
         support = attention @ np.isfinite(weights) + _ATTENTION_OF_NO_WEIGHT
         return self._named(attention @ np.nan_to_num(weights) / support)
 
-    def appraiser(self, losses: Mapping[str, float]) -> Appraiser:
+    def regret_predictor(self, losses: Mapping[str, float]) -> RegretPredictor:
         """Gives the regret to expect of pipelines from their operators and settings alone."""
         if not self._past_results:
             return lambda novel: np.ones(len(novel))
         inputs = self._inputs(losses, ())
 
-        def appraise(novel: Sequence[PipelineSpec]) -> np.ndarray:
+        def predict_regret(novel: Sequence[PipelineSpec]) -> np.ndarray:
             no_edges = (0, 0), (0, 0), (0, len(novel))
             widened = {name: np.pad(inputs[name], no_edges) for name in ("outcomes", "is_known")}
             scores = self._scorer(inputs | widened | trait_graph(self._data.specs, novel))
             regret, gain = (each[-len(novel) :, 0] for each in (scores.regret, scores.gain))
             return np.where(regret + gain == 0, 1.0, regret)
 
-        return appraise
+        return predict_regret
 
     def times_tried(self) -> dict[str, float]:
         """How many of the nearby tasks have measured each pipeline."""
@@ -244,6 +244,8 @@ class Recommender:
         return np.sort(np.r_[direct, order[past.is_external[order]][:most_external]])
 
 
-def value_for_time(expected_improvement: float, seconds: float, seconds_left: float) -> float:
+def improvement_per_second(
+    expected_improvement: float, seconds: float, seconds_left: float
+) -> float:
     """What a run picks by. A trial's time matters little while there is much of it left."""
     return expected_improvement / (seconds + 0.2 * seconds_left)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipelore.metalearn.recommend.recommender import Appraiser
+from pipelore.metalearn.recommend.recommender import RegretPredictor
 from pipelore.pipelines.search_space import Grammar, SearchDecision, Sketch, pipeline_of, sketch_of
 from pipelore.pipelines.spec import Parameter, PipelineSpec
 
@@ -28,13 +28,13 @@ _FEWEST_VISITS_TO_BRANCH = 3
 
 
 @dataclass(frozen=True)
-class Situation:
+class TreeSearchInput:
     """What a plan starts from."""
 
     grammar: Grammar
     expected: Sequence[tuple[PipelineSpec, float]]  # the network's regrets for known pipelines
     measured: Sequence[tuple[PipelineSpec, float]]  # the regrets of this task's trials
-    appraise: Appraiser
+    predict_regret: RegretPredictor
     is_wanted: Callable[[PipelineSpec], bool]  # new, and affordable
 
 
@@ -54,9 +54,9 @@ class _Node:
         return self.total / self.visits if self.visits else 0.0
 
 
-def compose(situation: Situation, count: int, rng: random.Random) -> list[PipelineSpec]:
+def compose(search_input: TreeSearchInput, count: int, rng: random.Random) -> list[PipelineSpec]:
     """At most `count` new pipelines. The search ignores the clock, so it is repeatable."""
-    search = _Search(situation, rng)
+    search = _Search(search_input, rng)
     for _ in range(_BATCHES):
         search.simulate_a_batch()
     found = {each.id: each for _ in range(4 * count) if (each := search.draw())}
@@ -64,13 +64,15 @@ def compose(situation: Situation, count: int, rng: random.Random) -> list[Pipeli
 
 
 class _Search:
-    def __init__(self, situation: Situation, rng: random.Random) -> None:
-        self._situation, self._rng = situation, rng
-        self._weights = _prior_weights(situation.expected)
-        self._root = _Node({}, situation.grammar.next_decision({}))
-        ranked = sorted(situation.measured, key=lambda pair: pair[1])
+    def __init__(self, search_input: TreeSearchInput, rng: random.Random) -> None:
+        self._search_input, self._rng = search_input, rng
+        self._weights = _prior_weights(search_input.expected)
+        self._root = _Node({}, search_input.grammar.next_decision({}))
+        ranked = sorted(search_input.measured, key=lambda pair: pair[1])
         expected = (
-            situation.appraise([pipeline for pipeline, _ in ranked]) if ranked else np.zeros(0)
+            search_input.predict_regret([pipeline for pipeline, _ in ranked])
+            if ranked
+            else np.zeros(0)
         )
         for (pipeline, regret), guess in zip(ranked, expected, strict=True):
             sketch = sketch_of(pipeline)
@@ -83,9 +85,9 @@ class _Search:
     def simulate_a_batch(self) -> None:
         paths = [self._descend() for _ in range(_BATCH)]
         pipelines = [self._roll_out(path) for path in paths]
-        regrets = self._situation.appraise(pipelines)
+        regrets = self._search_input.predict_regret(pipelines)
         for path, pipeline, regret in zip(paths, pipelines, regrets, strict=True):
-            if not self._situation.is_wanted(pipeline):
+            if not self._search_input.is_wanted(pipeline):
                 continue
             value = 1 - regret + _expected_residual(path)
             for node in path:
@@ -116,7 +118,7 @@ class _Search:
     def _roll_out(self, path: Sequence[_Node]) -> PipelineSpec:
         sketch = dict(path[-1].sketch)
         guide = next((node.guide for node in reversed(path) if node.guide), {})
-        while decision := self._situation.grammar.next_decision(sketch):
+        while decision := self._search_input.grammar.next_decision(sketch):
             copied = guide.get(decision.name, "")
             if copied in decision.choices and self._rng.random() < _CHANCE_OF_FOLLOWING:
                 sketch[decision.name] = copied
@@ -134,7 +136,7 @@ class _Search:
         if choice not in node.children:
             assert node.decision
             sketch = node.sketch | {node.decision.name: choice}
-            node.children[choice] = _Node(sketch, self._situation.grammar.next_decision(sketch))
+            node.children[choice] = _Node(sketch, self._search_input.grammar.next_decision(sketch))
         return node.children[choice]
 
     def _priors(self, decision: SearchDecision) -> dict[Parameter, float]:

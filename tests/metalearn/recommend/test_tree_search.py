@@ -10,7 +10,7 @@ from pipelore.kg.records import Batch
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import context_for
-from pipelore.metalearn.recommend.tree_search import Situation, compose
+from pipelore.metalearn.recommend.tree_search import TreeSearchInput, compose
 from pipelore.pipelines.catalog import catalog, shipped
 from pipelore.pipelines.operators.models import lightgbm, svm
 from pipelore.pipelines.registry import algorithm_of, algorithms, can_run
@@ -31,14 +31,14 @@ def indifferent(pipeline):
 
 
 def composed(prior=indifferent, value=indifferent, measured=(), seeds=3):
-    situation = Situation(
+    search_input = TreeSearchInput(
         grammar=GRAMMAR,
         expected=[(each, prior(each)) for each in CATALOG],
         measured=measured,
-        appraise=lambda pipelines: np.array(list(map(value, pipelines))),
+        predict_regret=lambda pipelines: np.array(list(map(value, pipelines))),
         is_wanted=lambda pipeline: pipeline.id not in shipped(),
     )
-    return [each for seed in range(seeds) for each in compose(situation, 4, random.Random(seed))]
+    return [each for seed in range(seeds) for each in compose(search_input, 4, random.Random(seed))]
 
 
 def test_it_composes_new_pipelines_that_can_run():
@@ -65,7 +65,7 @@ def test_the_network_values_a_pipeline_that_no_task_has_tried(store):
     regrets = list(map(favouring("kernel"), CATALOG))
     store.write(solved({f"task {number}": regrets for number in range(4)}))
     novel = [PipelineSpec((svm(c=77),)), PipelineSpec((lightgbm(leaves=77),))]
-    kernel, trees = context_of(store).recommender.appraiser({})(novel)
+    kernel, trees = context_of(store).recommender.regret_predictor({})(novel)
     assert kernel < 0.3 < 0.7 < trees
 
 

@@ -8,7 +8,7 @@ from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.base import Sampler
 from pipelore.executor.search.samplers.warm_start import earlier_winners
 from pipelore.executor.search.state import SearchState
-from pipelore.metalearn.recommend.recommender import value_for_time
+from pipelore.metalearn.recommend.recommender import improvement_per_second
 
 
 @dataclass
@@ -23,7 +23,7 @@ class BestValueSampler:
                 return candidate.expected_improvement
             chance = forecast.chance_within(candidate.pipeline, seconds)
             cost = forecast.seconds(candidate.pipeline)
-            return value_for_time(chance * candidate.expected_improvement, cost, seconds)
+            return improvement_per_second(chance * candidate.expected_improvement, cost, seconds)
 
         if (affordable := state.affordable(offered, seconds)) or state.started:
             return sorted(affordable, key=value, reverse=True)

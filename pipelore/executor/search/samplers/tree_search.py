@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.base import Sampler
 from pipelore.executor.search.state import SearchState
-from pipelore.metalearn.recommend.tree_search import Situation, compose
+from pipelore.metalearn.recommend.tree_search import TreeSearchInput, compose
 from pipelore.pipelines.search_space import Grammar
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -32,8 +32,8 @@ class TreeSearchSampler:
 
         if not self._composed and self._may_plan(state):
             began, composer = state.time_budget.elapsed, config.composer or compose
-            situation = _situation(state, is_wanted)
-            self._composed = composer(situation, config.composed_at_once, state.random)
+            search_input = _search_input(state, is_wanted)
+            self._composed = composer(search_input, config.composed_at_once, state.random)
             self._planning_seconds += state.time_budget.elapsed - began
         while self._composed:
             if is_wanted(pipeline := self._composed.pop(0)):
@@ -47,19 +47,19 @@ class TreeSearchSampler:
         return state.time_budget.has_a_model and (has_time or bool(state.options.trials))
 
 
-def _situation(state: SearchState, is_wanted: Callable[[PipelineSpec], bool]) -> Situation:
+def _search_input(state: SearchState, is_wanted: Callable[[PipelineSpec], bool]) -> TreeSearchInput:
     context, losses, regrets = state.task_context, state.losses(), state.regrets()
     record, known = context.record, context.pipelines
     expected = context.recommender.score(losses).regret
     specs = known | {id: candidate.pipeline for id, candidate in state.started.items()}
-    has_gaps = record.profile.get("missing_cells", 1) > 0
+    has_missing = record.profile.get("missing_cells", 1) > 0
     algorithms = state.options.restrictions.allowed_algorithms()
-    return Situation(
-        grammar=Grammar(record.problem, state.column_kinds, has_gaps, algorithms),
+    return TreeSearchInput(
+        grammar=Grammar(record.problem, state.column_kinds, has_missing, algorithms),
         expected=[(known[id], expected[id]) for id in context.candidates],
         measured=[
             (specs[id], regrets.get(id, 1.0)) for id in sorted(state.outcomes.keys() & specs)
         ],
-        appraise=context.recommender.appraiser(losses),
+        predict_regret=context.recommender.regret_predictor(losses),
         is_wanted=lambda pipeline: pipeline.id not in known and is_wanted(pipeline),
     )

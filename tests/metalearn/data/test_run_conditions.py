@@ -1,4 +1,4 @@
-"""What a run teaches later ones depends on the terms on which its pipelines competed."""
+"""What a run teaches later ones depends on the conditions on which its pipelines competed."""
 
 import pytest
 from msgspec import structs
@@ -7,7 +7,7 @@ from pipelore.executor.options import RunOptions
 from pipelore.executor.results.run_record import setup_of
 from pipelore.executor.search.warm_start import WarmStart
 from pipelore.kg.records import RunRecord
-from pipelore.metalearn.data.terms import Terms
+from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import context_for
@@ -30,16 +30,16 @@ def remember(store, metric="rmse", **options):
 
 
 def settled(store, protocol=PROTOCOL, metric="rmse", **options):
-    terms = Terms.of(metric, RunOptions(**options).as_recorded())
-    return set(WarmStart.read(store, "task", protocol, METRICS[metric], terms).settled)
+    conditions = RunConditions.of(metric, RunOptions(**options).as_recorded())
+    return set(WarmStart.read(store, "task", protocol, METRICS[metric], conditions).settled)
 
 
 @pytest.mark.parametrize(
-    "terms", [{"single": True}, {"max_latency": 5}, {"metric": "r2"}, {"restrictions": LINEAR}]
+    "conditions", [{"single": True}, {"max_latency": 5}, {"metric": "r2"}, {"restrictions": LINEAR}]
 )
-def test_only_what_lost_on_equal_terms_is_skipped(store, terms):
-    remember(store, **terms)
-    assert settled(store, **terms) == {WINNER, LOSER}
+def test_only_what_lost_on_equal_terms_is_skipped(store, conditions):
+    remember(store, **conditions)
+    assert settled(store, **conditions) == {WINNER, LOSER}
     assert settled(store) == set()
 
 

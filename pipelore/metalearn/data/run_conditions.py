@@ -8,7 +8,7 @@ from pipelore.pipelines.registry import algorithms
 from pipelore.tables.names import as_keyword
 
 
-class Terms(NamedTuple):
+class RunConditions(NamedTuple):
     metric: str
     single: bool = False
     max_latency: float | None = None
@@ -34,7 +34,7 @@ class Terms(NamedTuple):
     @property
     def is_open(self) -> bool:
         """Whether any pipeline could have joined the blend."""
-        return self == Terms(self.metric)
+        return self == RunConditions(self.metric)
 
 
 def algorithms_compared(
@@ -42,7 +42,7 @@ def algorithms_compared(
 ) -> tuple[str, ...] | None:
     """Those that the runs behind `outcomes` were restricted to, or None if any was not."""
     ids = {outcome.run or "" for outcome in outcomes}
-    allowed = [Terms.of_run(runs[id]).algorithms if id in runs else None for id in ids]
+    allowed = [RunConditions.of_run(runs[id]).algorithms if id in runs else None for id in ids]
     if not allowed or None in allowed:
         return None
     return tuple(sorted(name for name in set().union(*filter(None, allowed))))
