@@ -1,4 +1,14 @@
-"""AutoML with a memory. These names are the whole Python interface; the modules are private."""
+"""AutoML with a memory. The names in `__all__` are the Python interface; the modules are private.
+
+A run reads a table (`tables`), defines a task (`tasks`), checks the data (`checks`), ranks
+pipelines (`pipelines`) by what the graph (`kg`) has taught the recommender (`metalearn`), tries
+them (`executor`), and ends in a model (`predictor`) and its report (`explaining`). `ingest` adds
+past work to the graph.
+
+`service` holds that sequence for the three interfaces: `cli`, `api`, and Python's `estimators`,
+`recommending` and `recording`. They also share `documents` (results as JSON), `progress`,
+`option_names` and `errors`.
+"""
 
 import os
 from importlib import import_module

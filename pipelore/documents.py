@@ -1,4 +1,4 @@
-"""Results as the command line and the API both give them. Fields are only ever added."""
+"""Results in the form that `--json` and the API both return. Fields are only ever added."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -92,7 +92,7 @@ class Profile:
     metric: str | None = None
     folds: int = 5
     feature_kinds: list[str] = field(default_factory=list)
-    # With these, earlier visits with the same table or its refreshes are recognised.
+    # These ids find earlier runs on the same table, or on other versions of it.
     task: str = ""
     table: str = ""
     family: str = ""
@@ -117,7 +117,7 @@ def of_profile(task: Task) -> Profile:
 def of_recommendations(
     task: Task | None, task_context: TaskContext, recommendations: Sequence[Recommendation]
 ) -> Recommendations:
-    """There is no `task` if it came as a profile."""
+    """The document for a list of recommendations. `task` is None if only its profile was sent."""
     return Recommendations(
         task=_of_task(task, task_context),
         notices=[*(task.notices if task else ()), *task_context.notices],

@@ -1,4 +1,4 @@
-"""The one error that users see, and the wording its messages share."""
+"""The errors that users see, and phrases that their messages share."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -50,7 +50,7 @@ def unknown_name(what: str, name: str, choices: Iterable[str]) -> PipeloreError:
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
-    """Such as `'a', 'b' and 'c'`."""
+    """Quote and join at most `most` names, as in `'a', 'b' and 'c'`."""
     words = [repr(name) for name in names[:most]]
     if len(names) > most:
         words.append(f"{len(names) - most:,} more")
@@ -58,7 +58,7 @@ def listed(names: Sequence[object], most: int = 6) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as `1 row` or `1,200 rows`."""
+    """A count with its noun, as in `1 row` or `1,200 rows`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
@@ -69,7 +69,7 @@ def require_extra(extra: str) -> None:
 
 @contextmanager
 def going_on_without(what: str) -> Iterator[None]:
-    """For what explains a model. A fault there must not cost the model itself."""
+    """Turn an error in an optional step into a warning, so that the run still gives its model."""
     try:
         yield
     except Exception as error:

@@ -1,4 +1,4 @@
-"""scikit-learn estimators that carry out a run."""
+"""scikit-learn estimators whose `fit` is a Pipelore run."""
 
 import os
 import signal
@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pipelore.executor.workers.openmp import explaining_openmp
 
-# Unpickling imports this module directly, past the package's own explanation.
+# Unpickling imports this module directly, and so skips the same check in `pipelore.__getattr__`.
 with explaining_openmp():
     import lightgbm  # noqa: F401
 
@@ -88,10 +88,10 @@ class _Estimator(BaseEstimator):
         if len(files) > 1:
             raise AttributeError("The model is a blend. Fit it with single=True for one pipeline.")
         pipeline = load_pipeline(self._model.pickles[files[0]])
-        self._hand_over_rules(pipeline[-1])
+        self._apply_postprocessing(pipeline[-1])
         return pipeline
 
-    def _hand_over_rules(self, last_step: Any) -> None:
+    def _apply_postprocessing(self, last_step: Any) -> None:
         """Make a pipeline's last step predict as the model does."""
         raise NotImplementedError
 
@@ -213,7 +213,7 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
             raise PipeloreError("The labels in y mix strings and numbers. Make them all one.")
         labels = np.asarray(y.dropna().tolist())
         check_classification_targets(labels)
-        # As categories, labels such as "NA" or "01" are taken at their word.
+        # As categories, labels such as "NA" or "01" are not parsed as missing values or numbers.
         y = y if labels.dtype.kind in "biuf" else y.astype("category")
         task = self._run(X, y, sample_weight, problem="multiclass", positive=self.positive)
         self.classes_ = _without_variants(labels, task.classes)
@@ -222,7 +222,7 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """The probability of each class, in the order of `classes_`."""
         cells = self._cells(X)
         probabilities = np.zeros((len(cells), len(self.classes_)))
         probabilities[:, self._places] = self._model.estimate(cells)
@@ -232,7 +232,7 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
         cells = self._cells(X)
         return self.classes_[self._places[self._model.class_numbers(cells)]]
 
-    def _hand_over_rules(self, last_step: Any) -> None:
+    def _apply_postprocessing(self, last_step: Any) -> None:
         factors = np.array(self._model.record.class_factors or np.ones(len(self._places)))
         numbers = last_step.classes_
         last_step.relabel(
@@ -254,7 +254,7 @@ class PipeloreRegressor(RegressorMixin, _Estimator):
         cells = self._cells(X)
         return self._model.predict(cells)
 
-    def _hand_over_rules(self, last_step: Any) -> None:
+    def _apply_postprocessing(self, last_step: Any) -> None:
         if self._model.is_never_negative:
             last_step.bounds_ = np.maximum(last_step.bounds_, 0.0)
 

@@ -7,12 +7,13 @@ from pipelore.errors import PipeloreError
 
 
 def kinds_in(entries: Iterable[str]) -> dict[str, str]:
-    """A column's name may itself hold an equals sign."""
+    """Parse COLUMN=KIND entries. A column's name may itself hold an equals sign."""
     parts = (_checked(entry, "COLUMN=KIND, as in zip=categorical") for entry in entries)
     return {name: kind for name, _, kind in (entry.rpartition("=") for entry in parts)}
 
 
 def lists_in(entries: Iterable[str], form: str) -> dict[str, list[str]]:
+    """Parse NAME=VALUE entries into the values of each name. An error shows `form`."""
     lists = defaultdict(list)
     for entry in entries:
         name, _, value = _checked(entry, form).partition("=")

@@ -9,13 +9,13 @@ from uuid import uuid4
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` unless the block raises."""
-    draft = path.parent / f".{uuid4().hex}.partial"
+    """Give a temporary file to write, which replaces `path` unless the block raises."""
+    temporary = path.parent / f".{uuid4().hex}.partial"
     try:
-        yield draft
-        draft.replace(path)
+        yield temporary
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:

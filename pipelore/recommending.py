@@ -1,4 +1,4 @@
-"""`pipelore.recommend`."""
+"""`pipelore.recommend`: rank pipelines for a table from Python, without running them."""
 
 import os
 import warnings

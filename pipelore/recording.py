@@ -1,4 +1,4 @@
-"""`pipelore.record_pipeline`, `pipelore.record_search` and `pipelore.record_study`."""
+"""Add the results of a scikit-learn pipeline, a search or an Optuna study to the graph."""
 
 import os
 import warnings

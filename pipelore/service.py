@@ -1,4 +1,4 @@
-"""The steps of a run and of a recommendation, shared by the CLI, the HTTP API and Python.
+"""The steps of a run, a recommendation and an ingestion, shared by the CLI, the API and Python.
 
 An interface says how to read the task and where the graph is, and hears of progress through a
 `Listener`. This module imports the slow libraries late, so that workers start up meanwhile.
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.executor.run import Result
+    from pipelore.ingest.intake import Report
+    from pipelore.ingest.source import Source
     from pipelore.kg.store import Store
     from pipelore.metalearn.graph.opening import Location, OnProgress
     from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
@@ -175,6 +177,37 @@ def recommend(
             cache = KnowledgeCache(stack.enter_context(store))
         task_context = context_for(cache, task, protocol, restrictions)
     return task_context, task_context.recommend(top, protocol.seed)
+
+
+def ingest(
+    source: "Source",
+    open_graph: Callable[[], "Store"],
+    *,
+    solving: Mapping[str, Any] | None,
+    dry_run: bool,
+    on_notice: Callable[[str], None],
+    on_progress: Callable[[int, int], None],
+) -> "Report":
+    """Add `source` to the graph. If it has tasks to solve, `solving` are the solver's options."""
+    from pipelore.ingest import intake
+
+    with ExitStack() as stack:
+        if solving is None:
+            solver, store = None, stack.enter_context(open_graph())
+        else:
+            from pipelore.ingest.solver import open_solver
+
+            opened = open_solver(open_graph, source.name, dry_run=dry_run, **solving)
+            solver = stack.enter_context(opened)
+            store = solver.store
+        return intake.ingest(
+            source,
+            store,
+            solver=solver,
+            dry_run=dry_run,
+            on_notice=on_notice,
+            on_progress=on_progress,
+        )
 
 
 def _save(result: "Result", artifacts: Mapping[str, str], destination: "Destination") -> str | None:

@@ -1,4 +1,4 @@
-"""Answers that are files. Their names hold ids alone, and never a user's text."""
+"""Responses that are file downloads. Their names hold ids alone, and never a user's text."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from fastapi import Response
 
 
 def download_of(media_type: str) -> dict[str, Any]:
-    """The arguments that document such a route."""
+    """The route arguments that describe a download in the OpenAPI schema."""
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 

@@ -1,4 +1,4 @@
-"""What requests carry. A field is named and read as the command-line option is."""
+"""The fields of requests. Each is named and read as the command-line option is."""
 
 from dataclasses import fields
 from typing import Annotated, Any, Literal
@@ -27,7 +27,7 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: Any) -> Any:
-        """A form sends the fields that were left empty, too."""
+        """Drop empty values, which an HTML form sends for the fields that were left blank."""
         if not isinstance(given, dict):
             return given
         return {

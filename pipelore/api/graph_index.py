@@ -74,7 +74,7 @@ class _Summary(NamedTuple):
 
 
 def standings_of(solved: SolvedTask) -> Iterator[tuple[Outcome, str, Standing]]:
-    """Each with its metric. The commonest protocol comes first, and within one the best."""
+    """Rank a task's outcomes within each protocol: the commonest protocol and the best first."""
     by_protocol = defaultdict(list)
     for outcome in solved.outcomes:
         by_protocol[outcome.protocol].append(outcome)
@@ -121,7 +121,7 @@ class GraphIndex:
 
 
 class View:
-    """One revision. Each index is made when it is first asked for."""
+    """The indexes of one revision of the graph. Each is built when it is first used."""
 
     def __init__(
         self, knowledge_cache: KnowledgeCache, revision: str, summaries: Mapping[str, _Summary]
@@ -155,7 +155,7 @@ class View:
 
     @cached_property
     def standings(self) -> dict[str, dict[str, Standing]]:
-        """By pipeline, and then by task."""
+        """Each pipeline's rank and regret on each task that tried it."""
         found: dict[str, dict[str, Standing]] = {id: {} for id in self.records}
         for task, summary in self.summaries.items():
             for pipeline, standing in summary.standings.items():
@@ -168,7 +168,7 @@ class View:
         return {id: _pipeline_row(each, self.standings[id]) for id, each in self.records.items()}
 
     @cached_property
-    def showing(self) -> dict[str, list[str]]:
+    def tasks_by_pattern(self) -> dict[str, list[str]]:
         """The tasks that show each pattern."""
         found = defaultdict(list)
         for id, row in self.tasks.items():
@@ -204,7 +204,7 @@ class View:
         return dict(sorted(counts.items()))
 
     def description(self, pipeline: str, kinds: set[str] | None = None) -> str:
-        """Without the steps for kinds of column that a table lacks, or that few tables have."""
+        """Describe a pipeline, with only the steps for these `kinds` of column or the usual."""
         record = self.records.get(pipeline)
         if record is None:
             return pipeline
@@ -214,7 +214,7 @@ class View:
 
 
 def _summary(parts: list[SolvedTask], revision: str) -> _Summary:
-    """Pipelore's own outcomes go before those of other tools."""
+    """Summarise a task. Pipelore's own outcomes take priority over those of other tools."""
     parts.sort(key=lambda part: any(part.protocols[o.protocol].origin for o in part.outcomes[:1]))
     standings: dict[str, Standing] = {}
     for part in parts:

@@ -1,4 +1,4 @@
-"""What every request passes before a byte of its body is read: host, origin, key and size."""
+"""Middleware that checks a request's host, origin, key and size before its body is read."""
 
 import socket
 import time
@@ -76,7 +76,7 @@ class Guard:
             self._check_key(scope, headers)
 
     def _is_own(self, host: str) -> bool:
-        """Another site can point its name at this server, but cannot pass for an address."""
+        """Whether `host` names this server. This stops DNS rebinding, which needs a host name."""
         try:
             address = ip_address(host)
         except ValueError:

@@ -51,8 +51,8 @@ class Request(msgspec.Struct):
     limits: dict[str, int]
 
 
-class Ending(msgspec.Struct):
-    """What the job's process leaves for the server."""
+class JobOutput(msgspec.Struct):
+    """The result or the error that a job's process writes for the server."""
 
     error: str | None = None
     fault: dict[str, Any] | None = None
@@ -91,11 +91,11 @@ class JobFolder:
     def request(self) -> Request:
         return msgspec.msgpack.decode((self.work / "request").read_bytes(), type=Request)
 
-    def ending(self) -> Ending | None:
-        return self._read("ending.json", Ending)
+    def output(self) -> JobOutput | None:
+        return self._read("ending.json", JobOutput)
 
-    def leave(self, ending: Ending) -> None:
-        self._write("ending.json", ending)
+    def save_output(self, output: JobOutput) -> None:
+        self._write("ending.json", output)
 
     def finish(self, job: Job, state: State, **changes: Any) -> Job:
         shutil.rmtree(self.work, ignore_errors=True)
@@ -118,7 +118,7 @@ class JobFolder:
             file.write(msgspec.json.encode({"event": event, "data": data}) + b"\n")
 
     def events(self, start: int) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Those after the place `start` in the file, each with the place at which it ends."""
+        """The events after the byte offset `start`, each with the offset at which it ends."""
         with suppress(FileNotFoundError), (self.path / "events.jsonl").open("rb") as file:
             file.seek(start)
             for line in file:
@@ -134,8 +134,8 @@ class JobFolder:
             return None
 
     def _write(self, name: str, content: object) -> None:
-        with atomic_write(self.path / name) as draft:
-            draft.write_bytes(msgspec.json.encode(content))
+        with atomic_write(self.path / name) as temporary:
+            temporary.write_bytes(msgspec.json.encode(content))
 
 
 def folders_in(root: Path) -> Sequence[JobFolder]:

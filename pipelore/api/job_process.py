@@ -1,17 +1,16 @@
-"""The process that carries out one job. It imports late, as torch and LightGBM must not meet."""
+"""The process that runs one job. It imports late: torch and LightGBM must not share a process."""
 
 import signal
 import sys
 import threading
 import time
-from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelore import service
-from pipelore.api.job_files import Ending, JobFolder, Request
+from pipelore.api.job_files import JobFolder, JobOutput, Request
 from pipelore.api.logs import fault_of
 from pipelore.errors import PipeloreError
 from pipelore.executor.workers.parent_watch import exit_with
@@ -59,19 +58,19 @@ class _EventWriter(service.Listener):
         self._folder.add_event("trial", asdict(row))
 
 
-def carry_out(folder: JobFolder) -> Ending | None:
+def run_job(folder: JobFolder) -> JobOutput | None:
     """Do the job in `folder`. Returns None if it was stopped before it had a result."""
     request = folder.request()
     work = {"run": _run, "ingestion": _ingest, "training": _train}[request.kind]
     try:
         with limited_to(TableLimits(**request.limits)):
-            return Ending(result=work(folder, request))
+            return JobOutput(result=work(folder, request))
     except KeyboardInterrupt:
         return None
     except PipeloreError as error:
-        return Ending(error=HTTP.reword(str(error)))
+        return JobOutput(error=HTTP.reword(str(error)))
     except Exception as error:
-        return Ending("The job met a fault, which is in the server's log.", fault_of(error))
+        return JobOutput("The job met a fault, which is in the server's log.", fault_of(error))
 
 
 def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
@@ -109,8 +108,6 @@ def _pass_on_a_stop(folder: JobFolder, stop: threading.Event) -> None:
 def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
     from pipelore.api.forms import IngestionFields
     from pipelore.api.sources import uploaded_source
-    from pipelore.ingest.intake import ingest
-    from pipelore.ingest.solver import open_solver
 
     fields = IngestionFields(**request.fields)
     source = uploaded_source(fields, request.uploads)
@@ -123,23 +120,14 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
             told = percent
             folder.add_event("progress", {"share": percent / 100})
 
-    open_graph = partial(open_store, request.graph, writes=not fields.dry_run)
-    with ExitStack() as stack:
-        if fields.format == "tasks":
-            solving = fields.model_dump(include={"budget", "seed", "dry_run"})
-            opened = open_solver(open_graph, source.name, **solving)
-            solver = stack.enter_context(opened)
-            store = solver.store
-        else:
-            solver, store = None, stack.enter_context(open_graph())
-        report = ingest(
-            source,
-            store,
-            solver=solver,
-            dry_run=fields.dry_run,
-            on_notice=lambda message: folder.add_event("notice", {"message": HTTP.reword(message)}),
-            on_progress=on_progress,
-        )
+    report = service.ingest(
+        source,
+        partial(open_store, request.graph, writes=not fields.dry_run),
+        solving=fields.model_dump(include={"budget", "seed"}) if fields.format == "tasks" else None,
+        dry_run=fields.dry_run,
+        on_notice=lambda message: folder.add_event("notice", {"message": HTTP.reword(message)}),
+        on_progress=on_progress,
+    )
     return asdict(HTTP.reword(report))
 
 
@@ -154,5 +142,5 @@ def _train(folder: JobFolder, request: Request) -> dict[str, Any]:
 if __name__ == "__main__":
     exit_with(int(sys.argv[2]))
     own = JobFolder(Path(sys.argv[1]))
-    if ending := carry_out(own):
-        own.leave(ending)
+    if output := run_job(own):
+        own.save_output(output)

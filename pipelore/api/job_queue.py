@@ -64,7 +64,7 @@ class JobQueue:
         while self._waiting:
             self._finish(self._waiting.pop(), "interrupted", error=_INTERRUPTED)
 
-    def check_room(self) -> None:
+    def check_capacity(self) -> None:
         if len(self._waiting) >= self._settings.queue_length:
             message = (
                 f"{len(self._waiting)} jobs are waiting already. Try again when one has ended."
@@ -79,7 +79,7 @@ class JobQueue:
         request = Request(kind, self._graph, fields, dict(uploads), limits)
         folder = self._at(job.id)
         with self._changed:
-            self.check_room()
+            self.check_capacity()
             try:
                 folder.create(job, request, (os.getpid(), psutil.Process().create_time()))
             except OSError as error:
@@ -95,7 +95,7 @@ class JobQueue:
         raise HTTPException(404, "There is no such job. Its record may have expired.")
 
     def jobs(self) -> list[Job]:
-        """The latest first."""
+        """All jobs, the latest first."""
         jobs = filter(None, (folder.job() for folder in folders_in(self._root)))
         return sorted(jobs, key=lambda job: job.created, reverse=True)
 
@@ -120,13 +120,13 @@ class JobQueue:
                     return
                 folder = self._waiting.popleft()
             try:
-                self._carry_out(folder)
+                self._run_job(folder)
             except Exception as error:  # or else every later job would wait for ever
                 log("job_fault", job=folder.path.name, fault=fault_of(error))
                 with suppress(OSError):
                     self._finish(folder, "failed", error="The server met a fault. See its log.")
 
-    def _carry_out(self, folder: JobFolder) -> None:
+    def _run_job(self, folder: JobFolder) -> None:
         if job := folder.job():
             folder.save(replace(job, state="running", started=now()))
         program, variables = interpreter()
@@ -140,25 +140,25 @@ class JobQueue:
             start_new_session=True,
         ) as process:
             stopped = self._wait_for(process, folder)
-        ending = folder.ending()
-        if ending and ending.error:
-            self._finish(folder, "failed", ending.fault, error=ending.error)
-        elif ending is None and stopped is None:
+        output = folder.output()
+        if output and output.error:
+            self._finish(folder, "failed", output.fault, error=output.error)
+        elif output is None and stopped is None:
             error = f"Its process died with status {process.returncode}, perhaps out of memory."
             self._finish(folder, "failed", error=error)
         else:
-            is_whole = ending and (ending.result or {}).get("status") != "stopped"
+            is_whole = output and (output.result or {}).get("status") != "stopped"
             state: State = "succeeded" if is_whole else stopped or "interrupted"
             until = now() + timedelta(hours=self._settings.model_hours)
             self._finish(
                 folder,
                 state,
                 error=_INTERRUPTED if state == "interrupted" else None,
-                model_until=until if ending and folder.model.exists() else None,
+                model_until=until if output and folder.model.exists() else None,
             )
 
     def _wait_for(self, process: subprocess.Popen[bytes], folder: JobFolder) -> State | None:
-        """Until it has ended. If it had to be stopped, the state that says why."""
+        """Wait for the process to end. If it had to be stopped, return the state that says why."""
         while process.poll() is None:
             if self._closed.wait(_WATCH_SECONDS) or folder.is_asked_to_stop():
                 state: State = "cancelled" if folder.is_asked_to_stop() else "interrupted"
@@ -184,16 +184,19 @@ class JobQueue:
                 self._sweep()
 
     def _sweep(self) -> None:
-        """Another server may share the folder, so only a dead one's jobs are interrupted."""
+        """Delete expired models and records, and mark the jobs of dead servers as interrupted.
+
+        Another server may share the folder, and its jobs are left alone.
+        """
         oldest = now() - timedelta(days=self._settings.record_days)
         for folder in folders_in(self._root):
             job, owner = folder.job(), folder.owner()
-            has_lost_its_parent = owner is not None and not _is_alive(*owner)
+            is_abandoned = owner is not None and not _is_alive(*owner)
             if job is None:
-                if has_lost_its_parent:
+                if is_abandoned:
                     shutil.rmtree(folder.path, ignore_errors=True)
             elif not job.is_over:
-                if has_lost_its_parent:
+                if is_abandoned:
                     self._finish(folder, "interrupted", error=_INTERRUPTED)
             elif job.model_until is None or job.model_until < now():
                 is_old = (job.finished or job.created) < oldest

@@ -1,4 +1,4 @@
-"""One JSON object a line. Nothing that a user sent is logged, as any of it could be a cell."""
+"""The server's log, as JSON lines. Nothing that a user sent is logged, as it could be a cell."""
 
 import json
 import logging
@@ -15,14 +15,14 @@ def log(event: str, **fields: object) -> None:
 
 
 def fault_of(error: BaseException) -> dict[str, object]:
-    """Its type and its place, without its message."""
+    """An exception's type and stack, without its message."""
     frames = traceback.extract_tb(error.__traceback__)
     places = [f"{PurePath(f.filename).name}:{f.lineno} {f.name}" for f in frames]
     return {"type": type(error).__name__, "stack": places}
 
 
 class JsonLines(logging.Formatter):
-    """A library's message is kept as its template, without the values that it would quote."""
+    """Formats a record as JSON. A message stays a template, without the values it would quote."""
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")

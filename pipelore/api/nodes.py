@@ -59,7 +59,7 @@ class Nodes:
         return found
 
     def links(self, kind: NodeKind, id: str) -> list[Link]:
-        """The few and telling edges come first, so that a capped list still shows every sort."""
+        """A node's edges. Rare types come first, so that a shortened list still shows each type."""
         readers = {
             "task": self._of_task,
             "table": self._of_table,
@@ -87,7 +87,7 @@ class Nodes:
             case "run":
                 return {run.id: f"run of {run.started[:16].replace('T', ' ')}" for run in view.runs}
             case "pattern":
-                names = {pattern.name for pattern in PATTERNS} | view.showing.keys()
+                names = {pattern.name for pattern in PATTERNS} | view.tasks_by_pattern.keys()
             case "algorithm":
                 names = {row.algorithm or UNKNOWN for row in view.pipelines.values()} - {UNKNOWN}
             case "operator":
@@ -103,7 +103,7 @@ class Nodes:
             note = f"similarity {similar[other]:.2f}"
             yield Link("task", other, "SIMILAR_TO", True, note, similar[other])
         for pipeline, each in view.summaries[id].standings.items():
-            yield Link("pipeline", pipeline, "TRIED", True, _told(each), each.regret)
+            yield Link("pipeline", pipeline, "TRIED", True, _in_words(each), each.regret)
         yield from (Link("run", run.id, "SOLVED", False) for run in view.runs if run.task == id)
 
     def _of_table(self, id: str) -> Iterator[Link]:
@@ -117,7 +117,9 @@ class Nodes:
         for suit, note in self._suits():
             if suit.pattern == name:
                 yield Link("algorithm", suit.algorithm, "SUITS", False, note, suit.lift)
-        yield from (Link("task", id, "SHOWS", False) for id in self._view.showing.get(name, ()))
+        yield from (
+            Link("task", id, "SHOWS", False) for id in self._view.tasks_by_pattern.get(name, ())
+        )
 
     def _of_algorithm(self, name: str) -> Iterator[Link]:
         view = self._view
@@ -140,21 +142,23 @@ class Nodes:
         for number, step in enumerate(self._view.records[id].steps, start=1):
             yield Link("operator", step.operator, "USES", True, f"step {number}")
         standings = self._view.standings[id]
-        for task in sorted(standings, key=lambda task: merit(standings[task])):
-            yield Link("task", task, "TRIED", False, _told(standings[task]), standings[task].regret)
+        for task in sorted(standings, key=lambda task: rank_key(standings[task])):
+            yield Link(
+                "task", task, "TRIED", False, _in_words(standings[task]), standings[task].regret
+            )
 
     def _suits(self) -> Iterator[tuple[Suit, str]]:
         for suit in sorted(self._view.store.suits(), key=lambda suit: -abs(suit.lift)):
             yield suit, f"lift {suit.lift:+.2f} on {suit.tasks:,} tasks"
 
 
-def merit(standing: Standing) -> tuple[float, int]:
-    """Sorts a win among many first, and what has no rank last."""
+def rank_key(standing: Standing) -> tuple[float, int]:
+    """A sort key by relative rank: a win among many comes first, and an unranked outcome last."""
     share = (standing.rank - 1) / standing.compared if standing.rank else 2
     return share, -standing.compared
 
 
-def _told(standing: Standing) -> str:
+def _in_words(standing: Standing) -> str:
     if standing.rank is None:
         return standing.status.replace("_", " ")
     return f"rank {standing.rank} of {standing.compared}"

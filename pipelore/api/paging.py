@@ -25,7 +25,7 @@ class Paged(Strict):
         return items[self.offset : self.offset + self.limit]
 
     def page(self, items: Sequence[T], total: int | None = None) -> Page[T]:
-        """With a `total`, the items are already cut."""
+        """The requested page of `items`. With a `total`, `items` are that page already."""
         shown = list(self.cut(items) if total is None else items)
         total = len(items) if total is None else total
         return Page.model_construct(items=shown, total=total, offset=self.offset, limit=self.limit)
@@ -36,5 +36,5 @@ class Searched(Paged):
     """Words that must all occur, in any case."""
 
     def matches(self, text: str) -> bool:
-        """`text` is in lower case."""
+        """Whether every word of the query occurs in `text`, which must be in lower case."""
         return not self.q or all(word in text for word in self.q.casefold().split())

@@ -37,7 +37,7 @@ def serve(
     app.state.services.graph_index.view()
     for problem, metric in DEFAULT_METRICS.items():
         app.state.services.knowledge_cache.for_problem(problem, metric.name)
-    gc.freeze()  # what was just read lives for good, and walking it would stall requests
+    gc.freeze()  # the caches are long-lived, and scanning them for garbage would stall requests
 
     host, port = listener.getsockname()[:2]
     announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
@@ -58,6 +58,6 @@ class _Server(uvicorn.Server):
         self._queue = queue
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """The jobs end first, so that those who follow them are told and their streams close."""
+        """End the jobs first, so that their event streams send a last state and close."""
         await asyncio.to_thread(self._queue.close)
         await super().shutdown(sockets)

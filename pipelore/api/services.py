@@ -1,4 +1,4 @@
-"""What the routes share."""
+"""The graph, its caches and the job queue, which all routes share."""
 
 import threading
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class Services:
 
     @contextmanager
     def reading_a_table(self) -> Iterator[None]:
-        """One at a time bounds the memory, and the limit on threads is the whole process's."""
+        """Read one table at a time, to bound memory and because thread limits are process-wide."""
         with self._table, limited_to(self.settings.table_limits):
             yield
 

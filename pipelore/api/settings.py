@@ -1,4 +1,4 @@
-"""How a server is set up. Making the settings refuses an unsafe one."""
+"""A server's settings. Unsafe ones are refused as the object is made."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Code to copy."""
+"""The command and the Python code that run one pipeline, for users to copy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

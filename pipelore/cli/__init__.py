@@ -1,1 +1,15 @@
-"""One module per group of commands. Each imports its work lazily, so that help is instant."""
+"""The `pipelore` command. Each command imports its work when it runs, so that help is instant.
+
+main         the entry point, and exit statuses for errors
+modelling    recommend, profile, run, predict
+experiments  runs, rerun
+ingest       ingest and its sources
+graph        stats, export, forget
+learning     learn, evaluate
+serving      serve
+options      options that commands share
+outputs      refuses an output that would overwrite an input
+listener     progress of a run
+text         results as lines to read
+terminal     writes to standard output and error
+"""

@@ -112,7 +112,7 @@ def _record(name: str, given: dict[str, Any]) -> "RunRecord":
 
 
 def _task_name(run: "RunRecord", given: dict[str, Any]) -> str:
-    """A model folder may come from elsewhere, so a graph need not know its task, or exist."""
+    """The name of the run's task, or its id if there is no graph here that knows it."""
     from pipelore.kg.location import open_store
 
     with suppress(PipeloreError), open_store(given["graph"], writes=False, waits=False) as store:

@@ -1,6 +1,5 @@
 """The commands that bring past work into the graph."""
 
-from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -85,7 +84,7 @@ def tasks(manifest: Path, **given: Any) -> None:
     from pipelore.ingest.sources.manifest import manifest_source
 
     source = manifest_source(manifest, given["source"], encoding=given["encoding"])
-    _take_in(source, given, solves=True)
+    _ingest(source, given, solves=True)
 
 
 @ingest.command()
@@ -126,7 +125,7 @@ def runs(file: Path, **given: Any) -> None:
     from pipelore.ingest.result_tables.table import RunsOptions
     from pipelore.ingest.sources.runs import runs_source
 
-    _take_in(runs_source(file, options_from(RunsOptions, given)), given)
+    _ingest(runs_source(file, options_from(RunsOptions, given)), given)
 
 
 @ingest.command()
@@ -137,7 +136,7 @@ def aslib(folder: Path, **given: Any) -> None:
     """Read the ASlib scenario in FOLDER."""
     from pipelore.ingest.sources.aslib import aslib_source
 
-    _take_in(aslib_source(folder, given["source"], given["encoding"]), given)
+    _ingest(aslib_source(folder, given["source"], given["encoding"]), given)
 
 
 @ingest.command()
@@ -165,7 +164,7 @@ def openml(**given: Any) -> None:
 
     if (given["budget"] or given["scheduler"]) and not given["solve"]:
         raise PipeloreError("--budget and --scheduler are for --solve.")
-    _take_in(openml_source(options_from(OpenmlOptions, given)), given, solves=given["solve"])
+    _ingest(openml_source(options_from(OpenmlOptions, given)), given, solves=given["solve"])
 
 
 @ingest.command()
@@ -185,7 +184,7 @@ def mlflow(uri: str, **given: Any) -> None:
     """Read the runs of the MLflow tracking store at URI."""
     from pipelore.ingest.sources.mlflow.runs import MlflowOptions, mlflow_source
 
-    _take_in(mlflow_source(uri, options_from(MlflowOptions, given)), given)
+    _ingest(mlflow_source(uri, options_from(MlflowOptions, given)), given)
 
 
 @ingest.command()
@@ -209,24 +208,15 @@ def snapshot(file: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
         show([f"{'Would add' if dry_run else 'Added'} {added}."])
 
 
-def _take_in(source: "Source", given: dict[str, Any], *, solves: bool = False) -> None:
-    from pipelore.ingest import intake
+def _ingest(source: "Source", given: dict[str, Any], *, solves: bool = False) -> None:
+    from pipelore import service
 
-    with ExitStack() as stack:
-        if solves:
-            from pipelore.ingest.solver import open_solver
-
-            solving = {name: given[name] for name in ("budget", "scheduler", "seed", "dry_run")}
-            opened = open_solver(lambda: graph_from(given), source.name, **solving)
-            solver = stack.enter_context(opened)
-            store = solver.store
-        else:
-            solver, store = None, stack.enter_context(graph_from(given))
-        on_progress = stack.enter_context(progress_bar("Solving" if solves else "Reading"))
-        report = intake.ingest(
+    solving = {name: given[name] for name in ("budget", "scheduler", "seed")} if solves else None
+    with progress_bar("Solving" if solves else "Reading") as on_progress:
+        report = service.ingest(
             source,
-            store,
-            solver=solver,
+            lambda: graph_from(given),
+            solving=solving,
             dry_run=given["dry_run"],
             on_notice=note,
             on_progress=on_progress,

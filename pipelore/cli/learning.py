@@ -95,11 +95,11 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
     from pipelore.metalearn.evaluation.scorecard import scorecards
 
     with graph_from(given) as store:
-        book = read_meta_dataset(store)
+        meta_dataset = read_meta_dataset(store)
     folds = None if given["given_folds"] else given["folds"]
     with progress_bar("Evaluating") as on_progress:
         scores = held_out.evaluate(
-            book, folds=folds, tuning=tuning, seed=seed, on_progress=on_progress
+            meta_dataset, folds=folds, tuning=tuning, seed=seed, on_progress=on_progress
         )
     cards = scorecards(scores)
     if as_json:
@@ -111,7 +111,7 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
 
 
 def _keyed(figures: Any) -> Any:
-    """Captions become keys such as `regret_at_1`, and an estimate gets its fields' names."""
+    """Convert figures for JSON: captions to keys such as `regret_at_1`, named tuples to dicts."""
     if isinstance(figures, dict):
         return {
             "_".join(re.findall(r"\w+", caption.lower().replace(",", ""))): _keyed(each)

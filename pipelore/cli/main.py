@@ -48,8 +48,8 @@ def pipelore() -> None:
 
 def main(config: "SearchConfig | None" = None) -> None:
     """Run the command line and exit. `config` changes how `pipelore run` searches."""
-    # Importing scikit-learn makes many objects that live for good. Walking them for cycles, again
-    # and again, is a good part of a short command's time.
+    # Importing scikit-learn makes many long-lived objects. At the default threshold the garbage
+    # collector scans them so often that it takes much of a short command's time.
     gc.set_threshold(200_000)
     try:
         with explaining_openmp():

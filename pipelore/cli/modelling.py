@@ -170,5 +170,5 @@ def predict(
 
 
 def _exit_quickly() -> None:
-    """Skip a slow collection at exit. Training must not: its libraries would report leaks."""
+    """Skip the slow garbage collection at exit. Not for `learn`: its libraries report leaks."""
     atexit.register(gc.freeze)

@@ -36,7 +36,7 @@ PATH = _UserPath(path_type=Path, readable=False)
 
 
 def as_path(given: str | Path) -> Path:
-    """A path about which the system can be asked, though nothing need be there."""
+    """Expand `~`, and refuse a path that the system cannot look up. It need not exist."""
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
             (path := expanded(given)).stat()
@@ -124,7 +124,7 @@ task_options = together(
 
 
 def options_from(kind: type[Options], given: dict[str, Any]) -> Options:
-    """A dataclass whose fields are named as the command's options are."""
+    """Build the dataclass `kind` from the command's options of the same names."""
     return kind(**{field.name: given[field.name] for field in fields(kind)})
 
 
@@ -138,7 +138,7 @@ def task_from(given: dict[str, Any]) -> "Task":
 
 
 def graph_from(given: dict[str, Any]) -> "Store":
-    """With --dry-run, nothing is created or written."""
+    """Open the graph that the options name. With --dry-run, nothing is created or written."""
     from pipelore.metalearn.graph.opening import open_graph, open_graph_to_read
 
     location, starter = given["graph"], not given["no_starter"]

@@ -19,7 +19,7 @@ _STANDARD_INPUT = Path("-")
 
 
 def protect(inputs: Inputs, *outputs: Path | None) -> None:
-    """No output may be an input or lie within one, under any name or through any link."""
+    """Refuse an output that is an input or lies within one, under any name or through any link."""
     for output in filter(None, outputs):
         real = Path(os.path.realpath(output))
         for path, what in inputs.items():

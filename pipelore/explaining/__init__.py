@@ -1,1 +1,9 @@
-"""The papers of a model folder: the report, the code of one pipeline and the run's record."""
+"""The files that explain a model: its HTML report, one pipeline as code, and the run's record.
+
+artifacts       makes all three
+report, charts  the report, and the coordinates of its charts
+code            the best single pipeline as a Python file that does not need Pipelore
+literals        writes an estimator as the Python that constructs it
+bundle          copies the definitions that this file needs from the package's source
+templates       loads the Jinja templates
+"""

@@ -1,4 +1,4 @@
-"""The files that go into a model folder beside the model, by their names."""
+"""Make the files that go into a model folder beside the model, as text by file name."""
 
 import msgspec
 

@@ -32,7 +32,7 @@ class Import(NamedTuple):
 
 
 def bundle(wanted: Iterable[tuple[str, str]], modules: Iterable[str]) -> Bundle:
-    """`wanted` are pairs of a module and a name in it. The `modules` of others are imported too."""
+    """Collect the source of the `wanted` (module, name) pairs. `modules` are imported as well."""
     imports = {Import(module, None, None) for module in modules}
     copied: dict[str, set[Definition]] = defaultdict(set)
     needs: dict[str, set[str]] = defaultdict(set)

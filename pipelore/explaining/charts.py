@@ -1,4 +1,4 @@
-"""The report's charts as positions in a drawing, so that it needs no script to show them."""
+"""The report's charts as SVG coordinates, so that it needs no script to show them."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Axis:
         return cls(title, low - margin, high + margin, (_BOTTOM, _TOP) if is_y else (_LEFT, _RIGHT))
 
     def at(self, value: float) -> float:
-        """A value beyond the axis is put on its end."""
+        """The pixel for `value`, clipped to the axis."""
         return round(float(np.interp(value, (self.low, self.high), self.pixels)), 1)
 
     @property
@@ -77,7 +77,7 @@ def over_time(rows: Sequence[TrialRow], metric: Metric) -> Chart | None:
 
 
 def calibration(truth: Truth, probabilities: np.ndarray) -> Chart:
-    """Of the positive class or, among more than two, of the likeliest."""
+    """A reliability diagram for the positive class or, among more than two, the likeliest."""
     is_binary = probabilities.shape[1] == 2
     classes = np.full(len(truth.y), truth.positive) if is_binary else probabilities.argmax(axis=1)
     said, is_hit = probabilities[np.arange(len(classes)), classes], truth.y == classes

@@ -19,7 +19,7 @@ _ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
 
 
 def code_of(run: RunRecord, task: Task) -> str:
-    """Every word of the user's is written as a literal, and none in a comment."""
+    """Write the file's source. The user's text appears only in literals, never in a comment."""
     assert run.recipe is not None
     spec, writer = PipelineSpec(run.recipe.single), Writer()
     pipeline = build(spec, task.columns, task.problem, run.seed, task.metric.objective)

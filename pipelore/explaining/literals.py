@@ -34,13 +34,13 @@ class _Brackets(NamedTuple):
 
 @dataclass
 class Writer:
-    """Notes what the code that it writes refers to."""
+    """Writes values as Python source, and collects the imports that this source needs."""
 
     modules: set[str] = field(default_factory=set)  # to import
     own: set[tuple[str, str]] = field(default_factory=set)  # this package's, with their modules
 
     def write(self, value: Any, indent: int = 0, used: int = 0) -> str:
-        """`used` is how much of its first line is taken, beyond the indent."""
+        """`value` as source. `used` characters of its first line are taken, beyond the indent."""
         return _laid_out(self._tree(value), indent, used)
 
     def _tree(self, value: Any) -> _Brackets | str:
@@ -65,7 +65,7 @@ class Writer:
         return _Brackets(f"{self._name(type(value))}(", arguments, ")")
 
     def _name(self, named: Any) -> str:
-        """By its shortest path, which is the public one."""
+        """Name a class or function by its shortest import path, which is the public one."""
         name, packages = named.__name__, (getattr(named, "__module__", None) or "").split(".")
         if packages[0] == "pipelore":
             self.own.add((named.__module__, name))
@@ -79,7 +79,7 @@ class Writer:
 
 
 def _arguments(made: Any) -> dict[str, Any]:
-    """Those that are not the defaults. As in scikit-learn, each is kept under its own name."""
+    """An object's non-default arguments. As in scikit-learn, each is an attribute of its name."""
     try:
         parameters = inspect.signature(type(made)).parameters
         given = (

@@ -50,7 +50,7 @@ def report_of(result: Result, *, has_code: bool) -> str:
 
 
 def _confusion(classes: tuple[Label, ...], true: np.ndarray, predicted: np.ndarray) -> Confusion:
-    """Beyond the commonest classes, the others share a row and a column."""
+    """The confusion matrix. Beyond the commonest classes, the others share a row and a column."""
     sizes = np.bincount(true, minlength=len(classes))
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
     labels = [str(classes[number]) for number in shown]

@@ -1,4 +1,4 @@
-"""The templates that lie beside this module."""
+"""Load the Jinja templates of this folder."""
 
 from functools import cache
 from pathlib import Path

@@ -17,8 +17,8 @@ EXAMPLE = Path(__file__).parents[2] / "data" / "lending_club.csv"
 def test_from_a_table_to_a_model_and_a_memory_of_it(pipelore, graph_location, monkeypatch):
     monkeypatch.setenv("PIPELORE_GRAPH", graph_location)
     before = pipelore("stats --json").json
-    advice = pipelore("recommend customers.csv --target y --top 3 --json").json
-    assert advice["task"]["columns"] == {
+    recommended = pipelore("recommend customers.csv --target y --top 3 --json").json
+    assert recommended["task"]["columns"] == {
         "spend": "numeric",
         "age": "numeric",
         "plan": "categorical",
@@ -26,17 +26,17 @@ def test_from_a_table_to_a_model_and_a_memory_of_it(pipelore, graph_location, mo
         "joined": "date",
         "y": "boolean",
     }
-    assert len({each["pipeline"] for each in advice["recommendations"]}) == 3
-    for each in advice["recommendations"]:
+    assert len({each["pipeline"] for each in recommended["recommendations"]}) == 3
+    for each in recommended["recommendations"]:
         assert each["expected_seconds"] > 0
         assert 0 < sum(evidence["weight"] for evidence in each["evidence"]) <= 1.01
     assert pipelore("stats --json").json == before
 
     run = pipelore("run customers.csv --target y --trials 4 --out model --json").json
-    assert run["task"] == advice["task"]
+    assert run["task"] == recommended["task"]
     assert run["score"] > 0.9
     assert [trial["status"] for trial in run["trials"]] == ["complete"] * 4
-    assert advice["recommendations"][0]["pipeline"] in {t["pipeline"] for t in run["trials"]}
+    assert recommended["recommendations"][0]["pipeline"] in {t["pipeline"] for t in run["trials"]}
     after = pipelore("stats --json").json
     assert (after["tasks"] - before["tasks"], after["outcomes"] - before["outcomes"]) == (1, 4)
 

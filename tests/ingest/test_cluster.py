@@ -110,7 +110,7 @@ def test_a_wrong_address(pipelore, monkeypatch):
 def test_workers_that_join_are_used_within_their_own_memory(monkeypatch):
     from distributed import LocalCluster
 
-    monkeypatch.setattr(cluster, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.05)
     both_at_work = threading.Barrier(2, timeout=60)
 
     class Waiting:

@@ -1,1 +1,7 @@
-"""One module per group of routes."""
+"""The endpoints under `/v1`, one module for each resource.
+
+recommendations          rank pipelines for a table or a profile
+submissions, jobs        start runs, ingestions and trainings; follow them and use their models
+outcomes                 add results that were measured elsewhere
+tasks, pipelines, graph  read the graph
+"""

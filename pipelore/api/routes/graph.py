@@ -107,7 +107,7 @@ def statistics(served: Served) -> Statistics:
 
 @router.get("/patterns")
 def list_patterns(wanted: Annotated[Searched, Query()], served: Served) -> Page[PatternRow]:
-    showing = served.graph_index.view().showing
+    showing = served.graph_index.view().tasks_by_pattern
     rows = [PatternRow(p.name, p.meaning, len(showing.get(p.name, ()))) for p in PATTERNS]
     return wanted.page([r for r in rows if wanted.matches(f"{r.name} {r.meaning}".casefold())])
 
@@ -159,7 +159,7 @@ def get_run(id: str, served: Served) -> RunRow:
 
 @router.get("/model-versions")
 def list_model_versions(wanted: Annotated[Paged, Query()], served: Served) -> Page[VersionSummary]:
-    """The oldest first, each with its regret on held-out families beside the portfolio's."""
+    """The GNN's versions, oldest first, with their regret and the portfolio's on held-out tasks."""
     return wanted.page(served.graph_index.view().versions)
 
 

@@ -60,7 +60,7 @@ _RESULTS = {"run": RunResult, "ingestion": Report, "training": TrainingResult}
 
 @router.get("")
 def list_jobs(wanted: Annotated[JobFilter, Query()], served: Served) -> Page[Job]:
-    """The latest first."""
+    """List the jobs, the latest first."""
     jobs = served.queue.jobs()
     return wanted.page(
         [
@@ -78,7 +78,7 @@ def get_job(id: str, served: Served) -> JobDetail:
 
 @router.post("/{id}/cancel")
 async def cancel_job(id: str, served: Served) -> JobDetail:
-    """A run keeps its outcomes and, if a trial has finished, its best model so far."""
+    """Stop a job. A run keeps its outcomes and, if a trial has finished, its best model so far."""
     await asyncio.to_thread(served.queue.cancel, id)
     for _ in range(round(_CANCEL_SECONDS / _POLL_SECONDS)):
         if served.queue.find(id)[1].is_over:
@@ -143,8 +143,8 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
 
 
 def _detail(folder: JobFolder, job: Job) -> JobDetail:
-    ending = folder.ending() if job.state == "succeeded" or job.model_until else None
-    result: Any = msgspec.convert(ending.result, _RESULTS[job.kind]) if ending else None
+    output = folder.output() if job.state == "succeeded" or job.model_until else None
+    result: Any = msgspec.convert(output.result, _RESULTS[job.kind]) if output else None
     return JobDetail(**vars(job), result=result)
 
 

@@ -73,7 +73,7 @@ class WrittenOutcomes(Report):
 
 @router.post("/outcomes")
 def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
-    """A bad outcome is listed under `errors`, and the others are written."""
+    """Add outcomes to the graph. A bad one is listed under `errors`, and the others are written."""
     name, scale = source_name(body.source, "api"), scale_of(body.metric, body.direction)
     task: TaskRecord | ExternalTask | None
     if isinstance(body.task, NewTask):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query
 
 from pipelore.api import snippets
 from pipelore.api.graph_index import PipelineRow, Standing, View
-from pipelore.api.nodes import merit
+from pipelore.api.nodes import rank_key
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.pipelines import foreign
@@ -93,11 +93,11 @@ def get_pipeline(id: str, served: Served) -> PipelineDetail:
 def list_standings(
     id: str, wanted: Annotated[StandingFilter, Query()], served: Served
 ) -> Page[StandingRow]:
-    """The best first, except that losses begin with the worst."""
+    """A pipeline's rank on each task: the best first, except that losses begin with the worst."""
     view = _view_with(served, id)
     standings = view.standings[id]
     tasks = [task for task, each in standings.items() if wanted.result in (None, _result(each))]
-    tasks.sort(key=lambda task: merit(standings[task]), reverse=wanted.result == "losses")
+    tasks.sort(key=lambda task: rank_key(standings[task]), reverse=wanted.result == "losses")
     rows = [
         StandingRow(
             task=task,

@@ -44,7 +44,7 @@ class ProfileRequest(Choice):
     task: Name = ""
     table: Name = ""
     family: Name = ""
-    """With `table` and `target`, it lets earlier visits count. All may be left out."""
+    """With `table` and `target`, it finds earlier runs on this table. All may be left out."""
     target: Name = ""
     top: Top = 5
 
@@ -79,7 +79,7 @@ def recommend(
 
 @router.post("/recommendations/from-profile")
 def recommend_from_profile(request: ProfileRequest, served: Served) -> documents.Recommendations:
-    """The same for a table that stays on its own machine."""
+    """Recommend from a table's profile, so that the table stays on its own machine."""
     known = next(iter(served.store.tables([request.table])), None)
     family = known.family if known else request.family
     record = TaskRecord(

@@ -36,7 +36,7 @@ class IngestionForm(IngestionFields):
 @router.post("/runs", status_code=202)
 def start_run(form: Annotated[RunForm, File()], served: Served, response: Response) -> Job:
     """Try pipelines on a table, remember how they did, and keep a blend of the best."""
-    served.queue.check_room()
+    served.queue.check_capacity()
     with served.reading_a_table():
         uploads = _uploads(form, "file", "validation")
         options = run_options(vars(form), validation=next(iter(uploads["validation"]), None))
@@ -54,7 +54,7 @@ def start_ingestion(
     form: Annotated[IngestionForm, File()], served: Served, response: Response
 ) -> Job:
     """Ingest a table of results, an ASlib scenario, or a manifest with its tables."""
-    served.queue.check_room()
+    served.queue.check_capacity()
     with served.reading_a_table():
         uploads = _uploads(form, "file", "tables", "features", "seconds")
         name = uploaded_source(form, uploads).name

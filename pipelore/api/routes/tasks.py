@@ -82,7 +82,7 @@ def list_tasks(wanted: Annotated[TaskFilter, Query()], served: Served) -> Page[L
 
 @router.get("/tasks.csv", **download_of("text/csv"))
 def download_tasks(wanted: Annotated[TaskDownload, Query()], served: Served) -> Response:
-    """Every page at once, unless there is a `limit`."""
+    """The tasks as CSV: all of them, unless there is a `limit`."""
     view = served.graph_index.view()
     rows = wanted.cut(_chosen(view, wanted))
     return _as_csv([_listed(view, row) for row in rows], ListedTask, "tasks.csv")
@@ -110,7 +110,7 @@ def get_task(id: str, served: Served) -> TaskDetail:
 
 @router.get("/tasks/{id}/outcomes")
 def list_outcomes(id: str, wanted: Annotated[Paged, Query()], served: Served) -> Page[OutcomeRow]:
-    """By protocol, and within one the best first."""
+    """A task's outcomes by protocol, and within one the best first."""
     return wanted.page(_outcomes(served.graph_index.view(), id))
 
 

@@ -21,7 +21,7 @@ from pipelore.executor.workers.pool import Limits, WorkerPool
 
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 120
-_PATIENCE_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 
 
 class _Worker(NamedTuple):
@@ -31,7 +31,7 @@ class _Worker(NamedTuple):
 
 
 class ClusterPool:
-    """Workers may come and go. Dask runs a job again elsewhere if its worker dies."""
+    """Runs jobs on Dask workers, which may come and go. If one dies, its job runs elsewhere."""
 
     def __init__(self, address: str) -> None:
         require_extra("dask")
@@ -71,7 +71,7 @@ class ClusterPool:
     def submit(
         self, training_data: TrainingData, job: Job, limits: Limits
     ) -> "Future[Fit | Failure | None]":
-        """Only the limit on CPU seconds holds. Clocks differ from one machine to the next."""
+        """Queue a job. Only its limit on CPU seconds holds, as the machines' clocks differ."""
         with self._lock:
             return self._executors[-1].submit(self._perform, training_data, job, limits.cpu_seconds)
 
@@ -96,7 +96,7 @@ class ClusterPool:
     def _count_workers(self) -> None:
         """Take note of the workers that have joined or left, once a second at most."""
         with self._lock:
-            if self._closed.is_set() or time.monotonic() < self._counted_at + _PATIENCE_SECONDS:
+            if self._closed.is_set() or time.monotonic() < self._counted_at + _POLL_SECONDS:
                 return
             try:
                 present = self._client.nthreads()
@@ -119,7 +119,7 @@ class ClusterPool:
             self._size, self._counted_at = size, time.monotonic()
 
     def _memory_limits(self) -> dict[str | None, list[int]]:
-        """Those of the workers on each machine."""
+        """The workers' memory limits, by machine."""
         limits = defaultdict(list)
         for address, worker in self._workers.items():
             limits[urlsplit(address).hostname].append(worker.memory_limit)
@@ -149,13 +149,15 @@ class ClusterPool:
             raise self._lost(f"stopped working ({type(error).__name__})") from error
 
     def _wait(self, future: Any) -> Fit | Failure | None:
-        deserted = 0.0
+        without_workers = 0.0
         while not self._closed.is_set():
             try:
-                return future.result(timeout=_PATIENCE_SECONDS)
+                return future.result(timeout=_POLL_SECONDS)
             except TimeoutError:
-                deserted = 0.0 if self._client.nthreads() else deserted + _PATIENCE_SECONDS
-            if deserted > _SECONDS_WITHOUT_WORKERS:
+                without_workers = (
+                    0.0 if self._client.nthreads() else without_workers + _POLL_SECONDS
+                )
+            if without_workers > _SECONDS_WITHOUT_WORKERS:
                 raise self._lost("has no worker left")
         return None
 
@@ -211,7 +213,7 @@ def _fit(
 
 
 def _allowed_megabytes(own_limit: int, limits_on_machine: Sequence[int]) -> float:
-    """Within a worker's own limit. Limits that add up to more than the machine has are scaled."""
+    """The memory for a worker's jobs. Limits that add up to more than the machine's are scaled."""
     total = total_megabytes()
     own, *every = (min(each / MEGABYTE, total) or total for each in (own_limit, *limits_on_machine))
     return USABLE_MEMORY * own * total / max(total, sum(every))
@@ -219,7 +221,7 @@ def _allowed_megabytes(own_limit: int, limits_on_machine: Sequence[int]) -> floa
 
 @cache
 def _local_pool(worker: str, threads: int) -> WorkerPool:
-    """A Dask thread cannot be stopped at a limit, so it hands the job to a process that can.
+    """The processes that do a Dask worker's jobs, as its threads cannot be killed at a limit.
 
     `worker` is for the cache's key, since several workers may share a process.
     """

@@ -1,7 +1,7 @@
 """Start worker processes. On Linux one imports the libraries, and each worker is a copy of it.
 
 That saves seconds at the start and after every kill. `multiprocessing` has the same idea, but it
-imports the user's main script again, which notebooks and scripts with no main guard cannot bear.
+imports the user's main script again, which breaks notebooks and scripts with no main guard.
 """
 
 import os
@@ -42,14 +42,14 @@ class Child:
     wait: Callable[[], int | None]
 
     def kill(self) -> int | None:
-        """Returns its exit status, if that can still be had."""
+        """Kill the process, and return its exit status if that is still available."""
         with suppress(psutil.NoSuchProcess):
             self.process.kill()
         with suppress(OSError, ValueError):
             return self.wait()
         return None
 
-    def last_words(self) -> str:
+    def last_error_line(self) -> str:
         self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - 1_000))
         return self.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
 
@@ -75,7 +75,7 @@ class Launcher:
         return _started()
 
     def close(self) -> None:
-        """The workers that were taken are their takers' to end."""
+        """End the template and the spare workers. Callers end the workers that they took."""
         if self._template:
             self._template.close()
         while self._spares:
@@ -114,7 +114,11 @@ class _Template:
 
 
 def serve_copies(serve: Callable[[], None]) -> None:
-    """In the template. Three streams ask for a copy and get its id; an id gets its exit status."""
+    """The template's loop, a fork server.
+
+    A request with three streams forks a worker and is answered with its process id. A request with
+    a process id is answered with that worker's exit status.
+    """
     channel = socket.socket(fileno=os.dup(sys.stdin.fileno()))
     while (request := socket.recv_fds(channel, _LONGEST_MESSAGE, 3))[0]:
         pid, streams, *_ = request

@@ -19,7 +19,7 @@ def total_megabytes() -> float:
 
 
 def affordable_workers() -> int:
-    """One for each core that there is memory for."""
+    """How many workers to start: one for each core, as far as memory allows."""
     megabytes = min(psutil.virtual_memory().available, _cap()) / MEGABYTE
     # Unlike the standard library, joblib honours a container's CPU quota.
     return max(1, min(joblib.cpu_count(), int(megabytes / _MEGABYTES_PER_WORKER)))

@@ -1,4 +1,4 @@
-"""A parent that was killed cannot stop its children, so each one watches for that itself."""
+"""End a child process when its parent dies, since a parent that was killed cannot do so."""
 
 import os
 import threading

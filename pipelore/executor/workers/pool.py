@@ -1,4 +1,4 @@
-"""Warm worker processes that can be killed at a limit."""
+"""A pool of reusable worker processes, which are killed at a limit of time or memory."""
 
 import contextlib
 import math
@@ -50,7 +50,7 @@ class Pool(Protocol):
 
 
 class WorkerPool:
-    """One single-threaded worker per core. They start at once, to warm up meanwhile."""
+    """One single-threaded worker per core. They start importing as soon as the pool is made."""
 
     def __init__(self, size: int | None = None, megabytes: float | None = None) -> None:
         """`megabytes` is for all the workers together. Beyond it, the largest is killed."""
@@ -113,7 +113,7 @@ class WorkerPool:
 
 @dataclass
 class _Watch:
-    """What has been seen of the job that a worker is doing."""
+    """The limits of a worker's current job, and the time and memory that it has used."""
 
     limits: Limits
     cpu_at_start: float | None = None  # None while the worker is still importing
@@ -187,7 +187,7 @@ class _Worker:
             self._child.close()
 
     def _living_child(self) -> Child:
-        """Or a dead one, if the pool is being closed."""
+        """The worker's process, restarted if it has died, unless the pool is being closed."""
         child = self._child
         if child and (self._is_retired or (not self._is_killed and is_alive(child.process))):
             return child
@@ -227,5 +227,5 @@ def _cause_of_death(child: Child, status: int | None, watch: _Watch) -> "Failure
         return Failure(
             "out_of_memory", "MemoryLimit", "It was stopped at its memory limit.", watch.seconds
         )
-    message = f"Its worker process died with status {status}. {child.last_words()}"
+    message = f"Its worker process died with status {status}. {child.last_error_line()}"
     return Failure("failed", "Crash", message.strip(), watch.seconds)

@@ -29,7 +29,7 @@ _TRAINING_ROWS_SCORED = 500
 
 
 def serve() -> None:
-    """The one argument of the process is its parent's id."""
+    """Do jobs until the input closes. The process's one argument is its parent's id."""
     scratch: list[Path] = []  # where the latest job saves, which a killed run cannot remove
 
     def tidy_up() -> None:
@@ -104,7 +104,7 @@ def _fit(pipeline: Any, training_data: TrainingData, job: Job) -> Fit:
 
     started, on_the_clock = time.process_time(), time.monotonic()
     trained = training_data.truth[job.train].reweighted(job.train_weights)
-    with warnings.catch_warnings(record=True) as complaints:
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         fit(
             pipeline,
@@ -145,7 +145,7 @@ def _fit(pipeline: Any, training_data: TrainingData, job: Job) -> Fit:
         predict_seconds=predicted - fitted,
         clock_seconds=time.monotonic() - on_the_clock,
         best_iteration=getattr(learner, "best_iteration_", None),
-        converged=getattr(learner, "converged_", not complaints),
+        converged=getattr(learner, "converged_", not caught),
         was_cut=getattr(learner, "was_cut_", False),
         row_seconds=min(timeit.repeat(one_row, number=1, repeat=3)) if job.times_a_row else 0.0,
     )
