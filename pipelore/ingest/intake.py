@@ -1,4 +1,4 @@
-"""Read a source into the graph. What is there already is skipped, so doing it again goes on."""
+"""Write a source's results into the graph. Known records are skipped, so it can be resumed."""
 
 import time
 from collections import Counter, defaultdict
@@ -70,7 +70,10 @@ def ingest(
     on_notice: Callable[[str], None] = lambda message: None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
-    """`solver` is for a source that has tasks to solve."""
+    """Read `source` into `store`, and report what was added.
+
+    `solver` is needed for a source that has tasks to solve.
+    """
     intake = _Intake(source.name, store, dry_run, on_notice)
     for notice in source.notices:
         intake.notice(notice)
@@ -104,6 +107,7 @@ def _items(source: Source, on_progress: Callable[[int, int], None]) -> Iterator[
 
 
 def _averaged(results: Sequence[ExternalResult]) -> list[ExternalResult]:
+    """Merge repeated results of one pipeline into their mean."""
     by_pipeline = defaultdict(list)
     for result in results:
         by_pipeline[result.pipeline.id].append(result)
@@ -125,6 +129,8 @@ def _mean(results: Sequence[ExternalResult]) -> ExternalResult:
 
 
 class _Intake:
+    """Buffers one ingestion's records, writes them in batches and keeps its report."""
+
     def __init__(
         self, source: str, store: Store, dry_run: bool, on_notice: Callable[[str], None]
     ) -> None:
@@ -159,7 +165,7 @@ class _Intake:
     def consume(
         self, items: Iterable[tuple[str, Item]], solver: "Solver | None"
     ) -> Iterator[tuple[TaskToSolve, Splits]]:
-        """Results are written as they come. Tasks to solve are handed on, as they are wanted."""
+        """Buffer the results among `items`, and lazily yield the tasks that need solving."""
         for place, item in items:
             match item:
                 case Measured():
@@ -247,7 +253,7 @@ class _Intake:
         return list(new.values())
 
     def _keeping_what_was_known(self, batch: Batch) -> Batch:
-        """The same results may come again with more meta-features, or with fewer."""
+        """Keep a stored task's record if it has more meta-features than the new one."""
         stored = {task.id: task for task in self._store.tasks([task.id for task in batch.tasks])}
         for place, task in enumerate(batch.tasks):
             if (known := stored.get(task.id)) and len(known.profile) > len(task.profile):

@@ -1,4 +1,4 @@
-"""Solve a task for the graph's sake: measure the catalog on it, and keep no model."""
+"""Run the catalog on a task to add its outcomes to the graph. No model is kept."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
@@ -44,7 +44,7 @@ def open_solver(
     seed: int = 0,
     dry_run: bool = False,
 ) -> Iterator["Solver"]:
-    """The workers come first, to warm up while the graph opens."""
+    """Start the workers, then open the graph while they warm up, and yield a `Solver`."""
     check_budget(budget)
     with ExitStack() as stack:
         pool: Pool | None = None
@@ -58,7 +58,7 @@ def open_solver(
 
 @dataclass(frozen=True, kw_only=True)
 class Solver:
-    """Whatever the graph already holds is skipped, so an interrupted ingestion goes on."""
+    """Runs the catalog on tasks. It skips what the graph holds, so an ingestion can be resumed."""
 
     store: Store
     pool: Pool | None  # None for a dry run
@@ -75,13 +75,13 @@ class Solver:
     def solve_each(
         self, tasks: Iterable[tuple[TaskToSolve, Splits]]
     ) -> Iterator[tuple[Task, list[Outcome]]]:
-        """One task keeps a few cores busy. With many more, several are solved at once."""
+        """Solve `tasks`, several at once if the pool has more cores than one task can use."""
 
         def solve(unsolved: TaskToSolve, splits: Splits) -> tuple[Task, list[Outcome]]:
             return unsolved.task, self.solve(unsolved.task, splits, unsolved.provenance)
 
         def parallel_tasks() -> int:
-            """A cluster grows as workers join it."""
+            """How many tasks to solve at once, which grows as workers join a cluster."""
             return 1 + (self.pool.size - 1) // _CORES_PER_TASK if self.pool else 1
 
         threads = ThreadPoolExecutor(_MOST_TASKS_AT_ONCE, "pipelore-task")
@@ -103,7 +103,7 @@ class Solver:
     def solve(
         self, task: Task, splits: Splits, provenance: Mapping[str, str] | None = None
     ) -> list[Outcome]:
-        """Return the outcomes that are new."""
+        """Run the untried pipelines on `task` within the budget, and return the new outcomes."""
         known, budget, limit = self._known(task, splits), self.budget, self._limit
         pipelines = self._untried(task, known)
         if not pipelines or self.pool is None:
@@ -161,9 +161,10 @@ class Solver:
         seconds: Mapping[str, float],
         limit: float,
     ) -> list[PipelineSpec]:
-        """The reference, then a random order that favours the cheap.
+        """Order the pipelines: the reference, then at random with cheap ones favoured.
 
-        It is blind to which pipelines are good, so a part of the catalog is a fair sample of it.
+        The order ignores which pipelines are good, so a partly measured catalog is an unbiased
+        sample.
         """
         random = np.random.default_rng([self.seed, int(task.id, 16)])
         priorities = {id: random.exponential() * seconds[id] ** 0.5 for id in pipelines}

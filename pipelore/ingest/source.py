@@ -1,4 +1,4 @@
-"""The interface behind which every source of past work stands."""
+"""The interface of an ingestion source: a `Source` has parts, and each part yields items."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from pipelore.tasks.task import Task
 
 @dataclass(frozen=True, kw_only=True)
 class ExternalTask:
-    """A task whose table Pipelore has not read."""
+    """A task known from another tool's results, whose table Pipelore has not read."""
 
     key: str  # tells it from every other task of any source
     name: str
@@ -33,7 +33,7 @@ class ExternalTask:
 
 
 class ExternalResult(NamedTuple):
-    """An outcome, but for its task and protocol."""
+    """What another tool measured of one pipeline. `Measured` adds the task and protocol."""
 
     pipeline: PipelineRecord
     status: Status
@@ -43,7 +43,7 @@ class ExternalResult(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """Results that compare with one another."""
+    """Results on one task under one protocol, which can therefore be ranked together."""
 
     task: Task | ExternalTask | TaskRecord  # the last is in the graph already
     protocol: Protocol
@@ -66,6 +66,8 @@ class Suggested(NamedTuple):
 
 @dataclass(frozen=True)
 class Rejected:
+    """A record that could not be read: where it is, and why."""
+
     place: str
     message: str
 
@@ -78,7 +80,7 @@ Item = Measured | TaskToSolve | Suggested | Rejected | Notice
 
 
 class SourcePart(NamedTuple):
-    """A step of the progress bar. If reading it raises a `PipeloreError`, the others go on."""
+    """A unit of reading and of progress. A `PipeloreError` in one does not stop the others."""
 
     place: str
     read: Callable[[], Iterable[Item]]
@@ -92,6 +94,7 @@ class Source:
 
 
 def external_protocol(origin: str, scale: MetricScale, folds: int = 1) -> Protocol:
+    """The protocol of results that `origin` measured by one metric."""
     return Protocol(
         scheme="outside",
         folds=folds,
@@ -104,6 +107,7 @@ def external_protocol(origin: str, scale: MetricScale, folds: int = 1) -> Protoc
 
 
 def source_name(given: str | None, default: str) -> str:
+    """The name of the batch: the user's, if it is allowed, or else `default`."""
     if given is None:
         return default
     if given.strip() in ("", "run", "starter"):
@@ -112,6 +116,6 @@ def source_name(given: str | None, default: str) -> str:
 
 
 def with_folder(file: File) -> str:
-    """For a batch's name, since every project has its `results.csv`."""
+    """The file's name with its folder's, since many projects have a `results.csv`."""
     folder = f"{file.expanduser().resolve().parent.name}/" if isinstance(file, Path) else ""
     return folder + file.name

@@ -1,4 +1,4 @@
-"""Keeping Python's cycle collector out of bulk reads and writes."""
+"""Pause Python's garbage collector during bulk reads and writes."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Records hold no cycles, yet making many sets off collections that double the time taken."""
+    """Disable cycle collection, which doubles the time of making many records and frees none."""
     if not gc.isenabled():
         yield
         return

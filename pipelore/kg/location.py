@@ -1,4 +1,4 @@
-"""A location picks the store: a path means SQLite, and a Neo4j URI means Neo4j."""
+"""Open the store for a location: SQLite for a path, and Neo4j for a Neo4j URI."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What a run could not write to its graph waits on disk, for the next command to write it."""
+"""The outbox: writes that could not reach the graph are kept on disk for the next command."""
 
 import os
 import time
@@ -28,7 +28,7 @@ class BlendWeights(Struct, frozen=True):
 
 
 class PendingWrite(Struct, frozen=True):
-    """Writes to a graph. Making them twice does no harm."""
+    """Records and ensemble weights to write to a graph. Writing them is idempotent."""
 
     batch: Batch
     blends: tuple[BlendWeights, ...] = ()
@@ -45,7 +45,7 @@ class PendingWrite(Struct, frozen=True):
 
 
 class Outbox:
-    """A run's way to its graph. It never waits for one that is down or locked, or raises."""
+    """Writes a run's records without waiting or raising if the graph is down or locked."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -55,7 +55,7 @@ class Outbox:
         self._cause = self._loss = ""
 
     def send(self, pending: PendingWrite) -> None:
-        """On return it is in the graph or on disk, unless `trouble` says otherwise."""
+        """Write to the graph, or else to disk. If both fail, `trouble` says so."""
         self._waiting = self._waiting + pending if self._waiting else pending
         if (began := time.monotonic()) >= self._next_try:
             try:
@@ -73,7 +73,7 @@ class Outbox:
 
     @property
     def trouble(self) -> str | None:
-        """Why something has not reached the graph, and what becomes of it."""
+        """A notice of why writes are pending and where they are kept, or None if none are."""
         if self._waiting is None:
             return None
         folder = _folder_of(self._store)
@@ -97,7 +97,7 @@ class Outbox:
 
 
 def deliver_waiting(store: Store) -> bool:
-    """Write what earlier runs left, oldest first. What cannot be written yet goes on waiting."""
+    """Write what earlier runs left, oldest first, and return whether anything was written."""
     has_written = False
     for file in sorted(_folder_of(store).glob("*.json")):
         try:

@@ -1,4 +1,4 @@
-"""The records that stand for a pipeline and its operators."""
+"""Make the graph's records for a pipeline and its operators."""
 
 from collections.abc import Iterable
 

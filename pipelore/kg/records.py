@@ -15,7 +15,7 @@ from pipelore.tasks.protocol import Protocol
 Status = Literal["complete", "partial", "timeout", "out_of_memory", "failed"]
 RunStatus = Literal["complete", "stopped", "too_slow"]
 
-# Errors that speak of the machine and not of the pipeline.
+# Errors that are caused by the machine and not by the pipeline.
 _MACHINE_ERRORS = ("Crash", "ImportError", "OSError")
 
 
@@ -103,7 +103,7 @@ class Outcome(Record, frozen=True, kw_only=True):
 
     @property
     def is_conclusive(self) -> bool:
-        """Whether trying again, on a better day or machine, would tell nothing new."""
+        """Whether it completed, or failed through a fault of the pipeline itself."""
         return self.status == "complete" or (
             self.status == "failed" and self.error not in _MACHINE_ERRORS
         )
@@ -114,7 +114,7 @@ class Outcome(Record, frozen=True, kw_only=True):
         return sum(scores) / len(scores) if scores and self.status == "complete" else None
 
     def supersedes(self, stored: "Outcome") -> bool:
-        """Whether this says more than `stored`. A complete outcome is never replaced."""
+        """Whether this got further than `stored`. A complete outcome is never replaced."""
         return stored.status != "complete" and self._progress() > stored._progress()
 
     def _progress(self) -> tuple[bool, int, float]:

@@ -1,4 +1,4 @@
-"""What a run's record holds so that the run can be checked and repeated. It has no cell values."""
+"""The parts of a run's record that let it be checked and repeated. They hold no cell values."""
 
 from msgspec import Struct, field
 
@@ -8,7 +8,7 @@ from pipelore.tasks.protocol import Protocol
 
 
 class Setup(Struct, frozen=True, kw_only=True):
-    """The table that a run read, and what its user said of it."""
+    """The table that a run read, and the options that defined its task."""
 
     table: str  # its fingerprint
     path: str | None = None  # None for a frame or an upload
@@ -29,12 +29,14 @@ class Setup(Struct, frozen=True, kw_only=True):
 
 
 class Folds(Struct, frozen=True, kw_only=True):
+    """A pipeline's score on each fold of one protocol."""
+
     protocol: Protocol
     scores: tuple[float | None, ...]  # in the run's metric
 
 
 class Part(Struct, frozen=True, kw_only=True):
-    """A pipeline of a run's model, with all that it takes to fit it again."""
+    """One member of a run's ensemble, with what is needed to fit it again."""
 
     steps: tuple[Step, ...]
     weight: float

@@ -88,7 +88,7 @@ def export_graph(store: Store, path: str | os.PathLike[str]) -> None:
         raise PipeloreError(f"{path} is the graph itself. Name another file for the snapshot.")
     if not _may_replace(path):
         raise PipeloreError(f"{path} exists and is no snapshot, so it is kept. Name another file.")
-    # Each kind is read before those it refers to, so a concurrent write leaves no loose ends.
+    # Each kind is read before those it refers to, so no reference can dangle.
     everything = {kind.plural: getattr(store, kind.plural)() for kind in reversed(KINDS)}
     write_snapshot(Batch(**everything), path)
 
@@ -191,7 +191,7 @@ def _parts(batch: Batch) -> Iterator[Batch]:
     yield structs.replace(batch, outcomes=first, settings={})
     for start in range(0, len(later), _OUTCOMES_PER_WRITE):
         yield Batch(outcomes=later[start : start + _OUTCOMES_PER_WRITE])
-    # Settings speak of the graph as a whole, so they arrive only once all of it is there.
+    # Settings describe the graph as a whole, so they are written last.
     if batch.settings:
         yield Batch(settings=batch.settings)
 

@@ -1,4 +1,4 @@
-"""The contract that every store keeps. `tests/kg/test_store.py` runs it on each of them."""
+"""The interface of a store. `tests/kg/test_store.py` checks it on each back end."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -126,7 +126,7 @@ class Store(ABC):
     def close(self) -> None: ...
 
     def without_retries(self) -> AbstractContextManager[None]:
-        """Meanwhile, a server that is down or another writer's lock is hardly waited for."""
+        """A context in which calls fail quickly if the server is down or the graph is locked."""
         return nullcontext()
 
     def __enter__(self) -> Self:

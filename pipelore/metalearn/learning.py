@@ -20,16 +20,20 @@ _PICKS = (1, 3, 5)
 
 
 class Promotion(NamedTuple):
+    """A newly trained version, whether it replaced the one in use, and why."""
+
     version: ModelVersion
     is_promoted: bool
     reason: str
 
 
 def train_version(store: Store, seed: int = 0, steps: int = STEPS) -> ModelVersion:
+    """Train and score a version without writing it to the graph."""
     return _HoldOut(store).candidate(seed, steps)
 
 
 def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Promotion:
+    """Train a version, store it, and promote it unless it does worse on the held-out families."""
     hold_out, incumbent = _HoldOut(store), current_version(store)
     version = hold_out.candidate(seed, steps)
     if version.id == incumbent.id:
@@ -55,6 +59,8 @@ def _is_reserved(family: str) -> bool:
 
 
 class _HoldOut:
+    """The graph's tasks, split into those to train on and those reserved for comparing versions."""
+
     def __init__(self, store: Store) -> None:
         meta_tasks, self._pipelines, background = read_meta_dataset(store)
         self._known = [meta_task for meta_task in meta_tasks if not _is_reserved(meta_task.family)]

@@ -20,7 +20,7 @@ class VersionSummary:
 
 
 def version_summaries(store: Store) -> list[VersionSummary]:
-    """The oldest first."""
+    """Summarise the graph's model versions, the oldest first."""
     current = current_version(store)
     by_id = {version.id: version for version in (*store.model_versions(), current)}
     return [
@@ -31,13 +31,14 @@ def version_summaries(store: Store) -> list[VersionSummary]:
 
 def roll_back(store: Store) -> ModelVersion:
     """Go back to the version that the one in use took over from."""
-    rival = current_version(store).rival
-    if rival is None:
+    previous = current_version(store).rival
+    if previous is None:
         raise PipeloreError("The version in use took over from no other, so none comes before it.")
-    return use_version(store, rival)
+    return use_version(store, previous)
 
 
 def use_version(store: Store, id: str) -> ModelVersion:
+    """Promote the stored version `id`."""
     stored = [starter_model(), *store.model_versions()]
     usable = {version.id: version for version in stored if version.architecture == ARCHITECTURE}
     if id not in usable:

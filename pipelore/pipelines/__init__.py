@@ -1,1 +1,13 @@
-"""Operators, pipelines as frozen data, the catalog, and building them for scikit-learn."""
+"""Pipelines: what they are made of, which ones are tried, and how they are built.
+
+spec          a pipeline as frozen data, and its id
+operators/    the steps that a pipeline can name
+parts/        the scikit-learn estimators that operators make
+registry      finds the operators, and validates and describes pipelines
+build         turns a spec into a scikit-learn `Pipeline`
+stored        unpickles a fitted pipeline
+catalog       the pipelines that ship with Pipelore
+search_space  the grammar from which new pipelines are composed
+mutations     changes to a pipeline that may correct a trial
+foreign       other tools' pipelines, which are evidence but cannot run
+"""

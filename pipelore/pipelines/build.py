@@ -27,7 +27,7 @@ def build(
     seed: int,
     objective: Objective | None = None,
 ) -> Pipeline:
-    """A pipeline that takes the user's own frame and labels, and has learned nothing yet.
+    """An unfitted scikit-learn pipeline that takes the user's own frame and labels.
 
     This module's `fit` gives weights, groups and times to every step that takes them.
     """

@@ -1,4 +1,4 @@
-"""The pipelines that ship with Pipelore: each strong somewhere, and unlike the others."""
+"""The catalog: a diverse portfolio of pipelines that ships with Pipelore."""
 
 from functools import cache
 
@@ -26,12 +26,12 @@ from pipelore.pipelines.spec import PipelineSpec, Step
 
 
 def _trees(*steps: Step) -> PipelineSpec:
-    """For models that take missing cells, categories and any scale as they come."""
+    """A pipeline for models that handle missing cells, categories and any scale themselves."""
     return PipelineSpec((p.date_parts(), p.text_topics(), *steps))
 
 
 def _dense(scale: Operator, *steps: Step, first: tuple[Step, ...] = ()) -> PipelineSpec:
-    """For models that need a full matrix of numbers on one scale."""
+    """A pipeline for models that need a full matrix of numbers on one scale."""
     expand = p.date_parts(), p.text_topics(words=True, components=60)
     many_levels = p.target_means(fewest_levels=64)
     return PipelineSpec((*expand, *first, many_levels, p.impute(), scale(), p.one_hot(), *steps))
@@ -160,7 +160,7 @@ _NETWORKS = (
 def catalog(problem: str) -> tuple[PipelineSpec, ...]:
     """The pipelines for `problem`, in the default order, and then one for each plug-in."""
     groups = _BOOSTING, _LINEAR_MODELS, _KERNELS_AND_NEIGHBOURS, _FORESTS, _NETWORKS
-    # Taking turns in proportion keeps every stretch of the order varied.
+    # Interleave the groups in proportion to their sizes, so that any prefix is varied.
     in_turns = sorted(
         (
             (place / len(group), pipeline)
@@ -179,6 +179,7 @@ def shipped() -> dict[str, PipelineSpec]:
 
 
 def _around(plugin: Operator) -> PipelineSpec:
+    """A default pipeline that uses a plug-in's operator."""
     if plugin.stage == "model":
         return _dense(p.standardise, plugin())
     return _dense(p.standardise, plugin(), lightgbm())

@@ -32,7 +32,7 @@ _NAME_PATTERNS = (
     ("linear", "linear|logistic|logit|logreg|ridge|lasso|elastic|glm|perceptron|\\bsgd", "lr|lda"),
     ("decision_tree", "tree(?!t)|j48|cart\\b|rpart|stump|\\blmt", "dt"),
 )
-# Gradient boosting by any library speaks for every library's.
+# A result of gradient boosting by another library is evidence for every boosting library.
 _COVERS = {"boosting": ("boosting", "lightgbm", "xgboost", "catboost")}
 
 
@@ -43,7 +43,10 @@ def foreign_pipeline(
     algorithm: str | None = None,
     rest: str | None = None,
 ) -> PipelineSpec:
-    """`algorithm` is another name to recognise it by, and `rest` a digest of what was left out."""
+    """A one-step pipeline that records another tool's model by its name and settings.
+
+    `algorithm` is another name to recognise it by, and `rest` is a digest of what was left out.
+    """
     parameters = {**dict(sorted((settings or {}).items())), _NAME: name}
     if rest:
         parameters[_DIGEST] = rest
@@ -51,6 +54,7 @@ def foreign_pipeline(
 
 
 def algorithm_named(name: str) -> str:
+    """Guess the algorithm from a model's name, or return `UNKNOWN`."""
     name = name.casefold()
     for algorithm, words, abbreviations in _NAME_PATTERNS:
         if re.search(words, name) or (
@@ -69,6 +73,7 @@ def algorithm_of(pipeline: PipelineSpec) -> str:
 
 
 def algorithms_covered_by(algorithm: str) -> tuple[str, ...]:
+    """The algorithms for which a result of `algorithm` is evidence."""
     return _COVERS.get(algorithm, (algorithm,))
 
 

@@ -1,4 +1,4 @@
-"""What can be wrong with a trial, and the changes to its pipeline that may put each thing right."""
+"""Mutations of a pipeline that may correct a trial's problem, such as overfitting or a time-out."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
@@ -26,7 +26,7 @@ _DEEPEST = 10
 
 
 def _scaling(factors: Mapping[str | tuple[str, ...], Mapping[str, float]]) -> Change:
-    """Multiplies parameters of the model. A key is its operator, or how plain ones' names begin."""
+    """A mutation that multiplies the model's parameters. Each key is a prefix of operator names."""
 
     def change(pipeline: PipelineSpec) -> PipelineSpec:
         *before, model = pipeline.steps
@@ -70,7 +70,7 @@ def _without_generated_features(pipeline: PipelineSpec) -> PipelineSpec:
 
 
 def _with_clean_input(pipeline: PipelineSpec) -> PipelineSpec:
-    """Whatever comes after is given finite numbers on one scale."""
+    """Put imputation, scaling and one-hot encoding before the pipeline's other steps."""
     if {"impute", "standardise", "one_hot"} <= {step.operator for step in pipeline.steps}:
         return pipeline
     expand = _of_stages(pipeline, "expand") or [preparation.date_parts(), preparation.text_topics()]
@@ -160,13 +160,13 @@ _CHANGES: dict[Diagnosis, dict[str, Change]] = {
 
 
 def capped(pipeline: PipelineSpec, rounds: int) -> PipelineSpec:
-    """What boosting has computed if it is cut short with so many rounds."""
+    """The pipeline that describes a boosting fit which was cut short after so many `rounds`."""
     *before, model = (step for step in pipeline.steps if step not in _of_stages(pipeline, "cap"))
     return PipelineSpec((*before, preparation.cap_rounds(rounds=rounds), model))
 
 
 def corrections(pipeline: PipelineSpec, diagnosis: Diagnosis) -> Iterator[tuple[str, PipelineSpec]]:
-    """Each change that applies, under the name by which the graph knows it."""
+    """Yield each mutation that changes the pipeline, with the name that the graph stores."""
     for name, change in _CHANGES[diagnosis].items():
         if (corrected := change(pipeline)) != pipeline:
             yield f"{diagnosis}: {name}", corrected

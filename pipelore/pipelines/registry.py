@@ -1,4 +1,4 @@
-"""Every operator that may run, and what follows from that about a pipeline.
+"""The registry of operators, and functions that validate and describe pipelines by it.
 
 A pipeline from a graph, a snapshot or a request can only name what is registered here.
 """
@@ -56,7 +56,7 @@ def algorithms() -> list[str]:
 
 
 def algorithm_of(pipeline: PipelineSpec) -> str:
-    """For a registered or a foreign pipeline."""
+    """The algorithm of a registered or a foreign pipeline's model."""
     if foreign.is_foreign(pipeline):
         return foreign.algorithm_of(pipeline)
     return str(operators()[pipeline.steps[-1].operator].algorithm)
@@ -108,7 +108,7 @@ def describe(pipeline: PipelineSpec, kinds: Collection[str] | None = None) -> st
 
 
 def guessed_seconds(pipeline: PipelineSpec) -> tuple[float, float]:
-    """One fit on 1,000 rows by 10 columns, and the part of that which grows quadratically."""
+    """A prior for one fit on 1,000 rows by 10 columns, and the part that grows quadratically."""
     if foreign.is_foreign(pipeline):
         return math.nan, math.nan
     used = [operators()[step.operator] for step in pipeline.steps]

@@ -1,8 +1,9 @@
-"""Which pipelines can be composed, as a series of decisions with typed choices.
+"""The search space: a grammar that builds a pipeline by a series of decisions.
 
-A pipeline has a row of slots, each with one operator or none. An operator may need its input to
-have a quality, and an earlier slot supplies it. Those slots are decided last, once the needs are
-known, so every series of choices ends in a pipeline that can run.
+A pipeline has a row of slots, each with one operator or none. An operator may need its input to be
+imputed, scaled or encoded, which an earlier slot supplies. Those slots are decided last, once the
+needs are known, so every series of choices ends in a pipeline that can run. A sketch holds the
+choices so far.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -126,7 +127,7 @@ class SearchDecision(NamedTuple):
 
 @dataclass(frozen=True)
 class Grammar:
-    """Offers only what has work to do on the task at hand."""
+    """The search space of one task. It leaves out operators that would do nothing there."""
 
     problem: str
     kinds: Collection[str]  # of its columns
@@ -134,7 +135,7 @@ class Grammar:
     algorithms: Collection[str]
 
     def next_decision(self, sketch: Sketch) -> SearchDecision | None:
-        """None once `sketch` is whole."""
+        """The next decision to make, or None once `sketch` is complete."""
         if len(sketch) < len(_DECIDED_IN_ORDER):
             slot = _DECIDED_IN_ORDER[len(sketch)]
             return SearchDecision(slot, self._operators_for(slot, sketch))
@@ -169,6 +170,7 @@ class Grammar:
 
 
 def pipeline_of(sketch: Sketch) -> PipelineSpec:
+    """The pipeline that a complete sketch describes."""
     topics = text_topics(words=True, components=60) if sketch["scale"] else text_topics()
     steps = [date_parts(), topics]
     for name in (str(sketch[slot]) for slot in SLOTS if sketch[slot]):
@@ -192,7 +194,7 @@ def _slot_of(step: Step) -> str | None:
 
 
 def _needs(sketch: Sketch) -> frozenset[str]:
-    """A model from a plug-in is given what any model can take."""
+    """What the chosen operators need of their input. A plug-in's model needs all of it."""
     chosen = (
         SLOTS[slot].needs.get(str(sketch[slot]), _DENSE) for slot in SLOTS if sketch.get(slot)
     )

@@ -87,7 +87,7 @@ def test_a_killed_worker_loses_nothing_and_changes_no_score(pipelore, dask, monk
 
 
 @pytest.mark.usefixtures("manifest")
-def test_a_lost_scheduler_ends_it_plainly_and_blames_no_pipeline(pipelore, dask, monkeypatch):
+def test_a_lost_scheduler_gives_a_clear_error_and_records_no_failure(pipelore, dask, monkeypatch):
     address, scheduler, _ = dask
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)
     after_the_first_outcome(monkeypatch, scheduler.kill)

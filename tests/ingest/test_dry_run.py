@@ -22,7 +22,7 @@ def files():
 @pytest.mark.parametrize(
     "source", ["runs results.csv", "aslib .", "tasks tasks.csv", f"snapshot {SNAPSHOT}"]
 )
-def test_a_command(pipelore, source, monkeypatch):
+def test_a_dry_run_of_each_command_writes_nothing(pipelore, source, monkeypatch):
     monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:1])
     Path("results.csv").write_text("dataset,method,auc\nchurn,forest,0.8\n")
     Path("tasks.csv").write_text("table,target\ncustomers.csv,y\n")

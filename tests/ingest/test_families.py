@@ -55,7 +55,7 @@ def test_one_data_set_is_one_family_in_any_order(pipelore, order, own_comes_befo
         assert store.stats().families == 3
 
 
-def test_a_run_draws_earlier_results_into_its_family(pipelore):
+def test_earlier_results_join_the_family_of_a_later_run(pipelore):
     Path("results.csv").write_text("task,model,auc\ncustomers,a,0.5\n")
     pipelore("ingest runs results.csv --no-starter")
     pipelore("run customers.csv --target y --trials 1")

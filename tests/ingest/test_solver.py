@@ -29,7 +29,7 @@ def test_the_whole_catalog_is_tried_once(solve, store, monkeypatch):
     assert [outcome.pipeline for outcome in solve()] == [catalog("binary")[2].id]
 
 
-def test_a_budget_buys_the_reference_and_a_part_of_the_catalog(solve):
+def test_a_budget_runs_the_reference_and_a_part_of_the_catalog(solve):
     outcomes = solve(budget=1.5)
     assert REFERENCE.id in {outcome.pipeline for outcome in outcomes}
     assert len(outcomes) < len(catalog("binary"))

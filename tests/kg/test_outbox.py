@@ -39,7 +39,7 @@ def test_the_model_is_delivered_and_the_next_command_writes_the_outcomes(run, st
         assert not deliver_waiting(later)
 
 
-def test_a_graph_that_comes_back_gets_what_waited_with_the_next_write(store, outage):
+def test_pending_writes_are_delivered_when_the_graph_is_back(store, outage):
     outbox = Outbox(store)
     outage(True)
     outbox.send(PendingWrite(whole_graph()))
@@ -50,7 +50,7 @@ def test_a_graph_that_comes_back_gets_what_waited_with_the_next_write(store, out
     assert not deliver_waiting(store)
 
 
-def test_a_loss_is_admitted(store, outage, tmp_path, monkeypatch):
+def test_an_unwritable_outbox_is_reported(store, outage, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setattr("pipelore.kg.outbox._folder_of", lambda _: tmp_path / "file" / "below")
     outage(True)

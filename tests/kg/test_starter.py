@@ -40,7 +40,7 @@ def test_a_graph_that_began_without_it_stays_so(store, ship):
     assert store.stats().tasks == 0
 
 
-def test_an_interrupted_fill_goes_on(store, ship):
+def test_an_interrupted_fill_resumes(store, ship):
     def interrupt(done, total):
         raise KeyboardInterrupt
 

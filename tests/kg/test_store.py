@@ -114,7 +114,7 @@ def test_a_change_of_type_or_order_alone_is_stored(store):
 
 
 @pytest.mark.parametrize("replace", [True, False])
-def test_an_outcome_gives_way_only_to_one_that_says_more(store, replace):
+def test_an_outcome_is_replaced_only_by_one_that_got_further(store, replace):
     ladder = [FAILED, TIMED_OUT, PARTIAL, COMPLETE]
     for height, better in enumerate(ladder):
         for each in [better, *ladder[:height]]:

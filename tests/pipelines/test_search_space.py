@@ -99,7 +99,7 @@ def test_the_catalog_lies_within_it(problem):
         assert pipeline_of(completed(grammar(problem), lambda d: sketch[d.name])) == pipeline  # noqa: B023
 
 
-def test_it_offers_only_what_has_work_to_do():
+def test_it_leaves_out_operators_that_would_do_nothing():
     rules = grammar("binary", ["numeric"], has_missing=False, allowed=["kernel"])
     offered = {}
     completed(rules, lambda d: offered.setdefault(d.name, d.choices)[0])

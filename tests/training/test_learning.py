@@ -49,7 +49,7 @@ def test_a_stale_version_is_replaced_by_one_without_the_forgotten_task(store):
     assert current_version(store).tasks == first.tasks[1:]
 
 
-def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, tmp_path):
+def test_evaluation_never_trains_on_its_held_out_families(store, monkeypatch, tmp_path):
     store.write(two_worlds(tasks=60))
     compare, judged = held_out._compare, []
 
@@ -75,7 +75,7 @@ def test_evaluation_is_blind_to_the_families_that_it_judges(store, monkeypatch, 
     assert "Greedy portfolio" in (tmp_path / "curves.svg").read_text(encoding="utf-8")
 
 
-def test_a_graph_of_outside_results_alone_can_be_learned_from_and_judged(store, tmp_path):
+def test_external_results_alone_suffice_for_training_and_evaluation(store, tmp_path):
     ingest(aslib_source(write_scenario(tmp_path, tasks=60)), store)
     scores = held_out.evaluate(read_meta_dataset(store), folds=None, steps=40)
     [card] = scorecards(scores).values()

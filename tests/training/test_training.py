@@ -36,7 +36,7 @@ def test_the_packaged_onnx_file_agrees_with_the_network(sizes):
         np.testing.assert_allclose(served, trained, rtol=1e-3, atol=1e-4)
 
 
-def test_training_finds_the_field_that_tells(store):
+def test_training_finds_the_informative_profile_field(store):
     store.write(two_worlds())
     version = train(*read_meta_dataset(store)[:2], steps=60)
     store.write(Batch(model_versions=[version]))

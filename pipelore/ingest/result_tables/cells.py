@@ -1,4 +1,4 @@
-"""The columns of a table of results or of meta-features, as names and as numbers."""
+"""Read the columns of a table of results or of meta-features, as labels or as numbers."""
 
 from collections.abc import Iterable
 
@@ -37,7 +37,7 @@ class Cells:
         self._habits = Habits(self.frame, self.frame.attrs.get(DELIMITER))
 
     def all_notices(self) -> list[str]:
-        """The notices, for a file that is read beside another."""
+        """The notices, each with the file's name, for a file that is read beside another."""
         return [f"{self.file}: {notice}" for notice in self.notices]
 
     def column(self, name: str) -> str:
@@ -68,7 +68,7 @@ class Cells:
         return values, reading.unread
 
     def seconds(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """Likewise. The reader gives a duration such as `0:01:30` in hours."""
+        """Like `numbers`, in seconds. The reader gives a duration such as `0:01:30` in hours."""
         reading = self._reading(name)
         is_in_hours = reading.notation == "clock" or self.frame[name].dtype.kind == "m"
         return reading.values * (3_600 if is_in_hours else 1), reading.unread
@@ -89,6 +89,6 @@ class Cells:
 
 
 def key_of(label: str) -> str:
-    """A spreadsheet changes `True` to `TRUE` and `00031` to `31`."""
+    """Normalise a label, because a spreadsheet changes `True` to `TRUE` and `00031` to `31`."""
     label = label.strip()
     return (label.lstrip("0") or "0") if label.isdecimal() else label.casefold()

@@ -78,7 +78,7 @@ def wide_rows(table: ResultTable) -> ResultRows:
 
 
 def _score_columns(table: ResultTable) -> list[str]:
-    """Unless the user names it, a column that is named after a metric goes first."""
+    """The columns that hold scores. Unless the user names one, those named after a metric."""
     cells, options, found = table.cells, table.options, list[str]()
     if "score" not in options.columns and not table.roles["metric"]:
         if options.metric and cells.has(options.metric):
@@ -99,7 +99,7 @@ def _score_columns(table: ResultTable) -> list[str]:
 
 
 def _metrics_by_row(table: ResultTable) -> tuple[np.ndarray, list[str]]:
-    """`--metric` keeps the rows of that metric."""
+    """Each row's metric as a number, and the metrics' names. `--metric` filters the rows."""
     [column], wanted = table.roles["metric"], table.options.metric
     if wanted:
         meant = known_scale(wanted) or key_of(wanted)
@@ -114,7 +114,7 @@ def _metrics_by_row(table: ResultTable) -> tuple[np.ndarray, list[str]]:
 
 
 def _scales(table: ResultTable, metrics: Sequence[str], *, are_losses: bool) -> list[MetricScale]:
-    """`--direction` is for the one unknown metric or, if there is none, for them all."""
+    """Each metric's scale. `--direction` is for the one unknown metric or, if none, for all."""
     direction = table.options.direction
     unknown = [name for name in metrics if not known_scale(name)]
     if are_losses:
@@ -157,7 +157,7 @@ def _pipeline_columns(table: ResultTable) -> list[str]:
 
 
 def _seconds(cells: Cells, tasks: pd.Series) -> Callable[[str], np.ndarray]:
-    """A task's rows, one for each fold, come in the same order in both tables."""
+    """Look up run times by column. A task's folds are in the same order in both tables."""
 
     def numbered(keys: pd.Series) -> pd.MultiIndex:
         return pd.MultiIndex.from_arrays([keys, keys.groupby(keys).cumcount()])
@@ -175,7 +175,7 @@ def _seconds(cells: Cells, tasks: pd.Series) -> Callable[[str], np.ndarray]:
 
 
 def _with_values(cells: Cells, common: pd.DataFrame, column: str) -> pd.DataFrame:
-    """A word in place of a score is its status."""
+    """Add the scores in `column`. A word in place of a score becomes the row's status."""
     values, unread = cells.numbers(column)
     frame = common.assign(value=values)
     if unread.any():

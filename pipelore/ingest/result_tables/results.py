@@ -39,9 +39,10 @@ _COLUMNS = ("pipeline", "fold", "metric", "value", "status", "seconds", "row", "
 
 @dataclass(frozen=True)
 class ResultRows:
-    """`frame` has a column for the task's key, one for its target, and those of `_COLUMNS`.
+    """A table of results in long form, with one score a row.
 
-    Pipelines and metrics are numbers, a status is a word and a fault a message.
+    `frame` has a column for the task's key, one for its target, and those of `_COLUMNS`. Pipelines
+    and metrics are numbers, a status is a word and a fault is a message.
     """
 
     file: str
@@ -119,7 +120,7 @@ class ResultRows:
 
 
 def _check_scale(scale: MetricScale, values: pd.Series) -> None:
-    """A whole column on another scale is one mistake, and not a bad record in every row."""
+    """Refuse a whole column of ROC AUCs that look like errors, with one message and not many."""
     if values.empty:
         return
     middle = scale.score(float(values.median()))
@@ -145,7 +146,7 @@ def _leading(scales: Sequence[MetricScale], task: ExternalTask) -> MetricScale:
 
 @dataclass(slots=True)
 class _FoldScores:
-    """One pipeline on one task."""
+    """The scores and seconds of one pipeline on one task, by fold."""
 
     scores: dict[tuple[str, int], tuple[float, int]] = field(default_factory=dict)
     seconds: dict[int, float] = field(default_factory=dict)  # by fold

@@ -1,4 +1,4 @@
-"""Which columns of a table of results have which role, and which of its rows count."""
+"""Assign roles to the columns of a table of results, and select the rows to use."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ _YES = (*(yes for _, yes in FALSE_AND_TRUE), "1")
 
 @dataclass(frozen=True, kw_only=True)
 class RunsOptions:
-    """Each field is the command-line option of that name."""
+    """How to read a table of results. Each field is the command-line option of that name."""
 
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by role
     metric: str | None = None
@@ -116,7 +116,7 @@ class ResultTable:
         return next(map(self.cells.labels, self.roles["target"]), "")
 
     def frame(self) -> pd.DataFrame:
-        """What is alike in both layouts, for every row."""
+        """The columns that long and wide tables share: task, target, fold, row and fault."""
         tasks = self.cells.keys(self.task_column)
         frame = pd.DataFrame({"task": tasks, "row": np.arange(1, len(tasks) + 1), "fault": ""})
         frame["target"] = self.targets()
@@ -157,7 +157,7 @@ class ResultTable:
 
 
 def _in_one_spelling(labels: pd.Categorical) -> pd.Categorical:
-    """`knn` and `KNN` become whichever came first. Fold 2 is sorted before fold 10."""
+    """Merge spellings such as `knn` and `KNN` into the first, and sort fold 2 before fold 10."""
     first: dict[str, str] = {}
     spelled = [first.setdefault(key_of(each), each) for each in labels.categories]
     order = sorted(first.values(), key=lambda label: (len(label), label))

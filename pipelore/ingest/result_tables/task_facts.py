@@ -1,4 +1,4 @@
-"""What a table of results and its table of meta-features say about each task."""
+"""Collect each task's name, problem, family and meta-features from the tables."""
 
 import re
 from collections import defaultdict
@@ -44,7 +44,7 @@ class TaskFacts:
         self._read(cells, task_column, {task_column: "task"} | roles, targets, kept)
 
     def read_features(self, cells: Cells, tasks: Collection[str]) -> list[str]:
-        """Its tasks are in the column that names most of them. Returns notices."""
+        """Read meta-features, keyed by the column that names the most `tasks`. Returns notices."""
         named = {
             name: len(set(map(key_of, cells.labels(name).categories)) & set(tasks))
             for name in cells.names[:10]
@@ -98,7 +98,7 @@ class TaskFacts:
         )
 
     def _assign_roles(self, cells: Cells, usual: Mapping[str, Sequence[str]]) -> dict[str, str]:
-        """By column. One that has two roles is given the later, and counts come last."""
+        """Each column's role. One that has two roles is given the later, and counts come last."""
         role_of: dict[str, str] = {}
         for role in ROLES:
             given = [name for name in self._roles.get(role, ()) if name and cells.has(name)]
@@ -117,7 +117,7 @@ class TaskFacts:
         targets: pd.Categorical | str = "",
         rows: np.ndarray | slice = slice(None),
     ) -> None:
-        """A column with no role is a meta-feature if it holds numbers."""
+        """Store each task's labels and numbers. A numeric column with no role is a meta-feature."""
         tasks = pd.DataFrame({"key": cells.keys(key_column), "target": targets}).iloc[rows]
         firsts = tasks.drop_duplicates()
         for column, role in role_of.items():

@@ -1,4 +1,4 @@
-"""A scenario of the Algorithm Selection Library."""
+"""Read a scenario of the Algorithm Selection Library (ASlib)."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,7 +29,7 @@ class _Description(msgspec.Struct):
 def aslib_source(
     folder: Path | Mapping[str, File], source: str | None = None, encoding: str | None = None
 ) -> Source:
-    """A mapping holds the scenario's files by name."""
+    """The scenario in `folder`, which may also be a mapping of its files by name."""
     files = folder
     if isinstance(files, Path):
         files = {file.name: file for file in files.expanduser().glob("*")}
@@ -52,7 +52,7 @@ def aslib_source(
         encoding=encoding,
         source=source_name(source, f"aslib:{description.scenario_id}"),
     )
-    # Where speed is the score, running out of time is the worst of results and not a lost one.
+    # Where speed is the score, running out of time is the worst result, not a missing one.
     lost: dict[str, Status] = {"timeout": "failed", "memout": "failed"}
     statuses = STATUSES | lost if _first(description.performance_type) == "runtime" else STATUSES
     folds = _folds(Cells(files["cv.arff"], encoding=encoding)) if "cv.arff" in files else {}
@@ -64,7 +64,7 @@ def _first(value: Any) -> Any:
 
 
 def _folds(cells: Cells) -> dict[str, dict[str, str]]:
-    """Of several repetitions, the first."""
+    """Each task's fold in the first repetition of the scenario's cross-validation."""
     tasks, numbers = (cells.labels(cells.column(each))[::-1] for each in ("instance_id", "fold"))
     return {key_of(task): {GIVEN_FOLD: number} for task, number in zip(tasks, numbers, strict=True)}
 

@@ -92,7 +92,7 @@ def read_manifest(
     also: Sequence[str] = (),
     encoding: str | None = None,
 ) -> list[ManifestEntry]:
-    """`also` names the columns that the caller reads for itself.
+    """Read the manifest's rows. `also` names more columns, which the caller reads itself.
 
     `encoding` is the manifest's, and that of each table whose row names none.
     """
@@ -106,7 +106,7 @@ def read_manifest(
     entries = []
     for row, record in enumerate(cells.to_dict("records"), start=1):
         texts = {name: str(cell).strip() for name, cell in record.items() if not pd.isna(cell)}
-        # A space that does not break must not part two families.
+        # Normalise whitespace, so that a no-break space does not split a family in two.
         texts |= {name: " ".join(texts[name].split()) for name in texts.keys() & {"task", "family"}}
         if filled := {name: text for name, text in texts.items() if text}:
             entries.append(

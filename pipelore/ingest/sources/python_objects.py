@@ -1,4 +1,4 @@
-"""Work that is still in a Python session: an estimator, a finished search or an Optuna study."""
+"""Read results from Python objects: an estimator, a fitted search or an Optuna study."""
 
 import re
 import time
@@ -29,7 +29,7 @@ _UNFINISHED: dict[str, Status] = {"PRUNED": "partial", "FAIL": "failed"}
 
 
 def measure_estimator(estimator: Any, task: Task, frame: Any) -> Iterator[Item]:
-    """Score it beside the reference pipeline, since one score alone compares with nothing.
+    """Cross-validate `estimator` beside the reference pipeline, so that it can be ranked.
 
     `frame` holds the task's rows as the user's estimator expects them.
     """
@@ -80,6 +80,7 @@ def measure_estimator(estimator: Any, task: Task, frame: Any) -> Iterator[Item]:
 
 
 def read_search(search: Any, task: Task) -> Iterator[Item]:
+    """The candidates of a fitted `GridSearchCV` or `RandomizedSearchCV`, with their fold scores."""
     found = getattr(search, "cv_results_", None)
     if found is None:
         raise PipeloreError("Give a GridSearchCV or RandomizedSearchCV that has been fitted.")
@@ -102,6 +103,7 @@ def read_search(search: Any, task: Task) -> Iterator[Item]:
 
 
 def read_study(study: Any, task: Task, metric: str, estimator: Any) -> Iterator[Item]:
+    """The finished trials of a single-objective Optuna study."""
     if len(study.directions) > 1:
         raise PipeloreError("A study with several objectives has no one ranking to keep.")
     scale = scale_of(metric, "higher" if study.direction.name == "MAXIMIZE" else "lower")
@@ -145,7 +147,7 @@ def _translated(estimator: Any, task: Task) -> PipelineRecord:
 
 
 def _scales_of(search: Any) -> dict[str, MetricScale]:
-    """By their keys in the search's results, and with the one that it ranks by first."""
+    """The search's metrics by their keys in its results, the one that it ranks by first."""
     scoring = search.scoring
     if not search.multimetric_:
         named = {"score": scoring or ("accuracy" if is_classifier(search.estimator) else "r2")}

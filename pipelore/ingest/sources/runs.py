@@ -1,4 +1,4 @@
-"""A table of results: long, with a row per result, or wide, with a column per pipeline."""
+"""Read a table of results: long, with a row per result, or wide, with a column per pipeline."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -19,7 +19,7 @@ def runs_source(
     statuses: Mapping[str, Status] = STATUSES,
     provenance: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Source:
-    """`statuses` says what each word means, and `provenance` is by the key of a task."""
+    """The results in `file`. `statuses` maps status words, and `provenance` is by task key."""
     name = source_name(options.source, f"runs:{with_folder(file)}")
     read = partial(Cells, encoding=options.encoding)
     table = ResultTable(read(file, options.sheet, header_rows=options.header_rows), options)

@@ -1,4 +1,4 @@
-"""A snapshot of another graph. Its outcomes keep the sources that they had there."""
+"""Merge a snapshot of another graph. Its outcomes keep the sources that they had there."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ def ingest_snapshot(
     on_notice: Callable[[str], None] = lambda message: None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> tuple[int, int]:
-    """Returns how many tasks and outcomes are new. The graph keeps the settings that it has."""
+    """Merge `batch`, keeping the graph's settings. Returns how many tasks and outcomes are new."""
     known = store.task_revisions().keys()
     outcomes = {outcome.key for outcome in batch.outcomes}
     outcomes -= {outcome.key for outcome in store.outcomes({key[0] for key in outcomes} & known)}

@@ -1,0 +1,8 @@
+"""Convert what other tools record into Pipelore's pipelines, metrics and profiles.
+
+outlines    parses an estimator from an object, its repr or a log
+estimators  turns an outline into a runnable or a foreign pipeline
+boosters    normalises the settings of LightGBM, XGBoost and CatBoost
+metrics     recognises metric names and their directions
+qualities   converts meta-features
+"""

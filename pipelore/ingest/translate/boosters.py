@@ -1,4 +1,4 @@
-"""The settings of LightGBM, XGBoost and CatBoost, in the terms of their scikit-learn classes."""
+"""Normalise the settings of LightGBM, XGBoost and CatBoost to their scikit-learn classes' names."""
 
 import re
 from collections.abc import Mapping

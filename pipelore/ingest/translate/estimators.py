@@ -56,6 +56,7 @@ class _UntranslatableError(Exception):
 
 
 def translate(outline: Outline) -> PipelineRecord:
+    """The pipeline for `outline`: runnable if every step can be rebuilt here, and else foreign."""
     try:
         return pipeline_record(_runnable(outline))
     except _UntranslatableError:
@@ -63,6 +64,7 @@ def translate(outline: Outline) -> PipelineRecord:
 
 
 def check_suits(pipeline: PipelineRecord, problem: str) -> None:
+    """Raise if the pipeline is runnable but not for this `problem`."""
     spec = PipelineSpec(pipeline.steps)
     if not is_foreign(spec) and not can_run(spec, problem):
         raise PipeloreError(
@@ -80,7 +82,7 @@ def takes(estimator: str, setting: str) -> bool:
 
 
 def without_other_parameters(outline: Outline) -> Outline:
-    """A run's estimator, less the parameters that its author logged beside the estimator's own."""
+    """Drop the parameters that a run's author logged beside the estimator's own."""
     if outline.name not in PLAIN or PLAIN[outline.name].module in boosters.LIBRARIES:
         return outline  # a booster does not list all that it takes
     known = {*_defaults(outline.name), *_REMOVED}
@@ -88,7 +90,7 @@ def without_other_parameters(outline: Outline) -> Outline:
 
 
 def _runnable(outline: Outline) -> PipelineSpec:
-    """The user's steps, with what any table needs: numbers for its dates, text, labels and gaps."""
+    """The user's steps, plus the encoding and imputation that other tables may need."""
     *before, model = list(_chain(outline)) or [outline]
     if model.name not in PLAIN or PLAIN[model.name].stage != "model":
         raise _UntranslatableError
@@ -121,7 +123,10 @@ def _preparation(outline: Outline) -> list[Step]:
 
 
 def _by_kind_of_column(branches: Sequence[list[Outline]]) -> list[Step]:
-    """Column names mean nothing on another table, so there is room for one branch of each kind."""
+    """Flatten a `ColumnTransformer` with one treatment for numbers and one for categories.
+
+    Column names mean nothing on another table, so anything finer cannot be translated.
+    """
     for_numbers, for_labels = [], []
     for branch in filter(None, branches):
         if branch[-1].name not in _ENCODERS:
@@ -181,6 +186,7 @@ def _is_accepted(estimator: str, settings: dict[str, Any]) -> bool:
 
 
 def _in_todays_terms(outline: Outline) -> dict[str, Any]:
+    """The settings under the names and values of the installed library."""
     plain = PLAIN[outline.name]
     if plain.module in boosters.LIBRARIES:
         return boosters.booster_settings(plain.module, outline.settings)

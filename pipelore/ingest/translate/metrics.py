@@ -1,4 +1,4 @@
-"""Other tools' metrics: recognised as Pipelore's, or kept under their own name and direction."""
+"""Map other tools' metric names to Pipelore's, or keep them under their own name and direction."""
 
 import math
 import re
@@ -38,6 +38,8 @@ _ERROR_RATES = ("error", "merror", "binary_error", "multi_error")
 
 @dataclass(frozen=True)
 class MetricScale:
+    """A metric, and how a source's values convert to it."""
+
     metric: str
     higher_is_better: bool
     is_negated: bool = False  # as scikit-learn's scorers are
@@ -50,7 +52,7 @@ class MetricScale:
         return self.higher_is_better != (self.is_negated or self.is_error_rate)
 
     def score(self, value: float) -> float:
-        """`value` in the terms of `metric`."""
+        """Convert `value` to `metric`, and refuse one that is out of its range."""
         score = -value if self.is_negated else 1 - value if self.is_error_rate else value
         lowest = METRICS[self.metric].lowest_score if self.metric in METRICS else 0
         highest = 1 if self.higher_is_better else math.inf
@@ -63,7 +65,7 @@ class MetricScale:
 
 
 def known_scale(name: str) -> MetricScale | None:
-    """For names such as `val_auc`, `neg_mean_squared_error` or `accuracy_score_X_test`."""
+    """Recognise a name such as `val_auc`, `neg_mean_squared_error` or `accuracy_score_X_test`."""
     if parts := evaluation_in(name):
         if parts[1] in _ERROR_RATES:
             return MetricScale("accuracy", True, is_error_rate=True)
@@ -83,12 +85,15 @@ def evaluation_in(name: str) -> tuple[str, str] | None:
 
 
 def scorer_scale(name: str) -> MetricScale:
-    """For one of scikit-learn's scorers. Whatever it measures, higher is better."""
+    """The scale of a scikit-learn scorer, for which higher is always better."""
     return known_scale(name) or MetricScale(f"scorer_{name}", True)
 
 
 def scale_of(name: str, direction: Direction | None) -> MetricScale:
-    """A direction against a known metric's own means that the values are errors, or negated."""
+    """The scale of the metric `name`. An unknown metric needs a `direction`.
+
+    A direction opposite to a known metric's own means that the values are errors, or negated.
+    """
     if is_on_training_rows(name):
         raise PipeloreError(
             f"{name!r} is a score on training rows, which is no outcome. Name a validation metric."

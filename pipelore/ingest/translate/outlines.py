@@ -28,6 +28,7 @@ class Outline:
 
 
 def outline_of(estimator: Any) -> Outline:
+    """The outline of an estimator object."""
     if estimator is None or isinstance(estimator, str):
         return Outline(estimator or "passthrough")
     kind = type(estimator)
@@ -43,7 +44,7 @@ def outline_of(estimator: Any) -> Outline:
 
 
 def outline_from_text(text: str) -> Outline:
-    """From `SVC(C=2)`, from `{'algorithm': 'RF', 'hyperparameters': {...}}`, or from any name."""
+    """Parse `SVC(C=2)` or `{'algorithm': 'RF', 'hyperparameters': {...}}`. Other text is a name."""
     try:
         if re.match(r"[\w.]+\(|\{", text) and len(text) < _LONGEST_TEXT:
             node = ast.parse(_FUNCTION.sub(r"\1", text), mode="eval").body
@@ -57,7 +58,7 @@ def outline_from_text(text: str) -> Outline:
 
 
 def outline_from_log(name: str, logged: Mapping[str, str]) -> Outline:
-    """From `get_params(deep=True)` with every value as text, which is how MLflow keeps it."""
+    """Parse `get_params(deep=True)` with every value as text, which is how MLflow keeps it."""
     own = {key: value for key, value in logged.items() if "__" not in key}
     if name not in _LISTINGS:
         return Outline(name, {key: value_in(text) for key, text in own.items()})
@@ -75,14 +76,14 @@ def outline_from_log(name: str, logged: Mapping[str, str]) -> Outline:
 
 
 def log_from_text(text: str) -> tuple[str, dict[str, str]]:
-    """The class and the log, as `outline_from_log` takes them, of an estimator as it is printed."""
+    """Turn an estimator's repr into the class name and parameters that `outline_from_log` takes."""
     node = _parsed(text)
     is_whole = isinstance(node, ast.Call) and "..." not in text  # or else it was abbreviated
     return text.partition("(")[0], _log_of(node, "") if node and is_whole else {}
 
 
 def log_with(logged: Mapping[str, str], parameters: str) -> dict[str, str] | None:
-    """The log after `set_params` with a dict as it is printed. None if that cannot be read."""
+    """Apply `parameters`, the repr of a dict, as `set_params` would. None if it is unreadable."""
     node = _parsed(parameters)
     if not isinstance(node, ast.Dict) or "..." in parameters:
         return None
@@ -105,7 +106,7 @@ def in_listed_order(names: Iterable[str], listing: str) -> list[str]:
 
 
 def value_in(text: str) -> Any:
-    """The number, truth, None or tuple that `text` spells, or else the text."""
+    """Parse a Python literal. Any other text is returned as text."""
     try:
         return ast.literal_eval(text[:_LONGEST_TEXT])
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):

@@ -1,4 +1,4 @@
-"""Other tools' meta-features as a profile. Those that Pipelore also computes take its names."""
+"""Convert other tools' meta-features to a profile, under Pipelore's names where it has them."""
 
 import math
 from collections.abc import Mapping

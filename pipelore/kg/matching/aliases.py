@@ -1,4 +1,4 @@
-"""Keys by which two sources can be seen to hold the same data set."""
+"""Aliases: keys that show when two sources hold the same data set."""
 
 import math
 import re
@@ -11,7 +11,7 @@ _OPENML_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?openml\.org/([dt])/(\d+)/
 
 
 def aliases_in(text: str) -> list[str]:
-    """A name, or an OpenML address. A bare number means something else in every source."""
+    """The alias of a name or an OpenML address. A bare number is ambiguous, and has none."""
     if found := _OPENML_ADDRESS.fullmatch(text):
         return [openml_alias(found[1], int(found[2]))]
     key = bare(text)
@@ -23,12 +23,12 @@ def openml_alias(kind: str, number: int) -> str:
 
 
 def shape_alias(rows: float, columns: float, classes: float, rarest: float) -> str:
-    """Two tables seldom agree in all four counts by chance."""
+    """An alias from four counts, in all of which two tables seldom agree by chance."""
     return "shape/" + "/".join(str(round(count)) for count in (rows, columns, classes, rarest))
 
 
 def aliases_of(table: TableRecord, task: TaskRecord) -> Iterator[str]:
-    """For a table that Pipelore has read."""
+    """The aliases of a table that Pipelore has read: its names and its shape."""
     published = PurePosixPath(task.provenance.get("source_id", "")).stem
     for name in (table.name, table.family, published):
         yield from aliases_in(name)
@@ -38,5 +38,5 @@ def aliases_of(table: TableRecord, task: TaskRecord) -> Iterator[str]:
 
 
 def bare(name: str) -> str:
-    """`credit-g`, `credit_g` and `Credit G` are one name."""
+    """Normalise a name, so that `credit-g`, `credit_g` and `Credit G` are equal."""
     return re.sub(r"[\W_]+", "", name.casefold())

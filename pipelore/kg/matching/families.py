@@ -1,4 +1,4 @@
-"""Put the copies of one data set, from whatever source and in whatever order, in one family."""
+"""Group the copies of one data set into a family, whatever their sources and order of arrival."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,11 @@ from pipelore.kg.store import Store
 
 
 class Families:
-    """A table that Pipelore has read keeps its family. Those that it has not seen may move."""
+    """Matches tables by their aliases. A table that Pipelore has read never changes family.
+
+    An external table, known only from another tool's results, moves when an alias links it to
+    another family.
+    """
 
     def __init__(self, store: Store) -> None:
         self._family_of: dict[str, str] = {}  # by alias
@@ -40,7 +44,7 @@ class Families:
             self._family_of.setdefault(alias, table.family)
 
     def join(self, table: TableRecord) -> None:
-        """Add an external table. Families that it shows to be one are merged."""
+        """Add an external table, and merge the families that its aliases link."""
         known = self._external.get(table.id)
         aliases = tuple(dict.fromkeys((*(known.aliases if known else ()), *table.aliases)))
         family, *others = self._matching(aliases, known) or [table.family]

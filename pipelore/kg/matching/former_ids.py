@@ -7,9 +7,10 @@ from pipelore.tasks.task import Task
 
 
 def as_stored(task: Task, store: Store) -> Task:
-    """`task` under its table's former id, if the graph knows the table by that id alone.
+    """Give `task` its table's former id, if the graph knows the table by that id alone.
 
-    Not if the target is now read otherwise, since the stored scores are then about other values.
+    It keeps its id if the target is now parsed differently, as the stored scores are then about
+    other values.
     """
     table = task.table
     if table.former_id is None or task.target in table.reread:

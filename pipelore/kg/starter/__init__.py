@@ -1,6 +1,7 @@
-"""The knowledge that ships with Pipelore, as snapshots in this folder.
+"""The starter knowledge that ships with Pipelore, as snapshots in this folder.
 
-`python -m benchmarks.starter` writes them.
+This module loads it into a graph, and `view` reads it without loading. `python -m
+benchmarks.starter` writes the snapshots.
 """
 
 import hashlib
@@ -55,13 +56,13 @@ def merge_starter(
 
 
 def record_choice(store: Store, *, wanted: bool) -> None:
-    """A graph remembers that it began without the starter, and stays so."""
+    """Record once whether the graph takes the starter, so that one begun without it stays so."""
     if _CHOICE not in store.settings():
         store.write(Batch(settings={_CHOICE: _first_choice(store, wanted)}), replace=False)
 
 
 def lacking_files(store: Store, *, wanted: bool) -> dict[Path, str]:
-    """The starter's files that the graph should have and has not, each with its digest."""
+    """The starter files that the graph still needs, each with its digest."""
     settings = store.settings()
     choice = settings.get(_CHOICE) or _first_choice(store, wanted)
     has_starter = choice == "kept" or any(name.startswith(_DIGEST) for name in settings)
@@ -83,7 +84,7 @@ def _first_choice(store: Store, wanted: bool) -> str:
 
 
 def exclude_from_starter(store: Store, task: str) -> None:
-    """If `task` came with the starter, see that no newer starter brings it back."""
+    """Mark `task` as forgotten if it came with the starter, so that no upgrade restores it."""
     if any(outcome.source == SOURCE for outcome in store.outcomes([task])):
         store.write(Batch(settings={_FORGOTTEN + task: "yes"}))
 

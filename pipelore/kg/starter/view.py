@@ -16,7 +16,7 @@ from pipelore.kg.stores.transactional import T, TransactionalStore
 
 
 class StarterView(TransactionalStore):
-    """Records and revisions include the starter's. Writes and counts are the graph's own."""
+    """A store whose reads include the starter's records. Writes and counts are the graph's own."""
 
     def __init__(self, store: TransactionalStore, lacking: dict[Path, str]) -> None:
         """`lacking` has the digest of each starter file that is not in the graph yet."""

@@ -1,4 +1,4 @@
-"""What a write changes. These rules are the same on every store."""
+"""The rules for writing and forgetting records, which are the same on every store."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any

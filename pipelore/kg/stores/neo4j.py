@@ -101,7 +101,7 @@ class Neo4jStore(TransactionalStore):
                 return
             if not creates:
                 raise NoGraphError(self.location)
-            # The Graph node comes last: it vouches for the constraint, which keeps it single.
+            # The Graph node comes last: once it exists, so does the uniqueness constraint.
             for statement in SCHEMA:
                 _create_rule(session, statement)
             session.execute_write(_timed(lambda tx: Neo4jTransaction(tx).create_graph()))
@@ -148,7 +148,7 @@ def _timed(
 
 
 def _split(uri: str) -> tuple[str, str, str]:
-    """The server, the database and the routing options. Errors never quote what may be secret."""
+    """Split a URI into server, database and routing options. Errors never quote it."""
     if "@" in uri:
         raise GraphError(
             "A Neo4j URI cannot hold a login. Set NEO4J_USERNAME and NEO4J_PASSWORD instead."

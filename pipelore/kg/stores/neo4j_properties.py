@@ -1,4 +1,4 @@
-"""What a person sees in Cypher: each record's labels, properties and neighbours.
+"""Each record's labels and properties, as Cypher queries see them.
 
 Neo4j has no nested maps, no nulls in lists and no order of properties, so these cannot hold a
 record exactly. They are a view of it, and the store reads back the document kept beside them.

@@ -1,4 +1,4 @@
-"""The little that a database must offer to hold a graph. The rules are in `changes`."""
+"""The operations that a database must provide to hold a graph. The rules are in `changes`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
@@ -91,5 +91,6 @@ class Transaction(ABC):
 
 
 def new_revision() -> str:
+    """A random revision token."""
     # A counter would be shared by two copies of one graph that have since gone different ways.
     return uuid4().hex

@@ -1,4 +1,4 @@
-"""The whole store contract, for any database that can run a `Transaction`."""
+"""An implementation of `Store` for any database that can run a `Transaction`."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence

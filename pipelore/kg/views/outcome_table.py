@@ -30,7 +30,7 @@ def outcome_table(store: Store, *, details: bool = False) -> pd.DataFrame:
 
 
 def leading_metric(outcome: Outcome, problem: str, protocol: Protocol) -> str:
-    """The one that its source ranks by, or the problem's default, or else any that was measured."""
+    """The metric that the source ranks by, else the problem's default, else any measured one."""
     if protocol.metric:
         return protocol.metric
     default = DEFAULT_METRICS[problem].name

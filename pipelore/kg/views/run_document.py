@@ -8,5 +8,5 @@ from pipelore.kg.records import RunRecord
 
 
 def run_document(run: RunRecord, name: str) -> dict[str, Any]:
-    """Every field, even one that is stored only if it is set, and the `name` of the run's task."""
+    """All the run's fields, including those at their defaults, and the `name` of its task."""
     return msgspec.to_builtins(msgspec.structs.asdict(run)) | {"name": name}

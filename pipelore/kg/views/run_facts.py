@@ -1,4 +1,4 @@
-"""A run's record as flat facts, to show one run and to compare two."""
+"""A run's record as flat name-value pairs, to show one run and to compare two."""
 
 from collections.abc import Iterator
 
@@ -54,7 +54,7 @@ def facts_of(run: RunRecord) -> dict[str, str]:
 
 
 def differences(first: RunRecord, second: RunRecord) -> dict[str, tuple[str | None, str | None]]:
-    """None stands for a fact that one of the two lacks."""
+    """The facts on which two runs differ. None stands for a fact that one of them lacks."""
     ours, theirs = facts_of(first), facts_of(second)
     pairs = {name: (ours.get(name), theirs.get(name)) for name in ours | theirs}
     own, other = ({id for id, _ in run.picks} for run in (first, second))

@@ -1,4 +1,4 @@
-"""What the recommender keeps of results that another tool measured, however many they are."""
+"""Summarise the results that another tool measured on a task, so that their size is bounded."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,11 @@ _OTHERS_KEPT = 6
 def summaries_of(
     task_results: TaskResults, pipelines: Mapping[str, PipelineSpec]
 ) -> Iterator[TaskResults]:
-    """Pipelore's own results as they are. Of others, a few runnable ones and each algorithm's."""
+    """Yield Pipelore's own results unchanged, or up to two summaries of external ones.
+
+    One summary has a few of the pipelines that can run here, and the other has a loss per
+    algorithm.
+    """
     if task_results.origin is None:
         yield task_results
         return
@@ -40,7 +44,7 @@ def summaries_of(
 
 
 def _few(task_results: TaskResults, places: np.ndarray) -> set[str]:
-    """The best, and others from all along the ranking, which give their regret its scale."""
+    """The best pipelines, and others spread over the ranking so that regrets keep their scale."""
     ranked = places[np.argsort(task_results.losses_by(None)[places], kind="stable")]
     if len(ranked) > _BEST_KEPT + _OTHERS_KEPT:
         others = np.linspace(_BEST_KEPT, len(ranked) - 1, _OTHERS_KEPT + 1)[1:].astype(int)
@@ -49,7 +53,7 @@ def _few(task_results: TaskResults, places: np.ndarray) -> set[str]:
 
 
 def _by_algorithm(task_results: TaskResults, members: Mapping[str, list[int]]) -> TaskResults:
-    """An algorithm is as good as its best pipeline, since the catalog's are well set too."""
+    """Give each algorithm the loss of its best pipeline, as the catalog's are well tuned too."""
     unknown = np.full(len(members), np.nan, np.float32)
     return structs.replace(
         task_results,

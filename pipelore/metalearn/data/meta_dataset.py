@@ -1,4 +1,4 @@
-"""SolvedTask tasks as questions with known answers, for training the network and for judging it."""
+"""The meta-dataset: past tasks with each pipeline's regret, to train and evaluate the network."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -25,7 +25,7 @@ from pipelore.tasks.protocol import Protocol
 
 GIVEN_FOLD = "fold"  # in the provenance of a task whose collection has folds of its own
 
-# The probes were validated within the first fold, so the answers come from the others.
+# The probes were validated within the first fold, so the targets come from the others.
 _FIRST_FOLD, _OTHER_FOLDS = slice(1), slice(1, None)
 _CLOSE = 1.02
 _TUNING_SHARE = 0.3
@@ -37,7 +37,10 @@ _MOST_EXTERNAL_PIPELINES = 500
 
 @dataclass(frozen=True, kw_only=True)
 class MetaTask:
-    """The answers are by pipeline, under the task's commonest protocol and its leading metric."""
+    """One past task, with the losses and regrets that a recommender is scored against.
+
+    They are by pipeline, under the task's most common protocol and its leading metric.
+    """
 
     task: TaskRecord
     family: str
@@ -58,7 +61,10 @@ class MetaTask:
 
     @property
     def is_evaluable(self) -> bool:
-        """Of Pipelore's protocols, only ingestion's keep the probes' rows out of the answers."""
+        """Whether it compares enough pipelines, on rows that the probes did not see.
+
+        Of Pipelore's protocols, only those of ingestion keep the probes' rows apart.
+        """
         if self.is_external:
             return len(self.regrets) >= _FEWEST_COMPARED_EXTERNAL
         protocol = self.protocol
@@ -67,7 +73,7 @@ class MetaTask:
         return is_apart and len(self.regrets) >= _FEWEST_COMPARED
 
     def without_probes(self) -> Self:
-        """Patterns go too, as several of them are read off the probes."""
+        """The task without its probe fields, and without patterns, as several depend on them."""
         profile = {f: value for f, value in self.task.profile.items() if not f.startswith("probe_")}
         return replace(
             self,
@@ -78,7 +84,7 @@ class MetaTask:
         )
 
     def keeping(self, pipelines: Collection[str]) -> Self:
-        """The task as a graph would hold it that had never heard of the other pipelines."""
+        """The task with the results of these pipelines only."""
         return replace(
             self,
             whole=self.whole.keeping(pipelines),
@@ -90,11 +96,11 @@ class MetaTask:
 class MetaDataset(NamedTuple):
     meta_tasks: list[MetaTask]
     pipelines: dict[str, PipelineSpec]
-    background: list[TaskResults]  # evidence that sets no question
+    background: list[TaskResults]  # external results, used as evidence but never as targets
 
 
 def read_meta_dataset(store: Store) -> MetaDataset:
-    """The tasks that Pipelore measured or, if those are too few, the ones that others did."""
+    """Read the tasks that Pipelore measured or, if those are too few, the external ones."""
     stored = {record.id: PipelineSpec(record.steps) for record in store.pipelines()}
     registered = {id for id, pipeline in stored.items() if is_registered(pipeline)}
     own, external = [], []
@@ -120,12 +126,12 @@ def read_meta_dataset(store: Store) -> MetaDataset:
 
 
 def stable_uniform(name: str, purpose: str) -> float:
-    """A number from 0 to 1 that a family or pipeline draws once and for all, on any machine."""
+    """Hash `name` to a number from 0 to 1, for splits that are the same on every machine."""
     return int(content_id(purpose, name), 16) / 16**16
 
 
 def is_for_tuning(family: str) -> bool:
-    """Whether settings may be chosen on this family, which then has no part in any figure."""
+    """Whether this family is set aside for choosing settings, and left out of reported figures."""
     return stable_uniform(family, "tuning") < _TUNING_SHARE
 
 
@@ -163,6 +169,7 @@ def _meta_task(solved: SolvedTask, pipelines: Collection[str]) -> MetaTask:
 def _within_an_error(
     metric: str, losses: Mapping[str, float], outcomes: Mapping[str, Outcome], folds: slice
 ) -> set[str]:
+    """The pipelines whose paired difference from the best is within one standard error."""
     by_fold = {
         id: np.array(outcomes[id].scores[metric][folds], dtype=float)
         for id, loss in losses.items()

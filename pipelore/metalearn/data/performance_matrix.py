@@ -1,4 +1,4 @@
-"""Tasks as the rows of matrices: their profiles, patterns, losses and regrets."""
+"""The performance matrix: tasks by pipelines, with the tasks' profiles and patterns."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,11 +25,11 @@ _REFERENCE = REFERENCE.id
 
 @dataclass(frozen=True)
 class PerformanceMatrix:
-    """NaN marks a profile field that a task lacks, and a pipeline that it has not measured."""
+    """Arrays with a row per task. NaN marks a missing profile field or an untried pipeline."""
 
     families: np.ndarray  # [tasks]
     subjects: np.ndarray  # [tasks] equal for tasks that predict the same thing in one family
-    compared_count: np.ndarray  # [tasks] above zero for a summary of another tool's results
+    compared_count: np.ndarray  # [tasks] pipelines compared; zero unless external
     profiles: np.ndarray  # [tasks, fields]
     patterns: np.ndarray  # [tasks, patterns]
     losses: np.ndarray  # [tasks, pipelines]
@@ -46,6 +46,7 @@ class PerformanceMatrix:
         metric: str | None = None,
         delays: Sequence[np.ndarray] = (),
     ) -> Self:
+        """Build the matrices by `metric` where it was measured, and else by the leading metric."""
         count = len(past_results)
         column_of = {id: column for column, id in enumerate(pipelines)}
         columns_of = defaultdict(list)
@@ -83,7 +84,10 @@ class PerformanceMatrix:
         return self.compared_count > 0
 
     def shrink_external(self, rows: np.ndarray) -> Self:
-        """The winner among another tool's few is no better than the best of so many at random."""
+        """Shrink the regrets of external `rows` towards 1, the more the fewer were compared.
+
+        The best of a few pipelines is no better than the best of so many drawn at random.
+        """
         share = np.where(
             rows & self.is_external, self.compared_count / (self.compared_count + _PRIOR_COUNT), 1
         )
@@ -91,7 +95,7 @@ class PerformanceMatrix:
 
     @cached_property
     def family_sizes(self) -> np.ndarray:
-        """For each task, how many of these are in its family. Hearsay is counted apart."""
+        """For each task, the number of tasks in its family. External ones are counted apart."""
         groups = 2 * np.unique(self.families, return_inverse=True)[1] + self.is_external
         return np.bincount(groups)[groups]
 
@@ -107,16 +111,17 @@ class PerformanceMatrix:
 
 
 def regrets_of(losses: np.ndarray, pipelines: Sequence[str] = ()) -> np.ndarray:
-    """`(loss - best) / (median - best)`, clipped to 0..1. One loss alone compares with nothing.
+    """Normalised regret: `(loss - best) / (median - best)`, clipped to 0..1.
 
-    Given their `pipelines`, a few losses are anchored on the reference's.
+    It is NaN if fewer than two pipelines finished. If few of the given `pipelines` did, the
+    reference pipeline's loss replaces the median when it is larger.
     """
     finite = np.sort(losses[np.isfinite(losses)])
     if len(finite) < 2:
         return np.where(losses == FAILED, 1.0, np.nan)
     best, par = finite[0], (finite[len(finite) // 2] + finite[(len(finite) - 1) // 2]) / 2
     if len(finite) < WELL_COVERED and _REFERENCE in pipelines:
-        # The median of a run's picks is no ordinary loss, but the reference's is.
+        # A run tries mostly good pipelines, so their median understates a typical loss.
         reference = losses[pipelines.index(_REFERENCE)]
         par = max(par, reference) if np.isfinite(reference) else par
     return np.clip((losses - best) / max(par - best, 1e-6 * par, 1e-30), 0, 1)
@@ -125,9 +130,9 @@ def regrets_of(losses: np.ndarray, pipelines: Sequence[str] = ()) -> np.ndarray:
 def _spread(
     algorithms: Sequence[str], losses: np.ndarray, columns_of: Mapping[str, list[int]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Columns, with their algorithm's loss and its regret among the algorithms on offer."""
+    """Map losses by algorithm to pipeline columns. Returns the columns, and losses and regrets."""
     place_of: dict[int, int] = {}
-    # What was measured of an algorithm itself goes before what another says for it.
+    # An algorithm's own result overrides that of a broader one, such as "boosting".
     for place, algorithm in sorted(
         enumerate(algorithms), key=lambda e: -len(algorithms_covered_by(e[1]))
     ):
@@ -139,6 +144,6 @@ def _spread(
 
 
 def _subject(task_results: TaskResults) -> str:
-    """A task whose target is unknown is no other's twin."""
+    """A key that tasks share if they predict the same known target in the same family."""
     target = task_results.target.casefold() or task_results.task
     return "\n".join([task_results.family, target, task_results.problem])

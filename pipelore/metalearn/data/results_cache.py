@@ -1,4 +1,4 @@
-"""All of a graph's experience, kept in a cache so that a reader fetches only what has changed."""
+"""Cache the results of all a graph's tasks on disk, and read only the tasks that have changed."""
 
 import contextlib
 import os
@@ -42,6 +42,8 @@ class SolvedTask(NamedTuple):
 
 
 class ResultsCache(msgspec.Struct, frozen=True):
+    """The results of every task of a graph, at one revision."""
+
     revision: str = ""
     task_revisions: dict[str, str] = {}
     past_results: tuple[TaskResults, ...] = ()  # sorted by task
@@ -49,7 +51,7 @@ class ResultsCache(msgspec.Struct, frozen=True):
 
 
 def cached_results(store: Store, earlier: ResultsCache | None = None) -> ResultsCache:
-    """The cache of `store` as it is now. One that is at hand stands in for the cache's file."""
+    """The current results of `store`. If `earlier` is given, it replaces the cache file."""
     file = _cache_file(store)
     cached = earlier or _read(file)
     # Revisions are read before records, so a write in between is fetched again next time.
@@ -81,7 +83,7 @@ def cached_results(store: Store, earlier: ResultsCache | None = None) -> Results
 
 
 def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[SolvedTask]:
-    """Read in parts, so that the outcomes of a large graph are never all in cache."""
+    """Read tasks in batches, so that the outcomes of a large graph are never all in memory."""
     ids = sorted(tasks)
     for start in range(0, len(ids), _TASKS_PER_READ):
         part = ids[start : start + _TASKS_PER_READ]
@@ -121,7 +123,7 @@ def _read(file: Path) -> ResultsCache:
 
 
 def _write(cache: ResultsCache, file: Path) -> None:
-    """A cache that cannot be written costs time and nothing else."""
+    """Save the cache. A failure is ignored, as it only makes the next read slower."""
     with contextlib.suppress(OSError, OverflowError):  # MessagePack has no integer past 64 bits
         content = msgspec.msgpack.encode(cache, enc_hook=lambda a: a.astype("<f4").tobytes())
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The terms on which a run compared pipelines. What lost on other terms may yet win."""
+"""The conditions under which a run compared pipelines. Results hold only under equal conditions."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
@@ -9,6 +9,8 @@ from pipelore.tables.names import as_keyword
 
 
 class RunConditions(NamedTuple):
+    """A run's metric, and the options that restricted which pipelines could win."""
+
     metric: str
     single: bool = False
     max_latency: float | None = None
@@ -17,7 +19,7 @@ class RunConditions(NamedTuple):
 
     @classmethod
     def of(cls, metric: str, options: Mapping[str, str]) -> Self:
-        """From the options in a run's record."""
+        """Read the conditions from the options in a run's record."""
         only, excluded = (
             {as_keyword(name) for name in options.get(option, "").split(",")} - {""}
             for option in ("only", "exclude")
@@ -40,7 +42,7 @@ class RunConditions(NamedTuple):
 def algorithms_compared(
     outcomes: Iterable[Outcome], runs: Mapping[str, RunRecord]
 ) -> tuple[str, ...] | None:
-    """Those that the runs behind `outcomes` were restricted to, or None if any was not."""
+    """The algorithms that the runs behind `outcomes` allowed, or None if one allowed all."""
     ids = {outcome.run or "" for outcome in outcomes}
     allowed = [RunConditions.of_run(runs[id]).algorithms if id in runs else None for id in ids]
     if not allowed or None in allowed:

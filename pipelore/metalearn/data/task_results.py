@@ -1,4 +1,4 @@
-"""What the learner keeps of one solved task: its profile, and a loss and a cost per pipeline."""
+"""Condense a task's outcomes into its profile, and a loss and a run time per pipeline."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -16,7 +16,7 @@ FAILED = np.inf
 
 
 class TaskResults(Struct, frozen=True, kw_only=True):
-    """Each array has an entry per pipeline. NaN stands for what was not measured."""
+    """One task's results. Each array has an entry per pipeline, NaN where not measured."""
 
     task: str
     name: str
@@ -27,7 +27,7 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     patterns: tuple[str, ...]
     origin: str | None  # who measured it, unless Pipelore did
     by_algorithm: bool = False  # then `pipelines` names algorithms
-    compared_count: int = 0  # if it is a summary of another tool's results, how many those compared
+    compared_count: int = 0  # for a summary of external results, how many were compared
     pipelines: tuple[str, ...]
     losses: dict[str, np.ndarray]  # by metric, the leading one first
     failed: np.ndarray  # 1 for an error or too little memory, and 0 for a complete trial
@@ -40,12 +40,12 @@ class TaskResults(Struct, frozen=True, kw_only=True):
 
     @property
     def is_leak_free(self) -> bool:
-        """What wins with a leak says nothing of any other task."""
+        """Whether no target leak was found. Results with a leak do not transfer to other tasks."""
         return LEAKY not in self.patterns
 
     @property
     def is_evidence(self) -> bool:
-        """Whether it bears on a choice among all algorithms."""
+        """Whether the results are free of leaks and every algorithm could take part."""
         return self.is_leak_free and self.restricted_to is None
 
     def compared(self, algorithms: Collection[str] | None) -> bool:
@@ -61,6 +61,7 @@ class TaskResults(Struct, frozen=True, kw_only=True):
         return next(iter(self.losses.values()), np.full(len(self.pipelines), np.nan))
 
     def keeping(self, pipelines: Collection[str]) -> "TaskResults":
+        """The results of these pipelines only."""
         kept = [place for place, id in enumerate(self.pipelines) if id in pipelines]
         return structs.replace(
             self,
@@ -147,7 +148,7 @@ def _metrics(task: TaskRecord, groups: Sequence[tuple[Protocol, list[Outcome]]])
 def losses_of(
     outcomes: Iterable[Outcome], protocol: Protocol, metric: str, folds: slice = ALL_FOLDS
 ) -> dict[str, float]:
-    """A time-out or a crash says nothing of a pipeline's quality, so it has no loss."""
+    """Each pipeline's mean loss. An error gives `FAILED`; a time-out or crash gives no loss."""
     losses, complete, dropped = {}, [], {}
     for outcome in outcomes:
         by_fold = outcome.scores.get(metric, ())
@@ -175,9 +176,9 @@ def losses_of(
 def _as_on_all_folds(
     dropped: Mapping[str, float], complete: Sequence[tuple[float, float]]
 ) -> dict[str, float]:
-    """Losses on the first fold, scaled as the `complete` trials' losses on all folds are to theirs.
+    """Extrapolate pruned trials' first-fold losses to all folds, by the `complete` trials' ratio.
 
-    Without them the graph would hear only of the times that a pipeline did well.
+    Leaving pruned trials out would bias the results towards the tasks on which a pipeline did well.
     """
     overall, on_first = np.median(complete, axis=0)
     cushion = 0.05 * overall or 1.0  # a fold may have no loss at all
@@ -188,7 +189,7 @@ def _as_on_all_folds(
 
 
 def _above_zero(losses: np.ndarray) -> np.ndarray:
-    """Tasks are compared by ratios of losses, but another tool's metric may be on any scale."""
+    """Shift negative losses above zero, because tasks are compared by ratios of losses."""
     finite = losses[np.isfinite(losses)]
     if not (finite < 0).any():
         return losses
@@ -196,7 +197,7 @@ def _above_zero(losses: np.ndarray) -> np.ndarray:
 
 
 def _merge(by_protocol: Sequence[dict[str, float]]) -> dict[str, float]:
-    """Add each protocol to the first through the pipelines that they share.
+    """Put the losses of several protocols on the first one's scale.
 
     Losses compare only within a protocol, so what carries over is their ratio to those pipelines.
     """
@@ -214,7 +215,7 @@ def _merge(by_protocol: Sequence[dict[str, float]]) -> dict[str, float]:
 
 
 def _tells_time(outcome: Outcome, protocol: Protocol) -> bool:
-    """Other people's times were taken on unknown machines, by unknown clocks."""
+    """Whether the outcome's time is usable. External times come from unknown machines."""
     is_timed = outcome.status in ("complete", "partial", "timeout") and outcome.seconds > 0
     return is_timed and protocol.origin is None
 

@@ -1,4 +1,7 @@
-"""Judge the learner on whole families to which the graph, the scalers and training are blind."""
+"""Cross-validate the recommender and the baselines on held-out families of tasks.
+
+The graph, the scalers and the training of each fold see nothing of its held-out families.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,9 +31,8 @@ _RANDOM_ORDERS = 30
 _HIDDEN_SHARE = 0.2
 
 Scores = Iterator[tuple[MetaTask, str, dict[str, float]]]
-_Folds = tuple[
-    Callable[[MetaTask], str], list[set[str]]
-]  # what is held out together, and the folds
+# The key by which tasks are held out together, and the keys in each fold.
+_Folds = tuple[Callable[[MetaTask], str], list[set[str]]]
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,11 @@ def evaluate(
     steps: int = STEPS,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> pd.DataFrame:
-    """A row of measures for each judged task and method. No `folds` means the collection's own.
+    """Return a row of measures for each held-out task and method.
 
-    Some of Pipelore's families are set aside for choosing the learner's settings. Either those are
-    judged, with `tuning`, or the others, so a setting is never chosen on a figure that is reported.
+    With `folds=None`, the collection's own folds are used. Some of Pipelore's families are set
+    aside for choosing the recommender's settings. `tuning` evaluates on those instead of the
+    others, so that a setting is never chosen on a reported figure.
     """
     judged = [
         meta_task
@@ -171,7 +174,7 @@ def _compare(fold: _Fold) -> Scores:
 
 
 def _noise_floor(meta_task: MetaTask, policies: Policies) -> dict[str, float]:
-    """What is left of the regret even after measuring everything, on the rows that probes get."""
+    """Score an order by every pipeline's loss on the first fold, which only noise makes wrong."""
     first = dict(
         zip(meta_task.first_fold.pipelines, meta_task.first_fold.losses_by(None), strict=True)
     )
@@ -184,6 +187,7 @@ def _noise_floor(meta_task: MetaTask, policies: Policies) -> dict[str, float]:
 
 
 def _share_of_times_right(meta_task: MetaTask, policies: Policies) -> float:
+    """The share of run times that are predicted within a factor of two."""
     expected = policies.recommender(meta_task).expected_seconds(meta_task.protocol)
     ratios = [
         meta_task.seconds[id] / expected[id]
@@ -208,7 +212,7 @@ def _without_probes(fold: _Fold) -> Scores:
 
 
 def _with_hidden_pipelines(fold: _Fold) -> Scores:
-    """The squared error of the regret expected of pipelines that no known task has tried."""
+    """The squared error of the predicted regret of pipelines that no known task has tried."""
     pipelines, seed = fold.pipelines, fold.seed
     shown = {
         id: spec for id, spec in pipelines.items() if stable_uniform(id, f"{seed}") >= _HIDDEN_SHARE

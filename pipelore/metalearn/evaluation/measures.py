@@ -1,4 +1,4 @@
-"""Score an order of picks on one task, and average such scores with families as the units."""
+"""Score an order of pipelines on one task, and average scores with a bootstrap over families."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -25,7 +25,11 @@ class MeanWithInterval(NamedTuple):
 def score_order(
     meta_task: MetaTask, order: Iterable[str], overhead: float = 0.0
 ) -> dict[str, float]:
-    """`overhead` is the CPU time spent before the first pick. Picks are drawn only as needed."""
+    """The regret after each number of picks and of seconds, trying pipelines in `order`.
+
+    `overhead` is the CPU time spent before the first pick. `order` is consumed only as far as
+    needed.
+    """
     if meta_task.is_external:
         return _score_picks(meta_task, list(islice(order, max(PICKS))))
     ids, regrets, spent = [], [1.0], [overhead]
@@ -52,7 +56,7 @@ def _score_picks(meta_task: MetaTask, ids: Sequence[str]) -> dict[str, float]:
         "within 2% in 5": float(not meta_task.close.isdisjoint(ids[:5])),
     }
     if meta_task.is_external:
-        # Outside collections are usually judged by the plain loss. A failure counts as the worst.
+        # External collections are usually judged by the plain loss. A failure counts as the worst.
         worst = max((loss for loss in meta_task.losses.values() if loss < np.inf), default=np.nan)
         scores["loss at 1"] = min(meta_task.losses[ids[0]], worst)
     return scores
@@ -77,7 +81,7 @@ class Averages:
 
 
 def estimate(resampled: np.ndarray) -> MeanWithInterval | None:
-    """None if the figure is undefined, as a ratio to zero is."""
+    """Summarise the result of `Averages.of`. None if it is undefined, as a ratio to zero is."""
     finite = resampled[np.isfinite(resampled)]
     if not np.isfinite(resampled[0]):
         return None

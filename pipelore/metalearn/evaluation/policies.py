@@ -24,12 +24,12 @@ from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.spec import PipelineSpec
 
 _NEAREST_TASKS = 25
-# Time is weighed as in a run that has room for this many ordinary trials.
+# Time is weighed as in a run that has time for this many ordinary trials.
 _TRIALS_LEFT = 5
 
 
 class Policies:
-    """Each public method that takes a meta_task is a policy, which knows the `known` meta_tasks alone."""
+    """The policies, fitted on the `known` tasks. Each public method of a `MetaTask` is one."""
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class Policies:
         version: ModelVersion,
         background: Sequence[TaskResults] = (),
     ) -> None:
-        """Only the network hears the `background`, which would mislead the baselines."""
+        """Only the network is given the `background`, which would mislead the baselines."""
         past_results = [*(meta_task.whole for meta_task in known), *background]
         self.data = RecommenderData(past_results, pipelines, version)
         self._column_of = {id: column for column, id in enumerate(pipelines)}
@@ -54,6 +54,7 @@ class Policies:
     def network(
         self, meta_task: MetaTask, *, sees_losses: bool = True, by_cost: bool = False
     ) -> Iterator[str]:
+        """Pipelore's policy: the pipeline with the largest expected improvement, at each step."""
         recommender = self.recommender(meta_task)
         seconds = recommender.expected_seconds(meta_task.protocol) if by_cost else None
         picked: dict[str, float] = {}
@@ -67,17 +68,18 @@ class Policies:
     def portfolio(
         self, meta_task: MetaTask, *, by_cost: bool = False, pooled: bool = False
     ) -> Iterator[str]:
-        """One for regression and one for classes, unless they are `pooled`."""
+        """A greedy portfolio, built apart for regression and classification unless `pooled`."""
         is_alike = self._is_regression == (meta_task.task.problem == "regression")
         return self._greedy(meta_task, self._votes * (1 if pooled else is_alike + 1e-3), by_cost)
 
     def nearest_tasks(self, meta_task: MetaTask) -> Iterator[str]:
-        """The portfolio of the nearest tasks. The others only break its ties."""
+        """A greedy portfolio of the nearest tasks. The other tasks only break ties."""
         distances = np.linalg.norm(self._points - self._point(meta_task), axis=1)
         is_near = np.argsort(np.argsort(distances)) < _NEAREST_TASKS
         return self._greedy(meta_task, self._votes * (is_near + 1e-3), by_cost=False)
 
     def single_best(self, meta_task: MetaTask) -> Iterator[str]:
+        """The pipelines by their mean regret over the known tasks."""
         return self._ranked(meta_task, self.mean_regrets)
 
     def trees(self, meta_task: MetaTask) -> Iterator[str]:
@@ -85,6 +87,7 @@ class Policies:
         return self._ranked(meta_task, self._forest.predict([self._point(meta_task)])[0])
 
     def default_order(self, meta_task: MetaTask) -> Iterator[str]:
+        """The catalog's order, which a run follows when the graph is empty."""
         ids = [pipeline.id for pipeline in catalog(meta_task.task.problem)]
         return (id for id in dict.fromkeys([*ids, *meta_task.regrets]) if id in meta_task.regrets)
 

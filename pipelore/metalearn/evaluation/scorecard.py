@@ -1,4 +1,4 @@
-"""The figures that an evaluation reports, for all tasks and for two groups of special interest."""
+"""The figures that an evaluation reports: for all tasks, for source targets and for large tasks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ def scorecards(scores: pd.DataFrame) -> dict[str, Scorecard]:
 
 
 def _scorecard(scores: pd.DataFrame) -> Scorecard:
-    """Outside collections have only some of the methods and measures."""
+    """Summarise `scores`. External collections have only some of the methods and measures."""
     mean, present = Averages(scores).of, set(scores["method"])
     methods = {
         method: {name: estimate(mean(method, name)) for name in _MEASURES if name in scores}

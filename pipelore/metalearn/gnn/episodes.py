@@ -1,4 +1,4 @@
-"""Training episodes: a solved task plays a new one, with a few of its outcomes revealed."""
+"""Meta-learning episodes: a past task is treated as new, with a few of its outcomes revealed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ _EPISODES_PER_BATCH = 24
 _NEIGHBOURS_PER_BATCH = 400
 _REVEALED = (0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 8, 16)
 
-# Shares of the episodes, or of the pipelines, in which something is otherwise than usual.
+# Data augmentation: the share of the episodes, or of the pipelines, that each change affects.
 _LISTED = 0.4  # the choices are made and not measured, as in a list of recommendations
 _FAMILY_LEFT_IN = 0.1
 _TWIN_SHOWN = 0.1
@@ -36,6 +36,8 @@ class EpisodeBatch:
 
 
 class Episodes:
+    """Draws batches of training episodes from the meta-dataset."""
+
     def __init__(
         self, meta_tasks: Sequence[MetaTask], pipelines: Mapping[str, PipelineSpec]
     ) -> None:
@@ -75,7 +77,10 @@ class Episodes:
 
     @cached_property
     def _chances(self) -> np.ndarray:
-        """Families are equally likely. A sparse task's best is not the true best, so it rests."""
+        """Sampling probabilities: equal by family, and low for tasks that tried few pipelines.
+
+        The best of a few pipelines is not the task's true best, so its regrets are poor targets.
+        """
         measured = (~np.isnan(self.other_folds.regrets)).sum(axis=1)
         chances = np.minimum(measured / WELL_COVERED, 1) ** 4 / self.whole.family_sizes
         return chances / chances.sum()
@@ -86,7 +91,7 @@ class Episodes:
         return (np.nansum(self.whole.regrets, axis=0) + 1) / (is_measured.sum(axis=0) + 1)
 
     def _choices(self, answers: PerformanceMatrix, random: np.random.Generator) -> np.ndarray:
-        """Like a run's: mostly pipelines that often do well, whatever they do on this task."""
+        """Mark the pipelines as already chosen: mostly those that often do well, as in a run."""
         appeal = random.gumbel(size=answers.regrets.shape) - 6 * self._usual_regrets
         appeal[np.isnan(answers.regrets)] = -np.inf
         ranks = np.argsort(np.argsort(-appeal, axis=1), axis=1)
@@ -95,13 +100,13 @@ class Episodes:
     def _past(
         self, queries: np.ndarray, random: np.random.Generator
     ) -> tuple[PerformanceMatrix, np.ndarray]:
-        """A sample of the tasks, then a twin for each episode, and which of them it cannot see."""
+        """Sample past tasks, add a twin for some episodes, and mask what each must not see."""
         rows = random.permutation(len(self.whole))[:_NEIGHBOURS_PER_BATCH]
         others, new = self.whole[rows], self.whole[queries]
         is_same_family = others.families[:, None] == new.families
         is_same = others.subjects[:, None] == new.subjects
         hidden = is_same | (is_same_family & (random.random(len(new)) > _FAMILY_LEFT_IN))
-        # A task's first fold stands in for an earlier visit of its user with other rows.
+        # A task's first fold simulates an earlier run on other rows of the same table.
         has_twin = (random.random(len(new)) < _TWIN_SHOWN) & (
             self.first_fold.losses[queries] != self.other_folds.losses[queries]
         ).any(axis=1, where=~np.isnan(new.losses))

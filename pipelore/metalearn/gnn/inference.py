@@ -17,6 +17,8 @@ PROMOTED = "promoted_model_version"
 
 
 class Scores(NamedTuple):
+    """The network's outputs."""
+
     regret: np.ndarray  # [pipelines, new tasks]
     gain: np.ndarray  # [pipelines, new tasks]
     failure: np.ndarray  # [pipelines, new tasks]
@@ -29,6 +31,8 @@ OUTPUTS = Scores._fields
 
 
 class Scorer:
+    """Runs one model version's weights on the packaged ONNX architecture."""
+
     def __init__(self, version: ModelVersion) -> None:
         self.version = version
         self._weights = {

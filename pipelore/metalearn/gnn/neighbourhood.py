@@ -1,6 +1,7 @@
-"""The graph that the network reads: new tasks, past tasks, pipelines and the edges among them.
+"""Build the network's input graph: new tasks, past tasks, pipelines and the edges among them.
 
-Training and recommending both build it here, so they cannot drift apart.
+Training and recommending both build it here, so they cannot drift apart. A twin of a task is a past
+task that predicts the same target in the same family.
 """
 
 import numpy as np
@@ -36,7 +37,7 @@ def neighbourhood(
     spreads: np.ndarray,
     hidden: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """The network's inputs.
+    """The network's inputs, under the names that the ONNX file has for them.
 
     `chosen` [new, pipelines] marks what each new task has tried or is going to, and `new.losses`
     holds what it has measured. `hidden` [past, new] marks past tasks that it must not see.
@@ -72,14 +73,15 @@ def neighbourhood(
 
 
 def finished_regrets(tasks: PerformanceMatrix) -> np.ndarray:
-    """The network tells regret and failure apart."""
+    """The regrets of finished trials, with NaN for failures, which are predicted separately."""
     return np.where(np.isfinite(tasks.losses), tasks.regrets, np.nan)
 
 
 def incumbent_regret(past: PerformanceMatrix, chosen: np.ndarray) -> np.ndarray:
-    """[past, new] the regret that each past task would be left with, had it made these choices.
+    """[past, new] the regret of each past task's best pipeline among those `chosen`.
 
-    A choice that it has not measured would probably have helped it too.
+    It is capped by a prior that falls with the number of chosen pipelines that the past task has
+    not measured, since those would probably have helped it too.
     """
     columns = []
     for row in chosen:
@@ -90,7 +92,7 @@ def incumbent_regret(past: PerformanceMatrix, chosen: np.ndarray) -> np.ndarray:
 
 
 def _log_losses(tasks: PerformanceMatrix) -> np.ndarray:
-    """[tasks, pipelines] logarithms, with a floor that for values follows the target's unit."""
+    """[tasks, pipelines] log losses. Regression losses are first divided by their mean."""
     finite = np.where(np.isfinite(tasks.losses), tasks.losses, 0)
     typical = finite.sum(axis=1) / np.maximum(np.isfinite(tasks.losses).sum(axis=1), 1)
     has_unit = np.strings.endswith(tasks.subjects, "regression") & (typical > 0)
@@ -115,7 +117,7 @@ def _disagreement(past: PerformanceMatrix, new: PerformanceMatrix) -> np.ndarray
             centred = (logs - logs.sum(axis=1, keepdims=True) / np.maximum(counts, 1)) * is_shared
             sides.append(np.tanh(centred[..., None] * _SCALES))
         totals = ((sides[0] - sides[1]) ** 2).sum(axis=1)
-        # Sharing few pipelines must not pass for agreeing, so each starts from the usual amount.
+        # Shrink towards the mean, so that sharing few pipelines does not look like agreement.
         usual = totals.sum(axis=0) / comparisons.sum()
         result[:, column] = (totals + usual) / (comparisons + 1) * np.sqrt(len(tried) - 1)
     return result

@@ -94,9 +94,9 @@ class TraitConv(nn.Module):
 
 
 class RecommenderNetwork(nn.Module):
-    """What to expect of each pipeline: weighted means over past tasks, and no more.
+    """Predicts each pipeline's regret and gain as attention-weighted means over past tasks.
 
-        gain(n, p) = max(0, floor(n) - regret(n, p))
+        gain(n, p) = max(0, incumbent_regret(n) - regret(n, p))
 
     That is why the attention weights are the true explanation of a recommendation. With uniform
     attention, picking the largest gain again and again is the greedy portfolio.
@@ -123,10 +123,11 @@ class RecommenderNetwork(nn.Module):
         trait_edges: Tensor,
         traits: Tensor,
     ) -> tuple[Tensor, ...]:
-        """Regret, gain, failure and delay [P, B], and the two factors of a past task's say.
+        """Regret, gain, failure and delay [P, B], and the two factors of a past task's weight.
 
         Those are `attention` [N, B, H] and `scale` [P, B, H], to be summed over the heads.
         `outcomes` and `is_known` [3, N, P] hold the edges' regrets, failures and delays.
+        `floors` [N, B] is the incumbent regret. The parameters' names are the ONNX file's inputs.
         """
         affinity = self.patterns(offsets, pattern_edges, new_shows)
         every_head = self.attend(links, affinity, offsets, is_twin)

@@ -29,6 +29,7 @@ def train(
     seed: int = 0,
     steps: int = STEPS,
 ) -> ModelVersion:
+    """Fit a new network on episodes from `meta_tasks`, and return it as a model version."""
     families = {meta_task.family for meta_task in meta_tasks if len(meta_task.regrets) > 1}
     if len(families) < _FEWEST_FAMILIES:
         raise PipeloreError(
@@ -69,6 +70,7 @@ def _error(predicted: torch.Tensor, wanted: np.ndarray) -> torch.Tensor:
 def version_of(
     network: RecommenderNetwork, spreads: np.ndarray, fields: Sequence[str], tasks: Collection[str]
 ) -> ModelVersion:
+    """Store the network's weights as a model version, whose id is a hash of them."""
     arrays = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
     weights = {
         name: Weights(shape=array.shape, values=tuple(round(x, 5) for x in array.ravel().tolist()))

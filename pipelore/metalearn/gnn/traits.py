@@ -1,4 +1,4 @@
-"""The nodes through which pipelines resemble one another: algorithms, operators and settings."""
+"""Trait nodes, which link similar pipelines: algorithms, operators and parameter settings."""
 
 from collections.abc import Iterator, Sequence
 

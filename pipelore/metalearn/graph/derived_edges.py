@@ -1,4 +1,4 @@
-"""The edges that follow from the others: SUITS from outcomes, and SIMILAR_TO from profiles."""
+"""Compute the derived edges: SUITS from outcomes, and SIMILAR_TO from profiles."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -33,9 +33,9 @@ def derive(store: Store) -> None:
 def _changed_similarities(
     past_results: Sequence[TaskResults], stored: Mapping[str, Mapping[str, float]]
 ) -> dict[str, dict[str, float]]:
-    """Only tasks that lack edges are compared with all others, so one more task costs little."""
+    """The SIMILAR_TO edges to rewrite. Only tasks that lack edges are compared with all others."""
     scorer = Scorer(starter_model())
-    # A task of unknown size is known too little to be called similar to anything.
+    # A profile without even a size says too little to give a similarity.
     described = {each.task: each for each in past_results if "log_rows" in each.profile}
     ids, wanted = list(described), min(SIMILAR_TASKS, len(described) - 1)
     is_lacking = np.array([len(stored.get(id, {})) < wanted for id in ids], dtype=bool)

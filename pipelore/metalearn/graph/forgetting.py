@@ -1,4 +1,4 @@
-"""Take a task or a batch out of the graph, and out of everything that was derived from it."""
+"""Remove a task or an ingested batch from the graph, and update what was derived from it."""
 
 from typing import NamedTuple
 

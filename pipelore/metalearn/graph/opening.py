@@ -1,4 +1,4 @@
-"""Open a graph as users get it: with the starter, the outcomes that waited, and derived edges."""
+"""Open a graph for use: load the starter, deliver pending writes and update the derived edges."""
 
 import math
 import os
@@ -43,9 +43,10 @@ def open_graph_for_run(
     starter: bool = True,
     on_progress: OnProgress = None,
 ) -> Store:
-    """Spend little of `budget` on filling the graph, and none on waiting for another writer.
+    """Open the graph using little of `budget`, and without waiting for another writer.
 
-    What is not filled in by then is read from the package, so the advice is the same.
+    Starter files that are not loaded by then are read from the package, so the recommendations are
+    the same.
     """
     seconds = _SHARE_FOR_FILLING * (budget or math.inf)
     until = time.monotonic() + seconds if seconds >= _LEAST_SECONDS_FOR_FILLING else -math.inf
@@ -64,7 +65,7 @@ def open_graph_for_run(
 
 
 def open_graph_to_read(location: Location, *, starter: bool = True) -> Store:
-    """The graph as `open_graph` would fill it. Nothing is created or written."""
+    """Open a read-only view of the graph with the starter. Nothing is created or written."""
     with _closed_on_error(open_store(location, writes=False)) as store:
         return _with_starter(store, starter)
 

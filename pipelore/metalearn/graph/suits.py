@@ -1,4 +1,4 @@
-"""Which algorithms do better or worse on which patterns."""
+"""Estimate which algorithms do better or worse on tasks with each pattern (the SUITS edges)."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,10 @@ _FEWEST_FAMILIES = 5
 
 
 def suits_in(cache: ResultsCache) -> Iterator[Suit]:
-    """An algorithm's regret on a task is the mean over its pipelines, less that over all."""
+    """For each algorithm and pattern, compare its regret on tasks with and without the pattern.
+
+    Each family is one observation, and the interval is Student's t.
+    """
     past_results, algorithms, regrets = _relative_regrets(cache)
     family_of = np.unique([each.family for each in past_results], return_inverse=True)[1]
     sides = {
@@ -50,7 +53,7 @@ def suits_in(cache: ResultsCache) -> Iterator[Suit]:
 
 
 def algorithm_regrets(task_results: TaskResults, algorithms: Mapping[str, str]) -> dict[str, float]:
-    """Each algorithm's mean regret less that over all, if several were compared."""
+    """Each algorithm's mean regret minus the task's mean regret. Empty unless several compare."""
     regrets = regrets_of(task_results.losses_by(None), task_results.pipelines).tolist()
     found = defaultdict(list)
     for id, regret in zip(task_results.pipelines, regrets, strict=True):
@@ -66,11 +69,12 @@ def algorithm_regrets(task_results: TaskResults, algorithms: Mapping[str, str]) 
 
 
 def algorithms_in(cache: ResultsCache) -> dict[str, str]:
+    """The algorithm of each registered pipeline, by pipeline id."""
     return {id: algorithm_of(spec) for id, spec in cache.pipelines.items() if is_registered(spec)}
 
 
 def _relative_regrets(cache: ResultsCache) -> tuple[list[TaskResults], list[str], np.ndarray]:
-    """[tasks, algorithms], centred within each origin, as each has its own field of rivals."""
+    """[tasks, algorithms] regrets, centred within each origin, as each compares other pipelines."""
     known = algorithms_in(cache)
     pairs = [(e, found) for e in cache.past_results if (found := algorithm_regrets(e, known))]
     algorithms = sorted({name for _, found in pairs for name in found})

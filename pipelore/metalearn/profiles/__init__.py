@@ -1,0 +1,8 @@
+"""Describe a task by meta-features.
+
+profile       computes a task's whole profile, and its records for the graph
+sample        the small encoded sample that is measured
+metafeatures  statistics of the table and the target
+probes        the losses of quick models (landmarking)
+patterns      named ranges of a profile's fields, such as "wide" or "imbalanced"
+"""

@@ -1,4 +1,4 @@
-"""Statistics of a task's table and target: pymfe's, and those that it lacks."""
+"""Statistical meta-features of a task's table and target: pymfe's, and some that it lacks."""
 
 import numpy as np
 from pymfe.general import MFEGeneral
@@ -38,6 +38,7 @@ def describe_table(task: Task) -> dict[str, float]:
 
 
 def describe_target(task: Task) -> dict[str, float]:
+    """The problem type, and the class balance or the shape of the target's distribution."""
     y = task.truth.y
     fields = {
         "is_regression": float(task.problem == "regression"),
@@ -64,7 +65,10 @@ def describe_target(task: Task) -> dict[str, float]:
 
 
 def describe_sample(sample: ProfileSample) -> dict[str, float]:
-    """pymfe's measures are called one by one, as its front end takes seconds to import."""
+    """Correlations, dimensionality and the shapes of the numeric columns.
+
+    pymfe's measures are called one by one, as its front end takes seconds to import.
+    """
     X, y = sample.train.X, sample.train.truth.y
     relevance = target_correlations(X, as_columns(y, sample.classify))
     labels = y if sample.classify else (y > np.median(y)).astype(int)

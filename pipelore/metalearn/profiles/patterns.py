@@ -1,4 +1,4 @@
-"""Patterns: named traits of a task, each a range of one field of its profile."""
+"""Patterns: named properties of a task, such as "wide", each a range of one profile field."""
 
 from collections.abc import Iterable, Mapping
 from math import inf, log, tanh
@@ -90,7 +90,7 @@ PATTERNS = (
 
 
 def fields_of(findings: Iterable[Finding]) -> dict[str, float]:
-    """What `findings` add to a profile. Many gaps and lopsided classes are in it already."""
+    """The profile fields that `findings` add. Missing rates and class balance have their own."""
     by_evidence = {
         "missing": ("explained", "telling_gaps"),
         "imbalance": ("rare_classes", "rare_classes"),

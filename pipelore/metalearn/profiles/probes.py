@@ -1,4 +1,4 @@
-"""Cheap fits whose losses say what sort of model a task rewards."""
+"""Probes (landmarking meta-features): quick fits whose losses show which models suit a task."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""A task's profile: named numbers by which it is compared with past tasks.
+"""A task's profile: the meta-features by which it is compared with past tasks.
 
 The graph keeps no cells, so a stored profile cannot be recomputed. Fields may be added, but a
 field's meaning never changes.
@@ -30,7 +30,7 @@ from pipelore.tasks.task import Task
 
 @default_config
 def profile_of(task: Task) -> dict[str, float]:
-    """The fields that apply to `task`. The others are absent."""
+    """Compute the task's profile. Fields that do not apply to it are absent."""
     # One thread is the fastest at this size, and gives the same sums on any number of cores.
     with _thread_pools().limit(limits=1):
         fields = describe_table(task) | describe_target(task)
@@ -44,7 +44,7 @@ def profiled_record(
     provenance: Mapping[str, str] | None = None,
     findings: Iterable[Finding] | None = None,
 ) -> TaskRecord:
-    """The task as the graph holds it. It is inspected, unless its `findings` are given."""
+    """The task's record, with its profile. The data checks run unless `findings` are given."""
     started = time.thread_time()
     profile = profile_of(task)
     seconds = time.thread_time() - started
@@ -82,5 +82,5 @@ def table_record(task: Task, store: Store) -> TableRecord:
 
 @cache
 def _thread_pools() -> ThreadpoolController:
-    """Finding them takes as long as a small profile."""
+    """The process's thread pools, cached because finding them takes as long as a small profile."""
     return ThreadpoolController()

@@ -1,0 +1,10 @@
+"""Recommend pipelines for a task.
+
+task_context     the entry point: profiles a task and lists its recommendations
+recommender      each pipeline's expected improvement, with the evidence for it
+knowledge_cache  keeps the recommender's data until the graph changes
+candidates       the pipelines that the user's restrictions allow
+discoveries      the composed pipelines that are offered beside the catalog
+costs            predicts run times
+tree_search      composes new pipelines by Monte Carlo tree search
+"""

@@ -1,4 +1,4 @@
-"""Which pipelines a task may be given."""
+"""Select the pipelines that may be tried on a task, given the user's restrictions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from pipelore.tables.names import as_keyword
 
 @dataclass(frozen=True, kw_only=True)
 class Restrictions:
-    """Each field is the command-line option of that name."""
+    """The user's limits on the candidates. Each field is the command-line option of that name."""
 
     only: str | Sequence[str] = ()
     exclude: str | Sequence[str] = ()
@@ -32,6 +32,7 @@ class Restrictions:
 def candidates(
     problem: str, pipelines: Mapping[str, PipelineSpec], restrictions: Restrictions
 ) -> list[str]:
+    """The ids of those `pipelines` that the `restrictions` allow."""
     allowed = restrictions.allowed_algorithms()
     offered = shipped() if restrictions.catalog_only else pipelines
     ids = [id for id, each in pipelines.items() if algorithm_of(each) in allowed and id in offered]
@@ -43,7 +44,7 @@ def candidates(
 def named(
     ids: Sequence[str], problem: str, pipelines: Mapping[str, PipelineSpec], store: Store
 ) -> list[PipelineSpec]:
-    """A user may name any stored pipeline that can run, whether or not it is on offer."""
+    """Look up pipelines by id. Any stored pipeline that can run counts, even if not a candidate."""
     stored = (PipelineSpec(record.steps) for record in store.pipelines() if record.id in ids)
     known = {**pipelines, **{each.id: each for each in stored if can_run(each, problem)}}
     for id in ids:
@@ -53,7 +54,7 @@ def named(
 
 
 def _algorithms(given: str | Sequence[str]) -> set[str]:
-    """Names may be joined by commas, and are read whatever their case and separator."""
+    """Parse algorithm names, which may be joined by commas, in any case and with any separator."""
     names = set()
     for written in filter(
         str.strip, (given if isinstance(given, str) else ",".join(given)).split(",")

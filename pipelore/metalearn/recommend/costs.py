@@ -34,7 +34,7 @@ _USUAL = {
 
 
 class Costs:
-    """Log seconds of one fold: a guess, plus a fit that all pipelines share, plus each one's own.
+    """A model of one fold's log seconds: a prior, plus a shared fit, plus a fit per pipeline.
 
     Both fits are ridge regressions, so a pipeline that few tasks have tried stays near the others.
     """
@@ -46,7 +46,7 @@ class Costs:
         # A spare last row stands for the pipelines that were not asked for.
         self._guesses = np.array([*map(guessed_seconds, pipelines.values()), (np.nan, np.nan)])
         self._weights = np.tile(_PRIOR, (len(self._guesses), 1))
-        # For each experience, the log of the seconds that its pipelines took over those fitted.
+        # For each past task, the residuals: the log of its pipelines' seconds over those fitted.
         self.delays: list[np.ndarray] = []
         if past_results:
             self._fit(past_results)
@@ -66,7 +66,7 @@ class Costs:
         finished = is_usable & (timed_out != 1)
         self._weights += _ridge(X[finished], (y - X @ _PRIOR)[finished], _SHARED_PENALTY)
         residuals = y - X @ self._weights[-1]
-        # A time-out is news only if it came later than the trial was expected to end.
+        # A time-out is a lower bound, so it is informative only if it exceeds the prediction.
         telling = np.flatnonzero(finished | (is_usable & (residuals > 0)))
         residuals[timed_out == 1] += _LOG_TIME_LEFT
         delays = np.full(len(y), np.nan)
@@ -100,7 +100,7 @@ def _facts(profile: Mapping[str, float]) -> list[float]:
 
 
 def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Each is zero for a table of 1,000 rows by 10 numbers, which the operators' guesses assume."""
+    """The regressors, which are zero at 1,000 rows by 10 numbers, as the priors assume."""
     profile = dict(zip(_USUAL, facts.T, strict=True))
     size = np.log(np.maximum(rows.astype(float), 1) / 1_000)
     columns = np.exp(profile["log_columns"])

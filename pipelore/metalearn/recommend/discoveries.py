@@ -1,4 +1,4 @@
-"""Which of a graph's pipelines are offered beside the catalog."""
+"""Select the pipelines that the tree search found and that are recommended beside the catalog."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,10 +19,11 @@ _LEAST_MERIT = 0.1
 
 
 def unproven(past_results: Sequence[TaskResults]) -> set[str]:
-    """Pipelines that runs composed and that have not earned a place beside the catalog.
+    """The ids of composed pipelines that have not done well enough to be recommended.
 
-    A place is earned among a task's best or in its blend. Every run composes more, so only those
-    that earned most keep theirs, and recommending does not slow down.
+    A pipeline earns merit by ranking among a task's best or by its weight in the ensemble. Every
+    run composes more, so only those with the most merit are kept, and recommending does not slow
+    down.
     """
     catalogued = shipped().keys()
     merits: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""A graph's knowledge, laid out for recommending and kept until the graph changes."""
+"""Keep the recommender's data in memory until the graph changes."""
 
 import threading
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from pipelore.pipelines.spec import PipelineSpec
 
 
 class ProblemData(NamedTuple):
-    """For one problem and metric."""
+    """The runnable pipelines and the recommender's data, for one problem and metric."""
 
     pipelines: dict[str, PipelineSpec]
     data: RecommenderData
 
 
 class KnowledgeCache:
-    """Threads may share one. Each use first asks the store whether anything has changed."""
+    """A thread-safe cache of `RecommenderData`. Each use first checks the store's revision."""
 
     def __init__(self, store: Store) -> None:
         self.store = store

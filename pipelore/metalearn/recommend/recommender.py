@@ -1,4 +1,4 @@
-"""Say which pipelines are most worth trying on a task, given what it has tried so far, and why."""
+"""Rank pipelines for a task by expected improvement, given its trials so far, and cite evidence."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -20,7 +20,7 @@ from pipelore.tasks.protocol import Protocol
 MOST_NEIGHBOURS = 500
 _MOST_EXTERNAL = 100  # even when the other tasks fill the neighbourhood
 _MOST_EVIDENCE = 5
-# Once no past task would gain by anything, the pipelines that usually do well come first.
+# Breaks ties: once no pipeline has a predicted gain, those with the least regret come first.
 REGRET_WEIGHT = 0.002
 _ATTENTION_OF_NO_WEIGHT = 0.02
 
@@ -29,7 +29,7 @@ RegretPredictor = Callable[[Sequence[PipelineSpec]], np.ndarray]
 
 @dataclass(frozen=True)
 class Evidence:
-    """A past task that argues for a pipeline, with what the pipeline did there."""
+    """A past task that supports a recommendation, with the pipeline's rank there."""
 
     task: str
     name: str
@@ -42,7 +42,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class PipelineScores:
-    """A worth for each pipeline: the regret that trying it is expected to remove."""
+    """Predictions by pipeline id. Expected improvement is the regret that a trial should remove."""
 
     expected_improvement: dict[str, float]
     regret: dict[str, float]  # expected of the pipeline on its own
@@ -52,7 +52,7 @@ class PipelineScores:
 
 
 class RecommenderData:
-    """Past tasks laid out for one model version, one list of pipelines and one metric."""
+    """The past tasks as matrices, for one model version, one list of pipelines and one metric."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class RecommenderData:
         version: ModelVersion,
         metric: str | None = None,
     ) -> None:
-        """The order of `pipelines` stands in where nothing is known."""
+        """With no past tasks, pipelines are recommended in the order of `pipelines`."""
         self.past_results = past_results
         self.pipelines, self.specs = list(pipelines), list(pipelines.values())
         self.scorer = Scorer(version)
@@ -75,7 +75,7 @@ class RecommenderData:
         self._is_usable = has_compared & np.array([e.is_leak_free for e in past_results], bool)
 
     def evidence_for(self, allowed: Collection[str] | None) -> np.ndarray:
-        """Which tasks bear on a choice among the `allowed` algorithms, or among all.
+        """Mask the past tasks that inform a choice among the `allowed` algorithms, or among all.
 
         The winner of a restricted run beat only the algorithms that took part in it.
         """
@@ -84,6 +84,8 @@ class RecommenderData:
 
 
 class Recommender:
+    """Scores pipelines for one task by running the network on its nearest past tasks."""
+
     def __init__(
         self,
         data: RecommenderData,
@@ -99,7 +101,7 @@ class Recommender:
         self._new = PerformanceMatrix.of([results_of(task, family, (), {})], fields, {})
         rows = self._nearest(data, data.evidence_for(allowed))
         past = data.performance[rows]
-        # What won on an earlier visit with the same table is worth trying, however few it beat.
+        # Results on the same target of the same table count in full, however few were compared.
         self._past = past.shrink_external(past.subjects != self._new.subjects[0])
         self._past_results = [data.past_results[row] for row in rows]
 
@@ -119,7 +121,7 @@ class Recommender:
         return Counter(tried for each in usable for tried in each.corrections)
 
     def blend_shares(self, predicted: PipelineScores) -> dict[str, float]:
-        """The weight that each pipeline had in the blends of the tasks that `predicted` attends to."""
+        """Each pipeline's mean ensemble weight on past tasks, weighted by their attention."""
         if predicted.scores is None:
             return dict.fromkeys(self._pipelines, 0.0)
         attention, weights = predicted.scores.attention[:, 0].mean(axis=1), self._blend_weights
@@ -127,7 +129,7 @@ class Recommender:
         return self._named(attention @ np.nan_to_num(weights) / support)
 
     def regret_predictor(self, losses: Mapping[str, float]) -> RegretPredictor:
-        """Gives the regret to expect of pipelines from their operators and settings alone."""
+        """A function that predicts untried pipelines' regrets from their operators and settings."""
         if not self._past_results:
             return lambda novel: np.ones(len(novel))
         inputs = self._inputs(losses, ())
@@ -147,26 +149,26 @@ class Recommender:
 
     @property
     def neighbours(self) -> int:
-        """How many past tasks the advice rests on."""
+        """The number of past tasks that the scores are based on."""
         return len({task_results.task for task_results in self._past_results})
 
     def score(self, losses: Mapping[str, float], planned: Collection[str] = ()) -> PipelineScores:
-        """Advice for a task that has measured `losses`, and will also try the `planned`."""
+        """Score every pipeline, given the `losses` measured so far and the `planned` trials."""
         return self._score(losses, planned) if losses or planned else self._before_any_trial
 
     def support(self, predicted: PipelineScores, pipeline: str) -> np.ndarray:
-        """Each past task's part in the pipeline's worth."""
+        """Each past task's contribution to the pipeline's expected improvement."""
         if predicted.scores is None:
             return np.zeros(0)
         column = self._pipelines.index(pipeline)
         regrets = finished_regrets(self._past)[:, column]
-        gains = np.maximum(predicted.incumbent_regret[:, 0] - regrets, 0) + REGRET_WEIGHT * (
-            1 - regrets
-        )
+        gains = np.maximum(predicted.incumbent_regret[:, 0] - regrets, 0)
+        gains = gains + REGRET_WEIGHT * (1 - regrets)
         attention = predicted.scores.attention[:, 0] @ predicted.scores.scale[column, 0]
         return np.nan_to_num(gains) * attention * (1 - predicted.failure[pipeline])
 
     def evidence(self, predicted: PipelineScores, pipeline: str) -> tuple[Evidence, ...]:
+        """The past tasks that contribute most to the pipeline's expected improvement."""
         support = self.support(predicted, pipeline)
         strongest = np.argsort(-support, kind="stable")[:_MOST_EVIDENCE]
         return tuple(
@@ -189,7 +191,7 @@ class Recommender:
 
         regret, gain, failure = scores.regret[:, 0], scores.gain[:, 0], scores.failure[:, 0]
         expected_improvement = (gain + REGRET_WEIGHT * (1 - regret)) * (1 - failure)
-        # A pipeline unlike any that was measured has no score, and waits for the others.
+        # A pipeline unlike any that was measured has no score, and is ranked last.
         expected_improvement[regret + gain == 0] = 0
         return PipelineScores(
             self._named(expected_improvement),
@@ -233,7 +235,7 @@ class Recommender:
         )
 
     def _nearest(self, data: RecommenderData, is_evidence: np.ndarray) -> np.ndarray:
-        """The rows of a bounded number of tasks that compared pipelines, the family's first."""
+        """The rows of the nearest usable past tasks, up to a limit, same family first."""
         past = data.performance
         gaps = profile_gaps(past, self._new, self._scorer.spreads)[:, 0]
         is_other_family = past.families != self._new.families[0]
@@ -247,5 +249,5 @@ class Recommender:
 def improvement_per_second(
     expected_improvement: float, seconds: float, seconds_left: float
 ) -> float:
-    """What a run picks by. A trial's time matters little while there is much of it left."""
+    """The acquisition value of a trial. Its cost counts for little while much time is left."""
     return expected_improvement / (seconds + 0.2 * seconds_left)

@@ -1,4 +1,4 @@
-"""From a task and a graph to a list of pipelines, each with its expected time and its evidence."""
+"""Profile a task and prepare its recommendations, each with an expected time and evidence."""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -32,7 +32,7 @@ _EMPTY_GRAPH = (
 
 @dataclass(frozen=True)
 class Recommendation:
-    """A pipeline that is worth trying on one task."""
+    """A pipeline recommended for one task."""
 
     pipeline: str  # its id
     description: str
@@ -49,7 +49,7 @@ class Recommendation:
 
 @dataclass(frozen=True, kw_only=True)
 class TaskContext:
-    """What the graph knows that bears on one task. Making it writes nothing."""
+    """A task's profile, candidate pipelines and recommender. Making it writes nothing."""
 
     record: TaskRecord
     table: TableRecord
@@ -62,14 +62,14 @@ class TaskContext:
     model_version: str
     notices: tuple[str, ...]
     findings: tuple[Finding, ...] = ()
-    sample: Sample | None = None  # that the checks looked at, with what they worked out
+    sample: Sample | None = None  # the rows that the data checks used
 
     @property
     def first_recommended(self) -> str:
         return max(self.candidates, key=self.recommender.score({}).expected_improvement.__getitem__)
 
     def recommend(self, top: int, seed: int) -> list[Recommendation]:
-        """Each is the best to add to those before it, so the list holds no near copies."""
+        """Pick `top` pipelines greedily, each the best addition to those before it."""
         listed: dict[str, Recommendation] = {}
         setting = self.columns, self.record.problem, seed, self.metric.objective
         while len(listed) < min(top, len(self.candidates)):
@@ -101,6 +101,7 @@ def context_for(
     *,
     checks_data: bool = True,
 ) -> TaskContext:
+    """Check and profile `task`, and build its context."""
     task = as_stored(task, knowledge_cache.store)
     sample = Sample.of(task)
     findings = tuple(inspect(sample)) if checks_data else ()
@@ -122,6 +123,7 @@ def context_for_profile(
     protocol: Protocol,
     restrictions: Restrictions,
 ) -> TaskContext:
+    """Build the context of a task that has been profiled already."""
     pipelines, data = knowledge_cache.for_problem(record.problem, metric.name)
     recommender = Recommender(data, record, table.family, restrictions.allowed_algorithms())
     version = data.scorer.version

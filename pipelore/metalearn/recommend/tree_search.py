@@ -1,8 +1,8 @@
 """Compose pipelines beyond the catalog, by Monte Carlo tree search over the grammar's decisions.
 
 The network gives each choice its prior and each finished pipeline its value. A measured trial is
-backed up its own branch: as visits, and as the amount by which it beat the network's value, which
-is then credited to the pipelines that share that branch.
+backed up along its branch, as visits and as a residual (predicted minus measured regret) that
+corrects the values of other pipelines on that branch.
 """
 
 import math
@@ -17,7 +17,7 @@ from pipelore.metalearn.recommend.recommender import RegretPredictor
 from pipelore.pipelines.search_space import Grammar, SearchDecision, Sketch, pipeline_of, sketch_of
 from pipelore.pipelines.spec import Parameter, PipelineSpec
 
-# The network values this many pipelines in one pass, and a plan makes so many passes.
+# The network values this many pipelines in one pass, and a search makes so many passes.
 _BATCH, _BATCHES = 48, 4
 _EXPLORATION = 0.8
 _PRIOR_TEMPERATURE = 0.2
@@ -29,7 +29,7 @@ _FEWEST_VISITS_TO_BRANCH = 3
 
 @dataclass(frozen=True)
 class TreeSearchInput:
-    """What a plan starts from."""
+    """The search space, and what is known so far of the regrets of its pipelines."""
 
     grammar: Grammar
     expected: Sequence[tuple[PipelineSpec, float]]  # the network's regrets for known pipelines
@@ -55,7 +55,7 @@ class _Node:
 
 
 def compose(search_input: TreeSearchInput, count: int, rng: random.Random) -> list[PipelineSpec]:
-    """At most `count` new pipelines. The search ignores the clock, so it is repeatable."""
+    """Search for at most `count` new pipelines. It ignores the clock, so it is repeatable."""
     search = _Search(search_input, rng)
     for _ in range(_BATCHES):
         search.simulate_a_batch()
@@ -96,7 +96,7 @@ class _Search:
                     node.best = value, pipeline
 
     def draw(self) -> PipelineSpec | None:
-        """The best below a node that is reached by following visits, so that draws differ."""
+        """Sample a path by visit counts, and return the best new pipeline below its end."""
         node = self._root
         while node.visits >= _FEWEST_VISITS_TO_BRANCH and (
             children := [child for child in node.children.values() if child.best]
@@ -105,7 +105,7 @@ class _Search:
         return node.best[1] if node.best else None
 
     def _descend(self) -> list[_Node]:
-        """Down to a new node. Its visit counts as a loss for now, which spreads the batch out."""
+        """Select a path to a new node. Its visit is a virtual loss, which spreads the batch out."""
         path = [self._root]
         while (node := path[-1]).decision and (node.visits or node is self._root):
             priors = self._priors(node.decision)
@@ -143,7 +143,7 @@ class _Search:
         known = {
             choice: self._weights[decision.name].get(choice, 0.0) for choice in decision.choices
         }
-        # A share goes evenly to all, or an operator that no task has tried would never be.
+        # Mix in a uniform prior, so that an operator that no task has tried can be chosen.
         total = sum(known.values())
         evenly = (0.4 if "." in decision.name else 0.12) if total else 1.0
         return {
@@ -155,7 +155,7 @@ class _Search:
 def _prior_weights(
     expected: Sequence[tuple[PipelineSpec, float]],
 ) -> Mapping[str, Mapping[Parameter, float]]:
-    """Each known pipeline votes for its own choices, the more so the less regret is expected."""
+    """Weigh each choice by the known pipelines that make it, more so if their regret is low."""
     weights: dict[str, dict[Parameter, float]] = defaultdict(lambda: defaultdict(float))
     for pipeline, regret in expected:
         for name, choice in sketch_of(pipeline).items():
@@ -164,14 +164,14 @@ def _prior_weights(
 
 
 def _puct(node: _Node, choice: Parameter, prior: float) -> float:
-    """PUCT. A choice that was never visited starts from its parent's value."""
+    """The PUCT score of a choice. One that was never visited starts from its parent's value."""
     child = node.children.get(choice)
     mean, visits = (child.mean, child.visits) if child else (node.mean, 0)
     return mean + _EXPLORATION * prior * math.sqrt(1 + node.visits) / (1 + visits)
 
 
 def _expected_residual(path: Sequence[_Node]) -> float:
-    """By how much to expect a pipeline to beat the network's value. Nearer trials count more."""
+    """How much better than predicted the trials along `path` did. Deeper nodes count more."""
     residual = 0.0
     for node in path:
         if count := len(node.residuals):

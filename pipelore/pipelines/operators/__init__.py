@@ -1,0 +1,11 @@
+"""The steps that a pipeline can name. Every `@operator` function in this folder is registered.
+
+operator     the `Operator` class and its decorator
+preparation  cleaning, encoding and scaling
+features     feature generation
+selection    feature selection
+models       the last step of a pipeline
+plain        unmodified library estimators, for ingested pipelines
+
+An operator's name and parameters make pipeline ids, so they are never renamed.
+"""

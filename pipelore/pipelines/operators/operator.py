@@ -1,4 +1,4 @@
-"""What an operator is, and how a function becomes one."""
+"""The `Operator` class, and the `@operator` decorator that makes one from a function."""
 
 import inspect
 import math

@@ -1,4 +1,4 @@
-"""Library estimators as they come, so that a pipeline from a user's past work can run again.
+"""Operators for unmodified library estimators, so that a user's past pipelines can run again.
 
 Each operator is named after its class, and its steps hold only the settings that were changed.
 """
@@ -25,7 +25,7 @@ MECHANICS = re.compile(
     r"|memory|copy(_[xX])?|warm_start|cache_size|oob_score|probability|importance_type"
     r"|allow_writing_files|keep_empty_features|enable_categorical"
 )
-LAYERS = "hidden_layer_sizes"  # the one tuple worth keeping, spelt as in "100x50"
+LAYERS = "hidden_layer_sizes"  # the only tuple that is kept, spelt as in "100x50"
 
 # The boosters also take files and network addresses as settings, so theirs are listed.
 _LIGHTGBM = (
@@ -68,6 +68,8 @@ _RENAMED: tuple[tuple[str, str, dict[str, Any]], ...] = (
 
 @dataclass(frozen=True)
 class Plain:
+    """A library estimator, and the settings that a stored pipeline may give it."""
+
     module: str
     name: str
     stage: Stage

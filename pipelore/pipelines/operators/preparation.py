@@ -6,12 +6,14 @@ from pipelore.pipelines.operators.operator import CLASSIFICATION, REGRESSION, Co
 
 
 def on(role: Any, transformer: Any, **options: Any) -> Any:
+    """Apply `transformer` to the columns of one role: numbers, categories, dates or text."""
     from pipelore.pipelines.parts.frames import OnColumns
 
     return OnColumns(transformer, role, **options)
 
 
 def on_a_sample(context: Context, make: Any, size: int = 0, **options: Any) -> Any:
+    """Apply to the numbers a transform that `make` fits on a sample of the rows."""
     from pipelore.pipelines.parts.sampled import Sampled
 
     return on("numbers", Sampled(make, size, context.classify, context.seed), **options)

@@ -2,5 +2,13 @@
 
 Frames pass from step to step, and a column's dtype says what it is: floats are numbers, and the
 rest are categories, dates and text. Changing what a part computes changes what stored outcomes
-mean, so raise the revision of each operator that uses it.
+mean, so raise the revision of each operator that uses it. Saved models name these modules,
+classes and attributes, so they are never renamed or moved.
+
+frames, adapters, fitting, magnitudes        a pipeline's first and last steps, and fitting it
+cleaning, encoding, text, scaling            preparation
+generation, relevance, sampled               feature generation and selection
+learner, splitting, margins                  the learners' base class, inner folds and calibration
+boosting, forests, linear, kernel, network   the learners
+trend, doubt                                 detrending the target, and down-weighting wrong labels
 """

@@ -1,4 +1,4 @@
-"""The last step of every pipeline: it lets any learner take any labels, target and weights."""
+"""The last step of every pipeline, which adapts labels, targets and weights to a learner."""
 
 import math
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ class _Adapter(BaseEstimator):
 
 
 def _described(X: pd.DataFrame, groups: Any, times: Any) -> dict[str, Any]:
-    """What a learner may want to know of the rows and columns, beside their values."""
+    """The groups, times and categorical columns, for learners that take them."""
     return {
         "groups": None if groups is None else np.asarray(groups),
         "times": None if times is None else np.asarray(times),
@@ -70,7 +70,7 @@ def _described(X: pd.DataFrame, groups: Any, times: Any) -> dict[str, Any]:
 
 
 def _repeat_by_weight(weights: np.ndarray) -> np.ndarray:
-    """Every row once, so that no class vanishes, and the heavy ones more often."""
+    """Row numbers that emulate weights: every row at least once, and heavy ones more often."""
     copies = np.maximum(1, np.round(2 * weights / weights.mean())).astype(int)
     return np.repeat(np.arange(len(weights)), copies)
 
@@ -133,7 +133,7 @@ class Classifier(ClassifierMixin, _Adapter):
     ) -> None:
         """Give each class a label, and a factor on its probability when a label is picked.
 
-        `inverse_temperature` is the inverse temperature that calibrates the probabilities.
+        `inverse_temperature` calibrates the probabilities by temperature scaling.
         """
         self.order_, self.sharpness_ = np.argsort(labels), inverse_temperature
         self.classes_, self.factors_ = labels[self.order_], factors[self.order_]

@@ -1,4 +1,4 @@
-"""Gradient boosting that finds its own number of rounds. Each library is imported when used."""
+"""Gradient boosting with early stopping. Each library is imported when it is used."""
 
 import math
 import os
@@ -66,7 +66,11 @@ class _Boosting(Learner):
         categorical: Sequence[int] = (),
         deadline: float = math.inf,
     ) -> Self:
-        """Cut short at `deadline`, it is the model that `most_rounds=best_iteration_` gives."""
+        """Fit with early stopping on inner folds, and refit on all rows if they are few or in time.
+
+        A fit that is cut short at `deadline` equals the one that `most_rounds=best_iteration_`
+        gives.
+        """
         self.categorical_ = list(categorical)
         self.class_count_ = int(y.max()) + 1 if self.classify else 0
         rows = Rows(X, y, sample_weight)
@@ -97,7 +101,7 @@ class _Boosting(Learner):
         self.converged_ = max(rounds) < most_rounds - self._patience and not self.was_cut_
         # In time, the rows set aside are the latest, which say most about what comes next.
         if is_small or is_ordered(times):
-            # More rows bear more rounds, and a few rows' verdict of "none at all" is mostly noise.
+            # More rows support more rounds, and a very early stop on few rows is mostly noise.
             wanted = (1.15 if is_small else 1.0) * float(np.mean(rounds))
             self.best_iteration_ = round(max(wanted, 0.5 / self.rate))
             self.booster_, _ = self._train(rows, self.best_iteration_, None)
@@ -108,7 +112,7 @@ class _Boosting(Learner):
         return np.c_[1 - output, output] if self.classify and output.ndim == 1 else output
 
     def _choose_loss(self, rows: Rows, folds: list[InnerFold], most_rounds: int) -> None:
-        """Descend absolute error, unless squared error leads to a lower absolute error.
+        """Train on absolute error, unless squared error leads to a lower absolute error.
 
         It often does where the large values are signal, which bounded gradients approach slowly.
         """
@@ -255,7 +259,7 @@ class CatBoost(_Boosting):
                 "iterations": rounds,
                 "learning_rate": self.rate,
                 "random_seed": self.seed,
-                # Every column is searched at every level, so wide tables take turns.
+                # Every column is searched at every level, so wide tables are subsampled.
                 "rsm": min(1.0, (_COLUMNS_SEARCHED / rows.X.shape[1]) ** 0.7),
                 "thread_count": _threads(),
                 "logging_level": "Silent",
@@ -294,7 +298,7 @@ class CatBoost(_Boosting):
 
 
 def _threads() -> int:
-    """CatBoost has its own thread pool, so it is told the OpenMP limit that the others obey."""
+    """The OpenMP thread limit, which CatBoost's own thread pool would otherwise ignore."""
     return int(os.environ.get("OMP_NUM_THREADS", "-1").partition(",")[0] or -1)
 
 

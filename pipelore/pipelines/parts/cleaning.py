@@ -1,4 +1,4 @@
-"""Tame missing cells, rare categories and outliers."""
+"""Count missing cells, merge rare categories and clip outliers."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,7 +16,7 @@ def missing_per_row(X: np.ndarray) -> np.ndarray:
 
 @dataclass(repr=False, eq=False)
 class MergeRare(TransformerMixin, BaseEstimator):
-    """Categories of few rows join the missing and the new ones."""
+    """Treats categories of few rows as missing, like those not seen in training."""
 
     fewest_rows: int
 
@@ -39,7 +39,7 @@ class MergeRare(TransformerMixin, BaseEstimator):
 
 @dataclass(repr=False, eq=False)
 class Clip(TransformerMixin, BaseEstimator):
-    """Moves the `share` of each number's values at either end in to the rest."""
+    """Winsorises each column at its `share` and `1 - share` quantiles."""
 
     share: float
 

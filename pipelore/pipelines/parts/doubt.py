@@ -1,4 +1,4 @@
-"""Weights that let rows with a suspect target count for little."""
+"""Down-weight training rows whose target is probably wrong."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _WEIGHT_OF_A_SUSPECT = 0.1
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class DoubtLabels(LightGBM):
-    """Judges each training row by a model of the others, so the scored rows have no say."""
+    """Finds suspect targets by out-of-fold predictions within the training rows alone."""
 
     def weights(
         self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, categorical: Sequence[int]

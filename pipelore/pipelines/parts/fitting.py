@@ -1,4 +1,4 @@
-"""Fit a built pipeline, so that each step learns how the rows are related."""
+"""Fit a built pipeline, passing weights, groups and times to the steps that take them."""
 
 import math
 from typing import Any
@@ -19,7 +19,7 @@ def fit_pipeline(
     times: Any = None,
     deadline: float | None = None,
 ) -> Pipeline:
-    """Fit `built` in place. No inner fold parts one of `groups`, or trains on later `times`.
+    """Fit `built` in place. No inner fold splits one of `groups`, or trains on later `times`.
 
     Boosting is cut short at `deadline`, on the clock of `time.monotonic`.
     """

@@ -34,7 +34,7 @@ class _FromRelevantColumns(TransformerMixin, BaseEstimator):
 
 
 class Arithmetic(_FromRelevantColumns):
-    """Sums, differences, products and ratios of the most relevant numbers. Trees form none."""
+    """Sums, differences, products and ratios of the most relevant numbers, for tree models."""
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         first, second = (X[:, self.chosen_[side]] for side in np.triu_indices(len(self.chosen_), 1))
@@ -124,13 +124,13 @@ class GroupDeviations(TransformerMixin, BaseEstimator):
 
 
 def statistics_per_row(X: np.ndarray) -> np.ndarray:
-    """For columns that measure like things, such as pixels, answers or monthly sums."""
+    """Summary statistics of each row, for like columns such as pixels or monthly sums."""
     X = np.nan_to_num(X)
     return np.c_[X.mean(axis=1), X.std(axis=1), X.min(axis=1), X.max(axis=1), (X == 0).sum(axis=1)]
 
 
 def sines_and_cosines(X: np.ndarray, octaves: int) -> np.ndarray:
-    """Networks learn fine detail in a scaled number far sooner from these than from the number."""
+    """Periodic features, from which networks learn fine detail faster than from the number."""
     angles = np.hstack([X * 2.0**octave for octave in range(1, octaves + 1)])
     return 0.5 * np.c_[np.sin(angles), np.cos(angles)]
 
@@ -147,7 +147,7 @@ def _category(levels: pd.Index, values: Any) -> pd.Series:
 
 @dataclass(repr=False, eq=False)
 class AddScores(TransformerMixin, BaseEstimator):
-    """Adds another learner's scores. A training row gets its score with itself left out.
+    """Stacking: adds another learner's scores, which are leave-one-out for training rows.
 
     Where rows are grouped or in time, its group and all later rows are left out too.
     """

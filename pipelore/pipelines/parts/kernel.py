@@ -20,6 +20,7 @@ _WIDTH_SEARCH_PENALTIES = np.logspace(-5, 1, 7)
 
 
 def typical_distance(X: np.ndarray) -> float:
+    """The root mean square distance between two rows, or 1 if all are equal."""
     return float(np.sqrt(2 * X.var(axis=0).sum())) or 1.0
 
 
@@ -145,7 +146,7 @@ class SupportVectors(Learner):
         return self.calibration_(self._margins(X)) if self.classify else self.machine_.predict(X)
 
     def _margins(self, X: np.ndarray) -> np.ndarray:
-        """Each class's margin against its strongest rival, which calibrates better than votes."""
+        """Each class's smallest one-vs-one margin, which calibrates better than votes."""
         duels = self.machine_.decision_function(X)
         if duels.ndim == 1:
             return np.c_[-duels, duels]

@@ -1,4 +1,4 @@
-"""What the learners share: one class for classes and values, inner folds and calibration."""
+"""The base class of the learners, with inner folds and probability calibration."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -75,7 +75,7 @@ class Learner(BaseEstimator, ABC):
         groups: np.ndarray | None,
         times: np.ndarray | None,
     ) -> Validation:
-        """For a learner that can leave each row out cheaply: do that if it is fair, else folds."""
+        """Choose leave-one-out validation where groups and time allow it, and else inner folds."""
         weights = np.ones(len(y)) if weights is None else weights
         factors = leave_one_out_weights(y, groups, times, self.classify)
         if factors is not None:
@@ -164,5 +164,5 @@ class Calibration:
 
 
 def soft_log(votes: np.ndarray) -> np.ndarray:
-    """Shares of votes as scores for calibration. A class with none is unlikely, not ruled out."""
+    """Smoothed logarithms of vote shares, so that a class with no vote is not ruled out."""
     return np.log(votes + 0.02 / votes.shape[1])

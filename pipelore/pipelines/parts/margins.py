@@ -11,7 +11,10 @@ from pipelore.pipelines.parts.learner import Learner
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class CalibratedMargins(Learner):
-    """scikit-learn's own calibration refuses a class with fewer rows than it has folds."""
+    """Calibrates a classifier's margins on inner folds (Platt scaling).
+
+    scikit-learn's own calibration refuses a class with fewer rows than it has folds.
+    """
 
     classifier: Any
 

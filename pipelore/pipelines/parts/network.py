@@ -22,7 +22,7 @@ _BAG_BELOW_ROWS = 1_000
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Network(Learner):
-    """On a small table, the mean of three networks that each stop on other rows."""
+    """A multi-layer perceptron. On a small table, the mean of three that stop on different rows."""
 
     width: int
     depth: int

@@ -19,7 +19,7 @@ _MOST_TARGET_COLUMNS = 8
 
 
 def _few_columns(columns: np.ndarray, seed: int) -> np.ndarray:
-    """Many classes mixed at random into a few columns, which keeps distances and saves time."""
+    """Project many target columns at random onto a few, which keeps distances and saves time."""
     if columns.shape[1] <= _MOST_TARGET_COLUMNS:
         return columns
     return columns @ np.random.RandomState(seed).normal(
@@ -64,7 +64,7 @@ class KeepRelevant(TransformerMixin, BaseEstimator):
 
 @dataclass(repr=False, eq=False)
 class DropCorrelated(TransformerMixin, BaseEstimator):
-    """Leaves out each column that follows an earlier one which is kept."""
+    """Drops each column whose correlation with an earlier, kept one exceeds `above`."""
 
     above: float
 

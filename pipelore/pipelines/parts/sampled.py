@@ -36,7 +36,7 @@ class Sample(NamedTuple):
         return scale(as_columns(self.y, self.classify))
 
     def at_most(self, components: int) -> int:
-        """No more directions than the rows span."""
+        """Limit `components` to the rank of the centred rows."""
         return max(1, min(components, int(np.linalg.matrix_rank(self.X - self.X.mean(axis=0)))))
 
     def columns(self, percent: int) -> int:

@@ -60,7 +60,7 @@ class SignedLog(TransformerMixin, BaseEstimator):
 
 @dataclass(repr=False, eq=False)
 class Ramps(TransformerMixin, BaseEstimator):
-    """Each number as ramps between its quantiles. A penalty on their weights favours smoothness."""
+    """Piecewise-linear encoding between quantiles. A penalty on its weights favours smoothness."""
 
     pieces: int
 

@@ -16,7 +16,7 @@ def leave_one_out_weights(
     """How much each row's leave-one-out score counts, or None if folds are needed instead.
 
     Leave-one-out is far cheaper than folds, and fair to a row that is alone in its group. Where
-    most rows are, they stand in for the rest of their class.
+    most rows are alone, they are weighted to represent their whole class.
     """
     if is_ordered(times):
         return None
@@ -100,7 +100,7 @@ def _forward_folds(
 ) -> list[InnerFold]:
     """Each period but the first, trained on the earlier rows of other groups."""
     _, moments, sizes = np.unique(times, return_inverse=True, return_counts=True)
-    # Rows of one moment are never parted, so a period starts where the time changes.
+    # Rows of one moment are never split, so a period starts where the time changes.
     changes = np.cumsum(sizes)[:-1]
     wanted = np.arange(1, parts) * len(times) / parts
     starts = np.unique([1 + np.abs(changes - place).argmin() for place in wanted])

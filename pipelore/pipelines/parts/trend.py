@@ -65,7 +65,7 @@ class LinearTrend(BaseEstimator):
 
 
 def _time_column(X: np.ndarray, times: np.ndarray, categorical: Sequence[int]) -> int | None:
-    """The column of numbers that never falls as time passes, and changes with it most exactly."""
+    """Find the time column: it never decreases as `times` grow, and changes when they do."""
     order = np.argsort(times, kind="stable")
     time_passes = times[order][1:] != times[order][:-1]
     best, most_agreement, least_bend = None, 0, np.inf

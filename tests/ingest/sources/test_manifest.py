@@ -22,7 +22,7 @@ def test_a_row_says_how_to_read_its_table(tmp_path):
         wrong.task()
 
 
-def test_spaces_do_not_part_families(tmp_path):
+def test_whitespace_does_not_split_a_family(tmp_path):
     (manifest := tmp_path / "tasks.csv").write_bytes(
         "table,target,family\na.csv,y,our\u00a0shop\nb.csv,y,our  shop\n".encode()
     )

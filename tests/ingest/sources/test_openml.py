@@ -100,7 +100,7 @@ def test_a_502_and_a_stall_are_tried_again(ingest, server):
     assert not any(server.faults.values())
 
 
-def test_after_an_outage_it_goes_on_without_asking_twice(ingest, server):
+def test_after_an_outage_it_resumes_without_repeating_requests(ingest, server):
     server.faults = {"offset/4": [502] * 3}
     reply = ingest("1,2")
     assert reply.status == 2
@@ -141,7 +141,7 @@ def test_solving_joins_the_published_results_in_one_family(ingest, monkeypatch):
         ("1 --metric kb_relative_information_score", "--direction higher"),
     ],
 )
-def test_mistakes(ingest, options, message):
+def test_bad_options_are_explained(ingest, options, message):
     reply = ingest(options)
     assert (reply.status, message in reply.err) == (2, True), reply.err
 

@@ -43,7 +43,7 @@ def test_folds_and_failures_of_a_long_table(ingest):
     assert stored_outcomes()["seconds"].sum() == 69
 
 
-def test_doing_it_again_changes_nothing_however_the_file_is_saved(ingest):
+def test_ingesting_again_changes_nothing_however_the_file_is_saved(ingest):
     ingest(LONG)
     with open_store() as store:
         revision = store.revision()
@@ -95,7 +95,7 @@ def test_a_bad_record_has_its_place_and_the_others_load(ingest):
         (LONG, "--where status=fine", "No row of results.csv is left"),
     ],
 )
-def test_what_is_unclear_is_asked_for(ingest, content, options, message):
+def test_an_ambiguous_table_names_the_option_to_give(ingest, content, options, message):
     reply = ingest(content, options)
     assert (reply.status, message in reply.err) == (2, True), reply.err
     assert losses() == {}
@@ -157,7 +157,7 @@ def test_notes_and_summaries_in_a_wide_table_are_no_results(ingest):
     ]
 
 
-def test_the_winner_of_a_small_unrelated_field_is_not_recommended(pipelore):
+def test_the_best_of_a_few_weak_external_pipelines_is_not_recommended(pipelore):
     rivals = "DecisionTreeClassifier(max_depth=1)", "GaussianNB()"
     rows = [
         f"task {n},{name},0.5{2 - place}\n" for n in range(9) for place, name in enumerate(rivals)

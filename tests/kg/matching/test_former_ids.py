@@ -39,6 +39,6 @@ def test_a_task_keeps_the_id_under_which_the_graph_has_it(graph):
     assert as_stored(task, graph).id == task.id
 
 
-def test_not_if_its_target_is_now_read_otherwise(graph):
+def test_a_task_gets_a_new_id_if_its_target_is_now_parsed_differently(graph):
     remember(graph, TABLE)
     assert as_stored(read_task(FRAME, TaskOptions(target="rate")), graph).table.id != TABLE

@@ -9,8 +9,8 @@ from pipelore.metalearn.data.results_cache import cached_results
 from tests.samples import outcome, regression_pipelines, solved
 
 
-def losses(memory):
-    return {each.task: sorted(each.losses["rmse"].tolist()) for each in memory.past_results}
+def losses(cache):
+    return {each.task: sorted(each.losses["rmse"].tolist()) for each in cache.past_results}
 
 
 def test_only_changed_tasks_are_fetched_again(graph_location, monkeypatch):

@@ -37,7 +37,7 @@ def settled(store, protocol=PROTOCOL, metric="rmse", **options):
 @pytest.mark.parametrize(
     "conditions", [{"single": True}, {"max_latency": 5}, {"metric": "r2"}, {"restrictions": LINEAR}]
 )
-def test_only_what_lost_on_equal_terms_is_skipped(store, conditions):
+def test_only_what_lost_under_equal_conditions_is_skipped(store, conditions):
     remember(store, **conditions)
     assert settled(store, **conditions) == {WINNER, LOSER}
     assert settled(store) == set()
@@ -46,13 +46,13 @@ def test_only_what_lost_on_equal_terms_is_skipped(store, conditions):
 @pytest.mark.parametrize(
     "change", [{"commoner_is_positive": True}, {"version": 9}, {"objective": "mae"}]
 )
-def test_outcomes_of_another_setting_settle_nothing(store, change):
+def test_outcomes_under_other_conditions_do_not_skip_a_pipeline(store, change):
     remember(store)
     assert settled(store, structs.replace(PROTOCOL, seed=1)) == {WINNER, LOSER}
     assert settled(store, structs.replace(PROTOCOL, **change)) == set()
 
 
-def test_a_restricted_run_teaches_only_what_it_compared(run, store):
+def test_a_restricted_run_is_evidence_only_for_the_algorithms_it_compared(run, store):
     run(TASK, trials=2, restrictions=LINEAR)
     assert {each.blend_weight for each in store.outcomes()} == {None}
     other = task_of(customers("regression", seed=1))

@@ -52,7 +52,7 @@ def test_similar_tasks_are_the_same_however_the_graph_grew(store, tmp_path):
     assert list(store.similar()["t00"]) == ["t01", "t02", "t03", "t04", "t05"]
 
 
-def test_forgetting_reaches_the_memory_and_the_derived_edges(store):
+def test_forgetting_updates_the_results_cache_and_the_derived_edges(store):
     store.write(tasks(range(12)))
     derive(store)
     assert forget_task(store, "t01").outcomes == 3
@@ -61,7 +61,7 @@ def test_forgetting_reaches_the_memory_and_the_derived_edges(store):
     assert all(len(e) == SIMILAR_TASKS and "t01" not in e for e in store.similar().values())
 
 
-def test_a_task_to_forget_must_be_named_beyond_doubt(store):
+def test_a_task_to_forget_must_be_named_unambiguously(store):
     batch = tasks(range(2))
     store.write(batch)
     store.write(Batch(tasks=[structs.replace(task, name="churn:y") for task in batch.tasks]))

@@ -97,7 +97,7 @@ def test_a_run_on_a_locked_graph_uses_the_outbox(graph_location, lock):
         assert [each.id for each in store.tasks()] == ["a", "first", "second"]
 
 
-def test_so_does_a_run_that_cannot_even_read_it(tmp_path):
+def test_a_run_on_an_unreadable_locked_graph_uses_the_outbox(tmp_path):
     open_graph(file := tmp_path / "graph.db").close()
     with closing(sqlite3.connect(file, isolation_level=None)) as other:
         other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")

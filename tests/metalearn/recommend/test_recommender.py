@@ -78,7 +78,7 @@ def test_attention_follows_the_profile_and_is_the_evidence(store):
     assert (cited.task, cited.weight, cited.rank, cited.compared) == ("odd", 1.0, 1, 5)
 
 
-def test_the_parts_of_the_evidence_add_up_to_the_worth(store):
+def test_the_evidence_adds_up_to_the_expected_improvement(store):
     near = recommender(store, distance=0.0)
     predicted = near.score({A: 1.0})
     sums = {id: near.support(predicted, id).sum() for id in PIPELINES}
@@ -99,7 +99,7 @@ def test_a_family_shares_one_vote(store):
     )
 
 
-def test_an_earlier_visit_is_heard_however_far_its_profile(store):
+def test_an_earlier_run_on_the_same_target_counts_whatever_its_profile(store):
     returning = recommender(store, size=0.0, family="odd", distance=STRONG)
     assert returning.score({}).expected_improvement[C] == pytest.approx(0.75, abs=0.003)
 
@@ -111,7 +111,7 @@ def test_an_unmeasured_pair_is_absent_and_not_a_loss(store):
     )
 
 
-def test_a_pipeline_that_nobody_tried_is_judged_by_its_kin(store):
+def test_an_untried_pipeline_is_scored_by_similar_pipelines(store):
     new_trees, new_linear = PipelineSpec((lightgbm(leaves=7),)), PipelineSpec((linear(),))
     pipelines = PIPELINES | {new_trees.id: new_trees, new_linear.id: new_linear}
     batch = solved({"one": [1.0, 2.0, 2.0, 2.0, 2.0]})
@@ -122,7 +122,7 @@ def test_a_pipeline_that_nobody_tried_is_judged_by_its_kin(store):
     assert expected_improvement[new_linear.id] < 0.1
 
 
-def test_a_pipeline_that_fails_on_half_the_tasks_is_worth_half(store):
+def test_failing_on_half_the_tasks_halves_the_expected_improvement(store):
     batch = solved({"one": [1.0, 2.0, 2.0], "two": [None, 1.0, 2.0]})
     batch.outcomes.append(outcome("two", A, 1, status="out_of_memory", scores={}))
     predicted = recommender(store, batch).score({})

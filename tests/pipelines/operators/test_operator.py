@@ -53,7 +53,7 @@ def test_only_registered_steps_that_suit_the_problem_can_run(pipeline):
     assert not can_run(pipeline, "binary")
 
 
-def test_a_description_names_what_has_work_to_do():
+def test_a_description_leaves_out_idle_steps():
     pipeline = spec(preparation.date_parts(), preparation.one_hot(), lightgbm(leaves=4))
     assert describe(pipeline, {"numeric"}) == "LightGBM (leaves 4)"
     assert describe(pipeline, {"date"}) == "LightGBM (leaves 4) after date parts"

@@ -22,7 +22,7 @@ def built(frame, *steps):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_no_fold_parts_a_group_or_trains_on_the_future(seed):
+def test_no_fold_splits_a_group_or_trains_on_the_future(seed):
     random = np.random.default_rng(seed)
     groups = random.integers(0, random.choice([3, 20, 300]), 200) if seed % 3 else None
     times = random.integers(0, random.choice([2, 5, 1_000]), 200) if seed % 3 != 1 else None

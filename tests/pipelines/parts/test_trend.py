@@ -31,13 +31,13 @@ def error_later(pipeline, frame):
     ],
     ids=["date", "year", "counter", "unix"],
 )
-def test_a_trend_goes_on(time):
+def test_a_linear_trend_is_extrapolated(time):
     frame = pd.DataFrame({"x": X, "t": time, "y": 100 + 3 * STEPS + 5 * np.abs(X) + NOISE})
     assert error_later(STEADY_AMOUNT, frame) < 2.5
     assert error_later(REFERENCE, frame) > 15
 
 
-def test_growth_at_a_steady_rate_goes_on():
+def test_exponential_growth_is_extrapolated():
     frame = pd.DataFrame({"x": X, "t": STEPS, "y": np.exp(STEPS / 10 + 0.1 * X + 0.02 * NOISE)})
     assert error_later(STEADY_RATE, frame) < 0.1 * frame["y"][STEPS >= 30].mean()
 

@@ -1,4 +1,4 @@
-"""The runs of an MLflow tracking store. Only their records are read, and never a saved model."""
+"""Read the runs of an MLflow tracking store. Only their records are read, never a saved model."""
 
 import math
 from collections import Counter, defaultdict
@@ -64,7 +64,7 @@ _MODEL_PARAMETERS = ("model", "model_type", "model_name", "algorithm", "estimato
 
 @dataclass(frozen=True, kw_only=True)
 class MlflowOptions:
-    """Each field is the command-line option of that name."""
+    """Which runs and scores to read. Each field is the command-line option of that name."""
 
     metric: str | None = None
     direction: Direction | None = None
@@ -256,7 +256,7 @@ class _Experiment:
         return covered
 
     def _score(self, run: Run, task: Task, metric: _Metric) -> bool:
-        """Returns whether the run has the score."""
+        """Add the run's score, and return whether it has one."""
         if not (key := metric.key_in(run)):
             return False
         scale, search = metric.scale, self._searches.get(run.id)
@@ -295,13 +295,16 @@ class _Experiment:
 
 
 def _is_by_its_scorer(key: str, search: Run) -> bool:
-    """Whether a search's `score` method logged this, and measured other than its estimator's."""
+    """Whether `key` was logged by the `score` method of a search with its own `scoring`."""
     is_from_the_method = key.startswith(f"{search.tags['estimator_name']}_score")
     return is_from_the_method and search.params.get("scoring", "None") != "None"
 
 
 def _logged_by_hand(logged: dict[str, str], run_name: str) -> Outline:
-    """Such parameters may be anything, so a text is kept only as a known estimator's setting."""
+    """The outline of a run that was logged without autologging.
+
+    Its parameters may hold anything, so a text is kept only as a known estimator's setting.
+    """
     named_by = next((key for key in _MODEL_PARAMETERS if key in logged), None)
     is_telling = not logged or algorithm_named(run_name) != UNKNOWN
     name = logged.pop(named_by) if named_by else run_name if is_telling else ""

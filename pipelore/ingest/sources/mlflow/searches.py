@@ -68,7 +68,7 @@ class LoggedSearch:
         return Outline(f"{model}, tuned", {key: value_in(text) for key, text in best.items()})
 
     def candidates(self, results: bytes, metric: str) -> list[tuple[Outline, float]] | None:
-        """Each with its score, which is NaN if it failed. None if `results` does not tell."""
+        """Each candidate with its score, NaN if it failed. None if `results` cannot be read."""
         try:
             rows = list(csv.DictReader(io.StringIO(results.decode(), newline=""), restval=""))
             found = list(self._candidates(rows, self.column(metric)))

@@ -39,7 +39,7 @@ class Run:
 
 
 class _Backend(Protocol):
-    """Deleted experiments and runs are left out."""
+    """One kind of tracking store. Deleted experiments and runs are left out."""
 
     def experiments(self) -> dict[str, str]:
         """Names by id."""
@@ -114,7 +114,7 @@ def local_path(uri: str) -> Path | None:
 
 
 def _local_artifact(run: Run, name: str, *folders: Path) -> bytes | None:
-    """`folders` are where the run's files are if the store has been moved."""
+    """Read a run's file from this machine, trying `folders` first in case the store has moved."""
     for folder in (*folders, local_path(run.artifacts) if run.artifacts else None):
         if folder and os.path.isfile(folder / name):  # noqa: PTH113 - also false where forbidden
             return (folder / name).read_bytes()
@@ -246,7 +246,7 @@ def _texts_in(folder: Path) -> dict[str, str]:
 
 
 def _latest(history: str) -> float:
-    """Each line has a time, a value and, since MLflow 1.0, a step."""
+    """The last value in a metric's file, whose lines have a time, a value and perhaps a step."""
     lines = [[*line.split(), "0"] for line in history.splitlines() if len(line.split()) > 1]
     return max((int(line[2]), int(line[0]), float(line[1])) for line in lines)[2]
 

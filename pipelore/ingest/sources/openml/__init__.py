@@ -1,0 +1,6 @@
+"""Ingest OpenML's tasks and evaluations.
+
+tasks      the source: turns each task's evaluations into results
+client     parses the API's records
+transport  HTTP requests, with retries and a cache
+"""

@@ -1,4 +1,4 @@
-"""The records that version 1 of OpenML's API gives, read from its XML."""
+"""A client that parses the XML records of version 1 of OpenML's API."""
 
 import hashlib
 import math
@@ -90,7 +90,7 @@ class Client:
         return self._get(f"data set {number}", f"data/{number}", _data_set, _A_DAY)
 
     def qualities(self, number: int) -> dict[str, float]:
-        """Empty for a data set that has none."""
+        """The data set's meta-features, which OpenML calls qualities. Empty if it has none."""
         what = f"the qualities of data set {number}"
         try:
             return self._get(what, f"data/qualities/{number}", _qualities, _A_DAY)

@@ -1,4 +1,4 @@
-"""OpenML's tasks, with their data sets' qualities and the evaluations published on them."""
+"""Read OpenML's tasks, with their data sets' qualities and the evaluations published on them."""
 
 import json
 import math
@@ -49,7 +49,7 @@ _MOST_IDS_IN_A_NAME = 5
 
 @dataclass(frozen=True, kw_only=True)
 class OpenmlOptions:
-    """Each field is the command-line option of that name."""
+    """Which tasks to read, and how. Each field is the command-line option of that name."""
 
     tasks: Sequence[int] = ()
     suite: str | None = None
@@ -178,7 +178,7 @@ def _outline(flow: Flow, given: Mapping[int, Mapping[str, str | None]]) -> Outli
 
 
 def _value(text: str | None) -> Any:
-    """scikit-learn's flows hold JSON, and Weka's and mlr's plain words."""
+    """Parse a parameter: JSON in scikit-learn's flows, and plain words in Weka's and mlr's."""
     try:
         value = json.loads(text or "null")
     except (ValueError, RecursionError):

@@ -53,7 +53,7 @@ class Requests:
         self._lost = 0
 
     def get(self, what: str, url: str, read: Callable[[bytes], T], keep_seconds: float) -> T:
-        """What `read` makes of the reply. A reply that it cannot read is asked for again."""
+        """Fetch `url` through the cache, and parse it by `read`. A bad reply is retried."""
         file = cache_folder() / "openml" / hashlib.sha256(url.encode()).hexdigest()[:32]
         with suppress(Exception):  # whatever is wrong with the cache, the server is asked
             if time.time() - file.stat().st_mtime < keep_seconds:
@@ -125,6 +125,7 @@ def _site(url: str) -> tuple[str, str]:
 
 
 def _fault(error: Exception) -> str:
+    """Describe a failed request in a few words."""
     # The error's own text quotes the address, which may hold the user's API key.
     if isinstance(error, requests.Timeout) or "timed out" in str(error):
         return "it stalled"

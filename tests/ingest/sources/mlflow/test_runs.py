@@ -261,7 +261,7 @@ def test_it_is_idempotent_and_can_be_removed(ingest, pipelore):
         ("--metric val_auc", "--table with --target, or --manifest"),
     ],
 )
-def test_mistakes(ingest, options, message):
+def test_bad_options_are_explained(ingest, options, message):
     reply = ingest(f"{options} --no-starter")
     assert (reply.status, message in reply.err) == (2, True), reply.err
 
