@@ -1,1 +1,11 @@
-"""What is wrong or suspect in a task's data, as findings."""
+"""Find what is wrong or suspect in a task's data, and report it as `findings`.
+
+- `inspection`: runs the list of checks on a `sample` of the rows. Add a new one there.
+- `leaks`: target leakage.
+- `contents`: identifiers, duplicates, missing values and class imbalance.
+- `drift`: change over time or since training, by the histograms of `spread`. `calendar` excuses
+  the columns that must change.
+- `dependence`: whether entities (`keys`) or time order (`timelines`) make random folds
+  optimistic, as measured with the quick model of `probe`.
+- `labels`: probable label errors, from a run's out-of-fold predictions.
+"""

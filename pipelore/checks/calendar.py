@@ -1,4 +1,4 @@
-"""Tell which columns move with the calendar by their nature, so that their moving is no drift."""
+"""Recognise calendar parts and seasonal columns, whose changes over time are not drift."""
 
 import re
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ _BESIDE_A_PART = {
 
 @dataclass(frozen=True)
 class Calendar:
-    """Each rule reads values. Only small whole numbers in no order need their name as well."""
+    """Recognises columns by their values. Only unordered small integers need a name too."""
 
     features: pd.DataFrame  # in the order of time, if that is known
     neighbours: pd.DataFrame  # rows that follow each other, with none left out
@@ -68,7 +68,7 @@ class Calendar:
         return cls(features, task.features.iloc[rows[:_MOST_ROWS]], dates, task.time)
 
     def is_part(self, name: str) -> bool:
-        """Whether the column says when: a date, year, quarter, season, month, week or day."""
+        """Whether the column is a date, year, quarter, season, month, week or day."""
         values = self.features[name].dropna()
         if name == self.time or values.dtype.kind == "M":
             return True

@@ -1,4 +1,4 @@
-"""Measure whether repeated entities or time order flatter the score of random folds."""
+"""Measure whether repeated entities or time order make the score of random folds optimistic."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -47,7 +47,7 @@ class Dependences(NamedTuple):
 
 
 def dependences(sample: Sample) -> Dependences:
-    """What flatters random folds, unless the user has said how to split."""
+    """Find the entities and time order that bias random folds, unless the user chose a split."""
     task = sample.task
     if task.groups is not None or task.times is not None or task.rows < _FEWEST_ROWS:
         return Dependences([])
@@ -72,7 +72,7 @@ def dependences(sample: Sample) -> Dependences:
 def with_dependences(
     sample: Sample, findings: Sequence[Finding], found: Sequence[Dependence]
 ) -> tuple[Finding, ...]:
-    """`findings` and those of `found`, the gravest first.
+    """Merge `findings` with those of `found`, the most serious first.
 
     A time, or a column that tells entities apart, may give the target away. That is no leak.
     """
@@ -143,7 +143,7 @@ def _of_a_key(sample: Sample, key: Key) -> Dependence | None:
 def _with_entity_means(
     residuals: np.ndarray, entities: np.ndarray, copies: np.ndarray
 ) -> np.ndarray:
-    """What is left once each row is given the shrunken mean of its entity's other rows."""
+    """The residuals after subtracting the shrunken mean of the entity's other rows."""
     twins = np.unique(entities * (copies.max() + 1) + copies, return_inverse=True)[1]
     counts = (np.bincount(entities)[entities] - np.bincount(twins)[twins])[:, None]
     sums = np.column_stack(
@@ -232,7 +232,7 @@ def _gap_in_all_periods(
 
 
 def _of_harder_rows(claimed: np.ndarray, new: np.ndarray) -> Gap:
-    """Random folds also flatter where the latest rows are simply harder, as when sales grow."""
+    """The gap where the latest rows are simply harder to predict, as when sales grow."""
     is_late = np.isfinite(new[:, 0])
     early, late = errors_of(claimed[~is_late]), errors_of(claimed[is_late])
     error = np.sqrt(early.var() / len(early) + late.var() / len(late))

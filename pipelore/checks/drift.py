@@ -20,7 +20,7 @@ _MOST_BLAMED, _MOSTLY = 3, 0.6
 
 
 def spreads_of(sample: Sample, rows: slice = slice(None)) -> dict[str, Spread]:
-    """A spread for each column. Of one that is bound to move, only the gaps are counted."""
+    """A histogram of each column. For one that must move with time, only gaps are counted."""
     return _spreads(sample, rows, Calendar.of(sample.task))
 
 
@@ -93,7 +93,7 @@ def _of_features(moved: dict[str, float], where: str, action: str) -> Finding:
 
 
 def _of_the_relation(sample: Sample, cut: int, calendar: Calendar) -> Iterator[Finding]:
-    """The latest rows are predicted from each other, and from as many earlier ones."""
+    """Detect concept drift: predict the latest rows from each other, and from earlier ones."""
     task, random = sample.task, np.random.RandomState(0)
     columns = np.flatnonzero([c.kind != "date" and c.name != task.time for c in task.columns])
     late = random.permutation(np.arange(cut, len(sample.rows)))[: 2 * _MOST_ROWS_MODELLED]

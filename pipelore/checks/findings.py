@@ -1,4 +1,4 @@
-"""What a check found. Fields are only ever added."""
+"""The `Finding` that checks report. It is pickled, so fields may only be added."""
 
 from dataclasses import dataclass, field
 from typing import Literal

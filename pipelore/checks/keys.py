@@ -37,7 +37,7 @@ class Key(NamedTuple):
 
 
 def candidate_keys(sample: Sample) -> Iterator[Key]:
-    """Those whose rows resemble each other in the target, the most telling first."""
+    """The candidate keys whose rows have similar targets, the strongest first."""
     task = sample.task
     rows = _screened_rows(task)
     screen, frame = Sample(task, rows), _offered_columns(task).iloc[rows]
@@ -87,13 +87,13 @@ def explained_by(entities: np.ndarray, targets: np.ndarray) -> tuple[float, floa
 
 
 def _screened_rows(task: Task) -> np.ndarray:
-    """Runs of neighbouring rows, as an entity's often stand together."""
+    """Sample runs of neighbouring rows, since an entity's rows are often adjacent."""
     rows = np.arange(task.rows)
     return rows[rows // 100 % (1 + (task.rows - 1) // _MOST_ROWS) == 0]
 
 
 def _offered_columns(task: Task) -> pd.DataFrame:
-    """Dropped columns too: the features may still tell the entities apart."""
+    """The columns that may be keys, even dropped ones: features may still reveal the entity."""
     names = [
         column.name
         for column in task.table.columns
@@ -112,7 +112,7 @@ def _may_repeat(values: pd.Series) -> bool:
 
 
 def _signs_needed(entities: np.ndarray) -> int | None:
-    """None for what cannot be a key."""
+    """How many signs of being a key the column needs, or None if it cannot be one."""
     sizes = np.bincount(entities)
     if sizes.max() > _LARGEST_ENTITY * len(entities):
         return None
@@ -159,7 +159,7 @@ class _Signs:
         return any(share > _TELLING_FEATURE for share, _ in self._explained(key, entities))
 
     def has_a_twin(self, key: Key, entities: np.ndarray) -> bool:
-        """Whether it fixes a number that has many values and is no function of it."""
+        """Whether the key determines a many-valued feature that is not correlated with it."""
         own = self._ranks.get(key.columns[0])
         return own is not None and any(
             share > _NEARLY_ALL
@@ -193,7 +193,7 @@ def _compounds(codes: dict[str, np.ndarray], task: Task) -> Iterator[tuple[str, 
 
 
 def _grown(start: str, codes: dict[str, np.ndarray], chances: dict[str, float]) -> tuple[str, ...]:
-    """Add what best agrees where the key does, until some further column always agrees."""
+    """Greedily add columns to the key, until it determines some further column."""
     columns, entities, others = [start], codes[start], set(codes) - {start}
     while others and len(columns) < _LONGEST_COMPOUND and (pairs := _pairs(entities)):
         joined = {

@@ -19,7 +19,7 @@ _WIDEST_NATURAL_SPACING = 3.0
 
 
 def label_errors(task: Task, rows: np.ndarray, prediction: np.ndarray) -> Finding | None:
-    """`prediction` is out of fold for these `rows` of the task."""
+    """Report probable label errors. `prediction` is out of fold, for these `rows` of the task."""
     truth = task.truth[rows]
     doubt = doubts_of(truth.y, prediction)
     if not task.classes and len(rows) >= _FEWEST_ROWS and not doubt.any():
@@ -50,14 +50,14 @@ def label_errors(task: Task, rows: np.ndarray, prediction: np.ndarray) -> Findin
 
 
 def doubts_of(y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    """Zero for a row whose target is plausible, and the more the less it is."""
+    """How implausible each row's target is, from zero for a plausible one."""
     if len(y) < _FEWEST_ROWS or _skill(y, prediction) < _LEAST_SKILL:
         return np.zeros(len(y))
     return (_doubt_of_values if prediction.ndim == 1 else _doubt_of_classes)(y, prediction)
 
 
 def _errs_where_confident(truth: Truth, probabilities: np.ndarray) -> bool:
-    """Noise causes errors near the boundary between classes, and wrong labels everywhere."""
+    """Whether the model errs even where it is confident, which noise alone does not explain."""
     weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
     order = np.argsort(-probabilities.max(axis=1), kind="stable")
     is_wrong = probabilities.argmax(axis=1) != truth.y
@@ -82,7 +82,7 @@ def _stand_apart(errors: np.ndarray, count: int) -> bool:
 
 
 def _skill(y: np.ndarray, prediction: np.ndarray) -> float:
-    """The share of a constant guess's error that is saved."""
+    """The skill score: the share of a constant guess's error that the model saves."""
     if prediction.ndim == 1:
         error, guess = np.median(_off_centre(y - prediction)), np.median(_off_centre(y))
     else:
@@ -92,7 +92,7 @@ def _skill(y: np.ndarray, prediction: np.ndarray) -> float:
 
 
 def _doubt_of_classes(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """As in confident learning, another class must be as likely as it is for its own rows."""
+    """Confident learning: doubt a label if another class is as likely as on its own rows."""
     given, likeliest = probabilities[np.arange(len(y)), y], probabilities.argmax(axis=1)
     classes = probabilities.shape[1]
     usual = np.bincount(y, given, classes) / np.maximum(np.bincount(y, minlength=classes), 1)
@@ -110,5 +110,5 @@ def _doubt_of_values(y: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _off_centre(values: np.ndarray) -> np.ndarray:
-    """Gross errors in the target pull every prediction along, which the median undoes."""
+    """Absolute deviations from the median, which undoes the pull of gross errors on the model."""
     return np.abs(values - np.median(values))

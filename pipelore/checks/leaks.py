@@ -62,7 +62,7 @@ def _finding(name: str, message: str, **evidence: float) -> Finding:
 
 
 def _by_values(sample: Sample) -> Iterator[tuple[int, float, float]]:
-    """A leak stands far above the other columns. Where many are strong, the task is just easy."""
+    """Find columns that explain the target far better than all the others do."""
     units = joined_units(sample.task.groups, sample.task.copies)
     units = None if units is None else units[sample.rows]
     columns = zip(sample.matrix.T, sample.is_label, strict=True)
@@ -107,7 +107,7 @@ def _off_a_line(values: np.ndarray, y: np.ndarray) -> float:
 
 
 def _bins(values: np.ndarray, is_label: bool, units: np.ndarray | None) -> np.ndarray:
-    """Equal values share a bin, and missing ones have their own."""
+    """Bin a column. Equal values share a bin, and missing ones have their own."""
     levels, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     if is_label:
         return codes
@@ -163,7 +163,7 @@ def _by_gaps(sample: Sample) -> Iterator[tuple[int, float]]:
 
 
 def _with_a_class(gaps: np.ndarray, y: np.ndarray) -> float:
-    """If a cell is filled, or empty, for most of one class and hardly for any other."""
+    """The agreement of missingness with one class, or 0 unless it nearly identifies the class."""
     sizes = np.bincount(y)
     for side in (gaps, ~gaps):
         inside = np.bincount(y[side], minlength=len(sizes))
@@ -177,7 +177,7 @@ def _with_a_class(gaps: np.ndarray, y: np.ndarray) -> float:
 
 
 def _with_an_end(gaps: np.ndarray, y: np.ndarray) -> float:
-    """If the rows with a gap lie nearly all above the others, or all below."""
+    """The agreement of missingness with high or with low targets, or 0 unless it is clear."""
     count = gaps.sum()
     above = (rankdata(y)[gaps].mean() - (count + 1) / 2) / (len(y) - count)
     agreement = max(above, 1 - above)

@@ -1,4 +1,4 @@
-"""A quick model whose errors show whether a way of splitting the rows flatters the score."""
+"""A quick model that measures whether a way of splitting the rows gives optimistic scores."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -14,7 +14,7 @@ from pipelore.tasks.task import Task
 FOLDS = 3
 _MOST_ROWS, _MOST_COLUMNS, _MOST_TARGETS = 5_000, 30, 3
 _FEWEST_UNITS = 300
-_ROOM_FOR_RARE_CLASSES = 20  # times as many rows are drawn from, to find enough of them
+_OVERSAMPLING = 20  # the sample is drawn from this many times its size, to find rare classes
 _OUTLYING = 0.005
 
 
@@ -40,7 +40,7 @@ class Probe:
 
     @cached_property
     def targets(self) -> np.ndarray:
-        """[rows, targets]"""
+        """The [rows, targets] to predict: class indicators, or clipped and scaled values."""
         task = self._sample.task
         if task.classes:
             return self._sample.targets[:, :_MOST_TARGETS]
@@ -50,7 +50,7 @@ class Probe:
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
-        """Of the columns that it reads, from -0.5 to 0.5. A missing cell is the lowest."""
+        """The ranks of the columns that it reads, from -0.5 to 0.5. A missing cell is lowest."""
         values = pd.DataFrame(self._sample.matrix[:, self._columns], columns=self._names)
         # Labels are numbered as they first appear, which would pass for a trend unless scrambled.
         labels = self._names[self._sample.is_label[self._columns]]
@@ -60,7 +60,7 @@ class Probe:
     def residuals_by_folds(
         self, units: np.ndarray | None, ignored: Iterable[str] = ()
     ) -> np.ndarray:
-        """Out of folds that keep `units` together, which number all of the task's rows."""
+        """Out-of-fold residuals. The folds keep `units` together, which number all task rows."""
         numbers = np.unique(self.rows if units is None else units[self.rows], return_inverse=True)[
             1
         ]
@@ -70,7 +70,7 @@ class Probe:
     def residuals(
         self, folds: Iterable[tuple[np.ndarray, np.ndarray]], ignored: Iterable[str] = ()
     ) -> np.ndarray:
-        """[rows, targets], from masks to train and to predict. Other rows get NaN."""
+        """[rows, targets] residuals, from masks to train and to predict. Other rows get NaN."""
         columns = self._columns[~np.isin(self._names, list(ignored))]
         X, is_label = self._sample.matrix[:, columns], self._sample.is_label[columns]
         left, learned = np.full((2, *self.targets.shape), np.nan)
@@ -84,7 +84,7 @@ class Probe:
         return left - np.clip(factor, 0, 1) * learned
 
     def gap(self, claimed: np.ndarray, new: np.ndarray, units: np.ndarray) -> Gap:
-        """From the residuals of the same rows both ways. `units` are independent of each other."""
+        """Compare the same rows' residuals under two splits. `units` are independent."""
         is_tested = np.isfinite(new[:, 0] + claimed[:, 0])
         errors, hoped = (errors_of(each[is_tested]) for each in (new, claimed))
         more = errors - hoped
@@ -99,7 +99,7 @@ class Probe:
         )
 
     def _share(self, part: float, whole: float) -> float:
-        """Where the model is nearly perfect, twice the error is still no gap worth telling."""
+        """`part / whole`, with a floor on `whole` so that a nearly perfect model shows no gap."""
         least = 0.002 * self.targets.var(axis=0).sum()
         return float(part / (max(whole, least) or np.inf))
 
@@ -113,7 +113,7 @@ def _rows_of_some_units(task: Task, units: np.ndarray) -> np.ndarray:
         return np.arange(task.rows)
     random = np.random.RandomState(0)
     is_lopsided = bool(task.classes) and has_a_rare_class(task.truth.y)
-    wanted = _MOST_ROWS * (_ROOM_FOR_RARE_CLASSES if is_lopsided else 1)
+    wanted = _MOST_ROWS * (_OVERSAMPLING if is_lopsided else 1)
     turns = random.permutation(units.max() + 1)[units]
     count = np.searchsorted(np.cumsum(np.bincount(turns)), wanted) + 1
     rows = np.flatnonzero(turns < max(count, _FEWEST_UNITS))

@@ -57,7 +57,7 @@ class Sample:
         return (self.y[:, None] == modelled).astype(float)
 
     def most_telling(self, count: int) -> np.ndarray:
-        """The places of all columns or, if there are more than `count`, of the most useful."""
+        """The positions of at most `count` columns, chosen by LightGBM's gain importance."""
         columns = np.arange(len(self.task.columns))
         if len(columns) <= count:
             return columns
@@ -93,7 +93,7 @@ class Sample:
         ]
 
     def residuals(self, boosters: list[Any], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """For each of `rows` and of the `targets`."""
+        """The boosters' residuals, as [rows, targets]."""
         X = self.matrix[np.ix_(rows, columns)]
         predictions = np.column_stack([each.predict(X, num_threads=1) for each in boosters])
         return predictions - self.targets[rows]

@@ -1,4 +1,4 @@
-"""How a column's values are spread, and whether other rows are spread otherwise.
+"""Histograms of columns, and tests of whether other rows have another distribution.
 
 A spread is saved with every model, so it holds no cell of the table: numbers are counted between
 rounded edges, and labels in buckets that a hash picks.
@@ -24,7 +24,7 @@ _PERIODS, _CLEARLY_SERIAL = 12, 3.5
 
 
 class Spread(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Rows in each bin, and then the missing ones.
+    """A histogram: the count of rows in each bin, and then that of the missing ones.
 
     The bins lie between `edges` or, given a `salt`, are buckets of labels. With neither, one bin
     holds every cell that is filled.
@@ -99,7 +99,7 @@ class Spread(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def shifts(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> dict[str, float]:
-    """The columns that are clearly spread otherwise, each with the share of rows that has moved."""
+    """The columns whose distribution has clearly changed, each with the share that moved."""
     found = {}
     for name, spread in spreads.items() if len(rows) >= _FEWEST_ROWS else ():
         counts = np.array([spread.counts, spread.count(rows[name])])
@@ -136,28 +136,28 @@ def _edges(known: np.ndarray) -> tuple[float, ...]:
     distinct, counts = np.unique(known, return_counts=True)
     places = np.searchsorted(distinct, levels)
     is_common = counts[places] > max(_BINS, len(known) / _BINS)
-    rooms = np.where(is_common, _rooms(distinct)[places], _rooms(levels))
-    edges = [_just_above(*each) for each in zip(levels[:-1], rooms, strict=False)]
+    spacings = np.where(is_common, _spacings(distinct)[places], _spacings(levels))
+    edges = [_just_above(*each) for each in zip(levels[:-1], spacings, strict=False)]
     if levels[0] < deciles[0]:
-        edges[0] = -_just_above(-levels[1], rooms[1])
+        edges[0] = -_just_above(-levels[1], spacings[1])
     return tuple(sorted(set(edges)))
 
 
-def _rooms(levels: np.ndarray) -> np.ndarray:
+def _spacings(levels: np.ndarray) -> np.ndarray:
     """The distance from each of the sorted `levels` to the nearest other."""
     gaps = np.diff(levels)
     return np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
 
 
-def _just_above(value: float, room: float) -> float:
-    """A number with few digits that exceeds `value` by less than half of `room`."""
-    digits = -math.floor(math.log10(max(room, 1e-300) / 2.5))
+def _just_above(value: float, spacing: float) -> float:
+    """A number with few digits that exceeds `value` by less than half of `spacing`."""
+    digits = -math.floor(math.log10(max(spacing, 1e-300) / 2.5))
     step = 10.0**-digits
     return round((math.floor(value / step + 0.5 + 1e-6) + 0.5) * step, digits + 1)
 
 
 def _salt_for(values: pd.Series) -> int:
-    """The first under which the commonest labels share the fewest buckets."""
+    """The first hash salt under which the commonest labels share the fewest buckets."""
     common = values.value_counts().index[:_COMMON_LABELS]
     return max(range(1, _SALTS + 1), key=lambda salt: len(set(_hashes(common, salt) % _BUCKETS)))
 

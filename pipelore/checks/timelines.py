@@ -27,7 +27,7 @@ class Timeline(NamedTuple):
 
 
 def timeline_of(sample: Sample) -> Timeline | None:
-    """The likeliest: a calendar, or else a count of steps, or else the order of the rows."""
+    """The likeliest time order: a calendar, or else a count of steps, or else the rows' order."""
     task = sample.task
     names = [
         column.name
@@ -58,7 +58,7 @@ def timeline_of(sample: Sample) -> Timeline | None:
 
 
 def _with_month_and_day(name: str, frame: pd.DataFrame) -> tuple[str, ...]:
-    """A year may have them in the columns beside it."""
+    """A year's column with the month and day columns beside it, if there are any."""
     columns, place = [name], frame.columns.get_loc(name)
     if frame[name].dtype.kind == "M" or not _lies_in(frame[name].dropna().to_numpy(), *_YEARS):
         return (name,)
@@ -76,7 +76,7 @@ def _with_month_and_day(name: str, frame: pd.DataFrame) -> tuple[str, ...]:
 
 
 def _merit_as_a_calendar(parts: pd.DataFrame) -> tuple[bool, bool, float] | None:
-    """Sorted times go first, then true dates, then the later. None if it is not the rows' time."""
+    """A sort key: sorted times first, then true dates, then the later. None if unsuitable."""
     times, first = moments(parts), parts.iloc[:, 0].dropna()
     known = times[np.isfinite(times)]
     if len(known) < (1 - _MOST_GAPS) * len(times) or len(np.unique(known)) < _FEWEST_MOMENTS:
@@ -108,7 +108,7 @@ def _is_a_long_id(values: pd.Series, task: Task) -> bool:
 
 
 def _as_years(values: pd.Series) -> np.ndarray | None:
-    """Of dates, years, Unix times and months written like 202401."""
+    """Convert dates, years, Unix times and months written like 202401 to years."""
     if values.dtype.kind == "M":
         return 1970 + moments(values.to_frame()) / _SECONDS_PER_YEAR
     numbers = values.to_numpy()
@@ -127,7 +127,7 @@ def _lies_in(values: np.ndarray, low: float, high: float) -> bool:
 
 
 def _is_sorted(values: np.ndarray) -> bool:
-    """It may start again now and then, as in a table that is sorted by store first."""
+    """Whether the column is sorted, allowing for restarts as in a table sorted by store first."""
     steps = np.diff(values)
     steps = steps[steps != 0]
     return len(steps) > 1 and (steps > 0).mean() >= (0.75 if len(steps) > 50 else 1)

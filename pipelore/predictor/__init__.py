@@ -1,0 +1,9 @@
+"""A trained model, and all that predicting needs. It depends on neither the search nor the graph.
+
+- `model`: the `Model`, a weighted blend of fitted pipelines.
+- `postprocess`: temperature scaling, the decision threshold and clipping.
+- `routing`: sends new entities and later rows to their own blend.
+- `predictions`: predicts a file, a chunk at a time.
+- `input_checks`: reports how new rows differ from training, with `cell_notices` and `case_notices`.
+- `storage`: saves and loads model folders, with `locking`.
+"""

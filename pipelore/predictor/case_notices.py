@@ -1,4 +1,4 @@
-"""Say which case the rows to be predicted are of, and so which of a model's scores applies."""
+"""Notices of whether new rows are new entities or later rows, and so which score applies."""
 
 from collections.abc import Iterator
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipelore.tables.columns import Column, pick_columns, read_as, row_number
 from pipelore.tables.inference.decision import columns_named
-from pipelore.tables.inference.notation import Habits
+from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.scales import percent_cells
 from pipelore.tables.inference.sentinels import is_sentinel
 from pipelore.tables.inference.spelling import MISSING, as_text, is_written, matches, without
@@ -31,7 +31,7 @@ _FORMATTED = (
 @dataclass
 class _Tally:
     first: str
-    """The first such cell and its row, which is in the first of `names`."""
+    """The cells of one kind of notice. It quotes the first, which is in the first of `names`."""
     names: dict[str, None] = field(default_factory=dict)
     rows: int = 0
 
@@ -88,7 +88,7 @@ def _oddities(
         is_lost, is_code = np.zeros((2, len(cells)), dtype=bool)
         is_lost[is_absent] = matches(text, "(?s).+") & ~matches(text, r"(?i).?inf(?:inity)?")
         if column.sentinels and is_lost.any():
-            is_code = is_sentinel(read_as(column, cells, Habits()).values, column.sentinels)
+            is_code = is_sentinel(read_as(column, cells, Conventions()).values, column.sentinels)
             yield _SENTINELS, is_code
         yield _NEW_LABELS if column.kind == "boolean" else _REMARKS, is_lost & ~is_code
     if column.kind == "numeric" and column.percent == "percentages":

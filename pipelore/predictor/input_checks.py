@@ -20,8 +20,8 @@ class NewRows(NamedTuple):
     findings: list[Finding]
 
 
-class Examination:
-    """What is new is no error, but it may be something old that is now written differently.
+class InputChecker:
+    """Collects notices of unseen labels, odd cells and drift in the rows to be predicted.
 
     Odd cells are counted in every chunk. The rows as a whole are judged by a reservoir sample.
     """
@@ -57,6 +57,6 @@ class Examination:
 
 
 def examine(model: Model, cells: pd.DataFrame) -> NewRows:
-    """The `Examination` of rows that come all at once."""
-    examination = Examination(model)
-    return NewRows(examination.add(cells), *examination.results())
+    """Parse and check rows that are given all at once."""
+    checker = InputChecker(model)
+    return NewRows(checker.add(cells), *checker.results())

@@ -1,4 +1,4 @@
-"""Let processes take turns with a folder. The system frees the lock of one that dies."""
+"""An inter-process lock on a folder. The system frees it if its holder dies."""
 
 import os
 import sys

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
-from pipelore.predictor.input_checks import Examination
+from pipelore.predictor.input_checks import InputChecker
 from pipelore.predictor.model import Model
 from pipelore.tables.columns import DELIMITER, ROWS_BEFORE, parse_columns
 from pipelore.tables.inference.spelling import Percentage
@@ -94,7 +94,7 @@ def prediction_table(
 
 
 class _Rows:
-    """The rows of a file, and what there is to say about them once they have been predicted."""
+    """Predicts a file's rows chunk by chunk, and collects the notices about them."""
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class _Rows:
         )
         self._model, self._file = model, file
         self._notices: list[str] = []
-        self._examination = Examination(model)
+        self._checker = InputChecker(model)
         self.count = 0
 
     def predicted(self, proba: bool, keep: Sequence[str]) -> Iterator[pd.DataFrame]:
@@ -125,12 +125,12 @@ class _Rows:
             for start in range(0, len(sheet.cells), size):
                 cells = sheet.cells.iloc[start : start + size].reset_index(drop=True)
                 cells.attrs = {DELIMITER: sheet.delimiter, ROWS_BEFORE: self.count}
-                made = _made(self._model, self._examination.add(cells), proba)
+                made = _made(self._model, self._checker.add(cells), proba)
                 self.count += len(cells)
                 yield _beside(kept.iloc[start : start + size], made)
 
     def remarks(self) -> tuple[list[str], list[Finding]]:
-        notices, findings = self._examination.results()
+        notices, findings = self._checker.results()
         return [*self._notices, *notices], findings
 
 

@@ -1,4 +1,4 @@
-"""Tell which case a row to be predicted is of: a new entity, a later time, or neither."""
+"""Route each row to the blend for its case: a new entity, a later time, or neither."""
 
 from hashlib import blake2b
 
@@ -29,7 +29,7 @@ class Route(Struct, frozen=True, kw_only=True):
         return self.known is not None or self.latest is not None
 
     def matches(self, features: pd.DataFrame) -> np.ndarray:
-        """Which rows are of its case. None are, if it cannot tell."""
+        """A mask of the rows of its case. All false if the columns cannot show that."""
         if not self.can_tell:
             return np.zeros(len(features), dtype=bool)
         values = features[list(self.case.columns)]
@@ -55,7 +55,7 @@ def route_for(task: Task, case: Case) -> Route:
 
 
 def _latest(times: np.ndarray) -> float:
-    """Leaving out a stray or stand-in date such as 9999-12-31, after which no row is later."""
+    """The last training time, ignoring a stray or placeholder date such as 9999-12-31."""
     distinct = np.unique(times[np.isfinite(times)])
     first, last = np.quantile(distinct, [0.05, 0.95], method="lower")
     is_far = distinct > last + _MOST_SPANS_AHEAD * (last - first)
@@ -66,7 +66,7 @@ def _latest(times: np.ndarray) -> float:
 
 
 def _hashes(keys: pd.DataFrame, salt: str) -> np.ndarray:
-    """The same on every machine and in every version of the libraries, as they are stored."""
+    """Salted hashes of the keys. They are stored, so they must be the same everywhere."""
     numbers = entity_numbers(keys)
     distinct = keys.iloc[np.unique(numbers, return_index=True)[1]]
     cells = zip(*(values.tolist() for _, values in distinct.items()), strict=True)
@@ -76,7 +76,7 @@ def _hashes(keys: pd.DataFrame, salt: str) -> np.ndarray:
 
 
 def _spelt(cell: object) -> str:
-    """Numbers are rounded, as a file and a frame may differ in their last digits.
+    """A key's cell as text. Numbers are rounded, as a file and a frame may differ slightly.
 
     Letter case is dropped, as it is among labels.
     """

@@ -1,4 +1,4 @@
-"""What training decided about each column, and parsing cells by those decisions."""
+"""The `Column` record of how to parse a column, and the functions that parse cells by it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from pipelore.tables.inference.dates import DATE_DTYPE
 from pipelore.tables.inference.notation import (
     EXAMPLES,
     NOTATIONS,
-    Habits,
+    Conventions,
     Quantity,
     Reading,
     read_quantity,
@@ -76,7 +76,7 @@ class Column:
     has_magnitudes: bool = False
     """Whether its numbers had suffixes, as in `12.5K`, so that even `3m` is three million."""
     percent: Percent = ""
-    """What training held. After `percentages` or `fractions`, `7%` is 0.07. After larger plain
+    """The scale in training. After `percentages` or `fractions`, `7%` is 0.07. After larger plain
     numbers its scale is `unknown`, and it is refused as text. Otherwise it is 7."""
     merges_variants: bool = False
     """Whether labels that differ only in letter case or stray spaces are one label."""
@@ -115,17 +115,19 @@ def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFram
         return frame
     # A label such as `1,2` says nothing about how numbers are written.
     quantities = [column.name for column in unparsed if column.kind in ("numeric", "date")]
-    habits = Habits(frame[quantities], cells.attrs.get(DELIMITER))
-    parsed = {column.name: parse_column(column, frame[column.name], habits) for column in unparsed}
+    conventions = Conventions(frame[quantities], cells.attrs.get(DELIMITER))
+    parsed = {
+        column.name: parse_column(column, frame[column.name], conventions) for column in unparsed
+    }
     rest = frame.drop(columns=list(parsed))
     return pd.concat([rest, pd.DataFrame(parsed)], axis=1)[frame.columns]
 
 
-def parse_column(column: Column, cells: pd.Series, habits: Habits) -> Values:
+def parse_column(column: Column, cells: pd.Series, conventions: Conventions) -> Values:
     """One column's values, of the dtype that its kind has."""
     match column.kind:
         case "numeric" | "date":
-            reading = read_as(column, cells, habits)
+            reading = read_as(column, cells, conventions)
             return _masked(column, _trusted(reading, column.kind, column, cells))
         case "boolean":
             return _masked(column, _parse_boolean(column, cells))
@@ -136,11 +138,11 @@ def parse_column(column: Column, cells: pd.Series, habits: Habits) -> Values:
             return merged(labels) if column.merges_variants else labels
 
 
-def read_as(column: Column, cells: pd.Series, habits: Habits) -> Reading:
+def read_as(column: Column, cells: pd.Series, conventions: Conventions) -> Reading:
     """The cells as the numbers or dates of `column`, with nothing refused or masked yet."""
     quantity: Quantity = "date" if column.kind == "date" else "numeric"
     how = column.notation, column.missing, column.unit, column.scale
-    return read_quantity(cells, quantity, habits, *how)
+    return read_quantity(cells, quantity, conventions, *how)
 
 
 def with_known_spellings(
@@ -159,12 +161,12 @@ def with_known_spellings(
 
 
 def place(name: str, cells: pd.Series, row: int) -> str:
-    """The start of a message about one cell. Rows count from 1, below the header."""
+    """Name a cell's column and row for a message. Rows count from 1, below the header."""
     return f"Column {name!r} has {str(cells.iloc[row]).strip()!r} in row {row_number(cells, row)}"
 
 
 def row_number(cells: pd.Series | pd.DataFrame, row: int) -> int:
-    """The number in their table of the row at this position among `cells`."""
+    """The row number, in the whole table, of the row at this position in `cells`."""
     return row + 1 + cells.attrs.get(ROWS_BEFORE, 0)
 
 
@@ -207,7 +209,7 @@ def _is_parsed(column: Column, cells: pd.Series) -> bool:
 
 @lru_cache(maxsize=4096)
 def _are_labels(column: Column, categories: tuple[str, ...]) -> bool:
-    labels = pd.Categorical(parse_column(column, pd.Series(categories, dtype="str"), Habits()))
+    labels = pd.Categorical(parse_column(column, pd.Series(categories, dtype="str"), Conventions()))
     return tuple(labels.categories.tolist()) == categories
 
 
@@ -234,7 +236,7 @@ def _parse_categorical(column: Column, cells: pd.Series) -> pd.Categorical:
 
 def _parse_boolean(column: Column, cells: pd.Series) -> np.ndarray:
     scale = Scale(divides_percent=bool(column.percent))
-    reading = read_quantity(cells, "numeric", Habits(), missing=column.missing, scale=scale)
+    reading = read_quantity(cells, "numeric", Conventions(), missing=column.missing, scale=scale)
     if not reading.unread.any():
         return finite(reading.values)
     truths = read_truths(as_text(cells))
@@ -273,7 +275,7 @@ def _trusted(reading: Reading, quantity: Quantity, column: Column, cells: pd.Ser
 
 
 def _first_percent_sign(cells: pd.Series, reading: Reading) -> int | None:
-    """The first row with a percentage as text. That of a workbook has a stored value to go by."""
+    """The first row with a percentage written as text. Workbook percentages do not count."""
     if not is_written(cells):
         return None
     if cells.dtype == object:

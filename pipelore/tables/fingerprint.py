@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipelore.identity import content_id
 from pipelore.tables.columns import Values
-from pipelore.tables.inference.notation import Habits, read_quantity
+from pipelore.tables.inference.notation import Conventions, read_quantity
 from pipelore.tables.inference.spelling import as_text, read_truths, without
 from pipelore.tables.names import folded
 
@@ -30,7 +30,7 @@ def table_id(digests: Mapping[str, str]) -> str:
 
 
 def digests_of(frame: pd.DataFrame) -> dict[str, str]:
-    """For each column of a parsed frame."""
+    """A hash of the values of each column of a parsed frame."""
     return {name: _digest(values) for name, values in _filled_rows(frame).items()}
 
 
@@ -94,14 +94,14 @@ def _are_too_long(values: np.ndarray) -> bool:
 
 
 def _values_behind(labels: pd.Series) -> np.ndarray | None:
-    """The numbers, truths or dates that all the labels spell, so that relabelling keeps the id."""
-    numbers = read_quantity(labels, "numeric", Habits())
+    """The numbers, booleans or dates that the labels spell, so that `--kind` keeps the id."""
+    numbers = read_quantity(labels, "numeric", Conventions())
     if not numbers.unread.any():
         return numbers.values
     truths = read_truths(as_text(labels))
     if (np.isnan(truths) == labels.isna()).all():
         return truths
-    dates = read_quantity(labels, "date", Habits())
+    dates = read_quantity(labels, "date", Conventions())
     return None if dates.unread.any() else dates.values
 
 

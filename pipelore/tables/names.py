@@ -34,7 +34,7 @@ def is_unnamed(name: str) -> bool:
 
 
 def folded(name: str) -> str:
-    """What is left of a name without its letter case and spacing."""
+    """A name without letter case and spacing, for comparing names."""
     return _written(name).casefold()
 
 

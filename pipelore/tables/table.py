@@ -1,4 +1,4 @@
-"""From a file or a frame to a parsed table."""
+"""Read a file or a frame into a `Table` of named, typed and parsed columns."""
 
 import os
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
@@ -16,7 +16,7 @@ from pipelore.paths import expanded
 from pipelore.tables.columns import DELIMITER, Column
 from pipelore.tables.fingerprint import digests_of, former_id, table_family, table_id
 from pipelore.tables.inference.kinds import decide_columns
-from pipelore.tables.inference.notation import Habits
+from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.spelling import as_floats, as_text, matches
 from pipelore.tables.io.files import File, Upload, read_file, table_name
 from pipelore.tables.io.frames import as_frame
@@ -40,7 +40,7 @@ class Table:
     name: str
     id: str
     digests: dict[str, str] = field(repr=False)
-    """Enough to tell which column has changed, and too short to guess a cell from."""
+    """A short hash of each column: it shows which one changed, but reveals no cell."""
     columns: tuple[Column, ...]
     frame: pd.DataFrame = field(repr=False)
     cells: pd.DataFrame = field(repr=False)
@@ -78,8 +78,8 @@ class Table:
         return [by_name[part] for part in _parts(name, list(by_name), self.nested)]
 
     def with_kind(self, name: str, kind: str) -> "Table":
-        """One column read anew. Its values must stay the same, as the id does."""
-        [decision] = decide_columns(self.cells[[name]], {name: kind}, Habits())
+        """The table with one column parsed as another kind. Its values and the id stay the same."""
+        [decision] = decide_columns(self.cells[[name]], {name: kind}, Conventions())
         columns = tuple(decision.column if each.name == name else each for each in self.columns)
         return replace(self, columns=columns, frame=self.frame.assign(**{name: decision.values}))
 
@@ -113,7 +113,7 @@ def read_table(
         if len(saved) > 1:
             which = f"{len(saved)} columns, which have no names and number"
         notices.append(f"Left out the first {which} the rows.")
-    decisions = decide_columns(cells, chosen, Habits(cells, found.delimiter))
+    decisions = decide_columns(cells, chosen, Conventions(cells, found.delimiter))
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
     digests = digests_of(frame)
     former = {each.column.name: each.former for each in decisions if each.former is not None}

@@ -54,7 +54,7 @@ def moments(parts: pd.DataFrame) -> np.ndarray:
 
 
 def time_ranks(parts: pd.DataFrame) -> np.ndarray:
-    """With no column, the rows' own order. Rows with no time come first, so they only train."""
+    """Each row's rank in time, or its position. Rows with no time come first, so only train."""
     if not parts.shape[1]:
         return np.arange(len(parts), dtype=float)
     return pd.Series(moments(parts)).rank(method="dense", na_option="top").to_numpy()

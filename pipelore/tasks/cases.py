@@ -28,7 +28,7 @@ class Case(Struct, frozen=True, kw_only=True):
 
     @property
     def opposite(self) -> str:
-        """What holds of the usual rows, to follow the word "rows"."""
+        """A description of the usual rows, to follow the word "rows" in a message."""
         if self.kind == "new_entities":
             return f"with a known {listed(self.columns)}"
         if self.kind == "without_leak":

@@ -16,7 +16,7 @@ def units_of(features: pd.DataFrame, groups: np.ndarray | None, y: np.ndarray) -
 
 
 def joined_units(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
-    """Groups that share a copied row become one unit."""
+    """Number the units, merging groups that share a copied row."""
     if groups is None or copies is None:
         return copies if groups is None else groups
     from scipy.sparse import coo_array
@@ -37,7 +37,7 @@ def copies_in(features: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
 
 
 def renumbered_copies(features: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
-    """Likewise for rows that differ only in a serial number, a code or a time stamp."""
+    """As `copies_in`, for rows that differ only in a serial number, a code or a time stamp."""
     serials = [name for name, values in features.items() if _is_serial(values)]
     if not serials or len(serials) == features.shape[1]:
         return None

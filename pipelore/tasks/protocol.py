@@ -56,7 +56,7 @@ class Protocol(Struct, frozen=True, kw_only=True):
 
 
 def loss_under(protocol: Protocol, metric: str, score: float) -> float:
-    """Lower is better. `metric` is one of Pipelore's, or the one that `protocol` names."""
+    """A score as a loss. `metric` is one of Pipelore's, or the one that `protocol` names."""
     if metric in METRICS:
         return METRICS[metric].loss(score)
     return 1.0 - score if protocol.higher_is_better else score

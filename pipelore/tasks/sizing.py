@@ -28,19 +28,19 @@ _MOST_VALIDATED = 10_000  # by a sample
 
 
 def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
-    """Five folds, three or a hold-out. The more rows, the less the other folds are worth."""
+    """Choose five folds, three or a hold-out. More rows and less time mean fewer folds."""
     share = share_of_one_fit(task, budget or DEFAULT_BUDGET)
-    worth = min(1.0, _ROWS_TOO_FEW_TO_HOLD_OUT / task.rows)
+    need_for_folds = min(1.0, _ROWS_TOO_FEW_TO_HOLD_OUT / task.rows)
     folds = 1
     if 5 * share <= _SHARE_FOR_FIVE_FOLDS:
         folds = 5
-    elif 3 * share <= max(_SHARE_FOR_FIVE_FOLDS, worth * _SHARE_FOR_THREE_FOLDS):
+    elif 3 * share <= max(_SHARE_FOR_FIVE_FOLDS, need_for_folds * _SHARE_FOR_THREE_FOLDS):
         folds = 3
     return split(task, folds=folds, seed=seed)
 
 
 def share_of_one_fit(task: Task, budget: float) -> float:
-    """Of the reference pipeline, on all rows."""
+    """The share of the budget that one fit of the reference pipeline on all rows takes."""
     return task.rows * _seconds_per_row(task) / budget
 
 

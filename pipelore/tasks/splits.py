@@ -1,8 +1,8 @@
 """Turn a protocol into rows to train and validate on.
 
 Rows that must stay together (a group, or the copies of a row) form a unit. Units are sorted by
-target and dealt out like cards, which stratifies classes and values alike. This is written here
-and not taken from scikit-learn because a stored protocol must name the same rows for good.
+target and assigned to the folds round-robin, which stratifies classes and values alike. This is not
+taken from scikit-learn, because a stored protocol must name the same rows in every version.
 """
 
 from dataclasses import dataclass, replace
@@ -15,8 +15,8 @@ from pipelore.tasks.task import Task
 
 _VALUE_STRATA = 10
 _GROUPS_PER_SIZE_CLASS = 10
-# A fifth of the seats, none of them in the first of three folds, on which the probes are scored.
-_HOLDOUT_SEATS, _HOLDOUT_ROUND = (1, 7, 13), 15
+# A fifth of the slots, none of them in the first of three folds, on which the probes are scored.
+_HOLDOUT_SLOTS, _HOLDOUT_ROUND = (1, 7, 13), 15
 _ALWAYS_TRAINS = -1
 
 
@@ -80,7 +80,7 @@ def as_scored(task: Task, splits: Splits) -> Task:
 
 
 def on_every_row(splits: Splits, rows: int) -> Splits:
-    """For a last fit, which leaves no row to validate on."""
+    """Splits for a refit, which trains on every row and validates on none."""
     return replace(splits, folds=(Fold(np.arange(rows), np.arange(0)),))
 
 
@@ -98,7 +98,7 @@ def _dealt_folds(task: Task, units: np.ndarray | None, folds: int, seed: int) ->
         strata = np.full(len(sizes), rarity.max())
         np.minimum.at(strata, unit_of_row, rarity[y])
         if task.problem == "binary":
-            # Mixed units sit between the pure ones, so each class has an unbroken run of seats.
+            # Mixed units sit between the pure ones, so each class has an unbroken run of slots.
             strata += np.bincount(unit_of_row, rarity[y]) > 0
         units_with_class = np.bincount(np.unique(y * len(sizes) + unit_of_row) // len(sizes))
         is_dealt = np.bincount(unit_of_row, units_with_class[y] == 1) == 0
@@ -113,26 +113,26 @@ def _dealt_folds(task: Task, units: np.ndarray | None, folds: int, seed: int) ->
     order = order[is_dealt[order]]
     if len(order) < 2 or (task.classes and (units_with_class > 1).sum() < 2):
         raise _too_few_units(task)
-    seats = np.full(len(sizes), _ALWAYS_TRAINS)
-    seats[order] = np.arange(len(order))
-    seat_of_row = seats[unit_of_row]
+    slots = np.full(len(sizes), _ALWAYS_TRAINS)
+    slots[order] = np.arange(len(order))
+    slot_of_row = slots[unit_of_row]
 
     if folds == 1:
-        masks = [np.isin(seat_of_row % _HOLDOUT_ROUND, _HOLDOUT_SEATS)]
+        masks = [np.isin(slot_of_row % _HOLDOUT_ROUND, _HOLDOUT_SLOTS)]
         if task.problem == "binary" and np.ptp(y[masks[0]]) == 0:
-            # Among very few units these seats can miss the class that is dealt last.
-            masks[0] |= seat_of_row == seat_of_row[seat_of_row % 3 > 0].max()
+            # Among very few units these slots can miss the class that is dealt last.
+            masks[0] |= slot_of_row == slot_of_row[slot_of_row % 3 > 0].max()
     else:
         folds = min(folds, len(order))
         if task.problem == "binary":  # ROC AUC needs both classes in each fold
             folds = min(folds, int(units_with_class.min()))
-        masks = [seat_of_row % folds == fold for fold in range(folds)]
-    masks = [mask & (seat_of_row != _ALWAYS_TRAINS) for mask in masks]
+        masks = [slot_of_row % folds == fold for fold in range(folds)]
+    masks = [mask & (slot_of_row != _ALWAYS_TRAINS) for mask in masks]
     return [Fold(rows[~mask], rows[mask]) for mask in masks]
 
 
 def _size_classes(sizes: np.ndarray, strata: np.ndarray, shuffle: np.ndarray) -> np.ndarray:
-    """Groups of about one size share a number: folds stay even, yet the seed decides them."""
+    """Number the groups by rough size, so that folds stay even but still depend on the seed."""
     order = np.lexsort((shuffle, -sizes, strata))
     places = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
     return (places // _GROUPS_PER_SIZE_CLASS)[np.argsort(order)]

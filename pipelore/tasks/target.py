@@ -9,7 +9,7 @@ import pandas as pd
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.columns import Column, parse_column
 from pipelore.tables.inference.decision import kind_option
-from pipelore.tables.inference.notation import Habits
+from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.spelling import Percentage
 from pipelore.tables.table import Table
 from pipelore.tasks.metrics import Problem
@@ -30,7 +30,7 @@ class TargetReading:
 
 
 def classification_of(table: Table, target: str) -> Problem:
-    """The problem, where the target is known to hold classes."""
+    """Binary or multiclass, for a target that is known to hold classes."""
     return "binary" if table.frame[table.column(target).name].nunique() <= 2 else "multiclass"
 
 
@@ -86,14 +86,14 @@ def _first_in_usual_spelling(
     column: Column, cells: pd.Series, values: pd.Series, codes: np.ndarray
 ) -> np.ndarray:
     """The first row of each class that is not a rarer variant, as `churn` may be of `Churn`."""
-    exact = parse_column(replace(column, merges_variants=False), cells, Habits())
+    exact = parse_column(replace(column, merges_variants=False), cells, Conventions())
     is_variant = np.asarray(exact, dtype=object) != values.to_numpy(dtype=object)
     order = np.argsort(is_variant, kind="stable")
     return order[np.unique(codes[order], return_index=True)[1]]
 
 
 def _typed(labels: tuple[Label, ...]) -> tuple[Label, ...]:
-    """Text such as `0` and `1` as the numbers or truths that print the same, if all of it does."""
+    """Convert labels such as `0` and `1` to numbers or booleans, if all print the same then."""
     written = list(map(str, labels))
     if set(written) == {"False", "True"}:
         return tuple(each == "True" for each in written)

@@ -1,4 +1,4 @@
-"""A task: which column of a table to predict, from which others, judged how."""
+"""A task: the target column, the features, the rows to use and the metric."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ NO_COLUMN = "none"  # as the group or the time: there is none, so none is looked
 
 @dataclass(frozen=True, kw_only=True)
 class TaskOptions:
-    """What a user may say about a table. Each field is the command-line option of that name."""
+    """The user's choices about a table. Each field is the command-line option of that name."""
 
     target: str
     problem: str | None = None
@@ -72,7 +72,7 @@ class Task:
 
     @property
     def id(self) -> str:
-        """Like the table's id, it ignores the order of the columns and the case of their names."""
+        """A hash of what defines the task. It ignores the columns' order and letter case."""
         if self.variant_of:
             return self.variant_of
         uses = Counter(folded(column.name) for column in self.table.columns)
@@ -180,7 +180,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
 
 
 def _column_or_none(table: Table, given: str | None) -> Column | None:
-    """A table may have a column that is called "none"."""
+    """The named column, or None for "none" unless the table has a column of that name."""
     names = {folded(column.name) for column in table.columns}
     if given is None or (folded(str(given)) == NO_COLUMN and NO_COLUMN not in names):
         return None

@@ -24,7 +24,7 @@ _PERIODS = 10
 def read_validation(
     task: Task, table: TableSource, sheet: str | None, seed: int
 ) -> tuple[Task, Splits, list[str]]:
-    """As `with_validation`, and notices. Every message says which of the two tables it is about."""
+    """Read a validation table for `with_validation`. Messages say which table they are about."""
     notices: list[str] = []
     try:
         cells = read_cells(

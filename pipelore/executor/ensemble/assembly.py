@@ -1,4 +1,4 @@
-"""Turn a run's standings into its model."""
+"""Build the `Model` from a run's record and the fitted pipelines of its ensemble."""
 
 import timeit
 from collections import Counter
@@ -22,13 +22,13 @@ from pipelore.tables.columns import parse_columns
 from pipelore.tasks.case_tasks import task_for
 from pipelore.tasks.task import Task
 
-_FOLDS_PER_REFIT = 4  # how many fits on folds one on all rows is worth
+_FOLDS_PER_REFIT = 4  # the weight of a refit on all rows, where a fold's fit has 1
 _LEAST_SHARE_OF_A_FIT = 0.015  # of the model; a smaller one only slows predictions down
 _SHARE_OF_THE_LATENCY = 0.8  # the rest allows for a busier moment than the one that was timed
 
 
 def seconds_for_pipelines(task: Task, milliseconds: float) -> float:
-    """What a limit on a model's latency leaves, once the row has been read."""
+    """The seconds of a latency limit that are left for the pipelines once a row is parsed."""
     return max(1e-9, _SHARE_OF_THE_LATENCY * milliseconds / 1_000 - seconds_to_read_a_row(task))
 
 
@@ -38,7 +38,7 @@ def seconds_to_read_a_row(task: Task) -> float:
 
 
 def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) -> Model:
-    """`files` has the fitted pipelines for each part of the run's recipe, then of its cases'."""
+    """Build the model. `files` has the pickles of each part of the recipe, then of each case."""
     assert run.recipe is not None
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
     recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
@@ -75,7 +75,7 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
 
 
 def _as_related(sample: Sample, run: RunRecord) -> Sample:
-    """With the entities and times that the run found, which make a column's drift less sure."""
+    """The sample with the run's entities and times, for which the drift tests must allow."""
     task = sample.task
     for each in run.cases:
         task = task_for(task, structs.replace(each.case, dropped=()))
@@ -92,7 +92,7 @@ def _route(task: Task, found: CaseRecipe) -> Route:
 
 
 def no_model(leaderboard: Leaderboard, known: Sequence[Outcome]) -> PipeloreError:
-    """`known` are the outcomes for which pipelines were skipped."""
+    """The error for a run in which no trial finished. `known` outcomes made it skip some."""
     trials = [entry.lead for entry in leaderboard.entries.values()]
     causes = Counter(trial.cause for trial in trials if trial.outcome.status != "timeout")
     earlier = Counter(f"{each.error} in an earlier run" for each in known if each.error)

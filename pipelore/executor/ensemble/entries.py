@@ -1,4 +1,4 @@
-"""An entry: one pipeline's trials in a run, and the fitted pipelines that would stand for it."""
+"""A leaderboard entry: all the trials of one pipeline in a run, and their fitted models."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,7 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.metrics import Metric
 
 # Beside a fit on all rows, one on fewer than this share of them would only do harm.
-_SHARE_WORTH_KEEPING = 0.6
+_LEAST_SHARE_OF_ROWS = 0.6
 
 
 @dataclass(eq=False)
@@ -49,14 +49,14 @@ class Entry:
             self.lead, self.prediction = trial, trial.prediction
 
     def files(self) -> tuple[Path, ...]:
-        """The most useful first."""
+        """The pickles of the fitted pipelines that may go into the model, the best first."""
         bag = tuple(file for trial in (self.lead, *self.repeats) for file in trial.files)
         # The earlier folds of a time split saw only the distant past.
         is_ordered = self.lead.splits.protocol.scheme == "time"
         if self.refit is None:
             return bag[-1:] if is_ordered else bag
         share = self.rows_trained / len(self.refit.splits.folds[0].train)
-        return self.refit.files + (() if is_ordered or share < _SHARE_WORTH_KEEPING else bag)
+        return self.refit.files + (() if is_ordered or share < _LEAST_SHARE_OF_ROWS else bag)
 
     def _aligned(self, trial: Trial) -> np.ndarray:
         assert trial.prediction is not None

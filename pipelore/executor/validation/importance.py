@@ -42,7 +42,7 @@ class Importance:
 def importance(
     task: Task, sample: Sample, members: Sequence[tuple[Entry, float]], seconds: float
 ) -> Importance | None:
-    """None if even the heaviest of `members` is too slow for it."""
+    """Measure within about `seconds`. None if even the heaviest of `members` is too slow."""
     columns = sample.most_telling(_MOST_COLUMNS)
     members, wanted = _affordable(members, len(columns) + 1, seconds)
     if not members:

@@ -1,4 +1,4 @@
-"""One loss for all validated rows, and how far off it might be by the luck of those rows.
+"""The loss on all validated rows, and its standard error by a block jackknife.
 
 The margin is from a jackknife over blocks of related rows, which suits any metric and any pair of
 predictions. Folds are pooled, as a mean of their RMSEs would flatter a long-tailed target.
@@ -19,7 +19,7 @@ _BLOCKS, _BLOCKS_OF_MANY_ROWS, _MANY_ROWS = 20, 10, 5_000
 
 @dataclass(frozen=True)
 class Estimate:
-    """NaN stands for what the metric leaves undefined."""
+    """A loss with its jackknife pseudovalues. NaN where the metric is undefined."""
 
     value: float
     pseudovalues: np.ndarray  # one for each block

@@ -8,7 +8,7 @@ import pandas as pd
 from pipelore.errors import PipeloreError
 from pipelore.kg.matching.aliases import bare
 from pipelore.tables.columns import DELIMITER
-from pipelore.tables.inference.notation import Habits, Reading, read_quantity
+from pipelore.tables.inference.notation import Conventions, Reading, read_quantity
 from pipelore.tables.inference.spelling import as_labels, as_text, is_written, matches
 from pipelore.tables.io.files import File
 from pipelore.tables.names import clean_names, locate
@@ -34,7 +34,7 @@ class Cells:
             on_notice=self.notices.append,
         )
         self.names: list[str] = self.frame.columns.tolist()
-        self._habits = Habits(self.frame, self.frame.attrs.get(DELIMITER))
+        self._habits = Conventions(self.frame, self.frame.attrs.get(DELIMITER))
 
     def all_notices(self) -> list[str]:
         """The notices, each with the file's name, for a file that is read beside another."""

@@ -54,7 +54,7 @@ def _may_be_symbols(spellings: list[str]) -> bool:
 
 
 def _are_scrambled(spellings: list[str]) -> bool:
-    """Whether several have capitals where no typist puts them, as generated keys do."""
+    """Whether several labels have capitals at random places, as generated keys do."""
     irregular = {
         each.replace(" ", "")
         for each in spellings

@@ -1,4 +1,4 @@
-"""The outcome of looking at a column, and the notices of what was assumed about it."""
+"""The result of inferring a column's kind, and notices of what was assumed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -42,7 +42,7 @@ class Decision:
 
 
 def with_notices(decisions: Sequence[Decision]) -> list[Decision]:
-    """Word one notice for each kind of assumption, and give it to the first column concerned."""
+    """Write one notice for each kind of assumption, attached to the first column concerned."""
     groups: dict[tuple[str, str], dict[str, Assumption]] = defaultdict(dict)
     for decision in decisions:
         for each in decision.assumptions:

@@ -1,4 +1,4 @@
-"""Decide what kind each column of a table is."""
+"""Infer the kind of each column of a table."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ from pipelore.tables.inference.decision import (
     with_notices,
 )
 from pipelore.tables.inference.labels import decide_labels, with_variants_merged
-from pipelore.tables.inference.notation import Habits, Quantity
+from pipelore.tables.inference.notation import Conventions, Quantity
 from pipelore.tables.inference.quantities import force_quantity, guess_quantity
 from pipelore.tables.inference.roles import (
     are_codes,
@@ -52,7 +52,9 @@ _SCREENED_CELLS = 200
 _MOST_SPELLINGS_OF_TRUTHS = 12
 
 
-def decide_columns(cells: pd.DataFrame, kinds: Mapping[str, str], habits: Habits) -> list[Decision]:
+def decide_columns(
+    cells: pd.DataFrame, kinds: Mapping[str, str], conventions: Conventions
+) -> list[Decision]:
     """Decide every column. `kinds` maps some of their names to one of `CHOICES`."""
     choices = {name: choice.strip().lower() for name, choice in kinds.items()}
     for choice in choices.values():
@@ -60,9 +62,9 @@ def decide_columns(cells: pd.DataFrame, kinds: Mapping[str, str], habits: Habits
             raise unknown_name("kind", choice, CHOICES)
     columns = dict(cells.items())
     measured = {
-        name: _force(name, column, choices[name], habits)
+        name: _force(name, column, choices[name], conventions)
         if name in choices
-        else _guess(name, column, habits)
+        else _guess(name, column, conventions)
         for name, column in columns.items()
     }
     # Whether "NA" is a label is told by how the table spells the gaps among its other values.
@@ -89,7 +91,7 @@ def decide_columns(cells: pd.DataFrame, kinds: Mapping[str, str], habits: Habits
 def _without_sentinels(
     decisions: Mapping[str, Decision], choices: Mapping[str, str]
 ) -> dict[str, Decision]:
-    """The columns of numbers in which a code such as -999 means "missing"."""
+    """Decide again the numeric columns in which a code such as -999 means "missing"."""
     numbers = {
         name: np.asarray(decision.values)
         for name, decision in decisions.items()
@@ -122,7 +124,7 @@ def _with_sentinels(decision: Decision, sentinels: tuple[float, ...]) -> Decisio
 def _without_variants(
     decisions: Mapping[str, Decision], choices: Mapping[str, str]
 ) -> dict[str, Decision]:
-    """The categorical columns, in which letter case parts labels only if the table shows it to."""
+    """Merge labels that differ only in letter case, unless the table shows that it matters."""
     caseless = {
         name: merged(pd.Categorical(decision.values))
         for name, decision in decisions.items()
@@ -148,11 +150,11 @@ def _without_variants(
     return changed
 
 
-def _force(name: str, cells: pd.Series, choice: str, habits: Habits) -> Decision | None:
-    """The column as the numbers, truths or dates chosen, or None if labels were chosen."""
+def _force(name: str, cells: pd.Series, choice: str, conventions: Conventions) -> Decision | None:
+    """Parse the column as the kind that the user chose. None if that is a kind of labels."""
     kind, _, notation = choice.removesuffix(":exact").partition(":")
     if kind in get_args(Quantity):
-        return force_quantity(name, cells, cast(Quantity, kind), notation or None, habits)
+        return force_quantity(name, cells, cast(Quantity, kind), notation or None, conventions)
     if kind == "boolean":
         decision = _parsed(_boolean(name, cells) or Column(name, "boolean"), cells)
         if (other := pd.notna(decision.values) & ~np.isin(decision.values, (0, 1))).any():
@@ -164,8 +166,8 @@ def _force(name: str, cells: pd.Series, choice: str, habits: Habits) -> Decision
     return None
 
 
-def _guess(name: str, cells: pd.Series, habits: Habits) -> Decision | None:
-    """The column as numbers, truths or dates, or None if it holds labels."""
+def _guess(name: str, cells: pd.Series, conventions: Conventions) -> Decision | None:
+    """Parse the column as numbers, booleans or dates. None if it holds labels."""
     if column := _boolean(name, cells):
         decision = _parsed(column, cells)
         # Beside "yes" and "no", "None" may be a third answer.
@@ -175,11 +177,13 @@ def _guess(name: str, cells: pd.Series, habits: Habits) -> Decision | None:
         return decision
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return None
-    numbers = None if cells.dtype.kind == "M" else guess_quantity(name, cells, "numeric", habits)
+    numbers = (
+        None if cells.dtype.kind == "M" else guess_quantity(name, cells, "numeric", conventions)
+    )
     if numbers is None:
-        return guess_quantity(name, cells, "date", habits)
+        return guess_quantity(name, cells, "date", conventions)
     values = np.asarray(numbers.values)
-    if may_be_compact_dates(values) and (dates := guess_quantity(name, cells, "date", habits)):
+    if may_be_compact_dates(values) and (dates := guess_quantity(name, cells, "date", conventions)):
         return numbers if dates.column.has_remarks else dates
     if are_codes(name, cells, values):
         return None
@@ -225,7 +229,7 @@ def _gaps(cells: pd.Series, decision: Decision) -> list[str]:
 
 
 def _unless_constant(decision: Decision, cells: pd.Series) -> Decision:
-    """One value beside missing cells is not constant: where it is missing may tell something."""
+    """Mark a column of one value as constant, unless it has gaps, which may be informative."""
     values = decision.values
     absent = pd.isna(values)
     if not absent.all() and (absent.any() or (values != values[0]).any()):
@@ -234,4 +238,4 @@ def _unless_constant(decision: Decision, cells: pd.Series) -> Decision:
 
 
 def _parsed(column: Column, cells: pd.Series) -> Decision:
-    return Decision(column, parse_column(column, cells, Habits()))
+    return Decision(column, parse_column(column, cells, Conventions()))

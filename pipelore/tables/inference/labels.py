@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipelore.tables.columns import Column, Kind, Values, parse_column
 from pipelore.tables.inference.casing import is_case_meaningful, variants_in
 from pipelore.tables.inference.decision import Assumption, Decision, counted_as_missing
-from pipelore.tables.inference.notation import Habits
+from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.roles import kind_of_labels
 from pipelore.tables.inference.spelling import (
     MISSING_OR_LABEL,
@@ -48,11 +48,11 @@ def decide_labels(name: str, cells: pd.Series, choice: str | None, gaps: Set[str
     )
     lost = [word for word in spellings if word not in kept]
     doubts = () if kind else tuple(_doubts(column, text, labels, kept, lost))
-    return Decision(column, parse_column(column, cells, Habits()), doubts)
+    return Decision(column, parse_column(column, cells, Conventions()), doubts)
 
 
 def with_variants_merged(decision: Decision, others: Sequence[Values]) -> Decision:
-    """A column that has variants such as `Male` and `male`, merged unless the table parts them."""
+    """Merge variants such as `Male` and `male`, unless the table tells them apart."""
     labels = pd.Categorical(decision.values)
     column = replace(decision.column, merges_variants=True)
     first, second = sorted(

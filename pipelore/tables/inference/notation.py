@@ -54,7 +54,7 @@ _FITTING_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Reading:
-    """A column's values, and whatever stands in the way of trusting them."""
+    """A column's parsed values, with its unreadable rows and any ambiguity of notation."""
 
     values: np.ndarray
     unread: np.ndarray
@@ -70,8 +70,8 @@ class Reading:
     """The first unread row that the opposite notation could read."""
 
 
-class Habits:
-    """How a table writes its numbers and dates, for the columns that do not show it themselves."""
+class Conventions:
+    """A table's usual notation of numbers and dates, which settles its ambiguous columns."""
 
     def __init__(self, cells: pd.DataFrame | None = None, delimiter: str | None = None) -> None:
         self._cells = pd.DataFrame() if cells is None else cells
@@ -79,7 +79,7 @@ class Habits:
         self._shown: dict[Quantity, str | None] = {}
 
     def notation(self, quantity: Quantity, text: pa.Array) -> str | None:
-        """The notation to take for `text`, which two fit, or None if that would be a guess."""
+        """The table's notation for the ambiguous `text`, or None if the table shows none."""
         if quantity not in self._shown:
             self._shown[quantity] = self._only_notation_shown(quantity)
         if quantity == "date":
@@ -98,7 +98,7 @@ class Habits:
         fits_first, fits_second = (
             pd.notna(_read(distinct, quantity, each))[codes] for each in (first, second)
         )
-        # An address such as 10.100.200.100 is no witness, since its column holds no numbers.
+        # An address such as 10.100.200.100 is no evidence, since its column holds no numbers.
         filled = distinct.is_valid().to_numpy(zero_copy_only=False)[codes].sum(axis=0)
         is_witness = (fits_first | fits_second).sum(axis=0) >= _FITTING_SHARE * filled
         shows_first = (fits_first & ~fits_second & is_witness).any()
@@ -109,7 +109,7 @@ class Habits:
 def read_quantity(
     cells: pd.Series,
     quantity: Quantity,
-    habits: Habits,
+    conventions: Conventions,
     notation: str | None = None,
     missing: Collection[str] = (),
     unit: str = "",
@@ -124,7 +124,7 @@ def read_quantity(
         is_number = np.array([isinstance(cell, Real | Decimal) for cell in cells], dtype=bool)
         if is_number.any():
             written = cells.mask(is_number, "")
-            reading = read_quantity(written, quantity, habits, notation, missing, unit, scale)
+            reading = read_quantity(written, quantity, conventions, notation, missing, unit, scale)
             reading.values[is_number] = [_stored_number(cell, scale) for cell in cells[is_number]]
             return reading
     text = without_unit(without(narrowed(as_text(cells)), MISSING.union(missing)), unit)
@@ -135,7 +135,7 @@ def read_quantity(
         # Most columns of labels stop here, before the costly patterns are compiled.
         blank = np.full(len(text), None, dtype=float if quantity == "numeric" else DATE_DTYPE)
         return Reading(blank, unread=text.is_valid().to_numpy(zero_copy_only=False))
-    return _read_text(text, quantity, habits, notation, scale)
+    return _read_text(text, quantity, conventions, notation, scale)
 
 
 def _stored_number(cell: Real | Decimal, scale: Scale) -> float:
@@ -166,7 +166,7 @@ def _stored_values(cells: pd.Series, quantity: Quantity) -> np.ndarray | None:
 
 
 def _in_microseconds(moments: np.ndarray) -> np.ndarray:
-    """NumPy's own cast wraps round at the ends of a unit's range, which stand for "for ever"."""
+    """Cast times to microseconds. NumPy's own cast overflows on the extremes of a unit."""
     ticks, (unit, _) = moments.view(np.int64), np.datetime_data(moments.dtype)
     if unit == "ns":
         ticks = ticks // 1_000
@@ -178,7 +178,7 @@ def _in_microseconds(moments: np.ndarray) -> np.ndarray:
 
 
 def _read_text(
-    text: pa.Array, quantity: Quantity, habits: Habits, given: str | None, scale: Scale
+    text: pa.Array, quantity: Quantity, conventions: Conventions, given: str | None, scale: Scale
 ) -> Reading:
     encoded = text.dictionary_encode(null_encoding="encode")
     distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
@@ -191,16 +191,16 @@ def _read_text(
     def disputed(one: str, other: str) -> np.ndarray:
         return read[one] & read[other] & (values[one] != values[other])
 
-    chosen, rival, habit = best[0], None, None
+    chosen, rival, convention = best[0], None, None
     if given:
         # Numbers that can mean only one thing are welcome with either decimal mark.
         if {given, chosen} != {"point", "comma"} or disputed(given, chosen).any():
             chosen = given
     elif len(best) > 1 and disputed(*best[:2]).any():
-        habit = habits.notation(quantity, distinct.drop_null())
-        chosen = habit or chosen
+        convention = conventions.notation(quantity, distinct.drop_null())
+        chosen = convention or chosen
         rival = _OPPOSITES[chosen]
-    is_settled = rival is None or habit is not None
+    is_settled = rival is None or convention is not None
     is_plain = chosen == "point" and is_settled and not occurs(distinct, ",")
     is_decided = bool(given or rival or len(best) == 1) and not is_plain
 

@@ -98,7 +98,7 @@ def _without_suffixes(
 
 
 def _shifted(numerals: pa.Array, powers: np.ndarray) -> np.ndarray:
-    """Times ten to the `powers`. That is done in the text, since 5.9 / 100 is not 0.059."""
+    """Multiply by ten to the `powers` in the text, since 5.9 / 100 is not exactly 0.059."""
     if not powers.any():
         return as_floats(numerals)
     has_exponent = matches(numerals, ".*[eE].*")

@@ -13,7 +13,7 @@ from pipelore.tables.inference.decision import Assumption, Decision, first_row, 
 from pipelore.tables.inference.notation import (
     EXAMPLES,
     NOTATIONS,
-    Habits,
+    Conventions,
     Quantity,
     Reading,
     read_quantity,
@@ -33,43 +33,43 @@ _MONTH_AND_TWO_DIGITS = r"\pL+-\d\d"
 
 
 def guess_quantity(
-    name: str, cells: pd.Series, quantity: Quantity, habits: Habits
+    name: str, cells: pd.Series, quantity: Quantity, conventions: Conventions
 ) -> Decision | None:
     """The column as numbers or as dates, or None if too many of its cells are neither."""
-    if quantity == "numeric" and (plain := _plain_numbers(name, cells, habits)):
+    if quantity == "numeric" and (plain := _plain_numbers(name, cells, conventions)):
         return plain
     column = Column(name, quantity)
-    if is_written(cells) and _is_mostly_unread(_spread(cells), quantity, habits):
+    if is_written(cells) and _is_mostly_unread(_spread(cells), quantity, conventions):
         if quantity == "numeric" and has_magnitudes(name, _spread(cells)):
             column = replace(column, has_magnitudes=True)
         elif unit := _unit(cells, quantity, _FEWEST_AMOUNTS):
             column = replace(column, unit=unit)
         else:
             return None
-    column, reading = _read(column, cells, habits)
+    column, reading = _read(column, cells, conventions)
     read = reading.values[pd.notna(reading.values)]
     if is_written(cells) and not len(read):
         return None
     strays = cells[reading.unread]
     if reading.foreign_row is not None:  # those are a fault to report, not a sign of labels
-        strays = strays[_as_written(column, strays, habits).unread]
+        strays = strays[_as_written(column, strays, conventions).unread]
     if len(strays) and (
         len(strays) > _MOST_STRAY_SHARE * (len(strays) + len(read))
         or len(as_text(strays).unique()) * _FEWEST_VALUES_PER_STRAY > len(np.unique(read))
     ):
         return None
-    column = replace(column, notation=_notation(cells, reading, habits))
-    return _accepted(column, cells, reading, habits)
+    column = replace(column, notation=_notation(cells, reading, conventions))
+    return _accepted(column, cells, reading, conventions)
 
 
 def force_quantity(
-    name: str, cells: pd.Series, quantity: Quantity, notation: str | None, habits: Habits
+    name: str, cells: pd.Series, quantity: Quantity, notation: str | None, conventions: Conventions
 ) -> Decision:
     """The column as the numbers or dates that the user says it holds."""
     is_scaled = quantity == "numeric" and has_magnitudes(name, _spread(cells), fewest=1)
     unit = "" if is_scaled else _unit(cells, quantity, fewest=1)
     column = Column(name, quantity, notation, unit=unit, has_magnitudes=is_scaled)
-    column, reading = _read(column, cells, habits)
+    column, reading = _read(column, cells, conventions)
     if reading.unread.sum() > pd.notna(reading.values).sum():
         choice = f"{quantity}:{notation}" if notation else quantity
         raise PipeloreError(
@@ -77,11 +77,11 @@ def force_quantity(
             f"{kind_option(name, choice)}. Write them like {EXAMPLES[quantity]}, or choose "
             "another kind."
         )
-    column = replace(column, notation=notation or _notation(cells, reading, habits))
-    return _accepted(column, cells, reading, habits, is_chosen=notation is not None)
+    column = replace(column, notation=notation or _notation(cells, reading, conventions))
+    return _accepted(column, cells, reading, conventions, is_chosen=notation is not None)
 
 
-def _plain_numbers(name: str, cells: pd.Series, habits: Habits) -> Decision | None:
+def _plain_numbers(name: str, cells: pd.Series, conventions: Conventions) -> Decision | None:
     """Numbers as a program writes them, which need no search for signs, suffixes or units."""
     if not isinstance(cells.dtype, pd.StringDtype):
         return None
@@ -89,30 +89,30 @@ def _plain_numbers(name: str, cells: pd.Series, habits: Habits) -> Decision | No
     if values is None or np.isnan(values).all():
         return None
     nothing = np.zeros(len(cells), dtype=bool)
-    notation = _notation(cells, Reading(values, unread=nothing), habits)
+    notation = _notation(cells, Reading(values, unread=nothing), conventions)
     column = Column(name, "numeric", notation, percent=percent_reading(values, nothing))
     return Decision(column, finite(values))
 
 
-def _read(column: Column, cells: pd.Series, habits: Habits) -> tuple[Column, Reading]:
+def _read(column: Column, cells: pd.Series, conventions: Conventions) -> tuple[Column, Reading]:
     """Read the cells, and again with suffixes if those explain some that were left unread."""
-    reading = _as_written(column, cells, habits)
+    reading = _as_written(column, cells, conventions)
     may_be_scaled = column.kind == "numeric" and not (column.unit or column.has_magnitudes)
     if may_be_scaled and reading.unread.any() and has_magnitudes(column.name, cells):
-        return _read(replace(column, has_magnitudes=True), cells, habits)
+        return _read(replace(column, has_magnitudes=True), cells, conventions)
     return column, reading
 
 
-def _as_written(column: Column, cells: pd.Series, habits: Habits) -> Reading:
-    """With `7%` as 7, since the other cells have yet to tell what it means."""
+def _as_written(column: Column, cells: pd.Series, conventions: Conventions) -> Reading:
+    """Read the cells with `7%` as 7. The scale of percentages is decided later."""
     quantity: Quantity = "date" if column.kind == "date" else "numeric"
     scale = Scale(suffixes=ANY_SUFFIX if column.has_magnitudes else "")
-    return read_quantity(cells, quantity, habits, column.notation, (), column.unit, scale)
+    return read_quantity(cells, quantity, conventions, column.notation, (), column.unit, scale)
 
 
-def _notation(cells: pd.Series, reading: Reading, habits: Habits) -> str | None:
+def _notation(cells: pd.Series, reading: Reading, conventions: Conventions) -> str | None:
     # Between semicolons a decimal point is unusual, so a later `1.234` needs it remembered.
-    is_unusual = habits.delimiter == ";" and reading.values.dtype.kind == "f"
+    is_unusual = conventions.delimiter == ";" and reading.values.dtype.kind == "f"
     return reading.notation or ("point" if is_unusual and occurs(as_text(cells), ".") else None)
 
 
@@ -120,8 +120,8 @@ def _spread(cells: pd.Series) -> pd.Series:
     return cells.iloc[:: max(1, len(cells) // _SCREENED_CELLS)]
 
 
-def _is_mostly_unread(cells: pd.Series, quantity: Quantity, habits: Habits) -> bool:
-    reading = read_quantity(cells, quantity, habits)
+def _is_mostly_unread(cells: pd.Series, quantity: Quantity, conventions: Conventions) -> bool:
+    reading = read_quantity(cells, quantity, conventions)
     return reading.unread.sum() > pd.notna(reading.values).sum() and reading.foreign_row is None
 
 
@@ -132,7 +132,12 @@ def _unit(cells: pd.Series, quantity: Quantity, fewest: int) -> str:
 
 
 def _accepted(
-    column: Column, cells: pd.Series, reading: Reading, habits: Habits, *, is_chosen: bool = False
+    column: Column,
+    cells: pd.Series,
+    reading: Reading,
+    conventions: Conventions,
+    *,
+    is_chosen: bool = False,
 ) -> Decision:
     assumptions = list(_of_the_notation(column, cells, reading))
     if reading.unread.any():
@@ -149,16 +154,16 @@ def _accepted(
     if is_written(cells) and not is_chosen:
         assumptions.extend(_customary_readings(column, cells, reading.values))
     decision = Decision(column, finite(reading.values), tuple(assumptions))
-    return decision if column.kind == "date" else _on_its_scale(decision, cells, habits)
+    return decision if column.kind == "date" else _on_its_scale(decision, cells, conventions)
 
 
-def _on_its_scale(decision: Decision, cells: pd.Series, habits: Habits) -> Decision:
-    """`decision`, in which `7%` is 7, with percentages as fractions unless the cells forbid it."""
+def _on_its_scale(decision: Decision, cells: pd.Series, conventions: Conventions) -> Decision:
+    """Rescale percentages to fractions, unless the column's other cells contradict that."""
     points = np.asarray(decision.values)
     is_signed = percent_cells(cells) & ~np.isnan(points)
     column = replace(decision.column, percent=percent_reading(points, is_signed))
     if column.percent == "percentages":
-        values = finite(read_as(column, cells, habits).values)
+        values = finite(read_as(column, cells, conventions).values)
         return replace(decision, column=column, values=values, former=points)
     if column.percent:
         return replace(decision, column=column)
@@ -185,7 +190,7 @@ def _of_the_notation(column: Column, cells: pd.Series, reading: Reading) -> Iter
             f"{place(name, cells, reading.disputed_row)}, which can be read in two ways. Pass "
             f"{one} if it is written {NOTATIONS[notation]}, or {other} if {NOTATIONS[rival]}."
         )
-    # A plain 1.234 is what everyone expects; any other choice is worth a word.
+    # A plain 1.234 is what everyone expects; any other choice gets a notice.
     if rival and column.notation:
         yield Assumption(
             f"a cell with two readings{{where}} is taken to be written {NOTATIONS[notation]}. If "
@@ -198,7 +203,7 @@ def _of_the_notation(column: Column, cells: pd.Series, reading: Reading) -> Iter
 def _customary_readings(
     column: Column, cells: pd.Series, values: np.ndarray
 ) -> Iterator[Assumption]:
-    """Readings that are the usual ones, but that the cells do not prove."""
+    """The assumptions for readings that are customary, but that the cells do not prove."""
     text = pc.if_else(pd.notna(values), as_text(cells), None)
     if column.kind == "date":
         if (short := matches(text, _WITH_TWO_DIGIT_YEAR)).any():

@@ -36,7 +36,7 @@ def find_sentinels(columns: Mapping[str, np.ndarray]) -> dict[str, tuple[float, 
 
 
 def is_sentinel(values: np.ndarray, sentinels: tuple[float, ...]) -> np.ndarray:
-    """Which values are among `sentinels`, be it in single precision."""
+    """Which values are among `sentinels`, also if they were stored in single precision."""
     if not sentinels:
         return np.zeros(values.shape, dtype=bool)
     with np.errstate(over="ignore"):
@@ -75,7 +75,7 @@ def _sentinels_of(values: np.ndarray) -> set[float]:
 
 
 def _runs(end: list[float], sign: int) -> Iterator[list[float]]:
-    """The codes with which `end` begins: all of them first, and none last."""
+    """Each run of codes with which `end` begins, from the longest to the empty one."""
     codes = list(takewhile(lambda value: value * sign > 0 and _is_code(value), end))
     return (codes[:length] for length in range(len(codes), -1, -1))
 

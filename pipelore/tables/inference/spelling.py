@@ -44,7 +44,7 @@ class Percentage(float):
 
 
 def is_written(cells: pd.Series) -> bool:
-    """Whether the cells may be text, rather than being stored as numbers, truths or times."""
+    """Whether the cells may be text, rather than being stored as numbers, booleans or times."""
     return cells.dtype.kind not in "biufmM"
 
 
@@ -96,7 +96,7 @@ def as_labels(text: pa.Array, digits: int = 0) -> pa.Array:
 
 
 def narrowed(text: pa.Array) -> pa.Array:
-    """Without the full-width digits and signs that East Asian keyboards type."""
+    """Replace the full-width digits and signs of East Asian keyboards with ASCII ones."""
     if not (pc.string_is_ascii(text).false_count and matches(text, ".*[\uff10-\uff19].*").any()):
         return text
     return pa.array([cell and cell.translate(NARROW) for cell in text.to_pylist()], text.type)

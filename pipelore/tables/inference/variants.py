@@ -13,7 +13,7 @@ _STRAY_SPACING = re.compile(r"[\u200b\u2060\ufeff]|(?<!\w) | (?!\w)")
 
 
 def label_key(label: str) -> str:
-    """What all the variants of a label have in common."""
+    """The normalised form that all the variants of a label share."""
     is_plain = label.isascii() and " " not in label
     return label.lower() if is_plain else _STRAY_SPACING.sub("", label.translate(NARROW)).casefold()
 

@@ -1,4 +1,4 @@
-"""Times with an offset become UTC and others stay as they are, so tables must not mix the two."""
+"""Detect a mix of times with a time zone, which become UTC, and times without one."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,7 @@ def is_zoned(cells: pd.Series) -> bool | None:
 
 
 def zone_notices(columns: Sequence[Column], cells: pd.DataFrame) -> Iterator[str]:
-    """For the dates that have time zones in `cells` but had none in training, and the reverse."""
+    """Notices for date columns that have gained or lost their time zone since training."""
     dates = [column for column in columns if column.kind == "date"]
     has_zones = {each: is_zoned(pick_columns([each.name], cells)[each.name]) for each in dates}
     if lost := [each.name for each in dates if each.is_zoned and has_zones[each] is False]:

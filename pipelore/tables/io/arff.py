@@ -56,12 +56,12 @@ def read_arff(lines: Iterable[str], name: str) -> Sheet:
 
 
 def _without_comment(line: str) -> str:
-    """A % within a word, as in `50%`, starts no comment."""
+    """The line without its comment. A % within a word, as in `50%`, starts none."""
     return (_QUOTED_OR_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
 
 
 def _attributes(content: Iterator[tuple[int, str]], name: str) -> Iterator[_Attribute]:
-    """Consumes `content` up to and including the line `@data`."""
+    """Parse the attributes, consuming `content` up to and including the line `@data`."""
     for number, line in content:
         if line.lower().startswith("@data"):
             return

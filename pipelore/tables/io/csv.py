@@ -44,7 +44,7 @@ def read_delimited(
 
 
 def _checked(lines: Iterator[str], name: str) -> Iterator[str]:
-    """Cutting a huge line into cells would fill the memory before they could be counted."""
+    """Pass the lines on, and refuse a huge one before splitting it fills the memory."""
     for line in lines:
         if len(line) > _LONG_LINE:
             check_shape(name, 0, max(map(line.count, _DELIMITERS)) // _MOST_SEPARATORS_PER_CELL)

@@ -48,7 +48,7 @@ def xlsx_tabs(stream: IO[bytes], name: str) -> Iterator[list[Tab]]:
 
 @contextmanager
 def xls_tabs(stream: IO[bytes], name: str) -> Iterator[list[Tab]]:
-    """Likewise for the format of Excel 97 to 2003."""
+    """The tabs of a workbook in the format of Excel 97 to 2003."""
     import python_calamine as calamine
 
     try:

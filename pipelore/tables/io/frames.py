@@ -1,4 +1,4 @@
-"""Make a pandas frame of any other frame, with each type keeping its meaning."""
+"""Convert Arrow tables and other libraries' frames to pandas without changing their values."""
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress

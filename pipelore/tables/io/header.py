@@ -44,7 +44,7 @@ class Header(NamedTuple):
 
 
 class _Votes(NamedTuple):
-    """The cells of a row, by what they speak for."""
+    """Counts of a row's cells, by whether they suggest a header or data."""
 
     above_numbers: Cells
     new_labels: Cells
@@ -74,7 +74,7 @@ def find_names(
     wanted: Sequence[str],
     fits: Callable[[Cells, Cells], bool],
 ) -> Header:
-    """The header that has the `wanted` names. It takes in no row that `fits` those names."""
+    """Find the header with the `wanted` names. A row that `fits` them stays a data row."""
     guessed = find_header(rows, count)
     if count == 0:
         return _numbered(rows, _first_whole_row(rows, wanted))
@@ -168,13 +168,13 @@ def _of_rows(rows: list[Cells], start: int, count: int) -> Header:
 
 
 def _tells_apart(row: Cells, other: Cells) -> bool:
-    """Whether `row` has a name of its own for each column that either row names."""
+    """Whether `row` has a distinct name for each column that either row names."""
     names = [name for name, beside in zip_longest(row, other, fillvalue="") if name or beside]
     return all(names) and len(set(names)) == len(names)
 
 
 def _joined(upper: Cells, lower: Cells) -> Cells:
-    """A name that spans several columns is followed by the name below it, as in `2024 sales`."""
+    """Join the header's rows into names such as `2024 sales`."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     has_spans = any(below and not above for above, below in pairs[1:])
     names, group = [], ""
@@ -266,7 +266,7 @@ def _votes(row: Cells, below: list[Cells]) -> _Votes:
 
 
 def _repeat(counts: Counter[str]) -> bool:
-    """Whether a new label would surprise: by Good and Turing, as it does if few occur once."""
+    """Whether the labels repeat so much that a new one is unlikely (the Good-Turing estimate)."""
     return sum(count == 1 for count in counts.values()) <= counts.total() / 10
 
 

@@ -114,7 +114,7 @@ class Layout:
         return end
 
     def _has_every_cell(self, row: Row, names: list[str]) -> bool:
-        """A blank line has not, nor has the formatted but empty rest of a sheet."""
+        """Whether the row has all its cells, unlike a blank line or the empty rest of a sheet."""
         return bool(row) and (self._may_be_short or not any(names[len(row) :]))
 
     def _fits(self, names: list[str], row: Row) -> bool:
@@ -131,7 +131,7 @@ class Layout:
         return sum(not is_number(str(cell).strip()) for cell in row if cell) > 1
 
     def _is_filler(self, row: Row) -> bool:
-        """A blank line or a comment. A row of bare separators is a row of missing cells instead."""
+        """Whether it is a blank line or a comment. Bare separators are a row of missing cells."""
         if len(row) > 1 or (self._may_be_short and self._fits(self.header, row)):
             return False
         return not _filled(row) or str(row[0]).startswith(_COMMENT_MARKS)

@@ -22,7 +22,7 @@ _IN_FORCE = ContextVar("limits", default=_USUAL)
 
 @contextmanager
 def limited_to(limits: TableLimits) -> Iterator[None]:
-    """For the tables that this thread reads meanwhile."""
+    """Apply other limits to the tables that this thread reads within the block."""
     token = _IN_FORCE.set(limits)
     try:
         yield

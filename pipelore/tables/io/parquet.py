@@ -89,7 +89,7 @@ def read_feather(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator
 
 
 def _register_pandas_types() -> None:
-    """Until pandas has given Arrow one period, Arrow reads its periods as plain numbers."""
+    """Register pandas' extension types, without which Arrow reads periods as plain numbers."""
     pa.array(pd.PeriodIndex([], freq="D").array)
 
 
@@ -98,7 +98,7 @@ def _rows_per_batch(schema: pa.Schema) -> int:
 
 
 def _without_stale_range(schema: pa.Schema, rows: int) -> pa.Schema:
-    """`schema` without pandas' notes, if they speak of a range of other rows than these."""
+    """`schema` without pandas' metadata, if its range index does not match these rows."""
     for index in (schema.pandas_metadata or {}).get("index_columns", ()):
         is_named_range = isinstance(index, dict) and index.get("name")
         if is_named_range and len(range(index["start"], index["stop"], index["step"])) != rows:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from pipelore.errors import counted
-from pipelore.tables.inference.notation import Habits, read_quantity
+from pipelore.tables.inference.notation import Conventions, read_quantity
 from pipelore.tables.inference.spelling import as_text, is_written, matches
 
 _TOTAL = (
@@ -37,7 +37,7 @@ _SMALL = 20
 
 
 class _Labels(NamedTuple):
-    """Each is a mask of rows."""
+    """Masks of the rows whose labels suggest a total."""
 
     is_called: np.ndarray
     is_mean: np.ndarray
@@ -126,16 +126,16 @@ def _labels(cells: pd.DataFrame, may_be_unlabelled: bool) -> _Labels:
 
 def _numbers(cells: pd.DataFrame) -> np.ndarray:
     """The last few columns of numbers, as a matrix."""
-    habits, columns = Habits(cells), []
+    conventions, columns = Conventions(cells), []
     for position in reversed(range(cells.shape[1])):
         column = cells.iloc[:, position]
         if column.dtype.kind in "bM" or len(columns) == _MOST_NUMBER_COLUMNS:
             continue
         if is_written(column):
-            start = read_quantity(column.iloc[:_SCREENED_CELLS], "numeric", habits)
+            start = read_quantity(column.iloc[:_SCREENED_CELLS], "numeric", conventions)
             if start.unread.mean() > 0.5:
                 continue
-        values = read_quantity(column, "numeric", habits).values
+        values = read_quantity(column, "numeric", conventions).values
         columns.append(np.where(np.abs(values) < 1e200, values, np.nan))
     return np.array(columns).T
 

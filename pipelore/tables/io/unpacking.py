@@ -42,7 +42,7 @@ File: TypeAlias = Path | Upload
 
 
 def called(file: File) -> str:
-    """What messages call the file."""
+    """The file's name as messages give it."""
     return "standard input" if file == STANDARD_INPUT else str(file)
 
 

@@ -113,7 +113,7 @@ def _for_json(value: Any) -> Any:
 
 
 def _write_at_once(frames: Iterable[pd.DataFrame], form: str, out: IO[bytes]) -> list[str]:
-    """Whoever reads the stream gets no part of a table whose later rows fail."""
+    """Buffer the output, so that the stream gets nothing if a later row fails."""
     with SpooledTemporaryFile(_HELD_IN_MEMORY) as draft:
         notices = _WRITERS[form](frames, draft)
         draft.seek(0)
@@ -179,7 +179,7 @@ def _write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> list[st
 
 
 def _note_for_pandas(table: pa.Table) -> dict[bytes, bytes]:
-    """Without it, pandas would read whole numbers beside a null as floats, and round long ids."""
+    """Metadata for pandas, which would otherwise read nullable integers as rounded floats."""
     gapped = {
         name: from_arrow_column(pa.chunked_array([[None]], array.type), name)
         for name, array in zip(table.column_names, table.columns, strict=True)
@@ -190,7 +190,7 @@ def _note_for_pandas(table: pa.Table) -> dict[bytes, bytes]:
 
 
 def _as_arrow(column: pd.Series) -> pa.Array:
-    """A column of Python objects may mix types, so it is written as text."""
+    """Convert to Arrow. A column of Python objects may mix types, so it becomes text."""
     return pa.array(as_written(column) if column.dtype == object else column)
 
 
