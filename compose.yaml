@@ -1,4 +1,4 @@
-# A Neo4j server for Pipelore, reachable from this machine only. See docs/graph.md.
+# A Neo4j server for Pipelore, reachable from this machine only. See docs/how-to/share-a-graph.md.
 # The project's tests do not run this file: they start Neo4j with scripts/with_neo4j.py.
 services:
   neo4j:
