@@ -1,4 +1,4 @@
-"""The examples in docs/graph.md, read from the page and run."""
+"""The manual's Cypher queries and its example snapshot, read from their pages and run."""
 
 import gzip
 import re
@@ -11,11 +11,11 @@ from pipelore.kg.records import Batch, Suit
 from pipelore.kg.snapshot import read_snapshot, write_snapshot
 from tests.kg.samples import groundwork, outcome, run, task
 
-PAGE = Path(__file__).parents[2] / "docs" / "graph.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.neo4j
@@ -35,7 +35,8 @@ def test_the_cypher_queries_answer_what_they_claim(neo4j_location, neo4j_driver)
         )
         ends = {"algorithm": "random_forest", "pattern": "imbalanced"}
         store.set_suits([Suit(**ends, lift=0.1, interval=(0.0, 0.2), tasks=5, families=5)])
-    *answers, [drawn] = (neo4j_driver.execute_query(query).records for query in examples("cypher"))
+    queries = examples("how-to/query-the-graph.md", "cypher")
+    *answers, [drawn] = (neo4j_driver.execute_query(query).records for query in queries)
     assert [node["name"] for node in drawn["path"].nodes] == [*ends.values(), "default"]
     assert [[tuple(row) for row in rows] for rows in answers] == [
         [("default", "A stump", 0.875)],
@@ -46,7 +47,7 @@ def test_the_cypher_queries_answer_what_they_claim(neo4j_location, neo4j_driver)
 
 
 def test_the_example_snapshot_is_just_what_an_export_writes(tmp_path):
-    (example,) = examples("json")
+    (example,) = examples("reference/graph.md", "json")
     (tmp_path / "example").write_bytes(gzip.compress(example.encode()))
     write_snapshot(read_snapshot(tmp_path / "example"), tmp_path / "again")
     assert gzip.decompress((tmp_path / "again").read_bytes()).decode() == example
