@@ -151,3 +151,12 @@ def is_at_work(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_a_runs_findings_name_the_field(client):
+    table = upload(customers("regression").assign(invoice=lambda rows: 2 * rows["y"]))
+    form = {"target": "y", "trials": 1, "only": "linear"}
+    job = ended(client, client.post("/v1/runs", files=table, data=form))
+    [early] = [data for _, name, data in events_of(client, job["id"]) if name == "finding"]
+    assert "drop='invoice'" in early["action"]
+    assert early in job["result"]["findings"]
