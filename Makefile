@@ -4,17 +4,21 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/training --ignore tests/browser
 
-.PHONY: demo test test-neo4j test-browser test-package lint install
+.PHONY: demo test test-slow test-neo4j test-browser test-package lint install
 
 demo: install
 	$(BIN)/python scripts/demo.py
 
 install: $(VENV)/base.installed
 
+test: $(VENV)/test.installed
+	$(PYTEST) -m "not slow"
+
 # torch and LightGBM can crash when they share a process, so the tests of training run apart.
-test: $(VENV)/dev.installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/training --ignore tests/browser
+test-slow: $(VENV)/dev.installed
+	$(PYTEST) -m slow
 	$(BIN)/pytest -q tests/training
 
 test-neo4j: $(VENV)/dev.installed
@@ -40,6 +44,10 @@ $(VENV)/base.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	touch $@
 
+$(VENV)/test.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	touch $@ $(VENV)/base.installed
+
 $(VENV)/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev,train]'
-	touch $@ $(VENV)/base.installed
+	touch $@ $(VENV)/test.installed $(VENV)/base.installed

@@ -50,7 +50,8 @@ def predictions(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
     x, new, y = train[names].to_numpy(float), test[names].to_numpy(float), train.y.to_numpy()
     centre, scale = np.nanmean(x, axis=0), np.nanstd(x, axis=0) + 1e-9
     x, new = (np.nan_to_num((each - centre) / scale).clip(-6, 6) for each in (x, new))
-    settings = {"num_leaves": 6, "learning_rate": 0.2, "min_data_in_leaf": 5, "max_bin": 63}
+    settings: dict[str, object] = {"num_leaves": 6, "learning_rate": 0.2, "min_data_in_leaf": 5}
+    settings |= {"max_bin": 63}
     settings |= {"objective": "binary" if y.dtype == bool else "l2", "verbose": -1, "n_jobs": 1}
     boosted = lightgbm.train(settings, lightgbm.Dataset(x, y), 20).predict(new, num_threads=1)
     if y.dtype != bool:

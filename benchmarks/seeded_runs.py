@@ -50,8 +50,8 @@ def results(corpus: Path, folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for number, (name, options) in enumerate(_RUNS):
         entry, table, model = entries.loc[name], folder / "table.parquet", folder / str(number)
         pd.read_parquet(corpus / entry.table).head(_ROWS).to_parquet(table)
-        task = table, "--target", entry.target, "--problem", entry.problem
-        task += "--graph", folder / "graph.db"
+        task = [table, "--target", entry.target, "--problem", entry.problem]
+        task += ["--graph", folder / "graph.db"]
         recommended = _json_of("recommend", *task)["recommendations"]
         run = _json_of("run", *task, *options.split(), "--out", model)
         proba = ["--proba"] * (entry.problem != "regression")

@@ -171,7 +171,7 @@ def _in_microseconds(moments: np.ndarray) -> np.ndarray:
     if unit == "ns":
         ticks = ticks // 1_000
     else:
-        factor = np.timedelta64(1, unit) // np.timedelta64(1, "us")
+        factor = int(np.array(1, f"m8[{unit}]") // np.timedelta64(1, "us"))
         limit = np.iinfo(np.int64).max // factor
         ticks = ticks.clip(-limit, limit) * factor
     return np.where(np.isnat(moments), np.datetime64("NaT"), ticks.view(DATE_DTYPE))

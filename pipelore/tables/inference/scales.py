@@ -44,7 +44,7 @@ def has_magnitudes(name: str, cells: pd.Series, fewest: int = _FEWEST_AMOUNTS) -
     if len(amounts) < fewest and not (has_decimals or {3, 6} <= powers):
         return False
     is_clear = 3 in powers or {6, 9} <= powers or bool(suffixes & {"M", "bn", "Bn", "mn", "MM"})
-    return is_clear or (has_decimals and "B" in suffixes)
+    return bool(is_clear or (has_decimals and "B" in suffixes))
 
 
 def _are_lengths(amounts: pa.Array) -> bool:

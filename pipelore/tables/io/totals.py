@@ -126,7 +126,7 @@ def _labels(cells: pd.DataFrame, may_be_unlabelled: bool) -> _Labels:
 
 def _numbers(cells: pd.DataFrame) -> np.ndarray:
     """The last few columns of numbers, as a matrix."""
-    conventions, columns = Conventions(cells), []
+    conventions, columns = Conventions(cells), list[np.ndarray]()
     for position in reversed(range(cells.shape[1])):
         column = cells.iloc[:, position]
         if column.dtype.kind in "bM" or len(columns) == _MOST_NUMBER_COLUMNS:
