@@ -85,6 +85,7 @@ def test_the_tutorial_can_be_followed(follow):
     assert pd.read_csv("predictions.csv").columns.tolist() == ["Class", "bad", "good"]
 
 
+@pytest.mark.slow
 def test_a_model_can_be_used_and_exported_as_described(follow):
     follow("how-to/use-a-model.md")
     assert pd.read_parquet("predictions.parquet").columns.tolist() == ["funded_amnt", "prediction"]
