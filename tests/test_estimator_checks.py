@@ -18,6 +18,7 @@ EXCEPTIONS = {
     expected_failed_checks=lambda _: EXCEPTIONS,
     xfail_strict=True,
 )
+@pytest.mark.slow
 def test_scikit_learns_own_checks(estimator, check, pool, monkeypatch):
     monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda _: nullcontext(pool))
     check(estimator)

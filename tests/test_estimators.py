@@ -31,6 +31,7 @@ def parts(problem="binary", **options):
     return frame.drop(columns="y"), frame["y"]
 
 
+@pytest.mark.slow
 def test_a_recommendation_builds_into_a_pipeline():
     X, y = parts()
     [first, second] = recommend(customers(), target="y", top=2, only="linear")
@@ -83,6 +84,7 @@ def test_a_frame_that_is_shuffled_or_has_a_column_named_like_the_target():
     assert model.score(X[X.columns[::-1]], y[X.index]) > 0.8
 
 
+@pytest.mark.slow
 def test_a_script_with_no_main_guard_cross_validates_in_parallel(tmp_path):
     customers().to_csv(tmp_path / "table.csv", index=False)
     (tmp_path / "script.py").write_text(
@@ -97,11 +99,13 @@ def test_a_script_with_no_main_guard_cross_validates_in_parallel(tmp_path):
     assert float(subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path)) > 0.85
 
 
+@pytest.mark.slow
 def test_an_identifier_is_not_left_out_in_silence():
     with pytest.warns(UserWarning, match="'row_id' names rows"):
         recommend(customers().assign(row_id=range(200)), "y")
 
 
+@pytest.mark.slow
 def test_a_single_pipeline_predicts_the_users_labels_by_itself():
     frame = customers("multiclass")
     X, y = frame.drop(columns="y"), frame["y"]
@@ -114,6 +118,7 @@ def test_labels_of_mixed_types_are_refused_before_the_run():
         PipeloreClassifier(**QUICK).fit(parts()[0], np.array([1, "a"] * 100, dtype=object))
 
 
+@pytest.mark.slow
 def test_a_column_that_has_drifted_is_warned_of_at_prediction():
     X, y = parts()
     model = PipeloreClassifier(**QUICK).fit(X, y)

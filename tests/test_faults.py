@@ -15,6 +15,7 @@ from tests.kg.samples import whole_graph
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and XDG_DATA_HOME")
 
 
+@pytest.mark.slow
 def test_killed_commands_lose_nothing_and_leave_nothing(graph_location, tmp_path):
     tally = processes.kills(Site(tmp_path, graph_location), 4)
     assert tally["kills"] >= 3
@@ -22,6 +23,7 @@ def test_killed_commands_lose_nothing_and_leave_nothing(graph_location, tmp_path
     assert tally["lost"] == tally["workers left"] == tally["scratch folders left"] == 0
 
 
+@pytest.mark.slow
 def test_four_commands_and_the_server_create_and_write_one_graph(graph_location, tmp_path):
     tally = processes.writers(Site(tmp_path, graph_location))
     assert tally["errors"] == tally["duplicates"] == tally["lost"] == 0

@@ -6,6 +6,7 @@ from benchmarks.fuzz.frame import Target, capped_verdicts, targets, verdict
 
 
 @pytest.mark.parametrize("name", targets())
+@pytest.mark.slow
 def test_every_input_is_read_or_refused_with_a_message(name):
     verdicts = list(capped_verdicts(name, range(60)))
     assert [each for each in verdicts if each.result == "failed"] == []

@@ -19,6 +19,7 @@ READERS = {"parquet": pd.read_parquet, "xlsx": partial(pd.read_excel, engine="op
 CONTENT = customers().replace({"y": LABELS}).to_csv(index=False, header=False).encode("gbk")
 
 
+@pytest.mark.slow
 def test_the_command_line(pipelore, monkeypatch):
     def piped(line):
         with Path("plain.csv").open() as file, monkeypatch.context() as patch:
@@ -38,6 +39,7 @@ def test_the_command_line(pipelore, monkeypatch):
         assert read(f"p.{name}")["prediction"].tolist() == expected["prediction"].tolist()
 
 
+@pytest.mark.slow
 def test_the_api(client):
     files = {"file": ("plain.csv", CONTENT)}
     assert client.post("/v1/columns", files=files, data=FORM).json()["rows"] == 200

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import httpx
 import psutil
+import pytest
 
 from pipelore.api.job_files import JobFolder, now
 from tests.api.samples import ended, events_of, refusal, upload
@@ -16,6 +17,7 @@ from tests.serving import serving, wait_for
 ENDLESS = {"target": "y", "trials": 1_000}
 
 
+@pytest.mark.slow
 def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
     odd = 'age """) + \'{x}\\'
     table = upload(frame := customers().rename(columns={"age": odd}))
@@ -66,6 +68,7 @@ def test_a_run_from_start_to_finish(client, client_of, pipelore, tmp_path):
     assert not folder.model.exists()
 
 
+@pytest.mark.slow
 def test_the_queue_is_bounded_and_jobs_can_be_cancelled(client_of, tmp_path):
     client = client_of(queue_length=1)
     running = client.post("/v1/runs", files=upload(), data=ENDLESS).json()["id"]
@@ -85,6 +88,7 @@ def test_the_queue_is_bounded_and_jobs_can_be_cancelled(client_of, tmp_path):
     assert not list(tmp_path.glob("jobs/*/work"))
 
 
+@pytest.mark.slow
 def test_a_server_that_stops_keeps_the_best_model_so_far(client_of):
     client = client_of()
     job = client.post("/v1/runs", files=upload(), data=ENDLESS).json()["id"]
@@ -107,6 +111,7 @@ def test_a_mistake_is_answered_and_not_queued(client):
     assert client.get("/v1/jobs").json()["total"] == 0
 
 
+@pytest.mark.slow
 def test_an_uploaded_manifest_reaches_only_uploaded_tables(client, tmp_path):
     customers(seed=1).to_csv(tmp_path / "private.csv")
     files = [
@@ -121,6 +126,7 @@ def test_an_uploaded_manifest_reaches_only_uploaded_tables(client, tmp_path):
     assert {"progress", "notice"} < {name for _, name, _ in events_of(client, job["id"])}
 
 
+@pytest.mark.slow
 def test_training(client, store):
     store.write(two_worlds())
     result = ended(client, client.post("/v1/trainings"))["result"]
@@ -128,6 +134,7 @@ def test_training(client, store):
     assert [each["id"] for each in versions if each["in_use"]] == [result["version"]]
 
 
+@pytest.mark.slow
 def test_a_killed_server_leaves_no_process_and_the_next_marks_its_jobs(tmp_path):
     with serving(tmp_path) as (url, server), httpx.Client(base_url=url, timeout=120) as client:
         for _ in range(2):
@@ -153,6 +160,7 @@ def is_at_work(process):
         return False
 
 
+@pytest.mark.slow
 def test_a_runs_findings_name_the_field(client):
     table = upload(customers("regression").assign(invoice=lambda rows: 2 * rows["y"]))
     form = {"target": "y", "trials": 1, "only": "linear"}

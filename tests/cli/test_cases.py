@@ -52,6 +52,7 @@ def known(*steps):
     return pipelines[0].id
 
 
+@pytest.mark.slow
 def test_a_pipeline_that_outlasts_the_budget_is_killed(train, unruly, monkeypatch):
     monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", WorkerPool)
     endless = known(date_parts(), unruly(act="spin"))
@@ -69,6 +70,7 @@ def test_a_class_of_one_row(train, predict):
 
 
 @pytest.mark.parametrize(("no", "yes"), [("no", "yes"), (False, True), (2, 7)])
+@pytest.mark.slow
 def test_labels_come_back_and_the_positive_one_is_stated(train, predict, no, yes):
     frame = customers().assign(y=lambda rows: np.where(rows["y"] == "yes", yes, no))
     assert train(frame).json["task"]["positive"] == yes
@@ -84,6 +86,7 @@ def test_one_row_alone_and_a_new_category(train, predict):
     assert together[:2] == pytest.approx([1, 5], abs=0.2)
 
 
+@pytest.mark.slow
 def test_copies_within_groups_score_near_chance(train):
     scores = []
     for seed in range(4):
@@ -105,6 +108,7 @@ def test_with_time_the_future_is_never_trained_on(train):
     assert shuffled < 5 < 20 < ordered
 
 
+@pytest.mark.slow
 def test_awkward_names_work_and_messages_use_them(train, predict, pipelore):
     frame = customers().set_axis(["a:b", "x[0]", "0", "0", "", "y"], axis=1)
     assert train(frame).json["task"]["features"] == ["a:b", "x[0]", "0", "0.1", "unnamed"]
@@ -161,6 +165,7 @@ def test_if_every_pipeline_fails_there_is_no_dummy_model(train, unruly, monkeypa
     assert not Path("pipelore-model").exists()
 
 
+@pytest.mark.slow
 def test_pure_noise_scores_near_chance(train):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 50))).add_prefix("x")
     result = train(frame.assign(y=[0, 1] * 50), "--trials 10 --only linear,kernel,neighbours").json
@@ -182,6 +187,7 @@ def test_the_threshold_for_f1_is_tuned(train, predict):
     assert f1_score(new["y"], tuned) > f1_score(new["y"], at_a_half) + 0.1
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model_and_leaves_the_random_state(train, predict):
     states, results = pickle.dumps((np.random.get_state(), random.getstate())), []
     for _ in range(2):
@@ -191,6 +197,7 @@ def test_the_same_seed_gives_the_same_model_and_leaves_the_random_state(train, p
     assert pickle.dumps((np.random.get_state(), random.getstate())) == states
 
 
+@pytest.mark.slow
 def test_it_runs_as_in_a_notebook_on_windows(tmp_path):
     """No main file, a running event loop, streams that are no files, no fork and no `resource`."""
     customers().to_csv(tmp_path / "table.csv", index=False)
@@ -213,6 +220,7 @@ def test_it_runs_as_in_a_notebook_on_windows(tmp_path):
     assert (float(score) > 0.9, has_fork) == (True, "False")
 
 
+@pytest.mark.slow
 def test_a_model_that_other_libraries_cannot_load_is_rebuilt(train, pipelore):
     train(customers())
     record = Path("pipelore-model/model.json")

@@ -39,6 +39,7 @@ def secrets_in(file):
 
 
 @pytest.mark.parametrize("options", ["", "--group email"])
+@pytest.mark.slow
 def test_what_a_run_leaves_behind(pipelore, options):
     patients().to_csv("patients.csv", index=False)
     run = f"run patients.csv --target dx --drop address --trials 2 --no-starter {options}"

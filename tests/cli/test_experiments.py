@@ -9,6 +9,7 @@ from tests.samples import customers
 RUN = "run customers.csv --target y --no-starter --only linear --trials 1 --json"
 
 
+@pytest.mark.slow
 def test_runs_are_listed_compared_and_repeated(pipelore):
     assert pipelore("runs --no-starter").out == "No runs yet.\n"
     first = pipelore(f"{RUN} --out first").json
@@ -51,6 +52,7 @@ def test_predict_names_the_columns_that_have_drifted(pipelore):
     assert "'age' differs from the training table" in pipelore("predict pipelore-model new.csv").err
 
 
+@pytest.mark.slow
 def test_a_rerun_in_place_keeps_the_report(pipelore):
     pipelore(RUN)
     report = Path("pipelore-model/report.html").read_bytes()

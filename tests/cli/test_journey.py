@@ -69,6 +69,7 @@ def test_an_empty_graph_gives_the_default_order_and_says_so(pipelore):
     assert pipelore("stats --json").json["tasks"] == 0
 
 
+@pytest.mark.slow
 def test_people_are_shown_what_was_decided(pipelore):
     frame = customers().assign(customer_id=range(500, 700))
     frame.rename(columns={"plan": "[bold]plan\x1b[2J"}).to_csv("customers.csv", index=False)
@@ -85,6 +86,7 @@ def test_people_are_shown_what_was_decided(pipelore):
     assert "100% customers:y, where it came 1st of 2" in shown
 
 
+@pytest.mark.slow
 def test_a_manifest_is_solved_exported_and_moved(pipelore, graph_location):
     Path("tasks.csv").write_text("table,target,task\ncustomers.csv,y,=Mine()\ngone.csv,y,\n")
     reply = pipelore("ingest tasks tasks.csv --budget 2 --no-starter")

@@ -80,6 +80,7 @@ def test_the_manual_has_every_option_and_no_other():
     assert set(re.findall(OPTION, re.sub(r"pip install [^`\n]*", "", MANUAL))) == real
 
 
+@pytest.mark.slow
 def test_the_tutorial_can_be_followed(follow):
     assert follow("tutorial.md")[-1].out.startswith("Confirmed")
     assert pd.read_csv("predictions.csv").columns.tolist() == ["Class", "bad", "good"]
@@ -94,6 +95,7 @@ def test_a_model_can_be_used_and_exported_as_described(follow):
     assert pd.read_csv("predictions.csv")["prediction"].isin(["bad", "good"]).sum() == 600
 
 
+@pytest.mark.slow
 def test_guesses_can_be_corrected_as_described(follow):
     guessed, corrected = follow("how-to/correct-a-guess.md")
     assert "ROC AUC" in guessed.out
@@ -101,6 +103,7 @@ def test_guesses_can_be_corrected_as_described(follow):
     assert "dropped: addr_state" in corrected.out
 
 
+@pytest.mark.slow
 def test_past_work_can_be_brought_in_and_removed_as_described(follow, pipelore):
     Path("results.csv").write_text(examples("how-to/bring-in-past-work.md", "csv"))
     *_, stats, _ = follow("how-to/bring-in-past-work.md")
@@ -110,6 +113,7 @@ def test_past_work_can_be_brought_in_and_removed_as_described(follow, pipelore):
 
 @pytest.mark.usefixtures("loans")
 @pytest.mark.filterwarnings("ignore:Only .* of the rows are of the class")
+@pytest.mark.slow
 def test_the_python_examples_run(pipelore, pool, monkeypatch, capsys, caplog):
     monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda _: nullcontext(pool))
     caplog.set_level(logging.NOTSET, "pipelore")  # restores the level that an example sets

@@ -86,6 +86,7 @@ def test_a_dry_run_writes_nothing(pipelore, monkeypatch, tmp_path):
         assert set(tmp_path.rglob("*")) == before, source
 
 
+@pytest.mark.slow
 def test_a_model_that_is_too_slow_is_saved_but_replaces_none(pipelore):
     assert pipelore(f"{RUN} --max-latency 60000 --json").json["status"] == "complete"
     reply = pipelore(f"{RUN} --max-latency 0.001 --json")

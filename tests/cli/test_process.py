@@ -27,6 +27,7 @@ def test_help_imports_no_data_library():
     assert not imported & {"numpy", "pandas", "sklearn"}
 
 
+@pytest.mark.slow
 def test_recommending_needs_no_torch(tmp_path):
     customers().to_csv(tmp_path / "table.csv", index=False)
     imported = imports_of("recommend", tmp_path / "table.csv", "--target", "y")
@@ -34,6 +35,7 @@ def test_recommending_needs_no_torch(tmp_path):
     assert not imported & {"torch", "catboost", "xgboost", "igraph"}
 
 
+@pytest.mark.slow
 def test_no_library_litters_the_home_or_the_working_folder(tmp_path):
     (home := tmp_path / "home").mkdir()
     notes = [f"call {n} about the order of {n % 7} items, said client {n * 3}" for n in range(200)]
@@ -74,6 +76,7 @@ def test_unpickling_an_estimator_without_openmp_gives_the_same_message(tmp_path)
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.slow
 def test_a_stopped_run_keeps_what_it_has_and_leaves_no_worker(tmp_path, sent, status):
     customers().to_csv(tmp_path / "table.csv", index=False)
     line = "-m pipelore run table.csv --target y --trials 60 --no-starter"

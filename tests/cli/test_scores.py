@@ -26,6 +26,7 @@ def visits(people=80, each=8):
     )
 
 
+@pytest.mark.slow
 def test_the_command_line(pipelore):
     visits().to_csv("visits.csv", index=False)
     result = pipelore(f"{RUN} --json").json
@@ -40,6 +41,7 @@ def test_the_command_line(pipelore):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.slow
 def test_an_estimator(pool, monkeypatch):
     monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda _: nullcontext(pool))
     y = (X := visits()).pop("y")

@@ -1,3 +1,4 @@
+import pytest
 from msgspec import structs
 
 from pipelore.kg.records import Batch
@@ -6,6 +7,7 @@ from pipelore.kg.starter import starter_model
 from pipelore.metalearn.gnn.inference import PROMOTED
 
 
+@pytest.mark.slow
 def test_forgetting_a_starter_task_makes_the_packaged_network_stale(pipelore):
     packaged = starter_model()
     before = pipelore("stats --json").json

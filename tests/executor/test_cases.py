@@ -22,6 +22,7 @@ def by_case(result):
     return {each.case: each for each in result.record.scores}
 
 
+@pytest.mark.slow
 def test_known_and_new_entities_each_get_a_score_that_holds(run, pool, tmp_path):
     visits("regression").to_csv(tmp_path / "visits.csv", index=False)
     result = run(read_task(tmp_path / "visits.csv", TaskOptions(target="y")), trials=2)
@@ -49,6 +50,7 @@ def test_known_and_new_entities_each_get_a_score_that_holds(run, pool, tmp_path)
     assert again.rebuilt.model.predict(mixed) == pytest.approx(alone)
 
 
+@pytest.mark.slow
 def test_known_entities_get_the_model_that_they_would_get_alone(run):
     both, one = (
         run(task_of(visits("regression"), group=group), trials=2, write=False)
@@ -60,6 +62,7 @@ def test_known_entities_get_the_model_that_they_would_get_alone(run):
     assert both.model.predict(known) == pytest.approx(one.model.predict(known))
 
 
+@pytest.mark.slow
 def test_later_rows_get_a_model_that_follows_the_trend(run):
     days = daily_sales(500, trend=1.0, walk=0.0)
     result, later = run(task_of(days[:400]), trials=2), days[400:]
@@ -87,12 +90,14 @@ def test_a_leak_gets_a_score_without_it_and_predict_names_it(run):
 
 
 @pytest.mark.parametrize(("group", "cases"), [(None, ["usual", "new_entities"]), ("none", [])])
+@pytest.mark.slow
 def test_what_tells_entities_apart_is_no_leak(run, group, cases):
     result = run(task_of(visits(effect=1e6), group=group), trials=1)
     assert list(by_case(result)) == cases
     assert "leak" not in [each.kind for each in result.findings]
 
 
+@pytest.mark.slow
 def test_a_case_adds_no_task_and_its_outcomes_are_kept_apart(run, store):
     task = task_of(visits("regression"))
     first = run(task, trials=2)
@@ -106,6 +111,7 @@ def test_a_case_adds_no_task_and_its_outcomes_are_kept_apart(run, store):
     assert any("earlier run" in row.reason for row in second.case_trials)
 
 
+@pytest.mark.slow
 def test_a_budget_is_shared_with_the_cases(run):
     result = run(task_of(visits("regression")), budget=6)
     assert None not in [each.score for each in result.record.scores]
@@ -130,6 +136,7 @@ def test_a_stand_in_date_does_not_hide_later_rows(run):
     assert examine(model, days[6:400]).notices[0].startswith("These are rows from the training")
 
 
+@pytest.mark.slow
 def test_a_later_row_of_a_new_entity_is_promised_the_worse_score(run):
     levels = np.random.default_rng(0).normal(0, 15, 25)
     shops = pd.concat(
@@ -147,6 +154,7 @@ def test_a_later_row_of_a_new_entity_is_promised_the_worse_score(run):
     assert f"expect RMSE {scores['new_entities'].score:.4g}" in notice
 
 
+@pytest.mark.slow
 def test_the_score_without_a_leak_is_not_promised_for_new_entities(run):
     frame = visits()
     frame["refund"] = np.where(frame["y"], 9.5 + frame["dose"], np.nan)

@@ -58,6 +58,7 @@ def test_a_budget_that_ends_before_any_trial_gives_a_quick_model(run, rows, trai
     assert any("The budget ended before a trial did" in each for each in result.notices)
 
 
+@pytest.mark.slow
 def test_a_latency_that_is_not_met_gives_the_fastest_model(run):
     result = run(task_of(FRAME), trials=3, max_latency=0.001)
     [member] = result.model.record.members
@@ -67,6 +68,7 @@ def test_a_latency_that_is_not_met_gives_the_fastest_model(run):
     assert result.latency > 1_000 * min(times.values())
 
 
+@pytest.mark.slow
 def test_a_run_tries_the_first_recommendation_or_says_why_not(run):
     linear = Restrictions(only="linear")
     results = [run(task_of(FRAME), trials=count, restrictions=linear) for count in (4, 2, 1)]

@@ -33,6 +33,7 @@ def saved(tmp_path):
         ("regression", {}, {"trials": None, "budget": 3, "whole_budget": True}),
     ],
 )
+@pytest.mark.slow
 def test_the_same_model_comes_back(
     run, pool, saved, tmp_path, monkeypatch, problem, about, options
 ):
@@ -57,6 +58,7 @@ def test_boosting_that_was_cut_short_comes_back_as_it_was(run, pool, saved, stor
     np.testing.assert_array_equal(again.rebuilt.model.estimate(frame), first.model.estimate(frame))
 
 
+@pytest.mark.slow
 def test_what_differs_in_the_table_is_named(run, pool, saved, tmp_path):
     frame = customers()
     record = run(saved(frame), **QUICK).record
@@ -100,6 +102,7 @@ def test_a_fit_on_all_rows_is_checked_too(run, pool, saved):
     assert "had a loss of 99.0" in difference
 
 
+@pytest.mark.slow
 def test_a_table_that_the_graph_has_under_its_former_id_stays_there(run, pool, saved, store):
     frame = customers("regression")
     task = saved(frame.assign(seen=1_700_000_001 + 977 * (np.arange(len(frame)) * 37 % 101)))
@@ -110,6 +113,7 @@ def test_a_table_that_the_graph_has_under_its_former_id_stays_there(run, pool, s
     assert rerun(first.record, pool).differences == []
 
 
+@pytest.mark.slow
 def test_a_table_that_the_first_release_read_otherwise_is_explained(run, pool, saved):
     frame = customers()
     frame["rate"] = np.arange(len(frame)) % 37 + 0.5

@@ -31,6 +31,7 @@ def tried(result):
     return {row.pipeline for row in result.leaderboard}
 
 
+@pytest.mark.slow
 def test_each_outcome_is_in_the_graph_as_it_finishes(run, store):
     counts = []
     result = run(task_of(customers()), lambda *_: counts.append(store.stats().outcomes), trials=2)
@@ -49,6 +50,7 @@ def test_the_graph_holds_no_cell(run, store):
     assert "secret" not in repr(everything)
 
 
+@pytest.mark.slow
 def test_the_same_seed_and_trials_give_the_same_model_and_write_nothing(run, store):
     frame, revision = customers("regression"), store.revision()
     first, second, reseeded = (
@@ -60,6 +62,7 @@ def test_the_same_seed_and_trials_give_the_same_model_and_write_nothing(run, sto
     assert store.revision() == revision
 
 
+@pytest.mark.slow
 def test_a_repeated_run_refits_its_winner_and_spends_the_rest_on_new_pipelines(run):
     task = task_of(customers())
     first, second = run(task, trials=2), run(task, trials=2)
@@ -77,6 +80,7 @@ def test_an_interrupted_run_keeps_its_outcomes(run, store):
     assert store.runs()[0].score is None
 
 
+@pytest.mark.slow
 def test_algorithms_can_be_restricted(run):
     only = Restrictions(only="Linear, neighbours", exclude=["neighbours"])
     result = run(task_of(customers()), trials=2, restrictions=only)
@@ -179,6 +183,7 @@ def test_the_first_trial_is_under_way_before_the_table_is_profiled(run, pool, mo
     assert events == ["fit", "profile"]
 
 
+@pytest.mark.slow
 def test_a_single_pipeline_is_the_best_one_fitted_on_every_row(run):
     result = run(task_of(customers()), trials=3, single=True)
     [member] = result.model.record.members
@@ -214,6 +219,7 @@ def test_bad_input_is_corrected_and_the_graph_learns_that_it_helped(run, store):
     assert result.record.score > 0.85
 
 
+@pytest.mark.slow
 def test_a_large_table_is_tried_on_a_sample_and_its_winner_grows(store, pool):
     task = task_of(customers("regression", 3_000))
     options = RunOptions(budget=600, restrictions=Restrictions(only="mlp", catalog_only=True))
@@ -233,6 +239,7 @@ def test_the_members_of_a_blend_are_fitted_on_every_row_too(run):
 
 
 @pytest.mark.parametrize(("classes", "algorithm"), [(3, "lightgbm"), (12, "extra_trees")])
+@pytest.mark.slow
 def test_many_classes_open_with_a_pipeline_that_is_quick_for_them(run, classes, algorithm):
     frame = customers(rows=400).assign(y=[f"class {row % classes}" for row in range(400)])
     result = run(task_of(frame), budget=30, goal=9.0)

@@ -57,6 +57,7 @@ def loaded(source):
         ("regression", {"time": "joined", "weight": "age"}),
     ],
 )
+@pytest.mark.slow
 def test_it_runs_without_the_package_and_predicts_the_same(run, tmp_path, problem, options):
     for seed, name in enumerate(("old.csv", "new.csv")):
         frame = table(problem, seed).rename(columns={"visits": CODE}).replace({"yes": CODE})
@@ -74,6 +75,7 @@ def test_it_runs_without_the_package_and_predicts_the_same(run, tmp_path, proble
 
 
 @pytest.mark.parametrize("slot", SLOTS)
+@pytest.mark.slow
 def test_every_operator_is_written_so_that_it_computes_the_same(slot):
     for name in SLOTS[slot].needs:
         problem = operators()[name].problems[-1]
@@ -122,6 +124,7 @@ def test_text_and_doubted_labels_are_written_too():
     assert loaded(source).fit(frame).score(frame, frame["y"]) > 0.9
 
 
+@pytest.mark.slow
 def test_every_plain_estimator_is_written_with_its_settings():
     for name, plain in PLAIN.items():
         problem, step = plain.problems[0], operators()[name]()

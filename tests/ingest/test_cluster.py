@@ -75,6 +75,7 @@ def scores(location=None):
 
 
 @pytest.mark.usefixtures("manifest")
+@pytest.mark.slow
 def test_a_killed_worker_loses_nothing_and_changes_no_score(pipelore, dask, monkeypatch):
     address, _, workers = dask
     pipelore("ingest tasks tasks.csv --no-starter --graph alone.db")
@@ -87,6 +88,7 @@ def test_a_killed_worker_loses_nothing_and_changes_no_score(pipelore, dask, monk
 
 
 @pytest.mark.usefixtures("manifest")
+@pytest.mark.slow
 def test_a_lost_scheduler_gives_a_clear_error_and_records_no_failure(pipelore, dask, monkeypatch):
     address, scheduler, _ = dask
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)

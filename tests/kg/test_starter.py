@@ -71,6 +71,7 @@ def test_a_forgotten_task_does_not_come_back_with_a_newer_starter(store, ship):
     assert [record.id for record in (*store.tables(), *store.tasks())] == ["b", "b"]
 
 
+@pytest.mark.slow
 def test_the_packaged_starter_is_measured_credited_and_usable(store):
     merge_starter(store)
     with (Path(__file__).parents[2] / "data" / "corpus_tasks.csv").open(encoding="utf-8") as file:

@@ -36,6 +36,7 @@ def cases():
 
 
 @pytest.mark.parametrize(("problem", "pipeline"), list(cases()))
+@pytest.mark.slow
 def test_a_pipeline_learns_from_the_users_own_frame(problem, pipeline):
     seen, unseen = customers(problem, 120), customers(problem, 150, seed=1)
     unseen.loc[0, ["plan", "spend", "joined"]] = ["never seen", np.inf, None]

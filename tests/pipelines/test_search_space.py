@@ -72,6 +72,7 @@ def test_a_new_operator_joins_the_slot_of_its_stage_with_prepared_input():
 
 
 @pytest.mark.parametrize("slot", SLOTS)
+@pytest.mark.slow
 def test_each_operator_learns_and_none_is_an_alias(slot):
     alike = set(combinations(SLOTS[slot].needs, 2))
     for problem, score, least in [("binary", roc_auc_score, 0.75), ("regression", r2_score, 0.2)]:

@@ -44,6 +44,7 @@ def test_an_outcome_holds_every_metric_by_fold_and_the_costs(pool):
     assert min(*costs, outcome.best_iteration) > 0
 
 
+@pytest.mark.slow
 def test_every_way_to_go_wrong_is_an_outcome_and_the_pool_goes_on(unruly, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
 
@@ -81,6 +82,7 @@ def test_a_trial_that_never_started_is_no_outcome(pool):
 
 
 @pytest.mark.parametrize("platform", [sys.platform, "another"])
+@pytest.mark.slow
 def test_closing_leaves_no_worker(monkeypatch, platform):
     monkeypatch.setattr(launcher, "sys", SimpleNamespace(**vars(sys) | {"platform": platform}))
     before = set(psutil.Process().children(recursive=True))
@@ -92,6 +94,7 @@ def test_closing_leaves_no_worker(monkeypatch, platform):
     assert not any(worker.is_running() for worker in workers)
 
 
+@pytest.mark.slow
 def test_trials_go_on_if_the_process_that_workers_are_copied_from_dies():
     before = set(psutil.Process().children())
     with WorkerPool(1) as own:

@@ -157,6 +157,7 @@ def test_notes_and_summaries_in_a_wide_table_are_no_results(ingest):
     ]
 
 
+@pytest.mark.slow
 def test_the_best_of_a_few_weak_external_pipelines_is_not_recommended(pipelore):
     rivals = "DecisionTreeClassifier(max_depth=1)", "GaussianNB()"
     rows = [

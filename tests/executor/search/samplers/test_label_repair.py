@@ -54,6 +54,7 @@ def test_wrong_labels_count_for_less_in_training():
     assert np.abs(repaired).mean() < np.abs(plain).mean() / 2
 
 
+@pytest.mark.slow
 def test_a_run_lists_flipped_rows_and_scores_them_as_they_are(run, store):
     frame = customers(rows=800)
     frame.loc[::10, "y"] = frame.loc[::10, "y"].map({"yes": "no", "no": "yes"})

@@ -109,6 +109,7 @@ def ingest(pipelore, past_work):
     return lambda options: pipelore(f"ingest mlflow sqlite:///{past_work}/mlflow.db {options}")
 
 
+@pytest.mark.slow
 def test_a_teams_winner_is_recommended_and_run_on_the_next_similar_table(ingest, pipelore):
     report = ingest(f"{CHURN} --json").json
     assert (report["outcomes"], report["pipelines"], report["runnable"]) == (4, 5, 4)

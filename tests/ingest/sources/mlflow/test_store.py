@@ -140,6 +140,7 @@ class Tracking(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_a_server_is_only_searched_and_nothing_is_reported_or_left_at_home(tmp_path):
     program = """
 import sys
