@@ -72,6 +72,7 @@ def writers(site: Site) -> Counter[str]:
     shipped = starter_files() if site.has_starter else []
     expected = len(tried) + 100 * _TASKS_INGESTED + len(statuses)
     expected += sum(len(read_snapshot(file).outcomes) for file in shipped)
+    site.finish("stats")  # which writes what a run left in its outbox while the graph was locked
     with open_store(site.graph) as store:
         keys = [outcome.key for outcome in store.outcomes()]
     lost = abs(expected - len(set(keys)))

@@ -77,10 +77,7 @@ class Neo4jStore(TransactionalStore):
                 return session.execute_read(_timed(attempt, _READ_SECONDS))
             if self._retry_seconds:
                 return session.execute_write(_timed(attempt))
-            # A time-out cannot tell waiting from working, so the lock is first tried alone.
-            session.execute_write(
-                _timed(lambda tx: Neo4jTransaction(tx).lock(), _BRIEF_LOCK_SECONDS)
-            )
+            _require_the_lock_free(session)
             return session.execute_write(_timed(attempt, _BRIEF_WRITE_SECONDS))
 
     def _session(self) -> Session:
@@ -145,6 +142,16 @@ def _timed(
     work: Callable[[ManagedTransaction], T], seconds: float = _WRITE_SECONDS
 ) -> Callable[[ManagedTransaction], T]:
     return unit_of_work(timeout=seconds)(work)
+
+
+def _require_the_lock_free(session: Session) -> None:
+    """Try the lock alone, as a write's time-out cannot tell waiting from working."""
+    try:
+        session.execute_write(_timed(lambda tx: Neo4jTransaction(tx).lock(), _BRIEF_LOCK_SECONDS))
+    except exceptions.Neo4jError as error:
+        # A server that has just started is slow even at this. Waiting for a lock has its own code.
+        if ".TransactionTimedOut" not in str(error.code):
+            raise
 
 
 def _split(uri: str) -> tuple[str, str, str]:
