@@ -20,8 +20,7 @@ LOGGER = logging.getLogger("pipelore")
 
 def trial_line(row: "TrialRow") -> str:
     """The time since the run began, the trial's score, and its pipeline."""
-    case = f"[{row.case.replace('_', ' ')}] " if row.case else ""
-    return f"{row.elapsed:>6.1f} s  {row.spelt_score:>13}  {case}{row.description}"
+    return f"{row.elapsed:>6.1f} s  {row.spelt_score:>13}  {row.description}"
 
 
 class LoggedProgress(Listener):
