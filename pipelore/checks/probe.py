@@ -61,9 +61,8 @@ class Probe:
         self, units: np.ndarray | None, ignored: Iterable[str] = ()
     ) -> np.ndarray:
         """Out-of-fold residuals. The folds keep `units` together, which number all task rows."""
-        numbers = np.unique(self.rows if units is None else units[self.rows], return_inverse=True)[
-            1
-        ]
+        own = self.rows if units is None else units[self.rows]
+        numbers = np.unique(own, return_inverse=True)[1]
         fold = np.random.RandomState(0).permutation(numbers.max() + 1)[numbers] % FOLDS
         return self.residuals([(fold != each, fold == each) for each in range(FOLDS)], ignored)
 

@@ -44,9 +44,10 @@ def has_its_own_blend(plan: Plan, case: Case) -> bool:
 
 def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) -> Plan:
     """The search for `case` in so many `seconds`, where the main one has found `model`."""
-    task, options = task_for(main.task, case), main.options
+    options = main.options
     budget = seconds if math.isfinite(seconds) else None
     if case.kind == "without_leak":
+        task = task_for(main.task, case)
         trials = options.trials and min(options.trials, _TRIALS_WITHOUT_A_LEAK)
         return replace(
             main,
@@ -59,8 +60,9 @@ def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) 
             case=case,
             refits=False,
         )
-    if not (has_a_blend := has_its_own_blend(main, case)):
-        task = task_for(main.task, structs.replace(case, dropped=()))
+    has_a_blend = has_its_own_blend(main, case)
+    # The main blend reads every feature, so it is scored with none dropped.
+    task = task_for(main.task, case if has_a_blend else structs.replace(case, dropped=()))
     # The folds are those that naming the group or the time would give.
     whole = splits_for(task, main.budget, options.seed)
     plan = Plan(
