@@ -26,3 +26,7 @@ def ended(client, response):
     assert response.status_code == 202, response.text
     place = response.headers["Location"]
     return wait_for(lambda: (job := client.get(place).json())["finished"] and job)
+
+
+def column(client, address, name):
+    return [row[name] for row in client.get(f"/v1/{address}").json()["items"]]

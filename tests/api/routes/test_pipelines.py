@@ -1,0 +1,27 @@
+from pipelore.kg.location import open_store
+from pipelore.kg.records import Batch
+from tests.api.samples import column
+from tests.samples import outcome, regression_pipelines, solved
+
+TREES, LINEAR, KERNEL, CATBOOST = regression_pipelines(4)
+
+
+def test_a_pipeline_tells_where_it_wins_loses_and_fails(filled, graph_location):
+    with open_store(graph_location) as other_process:
+        other_process.write(solved({"hard": [1, None]}))
+        other_process.write(
+            Batch(outcomes=[outcome("hard", LINEAR, 1, status="failed", scores={})])
+        )
+    found = filled.get(f"/v1/pipelines/{LINEAR}").json()
+    assert (found["tasks"], found["wins"], found["failures"]) == (13, 6, 1)
+    assert LINEAR in found["code"]["python"]
+    by_result = {
+        result: sorted(column(filled, f"pipelines/{LINEAR}/standings?result={result}", "task"))[:2]
+        for result in ("near_best", "losses", "failures")
+    }
+    assert by_result == {
+        "near_best": ["t01", "t03"],
+        "losses": ["t00", "t02"],
+        "failures": ["hard"],
+    }
+    assert filled.get(f"/v1/pipelines/{CATBOOST}").json()["tasks"] == 0
