@@ -1,5 +1,6 @@
 """One app for the API and the browser."""
 
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from fastapi import FastAPI, Security
+from fastapi import FastAPI, Response, Security
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -28,6 +29,7 @@ from pipelore.api.routes import (
 from pipelore.api.services import Served, Services
 from pipelore.api.settings import Settings
 from pipelore.kg.store import Store
+from pipelore.tasks.metrics import METRICS
 
 _STATIC = Path(__file__).with_name("static")
 # The browser's libraries come from installed packages, so it needs no network and no build.
@@ -78,6 +80,12 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
         """It needs no key, and fails if the graph is out of reach."""
         served.store.revision()
         return Health("ok")
+
+    @app.get("/metrics.js", include_in_schema=False)
+    def metric_labels() -> Response:
+        """Each metric's label by its name, as a module for the browser's pages."""
+        labels = json.dumps({name: metric.label for name, metric in METRICS.items()})
+        return Response(f"export default {labels};", media_type="text/javascript")
 
     _add_file(app, "/", _STATIC / "index.html")
     for name, (package, pattern) in _LIBRARIES.items():

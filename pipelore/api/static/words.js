@@ -1,4 +1,5 @@
-const METRICS = { roc_auc: "ROC AUC", rmse: "RMSE", mae: "MAE", rmsle: "RMSLE", r2: "R²", f1: "F1" };
+import METRICS from "../metrics.js";
+
 const ALGORITHMS = { lightgbm: "LightGBM", xgboost: "XGBoost", catboost: "CatBoost", mlp: "MLP", automl: "AutoML", adaboost: "AdaBoost" };
 const ENDINGS = { one: "st", two: "nd", few: "rd", other: "th" };
 const ordinals = new Intl.PluralRules("en", { type: "ordinal" });

@@ -1,3 +1,4 @@
+import METRICS from "../../metrics.js";
 import { at, get, post } from "../api.js";
 import { h, put } from "../dom.js";
 import { current, href, recall, remember } from "../location.js";
@@ -11,7 +12,6 @@ const OPTIONS = ["target", "problem", "metric", ...RARE];
 // These mean something else for another table, target or problem.
 const OF_ONE_TASK = { positive: null, goal: null, pick: null };
 const RUNNING = ["single", "whole_budget", "goal", "max_latency"];
-const METRICS = ["roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1", "rmse", "mae", "rmsle", "r2"];
 const NO_COLUMN = "none";
 const UNUSABLE = ["identifier", "constant"];
 
@@ -135,7 +135,7 @@ function taskForm(table, onchange, read) {
     h("div", { class: "row" },
       field("Column to predict", "target", { choices: columns("Choose the target", targets), onchange: clearing(OF_ONE_TASK), wide: true }),
       field("Problem", "problem", { choices: named(["binary", "multiclass", "regression"], String), onchange: clearing(OF_ONE_TASK) }),
-      field("Metric", "metric", { choices: named(METRICS, words.metric), onchange: clearing({ goal: null }) })),
+      field("Metric", "metric", { choices: named(Object.keys(METRICS), words.metric), onchange: clearing({ goal: null }) })),
     h("details", { open: RARE.some((name) => current().query.has(name)) },
       h("summary", null, `More options for ${words.counted(table.rows, "row")} and ${words.counted(table.order.length, "column")}`),
       h("div", { class: "row" }, Object.entries(roles).map(([name, label]) => field(label, name, { choices: choicesFor(name), onchange, wide: true })), positive),
