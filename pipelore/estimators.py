@@ -18,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pipelore.executor.workers.openmp import explaining_openmp
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 # Unpickling imports this module directly, and so skips the same check in `pipelore.__getattr__`.
 with explaining_openmp():
@@ -274,7 +275,7 @@ def _without_variants(labels: np.ndarray, learned: Sequence[Label]) -> np.ndarra
     classes, counts = np.unique(labels, return_counts=True)
     if classes.dtype.kind in "biuf":
         return classes
-    read = pd.Series(as_labels(as_text(pd.Series(classes))), dtype="str").fillna("")
+    read = pd.Series(as_labels(as_text(pd.Series(classes))), dtype=TEXT_DTYPE).fillna("")
     keys = [label_key(each) for each in read]
     chosen = {as_label(classes[place]): place for place in counts.argsort(kind="stable")}
     kept = {chosen[label] for label in learned}

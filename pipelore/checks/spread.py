@@ -158,7 +158,8 @@ def _just_above(value: float, spacing: float) -> float:
 
 def _salt_for(values: pd.Series) -> int:
     """The first hash salt under which the commonest labels share the fewest buckets."""
-    common = values.value_counts().index[:_COMMON_LABELS]
+    counts = values.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    common = counts.index[:_COMMON_LABELS]
     return max(range(1, _SALTS + 1), key=lambda salt: len(set(_hashes(common, salt) % _BUCKETS)))
 
 

@@ -35,6 +35,7 @@ from pipelore.tables.inference.spelling import (
 from pipelore.tables.inference.variants import merged, respelled
 from pipelore.tables.io.nested import with_parts
 from pipelore.tables.names import clean_names, locate
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 Kind = Literal["numeric", "categorical", "boolean", "date", "text", "identifier", "constant"]
 Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
@@ -94,8 +95,8 @@ class Column:
 def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFrame:
     """Pick `columns` out of `cells` and parse them. Parsing the result again changes nothing.
 
-    Numeric and boolean columns become float64, dates datetime64[us], text and identifiers `str`,
-    and categorical and constant columns a `category` of strings.
+    Numeric and boolean columns become float64, dates datetime64[us], text and identifiers
+    `TEXT_DTYPE`, and categorical and constant columns a `category` of strings.
     """
     lengths = {column.name: column.vector_length for column in columns}
     frame = pick_columns([column.name for column in columns], cells, lengths)
@@ -132,7 +133,7 @@ def parse_column(column: Column, cells: pd.Series, conventions: Conventions) -> 
         case "boolean":
             return _masked(column, _parse_boolean(column, cells))
         case "text" | "identifier":
-            return pd.array(_labels(column, _label_text(column, cells)), dtype="str")
+            return pd.array(_labels(column, _label_text(column, cells)), dtype=TEXT_DTYPE)
         case _:
             labels = _parse_categorical(column, cells)
             return merged(labels) if column.merges_variants else labels
@@ -202,14 +203,15 @@ def _masked(column: Column, values: np.ndarray) -> np.ndarray:
 def _is_parsed(column: Column, cells: pd.Series) -> bool:
     if column.kind in ("categorical", "constant") and isinstance(cells.dtype, pd.CategoricalDtype):
         categories = cells.dtype.categories
-        is_plain = categories.dtype == "str" and not cells.dtype.ordered
+        is_plain = categories.dtype == TEXT_DTYPE and not cells.dtype.ordered
         return is_plain and _are_labels(column, tuple(categories.tolist()))
     return column.kind == "date" and cells.dtype == DATE_DTYPE
 
 
 @lru_cache(maxsize=4096)
 def _are_labels(column: Column, categories: tuple[str, ...]) -> bool:
-    labels = pd.Categorical(parse_column(column, pd.Series(categories, dtype="str"), Conventions()))
+    cells = pd.Series(categories, dtype=TEXT_DTYPE)
+    labels = pd.Categorical(parse_column(column, cells, Conventions()))
     return tuple(labels.categories.tolist()) == categories
 
 
@@ -226,12 +228,13 @@ def _labels(column: Column, text: pa.Array) -> pa.Array:
 
 def _parse_categorical(column: Column, cells: pd.Series) -> pd.Categorical:
     if cells.dtype == object:  # whose cells may be unhashable, or equal like 1 and True
-        cells = pd.Series(_label_text(column, cells), dtype="str")
+        cells = pd.Series(_label_text(column, cells), dtype=TEXT_DTYPE)
     codes, distinct = pd.factorize(cells)
     labels = _labels(column, as_text(pd.Series(distinct)))
     categories = labels.drop_null().unique().sort()
     recoded = np.append(pc.index_in(labels, categories).fill_null(-1).to_numpy(), -1)
-    return pd.Categorical.from_codes(recoded[codes], pd.Index(pd.array(categories, dtype="str")))
+    known = pd.Index(pd.array(categories, dtype=TEXT_DTYPE))
+    return pd.Categorical.from_codes(recoded[codes], known)
 
 
 def _parse_boolean(column: Column, cells: pd.Series) -> np.ndarray:

@@ -12,6 +12,7 @@ from pipelore.tables.columns import Values
 from pipelore.tables.inference.notation import Conventions, read_quantity
 from pipelore.tables.inference.spelling import as_text, read_truths, without
 from pipelore.tables.names import folded
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 _SCREENED_LABELS = 20
 _LARGEST_EXACT_IN_SINGLE, _LARGEST_EXACT_IN_DOUBLE = 2**24, 2**53
@@ -74,7 +75,7 @@ def _digest(column: pd.Series, *, is_always_single: bool = False) -> str:
     if column.dtype.kind in "fM":
         return _digest_values(column.to_numpy(), is_always_single)
     codes, distinct = pd.factorize(column)  # numbered by first appearance
-    labels = pd.Series(without(as_text(pd.Series(distinct))), dtype="str")
+    labels = pd.Series(without(as_text(pd.Series(distinct))), dtype=TEXT_DTYPE)
     may_be_values = _values_behind(labels.dropna().head(_SCREENED_LABELS)) is not None
     values = _values_behind(labels) if may_be_values else None
     if values is not None and (is_always_single or not _are_too_long(values)):

@@ -48,7 +48,7 @@ def moments(parts: pd.DataFrame) -> np.ndarray:
     total = np.zeros(len(parts))
     for _, values in parts.items():
         if values.dtype.kind == "M":
-            values = (values - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(seconds=1)
+            values = (values - np.datetime64(0, "us")) / np.timedelta64(1, "s")
         total = 100 * total + pd.to_numeric(values, errors="coerce").to_numpy(dtype=float)
     return total
 

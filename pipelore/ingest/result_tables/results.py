@@ -77,7 +77,7 @@ class ResultRows:
             columns = [array[rows].tolist() for array in arrays]
             return self._read(origin, partial(task_of, *key), statuses, columns)
 
-        groups: dict[Any, Any] = self.frame.groupby(["task", "target"], sort=False).indices
+        groups = self.frame.groupby(["task", "target"], sort=False, observed=True).indices
         return [
             SourcePart(f"{self.file}, task {key[0]!r}", partial(read, key, rows))
             for key, rows in groups.items()

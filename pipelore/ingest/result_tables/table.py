@@ -123,7 +123,9 @@ class ResultTable:
         frame["fold"] = self.combinations(self.roles["fold"])[0]
         for column in self.roles["fold"]:
             is_blank = pd.Series(self.cells.labels(column) == "")
-            has_folds = (~is_blank & self.kept).groupby(frame["task"]).transform("any")
+            has_folds = (
+                (~is_blank & self.kept).groupby(frame["task"], observed=True).transform("any")
+            )
             frame.loc[is_blank & has_folds, "fault"] = f"Its {column!r} is empty, unlike others'."
         frame.loc[frame["task"] == "", "fault"] = "It names no task."
         return frame
@@ -135,7 +137,7 @@ class ResultTable:
         labels = pd.DataFrame(
             dict(enumerate(map(_in_one_spelling, map(self.cells.labels, columns))))
         )
-        groups = labels.groupby(labels.columns.tolist())
+        groups = labels.groupby(labels.columns.tolist(), observed=True)
         return groups.ngroup().to_numpy(), list(groups.size().index.to_frame().itertuples(False))
 
     def all_notices(self) -> list[str]:

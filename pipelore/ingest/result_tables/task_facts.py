@@ -125,7 +125,7 @@ class TaskFacts:
             if role in ("", *_COUNTS):
                 values, unread = cells.numbers(column)
                 numbers = tasks.assign(number=values[rows])
-                means = numbers.groupby(["key", "target"])["number"].mean().dropna()
+                means = numbers.groupby(["key", "target"], observed=True)["number"].mean().dropna()
                 if unread.any() and not means.empty:
                     word = cells.labels(column)[unread.argmax()]
                     cells.notices.append(f"Took {word!r} in {column!r} for a missing number.")

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from pipelore.errors import PipeloreError
 from pipelore.pipelines.parts.magnitudes import Rescaling
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 Role = Literal["numbers", "categories", "dates", "text"]
 
@@ -66,7 +67,7 @@ def as_matrix(frame: pd.DataFrame, rescaling: Rescaling | None = None) -> np.nda
 
 def _categories_in(values: pd.Categorical) -> pd.Index:
     labels = values.categories.to_numpy()[np.unique(values.codes[values.codes >= 0])]
-    return pd.Index(sorted(labels), dtype="str")
+    return pd.Index(sorted(labels), dtype=TEXT_DTYPE)
 
 
 @dataclass(repr=False, eq=False)

@@ -87,4 +87,5 @@ def _binned(values: Values) -> np.ndarray:
     series = pd.Series(values)
     if series.nunique() > _BINS and series.dtype.kind == "f":
         return (np.ceil(series.rank(pct=True) * _BINS) - 1).fillna(_BINS).to_numpy(dtype=int)
-    return pd.Index(series.value_counts().index[:_BINS].tolist()).get_indexer(series) % (_BINS + 1)
+    counts = series.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    return pd.Index(counts.index[:_BINS].tolist()).get_indexer(series) % (_BINS + 1)

@@ -90,7 +90,8 @@ class Conventions:
         return self._shown[quantity] or ("point" if is_usual else None)
 
     def _only_notation_shown(self, quantity: Quantity) -> str | None:
-        head = self._cells.head(_ROWS_CONSULTED).select_dtypes(["str", "string", "object"])
+        may_be_text = [dtype.type in (str, np.object_) for dtype in self._cells.dtypes]
+        head = self._cells.iloc[:_ROWS_CONSULTED, np.flatnonzero(may_be_text)]
         written = [cell if isinstance(cell, str) else None for cell in head.to_numpy().ravel()]
         encoded = without(as_text(pd.Series(written, dtype=object))).dictionary_encode("encode")
         distinct, codes = encoded.dictionary, encoded.indices.to_numpy().reshape(head.shape)

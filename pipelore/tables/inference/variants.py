@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipelore.tables.inference.spelling import NARROW
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 # A space between two letters or digits parts words, and so is not stray.
 _STRAY_SPACING = re.compile(r"[\u200b\u2060\ufeff]|(?<!\w) | (?!\w)")
@@ -41,6 +42,6 @@ def respelled(labels: pd.Categorical, known: Iterable[str]) -> pd.Categorical:
 
 
 def _renamed(labels: pd.Categorical, names: list[str]) -> pd.Categorical:
-    categories = pd.Index(sorted(set(names)), dtype="str")
+    categories = pd.Index(sorted(set(names)), dtype=TEXT_DTYPE)
     codes = np.append(categories.get_indexer(names), -1)
     return pd.Categorical.from_codes(codes[labels.codes], categories)

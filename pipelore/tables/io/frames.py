@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelore.errors import PipeloreError
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 
 def as_frame(source: Any) -> pd.DataFrame | None:
@@ -90,7 +91,7 @@ def typed_column(values: list[Any], types: Set[type]) -> pd.Series:
     elif present == {bool}:
         dtype = "boolean"
     elif present == {str}:
-        dtype = "str"
+        dtype = TEXT_DTYPE
     elif present in ({float}, {float, int}):
         dtype = float
     with suppress(OverflowError, TypeError, UnicodeError):
@@ -122,6 +123,8 @@ def _converted(array: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_integer(kind) and array.null_count:
         dtype = pd.api.types.pandas_dtype(str(kind).title().replace("Ui", "UI"))
         return array.to_pandas(types_mapper={kind: dtype}.get)
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return pd.Series(pd.array(array.cast(pa.large_string()), dtype=TEXT_DTYPE))
     if pa.types.is_time64(kind):  # Python's times have no nanoseconds
         return array.cast(pa.time64("us"), safe=False).to_pandas()
     if pa.types.is_struct(kind):

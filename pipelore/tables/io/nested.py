@@ -21,6 +21,7 @@ from pipelore.tables.inference.spelling import as_text
 from pipelore.tables.io.frames import typed_column
 from pipelore.tables.io.limits import check_shape
 from pipelore.tables.names import clean_names, locate
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 _LISTS = (list, tuple, np.ndarray, set, frozenset)
 _ALL_ITEMS = "[*]"
@@ -209,7 +210,7 @@ def _vector(cell: object) -> np.ndarray | None:
 
 def _joined(cells: pd.Series) -> pd.Series:
     texts = [None if _is_absent(cell) else _spelled(cell, _DEEPEST) for cell in cells.to_numpy()]
-    return pd.Series(as_text(pd.Series(texts, dtype=object)), dtype="str")
+    return pd.Series(as_text(pd.Series(texts, dtype=object)), dtype=TEXT_DTYPE)
 
 
 def _spelled(cell: Any, depth: int) -> str:

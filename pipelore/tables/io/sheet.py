@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.io.limits import check_shape
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 _CELLS_PER_BATCH = 500_000
 _CELLS_PER_CHUNK, _MOST_ROWS_PER_CHUNK = 1_000_000, 50_000
@@ -85,4 +86,4 @@ def text_frames(
 
 def _as_frame(columns: list[list[pa.Array]]) -> pd.DataFrame:
     joined = (pa.chunked_array(column, pa.large_string()) for column in columns)
-    return pd.DataFrame(dict(enumerate(pd.array(column, dtype="str") for column in joined)))
+    return pd.DataFrame(dict(enumerate(pd.array(column, dtype=TEXT_DTYPE) for column in joined)))

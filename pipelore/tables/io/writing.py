@@ -22,6 +22,7 @@ from pipelore.errors import PipeloreError, counted
 from pipelore.paths import atomic_write, expanded
 from pipelore.tables.inference.spelling import Percentage
 from pipelore.tables.io.frames import from_arrow_column
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -82,11 +83,11 @@ def as_written(column: pd.Series) -> pd.Series:
     """A column's cells as text, with every digit and space. Lists and records become JSON."""
     column = _without_arrow_type(column)
     if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
-        return pd.Series([_spelled(cell) for cell in column], column.index, dtype="str")
+        return pd.Series([_spelled(cell) for cell in column], column.index, dtype=TEXT_DTYPE)
     try:
-        return column.astype("str")
+        return column.astype(TEXT_DTYPE)
     except NotImplementedError:  # pandas cannot print a zoned time past the year 9999
-        return column.dt.tz_convert(None).astype("str") + "+00:00"
+        return column.dt.tz_convert(None).astype(TEXT_DTYPE) + "+00:00"
 
 
 def _without_arrow_type(column: pd.Series) -> pd.Series:
