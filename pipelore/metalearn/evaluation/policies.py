@@ -1,10 +1,11 @@
 """Ways to order the pipelines of a held-out task: Pipelore's, and the baselines.
 
-A policy yields pipelines that the task has really measured, one by one, and is then scored by what
-they did. It may read a pipeline's loss only after yielding it.
+Each is a `Score`, which values every pipeline given the losses observed so far. `Policies._replay`
+turns one into an order of the pipelines that the task has really measured.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +28,9 @@ _NEAREST_TASKS = 25
 # Time is weighed as in a run that has time for this many ordinary trials.
 _TRIALS_LEFT = 5
 
+# From the losses of the pipelines picked so far to each pipeline's value. The highest is next.
+Score = Callable[[Mapping[str, float]], Mapping[str, float]]
+
 
 class Policies:
     """The policies, fitted on the `known` tasks. Each public method of a `MetaTask` is one."""
@@ -41,7 +45,7 @@ class Policies:
         """Only the network is given the `background`, which would mislead the baselines."""
         past_results = [*(meta_task.whole for meta_task in known), *background]
         self.data = RecommenderData(past_results, pipelines, version)
-        self._column_of = {id: column for column, id in enumerate(pipelines)}
+        self._ids = list(pipelines)
         self._performance = self.data.performance[np.arange(len(known))]
         self._is_regression = np.array(
             [meta_task.task.problem == "regression" for meta_task in known]
@@ -56,62 +60,70 @@ class Policies:
     ) -> Iterator[str]:
         """Pipelore's policy: the pipeline with the largest expected improvement, at each step."""
         recommender = self.recommender(meta_task)
-        seconds = recommender.expected_seconds(meta_task.protocol) if by_cost else None
-        picked: dict[str, float] = {}
-        while len(picked) < len(meta_task.regrets):
-            expected_improvement = recommender.score(
-                picked if sees_losses else {}, picked
-            ).expected_improvement
-            yield (id := _best(meta_task, expected_improvement, picked, seconds))
-            picked[id] = meta_task.losses[id]
+
+        def score(observed: Mapping[str, float]) -> Mapping[str, float]:
+            return recommender.score(observed if sees_losses else {}, observed).expected_improvement
+
+        return self._replay(meta_task, score, by_cost)
 
     def portfolio(
         self, meta_task: MetaTask, *, by_cost: bool = False, pooled: bool = False
     ) -> Iterator[str]:
         """A greedy portfolio, built apart for regression and classification unless `pooled`."""
         is_alike = self._is_regression == (meta_task.task.problem == "regression")
-        return self._greedy(meta_task, self._votes * (1 if pooled else is_alike + 1e-3), by_cost)
+        votes = self._votes * (1 if pooled else is_alike + 1e-3)
+        return self._replay(meta_task, self._greedy(votes), by_cost)
 
     def nearest_tasks(self, meta_task: MetaTask) -> Iterator[str]:
         """A greedy portfolio of the nearest tasks. The other tasks only break ties."""
         distances = np.linalg.norm(self._points - self._point(meta_task), axis=1)
         is_near = np.argsort(np.argsort(distances)) < _NEAREST_TASKS
-        return self._greedy(meta_task, self._votes * (is_near + 1e-3), by_cost=False)
+        return self._replay(meta_task, self._greedy(self._votes * (is_near + 1e-3)))
 
     def single_best(self, meta_task: MetaTask) -> Iterator[str]:
         """The pipelines by their mean regret over the known tasks."""
-        return self._ranked(meta_task, self.mean_regrets)
+        return self._replay(meta_task, self._fixed(self.mean_regrets))
 
     def trees(self, meta_task: MetaTask) -> Iterator[str]:
         """Extra trees that predict every pipeline's regret from the same profile."""
-        return self._ranked(meta_task, self._forest.predict([self._point(meta_task)])[0])
+        [regrets] = self._forest.predict([self._point(meta_task)])
+        return self._replay(meta_task, self._fixed(regrets))
 
     def default_order(self, meta_task: MetaTask) -> Iterator[str]:
         """The catalog's order, which a run follows when the graph is empty."""
-        ids = [pipeline.id for pipeline in catalog(meta_task.task.problem)]
-        return (id for id in dict.fromkeys([*ids, *meta_task.regrets]) if id in meta_task.regrets)
+        values = {each.id: -place for place, each in enumerate(catalog(meta_task.task.problem))}
+        return self._replay(meta_task, lambda _: defaultdict(lambda: -np.inf, values))
 
     @cached_property
     def mean_regrets(self) -> np.ndarray:
         return self._means(self._performance.regrets, self._votes, otherwise=1.0)
 
-    def _greedy(self, meta_task: MetaTask, votes: np.ndarray, by_cost: bool) -> Iterator[str]:
-        regrets, chosen = self._performance.regrets, np.zeros((1, len(self._column_of)), dtype=bool)
-        seconds = (
-            self.recommender(meta_task).expected_seconds(meta_task.protocol) if by_cost else None
-        )
-        picked: dict[str, float] = {}
-        while len(picked) < len(meta_task.regrets):
-            left = incumbent_regret(self._performance, chosen)
-            gains = self._means(np.maximum(left - regrets, 0), votes, otherwise=0.0)
-            improvements = gains + REGRET_WEIGHT * (1 - self.mean_regrets)
-            expected_improvement = dict(zip(self._column_of, improvements, strict=True))
-            yield (id := _best(meta_task, expected_improvement, picked, seconds))
-            picked[id] = meta_task.losses[id]
-            chosen[0, self._column_of[id]] = True
+    def _replay(self, meta_task: MetaTask, score: Score, by_cost: bool = False) -> Iterator[str]:
+        """Yield the pipelines as `score` picks them. It sees a loss only after picking it."""
+        if by_cost:
+            seconds = self.recommender(meta_task).expected_seconds(meta_task.protocol)
+            budget = _TRIALS_LEFT * float(np.median(list(seconds.values())))
+        observed: dict[str, float] = {}
+        while left := [id for id in meta_task.regrets if id not in observed]:
+            value = score(observed)
+            if by_cost:
+                value = {id: improvement_per_second(value[id], seconds[id], budget) for id in left}
+            yield (id := max(left, key=value.__getitem__))
+            observed[id] = meta_task.losses[id]
 
-    def _ranked(self, meta_task: MetaTask, regrets: np.ndarray) -> Iterator[str]:
-        return iter(sorted(meta_task.regrets, key=lambda id: regrets[self._column_of[id]]))
+    def _greedy(self, votes: np.ndarray) -> Score:
+        def score(observed: Mapping[str, float]) -> Mapping[str, float]:
+            chosen = np.array([[id in observed for id in self._ids]])
+            gaps = incumbent_regret(self._performance, chosen) - self._performance.regrets
+            gains = self._means(np.maximum(gaps, 0), votes, otherwise=0.0)
+            improvements = gains + REGRET_WEIGHT * (1 - self.mean_regrets)
+            return dict(zip(self._ids, improvements, strict=True))
+
+        return score
+
+    def _fixed(self, regrets: np.ndarray) -> Score:
+        values = dict(zip(self._ids, -regrets, strict=True))
+        return lambda _: values
 
     @staticmethod
     def _means(values: np.ndarray, votes: np.ndarray, otherwise: float) -> np.ndarray:
@@ -141,19 +153,3 @@ class Policies:
         forest = ExtraTreesRegressor(200, min_samples_leaf=3, max_features=0.5, random_state=0)
         filled = np.where(np.isnan(regrets), self.mean_regrets, regrets)
         return forest.fit(self._points, filled, self._votes)
-
-
-def _best(
-    meta_task: MetaTask,
-    expected_improvement: Mapping[str, float],
-    picked: Mapping[str, float],
-    seconds: Mapping[str, float] | None,
-) -> str:
-    left = [id for id in meta_task.regrets if id not in picked]
-    if seconds is None:
-        return max(left, key=expected_improvement.__getitem__)
-    seconds_left = _TRIALS_LEFT * float(np.median(list(seconds.values())))
-    return max(
-        left,
-        key=lambda id: improvement_per_second(expected_improvement[id], seconds[id], seconds_left),
-    )
