@@ -57,8 +57,8 @@ class WorkerPool:
         self.size = size if size and size > 0 else affordable_workers()
         self.megabytes = megabytes or USABLE_MEMORY * total_megabytes()
         self._launcher = Launcher(self.size)
-        self._workers = [_Worker(self._launcher) for _ in range(self.size)]
-        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+        self._workers = [_LocalWorker(self._launcher) for _ in range(self.size)]
+        self._idle: queue.SimpleQueue[_LocalWorker] = queue.SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(self.size, "pipelore-worker")
@@ -124,7 +124,7 @@ class _Watch:
     killed_for: str | None = None
 
 
-class _Worker:
+class _LocalWorker:
     def __init__(self, launcher: Launcher) -> None:
         self._launcher, self._lock = launcher, threading.Lock()
         self._child: Child | None = None
