@@ -27,9 +27,9 @@ class Promotion(NamedTuple):
     reason: str
 
 
-def train_version(store: Store, seed: int = 0, steps: int = STEPS) -> ModelVersion:
+def train_version(store: Store) -> ModelVersion:
     """Train and score a version without writing it to the graph."""
-    return _HoldOut(store).candidate(seed, steps)
+    return _HoldOut(store).candidate(seed=0, steps=STEPS)
 
 
 def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Promotion:

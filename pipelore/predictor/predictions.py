@@ -86,13 +86,6 @@ def write_predictions(
     return Written(rows.count, [*notices, *of_the_output], findings)
 
 
-def prediction_table(
-    model: Model, cells: pd.DataFrame, *, proba: bool = False, keep: Sequence[str] = ()
-) -> pd.DataFrame:
-    """The `keep` columns of `cells`, then `prediction`, or with `proba` a column per class."""
-    return _beside(_kept(Sheet(cells), keep), _made(model, cells, proba))
-
-
 class _Rows:
     """Predicts a file's rows chunk by chunk, and collects the notices about them."""
 

@@ -13,7 +13,7 @@ from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.predictor.input_checks import examine
 from pipelore.predictor.model import Member
-from pipelore.predictor.predictions import prediction_table
+from pipelore.predictor.predictions import predict_file
 from pipelore.predictor.storage import load_model, save_model
 from tests.samples import customers, task_of
 
@@ -64,14 +64,14 @@ def test_a_respelled_label_is_pointed_out(model):
     assert "'active' has labels that training never saw in 2 of 4 rows, such as 'Ja'" in notice
 
 
-def test_the_table_of_predictions(model):
-    cells = FRAME.head(2).assign(Code=["007", "008"])
-    table = prediction_table(model, cells, proba=True, keep=["code"])
+def test_the_table_of_predictions(model, tmp_path):
+    FRAME.head(2).assign(Code=["007", "008"]).to_csv(file := tmp_path / "t.csv", index=False)
+    table = predict_file(model, file, proba=True, keep=["code"]).table
     assert table.columns.tolist() == ["Code", "2", "7"]
     assert table["Code"].tolist() == ["007", "008"]
-    assert prediction_table(model, cells).columns.tolist() == ["prediction"]
+    assert predict_file(model, file, proba=False, keep=[]).table.columns.tolist() == ["prediction"]
     with pytest.raises(PipeloreError, match="Did you mean 'Code'"):
-        prediction_table(model, cells, keep=["cod"])
+        predict_file(model, file, proba=False, keep=["cod"])
 
 
 def test_a_folder_of_other_files_is_never_overwritten(model, tmp_path):
