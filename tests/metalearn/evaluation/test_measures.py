@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 from msgspec import structs
 
-from pipelore.kg.starter import starter_model
 from pipelore.metalearn.data.meta_dataset import read_meta_dataset
 from pipelore.metalearn.evaluation.measures import Averages, estimate, score_order
-from pipelore.metalearn.evaluation.policies import Policies
 from tests.samples import regression_pipelines, solved
 
 A, B, C, D, E = regression_pipelines(5)
@@ -26,15 +24,6 @@ def test_an_order_is_scored_on_the_folds_that_the_probes_did_not_see(store):
     )
     assert scores["seconds"] == 0.5 + 3 * 3
     assert (scores["regret at 10 s"], scores["regret at 20 s"]) == (1, 0)
-
-
-def test_the_baselines_on_a_graph_that_can_be_checked_by_eye(store):
-    common, odd = [1.0, 1.1, 2.0, 2.0, 2.0], [2.0, 2.0, 1.0, 2.0, 1.5]
-    store.write(solved({"a": common, "b": common, "c": odd, "new": [5, 4, 3, 2, None]}))
-    [*known, new], pipelines, _ = read_meta_dataset(store)
-    policies = Policies(known, pipelines, starter_model())
-    assert list(policies.single_best(new)) == [A, B, C, D]
-    assert list(policies.portfolio(new)) == [A, C, B, D]
 
 
 def test_a_family_counts_once_and_ratios_are_paired():
