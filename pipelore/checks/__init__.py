@@ -1,6 +1,6 @@
 """Find what is wrong or suspect in a task's data, and report it as `findings`.
 
-- `inspection`: runs the list of checks on a `sample` of the rows. Add a new one there.
+- `inspection`: `inspect`, the entry point, runs the checks on a `sample`. Add a new one there.
 - `leaks`: target leakage.
 - `contents`: identifiers, duplicates, missing values and class imbalance.
 - `drift`: change over time or since training, by the histograms of `spread`. `calendar` excuses

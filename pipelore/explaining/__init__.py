@@ -1,6 +1,6 @@
 """The files that explain a model: its HTML report, one pipeline as code, and the run's record.
 
-artifacts       makes all three
+artifacts       `artifacts_of`, the entry point, makes all three
 report, charts  the report, and the coordinates of its charts
 code            the best single pipeline as a Python file that does not need Pipelore
 literals        writes an estimator as the Python that constructs it

@@ -2,7 +2,7 @@
 
 source          the interface that every source implements
 sources/        a module or folder for each source
-intake          writes any source into the graph
+intake          `ingest`, the entry point, writes any source into the graph
 solver          runs the catalog on tasks that come without results
 translate/      converts other tools' estimators, metrics and meta-features
 result_tables/  reads long and wide tables of scores

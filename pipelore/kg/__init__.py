@@ -5,7 +5,7 @@ pipeline_records      makes the records of a pipeline
 kinds                 each kind of record's id and JSON form
 store                 the interface of a store
 stores/               the SQLite and Neo4j back ends
-location              opens the store for a path or URI
+location              `open_store`, the entry point, opens the store for a path or URI
 snapshot              exports and imports a graph as a file
 outbox                keeps writes on disk while the graph is unavailable
 starter/              the knowledge that ships with Pipelore

@@ -1,6 +1,6 @@
 """Define a prediction task on a table: its target, its metric and its folds.
 
-- `task`: `define_task`, the entry point. `target` reads the target column into a `truth`.
+- `task`: `read_task` and `define_task`, the entry points. `target` reads the target as a `truth`.
 - `metrics`: the table of metrics, built from `row_losses` and `thresholds`. Add a new one there.
 - `protocol`: the stored description of a validation scheme. `splits` turns it into rows.
 - `sizing`: chooses the folds and the sample that fit a budget, with `sampling`.

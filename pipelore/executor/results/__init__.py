@@ -1,5 +1,6 @@
 """Describe a finished run.
 
 `run_record` builds the stored record from the `scores` of each case and the `decisions` that were
-made. `trial_rows` has the rows of the leaderboard as users see them.
+made. `trial_rows` has the rows of the leaderboard as users see them. `saved_run` reads the record
+back from a model folder.
 """

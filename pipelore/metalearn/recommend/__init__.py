@@ -1,6 +1,6 @@
 """Recommend pipelines for a task.
 
-task_context     the entry point: profiles a task and lists its recommendations
+task_context     `context_for`, the entry point, profiles a task and lists its recommendations
 recommender      each pipeline's expected improvement, with the evidence for it
 knowledge_cache  keeps the recommender's data until the graph changes
 candidates       the pipelines that the user's restrictions allow
