@@ -16,6 +16,7 @@ def task_for(task: Task, case: Case) -> Task:
         task,
         columns=columns,
         features=task.features[[column.name for column in columns]],
+        spare=tuple(column for column in task.spare if column.name not in case.dropped),
         case=f"{case.kind}: {', '.join(case.columns)}",
         variant_of=task.id,
     )

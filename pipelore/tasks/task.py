@@ -13,6 +13,7 @@ import pandas as pd
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.identity import content_id
 from pipelore.tables.columns import Column
+from pipelore.tables.inference.spelling import as_text, matches
 from pipelore.tables.names import folded
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, renumbered_copies
@@ -66,6 +67,12 @@ class Task:
     groups: np.ndarray | None
     times: np.ndarray | None
     notices: tuple[str, ...]
+    # Plain pipelines do not get the spare columns, but derived features may read them.
+    spare: tuple[Column, ...] = ()
+    spare_values: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # By the name of each column that comes from a related table: its aggregate, and what it reads.
+    joins: Mapping[str, str] = field(default_factory=dict)
+    join_sources: Mapping[str, str] = field(default_factory=dict)
     # Set where the task is arranged to imitate a case of new rows: its name, and the task's id.
     case: str | None = None
     variant_of: str | None = None
@@ -93,6 +100,14 @@ class Task:
     @property
     def rows(self) -> int:
         return len(self.features)
+
+    @cached_property
+    def inputs(self) -> pd.DataFrame:
+        """`features` and then the spare columns, row for row."""
+        if not self.spare:
+            return self.features
+        spare = self.spare_values[[column.name for column in self.spare]]
+        return pd.concat([self.features, spare], axis=1)
 
     @cached_property
     def copies(self) -> np.ndarray | None:
@@ -152,6 +167,11 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
 
     set_aside = [target, group, weight, *chain(*map(table.parts, options.drop))]
     columns, features = _usable_features(table, rows, set_aside)
+    spare = tuple(
+        column
+        for column in table.columns
+        if column.kind == "identifier" and column not in set_aside and _holds_text(table, column)
+    )
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
@@ -164,6 +184,8 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         metric=metric,
         columns=columns,
         features=features,
+        spare=spare,
+        spare_values=_at(table.frame[[column.name for column in spare]], rows),
         # With a mean of one, weights leave the strength of every penalty as it is.
         truth=Truth(
             reading.y, None if weights is None else weights / weights.mean(), reading.positive
@@ -226,10 +248,15 @@ def _usable_features(
             if offered
             else "There is no usable feature: no column is left beside the target."
         )
-    features = table.frame[[column.name for column in columns]]
-    if len(rows) < len(features):
-        features = features.iloc[rows].reset_index(drop=True)
-    return columns, features
+    return columns, _at(table.frame[[column.name for column in columns]], rows)
+
+
+def _at(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return frame.iloc[rows].reset_index(drop=True) if len(rows) < len(frame) else frame
+
+
+def _holds_text(table: Table, column: Column) -> bool:
+    return not matches(as_text(table.frame[column.name]).drop_null(), r"[-+]?\d*\.?\d+").all()
 
 
 def _numbers(table: Table, column: Column, option: str, expected: str = "numbers") -> np.ndarray:

@@ -10,7 +10,7 @@ from pipelore.errors import PipeloreError
 from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.fingerprint import digests_of, table_id
 from pipelore.tables.inference.zones import zone_notices
-from pipelore.tables.names import folded
+from pipelore.tables.names import folded, locate
 from pipelore.tables.table import TableSource, read_cells
 from pipelore.tasks.protocol import checked_seed
 from pipelore.tasks.splits import Fold, Splits, protocol_of
@@ -69,8 +69,17 @@ def with_validation(task: Task, cells: pd.DataFrame, seed: int) -> tuple[Task, S
     features = pd.concat([task.features, frame[task.features.columns]], ignore_index=True)
     protocol = protocol_of(task, "given", 1, checked_seed(seed))
     protocol = structs.replace(protocol, validation=table_id(digests_of(frame)))
+    places = locate([column.name for column in task.spare], cells.columns.tolist())
+    spare = tuple(each for each, place in zip(task.spare, places, strict=True) if place is not None)
+    spare_values = pd.DataFrame()
+    if spare:
+        theirs = parse_columns(spare, cells).iloc[frame.index]
+        both = pd.concat([task.spare_values[theirs.columns], theirs], ignore_index=True)
+        spare_values = parse_columns(spare, both)
     joined = replace(
         task,
+        spare=spare,
+        spare_values=spare_values,
         features=parse_columns(task.columns, features),
         truth=truth,
         row_numbers=np.r_[task.row_numbers, frame.index + 1],

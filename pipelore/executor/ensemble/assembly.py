@@ -2,7 +2,7 @@
 
 import timeit
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -37,8 +37,13 @@ def seconds_to_read_a_row(task: Task) -> float:
     return min(timeit.repeat(lambda: parse_columns(task.columns, row), number=1, repeat=3))
 
 
-def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) -> Model:
-    """Build the model. `files` has the pickles of each part of the recipe, then of each case."""
+def assemble(
+    sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]], spare: Collection[str] = ()
+) -> Model:
+    """Build the model. `files` has the pickles of each part of the recipe, then of each case.
+
+    `spare` names the spare columns that its pipelines read. No other is needed to predict.
+    """
     assert run.recipe is not None
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
     recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
@@ -51,7 +56,7 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
         problem=task.problem,
         metric=task.metric.name,
         score=run.score,
-        columns=task.columns,
+        columns=(*task.columns, *(column for column in task.spare if column.name in spare)),
         classes=task.classes,
         class_factors=run.recipe.class_factors,
         inverse_temperature=run.recipe.inverse_temperature,
