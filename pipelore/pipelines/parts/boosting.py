@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pipelore.pipelines.parts.learner import Learner, at
-from pipelore.pipelines.parts.splitting import InnerFold, is_ordered
+from pipelore.tasks.inner_folds import InnerFold, is_ordered
 
 # Below this, the rows set aside for stopping are missed enough to be worth a second fit.
 _REFIT_BELOW_ROWS = 4_000

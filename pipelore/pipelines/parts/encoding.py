@@ -11,8 +11,8 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from pipelore.pipelines.parts.learner import as_columns, numbered
-from pipelore.pipelines.parts.splitting import InnerFold, cross_folds
 from pipelore.pipelines.parts.text import TextEncoder
+from pipelore.tasks.inner_folds import InnerFold, cross_folds
 
 _SMOOTHING = 5.0
 

@@ -17,7 +17,7 @@ from pipelore.pipelines.parts.frames import (
 )
 from pipelore.pipelines.parts.learner import as_columns, at, numbered
 from pipelore.pipelines.parts.relevance import most_relevant
-from pipelore.pipelines.parts.splitting import cross_folds, leave_one_out_weights
+from pipelore.tasks.inner_folds import cross_folds, leave_one_out_weights
 
 _FEWEST_ROWS_TO_SCORE_FROM = 10
 

@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
 from pipelore.pipelines.parts.linear import Ridge
-from pipelore.pipelines.parts.splitting import InnerFold, leave_one_out_weights
+from pipelore.tasks.inner_folds import InnerFold, leave_one_out_weights
 
 _WIDTH_SEARCH_ROWS = 500
 _ROWS_AT_ONCE = 5_000

@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator
 
 from pipelore.pipelines.parts.magnitudes import rescaled
-from pipelore.pipelines.parts.splitting import InnerFold, inner_folds, leave_one_out_weights
+from pipelore.tasks.inner_folds import InnerFold, inner_folds, leave_one_out_weights
 
 
 class Validation(NamedTuple):

@@ -11,7 +11,7 @@ from sklearn.linear_model import ElasticNetCV, LogisticRegression
 from sklearn.model_selection import KFold
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at
-from pipelore.pipelines.parts.splitting import InnerFold
+from pipelore.tasks.inner_folds import InnerFold
 
 _REWEIGHTINGS = 2
 

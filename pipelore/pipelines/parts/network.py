@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from pipelore.pipelines.parts.learner import Learner, at
-from pipelore.pipelines.parts.splitting import is_ordered
+from pipelore.tasks.inner_folds import is_ordered
 
 _STAGES = 12
 _PATIENCE = 5

@@ -8,8 +8,8 @@ from sklearn.metrics import log_loss
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.mutations import capped
 from pipelore.pipelines.operators import features, models, preparation
-from pipelore.pipelines.parts.splitting import cross_folds, inner_folds, leave_one_out_weights
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.inner_folds import cross_folds, inner_folds, leave_one_out_weights
 from tests.samples import task_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
