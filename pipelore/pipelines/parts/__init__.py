@@ -8,7 +8,7 @@ classes and attributes, so they are never renamed or moved.
 frames, adapters, fitting, magnitudes        a pipeline's first and last steps, and fitting it
 cleaning, encoding, text, scaling            preparation
 generation, relevance, sampled               feature generation and selection
-learner, splitting, margins                  the learners' base class, inner folds and calibration
+learner, margins                             the learners' base class, and calibration
 boosting, forests, linear, kernel, network   the learners
 trend, doubt                                 detrending the target, and down-weighting wrong labels
 """
