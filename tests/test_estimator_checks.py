@@ -4,6 +4,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pipelore import PipeloreClassifier, PipeloreRegressor
+from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 
 QUICK = {"trials": 1, "only": "linear", "starter": False}
 EXCEPTIONS = {
@@ -16,7 +17,7 @@ EXCEPTIONS = {
 @parametrize_with_checks(
     [PipeloreClassifier(**QUICK), PipeloreRegressor(**QUICK)],
     expected_failed_checks=lambda _: EXCEPTIONS,
-    xfail_strict=True,
+    **({"xfail_strict": True} if SKLEARN_VERSION >= (1, 8) else {}),
 )
 @pytest.mark.slow
 def test_scikit_learns_own_checks(estimator, check, pool, monkeypatch):

@@ -10,4 +10,6 @@ catalog       the pipelines that ship with Pipelore
 search_space  the grammar from which new pipelines are composed
 mutations     changes to a pipeline that may correct a trial
 foreign       other tools' pipelines, which are evidence but cannot run
+
+`sklearn_versions` has the settings that differ between the supported versions of scikit-learn.
 """

@@ -2,6 +2,7 @@ import os
 import pickle
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -61,6 +62,9 @@ def test_the_quickest_pipeline_learns_from_any_kind_of_column(problem):
     assert model.fit(frame[:120], frame["y"][:120]).score(frame[120:], frame["y"][120:]) > 0.65
 
 
+@pytest.mark.skipif(
+    version("lightgbm").startswith("4.6."), reason="it imports matplotlib, which makes a folder"
+)
 def test_no_learner_leaves_anything_in_the_home_or_working_folder(tmp_path):
     script = """
 from pipelore.pipelines.operators import models

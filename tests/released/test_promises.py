@@ -5,12 +5,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pipelore.executor.results.saved_run import load_run
 from pipelore.kg import outbox
 from pipelore.kg.location import open_store
 from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
+from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 from pipelore.predictor.storage import load_model
 from tests.cli.conftest import pipelore
 from tests.released import surface
@@ -18,6 +20,11 @@ from tests.released import surface
 __all__ = ["pipelore"]
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
 each_format = pytest.mark.parametrize("kept", FORMATS, ids=lambda folder: folder.name)
+
+opens_pickles = pytest.mark.skipif(
+    SKLEARN_VERSION < (1, 9) or pd.__version__.startswith("2."),
+    reason="the release pickled its models under pandas 3 and scikit-learn 1.9, its own floors",
+)
 
 
 def test_nothing_public_is_gone_and_nothing_is_public_by_accident():
@@ -88,6 +95,7 @@ def test_outcomes_that_waited(kept, store):
 
 
 @each_format
+@opens_pickles
 def test_a_model_folder(kept, pipelore):
     folder, table = kept / "model", kept / "table.csv"
     found = pipelore(f"predict {folder} {table} --proba --json").json["columns"]

@@ -15,7 +15,7 @@ from pipelore.kg.location import open_store
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
 from tests.cli.conftest import pipelore
-from tests.released.test_promises import holds, records_of
+from tests.released.test_promises import holds, opens_pickles, records_of
 
 __all__ = ["pipelore"]
 ARCHIVES = sorted(Path(__file__).parent.glob("work-*.tar.xz"))
@@ -67,6 +67,7 @@ def test_there_is_work_to_open():
 
 
 @each("models")
+@opens_pickles
 def test_a_model_folder_predicts_the_same(work, name, pipelore):
     for command, expected in work["models"][name]["predictions"].items():
         found = pipelore(f"{command} --json").json["columns"]
@@ -78,6 +79,7 @@ def test_a_model_folder_predicts_the_same(work, name, pipelore):
 
 
 @each("pickles")
+@opens_pickles
 def test_a_pickled_estimator_predicts_the_same(archive, name, unpacked):
     fitted = pickle.loads((unpacked[archive] / "pickles" / f"{name}.pkl").read_bytes())
     expected = EXPECTED[archive]["pickles"][name]
@@ -88,6 +90,7 @@ def test_a_pickled_estimator_predicts_the_same(archive, name, unpacked):
 
 
 @each_archive
+@opens_pickles
 def test_a_pickled_estimator_saves_a_model_folder(work, archive, unpacked, pipelore):
     pickle.loads((unpacked[archive] / "pickles" / "regressor.pkl").read_bytes()).save("saved")
     found = pipelore("predict saved new-spellings.csv --json").json["columns"]["prediction"]

@@ -10,6 +10,7 @@ import pytest
 from pipelore.errors import PipeloreError
 from pipelore.tables.columns import Column, parse_columns
 from pipelore.tables.table import read_cells, read_table
+from pipelore.tables.text_dtype import TEXT_DTYPE
 from tests.tables.samples import customers, listed, one_column, save
 
 AMOUNTS = [f"{n}.5" for n in range(20)]
@@ -100,5 +101,12 @@ def test_missing_columns_are_named():
 
 
 def test_each_kind_has_one_dtype():
-    dtypes = read_table(customers()).frame.dtypes.astype(str).tolist()
-    assert dtypes == ["str", *["float64"] * 3, "category", "category", "datetime64[us]", "float64"]
+    dtypes = read_table(customers()).frame.dtypes.tolist()
+    assert dtypes == [
+        TEXT_DTYPE,
+        *["float64"] * 3,
+        "category",
+        "category",
+        "datetime64[us]",
+        "float64",
+    ]

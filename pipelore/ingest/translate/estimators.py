@@ -99,7 +99,8 @@ def _runnable(outline: Outline) -> PipelineSpec:
     if "encode" not in stages:
         steps.insert(0, preparation.one_hot())
     first = next((stage for stage in stages if stage != "encode"), "model")
-    if first != "clean" and not (first == "model" and PLAIN[model.name].handles_missing):
+    takes_missing = first == "model" and PLAIN[model.name].takes_missing(model.settings)
+    if first != "clean" and not takes_missing:
         steps.insert(0, preparation.impute())
     return PipelineSpec((preparation.date_parts(), preparation.text_topics(), *steps, _step(model)))
 
@@ -202,7 +203,11 @@ def _in_todays_terms(outline: Outline) -> dict[str, Any]:
 
 @cache
 def _defaults(name: str) -> dict[str, Any]:
-    return PLAIN[name].library_class()().get_params(deep=False)
+    defaults = PLAIN[name].library_class()().get_params(deep=False)
+    if name == "LogisticRegression":
+        # As from scikit-learn 1.8 on, so that an older one gives a model the same pipeline id.
+        defaults |= {"penalty": "deprecated", "l1_ratio": 0.0}
+    return defaults
 
 
 def _is_plain(name: str, value: object) -> bool:

@@ -18,6 +18,7 @@ from pipelore.pipelines.operators.operator import (
     Ranges,
     Stage,
 )
+from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION, logistic_penalty
 
 # These say how to compute, not what. A run decides them, and a stored pipeline may not.
 MECHANICS = re.compile(
@@ -44,6 +45,16 @@ _CATBOOST = (
     "|random_strength|bagging_temperature|grow_policy|min_data_in_leaf|auto_class_weights"
 )
 
+
+# Settings that came after the oldest supported scikit-learn, with the version that added them.
+_ADDED_IN = {
+    ("MLPRegressor", "loss"): (1, 7),
+    ("LinearRegression", "tol"): (1, 7),
+    ("MaxAbsScaler", "clip"): (1, 8),
+    ("SplineTransformer", "handle_missing"): (1, 8),
+    ("QuadraticDiscriminantAnalysis", "solver"): (1, 8),
+    ("QuadraticDiscriminantAnalysis", "shrinkage"): (1, 8),
+}
 
 # Values that scikit-learn has renamed: the classes, the setting, and each old value's new one.
 _RENAMED: tuple[tuple[str, str, dict[str, Any]], ...] = (
@@ -86,8 +97,15 @@ class Plain:
         return getattr(import_module(self.module), self.name)
 
     def takes(self, setting: str) -> bool:
+        if _ADDED_IN.get((self.name, setting), ()) > SKLEARN_VERSION:
+            return False
         is_open = setting not in self.fixed and not MECHANICS.fullmatch(setting)
         return is_open and re.fullmatch(self.settings, setting) is not None
+
+    def takes_missing(self, settings: Mapping[str, Any]) -> bool:
+        """Whether it can be fitted on missing cells, with these settings."""
+        is_absolute = self.renamed(settings).get("criterion") == "absolute_error"
+        return self.handles_missing and not (is_absolute and SKLEARN_VERSION < (1, 9))
 
     def renamed(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The settings, with the values of older versions under their present names."""
@@ -126,6 +144,8 @@ class Plain:
         settings = self.renamed(settings)  # a graph may hold a step with an old value
         if LAYERS in settings:
             settings[LAYERS] = tuple(map(int, str(settings[LAYERS]).split("x")))
+        if self.name == "LogisticRegression" and "l1_ratio" in settings:
+            settings |= logistic_penalty(settings.pop("l1_ratio"))
         estimator = self.library_class()(**self.fixed, **settings)
         if "random_state" in estimator.get_params() or self.module == "catboost":
             estimator.set_params(random_state=context.seed)
@@ -202,7 +222,9 @@ _MODELS = (
         "QuadraticDiscriminantAnalysis",
         "bayes",
         0.01,
-        ranges={"solver": ("eigen",), "shrinkage": (0.1, 0.01, 0.5)},
+        ranges={"solver": ("eigen",), "shrinkage": (0.1, 0.01, 0.5)}
+        if SKLEARN_VERSION >= (1, 8)
+        else {"reg_param": (0.1, 0.01, 0.5)},
     ),
     _classifier(
         "sklearn.naive_bayes", "GaussianNB", "bayes", 0.01, ranges={"var_smoothing": (0.1, 0.01)}

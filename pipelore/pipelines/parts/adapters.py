@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import has_fit_parameter
 
 from pipelore.pipelines.parts.frames import as_matrix, default_config, positions, taken_by
+from pipelore.pipelines.parts.learner import repeat_by_weight
 from pipelore.pipelines.parts.magnitudes import Rescaling
 
 TargetScale = Literal["untouched", "linear", "log", "log1p", "sqrt"]
@@ -49,7 +50,7 @@ class _Adapter(BaseEstimator):
             factors = weigher.weights(matrix, y, **taken_by(weigher.weights, offered))
             weights = factors if weights is None else factors * weights
         if weights is not None and not has_fit_parameter(self.learner_, "sample_weight"):
-            rows = _repeat_by_weight(weights)
+            rows = repeat_by_weight(weights)
             matrix, y = matrix[rows], y[rows]
             offered |= {
                 name: offered[name][rows]
@@ -67,12 +68,6 @@ def _described(X: pd.DataFrame, groups: Any, times: Any) -> dict[str, Any]:
         "times": None if times is None else np.asarray(times),
         "categorical": positions(X, "categories"),
     }
-
-
-def _repeat_by_weight(weights: np.ndarray) -> np.ndarray:
-    """Row numbers that emulate weights: every row at least once, and heavy ones more often."""
-    copies = np.maximum(1, np.round(2 * weights / weights.mean())).astype(int)
-    return np.repeat(np.arange(len(weights)), copies)
 
 
 @dataclass(repr=False, eq=False)

@@ -1,5 +1,6 @@
 """Turn dates, text and category codes into numbers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,6 +16,7 @@ from pipelore.pipelines.parts.text import TextEncoder
 from pipelore.tasks.inner_folds import InnerFold, cross_folds
 
 _SMOOTHING = 5.0
+_TWO_LETTERS = re.compile(r"\w\w")  # of any script; to the `str` methods of pandas 2, only ASCII
 
 
 def date_parts(dates: pd.DataFrame) -> np.ndarray:
@@ -57,7 +59,7 @@ class TextTopics(TransformerMixin, BaseEstimator):
     def _encoder_for(self, texts: pd.Series) -> TextEncoder | None:
         if not texts.str.strip().any():
             return None
-        has_words = texts.str.contains(r"\w\w").any()
+        has_words = any(map(_TWO_LETTERS.search, texts))
         return TextEncoder(
             # More directions than the rows can weigh would drown the other columns.
             min(self.components, max(1, texts.nunique() // 2), 2 + len(texts) // 5),
@@ -92,22 +94,36 @@ class TargetMeans(TransformerMixin, BaseEstimator):
     def fit_transform(
         self, X: np.ndarray, y: Any, groups: Any = None, times: Any = None
     ) -> np.ndarray:
-        # Plain folds, because stratified ones refuse classes of a few rows.
-        folds = KFold(min(10, len(X)), shuffle=True, random_state=self.seed)
         y = numbered(y, self.classify)
         is_multiclass = self.classify and y.max() > 1
         kind = "multiclass" if is_multiclass else "continuous"
-        self.encoder_ = TargetEncoder(target_type=kind, smooth=_SMOOTHING, cv=folds)
+        self.encoder_ = TargetEncoder(target_type=kind, smooth=_SMOOTHING).fit(X, y)
+        columns = as_columns(y, is_multiclass)
         if groups is None and times is None:
-            return self.encoder_.fit_transform(X, y)
-        self.encoder_.fit(X, y)
+            # `TargetEncoder` stratifies its own folds, and so refuses classes of a few rows.
+            folds = list(KFold(min(10, len(X)), shuffle=True, random_state=self.seed).split(X))
+            return np.hstack([_out_of_fold_means(codes, columns, folds) for codes in X.T])
         related = (None if each is None else np.asarray(each) for each in (groups, times))
         parts = cross_folds(len(y), *related, seed=self.seed, parts=10)
-        columns = as_columns(y, is_multiclass)
         return np.hstack([_cross_fitted_means(codes, columns, parts) for codes in X.T])
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return self.encoder_.transform(X)
+
+
+def _out_of_fold_means(
+    codes: np.ndarray, columns: np.ndarray, folds: list[InnerFold]
+) -> np.ndarray:
+    """Each row's mean from its fold's training rows, smoothed as `TargetEncoder` does it."""
+    distinct, levels = np.unique(codes, return_inverse=True)
+    means = np.empty(columns.shape)
+    for train, held_out in folds:
+        counts = np.bincount(levels[train], minlength=len(distinct)) + _SMOOTHING
+        for place, values in enumerate(columns[train].T):
+            sums = np.full(len(distinct), _SMOOTHING * values.mean())
+            np.add.at(sums, levels[train], values)
+            means[held_out, place] = (sums / counts)[levels[held_out]]
+    return means
 
 
 def _cross_fitted_means(

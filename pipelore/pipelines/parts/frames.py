@@ -67,7 +67,9 @@ def as_matrix(frame: pd.DataFrame, rescaling: Rescaling | None = None) -> np.nda
 
 def _categories_in(values: pd.Categorical) -> pd.Index:
     labels = values.categories.to_numpy()[np.unique(values.codes[values.codes >= 0])]
-    return pd.Index(sorted(labels), dtype=TEXT_DTYPE)
+    # pandas 2.2 would pickle text under the name of a class that later versions lack.
+    is_portable = TEXT_DTYPE.storage == "pyarrow"
+    return pd.Index(sorted(labels), dtype=TEXT_DTYPE if is_portable else object)
 
 
 @dataclass(repr=False, eq=False)

@@ -108,6 +108,12 @@ def at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
     return None if values is None else values[rows]
 
 
+def repeat_by_weight(weights: np.ndarray) -> np.ndarray:
+    """Row numbers that emulate weights: every row at least once, and heavy ones more often."""
+    copies = np.maximum(1, np.round(2 * weights / weights.mean())).astype(int)
+    return np.repeat(np.arange(len(weights)), copies)
+
+
 def numbered(y: Any, classify: bool) -> np.ndarray:
     """Classes from zero, or values as floats of no extreme unit or offset."""
     if classify:

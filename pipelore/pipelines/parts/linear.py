@@ -11,6 +11,7 @@ from sklearn.linear_model import ElasticNetCV, LogisticRegression
 from sklearn.model_selection import KFold
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at
+from pipelore.pipelines.sklearn_versions import logistic_penalty, penalty_count
 from pipelore.tasks.inner_folds import InnerFold
 
 _REWEIGHTINGS = 2
@@ -147,7 +148,7 @@ class ElasticNet(Learner):
             if groups is None and times is None
             else self._inner_folds(y, groups, times, used=4)
         )
-        self.model_ = ElasticNetCV(l1_ratio=0.9, alphas=30, cv=folds, tol=1e-3)
+        self.model_ = ElasticNetCV(l1_ratio=0.9, cv=folds, tol=1e-3, **penalty_count(30))
         self.model_.fit(X, y, sample_weight)
         for _ in range(_REWEIGHTINGS * self.absolute):
             self.model_.fit(X, y, _towards_median(y - self.estimate(X), sample_weight))
@@ -197,7 +198,7 @@ class Logistic(Learner):
     def _model(self) -> LogisticRegression:
         if self.sparse:
             return LogisticRegression(
-                l1_ratio=0.9,
+                **logistic_penalty(l1_ratio=0.9),
                 solver="saga",
                 tol=5e-3,
                 max_iter=40,

@@ -11,7 +11,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from pipelore.pipelines.parts.learner import Learner, at
+from pipelore.pipelines.parts.learner import Learner, at, repeat_by_weight
+from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 from pipelore.tasks.inner_folds import is_ordered
 
 _STAGES = 12
@@ -93,10 +94,15 @@ class Network(Learner):
         """One network, after each stage of its training."""
         batch = min(len(y), int(np.clip(len(y) // 8, 64, 256)))
         steps = self.steps * (len(y) / 1_000) ** 0.6
+        # scikit-learn divides the penalty by the batch's size, not by the table's.
+        alpha = self.penalty * batch / len(y)
+        if weights is not None and SKLEARN_VERSION < (1, 7):  # whose networks take no weights
+            rows = repeat_by_weight(weights)
+            X, y, weights = X[rows], y[rows], None
+        weighted = {} if weights is None else {"sample_weight": weights}
         network = (MLPClassifier if self.classify else MLPRegressor)(
             hidden_layer_sizes=(self.width,) * self.depth,
-            # scikit-learn divides the penalty by the batch's size, not by the table's.
-            alpha=self.penalty * batch / len(y),
+            alpha=alpha,
             batch_size=batch,
             beta_2=0.99,
             max_iter=max(1, round(steps * batch / len(y) / _STAGES)),
@@ -107,7 +113,7 @@ class Network(Learner):
         for stage in range(_STAGES):
             share = (1 + np.cos(np.pi * (stage + 0.5) / _STAGES)) / 2
             network.set_params(learning_rate_init=self.rate * share)
-            network.fit(X, y, weights)
+            network.fit(X, y, **weighted)
             for layer in network.coefs_:
                 # Decayed weights would sink into subnormal floats, which are very slow.
                 layer[np.abs(layer) < 1e-12] = 0.0

@@ -18,6 +18,7 @@ from sklearn.preprocessing import KBinsDiscretizer, StandardScaler, scale
 from sklearn.random_projection import GaussianRandomProjection
 
 from pipelore.pipelines.parts.learner import as_columns, numbered
+from pipelore.pipelines.sklearn_versions import linear_quantiles
 
 _MOST_ROWS = 3_000
 _MOST_ROWS_IN_PAIRS = 1_000
@@ -96,7 +97,7 @@ def neighbourhood_analysis(sample: Sample, components: int) -> Transform:
 
 
 def quantile_bins(sample: Sample, count: int) -> Transform:
-    binner = KBinsDiscretizer(count, encode="onehot-dense", quantile_method="linear")
+    binner = KBinsDiscretizer(count, encode="onehot-dense", **linear_quantiles())
     return binner.fit(sample.X).transform
 
 

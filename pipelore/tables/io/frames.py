@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelore.errors import PipeloreError
+from pipelore.tables.inference.dates import DATE_DTYPE
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
 
 def as_frame(source: Any) -> pd.DataFrame | None:
     """`source` as a pandas frame, or None if it has no named columns."""
     if isinstance(source, pd.DataFrame):
-        return _without_arrow_types(source)
+        return _in_usual_dtypes(source)
     if isinstance(source, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return from_arrow(with_saved_index(pa.table(source)))
     # One of SciPy's sparse formats is a mapping too.
@@ -38,7 +39,7 @@ def as_frame(source: Any) -> pd.DataFrame | None:
     if isinstance(frame, narwhals.DataFrame):
         return from_arrow(frame.to_arrow())
     if hasattr(source, "to_pandas") and isinstance(frame := source.to_pandas(), pd.DataFrame):
-        return _without_arrow_types(frame)
+        return _in_usual_dtypes(frame)
     return None
 
 
@@ -98,22 +99,45 @@ def typed_column(values: list[Any], types: Set[type]) -> pd.Series:
         column = pd.Series(values, dtype=dtype)
         # Only times are left to pandas, which would round long ids and strip a float's subclass.
         are_times = all(issubclass(kind, datetime | timedelta) for kind in present)
-        return column.infer_objects() if are_times else column
+        return _as_times(column) if are_times else column
     return pd.Series(values, dtype=object)
+
+
+def _as_times(column: pd.Series) -> pd.Series:
+    times = column.infer_objects()
+    # pandas 2 infers only nanoseconds, which end in the year 2262.
+    if times.dtype == object and {getattr(cell, "tzinfo", "") for cell in times.dropna()} == {None}:
+        return times.astype(DATE_DTYPE)
+    return times
 
 
 def _pandas_metadata(table: pa.Table) -> dict[str, Any]:
     return table.schema.pandas_metadata or {}
 
 
-def _without_arrow_types(frame: pd.DataFrame) -> pd.DataFrame:
-    positions = [p for p, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.ArrowDtype)]
-    if positions:
+def _in_usual_dtypes(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame` with no `ArrowDtype`, and with `TEXT_DTYPE` for its columns of Python strings."""
+    converted = {}
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.ArrowDtype):
+            array = pa.chunked_array(pa.array(frame.iloc[:, position]))
+            converted[position] = from_arrow_column(array, frame.columns[position]).array
+        # pandas 2 keeps text as objects, which take many times as long to parse.
+        elif dtype == np.dtype(object) and _are_strings(
+            cells := frame.iloc[:, position].to_numpy()
+        ):
+            with suppress(UnicodeError):
+                converted[position] = pd.array(cells, dtype=TEXT_DTYPE)
+    if converted:
         frame = frame.copy(deep=False)
-    for position in positions:
-        array = pa.chunked_array(pa.array(frame.iloc[:, position]))
-        frame.isetitem(position, from_arrow_column(array, frame.columns[position]).array)
+    for position, values in converted.items():
+        frame.isetitem(position, values)
     return frame
+
+
+def _are_strings(cells: np.ndarray) -> bool:
+    """Whether all are text or missing. A subclass of `str` may print as something else."""
+    return set(map(type, cells[pd.notna(cells)])) == {str}
 
 
 def _converted(array: pa.ChunkedArray) -> pd.Series:
@@ -125,6 +149,9 @@ def _converted(array: pa.ChunkedArray) -> pd.Series:
         return array.to_pandas(types_mapper={kind: dtype}.get)
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         return pd.Series(pd.array(array.cast(pa.large_string()), dtype=TEXT_DTYPE))
+    if pa.types.is_dictionary(kind) and pa.types.is_unsigned_integer(kind.index_type):
+        # These are Polars' categories, which older versions of Arrow cannot hand to pandas.
+        return _converted(array.cast(pa.dictionary(pa.int64(), kind.value_type, kind.ordered)))
     if pa.types.is_time64(kind):  # Python's times have no nanoseconds
         return array.cast(pa.time64("us"), safe=False).to_pandas()
     if pa.types.is_struct(kind):

@@ -192,7 +192,12 @@ def _note_for_pandas(table: pa.Table) -> dict[bytes, bytes]:
 
 def _as_arrow(column: pd.Series) -> pa.Array:
     """Convert to Arrow. A column of Python objects may mix types, so it becomes text."""
-    return pa.array(as_written(column) if column.dtype == object else column)
+    array = pa.array(as_written(column) if column.dtype == object else column)
+    kind = array.type
+    if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+        # Polars stores categories so, and Arrow cannot write those as Parquet.
+        return array.cast(pa.dictionary(kind.index_type, pa.large_string(), kind.ordered))
+    return array
 
 
 def _write_xlsx(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> list[str]:

@@ -6,6 +6,7 @@ import pytest
 
 from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.table import read_table
+from pipelore.tables.text_dtype import TEXT_DTYPE
 from pipelore.tasks.task import TaskOptions, read_task
 from pipelore.tasks.validation_table import with_validation
 from tests.tables.samples import contents, one_column
@@ -18,7 +19,7 @@ def table_of(labels, *, matters, **kinds):
     return read_table(pd.DataFrame({"a": np.array(labels)[codes], "y": y}), kinds=kinds)
 
 
-@pytest.mark.parametrize("dtype", ["str", "category"])
+@pytest.mark.parametrize("dtype", [TEXT_DTYPE, "category"])
 def test_variants_take_the_commonest_spelling(dtype):
     cells = [
         "\uff2dALE",

@@ -5,6 +5,7 @@ import pytest
 
 from pipelore.tables.columns import Column, parse_columns
 from pipelore.tables.table import read_table
+from pipelore.tables.text_dtype import TEXT_DTYPE
 from pipelore.tasks.task import TaskOptions, read_task
 from tests.tables.samples import listed, one_column
 
@@ -30,7 +31,7 @@ def between(low, high):
         (between(0, 50), [-3.4028235e38] * 2),
     ],
 )
-@pytest.mark.parametrize("dtype", ["float64", "float32", "str"])
+@pytest.mark.parametrize("dtype", ["float64", "float32", TEXT_DTYPE])
 def test_a_code_for_no_reading_counts_as_missing_with_a_notice(real, codes, dtype):
     cells = pd.Series([*real, *codes]).astype(dtype)
     table = one_column(cells)

@@ -12,6 +12,7 @@ import pytest
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.table import read_cells, read_table
+from pipelore.tables.text_dtype import TEXT_DTYPE
 from tests.tables.samples import contents, customers, kinds, one_column, save
 
 DAYS = [datetime(2024, 1, 1), None, datetime(2024, 3, 1)]
@@ -139,3 +140,11 @@ def test_columns_with_names_are_a_table_and_an_array_is_not():
         assert read_cells(source).to_dict("list") == {"a": [1], "b": [2.5]}
     with pytest.raises(PipeloreError, match="frame with named columns, not ndarray"):
         read_table(np.eye(2))
+
+
+def test_python_strings_are_read_as_text_and_the_frame_is_left_as_it_was():
+    frame = pd.DataFrame({"a": ["x", None, np.nan], "b": ["x", 1, None]}, dtype=object)
+    before, cells = frame.copy(), read_cells(frame)
+    assert cells.dtypes.tolist() == [TEXT_DTYPE, object]
+    assert cells["a"].isna().tolist() == [False, True, True]
+    pd.testing.assert_frame_equal(frame, before)

@@ -104,3 +104,10 @@ def test_csv_is_not_written_under_another_formats_name(tmp_path, name):
     with pytest.raises(PipeloreError, match=r"Name a \.csv, \.parquet or \.xlsx file"):
         write_table([pd.DataFrame({"a": [1]})], tmp_path / name)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_categories_as_polars_stores_them_are_written_as_parquet(tmp_path):
+    codes, labels = pa.array([1, None, 0], pa.uint32()), pa.array(["x", "y"], pa.string_view())
+    column = pd.arrays.ArrowExtensionArray(pa.DictionaryArray.from_arrays(codes, labels))
+    write_table([pd.DataFrame({"grade": column})], tmp_path / "t.parquet")
+    assert pq.read_table(tmp_path / "t.parquet")["grade"].to_pylist() == ["y", None, "x"]
