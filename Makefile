@@ -4,9 +4,12 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/training --ignore tests/browser
+PYTEST_OPTIONS := -q -n auto --maxprocesses 4 --ignore tests/training --ignore tests/browser
+PYTEST := $(BIN)/pytest $(PYTEST_OPTIONS)
+FLOORS ?= .venv-floors
+UV := $(FLOORS)/bin/uv --quiet pip
 
-.PHONY: demo test test-slow test-neo4j test-browser test-package lint install
+.PHONY: demo test test-slow test-floors test-neo4j test-browser test-package lint install
 
 demo: install
 	$(BIN)/python scripts/demo.py
@@ -20,6 +23,9 @@ test: $(VENV)/test.installed
 test-slow: $(VENV)/dev.installed
 	$(PYTEST) -m slow
 	$(BIN)/pytest -q tests/training
+
+test-floors: $(FLOORS)/floors.installed
+	$(FLOORS)/bin/pytest $(PYTEST_OPTIONS) -m "not slow"
 
 test-neo4j: $(VENV)/dev.installed
 	$(BIN)/python scripts/with_neo4j.py $(BIN)/pytest -q -m neo4j --require-neo4j --ignore tests/training
@@ -51,3 +57,11 @@ $(VENV)/test.installed: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev,train]'
 	touch $@ $(VENV)/test.installed $(VENV)/base.installed
+
+# The oldest version of each dependency that pyproject.toml allows, and the newest test tools that fit.
+$(FLOORS)/floors.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/pip install --quiet --disable-pip-version-check uv
+	$(UV) compile --python $(FLOORS) --resolution lowest-direct pyproject.toml -o $(FLOORS)/floors.txt
+	$(UV) install --python $(FLOORS) -c $(FLOORS)/floors.txt --editable '.[dev]'
+	touch $@
