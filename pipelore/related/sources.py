@@ -1,0 +1,146 @@
+"""Name and read the related tables, for training and for predicting."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pipelore.errors import PipeloreError, listed, unknown_name
+from pipelore.related.joiner import RelatedCells, about_table, needed_tables
+from pipelore.related.plan import JoinPlan
+from pipelore.tables.inference.notation import Conventions
+from pipelore.tables.inference.quantities import guess_quantity
+from pipelore.tables.inference.roles import is_named_like_key
+from pipelore.tables.io.files import Upload, table_name
+from pipelore.tables.io.unpacking import STANDARD_INPUT
+from pipelore.tables.names import clean_names, locate
+from pipelore.tables.table import Table, TableSource, column_position, read_cells, read_table
+
+Related: TypeAlias = Mapping[str, TableSource] | Sequence[TableSource]
+"""Tables by name, or files, which are named as they are without their endings."""
+
+_KIND_OPTION = re.compile(r"""--kind ((?:'[^']*'|"'")+|\S+)""")
+
+
+class LinkedTable:
+    """A parsed table as the search for links and cutoffs sees it."""
+
+    def __init__(self, name: str, table: Table, unused: Iterable[str] = ()) -> None:
+        self.name, self.id, self.frame = name, table.id, table.frame.copy(deep=False)
+        self.columns = {column.name: column for column in table.columns}
+        self.unused = set(unused)  # these may be keys or times, but are never joined
+        self._is_unique: dict[str, bool] = {}
+        for own in (column.name for column in table.columns if column.kind == "constant"):
+            # One date for all rows is a usual cutoff, though it is no use as a feature.
+            self.unused.add(own)
+            found = guess_quantity(own, table.cells[own], "numeric", Conventions())
+            found = found or guess_quantity(own, table.cells[own], "date", Conventions())
+            if found and pd.notna(found.values).any() and not is_named_like_key(own):
+                self.columns[own], self.frame[own] = found.column, np.asarray(found.values)
+
+    def find(self, column: str) -> str:
+        return list(self.columns)[column_position(column, list(self.columns))]
+
+    def has(self, column: str) -> bool:
+        return locate(clean_names([column]), list(self.columns)) != [None]
+
+    def is_unique(self, column: str) -> bool:
+        if column not in self._is_unique:
+            values = self.frame[column].dropna()
+            self._is_unique[column] = values.iloc[:1_000].is_unique and values.is_unique
+        return self._is_unique[column]
+
+
+def named_sources(related: Related) -> dict[str, TableSource]:
+    """The related tables by name."""
+    pairs = list(related.items()) if isinstance(related, Mapping) else []
+    if not isinstance(related, Mapping):
+        for file in [related] if isinstance(related, str | os.PathLike) else related:
+            if not isinstance(file, str | os.PathLike | Upload):
+                raise PipeloreError("--related needs a name for each frame: {'orders': frame}.")
+            pairs.append((table_name(file if isinstance(file, Upload) else Path(file)), file))
+    named: dict[str, TableSource] = {}
+    for name, source in pairs:
+        if isinstance(source, str | os.PathLike) and Path(source) == STANDARD_INPUT:
+            raise PipeloreError("--related needs a file, whose name is the table's.")
+        if locate(cleaned := clean_names([name]), list(named)) != [None]:
+            raise PipeloreError(f"--related has two tables named {name!r}. Rename one.")
+        named[cleaned[0]] = source
+    return named
+
+
+def split_name(written: str, tables: Collection[str]) -> tuple[str, str] | None:
+    """The table and the column in `orders.amount`, or None if it begins with none of `tables`."""
+    names = list(tables)
+    for dot in reversed([found.start() for found in re.finditer(r"\.", written)]):
+        if (place := locate(clean_names([written[:dot]]), names)[0]) is not None:
+            return names[place], written[dot + 1 :]
+    return None
+
+
+def table_and_column(written: str, tables: Collection[str], option: str) -> tuple[str, str]:
+    if found := split_name(written, tables):
+        return found
+    if "." not in written:
+        raise PipeloreError(f"{option} needs TABLE.COLUMN before the =, not {written!r}.")
+    raise unknown_name("related table", written.partition(".")[0].strip(), tables)
+
+
+def read_related(
+    name: str,
+    source: TableSource,
+    kinds: Mapping[str, str],
+    drop: Iterable[str],
+    encoding: str | None,
+    on_notice: Callable[[str], None],
+) -> LinkedTable:
+    def qualified(option: re.Match[str]) -> str:
+        return f"--kind {shlex.quote(f'{name}.{shlex.split(option[1])[0]}')}"
+
+    with about_table(name):
+        try:
+            table = read_table(source, kinds=kinds, encoding=encoding)
+        except PipeloreError as error:
+            raise type(error)(_KIND_OPTION.sub(qualified, str(error))) from error
+        unused = [part.name for each in drop for part in table.parts(each)]
+    for notice in table.notices:
+        on_notice(f"In the related table {name!r}: {_KIND_OPTION.sub(qualified, notice)}")
+    return LinkedTable(name, table, unused)
+
+
+def related_cells(
+    plan: JoinPlan | None,
+    related: Related,
+    encoding: str | None = None,
+    on_notice: Callable[[str], None] = lambda notice: None,
+) -> RelatedCells | None:
+    """Read the tables that a stored plan needs. None if it needs none."""
+    sources = named_sources(related)
+    if plan is None:
+        if sources:
+            raise PipeloreError("The model was trained on no related table. Leave out --related.")
+        return None
+    given = list(sources)
+    places = dict(zip(plan.tables, locate(list(plan.tables), given), strict=True))
+    lacking = [name for name in needed_tables(plan) if places[name] is None]
+    unknown = [place for place in range(len(given)) if place not in places.values()]
+    if len(lacking) == len(unknown) == 1:  # such as next month's export
+        on_notice(f"Took {given[unknown[0]]!r} for the related table {lacking[0]!r}.")
+        places[lacking.pop()] = unknown.pop()
+    if lacking:
+        raise PipeloreError(
+            f"The model needs the related table{'s' * (len(lacking) > 1)} {listed(lacking, 20)}. "
+            "Give each with --related, under the name that it had in training."
+        )
+    if unknown:
+        raise unknown_name("related table", given[unknown[0]], filter(None, plan.tables))
+    cells = {}
+    for name in needed_tables(plan):
+        with about_table(name):
+            cells[name] = read_cells(sources[given[places[name] or 0]], encoding=encoding)
+    return RelatedCells(plan, cells) if plan.joins else None
