@@ -28,11 +28,13 @@ from pipelore import documents, service
 from pipelore.errors import PipeloreError
 from pipelore.executor.keywords import check_keywords
 from pipelore.executor.run import Result
+from pipelore.key_value_options import Entries, as_entries
 from pipelore.option_names import ESTIMATORS
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.input_checks import examine
 from pipelore.predictor.storage import check_destination
 from pipelore.progress import LoggedProgress
+from pipelore.related.sources import KeptTables, Related
 from pipelore.tables.inference.spelling import as_labels, as_text
 from pipelore.tables.inference.variants import label_key
 from pipelore.tables.io.frames import as_frame
@@ -67,6 +69,9 @@ class _Estimator(BaseEstimator):
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
     verbose: int = 0  # an estimator that was pickled without it finds this default on the class
+    related: Related | None = None
+    link: Entries = None
+    cutoff: Entries = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, which `pipelore predict` reads, with the run's report.
@@ -134,6 +139,7 @@ class _Estimator(BaseEstimator):
             warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
 
         self._model, self._artifacts = result.model, finished.artifacts
+        self._related = KeptTables(result.model.record.related, self.related or ())
         self._names = clean_names(features.columns)
         self.n_features_in_ = features.shape[1]
         self.__dict__.pop("feature_names_in_", None)
@@ -165,12 +171,15 @@ class _Estimator(BaseEstimator):
             time=self.time,
             kinds=self.kinds or {},
             family=self.family,
+            related=self.related or (),
+            link=as_entries(self.link),
+            cutoff=as_entries(self.cutoff),
             **roles,
             **given,
         )
         return read_task(frame, options)
 
-    def _cells(self, X: Any) -> pd.DataFrame:
+    def _cells(self, X: Any, related: Related | None) -> pd.DataFrame:
         """Check and parse new rows. A frame's columns are found by name, an array's by position."""
         check_is_fitted(self)
         named = as_frame(X)
@@ -185,8 +194,10 @@ class _Estimator(BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
             frame = frame.set_axis(self._names, axis=1)
+        check_keywords({"related": related})
+        tables = getattr(self, "_related", KeptTables(None, ()))  # old pickles have none
         with ESTIMATORS.in_errors():
-            new = examine(self._model, frame)
+            new = examine(self._model, tables.added_to(frame, related or ()))
         for notice in (*new.notices, *map(str, new.findings)):
             warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
         return new.features
@@ -201,6 +212,9 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     After `fit`, `score_` estimates the model's score within `interval_`, `leaderboard_` lists the
     trials and `findings_` what the data checks found. Where the score depends on what the new rows
     are, `scores_` has one for each case, and `score_` is the cautious one.
+
+    `related` has other tables by name, such as `{"orders": frame}`. They are used whole in every
+    fit and prediction. `predict(X, related=...)` takes newer frames for some or all of them.
 
     `verbose=1` prints a line for each trial. The same lines always go to the logger "pipelore",
     at level INFO.
@@ -222,15 +236,15 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
         self._places = np.array([place_of[label] for label in task.classes])
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, related: Related | None = None) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
-        cells = self._cells(X)
+        cells = self._cells(X, related)
         probabilities = np.zeros((len(cells), len(self.classes_)))
         probabilities[:, self._places] = self._model.estimate(cells)
         return probabilities
 
-    def predict(self, X: Any) -> np.ndarray:
-        cells = self._cells(X)
+    def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
+        cells = self._cells(X, related)
         return self.classes_[self._places[self._model.class_numbers(cells)]]
 
     def _apply_postprocessing(self, last_step: Any) -> None:
@@ -251,8 +265,8 @@ class PipeloreRegressor(RegressorMixin, _Estimator):
         self._run(X, _as_series(y), sample_weight, problem="regression")
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        cells = self._cells(X)
+    def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
+        cells = self._cells(X, related)
         return self._model.predict(cells)
 
     def _apply_postprocessing(self, last_step: Any) -> None:

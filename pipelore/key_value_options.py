@@ -1,9 +1,19 @@
 """Options of the form NAME=VALUE, as the command line and the API's forms both take them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from pipelore.errors import PipeloreError
+
+Entries: TypeAlias = str | Sequence[str] | Mapping[str, str] | None
+
+
+def as_entries(given: Entries) -> list[str]:
+    """NAME=VALUE entries, from one of them, several, or a dict as Python's users write it."""
+    if isinstance(given, Mapping):
+        return [f"{name}={value}" for name, value in given.items()]
+    return [given] if isinstance(given, str) else list(given or ())
 
 
 def kinds_in(entries: Iterable[str]) -> dict[str, str]:

@@ -21,11 +21,13 @@ _SHELL_WORD = r"""(?:'[^']*'|"'")+|[\w@%+=:,./-]+?(?=[.,]?(?:[\s;)]|$))"""
 # The values that messages give after a flag. Any other word there belongs to the sentence.
 _VALUES = {
     "column": r"\w+=",
+    "cutoff": rf"(?='|\S+=)(?:{_SHELL_WORD})",
     "direction": r"(?:higher|lower)\b",
     "drop": _SHELL_WORD,
     "group": r"none\b",
     "header-rows": r"\d+",
     "kind": rf"(?='|\S+=)(?:{_SHELL_WORD})",
+    "link": rf"(?='|\S+=)(?:{_SHELL_WORD})",
     "metric": r"(?!(?:and|or|is|must)\b)\w+",
     "problem": r"(?:binary|multiclass|regression)\b",
     "time": r"none\b",
@@ -97,7 +99,7 @@ def _alike(flags: str) -> dict[str, str]:
     return {flag: flag.replace("-", "_") for flag in flags.split()}
 
 
-_TASK = "metric positive group time family only exclude catalog-only"
+_TASK = "metric positive group time family only exclude catalog-only related link cutoff"
 _READING = "sheet encoding header-rows"
 _RUN = "budget trials pipeline whole-budget goal max-latency single"
 _NO_STARTER = {"no-starter": "starter=False"}

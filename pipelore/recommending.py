@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from pipelore import service
 from pipelore.errors import PipeloreError, counted
 from pipelore.executor.keywords import check_keywords
+from pipelore.key_value_options import Entries, as_entries
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.task_context import Recommendation
 from pipelore.option_names import RECOMMEND
 from pipelore.progress import LOGGER
+from pipelore.related.sources import Related
 from pipelore.tables.table import TableSource
 from pipelore.tasks.target import Label
 from pipelore.tasks.task import TaskOptions, read_task
@@ -33,6 +35,9 @@ def recommend(
     sheet: str | None = None,
     encoding: str | None = None,
     header_rows: int | None = None,
+    related: Related | None = None,
+    link: Entries = None,
+    cutoff: Entries = None,
     only: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     catalog_only: bool = False,
@@ -63,6 +68,9 @@ def recommend(
         sheet=sheet,
         encoding=encoding,
         header_rows=header_rows,
+        related=related or (),
+        link=as_entries(link),
+        cutoff=as_entries(cutoff),
     )
     with RECOMMEND.in_errors():
         restrictions = Restrictions(only=only, exclude=exclude, catalog_only=catalog_only)

@@ -1,5 +1,6 @@
 """The fields of requests. Each is named and read as the command-line option is."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
@@ -72,10 +73,13 @@ class TaskFields(Choice, ReadingFields):
     kind: list[str] = []
     """Each is `COLUMN=KIND`."""
     family: str | None = None
+    link: list[str] = []
+    """This and `cutoff` are for the `related` files. Each is `CHILD.COLUMN=COLUMN`."""
+    cutoff: list[str] = []
     seed: Seed = 0
 
-    def task_options(self) -> TaskOptions:
-        given: dict[str, Any] = vars(self) | {"kinds": kinds_in(self.kind)}
+    def task_options(self, related: Sequence[Upload] = ()) -> TaskOptions:
+        given: dict[str, Any] = vars(self) | {"kinds": kinds_in(self.kind), "related": related}
         return TaskOptions(**{field.name: given[field.name] for field in fields(TaskOptions)})
 
 

@@ -78,7 +78,8 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
         from pipelore.api.forms import RunFields
         from pipelore.tasks.task import read_task
 
-        return read_task(request.uploads["file"][0], RunFields(**request.fields).task_options())
+        options = RunFields(**request.fields).task_options(request.uploads.get("related", ()))
+        return read_task(request.uploads["file"][0], options)
 
     validation, stop = next(iter(request.uploads["validation"]), None), threading.Event()
     threading.Thread(target=_pass_on_a_stop, args=[folder, stop], daemon=True).start()

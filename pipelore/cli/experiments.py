@@ -57,6 +57,7 @@ def runs(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @click.argument("name", metavar="RUN")
 @click.option("--table", metavar="FILE", type=PATH, help="Default: the file that the run read.")
 @click.option("--validation", metavar="FILE", type=PATH, help="Likewise.")
+@click.option("--related", metavar="FILE", type=PATH, multiple=True, help="Likewise. Repeatable.")
 @click.option(
     "--out", metavar="FOLDER", type=PATH, default="pipelore-rerun", help="Default: pipelore-rerun."
 )
@@ -80,6 +81,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
             given["table"],
             given["validation"],
             lambda trial: note(f"Fitted {trial.pipeline.id} in {trial.outcome.seconds:.1f} s."),
+            given["related"],
         )
     if rebuilt := result.rebuilt:
         artifacts = report_in(as_path(name), run.id) | report_in(out, run.id)

@@ -15,6 +15,7 @@ from pipelore.cli.options import (
     PATH,
     common_options,
     reading_options,
+    related_option,
     table_options,
     task_from,
     task_options,
@@ -136,6 +137,7 @@ def run(config: "SearchConfig | None", out: Path, as_json: bool, **given: Any) -
 @click.option(
     "--out", metavar="FILE", type=PATH, help=".csv, .parquet or .xlsx. Default: standard output."
 )
+@related_option
 @reading_options
 @common_options
 def predict(
@@ -149,11 +151,11 @@ def predict(
 
     model = load_model(folder)
     if out:
-        protect(
-            {table: "the table itself", **model_inputs(folder)} | graph_files(given["graph"]), out
-        )
+        tables = {table: "the table itself"} | dict.fromkeys(given["related"], "a related table")
+        protect(tables | model_inputs(folder) | graph_files(given["graph"]), out)
         protect_data(out, model)
-    options = {name: given[name] for name in ("keep", "sheet", "encoding", "header_rows")}
+    names = ("keep", "related", "sheet", "encoding", "header_rows")
+    options = {name: given[name] for name in names}
     if as_json:
         predicted = predict_file(model, table, proba=proba, **options)
         rows, findings = len(predicted.table), predicted.findings

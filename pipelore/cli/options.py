@@ -89,6 +89,9 @@ reading_options = together(
 seed_option = click.option(
     "--seed", default=0, callback=_as_seed, help="Seeds the folds and the models. Default: 0."
 )
+related_option = click.option(
+    "--related", metavar="FILE", type=PATH, multiple=True, help="A related table. Repeatable."
+)
 table_options = together(
     click.argument("table", type=PATH),
     click.option("--target", metavar="COLUMN", required=True, help="The column to predict."),
@@ -112,6 +115,19 @@ table_options = together(
         help="Override a column's kind. Repeatable.",
     ),
     click.option("--family", metavar="NAME", help="Default: follows from the table's columns."),
+    related_option,
+    click.option(
+        "--link",
+        metavar="CHILD.COLUMN=COLUMN",
+        multiple=True,
+        help="Tie a related table to TABLE or another. Repeatable. Default: found.",
+    ),
+    click.option(
+        "--cutoff",
+        metavar="CHILD.COLUMN=COLUMN",
+        multiple=True,
+        help="Read only a child's earlier rows; CHILD=none for all. Repeatable. Default: found.",
+    ),
     reading_options,
 )
 task_options = together(

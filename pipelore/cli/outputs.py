@@ -43,7 +43,7 @@ def protect_data(output: Path, model: "Model") -> None:
         return
     made = [["prediction"], list(map(str, model.record.classes))]
     is_output = any(own and names[-len(own) :] == own for own in made)
-    features = [column.name for column in model.record.columns]
+    features = [column.name for column in model.record.table_columns]
     if None not in locate(features, names) and not is_output:
         raise PipeloreError(
             f"{output} is a table of the model's data. Name another place to write to."
@@ -69,9 +69,8 @@ def graph_files(location: str | None) -> Inputs:
 def tables_given(given: dict[str, Any]) -> Inputs:
     if given["table"] == given["validation"] == _STANDARD_INPUT:
         raise PipeloreError("Only one of the tables can come from standard input.")
-    return {
-        given[name]: "a table that the run reads" for name in ("table", "validation") if given[name]
-    }
+    tables = filter(None, [given["table"], given["validation"], *given["related"]])
+    return dict.fromkeys(tables, "a table that the run reads")
 
 
 def model_inputs(folder: Path) -> Inputs:
@@ -86,7 +85,9 @@ def model_inputs(folder: Path) -> Inputs:
 
 def tables_of(runs: Iterable["RunRecord"]) -> Inputs:
     setups = [run.setup for run in runs if run.setup]
+    related = [path for each in setups if each.related for path in each.related.paths.values()]
     return {
+        **dict.fromkeys(map(Path, related), "a run's related table"),
         **{Path(each.validation): "a run's validation table" for each in setups if each.validation},
         **{Path(each.path): "a run's training table" for each in setups if each.path},
     }

@@ -19,6 +19,14 @@ def _are_kinds(value: object) -> bool:
     return isinstance(value, Mapping) and _are_texts(value.values())
 
 
+def _are_entries(value: object) -> bool:
+    return _are_texts(value) and (not isinstance(value, Mapping) or _are_texts(value.values()))
+
+
+def _are_tables(value: object) -> bool:
+    return isinstance(value, Mapping | list | tuple | str | os.PathLike)
+
+
 _EXPECTED: dict[str, tuple[str, Callable[[object], bool]]] = {
     **dict.fromkeys(("problem", "metric", "family", "sheet", "encoding"), ("a string", _is_text)),
     **dict.fromkeys(("only", "exclude", "pipeline"), ("a string or a list of them", _are_texts)),
@@ -28,6 +36,9 @@ _EXPECTED: dict[str, tuple[str, Callable[[object], bool]]] = {
     "verbose": ("0 or 1", lambda value: isinstance(value, Integral)),
     "drop": ("a column or a list of them", lambda value: isinstance(value, Collection)),
     "kinds": ("a dict such as {'zip': 'categorical'}", _are_kinds),
+    "related": ("a dict such as {'orders': frame}, or a list of paths", _are_tables),
+    "link": ("like 'orders.customer=id', or a list or a dict of those", _are_entries),
+    "cutoff": ("like 'orders.day=day', or a list or a dict of those", _are_entries),
     "graph": ("a path or a URI", lambda value: isinstance(value, str | os.PathLike)),
 }
 _NEVER_NONE = ("only", "exclude", "drop", "top")
@@ -38,4 +49,5 @@ def check_keywords(given: Mapping[str, object]) -> None:
         if name not in given or (given[name] is None and name not in _NEVER_NONE):
             continue
         if not is_right(given[name]):
-            raise PipeloreError(f"{name} must be {expected}, not {given[name]!r}.")
+            found = f"a {type(given[name]).__name__}" if name == "related" else repr(given[name])
+            raise PipeloreError(f"{name} must be {expected}, not {found}.")

@@ -25,6 +25,7 @@ from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import Model
+from pipelore.related.sources import Related, matched_sources
 from pipelore.tables.inference.decision import columns_named
 from pipelore.tables.names import locate
 from pipelore.tables.table import Table, read_table
@@ -61,8 +62,9 @@ def rerun(
     table: Path | None = None,
     validation: Path | None = None,
     on_trial: Callable[[Trial], None] | None = None,
+    related: Related = (),
 ) -> Rerun:
-    """`table` and `validation` stand in for the paths in the record. The graph is not written."""
+    """The given tables stand in for the paths in the record. The graph is not written."""
     setup, recipe, versions = run.setup, run.recipe, library_versions()
     if setup is None or recipe is None:
         raise PipeloreError(f"The run {run.id} ended without a model, so none can be rebuilt.")
@@ -77,7 +79,9 @@ def rerun(
     changed = (line for _, own in recipes for line in _of_the_pipelines(own, setup))
     if differences := [*_of_the_table(read, setup), *changed]:
         return Rerun([*differences, *_of_the_reading(read, setup, run)], libraries)
-    task = _task(read, setup, run.metric)
+    task = _task(read, setup, run.metric, related)
+    if differences := list(_of_the_related_tables(task, setup)):
+        return Rerun(differences, libraries)
     measured, given = task, None
     if recipe.parts[0].folds[0].protocol.scheme == "given":
         file = _file(validation, setup.validation, "--validation")
@@ -144,8 +148,18 @@ def _reading(setup: Setup) -> dict[str, Any]:
     return {"encoding": setup.options.get("encoding"), "header_rows": int(rows) if rows else None}
 
 
-def _task(table: Table, setup: Setup, metric: str) -> Task:
+def _task(table: Table, setup: Setup, metric: str, related: Related) -> Task:
     roles = {name: getattr(setup, name) for name in ("target", "group", "time", "weight", "drop")}
+    if own := setup.related:
+        given = matched_sources(list(own.tables), list(own.tables), related)
+        sources = {
+            name: given[name] if name in given else _file(None, own.paths.get(name), "--related")
+            for name in own.tables
+        }
+        roles |= {"related": sources, "link": own.link, "cutoff": own.cutoff, "kinds": own.kinds}
+        roles["drop"] += own.drop
+    elif related:
+        raise PipeloreError("The run read no related table. Leave out --related.")
     # The fingerprint ignores the order of the columns, but a model that samples them does not.
     table = replace(table, columns=tuple(map(table.column, setup.columns)))
     task = define_task(
@@ -214,6 +228,13 @@ def _of_the_table(table: Table, setup: Setup) -> Iterator[str]:
     for place, column in enumerate(table.columns):
         if place not in places:
             yield f"The column {column.name!r} is new."
+
+
+def _of_the_related_tables(task: Task, setup: Setup) -> Iterator[str]:
+    if task.joined and setup.related:
+        for name, old in setup.related.tables.items():
+            if (new := task.joined.table_ids[name]) != old:
+                yield f"The fingerprint of the related table {name!r} was {old} and is {new}."
 
 
 def _of_the_reading(table: Table, setup: Setup, run: RunRecord) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """A run's best single pipeline as one Python file that does not need this package."""
 
 import re
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -11,6 +12,7 @@ from pipelore.kg.records import RunRecord
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.related.joiner import RelatedCells, needed_tables
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
 from pipelore.tasks.copies import units_of
 from pipelore.tasks.task import Task
@@ -18,8 +20,11 @@ from pipelore.tasks.task import Task
 _ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
 
 
-def code_of(run: RunRecord, task: Task) -> str:
-    """Write the file's source. The user's text appears only in literals, never in a comment."""
+def code_of(run: RunRecord, task: Task, spare: Collection[str] = ()) -> str:
+    """Write the file's source. The user's text appears only in literals, never in a comment.
+
+    `spare` names the spare columns that the pipeline reads.
+    """
     assert run.recipe is not None
     spec, writer = PipelineSpec(run.recipe.single), Writer()
     pipeline = build(spec, task.columns, task.problem, run.seed, task.metric.objective)
@@ -41,7 +46,12 @@ def code_of(run: RunRecord, task: Task) -> str:
         if value
     }
     steps = writer.write(pipeline.steps, indent=4, used=len("steps = "))
-    called = Column, parse_columns, with_known_spellings, units_of, fit
+    called: list[Any] = [Column, parse_columns, with_known_spellings, units_of, fit]
+    joins = None
+    if (plan := task.join_plan(spare)) and plan.joins:
+        joins = writer.write(plan, indent=4, used=len("plan = "))
+        called += [RelatedCells, needed_tables]
+        writer.modules.add("pathlib")
     used = {(each.__module__, each.__name__) for each in called}
     parts = bundle(writer.own | used, writer.modules | {"sys", "sklearn.pipeline"})
     imported = re.findall(
@@ -56,6 +66,7 @@ def code_of(run: RunRecord, task: Task) -> str:
         imports=parts.imports,
         constants=written,
         steps=steps,
+        joins=joins,
         parts=parts.source,
     )
 

@@ -7,6 +7,17 @@ from pipelore.tasks.cases import Case
 from pipelore.tasks.protocol import Protocol
 
 
+class RelatedSetup(Struct, frozen=True, kw_only=True):
+    """The related tables that a run read, and the options about them as they were given."""
+
+    tables: dict[str, str]  # name -> fingerprint
+    paths: dict[str, str] = {}  # none for a frame or an upload
+    link: tuple[str, ...] = ()
+    cutoff: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    kinds: dict[str, str] = {}
+
+
 class Setup(Struct, frozen=True, kw_only=True):
     """The table that a run read, and the options that defined its task."""
 
@@ -26,6 +37,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     sheet: str | None = None
     validation: str | None = None  # the path of the table that it validated on
     options: dict[str, str] = {}  # the run's others, where they were not the defaults
+    related: RelatedSetup | None = None
 
 
 class Folds(Struct, frozen=True, kw_only=True):

@@ -16,6 +16,7 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.postprocess import PostProcessor
 from pipelore.predictor.routing import Route
+from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.tables.columns import Column, parse_columns
 from pipelore.tasks.cases import CaseScore
 from pipelore.tasks.metrics import METRICS
@@ -63,6 +64,16 @@ class ModelRecord(Stamp, frozen=True, kw_only=True):
     spreads: dict[str, Spread] = {}  # of the training table's columns
     scores: tuple[CaseScore, ...] = ()  # none where there is only one
     routes: tuple[Route, ...] = ()  # a row takes the first that it fits
+    related: JoinPlan | None = None  # how some of `columns` are made from related tables
+
+    @property
+    def table_columns(self) -> tuple[Column, ...]:
+        """The columns that the table to be predicted must have."""
+        if self.related is None:
+            return self.columns
+        joined = {join.column for join in self.related.joins}
+        own = (column for column in self.columns if column not in joined)
+        return tuple(dict.fromkeys([*own, *self.related.tables[MAIN]]))
 
 
 @dataclass(frozen=True)

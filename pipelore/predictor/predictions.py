@@ -12,6 +12,7 @@ from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
 from pipelore.predictor.input_checks import InputChecker
 from pipelore.predictor.model import Model
+from pipelore.related.sources import Related, related_cells
 from pipelore.tables.columns import DELIMITER, ROWS_BEFORE, parse_columns
 from pipelore.tables.inference.spelling import Percentage
 from pipelore.tables.io.files import File
@@ -60,9 +61,10 @@ def predict_file(
     sheet: str | None = None,
     encoding: str | None = None,
     header_rows: int | None = None,
+    related: Related = (),
 ) -> Predicted:
     """The predictions as one table in memory."""
-    rows = _Rows(model, file, sheet, encoding, header_rows)
+    rows = _Rows(model, file, sheet, encoding, header_rows, related)
     table = pd.concat(rows.predicted(proba, keep), ignore_index=True)
     made = len(model.record.classes) if proba else 1
     return Predicted(table, *rows.remarks(), kept=table.shape[1] - made)
@@ -78,9 +80,10 @@ def write_predictions(
     sheet: str | None = None,
     encoding: str | None = None,
     header_rows: int | None = None,
+    related: Related = (),
 ) -> Written:
     """Write the predictions as `write_table` does, in memory that does not grow with the rows."""
-    rows = _Rows(model, file, sheet, encoding, header_rows)
+    rows = _Rows(model, file, sheet, encoding, header_rows, related)
     of_the_output = write_table(rows.predicted(proba, keep), out)
     notices, findings = rows.remarks()
     return Written(rows.count, [*notices, *of_the_output], findings)
@@ -96,8 +99,10 @@ class _Rows:
         sheet: str | None,
         encoding: str | None,
         header_rows: int | None,
+        related: Related,
     ) -> None:
-        expected = Expected([column.name for column in model.record.columns], partial(_fits, model))
+        names = [column.name for column in model.record.table_columns]
+        expected = Expected(names, partial(_fits, model))
         self._options = ReadOptions(
             sheet=sheet,
             encoding=encoding,
@@ -107,6 +112,7 @@ class _Rows:
         )
         self._model, self._file = model, file
         self._notices: list[str] = []
+        self._related = related_cells(model.record.related, related, encoding, self._notices.append)
         self._checker = InputChecker(model)
         self.count = 0
 
@@ -118,6 +124,7 @@ class _Rows:
             for start in range(0, len(sheet.cells), size):
                 cells = sheet.cells.iloc[start : start + size].reset_index(drop=True)
                 cells.attrs = {DELIMITER: sheet.delimiter, ROWS_BEFORE: self.count}
+                cells = self._related.added_to(cells) if self._related else cells
                 made = _made(self._model, self._checker.add(cells), proba)
                 self.count += len(cells)
                 yield _beside(kept.iloc[start : start + size], made)
@@ -129,7 +136,7 @@ class _Rows:
 
 def _fits(model: Model, cells: pd.DataFrame) -> bool:
     try:
-        parse_columns(model.record.columns, cells)
+        parse_columns(model.record.table_columns, cells)
     except PipeloreError:
         return False
     return True

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pipelore.related.cutoffs import spelt, time_columns
+from pipelore.related.cutoffs import spelt
 from pipelore.related.joiner import Joiner, Lookups, numbers_in, values_key
 from pipelore.related.links import Link
 from pipelore.related.paths import ChildPath
@@ -20,18 +20,20 @@ from pipelore.tables.names import folded
 
 # Candidates come in tiers. The first three may become ordinary features.
 LOOKUPS, COUNTS, CORE, _FIRST, _SECOND, _SHARED = range(6)
-_MOST_COLUMNS, _MOST_CELLS = 600, 30_000_000
+_MOST_COLUMNS, _MOST_CELLS = 500, 30_000_000
 _MOST_CHILD_ROWS = 250_000_000  # summed over all passes through a child
 _PASSES_TO_SORT, _PASSES_TO_GATHER = 5, 3
+_ROWS_PER_KEY = 10
 _OWN_PASS = ("min", "max", "std", "distinct", "commonest")
 _FEW_LABELS, _RANKS = 50, ("commonest", "2nd commonest", "3rd commonest")
+_OF_CODES = {"code", "no", "zip", "sku", "upc", "ean", "isbn"}
 _DAYS = (1 / 24, 1, 7, 30, 90, 365, 1095, 3650)
 _STEPS = tuple(step * 10**power for power in range(12) for step in (1, 3))
 
 
 class Candidate(NamedTuple):
     tier: int
-    place: int  # of its source in its table, so that the tables take turns
+    place: float  # of its source in its table, so that the tables take turns
     join: Join
 
 
@@ -54,7 +56,8 @@ class Candidates:
     def of_lookup(self, hops: tuple[Hop, ...], by: str) -> Iterator[Candidate]:
         table = self.tables[hops[-1].table]
         for place, column in enumerate(self._readable(table, is_timed=False)):
-            if column.name != hops[-1].key and column.kind != "identifier":
+            is_id = (table.name, column.name) in self._keys and is_named_like_key(column.name)
+            if column.name != hops[-1].key and column.kind != "identifier" and not is_id:
                 named = _named(f"{table.name}.{column.name}{by}", column)
                 yield Candidate(LOOKUPS, place, Join(named, "lookup", Reference(column.name, hops)))
 
@@ -130,6 +133,9 @@ class Candidates:
         key = f"{path.table}{by}"
         while self.children.setdefault(key, rows) != rows:
             key += "'"
+        # A key that many main rows share says less about each, so its columns come later.
+        keys = self.main[rows.matches[0].main]
+        pace = max(1.0, len(keys) / max(1, keys.nunique()) / _ROWS_PER_KEY)
         units = {"year": "years", "number": "time"}.get(rows.scale, "days")
 
         def make(
@@ -154,7 +160,8 @@ class Candidates:
                 rank=rank,
             )
             like = table.columns[source.column] if source and is_label else join.column
-            return Candidate(tier, place, replace(join, column=_named(name + by, like)))
+            join = replace(join, column=_named(name + by, like))
+            return Candidate(tier, (1 + place) * pace**0.5, join)
 
         return make
 
@@ -175,7 +182,6 @@ class Candidates:
         for hops in path.reaches:
             table = self.tables[hops[-1].table if hops else path.rows.table]
             times = {each.time for each in path.rows.cutoffs}
-            clocks = time_columns(table) if not hops else []
             # A lookup without a cutoff is not made safe by the cutoff of the child.
             is_timed = bool(times) and (not hops or any(each.hops == hops for each in times))
             for column in self._readable(table, is_timed=is_timed):
@@ -185,17 +191,17 @@ class Candidates:
                 if is_own_key or source in times or column.kind in ("date", "text"):
                     continue
                 values = sample[source].dropna()
-                is_code = is_named_like_key(name) or (table.name, name) in self._keys
+                is_code = _is_named_as_a_code(name) or (table.name, name) in self._keys
                 if column.kind == "categorical" and (table.name, name) not in self._keys:
                     counts = values.value_counts(sort=False).sort_values(
                         ascending=False, kind="stable"
                     )
                     labels[source] = counts.index[counts > 0].tolist()
-                    if not is_code and not column.digits and _are_mostly_numbers(name, values):
+                    if not is_code and not column.digits and _are_mostly_numbers(values):
                         numbers.append(source)
                 elif is_code or column.kind == "identifier":
                     codes += [] if table.is_unique(name) else [source]
-                elif name not in clocks or len(clocks) > 1:
+                else:
                     numbers.append(source)
         # Earlier values of the target are likely to say most.
         numbers.sort(key=lambda source: folded(source.column) != folded(self.target))
@@ -232,7 +238,7 @@ def affordable(
     done: set[object] = set()
     spent = 0
 
-    def order(each: Candidate) -> tuple[int, int]:
+    def order(each: Candidate) -> tuple[int, float]:
         # Shared attributes are few, and would never get a turn after a wide child's columns.
         return (_FIRST, each.place + 2) if each.tier == _SHARED else each[:2]
 
@@ -262,9 +268,12 @@ def _named(name: str, like: Column) -> Column:
     return Column(name, like.kind, labels=like.labels, merges_variants=like.merges_variants)
 
 
-def _are_mostly_numbers(name: str, labels: pd.Series) -> bool:
-    is_code = bool({"code", "no", "number", "zip"} & set(words_of(name)))
-    return not is_code and len(labels) > 0 and np.isfinite(numbers_in(labels)).mean() >= 0.7
+def _is_named_as_a_code(name: str) -> bool:
+    return is_named_like_key(name) or bool(_OF_CODES & set(words_of(name)[-1:]))
+
+
+def _are_mostly_numbers(labels: pd.Series) -> bool:
+    return len(labels) > 0 and np.isfinite(numbers_in(labels)).mean() >= 0.7
 
 
 def _windows(rows: ChildRows, to_last: np.ndarray, to_first: np.ndarray) -> list[float]:

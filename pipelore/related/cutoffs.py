@@ -22,16 +22,21 @@ _YEARS = (1000, 2200)
 _WIDEST_OFFSET = 14  # hours between a local time and UTC
 
 
-def time_columns(table: LinkedTable) -> list[str]:
-    """The columns that may say when a row happened: dates, and numbers named as times."""
+def time_columns(table: LinkedTable, *, plainly: bool = False) -> list[str]:
+    """The columns that may say when a row happened: dates, and others that are named as times.
+
+    Numbers such as `order_day` or `wait_time` may be durations, so they are not `plainly` times.
+    """
 
     def is_time(name: str) -> bool:
         words = [word for word in words_of(name) if word not in _FILLERS] or [""]
         if _OF_BIRTH & set(words) or table.columns[name].kind == "date":
             return not _OF_BIRTH & set(words)
-        if _OF_YEARS & set(words):
-            return _scale_of(table, name) == "year"
-        is_named = words[-1] in _ENDS_OF_TIMES or (len(words) == 1 and words[0] in _OF_TIMES)
+        if _OF_YEARS & set(words) and _scale_of(table, name) == "year":
+            return True
+        if words[-1] in _ENDS_OF_TIMES:  # even if its cells could not be read as dates
+            return table.columns[name].kind not in ("boolean", "constant")
+        is_named = words[-1] in _OF_TIMES and (len(words) == 1 or not plainly)
         return is_named and _scale_of(table, name) is not None
 
     return list(filter(is_time, table.columns))
@@ -50,6 +55,11 @@ class CutoffFinder:
         """`lookups` lead from each table to single rows of others. `time` is that of `--time`."""
         self._tables, self._lookups, self._time = tables, lookups, time
         self._times = {name: time_columns(table) for name, table in tables.items()}
+        self._plain = {name: time_columns(table, plainly=True) for name, table in tables.items()}
+        for name, own in tables.items():
+            if time and own.has(time):
+                for times in (self._times, self._plain):
+                    times[name] = list(dict.fromkeys([*times[name], own.find(time)]))
         self.given: dict[str, Cutoff | None] = {}
         for table, cutoff in map(self._parsed, given):
             if self.given.setdefault(table, cutoff) != cutoff:
@@ -72,10 +82,13 @@ class CutoffFinder:
         pairs = [
             (t, each) for t in times for each in fitting if folded(t.column) == folded(each.column)
         ]
+        is_named = bool(pairs)
         pairs = pairs or [(time, each) for time in times for each in self._finest(MAIN, fitting)]
-        # A date that most rows lack, such as that of leaving, is not when they were observed.
         if len(pairs) == 1 and self._is_filled(pairs[0][1]):
-            return self._cutoff(table, *pairs[0]) or self._refuse(table, times, pairs)
+            [(time, limit)] = pairs
+            is_plain = is_named or (self._is_plain(table, time) and self._is_plain(MAIN, limit))
+            if is_plain and (cutoff := self._cutoff(table, time, limit)):
+                return cutoff
         return self._refuse(table, times, pairs)
 
     def of_lookup(self, hops: tuple[Hop, ...], main: Lookups) -> Cutoff | None:
@@ -89,7 +102,7 @@ class CutoffFinder:
             own = on_scale(main[time.after(*hops)], cutoff.scale)
             return bool((own > on_scale(main[limit], cutoff.scale)).any())
 
-        times = self.times_of(table)
+        times = [time for time in self.times_of(table) if self._is_plain(table, time)]
         pairs = [
             (time, limit) for time in times for limit in self.limits() if is_later(time, limit)
         ]
@@ -104,10 +117,11 @@ class CutoffFinder:
     ) -> Cutoff:
         entries = [f"{table}.{spelt(time)}={spelt(limit)}" for time, limit in pairs[:4]]
         entries = entries or [f"{table}.{spelt(times[0])}=COLUMN"]
+        names = listed(list(dict.fromkeys(map(spelt, times))))
         options = " or ".join(f"--cutoff {quote(entry)}" for entry in entries)
         raise PipeloreError(
-            f"The related table {table!r} has times in {listed([*dict.fromkeys(map(spelt, times))])}"
-            ", and it is not plain which of its rows were known at the time of each main row. "
+            f"The related table {table!r} has times in {names}, and it is not plain which of its "
+            "rows were known at the time of each main row. "
             f"Pass {options} to read only the rows before that column's time. If all were known, "
             f"pass --cutoff {quote(f'{table}={NO_CUTOFF}')}."
         )
@@ -163,14 +177,18 @@ class CutoffFinder:
         return Cutoff(time, limit, "number" if other == "number" else scale, margin)
 
     def _finest(self, table: str, times: Sequence[Reference]) -> list[Reference]:
-        """The dates among `times`, or else the years, or else all."""
+        """The dates among `times`, or else the years, or else the plain ones, or else all."""
         scales = [_scale_of(self._tables[each.table(table)], each.column) for each in times]
         for wanted in (("moment", "day"), ("year",)):
             if found := [t for t, scale in zip(times, scales, strict=True) if scale in wanted]:
                 return found
-        return list(times)
+        return [time for time in times if self._is_plain(table, time)] or list(times)
+
+    def _is_plain(self, table: str, time: Reference) -> bool:
+        return time.column in self._plain[time.table(table)]
 
     def _is_filled(self, limit: Reference) -> bool:
+        """A date that many rows lack, such as that of leaving, is not when they were observed."""
         values = self._tables[limit.table(MAIN)].frame[limit.column]
         return limit.column == self._time or values.notna().mean() >= 0.9
 

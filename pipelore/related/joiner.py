@@ -1,6 +1,6 @@
 """Compute a plan's columns for any rows of the main table. Each row's values are its own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
@@ -171,13 +171,13 @@ class Joiner:
 
 
 class RelatedCells:
-    """Adds a plan's columns to unparsed rows, from the unparsed cells of the related tables."""
+    """Adds a plan's columns to unparsed rows, given how to `read` a related table's cells."""
 
-    def __init__(self, plan: JoinPlan, tables: Mapping[str, pd.DataFrame]) -> None:
+    def __init__(self, plan: JoinPlan, read: Callable[[str], pd.DataFrame]) -> None:
         frames = {}
         for name in needed_tables(plan):
             with about_table(name):
-                frames[name] = parse_columns(plan.tables[name], tables[name])
+                frames[name] = parse_columns(plan.tables[name], read(name))
         self._plan, self._joiner = plan, Joiner(frames)
 
     def added_to(self, cells: pd.DataFrame) -> pd.DataFrame:

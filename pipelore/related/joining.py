@@ -8,7 +8,7 @@ from shlex import quote
 import pandas as pd
 import pyarrow as pa
 
-from pipelore.errors import PipeloreError, counted, listed
+from pipelore.errors import PipeloreError, counted, listed, unknown_name
 from pipelore.identity import content_id
 from pipelore.related.candidates import CORE, LOOKUPS, Candidate, Candidates, affordable, by_words
 from pipelore.related.cutoffs import NO_CUTOFF, spelt
@@ -16,7 +16,7 @@ from pipelore.related.joiner import Joiner
 from pipelore.related.links import Link, LinkFinder
 from pipelore.related.paths import ChildPath, Paths
 from pipelore.related.plan import MAIN, JoinPlan, Reference
-from pipelore.related.sources import LinkedTable, read_related, split_name
+from pipelore.related.sources import LinkedTable, kinds_of, read_related, split_name
 from pipelore.tables.names import clean_names, folded
 from pipelore.tables.table import Table, TableSource
 
@@ -45,18 +45,14 @@ def join_related(
     drop: Collection[str],
     encoding: str | None,
 ) -> Joined:
-    """`kinds` and `drop` name columns as `orders.amount`. `drop` may name the main table's too."""
+    """`kinds` and `drop` name columns as `orders.amount`. `drop` may name joined ones too."""
     notices: list[str] = []
-    tables = {MAIN: _main(table, target, drop)}
+    tables = {MAIN: _main(table, target)}
     for name in sorted(sources, key=folded):
-        own_kinds = {
-            at[1]: kinds[e] for e in kinds if (at := split_name(e, sources)) and at[0] == name
-        }
-        dropped = [at[1] for each in drop if (at := split_name(each, sources)) and at[0] == name]
-        tables[name] = read_related(
-            name, sources[name], own_kinds, dropped, encoding, notices.append
-        )
+        own = kinds_of(name, kinds, sources)
+        tables[name] = read_related(name, sources[name], own, encoding, notices.append)
         pa.default_memory_pool().release_unused()  # the unparsed cells
+    unwanted = [name for name in drop if not _leave_unused(str(name), tables)]
 
     finder = LinkFinder(tables)
     given = list(dict.fromkeys(map(finder.given, links)))
@@ -86,6 +82,11 @@ def join_related(
     tiers = {join.column.name: each.tier for join, each in zip(joins, chosen, strict=True)}
     core = [name for name in kept if tiers[name] == LOOKUPS][:_MOST_LOOKUPS]
     core += [name for name in kept if LOOKUPS < tiers[name] <= CORE][:_MOST_CORE]
+    for name in unwanted:
+        if name not in tiers:
+            columns = (f"{own}.{column}" for own in sources for column in tables[own].columns)
+            raise unknown_name("column", name, [*table.frame.columns, *columns, *kept])
+    kept, core = ([name for name in names if name not in unwanted] for names in (kept, core))
 
     notices += _notices(sources, list(used), children)
     if withheld := list(proposer.withheld):
@@ -102,13 +103,20 @@ def join_related(
     )
 
 
-def _main(table: Table, target: str, drop: Collection[str]) -> LinkedTable:
+def _main(table: Table, target: str) -> LinkedTable:
     """The main table without its target, which is thus neither a key nor a time."""
     columns = tuple(column for column in table.columns if column.name != target)
     frame = table.frame.drop(columns=target)
-    main = LinkedTable(table.name, replace(table, columns=columns, frame=frame))
-    main.unused |= {main.find(name) for name in drop if main.has(name)}
-    return main
+    return LinkedTable(table.name, replace(table, columns=columns, frame=frame))
+
+
+def _leave_unused(written: str, tables: Mapping[str, LinkedTable]) -> bool:
+    """Keep a dropped column from being joined. False if no table has it."""
+    for name, column in filter(None, [(MAIN, written), split_name(written, list(tables)[1:])]):
+        if tables[name].has(column):
+            tables[name].unused.add(tables[name].find(column))
+            return True
+    return False
 
 
 def _proposed(paths: Paths, proposer: Candidates) -> tuple[list[Candidate], list[ChildPath]]:
@@ -174,6 +182,8 @@ def _cutoffs_in(children: Sequence[ChildPath]) -> Iterator[str]:
 def _notices(
     tables: Collection[str], links: list[Link], children: list[ChildPath]
 ) -> Iterator[str]:
+    direct = {link.table for link in links if link.other == MAIN}
+    links = [link for link in links if not {link.table, link.other} <= direct]  # those follow
     yield f"Linked {', '.join(repr(str(link)) for link in links)}. To change that, pass --link."
     for name in tables:
         own = [path for path in children if path.table == name]

@@ -36,6 +36,11 @@ class Paths:
         }
         self._cutoffs = CutoffFinder(tables, self._to_single_rows, cutoffs, time)
         self._first = [hop for hop, _ in self._hops(MAIN)]
+        self._of_single_rows = {
+            hop.table: cutoff
+            for hop in self._to_single_rows[MAIN]
+            if (cutoff := self._cutoffs.of_lookup((hop,), main))
+        } | self._cutoffs.given
         self.lookups: dict[tuple[Hop, ...], tuple[Link, ...]] = {}
         self.children: list[ChildPath] = []
         for hop, link in self._hops(MAIN):
@@ -79,7 +84,7 @@ class Paths:
             if is_direct and (hop.column == match.child.column or not self._is_single(hop)):
                 continue
             if self._is_single(hop):
-                cutoff = self._cutoffs.given.get(hop.table)
+                cutoff = self._of_single_rows.get(hop.table)
                 if (is_parent and self._cutoffs.limits()) or self._is_a_child(hop.table):
                     cutoff = self._cutoff_of(hop.table, None)
                 if cutoff is None:

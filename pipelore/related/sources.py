@@ -3,16 +3,17 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pipelore.errors import PipeloreError, listed, unknown_name
+from pipelore.errors import PipeloreError, TooLargeError, listed, unknown_name
 from pipelore.related.joiner import RelatedCells, about_table, needed_tables
-from pipelore.related.plan import JoinPlan
+from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.quantities import guess_quantity
 from pipelore.tables.inference.roles import is_named_like_key
@@ -24,16 +25,17 @@ from pipelore.tables.table import Table, TableSource, column_position, read_cell
 Related: TypeAlias = Mapping[str, TableSource] | Sequence[TableSource]
 """Tables by name, or files, which are named as they are without their endings."""
 
+_MOST_TABLES = 30
 _KIND_OPTION = re.compile(r"""--kind ((?:'[^']*'|"'")+|\S+)""")
 
 
 class LinkedTable:
     """A parsed table as the search for links and cutoffs sees it."""
 
-    def __init__(self, name: str, table: Table, unused: Iterable[str] = ()) -> None:
+    def __init__(self, name: str, table: Table) -> None:
         self.name, self.id, self.frame = name, table.id, table.frame.copy(deep=False)
         self.columns = {column.name: column for column in table.columns}
-        self.unused = set(unused)  # these may be keys or times, but are never joined
+        self.unused = set[str]()  # these may be keys or times, but are never joined
         self._is_unique: dict[str, bool] = {}
         for own in (column.name for column in table.columns if column.kind == "constant"):
             # One date for all rows is a usual cutoff, though it is no use as a feature.
@@ -56,6 +58,29 @@ class LinkedTable:
         return self._is_unique[column]
 
 
+class KeptTables:
+    """The related tables of a fit, prepared when first needed. A pickle holds only the tables."""
+
+    def __init__(self, plan: JoinPlan | None, related: Related) -> None:
+        self._plan, self._sources = plan, named_sources(related)
+
+    def added_to(self, cells: pd.DataFrame, newer: Related) -> pd.DataFrame:
+        """`cells` and their joined columns. `newer` tables take the place of the kept ones."""
+        if named_sources(newer):
+            given = matched_sources(list(self._sources), [], newer) if self._plan else newer
+            prepared = related_cells(self._plan, self._sources | named_sources(given))
+        else:
+            prepared = self._prepared
+        return prepared.added_to(cells) if prepared else cells
+
+    @cached_property
+    def _prepared(self) -> RelatedCells | None:
+        return related_cells(self._plan, self._sources)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeptTables, (self._plan, self._sources)
+
+
 def named_sources(related: Related) -> dict[str, TableSource]:
     """The related tables by name."""
     pairs = list(related.items()) if isinstance(related, Mapping) else []
@@ -64,6 +89,8 @@ def named_sources(related: Related) -> dict[str, TableSource]:
             if not isinstance(file, str | os.PathLike | Upload):
                 raise PipeloreError("--related needs a name for each frame: {'orders': frame}.")
             pairs.append((table_name(file if isinstance(file, Upload) else Path(file)), file))
+    if len(pairs) > _MOST_TABLES:
+        raise TooLargeError(f"--related has more than the limit of {_MOST_TABLES} tables.")
     named: dict[str, TableSource] = {}
     for name, source in pairs:
         if isinstance(source, str | os.PathLike) and Path(source) == STANDARD_INPUT:
@@ -83,6 +110,12 @@ def split_name(written: str, tables: Collection[str]) -> tuple[str, str] | None:
     return None
 
 
+def kinds_of(table: str, kinds: Mapping[str, str], related: Collection[str]) -> dict[str, str]:
+    """Those of `kinds` that are for one table, which may be `MAIN`, by its own column names."""
+    places = {name: split_name(str(name), related) or (MAIN, name) for name in kinds}
+    return {column: kinds[name] for name, (own, column) in places.items() if own == table}
+
+
 def table_and_column(written: str, tables: Collection[str], option: str) -> tuple[str, str]:
     if found := split_name(written, tables):
         return found
@@ -95,7 +128,6 @@ def read_related(
     name: str,
     source: TableSource,
     kinds: Mapping[str, str],
-    drop: Iterable[str],
     encoding: str | None,
     on_notice: Callable[[str], None],
 ) -> LinkedTable:
@@ -107,10 +139,29 @@ def read_related(
             table = read_table(source, kinds=kinds, encoding=encoding)
         except PipeloreError as error:
             raise type(error)(_KIND_OPTION.sub(qualified, str(error))) from error
-        unused = [part.name for each in drop for part in table.parts(each)]
     for notice in table.notices:
         on_notice(f"In the related table {name!r}: {_KIND_OPTION.sub(qualified, notice)}")
-    return LinkedTable(name, table, unused)
+    return LinkedTable(name, table)
+
+
+def matched_sources(
+    known: Sequence[str],
+    needed: Sequence[str],
+    related: Related,
+    on_notice: Callable[[str], None] = lambda notice: None,
+) -> dict[str, TableSource]:
+    """The given tables under the names that they had in training, which are `known`."""
+    sources = named_sources(related)
+    given = list(sources)
+    places = zip(known, locate(known, given), strict=True)
+    names = {given[place]: name for name, place in places if place is not None}
+    lacking = [name for name in needed if name not in names.values()]
+    if unknown := [name for name in given if name not in names]:
+        if len(lacking) != 1 or len(unknown) != 1:
+            raise unknown_name("related table", unknown[0], known)
+        names[unknown[0]] = lacking[0]  # such as next month's export
+        on_notice(f"Took {unknown[0]!r} for the related table {lacking[0]!r}.")
+    return {names[name]: source for name, source in sources.items()}
 
 
 def related_cells(
@@ -120,27 +171,19 @@ def related_cells(
     on_notice: Callable[[str], None] = lambda notice: None,
 ) -> RelatedCells | None:
     """Read the tables that a stored plan needs. None if it needs none."""
-    sources = named_sources(related)
     if plan is None:
-        if sources:
+        if named_sources(related):
             raise PipeloreError("The model was trained on no related table. Leave out --related.")
         return None
-    given = list(sources)
-    places = dict(zip(plan.tables, locate(list(plan.tables), given), strict=True))
-    lacking = [name for name in needed_tables(plan) if places[name] is None]
-    unknown = [place for place in range(len(given)) if place not in places.values()]
-    if len(lacking) == len(unknown) == 1:  # such as next month's export
-        on_notice(f"Took {given[unknown[0]]!r} for the related table {lacking[0]!r}.")
-        places[lacking.pop()] = unknown.pop()
-    if lacking:
+    needed = needed_tables(plan)
+    sources = matched_sources(list(filter(None, plan.tables)), needed, related, on_notice)
+    if lacking := [name for name in needed if name not in sources]:
         raise PipeloreError(
             f"The model needs the related table{'s' * (len(lacking) > 1)} {listed(lacking, 20)}. "
             "Give each with --related, under the name that it had in training."
         )
-    if unknown:
-        raise unknown_name("related table", given[unknown[0]], filter(None, plan.tables))
-    cells = {}
-    for name in needed_tables(plan):
-        with about_table(name):
-            cells[name] = read_cells(sources[given[places[name] or 0]], encoding=encoding)
-    return RelatedCells(plan, cells) if plan.joins else None
+
+    def read(name: str) -> pd.DataFrame:
+        return read_cells(sources[name], encoding=encoding)
+
+    return RelatedCells(plan, read) if needed else None

@@ -29,7 +29,10 @@ def task_for(task: Task, case: Case) -> Task:
 
 
 def values_of(task: Task, names: tuple[str, ...]) -> pd.DataFrame:
-    """Any columns of the table, features or not, at the task's rows."""
+    """Any columns of the table, features or not, or joined ones, at the task's rows."""
+    if joined := [name for name in names if name in task.joins]:
+        own = values_of(task, tuple(name for name in names if name not in joined))
+        return pd.concat([own.reset_index(drop=True), task.inputs[joined]], axis=1)[list(names)]
     values = task.table.frame[list(names)]
     return values if len(values) == task.rows else values.iloc[task.row_numbers - 1]
 

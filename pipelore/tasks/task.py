@@ -1,7 +1,7 @@
 """A task: the target column, the features, the rows to use and the metric."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -12,9 +12,12 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.identity import content_id
+from pipelore.related.joining import Joined, join_related
+from pipelore.related.plan import MAIN, JoinPlan
+from pipelore.related.sources import Related, kinds_of, named_sources
 from pipelore.tables.columns import Column
 from pipelore.tables.inference.spelling import as_text, matches
-from pipelore.tables.names import folded
+from pipelore.tables.names import clean_names, folded, locate
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, renumbered_copies
 from pipelore.tasks.metrics import Metric, Problem, choose_metric
@@ -43,6 +46,9 @@ class TaskOptions:
     sheet: str | None = None
     encoding: str | None = None
     header_rows: int | None = None
+    related: Related = ()
+    link: Sequence[str] = ()
+    cutoff: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,6 +79,7 @@ class Task:
     # By the name of each column that comes from a related table: its aggregate, and what it reads.
     joins: Mapping[str, str] = field(default_factory=dict)
     join_sources: Mapping[str, str] = field(default_factory=dict)
+    joined: Joined | None = None  # how they were made, without their values
     # Set where the task is arranged to imitate a case of new rows: its name, and the task's id.
     case: str | None = None
     variant_of: str | None = None
@@ -95,7 +102,12 @@ class Task:
             self.problem,
             sorted((key(column.name), column.kind) for column in self.columns),
             [name and key(name) for name in roles],
+            *([self.joined.id] if self.joined else []),
         )
+
+    def join_plan(self, spare: Collection[str] = ()) -> JoinPlan | None:
+        """How to compute the joined features, and the joined columns among `spare`."""
+        return self.joined and self.joined.plan.only({*self.features.columns, *spare})
 
     @property
     def rows(self) -> int:
@@ -129,15 +141,16 @@ class Task:
 
 
 def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
+    kinds = kinds_of(MAIN, options.kinds, named_sources(options.related))
     table = read_table(
         source,
-        kinds=options.kinds,
+        kinds=kinds,
         sheet=options.sheet,
         encoding=options.encoding,
         header_rows=options.header_rows,
     )
     time = _column_or_none(table, options.time)
-    if time and time.kind == "identifier" and time not in map(table.column, options.kinds):
+    if time and time.kind == "identifier" and time not in map(table.column, kinds):
         # A count of days looks like a count of rows, but the user has said that it is the time.
         _times(table, time)
         table = table.with_kind(time.name, "numeric")
@@ -165,13 +178,18 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
             "Choose another --metric."
         )
 
-    set_aside = [target, group, weight, *chain(*map(table.parts, options.drop))]
-    columns, features = _usable_features(table, rows, set_aside)
-    spare = tuple(
-        column
-        for column in table.columns
-        if column.kind == "identifier" and column not in set_aside and _holds_text(table, column)
-    )
+    joined = _joined(table, options, target, time)
+    set_aside = [target, group, weight, *chain(*map(table.parts, own_drops(table, options)))]
+    offered = [column for column in table.columns if column not in set_aside]
+    columns = [column for column in offered if column.kind not in UNUSABLE_KINDS]
+    spare = [each for each in offered if each.kind == "identifier" and _holds_text(table, each)]
+    frame, joins = table.frame, joined.plan.joins if joined else ()
+    if joined:
+        frame = pd.concat([frame, joined.values], axis=1)
+        columns += [join.column for join in joins if join.column.name in joined.core]
+        spare += [join.column for join in joins if join.column.name not in joined.core]
+    if not columns:
+        raise _no_feature(offered)
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
@@ -182,10 +200,13 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         target=target.name,
         problem=reading.problem,
         metric=metric,
-        columns=columns,
-        features=features,
-        spare=spare,
-        spare_values=_at(table.frame[[column.name for column in spare]], rows),
+        columns=tuple(columns),
+        features=_at(frame, columns, rows),
+        spare=tuple(spare),
+        spare_values=_at(frame, spare, rows),
+        joins={join.column.name: join.aggregate for join in joins},
+        join_sources={join.column.name: joined.plan.source_of(join) for join in joins if joined},
+        joined=joined and replace(joined, values=pd.DataFrame()),
         # With a mean of one, weights leave the strength of every penalty as it is.
         truth=Truth(
             reading.y, None if weights is None else weights / weights.mean(), reading.positive
@@ -197,7 +218,37 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         weight=None if weight is None else weight.name,
         groups=None if group is None else _group_numbers(table.frame[group.name].iloc[rows]),
         times=None if time is None else _times(table, time)[rows],
-        notices=(*table.notices, *notices, *reading.notices),
+        notices=(*table.notices, *notices, *reading.notices, *(joined.notices if joined else ())),
+    )
+
+
+def own_drops(table: Table, options: TaskOptions) -> Sequence[str]:
+    """The dropped columns that are the main table's, and not a related table's or joined ones."""
+    if not named_sources(options.related):
+        return options.drop
+    names = [*table.frame.columns, *table.nested]
+    return [name for name in options.drop if locate(clean_names([name]), names) != [None]]
+
+
+def _joined(
+    table: Table, options: TaskOptions, target: Column, time: Column | None
+) -> Joined | None:
+    if not (sources := named_sources(options.related)):
+        if options.link or options.cutoff:
+            raise PipeloreError("--link and --cutoff are about the tables of --related. Give one.")
+        return None
+    own = own_drops(table, options)
+    dropped = (part.name for name in own for part in table.parts(name) if part != target)
+    return join_related(
+        table,
+        sources,
+        target=target.name,
+        time=time and time.name,
+        links=options.link,
+        cutoffs=options.cutoff,
+        kinds=options.kinds,
+        drop=[*dropped, *(name for name in options.drop if name not in own)],
+        encoding=options.encoding,
     )
 
 
@@ -236,22 +287,17 @@ def _usable_rows(
     return rows, notices
 
 
-def _usable_features(
-    table: Table, rows: np.ndarray, set_aside: list[Column | None]
-) -> tuple[tuple[Column, ...], pd.DataFrame]:
-    offered = [column for column in table.columns if column not in set_aside]
-    columns = tuple(column for column in offered if column.kind not in UNUSABLE_KINDS)
-    if not columns:
-        kinds = ", ".join(f"{column.name!r} is {column.kind}" for column in offered[:5])
-        raise PipeloreError(
-            f"There is no usable feature: {kinds}. Correct a kind with --kind COLUMN=KIND."
-            if offered
-            else "There is no usable feature: no column is left beside the target."
-        )
-    return columns, _at(table.frame[[column.name for column in columns]], rows)
+def _no_feature(offered: Sequence[Column]) -> PipeloreError:
+    kinds = ", ".join(f"{column.name!r} is {column.kind}" for column in offered[:5])
+    return PipeloreError(
+        f"There is no usable feature: {kinds}. Correct a kind with --kind COLUMN=KIND."
+        if offered
+        else "There is no usable feature: no column is left beside the target."
+    )
 
 
-def _at(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+def _at(frame: pd.DataFrame, columns: Sequence[Column], rows: np.ndarray) -> pd.DataFrame:
+    frame = frame[[column.name for column in columns]]
     return frame.iloc[rows].reset_index(drop=True) if len(rows) < len(frame) else frame
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from msgspec import structs
 
 from pipelore.errors import PipeloreError
+from pipelore.related.sources import related_cells
 from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.fingerprint import digests_of, table_id
 from pipelore.tables.inference.zones import zone_notices
@@ -34,6 +35,9 @@ def read_validation(
             header_rows=task.options.header_rows,
             on_notice=notices.append,
         )
+        plan = task.join_plan([column.name for column in task.spare])
+        if related := related_cells(plan, task.options.related, task.options.encoding):
+            cells = related.added_to(cells)
         joined, splits = with_validation(task, cells, seed)
         notices += (*zone_notices(task.columns, cells), *_overlaps(task, joined, cells))
     except PipeloreError as error:

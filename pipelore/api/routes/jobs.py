@@ -50,6 +50,8 @@ class JobFilter(Paged):
 
 class PredictionForm(ReadingFields):
     file: UploadFile
+    related: list[UploadFile] = []
+    """The related tables, if the run had any. The server does not keep them."""
     proba: bool = False
     keep: list[str] = []
     format: Literal["json", "csv", "parquet", "xlsx"] = "json"
@@ -131,7 +133,8 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
     folder, file = _with_a_model(served, id), uploaded(form.file)
     with served.reading_a_table():
         model = load_model(folder.model)
-        predicted = predict_file(model, file, proba=form.proba, keep=form.keep, **form.reading())
+        options = form.reading() | {"related": list(map(uploaded, form.related))}
+        predicted = predict_file(model, file, proba=form.proba, keep=form.keep, **options)
     if form.format != "json":
         content, notices = as_bytes(predicted.table, form.format)
         answer = as_download(content, f"predictions.{form.format}", MEDIA_TYPES[form.format])

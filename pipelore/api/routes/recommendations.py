@@ -29,6 +29,7 @@ Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 class RecommendationForm(TaskFields):
     file: UploadFile
+    related: list[UploadFile] = []
     top: Top = 5
 
 
@@ -70,7 +71,8 @@ def recommend(
     """The pipelines most worth trying on a table. Nothing is remembered."""
     restrictions = form.restrictions()
     with served.reading_a_table():
-        task = read_task(uploaded(form.file), form.task_options())
+        options = form.task_options(list(map(uploaded, form.related)))
+        task = read_task(uploaded(form.file), options)
         task_context, recommendations = service.recommend(
             task, restrictions, top=form.top, seed=form.seed, cache=served.knowledge_cache
         )

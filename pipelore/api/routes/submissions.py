@@ -22,6 +22,8 @@ router = APIRouter(tags=["Jobs"])
 class RunForm(RunFields):
     file: UploadFile
     validation: UploadFile | None = None
+    related: list[UploadFile] = []
+    """Related tables. Each is named by its file's name without the ending."""
 
 
 class IngestionForm(IngestionFields):
@@ -38,9 +40,9 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
     """Try pipelines on a table, remember how they did, and keep a blend of the best."""
     served.queue.check_capacity()
     with served.reading_a_table():
-        uploads = _uploads(form, "file", "validation")
+        uploads = _uploads(form, "file", "validation", "related")
         options = run_options(vars(form), validation=next(iter(uploads["validation"]), None))
-        task = read_task(uploads["file"][0], form.task_options())
+        task = read_task(uploads["file"][0], form.task_options(uploads["related"]))
         plan_run(task, options)
     pipelines = served.knowledge_cache.for_problem(task.problem, task.metric.name).pipelines
     candidates(task.problem, pipelines, options.restrictions)

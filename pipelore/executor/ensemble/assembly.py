@@ -75,6 +75,7 @@ def assemble(
         spreads=spreads_of(_as_related(sample, run)),
         scores=run.scores,
         routes=tuple(_route(task, each) for each in run.cases),
+        related=task.join_plan(spare),
     )
     return Model(record, {file.name: file.read_bytes() for bag in files for file in bag})
 

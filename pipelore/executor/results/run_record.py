@@ -20,13 +20,23 @@ from pipelore.executor.results.decisions import decisions_of, on_the_first_recom
 from pipelore.executor.results.scores import cautious, scores_of
 from pipelore.executor.search.loop import SearchResult
 from pipelore.kg.records import RunRecord, RunStatus
-from pipelore.kg.run_details import CaseRecipe, FindingRecord, Folds, Part, Recipe, Setup
+from pipelore.kg.run_details import (
+    CaseRecipe,
+    FindingRecord,
+    Folds,
+    Part,
+    Recipe,
+    RelatedSetup,
+    Setup,
+)
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.paths import expanded
+from pipelore.related.plan import MAIN
+from pipelore.related.sources import kinds_of, named_sources
 from pipelore.tables.io.files import spelt
 from pipelore.tables.io.unpacking import STANDARD_INPUT
 from pipelore.tasks.cases import Case
-from pipelore.tasks.task import NO_COLUMN, Task
+from pipelore.tasks.task import NO_COLUMN, Task, own_drops
 
 _LIBRARIES = (
     *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn"),
@@ -123,6 +133,8 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         "encoding": task.options.encoding,
         "header_rows": task.options.header_rows is not None and str(task.options.header_rows),
     }
+    drop = own_drops(table, task.options)
+    kinds = kinds_of(MAIN, task.options.kinds, named_sources(task.options.related))
     return Setup(
         table=table.id,
         path=spelt(table.path) if table.path else None,
@@ -135,13 +147,33 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         group=task.group,
         time=task.time,
         weight=task.weight,
-        drop=tuple(part.name for name in task.options.drop for part in table.parts(name)),
-        kinds={
-            p.name: kind for name, kind in task.options.kinds.items() for p in table.parts(name)
-        },
+        drop=tuple(part.name for name in drop for part in table.parts(name)),
+        kinds={p.name: kind for name, kind in kinds.items() for p in table.parts(name)},
         sheet=task.options.sheet,
         validation=spelt(expanded(str(validation)).absolute()) if is_a_file else None,
         options=options.as_recorded() | {name: value for name, value in others.items() if value},
+        related=_related_setup(task, drop, kinds),
+    )
+
+
+def _related_setup(
+    task: Task, drop: Sequence[str], kinds: Mapping[str, str]
+) -> RelatedSetup | None:
+    """`drop` and `kinds` are those of the main table."""
+    if task.joined is None:
+        return None
+    options = task.options
+    return RelatedSetup(
+        tables=task.joined.table_ids,
+        paths={
+            name: spelt(expanded(source).absolute())
+            for name, source in named_sources(options.related).items()
+            if isinstance(source, str | PathLike)
+        },
+        link=tuple(options.link),
+        cutoff=tuple(options.cutoff),
+        drop=tuple(name for name in options.drop if name not in drop),
+        kinds={name: kind for name, kind in options.kinds.items() if name not in kinds},
     )
 
 
