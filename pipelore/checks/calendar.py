@@ -61,7 +61,7 @@ class Calendar:
         frame, dates = task.table.frame, None
         # The time may have been dropped from the features, and still dates their rows.
         for name in filter(None, (task.time, *task.features.columns)):
-            if frame[name].dtype.kind == "M":
+            if name in frame and frame[name].dtype.kind == "M":
                 dates = frame[name].iloc[task.row_numbers[spread_out] - 1].reset_index(drop=True)
                 break
         features = task.features.iloc[spread_out].reset_index(drop=True)

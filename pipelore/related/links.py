@@ -153,7 +153,9 @@ class LinkFinder:
         if is_named or (is_same and unique and (is_key or is_first or is_telling)):
             return _Evidence.PLAIN
         if is_same and is_key:
-            return _Evidence.PLAIN if shared >= _MANY_KEYS else _Evidence.LIKELY
+            tables = (each for each in self._tables.values() if each.has(link.column))
+            has_a_table = any(each.is_unique(each.find(link.column)) for each in tables)
+            return _Evidence.PLAIN if has_a_table or shared >= _MANY_KEYS else _Evidence.LIKELY
         if is_telling and unique and shared >= _SOME_KEYS:
             return _Evidence.PLAIN
         if is_telling and shared >= (_SOME_KEYS if is_same else _MANY_KEYS):

@@ -47,10 +47,8 @@ class Paths:
             self._follow((hop,), (link,))
         for (first,), before in list(self.lookups.items()):
             for hop, link in self._hops(first.table):
-                # The main table's own link on that key leads to the same rows.
-                direct = (first.column, hop.table, hop.key)
-                is_known = any(direct == (e.column, e.table, e.key) for e in self._first)
-                if not (hop.column == first.key and is_known):
+                # A table's own links to the main one decide whether that key is among them.
+                if not (hop.column == first.key and self._keys_of(hop.table)):
                     self._follow((first, hop), (*before, link))
 
     def _hops(self, table: str) -> Iterator[tuple[Hop, Link]]:
@@ -80,7 +78,7 @@ class Paths:
         [match], first_links = rows.matches, path.links
         for hop, link in self._hops(table):
             is_parent, links = self._tables[table].is_unique(hop.column), (*first_links, link)
-            is_direct = any(each.table == hop.table for each in self._first)
+            is_direct = bool(self._keys_of(hop.table))
             if is_direct and (hop.column == match.child.column or not self._is_single(hop)):
                 continue
             if self._is_single(hop):
@@ -102,6 +100,10 @@ class Paths:
                 )
         return [path, *further]
 
+    def _keys_of(self, table: str) -> set[str]:
+        """The columns by which a table is linked to the main one."""
+        return {hop.key for hop in self._first if hop.table == table}
+
     def _is_a_child(self, table: str) -> bool:
         return any(hop.table == table and not self._is_single(hop) for hop in self._first)
 
@@ -112,14 +114,14 @@ class Paths:
         if times := self._cutoffs.times_of(table):
             return self._cutoffs.of_events(table, times)
         for hop in self._to_single_rows[table] if key else ():
-            if hop.column == key:
+            # An account's opening does not date its orders, but a race dates a driver's results.
+            if {key, *self._keys_of(table)} == {hop.column}:
                 continue
             if hop.table in self._cutoffs.given or self._is_a_child(hop.table):
                 if cutoff := self._cutoff_of(hop.table, None):
                     return _after(cutoff, hop)
             elif not self._tables[table].is_unique(hop.column):
-                is_shared = any(each.table == hop.table for each in self._first)
-                if is_shared or self._cutoffs.limits():
+                if self._keys_of(hop.table) or self._cutoffs.limits():
                     times += self._cutoffs.times_of(hop.table, hop)
         return self._cutoffs.of_events(table, times) if times else None
 

@@ -119,10 +119,20 @@ def test_a_later_event_of_an_earlier_row_is_not_read():
 def test_both_tables_may_be_dated_by_a_third():
     races = pd.DataFrame({"race_id": range(1, 31), "date": START + np.arange(30) * 7 * DAY})
     entries = pd.DataFrame({"race_id": np.repeat(range(1, 31), 3), "driver_id": KEYS[:3] * 30})
-    related = {"races": races, "results": entries.assign(points=np.arange(90) * 0.5)}
+    drivers = pd.DataFrame({"driver_id": KEYS})
+    related = {
+        "races": races,
+        "drivers": drivers,
+        "results": entries.assign(points=np.arange(90) * 0.5),
+    }
     main = entries.assign(y=np.arange(90) * 0.25)
-    for cutoff in [], ["results.races.date=races.date"]:
-        task = task_of(main, related, link=["results.driver_id=driver_id"], cutoff=cutoff)
+    by_driver = ["results.driver_id=driver_id"]
+    for link, cutoff in [
+        (by_driver, []),
+        (by_driver, ["results.races.date=races.date"]),
+        ([], []),
+    ]:
+        task = task_of(main, related, link=link, cutoff=cutoff)
         assert task.features["count of results"].tolist() == (entries["race_id"] - 1).tolist()
 
 
