@@ -153,7 +153,7 @@ class Joiner:
 
     def columns(self, plan: JoinPlan, frame: pd.DataFrame, *, is_last: bool) -> pd.DataFrame:
         """The plan's columns for parsed main rows. For the last rows, nothing prepared is kept."""
-        main, found = self.lookups(frame), {}
+        main, found = self.lookups(frame), dict[str, Any]()
         ordered = sorted(plan.joins, key=lambda join: (join.rows, str(values_key(join))))
         for name, joins in groupby(ordered, key=lambda join: join.rows):
             if not name:

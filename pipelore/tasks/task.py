@@ -107,7 +107,7 @@ class Task:
 
     def join_plan(self, spare: Collection[str] = ()) -> JoinPlan | None:
         """How to compute the joined features, and the joined columns among `spare`."""
-        return self.joined and self.joined.plan.only({*self.features.columns, *spare})
+        return self.joined.plan.only({*self.features.columns, *spare}) if self.joined else None
 
     @property
     def rows(self) -> int:
@@ -243,7 +243,7 @@ def _joined(
         table,
         sources,
         target=target.name,
-        time=time and time.name,
+        time=time.name if time else None,
         links=options.link,
         cutoffs=options.cutoff,
         kinds=options.kinds,

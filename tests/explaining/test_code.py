@@ -143,7 +143,8 @@ def settings_of(pipeline):
 def test_no_two_things_that_can_be_copied_share_a_name():
     modules = [f"{parts.__name__}.{each.name}" for each in pkgutil.iter_modules(parts.__path__)]
     wanted = [(module, name) for module in modules for name in names_in(module)]
-    everything = bundle([*wanted, ("pipelore.tasks.copies", "units_of")], ())
+    wanted += [("pipelore.tasks.copies", "units_of"), ("pipelore.related.joiner", "RelatedCells")]
+    everything = bundle(wanted, ())
     top = source_of(catalog("binary")[0], task_of(customers())).partition("# The rest is")[0]
     own = [
         node for node in ast.parse(top).body if not isinstance(node, ast.Import | ast.ImportFrom)

@@ -133,7 +133,7 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
     folder, file = _with_a_model(served, id), uploaded(form.file)
     with served.reading_a_table():
         model = load_model(folder.model)
-        options = form.reading() | {"related": list(map(uploaded, form.related))}
+        options: dict[str, Any] = form.reading() | {"related": list(map(uploaded, form.related))}
         predicted = predict_file(model, file, proba=form.proba, keep=form.keep, **options)
     if form.format != "json":
         content, notices = as_bytes(predicted.table, form.format)
