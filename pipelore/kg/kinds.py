@@ -16,6 +16,7 @@ from pipelore.kg.records import (
     PipelineRecord,
     Record,
     RunRecord,
+    ScreeningRecord,
     TableRecord,
     TaskRecord,
 )
@@ -77,6 +78,7 @@ OPERATOR = RecordKind("operator", OperatorRecord, "name")
 PIPELINE = RecordKind("pipeline", PipelineRecord, "id")
 PROTOCOL = RecordKind("protocol", Protocol, "id")
 OUTCOME = RecordKind("outcome", Outcome, "task", "pipeline", "protocol")
+SCREENING = RecordKind("screening", ScreeningRecord, "task", "protocol")
 RUN = RecordKind("run", RunRecord, "id")
 MODEL_VERSION = RecordKind("model_version", ModelVersion, "id")
 SETTING = RecordKind("setting", Setting, "name")
@@ -89,6 +91,7 @@ KINDS: tuple[RecordKind[Any], ...] = (
     PIPELINE,
     PROTOCOL,
     OUTCOME,
+    SCREENING,
     RUN,
     MODEL_VERSION,
     SETTING,

@@ -19,6 +19,8 @@ from pipelore.paths import atomic_write
 
 # A try that fails slowly must not take more than this share of a run.
 _SHARE_FOR_TRYING = 0.1
+# The first release delivers each *.json file and deletes it, without the screenings that it holds.
+_SUFFIX, _SUFFIX_WITH_SCREENINGS = ".json", ".json2"
 
 
 class BlendWeights(Struct, frozen=True):
@@ -85,7 +87,8 @@ class Outbox:
         # A new name each time, as another process may be delivering the old file and deleting it.
         earlier, file = self._file, None
         if self._waiting:
-            file = _folder_of(self._store) / f"{time.time_ns()}-{uuid4().hex[:8]}.json"
+            suffix = _SUFFIX_WITH_SCREENINGS if self._waiting.batch.screenings else _SUFFIX
+            file = _folder_of(self._store) / f"{time.time_ns()}-{uuid4().hex[:8]}{suffix}"
             file.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(file) as draft, draft.open("xb") as opened:
                 opened.write(msgspec.json.encode(self._waiting))
@@ -99,7 +102,8 @@ class Outbox:
 def deliver_waiting(store: Store) -> bool:
     """Write what earlier runs left, oldest first, and return whether anything was written."""
     has_written = False
-    for file in sorted(_folder_of(store).glob("*.json")):
+    folder, suffixes = _folder_of(store), (_SUFFIX, _SUFFIX_WITH_SCREENINGS)
+    for file in sorted(file for suffix in suffixes for file in folder.glob(f"*{suffix}")):
         try:
             with suppress(OSError, msgspec.DecodeError):
                 msgspec.json.decode(file.read_bytes(), type=PendingWrite).write_to(store)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pipelore.features.results import ColumnProfile, FeatureResult
 from pipelore.kg.run_details import CaseRecipe, FindingRecord, Recipe, Setup
 from pipelore.pipelines.spec import Step
 from pipelore.tasks.cases import CaseScore
@@ -17,6 +18,7 @@ RunStatus = Literal["complete", "stopped", "too_slow"]
 
 # Errors that are caused by the machine and not by the pipeline.
 _MACHINE_ERRORS = ("Crash", "ImportError", "OSError")
+_MOST_STOOD_FOR = 10**9
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -121,6 +123,30 @@ class Outcome(Record, frozen=True, kw_only=True):
         return self.status == "complete", self.folds_finished, self.seconds
 
 
+class ScreeningRecord(Record, frozen=True, kw_only=True):
+    """What a screening of derived features measured. Its id is its task and protocol."""
+
+    task: str
+    protocol: str
+    source: str
+    run: str | None = None
+    columns: tuple[ColumnProfile, ...]  # the table's own and derived ones
+    features: tuple[FeatureResult, ...]  # the winners and a sample of the losers
+    screened: int
+    gain: float | None = None  # of the kept features together, as a share of the plain loss
+
+    def __post_init__(self) -> None:
+        # Decoding runs this too, so no reader meets a bad place or weight from a shared snapshot.
+        places = set(range(len(self.columns)))
+        for each in self.features:
+            if not (each.inputs and places.issuperset(each.inputs)):
+                raise ValueError("a feature's inputs must be among its screening's columns")
+            if not 0 <= each.stands_for <= _MOST_STOOD_FOR:
+                raise ValueError(f"a feature must stand for 0 to {_MOST_STOOD_FOR:,} features")
+        if not all(0 <= weight <= 1 for each in self.columns for weight in each.concepts.values()):
+            raise ValueError("a concept's weight must be from 0 to 1")
+
+
 class RunRecord(Record, frozen=True, kw_only=True):
     id: str
     task: str
@@ -177,6 +203,17 @@ class Suit(Record, frozen=True, kw_only=True):
     families: int
 
 
+class Help(Record, frozen=True, kw_only=True):
+    """How many times as often as other features a recipe's are kept, on a concept's columns."""
+
+    recipe: str
+    concept: str
+    lift: float  # 1 is the average
+    interval: tuple[float, float]  # 95%, with each family as one observation
+    tasks: int
+    families: int
+
+
 class Batch(Struct, kw_only=True):
     """Records that are written or read together."""
 
@@ -186,6 +223,7 @@ class Batch(Struct, kw_only=True):
     pipelines: list[PipelineRecord] = []
     protocols: list[Protocol] = []
     outcomes: list[Outcome] = []
+    screenings: list[ScreeningRecord] = []
     runs: list[RunRecord] = []
     model_versions: list[ModelVersion] = []
     settings: dict[str, str] = {}  # facts about the graph itself, such as the promoted version
@@ -198,5 +236,6 @@ class Stats(Record, frozen=True, kw_only=True):
     pipelines: int
     operators: int
     outcomes: int
+    screenings: int
     runs: int
     model_versions: int

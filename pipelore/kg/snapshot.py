@@ -1,6 +1,6 @@
 """Snapshots: a graph as gzipped JSON lines, to move it between stores or to share it.
 
-{"format":"pipelore-snapshot","version":1}
+{"format":"pipelore-snapshot","version":2}
 {"table":{...}}                              one line per record, under the name of its kind
 {"end":{"records":1}}
 """
@@ -18,14 +18,15 @@ from msgspec import Struct, structs
 from pipelore.errors import PipeloreError
 from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.kinds import KINDS, SETTING, as_mapping, records_in
-from pipelore.kg.records import Batch, Outcome
+from pipelore.kg.records import Batch, Outcome, ScreeningRecord
 from pipelore.kg.store import Store
 from pipelore.paths import atomic_write, expanded
 
 FORMAT = "pipelore-snapshot"
-FORMAT_VERSION = 1
+# Version 2 added screenings. A snapshot without any is written as version 1, which all can read.
+FORMAT_VERSION = 2
 
-_OUTCOMES_PER_WRITE = 10_000
+_OUTCOMES_PER_WRITE, _SCREENINGS_PER_WRITE = 10_000, 100
 _LONGEST_HEADER, _LONGEST_LINE = 1024, 200_000_000
 
 
@@ -123,7 +124,7 @@ def _may_replace(path: Path) -> bool:
 
 
 def _lines(batch: Batch) -> Iterator[bytes]:
-    yield msgspec.json.encode(_Header(FORMAT, FORMAT_VERSION)) + b"\n"
+    yield msgspec.json.encode(_Header(FORMAT, FORMAT_VERSION if batch.screenings else 1)) + b"\n"
     for kind in KINDS:
         for record in sorted(records_in(batch, kind), key=kind.id_of):
             yield b'{"%b":%b}\n' % (kind.name.encode(), kind.canonical(record))
@@ -188,9 +189,16 @@ def _parts(batch: Batch) -> Iterator[Batch]:
         references = set(enumerate(outcome.key))
         (later if references <= seen else first).append(outcome)
         seen |= references
-    yield structs.replace(batch, outcomes=first, settings={})
+    tasks, protocols = {each.id for each in batch.tasks}, {each.id for each in batch.protocols}
+    sure: list[ScreeningRecord] = []
+    unsure: list[ScreeningRecord] = []
+    for each in batch.screenings:
+        (sure if each.task in tasks and each.protocol in protocols else unsure).append(each)
+    yield structs.replace(batch, outcomes=first, screenings=unsure, settings={})
     for start in range(0, len(later), _OUTCOMES_PER_WRITE):
         yield Batch(outcomes=later[start : start + _OUTCOMES_PER_WRITE])
+    for start in range(0, len(sure), _SCREENINGS_PER_WRITE):
+        yield Batch(screenings=sure[start : start + _SCREENINGS_PER_WRITE])
     # Settings describe the graph as a whole, so they are written last.
     if batch.settings:
         yield Batch(settings=batch.settings)

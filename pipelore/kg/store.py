@@ -7,11 +7,13 @@ from typing import Self
 
 from pipelore.kg.records import (
     Batch,
+    Help,
     ModelVersion,
     OperatorRecord,
     Outcome,
     PipelineRecord,
     RunRecord,
+    ScreeningRecord,
     Stats,
     Suit,
     TableRecord,
@@ -19,7 +21,8 @@ from pipelore.kg.records import (
 )
 from pipelore.tasks.protocol import Protocol
 
-SCHEMA_VERSION = 1
+# Version 2 added screenings. A graph of version 1 stays so until one is written to it.
+SCHEMA_VERSION = 2
 
 
 class Store(ABC):
@@ -49,21 +52,22 @@ class Store(ABC):
 
     @abstractmethod
     def forget(self, task: str) -> None:
-        """Remove a task, its outcomes, runs and edges, and its table if no other task is on it.
+        """Remove a task, all that refers to it, and its table if no other task is on it.
 
         The model versions that were trained on it become stale.
         """
 
     @abstractmethod
     def forget_source(self, source: str) -> None:
-        """Remove the outcomes of `source`, and the tasks and ingested pipelines left without any.
+        """Remove the outcomes and screenings of `source`.
 
-        It works in parts, and doing it again finishes one that was interrupted.
+        The tasks and ingested pipelines that are left without any go too. It works in parts, and
+        doing it again finishes one that was interrupted.
         """
 
     @abstractmethod
     def sources(self) -> dict[str, int]:
-        """How many outcomes came from each source, also from one that brought only pipelines."""
+        """How many outcomes came from each source: 0 if it has only pipelines or screenings."""
 
     @abstractmethod
     def set_suits(self, suits: Sequence[Suit]) -> None:
@@ -71,6 +75,13 @@ class Store(ABC):
 
     @abstractmethod
     def suits(self) -> list[Suit]: ...
+
+    @abstractmethod
+    def set_helps(self, helps: Sequence[Help]) -> None:
+        """Replace every HELPS edge."""
+
+    @abstractmethod
+    def helps(self) -> list[Help]: ...
 
     @abstractmethod
     def set_similar(self, weights: Mapping[str, Mapping[str, float]]) -> None:
@@ -86,7 +97,7 @@ class Store(ABC):
 
     @abstractmethod
     def task_revisions(self) -> dict[str, str]:
-        """For each task, the revision at which it, its table or its outcomes last changed.
+        """For each task, the revision of the last change to it, its table, outcomes or screenings.
 
         Comparing two answers tells a reader what changed in between, even if the graph was
         meanwhile restored from a backup or replaced by another.
@@ -100,6 +111,9 @@ class Store(ABC):
 
     @abstractmethod
     def outcomes(self, tasks: Collection[str] | None = None) -> list[Outcome]: ...
+
+    @abstractmethod
+    def screenings(self, tasks: Collection[str] | None = None) -> list[ScreeningRecord]: ...
 
     @abstractmethod
     def runs(self, tasks: Collection[str] | None = None) -> list[RunRecord]: ...

@@ -180,7 +180,10 @@ def test_a_failed_checksum_is_refused(path):
         (lambda lines: [lines[0], b"{oops\n", *lines[2:]], "line 2 is not a valid record"),
         (lambda lines: [lines[0], b'{"pickle":{}}\n', *lines[2:]], "line 2.*pickle"),
         (lambda lines: [each.replace(b'"timeout"', b'"late"') for each in lines], "late.*status"),
-        (lambda lines: [lines[0].replace(b"1", b"2"), *lines[1:]], "newer Pipelore.*Upgrade"),
+        (
+            lambda lines: [lines[0].replace(b":1", b":3").replace(b":2", b":3"), *lines[1:]],
+            "newer Pipelore.*Upgrade",
+        ),
     ],
 )
 def test_a_damaged_snapshot_writes_nothing(path, edit, message):

@@ -13,13 +13,14 @@ from pipelore.kg.kinds import (
     OUTCOME,
     PIPELINE,
     PROTOCOL,
+    SCREENING,
     TABLE,
     TASK,
     R,
     RecordKind,
     records_in,
 )
-from pipelore.kg.records import Batch, Outcome, PipelineRecord
+from pipelore.kg.records import Batch, Outcome, PipelineRecord, RunRecord, ScreeningRecord
 from pipelore.kg.stores.transaction import StoredRecord, Transaction, new_revision
 
 Changes = Mapping[RecordKind[Any], list[StoredRecord]]
@@ -58,10 +59,11 @@ def forget_task(transaction: Transaction, task: str) -> None:
         transaction.stamp(new_revision(), (), ())
 
 
-def forget_outcomes(transaction: Transaction, source: str, tasks: Sequence[str]) -> None:
+def forget_results(transaction: Transaction, source: str, tasks: Sequence[str]) -> None:
     """Carry out `Store.forget_source` on some of its tasks."""
-    transaction.delete_outcomes(source, tasks)
+    transaction.delete_from(source, tasks)
     kept = {outcome.task for outcome in transaction.records(OUTCOME, tasks, by="task")}
+    kept |= {each.task for each in transaction.records(SCREENING, set(tasks) - kept, by="task")}
     for record in transaction.records(TASK, set(tasks) - kept):
         transaction.delete_task(record.id, record.table)
     _mark_stale(transaction, set(tasks))
@@ -79,12 +81,12 @@ def forget_leftovers(transaction: Transaction, source: str) -> None:
         if record.source == source or not record.is_suggested
     }
     still_named = _operators_of(record for record in pipelines if record.id not in unused)
-    followed = transaction.outcome_counts("protocol")
+    followed = {*transaction.outcome_counts("protocol"), *transaction.screening_values("protocol")}
     outside = [each.id for each in transaction.records(PROTOCOL) if each.scheme == "outside"]
     leftovers: dict[RecordKind[Any], set[str]] = {
         PIPELINE: set(unused),
         OPERATOR: _operators_of(unused.values()) - still_named,
-        PROTOCOL: set(outside) - followed.keys(),
+        PROTOCOL: set(outside) - followed,
     }
     for kind, ids in leftovers.items():
         transaction.delete_nodes(kind, sorted(ids))
@@ -107,11 +109,13 @@ def _mark_stale(transaction: Transaction, tasks: set[str]) -> None:
 
 
 def _references(batch: Batch) -> Iterator[tuple[RecordKind[Any], set[str]]]:
+    of_tasks: list[Outcome | ScreeningRecord | RunRecord]
+    of_tasks = [*batch.outcomes, *batch.screenings, *batch.runs]
     yield TABLE, {task.table for task in batch.tasks}
-    yield TASK, {each.task for each in batch.outcomes} | {run.task for run in batch.runs}
+    yield TASK, {each.task for each in of_tasks}
     yield OPERATOR, _operators_of(batch.pipelines)
     yield PIPELINE, {outcome.pipeline for outcome in batch.outcomes}
-    yield PROTOCOL, {each.protocol for each in batch.outcomes} | {r.protocol for r in batch.runs}
+    yield PROTOCOL, {each.protocol for each in of_tasks}
 
 
 def _check_references(transaction: Transaction, batch: Batch) -> None:
@@ -129,7 +133,11 @@ def _changed_records(
     transaction: Transaction, kind: RecordKind[R], records: list[R], *, replace: bool
 ) -> list[StoredRecord]:
     winners = {kind.id_of(record): record for record in (records if replace else records[::-1])}
-    stored = {kind.id_of(record): record for record in transaction.records(kind, winners)}
+    if kind is SCREENING:
+        found = transaction.records(kind, {task for task, _ in winners}, by="task")
+    else:
+        found = transaction.records(kind, winners)
+    stored = {kind.id_of(record): record for record in found}
     return [
         StoredRecord(record, kind.encode(record), is_new=key not in stored)
         for key, record in winners.items()
@@ -160,6 +168,6 @@ def _apply(transaction: Transaction, changes: Changes) -> None:
         if entries:
             transaction.put(kind, entries)
     tasks = {entry.record.id for entry in changes.get(TASK, ())}
-    tasks |= {entry.record.task for entry in changes.get(OUTCOME, ())}
+    tasks |= {each.record.task for kind in (OUTCOME, SCREENING) for each in changes.get(kind, ())}
     tables = {entry.record.id for entry in changes.get(TABLE, ()) if not entry.is_new}
     transaction.stamp(new_revision(), tasks, tables)

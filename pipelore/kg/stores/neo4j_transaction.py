@@ -1,8 +1,4 @@
-"""The graph's layout in Neo4j, and the Cypher that reads and writes it.
-
-Labels such as Task and Run are common, so each node also has the label Pipelore and is unique by
-`kind` and `id` under that label alone. No query or constraint touches any other node.
-"""
+"""The graph's layout in Neo4j, and the Cypher that reads and writes it."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -11,9 +7,11 @@ import msgspec
 from neo4j import ManagedTransaction
 
 from pipelore.errors import GraphError
-from pipelore.kg.kinds import OPERATOR, OUTCOME, PIPELINE, RUN, TASK, RecordKind
-from pipelore.kg.records import PipelineRecord, Stats, Suit, TaskRecord
+from pipelore.identity import content_id
+from pipelore.kg.kinds import OPERATOR, OUTCOME, PIPELINE, RUN, SCREENING, TASK, RecordKind
+from pipelore.kg.records import Help, PipelineRecord, Stats, Suit, TaskRecord
 from pipelore.kg.store import SCHEMA_VERSION
+from pipelore.kg.stores.cypher import merge, node
 from pipelore.kg.stores.neo4j_properties import Properties, label, properties, step_properties
 from pipelore.kg.stores.transaction import (
     Selector,
@@ -31,21 +29,7 @@ SCHEMA = (
 
 _ROWS_PER_QUERY = 2_000
 
-
-def _node(variable: str, kind: str, id_expression: str) -> str:
-    """A pattern that finds one of our nodes through the constraint's index."""
-    return f"({variable}:Pipelore {{kind: '{kind}', id: {id_expression}}})"
-
-
-def _merge(variable: str, kind: str, id_expression: str) -> str:
-    """Find or create a node that is nothing but a name."""
-    return (
-        f"MERGE {_node(variable, kind, id_expression)} "
-        f"ON CREATE SET {variable}:{kind}, {variable}.name = {id_expression}"
-    )
-
-
-_GRAPH = _node("graph", "Graph", "'graph'")
+_GRAPH = node("graph", "Graph", "'graph'")
 _OWN_TASKS = "(task:Pipelore:Task)"
 
 # What follows the writing of a `node` from a `row`: its old edges go, and its new ones come.
@@ -53,36 +37,48 @@ _UNLINK = "CALL (node) {{ MATCH (node)-[old:{}]->(:Pipelore) DELETE old }}"
 _EDGES: dict[RecordKind[Any], str] = {
     TASK: f"""
         {_UNLINK.format("ON|SHOWS")}
-        MATCH {_node("table", "Table", "node.table")}
+        MATCH {node("table", "Table", "node.table")}
         CREATE (node)-[:ON]->(table)
         FOREACH (name IN row.neighbours |
-            {_merge("pattern", "Pattern", "name")}
+            {merge("pattern", "Pattern", "name")}
             MERGE (node)-[:SHOWS]->(pattern))
     """,
     OPERATOR: f"""
         {_UNLINK.format("IN")}
         WITH node WHERE node.algorithm IS NOT NULL
-        {_merge("algorithm", "Algorithm", "node.algorithm")}
+        {merge("algorithm", "Algorithm", "node.algorithm")}
         CREATE (node)-[:IN]->(algorithm)
     """,
     PIPELINE: f"""
         {_UNLINK.format("USES")}
         UNWIND row.neighbours AS step
-        MATCH {_node("operator", "Operator", "step.operator")}
+        MATCH {node("operator", "Operator", "step.operator")}
         CREATE (node)-[uses:USES]->(operator) SET uses = step
+    """,
+    SCREENING: f"""
+        {_UNLINK.format("OF")}
+        MATCH {node("task", "Task", "node.task")}
+        CREATE (node)-[:OF]->(task)
     """,
     RUN: f"""
         {_UNLINK.format("SOLVED")}
-        MATCH {_node("task", "Task", "node.task")}
+        MATCH {node("task", "Task", "node.task")}
         CREATE (node)-[:SOLVED]->(task)
     """,
 }
 
+# From a task to `each` of its records.
+_OF_TASK: dict[RecordKind[Any], str] = {
+    OUTCOME: "-[each:TRIED]->(:Pipelore)",
+    SCREENING: "<-[:OF]-(each:Pipelore)",
+    RUN: "<-[:SOLVED]-(each:Pipelore)",
+}
+
 _EACH_OUTCOME = f"""
     UNWIND keys($rows_by_task) AS id
-    MATCH {_node("task", "Task", "id")}
+    MATCH {node("task", "Task", "id")}
     UNWIND $rows_by_task[id] AS row
-    MATCH {_node("pipeline", "Pipeline", "row.pipeline")}
+    MATCH {node("pipeline", "Pipeline", "row.pipeline")}
 """
 # MERGE would search a task's edges for every row, and under the lock we know which are new.
 _ADD_OUTCOMES = f"{_EACH_OUTCOME} CREATE (task)-[tried:TRIED]->(pipeline) SET tried = row"
@@ -92,35 +88,48 @@ _REPLACE_OUTCOMES = f"""
 """
 
 _DELETE_TASK = f"""
-    MATCH {_node("task", "Task", "$task")}
-    CALL (task) {{ MATCH (task)<-[:SOLVED]-(run:Pipelore) DETACH DELETE run }}
+    MATCH {node("task", "Task", "$task")}
+    CALL (task) {{ MATCH (task)<-[:SOLVED|OF]-(own:Pipelore) DETACH DELETE own }}
     DETACH DELETE task
     WITH count(*) AS deleted
-    MATCH {_node("table", "Table", "$table")} WHERE NOT (table)<-[:ON]-(:Pipelore)
+    MATCH {node("table", "Table", "$table")} WHERE NOT (table)<-[:ON]-(:Pipelore)
     DETACH DELETE table
 """
 
 _OUTCOMES = f"{_OWN_TASKS}-[tried:TRIED]->(:Pipelore)"
 _DELETE_OUTCOMES = f"""
     UNWIND $tasks AS id
-    MATCH {_node("task", "Task", "id")}-[tried:TRIED {{source: $source}}]->(:Pipelore) DELETE tried
+    MATCH {node("task", "Task", "id")}-[tried:TRIED {{source: $source}}]->(:Pipelore) DELETE tried
+"""
+_SCREENINGS = "(screening:Pipelore:Screening)"
+_DELETE_SCREENINGS = f"""
+    UNWIND $tasks AS id
+    MATCH {node("task", "Task", "id")}<-[:OF]-(screening:Pipelore {{source: $source}})
+    DETACH DELETE screening
 """
 
 _SUITS = "(:Pipelore:Algorithm)-[edge:SUITS]->(:Pipelore)"
 _ADD_SUITS = f"""
     UNWIND $rows AS row
-    {_merge("algorithm", "Algorithm", "row.algorithm")}
-    {_merge("pattern", "Pattern", "row.pattern")}
+    {merge("algorithm", "Algorithm", "row.algorithm")}
+    {merge("pattern", "Pattern", "row.pattern")}
     CREATE (algorithm)-[edge:SUITS]->(pattern) SET edge = row
+"""
+_HELPS = "(:Pipelore:Recipe)-[edge:HELPS]->(:Pipelore)"
+_ADD_HELPS = f"""
+    UNWIND $rows AS row
+    {merge("recipe", "Recipe", "row.recipe")}
+    {merge("concept", "Concept", "row.concept")}
+    CREATE (recipe)-[edge:HELPS]->(concept) SET edge = row
 """
 _DELETE_SIMILAR = f"""
     UNWIND $tasks AS id
-    MATCH {_node("task", "Task", "id")}-[edge:SIMILAR_TO]->(:Pipelore) DELETE edge
+    MATCH {node("task", "Task", "id")}-[edge:SIMILAR_TO]->(:Pipelore) DELETE edge
 """
 _ADD_SIMILAR = f"""
     UNWIND $edges AS edge
-    MATCH {_node("task", "Task", "edge[0]")}
-    MATCH {_node("other", "Task", "edge[1]")}
+    MATCH {node("task", "Task", "edge[0]")}
+    MATCH {node("other", "Task", "edge[1]")}
     CREATE (task)-[:SIMILAR_TO {{weight: edge[2]}}]->(other)
 """
 
@@ -131,6 +140,7 @@ _STATS = f"""
            COUNT {{ (:Pipelore:Pipeline) }} AS pipelines,
            COUNT {{ (:Pipelore:Operator) }} AS operators,
            COUNT {{ {_OUTCOMES} }} AS outcomes,
+           COUNT {{ {_SCREENINGS} }} AS screenings,
            COUNT {{ (:Pipelore:Run) }} AS runs,
            COUNT {{ (:Pipelore:ModelVersion) }} AS model_versions
 """
@@ -161,15 +171,13 @@ class Neo4jTransaction(Transaction):
         self, kind: RecordKind[Any], by: Selector, values: list[str] | None
     ) -> Iterator[str]:
         if by == "task":
-            chosen = _OWN_TASKS if values is None else _node("task", "Task", "value")
-            edge = (
-                "-[each:TRIED]->(:Pipelore)" if kind is OUTCOME else "<-[:SOLVED]-(each:Pipelore)"
-            )
+            chosen = _OWN_TASKS if values is None else node("task", "Task", "value")
+            edge = _OF_TASK[kind]
             # The driver pays far more for a row than for an item of a list, so send one a task.
             query = f"MATCH {chosen} RETURN COLLECT {{ MATCH (task){edge} RETURN each.record }}"
         else:
             name = label(kind)
-            chosen = f"(each:Pipelore:{name})" if values is None else _node("each", name, "value")
+            chosen = f"(each:Pipelore:{name})" if values is None else node("each", name, "value")
             query = f"MATCH {chosen} RETURN collect(each.record)"
         if values is not None:
             query = f"UNWIND $values AS value {query}"
@@ -183,23 +191,37 @@ class Neo4jTransaction(Transaction):
                 self._put_outcomes(some)
             else:
                 self._put_nodes(kind, some)
+        if kind is SCREENING:
+            # From now on a release that would lose them in an export must refuse the graph.
+            self._run(f"MATCH {_GRAPH} WHERE graph.schema_version < 2 SET graph.schema_version = 2")
 
     def delete_task(self, task: str, table: str) -> None:
         self._run(_DELETE_TASK, task=task, table=table)
 
-    def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None:
+    def delete_from(self, source: str, tasks: Sequence[str]) -> None:
         self._run(_DELETE_OUTCOMES, source=source, tasks=list(tasks))
+        self._run(_DELETE_SCREENINGS, source=source, tasks=list(tasks))
 
     def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
-        node = _node("node", label(kind), "id")
-        self._run(f"UNWIND $ids AS id MATCH {node} DETACH DELETE node", ids=list(ids))
+        chosen = node("node", label(kind), "id")
+        self._run(f"UNWIND $ids AS id MATCH {chosen} DETACH DELETE node", ids=list(ids))
 
     def outcome_counts(self, by: str) -> dict[str, int]:
         counted = f"MATCH {_OUTCOMES} WITH tried.{by} AS key, count(*) AS count"
         return dict(self._transaction.run(f"{counted} RETURN collect([key, count])").value()[0])
 
+    def screening_values(self, field: str) -> set[str]:
+        query = f"MATCH {_SCREENINGS} RETURN collect(DISTINCT screening.{field})"
+        return set(self._transaction.run(query).value()[0])
+
     def tasks_from(self, source: str) -> list[str]:
-        query = f"MATCH {_OUTCOMES} WHERE tried.source = $source RETURN collect(DISTINCT task.id)"
+        query = f"""
+            RETURN COLLECT {{
+                MATCH {_OUTCOMES} WHERE tried.source = $source RETURN task.id AS id
+                UNION
+                MATCH {_SCREENINGS} WHERE screening.source = $source RETURN screening.task AS id
+            }}
+        """
         return self._transaction.run(query, source=source).value()[0]
 
     def set_suits(self, suits: Sequence[Suit]) -> None:
@@ -209,12 +231,19 @@ class Neo4jTransaction(Transaction):
     def suits(self) -> list[dict[str, Any]]:
         return self._transaction.run(f"MATCH {_SUITS} RETURN collect(properties(edge))").value()[0]
 
+    def set_helps(self, helps: Sequence[Help]) -> None:
+        self._run(f"MATCH {_HELPS} DELETE edge")
+        self._run(_ADD_HELPS, rows=msgspec.json.decode(msgspec.json.encode(helps)))
+
+    def helps(self) -> list[dict[str, Any]]:
+        return self._transaction.run(f"MATCH {_HELPS} RETURN collect(properties(edge))").value()[0]
+
     def set_similar(self, tasks: Sequence[str], edges: Sequence[Similarity]) -> None:
         self._run(_DELETE_SIMILAR, tasks=list(tasks))
         self._run(_ADD_SIMILAR, edges=list(map(list, edges)))
 
     def similar(self, tasks: list[str] | None) -> list[Similarity]:
-        chosen = f"UNWIND $tasks AS id MATCH {_node('task', 'Task', 'id')}"
+        chosen = f"UNWIND $tasks AS id MATCH {node('task', 'Task', 'id')}"
         query = (
             f"{f'MATCH {_OWN_TASKS}' if tasks is None else chosen}-[edge:SIMILAR_TO]->"
             "(other:Pipelore) RETURN collect([task.id, other.id, edge.weight])"
@@ -225,10 +254,10 @@ class Neo4jTransaction(Transaction):
         self._run(
             f"""
             CALL () {{
-                UNWIND $tasks AS id MATCH {_node("node", "Task", "id")} RETURN node
+                UNWIND $tasks AS id MATCH {node("node", "Task", "id")} RETURN node
                 UNION
                 UNWIND $tables AS id
-                MATCH {_node("table", "Table", "id")}<-[:ON]-(node:Pipelore) RETURN node
+                MATCH {node("table", "Table", "id")}<-[:ON]-(node:Pipelore) RETURN node
                 UNION
                 MATCH {_GRAPH} RETURN graph AS node
             }}
@@ -261,15 +290,14 @@ class Neo4jTransaction(Transaction):
         name = label(kind)
         rows = [
             {
-                "properties": _with_document(entry)
-                | {"kind": name, "id": kind.id_of(entry.record)},
+                "properties": _with_document(entry) | {"kind": name, "id": _id(kind, entry)},
                 "neighbours": _neighbours(entry.record),
             }
             for entry in entries
         ]
         edges = f"WITH node, row {_EDGES[kind]}" if kind in _EDGES else ""
         self._run(
-            f"UNWIND $rows AS row MERGE {_node('node', name, 'row.properties.id')} "
+            f"UNWIND $rows AS row MERGE {node('node', name, 'row.properties.id')} "
             f"SET node = row.properties, node:{name} {edges}",
             rows=rows,
         )
@@ -281,6 +309,11 @@ class Neo4jTransaction(Transaction):
 
     def _run(self, query: str, **parameters: Any) -> None:
         self._transaction.run(query, parameters).consume()
+
+
+def _id(kind: RecordKind[Any], entry: StoredRecord) -> str:
+    id = kind.id_of(entry.record)
+    return id if isinstance(id, str) else content_id(*id)
 
 
 def _with_document(entry: StoredRecord) -> Properties:

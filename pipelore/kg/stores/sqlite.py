@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pipelore.errors import GraphError, LockedError
-from pipelore.kg.store import SCHEMA_VERSION
 from pipelore.kg.stores.sqlite_transaction import SqliteTransaction
 from pipelore.kg.stores.transaction import Transaction
 from pipelore.kg.stores.transactional import NoGraphError, T, TransactionalStore
@@ -102,7 +101,6 @@ class SqliteStore(TransactionalStore):
             self._connection.execute("BEGIN IMMEDIATE")
             if self._is_blank():  # or else another process was quicker
                 self._connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                self._connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
                 SqliteTransaction(self._connection).create_schema()
 
     def _is_blank(self) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from pipelore.kg.kinds import KINDS, OUTCOME, RUN, TASK, RecordKind
-from pipelore.kg.records import Stats, Suit
+from pipelore.kg.kinds import KINDS, OUTCOME, RUN, SCREENING, TASK, RecordKind
+from pipelore.kg.records import Help, Stats, Suit
 from pipelore.kg.stores.transaction import (
     Selector,
     Similarity,
@@ -21,6 +21,7 @@ from pipelore.kg.stores.transaction import (
 _KEY_COLUMNS: dict[RecordKind[Any], Callable[[Any], tuple[str, ...]]] = {
     TASK: attrgetter("id", "table"),
     OUTCOME: attrgetter("task", "pipeline", "protocol"),
+    SCREENING: attrgetter("task", "protocol", "source"),
     RUN: attrgetter("id", "task"),
 }
 
@@ -44,6 +45,15 @@ _SCHEMA = (
     "CREATE TABLE suits (record TEXT NOT NULL)",
     "CREATE TABLE similar (task TEXT, other TEXT, weight REAL NOT NULL, PRIMARY KEY (task, other))",
     "CREATE INDEX similar_by_other ON similar (other)",
+)
+
+_ADDED_IN_VERSION_2 = (
+    """CREATE TABLE screenings (
+        task TEXT, protocol TEXT, source TEXT NOT NULL, record TEXT NOT NULL,
+        PRIMARY KEY (task, protocol)
+    )""",
+    "CREATE TABLE helps (record TEXT NOT NULL)",
+    "PRAGMA user_version = 2",
 )
 
 _DELETE_TASK = (
@@ -77,10 +87,13 @@ class SqliteTransaction(Transaction):
         for statement in _SCHEMA:
             self._connection.execute(statement)
         self._connection.execute("INSERT INTO graph VALUES (?)", [new_revision()])
+        self._upgrade()
 
     def documents(
         self, kind: RecordKind[Any], by: Selector, values: list[str] | None
     ) -> Iterator[bytes]:
+        if kind is SCREENING and self._is_version_1():
+            return
         # As bytes, which spares Python decoding text that msgspec would only encode again.
         select = f"SELECT CAST(record AS BLOB) FROM {kind.plural}"
         if values is None:
@@ -90,6 +103,8 @@ class SqliteTransaction(Transaction):
             yield from (row[0] for row in rows)
 
     def put(self, kind: RecordKind[Any], entries: Sequence[StoredRecord]) -> None:
+        if kind is SCREENING:
+            self._upgrade()
         keys_of = _KEY_COLUMNS.get(kind, lambda record: (kind.id_of(record),))
         keys = "?, " * len(keys_of(entries[0].record))
         self._connection.executemany(
@@ -100,10 +115,14 @@ class SqliteTransaction(Transaction):
     def delete_task(self, task: str, table: str) -> None:
         for statement in _DELETE_TASK:
             self._delete(statement, [{"task": task, "table": table}])
+        if not self._is_version_1():
+            self._delete("DELETE FROM screenings WHERE task = ?", [(task,)])
 
-    def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None:
-        statement = f"DELETE FROM outcomes WHERE task = ? AND {_SOURCE} = ?"
-        self._delete(statement, [(task, source) for task in tasks])
+    def delete_from(self, source: str, tasks: Sequence[str]) -> None:
+        rows = [(task, source) for task in tasks]
+        self._delete(f"DELETE FROM outcomes WHERE task = ? AND {_SOURCE} = ?", rows)
+        if not self._is_version_1():
+            self._delete("DELETE FROM screenings WHERE task = ? AND source = ?", rows)
 
     def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
         self._delete(f"DELETE FROM {kind.plural} WHERE id = ?", zip(ids))
@@ -112,18 +131,28 @@ class SqliteTransaction(Transaction):
         key = _SOURCE if by == "source" else by
         return dict(self._connection.execute(f"SELECT {key}, count(*) FROM outcomes GROUP BY 1"))
 
+    def screening_values(self, field: str) -> set[str]:
+        return set(self._from_version_2(f"SELECT DISTINCT {field} FROM screenings"))
+
     def tasks_from(self, source: str) -> list[str]:
         query = f"SELECT DISTINCT task FROM outcomes WHERE {_SOURCE} = ?"
-        return [task for (task,) in self._connection.execute(query, [source])]
+        tried = [task for (task,) in self._connection.execute(query, [source])]
+        screened = self._from_version_2("SELECT task FROM screenings WHERE source = ?", source)
+        return sorted({*tried, *screened})
 
     def set_suits(self, suits: Sequence[Suit]) -> None:
-        self._connection.execute("DELETE FROM suits")
-        documents = ([msgspec.json.encode(suit).decode()] for suit in suits)
-        self._connection.executemany("INSERT INTO suits VALUES (?)", documents)
+        self._set_edges("suits", suits)
 
     def suits(self) -> list[dict[str, Any]]:
         rows = self._connection.execute("SELECT record FROM suits")
         return [msgspec.json.decode(document) for (document,) in rows]
+
+    def set_helps(self, helps: Sequence[Help]) -> None:
+        self._upgrade()
+        self._set_edges("helps", helps)
+
+    def helps(self) -> list[dict[str, Any]]:
+        return list(map(msgspec.json.decode, self._from_version_2("SELECT record FROM helps")))
 
     def set_similar(self, tasks: Sequence[str], edges: Sequence[Similarity]) -> None:
         self._connection.executemany("DELETE FROM similar WHERE task = ?", zip(tasks))
@@ -158,7 +187,27 @@ class SqliteTransaction(Transaction):
 
     def stats(self) -> Stats:
         cursor = self._connection.execute(_STATS)
-        return Stats(**sqlite3.Row(cursor, cursor.fetchone()))
+        screenings = sum(self._from_version_2("SELECT count(*) FROM screenings"))
+        return Stats(**sqlite3.Row(cursor, cursor.fetchone()), screenings=screenings)
+
+    def _is_version_1(self) -> bool:
+        # Asked each time, as another process may upgrade the graph while it is open here.
+        return self._connection.execute("PRAGMA user_version").fetchone()[0] < 2
+
+    def _upgrade(self) -> None:
+        if self._is_version_1():
+            for statement in _ADDED_IN_VERSION_2:
+                self._connection.execute(statement)
+
+    def _from_version_2(self, query: str, *parameters: str) -> list[Any]:
+        """The one column that `query` selects, from a table that an older graph lacks."""
+        rows = () if self._is_version_1() else self._connection.execute(query, parameters)
+        return [value for (value,) in rows]
+
+    def _set_edges(self, table: str, edges: Sequence[Suit | Help]) -> None:
+        self._connection.execute(f"DELETE FROM {table}")
+        documents = ([msgspec.json.encode(edge).decode()] for edge in edges)
+        self._connection.executemany(f"INSERT INTO {table} VALUES (?)", documents)
 
     def _delete(self, statement: str, rows: Iterable[Any]) -> None:
         # Otherwise the deleted names would linger in the file's free pages.

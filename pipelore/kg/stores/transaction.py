@@ -8,7 +8,7 @@ from uuid import uuid4
 from msgspec import Struct
 
 from pipelore.kg.kinds import R, RecordKind
-from pipelore.kg.records import Stats, Suit
+from pipelore.kg.records import Help, Stats, Suit
 
 Selector = Literal["id", "task"]
 Similarity = tuple[str, str, float]  # from a task, to a task, weight
@@ -31,7 +31,7 @@ class Transaction(ABC):
     ) -> Iterable[bytes | str]:
         """The documents whose id or task is among `values`, or all of them, in any order.
 
-        Outcomes are selected by task, runs by either, and the other kinds by id.
+        Outcomes and screenings are selected by task, runs by either, and the other kinds by id.
         """
 
     @abstractmethod
@@ -43,7 +43,8 @@ class Transaction(ABC):
         """Delete a task and all that refers to it, and `table` if no task is left on it."""
 
     @abstractmethod
-    def delete_outcomes(self, source: str, tasks: Sequence[str]) -> None: ...
+    def delete_from(self, source: str, tasks: Sequence[str]) -> None:
+        """Delete the outcomes and screenings that `source` gave these tasks."""
 
     @abstractmethod
     def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
@@ -53,13 +54,24 @@ class Transaction(ABC):
     def outcome_counts(self, by: Literal["source", "pipeline", "protocol"]) -> dict[str, int]: ...
 
     @abstractmethod
-    def tasks_from(self, source: str) -> list[str]: ...
+    def screening_values(self, field: Literal["source", "protocol"]) -> set[str]:
+        """The values that the screenings have in this field."""
+
+    @abstractmethod
+    def tasks_from(self, source: str) -> list[str]:
+        """The tasks that have an outcome or a screening from `source`."""
 
     @abstractmethod
     def set_suits(self, suits: Sequence[Suit]) -> None: ...
 
     @abstractmethod
     def suits(self) -> list[dict[str, Any]]: ...
+
+    @abstractmethod
+    def set_helps(self, helps: Sequence[Help]) -> None: ...
+
+    @abstractmethod
+    def helps(self) -> list[dict[str, Any]]: ...
 
     @abstractmethod
     def set_similar(self, tasks: Sequence[str], edges: Sequence[Similarity]) -> None: ...

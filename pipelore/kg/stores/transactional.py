@@ -13,11 +13,13 @@ from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.kinds import R, RecordKind
 from pipelore.kg.records import (
     Batch,
+    Help,
     ModelVersion,
     OperatorRecord,
     Outcome,
     PipelineRecord,
     RunRecord,
+    ScreeningRecord,
     Stats,
     Suit,
     TableRecord,
@@ -26,7 +28,7 @@ from pipelore.kg.records import (
 from pipelore.kg.store import SCHEMA_VERSION, Store
 from pipelore.kg.stores.changes import (
     forget_leftovers,
-    forget_outcomes,
+    forget_results,
     forget_task,
     write_batch,
     write_blend,
@@ -64,15 +66,14 @@ class TransactionalStore(Store):
         tasks = self._run(lambda graph: graph.tasks_from(source))
         for start in range(0, len(tasks), _TASKS_FORGOTTEN_AT_ONCE):
             some = tasks[start : start + _TASKS_FORGOTTEN_AT_ONCE]
-            self._run(partial(forget_outcomes, source=source, tasks=some), writes=True)
+            self._run(partial(forget_results, source=source, tasks=some), writes=True)
         self._run(partial(forget_leftovers, source=source), writes=True)
 
     def sources(self) -> dict[str, int]:
-        suggesting = {
-            each.source: 0 for each in self.pipelines() if each.source and each.is_suggested
-        }
+        others = {each.source for each in self.pipelines() if each.source and each.is_suggested}
+        others |= self._run(lambda graph: graph.screening_values("source"))
         counts = self._run(lambda graph: graph.outcome_counts("source"))
-        return dict(sorted((suggesting | counts).items()))
+        return dict(sorted((dict.fromkeys(others, 0) | counts).items()))
 
     def set_suits(self, suits: Sequence[Suit]) -> None:
         self._run(lambda graph: graph.set_suits(suits), writes=True)
@@ -80,6 +81,13 @@ class TransactionalStore(Store):
     def suits(self) -> list[Suit]:
         found = self._run(lambda graph: msgspec.convert(graph.suits(), list[Suit]))
         return sorted(found, key=lambda suit: (suit.algorithm, suit.pattern))
+
+    def set_helps(self, helps: Sequence[Help]) -> None:
+        self._run(lambda graph: graph.set_helps(helps), writes=True)
+
+    def helps(self) -> list[Help]:
+        found = self._run(lambda graph: msgspec.convert(graph.helps(), list[Help]))
+        return sorted(found, key=lambda each: (each.recipe, each.concept))
 
     def set_similar(self, weights: Mapping[str, Mapping[str, float]]) -> None:
         edges = [(task, other, float(w)) for task in weights for other, w in weights[task].items()]
@@ -106,6 +114,9 @@ class TransactionalStore(Store):
 
     def outcomes(self, tasks: Collection[str] | None = None) -> list[Outcome]:
         return self._records(kinds.OUTCOME, tasks, by="task")
+
+    def screenings(self, tasks: Collection[str] | None = None) -> list[ScreeningRecord]:
+        return self._records(kinds.SCREENING, tasks, by="task")
 
     def runs(self, tasks: Collection[str] | None = None) -> list[RunRecord]:
         return self._records(kinds.RUN, tasks, by="task")
