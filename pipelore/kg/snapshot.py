@@ -9,6 +9,9 @@ import gzip
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import takewhile
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,7 @@ from msgspec import Struct, structs
 
 from pipelore.errors import PipeloreError
 from pipelore.kg.gc_pause import gc_paused
-from pipelore.kg.kinds import KINDS, SETTING, as_mapping, records_in
+from pipelore.kg.kinds import KINDS, SETTING, RecordKind, as_mapping, records_in
 from pipelore.kg.records import Batch, Outcome, ScreeningRecord
 from pipelore.kg.store import Store
 from pipelore.paths import atomic_write, expanded
@@ -68,18 +71,16 @@ def write_snapshot(batch: Batch, path: str | os.PathLike[str]) -> None:
 
 def read_snapshot(path: str | os.PathLike[str]) -> Batch:
     """Read and validate a whole snapshot."""
-    try:
-        with gzip.open(expanded(path)) as lines, gc_paused():
-            _check_header(lines, path)
-            return _read_records(lines, path)
-    except EOFError as error:
-        raise _damaged(path, "it is cut short") from error
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise _damaged(path, "it does not unpack") from error
-    except OSError as error:
-        raise PipeloreError(
-            f"Cannot read the snapshot {path}: {error.strerror}. Check the path."
-        ) from error
+    with _opened(path) as lines:
+        return _read_records(lines, path)
+
+
+def read_up_to_screenings(path: str | os.PathLike[str]) -> Batch:
+    """Read just the records before the first screening, of a snapshot that is known to be whole."""
+    with _opened(path) as lines:
+        head = takewhile(lambda line: not line.startswith(b'{"screening":'), lines)
+        decoded = list(map(_decode_line, head))
+    return _batch_of(lambda kind: list(filter(None, map(attrgetter(kind.name), decoded))))
 
 
 def export_graph(store: Store, path: str | os.PathLike[str]) -> None:
@@ -111,6 +112,23 @@ def merge_batch(
         done += _size(part)
         if on_progress:
             on_progress(done, total)
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[gzip.GzipFile]:
+    """The lines after the header."""
+    try:
+        with gzip.open(expanded(path)) as lines, gc_paused():
+            _check_header(lines, path)
+            yield lines
+    except EOFError as error:
+        raise _damaged(path, "it is cut short") from error
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise _damaged(path, "it does not unpack") from error
+    except OSError as error:
+        raise PipeloreError(
+            f"Cannot read the snapshot {path}: {error.strerror}. Check the path."
+        ) from error
 
 
 def _may_replace(path: Path) -> bool:
@@ -171,9 +189,12 @@ def _read_records(lines: gzip.GzipFile, path: str | os.PathLike[str]) -> Batch:
         raise _damaged(path, "it is cut short")
     if (count := sum(len(records[kind.record_type]) for kind in KINDS)) != ends[0].records:
         raise _damaged(path, f"it holds {count} records where its end line says {ends[0].records}")
-    settings = as_mapping(records[SETTING.record_type])
-    lists = {kind.plural: records[kind.record_type] for kind in KINDS if kind is not SETTING}
-    return Batch(**lists, settings=settings)
+    return _batch_of(lambda kind: records[kind.record_type])
+
+
+def _batch_of(records_of: Callable[[RecordKind[Any]], list[Any]]) -> Batch:
+    lists = {kind.plural: records_of(kind) for kind in KINDS if kind is not SETTING}
+    return Batch(**lists, settings=as_mapping(records_of(SETTING)))
 
 
 def _damaged(path: str | os.PathLike[str], reason: str) -> PipeloreError:

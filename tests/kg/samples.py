@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pipelore.features.results import ColumnProfile, FeatureResult
 from pipelore.kg.kinds import KINDS
 from pipelore.kg.records import (
     Batch,
@@ -10,6 +11,7 @@ from pipelore.kg.records import (
     Outcome,
     PipelineRecord,
     RunRecord,
+    ScreeningRecord,
     TableRecord,
     TaskRecord,
     Weights,
@@ -68,6 +70,31 @@ def run(id: str = "first", **changes: Any) -> RunRecord:
     return RunRecord(id=id, **fields | changes)
 
 
+def column(name: str, recipe: str | None = None, **concepts: float) -> ColumnProfile:
+    shape = {"missing": 0.25}
+    return ColumnProfile(name=name, kind="numeric", shape=shape, concepts=concepts, recipe=recipe)
+
+
+def feature(recipe: str, *inputs: int, kept: bool = True, **changes: Any) -> FeatureResult:
+    fields: dict[str, Any] = {"setting": 0, "label": None, "gain": 0.25, "seconds": 0.5}
+    return FeatureResult(recipe, inputs, kept=kept, added_gain=kept / 8, **fields | changes)
+
+
+def screening(task: str = "default", **changes: Any) -> ScreeningRecord:
+    fields: dict[str, Any] = {
+        "protocol": FOLDS.id,
+        "source": "run",
+        "columns": (column("Debt", amount=1.0), column("zip", category=0.5, place=1.0)),
+        "features": (
+            feature("group_mean", 0, 1),
+            feature("frequency", 1, kept=False, gain=-0.5, stands_for=9.0),
+        ),
+        "screened": 10,
+        "gain": 0.125,
+    }
+    return ScreeningRecord(task=task, **fields | changes)
+
+
 def groundwork() -> Batch:
     """Two tasks and two pipelines, with nothing tried yet."""
     return Batch(
@@ -107,6 +134,18 @@ def whole_graph() -> Batch:
         ),
         outcome(pipeline="stump", status="timeout", scores={}, limit=30.0, error="TimeoutError"),
         outcome("price", protocol=HOLDOUT.id, scores={"rmse": (1e300,)}, blend_weight=1.0),
+    ]
+    batch.screenings = [
+        screening(
+            run="first",
+            columns=(column(AWKWARD, **{AWKWARD: 0.3}), column(""), column("day", "weekday")),
+            features=(
+                feature(AWKWARD, 0, 0, 2, setting=2**70, label=1, correlation=1 / 3),
+                feature("group_mean", 2),  # too few inputs for its recipe
+                feature("frequency", 1, kept=False, gain=-1e300, stands_for=2.5),
+            ),
+        ),
+        screening("price", protocol=HOLDOUT.id, columns=(), features=(), screened=0, gain=None),
     ]
     batch.runs = [
         run(budget=60.0, libraries={"numpy": "2.4"}, decisions=(AWKWARD, ""), score=0.75),

@@ -90,7 +90,7 @@ def test_a_graph_moves_from_sqlite_to_any_store_and_back(graph_location, tmp_pat
 
 def test_any_json_reader_can_read_a_snapshot(path):
     header, first, *others, end = map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
-    assert header == {"format": "pipelore-snapshot", "version": 1}
+    assert header == {"format": "pipelore-snapshot", "version": 2}
     assert first["table"]["id"] == "cars"
     assert end == {"end": {"records": 1 + len(others)}}
 
@@ -175,13 +175,13 @@ def test_a_failed_checksum_is_refused(path):
     ("edit", "message"),
     [
         (lambda lines: lines[:-1], "cut short"),
-        (lambda lines: lines[:-2] + lines[-1:], "17 records where its end line says 18"),
-        (lambda lines: lines + lines[1:2], "line 21 comes after the end"),
+        (lambda lines: lines[:-2] + lines[-1:], "19 records where its end line says 20"),
+        (lambda lines: lines + lines[1:2], "line 23 comes after the end"),
         (lambda lines: [lines[0], b"{oops\n", *lines[2:]], "line 2 is not a valid record"),
         (lambda lines: [lines[0], b'{"pickle":{}}\n', *lines[2:]], "line 2.*pickle"),
         (lambda lines: [each.replace(b'"timeout"', b'"late"') for each in lines], "late.*status"),
         (
-            lambda lines: [lines[0].replace(b":1", b":3").replace(b":2", b":3"), *lines[1:]],
+            lambda lines: [lines[0].replace(b"2", b"3"), *lines[1:]],
             "newer Pipelore.*Upgrade",
         ),
     ],

@@ -81,7 +81,7 @@ def test_stats_count_each_kind(store):
         pipelines=2,
         operators=2,
         outcomes=3,
-        screenings=0,
+        screenings=2,
         runs=2,
         model_versions=1,
     )

@@ -27,6 +27,7 @@ class Statistics:
     pipelines: int
     operators: int
     outcomes: int
+    screenings: int
     runs: int
     model_versions: int
     sources: dict[str, int]

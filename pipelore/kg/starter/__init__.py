@@ -14,13 +14,15 @@ from pathlib import Path
 from msgspec import structs
 
 from pipelore.kg.records import Batch, ModelVersion
-from pipelore.kg.snapshot import merge_batch, read_snapshot
+from pipelore.kg.snapshot import merge_batch, read_snapshot, read_up_to_screenings
 from pipelore.kg.store import Store
 
 FOLDER = Path(__file__).parent
 TASKS_FILE = "tasks.jsonl.gz"  # everything that outcomes refer to
 MODEL_FILE = "model.jsonl.gz"
+FEATURE_MODEL_FILE = "feature-model.jsonl.gz"
 OUTCOME_FILES = "outcomes-*.jsonl.gz"
+SCREENING_FILES = "screenings-*.jsonl.gz"  # each may bring tables, tasks and protocols too
 SOURCE = "starter"
 
 _CHOICE = "starter"
@@ -72,11 +74,13 @@ def lacking_files(store: Store, *, wanted: bool) -> dict[Path, str]:
     return {f: digest for f, digest in digests.items() if settings.get(_DIGEST + f.name) != digest}
 
 
-def read_starter(store: Store, files: Iterable[Path]) -> Iterator[Batch]:
+def read_starter(
+    store: Store, files: Iterable[Path], read: Callable[[Path], Batch] = read_snapshot
+) -> Iterator[Batch]:
     """The records of each file, without the tasks that this graph has forgotten."""
     forgotten = {n.removeprefix(_FORGOTTEN) for n in store.settings() if n.startswith(_FORGOTTEN)}
     for file in files:
-        yield _without(read_snapshot(file), forgotten)
+        yield _without(read(file), forgotten)
 
 
 def _first_choice(store: Store, wanted: bool) -> str:
@@ -85,7 +89,11 @@ def _first_choice(store: Store, wanted: bool) -> str:
 
 def exclude_from_starter(store: Store, task: str) -> None:
     """Mark `task` as forgotten if it came with the starter, so that no upgrade restores it."""
-    if any(outcome.source == SOURCE for outcome in store.outcomes([task])):
+    sources = {each.source for each in store.outcomes([task])}
+    sources |= {each.source for each in store.screenings([task])}
+    # A run replaces the starter's screening, so a task that came with one alone may show no trace.
+    screened = (read_up_to_screenings(file).tasks for file in FOLDER.glob(SCREENING_FILES))
+    if SOURCE in sources or any(each.id == task for tasks in screened for each in tasks):
         store.write(Batch(settings={_FORGOTTEN + task: "yes"}))
 
 
@@ -97,6 +105,7 @@ def _without(batch: Batch, forgotten: set[str]) -> Batch:
         tables=[table for table in batch.tables if table.id in used],
         tasks=tasks,
         outcomes=[outcome for outcome in batch.outcomes if outcome.task not in forgotten],
+        screenings=[each for each in batch.screenings if each.task not in forgotten],
         model_versions=[
             structs.replace(version, is_stale=not forgotten.isdisjoint(version.tasks))
             for version in batch.model_versions
@@ -106,11 +115,17 @@ def _without(batch: Batch, forgotten: set[str]) -> Batch:
 
 def starter_files(folder: Path | None = None) -> list[Path]:
     """The files that exist, in the order in which they must be loaded."""
-    patterns = TASKS_FILE, MODEL_FILE, OUTCOME_FILES
+    patterns = TASKS_FILE, MODEL_FILE, FEATURE_MODEL_FILE, OUTCOME_FILES, SCREENING_FILES
     return [file for pattern in patterns for file in sorted((folder or FOLDER).glob(pattern))]
 
 
 @cache
 def starter_model() -> ModelVersion:
     [version] = read_snapshot(FOLDER / MODEL_FILE).model_versions
+    return version
+
+
+@cache
+def starter_feature_model() -> ModelVersion:
+    [version] = read_snapshot(FOLDER / FEATURE_MODEL_FILE).model_versions
     return version

@@ -10,9 +10,22 @@ from pipelore.identity import content_id
 from pipelore.kg import kinds
 from pipelore.kg.kinds import R, RecordKind, records_in
 from pipelore.kg.records import Batch
-from pipelore.kg.starter import OUTCOME_FILES, read_starter, record_choice, starter_files
+from pipelore.kg.snapshot import read_up_to_screenings
+from pipelore.kg.starter import (
+    OUTCOME_FILES,
+    SCREENING_FILES,
+    read_starter,
+    record_choice,
+    starter_files,
+)
 from pipelore.kg.stores.transaction import Selector, Transaction
 from pipelore.kg.stores.transactional import T, TransactionalStore
+
+# These are slow to read and often not needed.
+_RESULT_FILES: dict[RecordKind[Any], str] = {
+    kinds.OUTCOME: OUTCOME_FILES,
+    kinds.SCREENING: SCREENING_FILES,
+}
 
 
 class StarterView(TransactionalStore):
@@ -22,6 +35,7 @@ class StarterView(TransactionalStore):
         """`lacking` has the digest of each starter file that is not in the graph yet."""
         self._store, self.location = store, store.location
         self._revision = content_id(*lacking.values())
+        self._results: dict[RecordKind[Any], dict[str, list[Any]]] = {}
 
     def write(self, batch: Batch, *, replace: bool = True) -> None:
         # A graph that has tasks and no such record would be taken to have declined the starter.
@@ -49,21 +63,22 @@ class StarterView(TransactionalStore):
     ) -> list[R]:
         wanted = None if values is None else set(values)
         packaged: list[Any]
-        if kind is kinds.OUTCOME:
-            tasks = [task.id for task in self._rest.tasks if wanted is None or task.id in wanted]
-            packaged = [outcome for task in tasks for outcome in self._outcomes.get(task, ())]
+        if kind in _RESULT_FILES:
+            tasks = {task.id for task in self._rest.tasks if wanted is None or task.id in wanted}
+            packaged = [each for task in tasks for each in self._by_task(kind).get(task, ())]
         else:
             packaged = records_in(self._rest, kind)
             packaged = [each for each in packaged if wanted is None or kind.id_of(each) in wanted]
-        found = {kind.id_of(each): each for each in packaged}
+        # As in a fill, the first file that has a record decides.
+        found = {kind.id_of(each): each for each in reversed(packaged)}
         found |= {kind.id_of(each): each for each in self._store._records(kind, values, by=by)}
         return [found[id] for id in sorted(found)]
 
     @cached_property
     def _rest(self) -> Batch:
-        """Everything but the outcomes, which are slow to read and often not needed."""
+        """Everything but the outcomes and screenings."""
         files = [file for file in starter_files() if not file.match(OUTCOME_FILES)]
-        batches = list(read_starter(self._store, files))
+        batches = list(read_starter(self._store, files, read_up_to_screenings))
         records: dict[str, Any] = {
             kind.plural: [record for batch in batches for record in records_in(batch, kind)]
             for kind in kinds.KINDS
@@ -71,11 +86,12 @@ class StarterView(TransactionalStore):
         }
         return Batch(**records)
 
-    @cached_property
-    def _outcomes(self) -> dict[str, list[Any]]:
-        by_task: dict[str, list[Any]] = {}
-        files = [file for file in starter_files() if file.match(OUTCOME_FILES)]
-        for batch in read_starter(self._store, files):
-            for outcome in batch.outcomes:
-                by_task.setdefault(outcome.task, []).append(outcome)
-        return by_task
+    def _by_task(self, kind: RecordKind[Any]) -> dict[str, list[Any]]:
+        if kind not in self._results:
+            by_task: dict[str, list[Any]] = {}
+            files = [file for file in starter_files() if file.match(_RESULT_FILES[kind])]
+            for batch in read_starter(self._store, files):
+                for record in records_in(batch, kind):
+                    by_task.setdefault(record.task, []).append(record)
+            self._results[kind] = by_task
+        return self._results[kind]

@@ -17,13 +17,14 @@ from pipelore.kg.records import Outcome, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.external_results import summaries_of
 from pipelore.metalearn.data.run_conditions import algorithms_compared
+from pipelore.metalearn.data.screening_summary import ScreeningSummary, summary_of
 from pipelore.metalearn.data.task_results import ALL_FOLDS, TaskResults, results_of
 from pipelore.paths import atomic_write
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
-# Raise this when the same outcomes would give another `TaskResults`, or a cached field is renamed.
-_CACHE_VERSION = 7
+# Raise this when the same records would give other summaries, or a cached field is renamed.
+_CACHE_VERSION = 8
 _TASKS_PER_READ = 100
 
 
@@ -48,6 +49,7 @@ class ResultsCache(msgspec.Struct, frozen=True):
     task_revisions: dict[str, str] = {}
     past_results: tuple[TaskResults, ...] = ()  # sorted by task
     pipelines: dict[str, PipelineSpec] = {}  # those in `past_results`, and the suggested
+    screenings: list[ScreeningSummary] = []  # sorted by task
 
 
 def cached_results(store: Store, earlier: ResultsCache | None = None) -> ResultsCache:
@@ -76,7 +78,10 @@ def cached_results(store: Store, earlier: ResultsCache | None = None) -> Results
         for each in records
         if each.id in used or each.is_suggested or not each.source
     }
-    cache = ResultsCache(revision, revisions, tuple(past_results), pipelines)
+    screenings = [each for each in cached.screenings if each.task in unchanged]
+    screenings += _read_screenings(store, changed)
+    screenings.sort(key=lambda each: each.task)
+    cache = ResultsCache(revision, revisions, tuple(past_results), pipelines, screenings)
     if not earlier:
         _write(cache, file)
     return cache
@@ -84,9 +89,7 @@ def cached_results(store: Store, earlier: ResultsCache | None = None) -> Results
 
 def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[SolvedTask]:
     """Read tasks in batches, so that the outcomes of a large graph are never all in memory."""
-    ids = sorted(tasks)
-    for start in range(0, len(ids), _TASKS_PER_READ):
-        part = ids[start : start + _TASKS_PER_READ]
+    for part in _in_parts(tasks):
         outcomes = store.outcomes(part)
         records, runs = store.tasks(part), {run.id: run for run in store.runs(part)}
         families = {table.id: table.family for table in store.tables({r.table for r in records})}
@@ -102,6 +105,24 @@ def read_tasks(store: Store, tasks: Collection[str]) -> Iterator[SolvedTask]:
                     yield SolvedTask(record, families[record.table], group, protocols, compared)
 
 
+def _read_screenings(store: Store, tasks: Collection[str]) -> Iterator[ScreeningSummary]:
+    for part in _in_parts(tasks):
+        if not (screenings := store.screenings(part)):
+            continue
+        records = {task.id: task for task in store.tasks({each.task for each in screenings})}
+        tables = {table.id: table for table in store.tables({r.table for r in records.values()})}
+        protocols = {protocol.id: protocol for protocol in store.protocols()}
+        for each in screenings:
+            task = records.get(each.task)
+            if task and task.table in tables:  # or else it was forgotten a moment ago
+                yield summary_of(each, task, tables[task.table], protocols[each.protocol])
+
+
+def _in_parts(tasks: Collection[str]) -> Iterator[list[str]]:
+    ids = sorted(tasks)
+    return (ids[start : start + _TASKS_PER_READ] for start in range(0, len(ids), _TASKS_PER_READ))
+
+
 def cache_folder() -> Path:
     given = os.environ.get("PIPELORE_CACHE")
     return Path(given).expanduser() if given else user_cache_path("pipelore", appauthor=False)
@@ -113,7 +134,8 @@ def _cache_file(store: Store) -> Path:
 
 def _read(file: Path) -> ResultsCache:
     def as_array(wanted: type, content: Any) -> np.ndarray:
-        return np.frombuffer(content, dtype="<f4")
+        dtype, values = content
+        return np.frombuffer(values, dtype)
 
     try:
         with gc_paused():
@@ -124,8 +146,13 @@ def _read(file: Path) -> ResultsCache:
 
 def _write(cache: ResultsCache, file: Path) -> None:
     """Save the cache. A failure is ignored, as it only makes the next read slower."""
+
+    def as_content(array: np.ndarray) -> tuple[str, bytes]:
+        dtype = "<f4" if array.dtype.kind == "f" else array.dtype.str
+        return dtype, array.astype(dtype, copy=False).tobytes()
+
     with contextlib.suppress(OSError, OverflowError):  # MessagePack has no integer past 64 bits
-        content = msgspec.msgpack.encode(cache, enc_hook=lambda a: a.astype("<f4").tobytes())
+        content = msgspec.msgpack.encode(cache, enc_hook=as_content)
         file.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(file) as draft:
             draft.write_bytes(content)

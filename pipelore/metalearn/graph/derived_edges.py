@@ -1,4 +1,4 @@
-"""Compute the derived edges: SUITS from outcomes, and SIMILAR_TO from profiles."""
+"""Derive edges: SUITS from outcomes, HELPS from screenings, SIMILAR_TO from profiles."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,6 +12,7 @@ from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
 from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.data.task_results import TaskResults
 from pipelore.metalearn.gnn.inference import Scorer
+from pipelore.metalearn.graph.helps import helps_in
 from pipelore.metalearn.graph.suits import suits_in
 
 SIMILAR_TASKS = 5
@@ -26,6 +27,8 @@ def derive(store: Store) -> None:
     cache = cached_results(store)
     if (suits := list(suits_in(cache))) != store.suits():
         store.set_suits(suits)
+    if (helps := list(helps_in(cache.screenings))) != store.helps():
+        store.set_helps(helps)
     if changed := _changed_similarities(cache.past_results, store.similar()):
         store.set_similar(changed)
 

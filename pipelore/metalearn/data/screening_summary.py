@@ -1,0 +1,169 @@
+"""Condense a screening into arrays, so that a run can read hundreds of them quickly.
+
+Recipes and concepts are coded by their places in each summary's own sorted names, so a summary
+stays valid when the registry grows.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from pipelore.kg.records import ScreeningRecord, TableRecord, TaskRecord
+from pipelore.metalearn.profiles.patterns import LEAKY
+from pipelore.tables.names import folded
+from pipelore.tasks.protocol import Protocol
+
+
+class Tallies(Struct, frozen=True, kw_only=True):
+    """Weighted numbers of features, with an entry per recipe, side and concept that occurs.
+
+    A feature counts as `stands_for` times the concept's weight in its first input, and on the
+    later side times the mean weight in its other inputs.
+    """
+
+    recipes: tuple[str, ...]
+    concepts: tuple[str, ...]
+    recipe: np.ndarray  # places in `recipes`
+    side: np.ndarray  # 0 for the first input, and 1 for the later ones
+    concept: np.ndarray  # places in `concepts`
+    screened: np.ndarray
+    kept: np.ndarray
+
+    def places(self, recipes: dict[str, int], concepts: dict[str, int]) -> np.ndarray:
+        """Each entry's place in a flat [recipes, 2, concepts] array, or -1 if a name is absent."""
+        recipe = np.array([recipes.get(name, -1) for name in self.recipes], int)[self.recipe]
+        concept = np.array([concepts.get(name, -1) for name in self.concepts], int)[self.concept]
+        places = (2 * recipe + self.side) * len(concepts) + concept
+        return np.where((recipe < 0) | (concept < 0), -1, places)
+
+
+class ScreeningSummary(Struct, frozen=True, kw_only=True):
+    """One screening. Each array has an entry per stored feature."""
+
+    task: str
+    name: str
+    family: str
+    table: str
+    target: str
+    problem: str
+    rows: int
+    source: str
+    scheme: str
+    has_groups: bool
+    is_leak_free: bool
+    total_gain: float | None  # of the kept features together
+    columns: tuple[str, ...]  # folded names, derived columns included
+    concepts: dict[str, float]  # mean weights in the table's own columns
+    recipes: tuple[str, ...]
+    recipe: np.ndarray  # places in `recipes`
+    first: np.ndarray  # the place of the first input in `columns`
+    second: np.ndarray  # that of the last input, which is the first if there is only one
+    key: np.ndarray  # as from `feature_key`
+    gain: np.ndarray
+    added_gain: np.ndarray
+    kept: np.ndarray
+    stands_for: np.ndarray
+    tallies: Tallies
+
+
+def feature_key(recipe: str, setting: int, names: Iterable[str]) -> int:
+    """A signed 64-bit hash that is the same for a feature in any table with these folded names."""
+    content = msgspec.json.encode((recipe, setting, sorted(names)))
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
+
+
+def summary_of(
+    screening: ScreeningRecord, task: TaskRecord, table: TableRecord, protocol: Protocol
+) -> ScreeningSummary:
+    features = screening.features
+    names = tuple(folded(column.name) for column in screening.columns)
+    own = [column for column in screening.columns if column.recipe is None]
+    concepts: dict[str, float] = defaultdict(float)
+    for column in own:
+        for concept, weight in column.concepts.items():
+            concepts[concept] += weight / len(own)
+    recipes = places_of(sorted({each.recipe for each in features}))
+    keys = [feature_key(f.recipe, f.setting, [names[i] for i in f.inputs]) for f in features]
+    return ScreeningSummary(
+        task=task.id,
+        name=task.name,
+        family=table.family,
+        table=table.id,
+        target=task.target,
+        problem=task.problem,
+        rows=task.rows,
+        source=screening.source,
+        scheme=protocol.scheme,
+        has_groups=task.group is not None,
+        is_leak_free=LEAKY not in task.patterns,
+        total_gain=screening.gain,
+        columns=names,
+        concepts=dict(sorted(concepts.items())),
+        recipes=tuple(recipes),
+        recipe=np.array([recipes[each.recipe] for each in features], np.int32),
+        first=np.array([each.inputs[0] for each in features], np.int32),
+        second=np.array([each.inputs[-1] for each in features], np.int32),
+        key=np.array(keys, np.int64),
+        gain=_shares([each.gain for each in features]),
+        added_gain=_shares([each.added_gain for each in features]),
+        kept=np.array([each.kept for each in features], bool),
+        stands_for=np.array([each.stands_for for each in features], np.float32),
+        tallies=_tallies(screening, recipes),
+    )
+
+
+def summed_tallies(
+    summaries: Sequence[ScreeningSummary],
+    recipes: Sequence[str],
+    concepts: Sequence[str],
+    weights: Sequence[float] | np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers screened and kept, each as [recipes, 2, concepts]. Other names are left out."""
+    shape = len(recipes), 2, len(concepts)
+    # A spare last place takes the names that were not asked for.
+    screened, kept = np.zeros((2, np.prod(shape) + 1))
+    codes = places_of(recipes), places_of(concepts)
+    factors = np.ones(len(summaries)) if weights is None else weights
+    for each, factor in zip(summaries, factors, strict=True):
+        places = each.tallies.places(*codes)
+        screened[places] += factor * each.tallies.screened
+        kept[places] += factor * each.tallies.kept
+    return screened[:-1].reshape(shape), kept[:-1].reshape(shape)
+
+
+def places_of(names: Iterable[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
+
+
+def _shares(gains: Sequence[float]) -> np.ndarray:
+    """Gains within -1 to 1, so that one wild number cannot outweigh all other screenings."""
+    return np.clip(gains, -1, 1).astype(np.float32)
+
+
+def _tallies(screening: ScreeningRecord, recipes: dict[str, int]) -> Tallies:
+    weights = [column.concepts.items() for column in screening.columns]
+    screened: dict[tuple[str, int, str], float] = defaultdict(float)
+    kept: dict[tuple[str, int, str], float] = defaultdict(float)
+    for each in screening.features:
+        for side, inputs in enumerate((each.inputs[:1], each.inputs[1:])):
+            for place in inputs:
+                share = each.stands_for / len(inputs)
+                for concept, weight in weights[place]:
+                    screened[each.recipe, side, concept] += share * weight
+                    if each.kept:
+                        kept[each.recipe, side, concept] += share * weight
+    cells = sorted(screened)
+    concepts = places_of(sorted({concept for *_, concept in cells}))
+    return Tallies(
+        recipes=tuple(recipes),
+        concepts=tuple(concepts),
+        recipe=np.array([recipes[recipe] for recipe, *_ in cells], np.int32),
+        side=np.array([side for _, side, _ in cells], np.int8),
+        concept=np.array([concepts[concept] for *_, concept in cells], np.int32),
+        screened=np.array([screened[cell] for cell in cells], np.float32),
+        kept=np.array([kept[cell] for cell in cells], np.float32),
+    )
