@@ -135,7 +135,7 @@ def _of_task(task: Task, task_context: TaskContext) -> Iterator[str]:
         by_kind[roles.get(column.name, kind)].append(column.name)
     by_kind.pop("target")
     if joined := [name for name in task.features.columns if name in task.joins]:
-        by_kind["joined"] = joined
+        by_kind["joined"] = [f"{len(joined):,} from related tables, such as {joined[-1]!r}"]
     for place, (kind, names) in enumerate(by_kind.items()):
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
         heading = "" if place else "Columns"

@@ -9,7 +9,8 @@ from pipelore.errors import PipeloreError, listed, unknown_name
 from pipelore.related.joiner import Lookups, about_table, numbers_in, on_scale
 from pipelore.related.plan import MAIN, Cutoff, Hop, Reference, TimeScale
 from pipelore.related.sources import LinkedTable, split_name, table_and_column
-from pipelore.tables.inference.roles import words_of
+from pipelore.tables.inference.decision import kind_option
+from pipelore.tables.inference.roles import is_named_like_key, may_be_serials, words_of
 from pipelore.tables.names import clean_names, folded, locate
 
 NO_CUTOFF = "none"
@@ -19,6 +20,7 @@ _OF_TIMES = {"time", "t", "ts", "day", "week", "month", "quarter", "period", "st
 _ENDS_OF_TIMES = {"timestamp", "datetime", "date", "at"}
 _FILLERS = {"id", "no", "num", "number", "index", "event", "unix"}
 _YEARS = (1000, 2200)
+_RANGES_OF_TIMES = ((1900, 2100), (6e8, 2.5e9), (6e11, 2.5e12))
 _WIDEST_OFFSET = 14  # hours between a local time and UTC
 
 
@@ -57,6 +59,9 @@ class CutoffFinder:
         self._times = {name: time_columns(table) for name, table in tables.items()}
         self._plain = {name: time_columns(table, plainly=True) for name, table in tables.items()}
         for name, own in tables.items():
+            if name != MAIN:
+                unnamed = (e for e in own.columns if e not in self._times[name])
+                self._times[name] += [e for e in unnamed if _may_count_time(own, e)]
             if time and own.has(time):
                 for times in (self._times, self._plain):
                     times[name] = list(dict.fromkeys([*times[name], own.find(time)]))
@@ -66,7 +71,8 @@ class CutoffFinder:
                 raise PipeloreError(f"--cutoff is given twice for {table!r}. Keep one.")
 
     def times_of(self, table: str, *hops: Hop) -> list[Reference]:
-        return [Reference(name, hops) for name in self._times[table]]
+        """A table's possible times or, where it is looked up by `hops`, its plain ones."""
+        return [Reference(name, hops) for name in (self._plain if hops else self._times)[table]]
 
     def limits(self) -> list[Reference]:
         return [Reference(self._time)] if self._time else self.times_of(MAIN)
@@ -119,11 +125,15 @@ class CutoffFinder:
         entries = entries or [f"{table}.{spelt(times[0])}=COLUMN"]
         names = listed(list(dict.fromkeys(map(spelt, times))))
         options = " or ".join(f"--cutoff {quote(entry)}" for entry in entries)
+        own, hint = self._tables[times[0].table(table)], ""
+        if not pairs and _may_count_days(own, times[0].column):
+            option = kind_option(f"{own.name}.{times[0].column}", "date:serial")
+            hint = f" If those are a spreadsheet's day numbers, pass {option}."
         raise PipeloreError(
             f"The related table {table!r} has times in {names}, and it is not plain which of its "
             "rows were known at the time of each main row. "
             f"Pass {options} to read only the rows before that column's time. If all were known, "
-            f"pass --cutoff {quote(f'{table}={NO_CUTOFF}')}."
+            f"pass --cutoff {quote(f'{table}={NO_CUTOFF}')}.{hint}"
         )
 
     def _parsed(self, written: str) -> tuple[str, Cutoff | None]:
@@ -177,12 +187,13 @@ class CutoffFinder:
         return Cutoff(time, limit, "number" if other == "number" else scale, margin)
 
     def _finest(self, table: str, times: Sequence[Reference]) -> list[Reference]:
-        """The dates among `times`, or else the years, or else the plain ones, or else all."""
+        """The dates among `times`, or else the years, or else all. Plain times go first."""
+        times = [time for time in times if self._is_plain(table, time)] or times
         scales = [_scale_of(self._tables[each.table(table)], each.column) for each in times]
         for wanted in (("moment", "day"), ("year",)):
             if found := [t for t, scale in zip(times, scales, strict=True) if scale in wanted]:
                 return found
-        return [time for time in times if self._is_plain(table, time)] or list(times)
+        return list(times)
 
     def _is_plain(self, table: str, time: Reference) -> bool:
         return time.column in self._plain[time.table(table)]
@@ -196,6 +207,21 @@ class CutoffFinder:
 def spelt(reference: Reference) -> str:
     """As an option writes it: a column, after the table that is looked up for it."""
     return ".".join([*(hop.table for hop in reference.hops[-1:]), reference.column])
+
+
+def _may_count_days(table: LinkedTable, name: str) -> bool:
+    return table.columns[name].kind == "numeric" and may_be_serials(
+        name, table.frame[name].to_numpy()
+    )
+
+
+def _may_count_time(table: LinkedTable, name: str) -> bool:
+    """Whether numbers under any name look like a spreadsheet's days, years or Unix times."""
+    if table.columns[name].kind != "numeric" or is_named_like_key(name):
+        return False
+    low, high = table.frame[name].min(), table.frame[name].max()
+    fits = any(first <= low and high <= last for first, last in _RANGES_OF_TIMES)
+    return (fits or _may_count_days(table, name)) and not _OF_BIRTH & set(words_of(name))
 
 
 def _scale_of(table: LinkedTable, name: str) -> TimeScale | None:

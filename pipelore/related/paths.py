@@ -120,9 +120,10 @@ class Paths:
             if hop.table in self._cutoffs.given or self._is_a_child(hop.table):
                 if cutoff := self._cutoff_of(hop.table, None):
                     return _after(cutoff, hop)
-            elif not self._tables[table].is_unique(hop.column):
-                if self._keys_of(hop.table) or self._cutoffs.limits():
-                    times += self._cutoffs.times_of(hop.table, hop)
+            elif not self._tables[table].is_unique(hop.column) and (
+                self._keys_of(hop.table) or self._cutoffs.limits()
+            ):
+                times += self._cutoffs.times_of(hop.table, hop)
         return self._cutoffs.of_events(table, times) if times else None
 
 

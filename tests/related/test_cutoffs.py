@@ -45,6 +45,16 @@ def test_numbers_that_may_be_times_need_the_option():
     assert counts(np.arange(5, 17), days, ("round", "round"), time="round") == 2
 
 
+def test_dates_that_were_saved_as_numbers_are_not_overlooked():
+    names, serials = ("day", "placed"), 44_927 + np.arange(-3, 4)
+    with pytest.raises(PipeloreError, match=r"--kind events.placed=date:serial"):
+        counts(START, serials, names)
+    assert counts(START, serials, names, kinds={"events.placed": "date:serial"}) == 3
+    for times in [2021, 2022, 2023], [1_672_000_000, 1_673_000_000]:
+        with pytest.raises(PipeloreError, match="has times in 'placed'"):
+            counts(START, times, names)
+
+
 def test_times_without_a_cutoff_are_refused():
     main, related = shop()
     with pytest.raises(PipeloreError, match=r"--cutoff orders.placed=COLUMN.*--cutoff orders=none"):

@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 from contextlib import nullcontext
@@ -15,6 +16,7 @@ from pipelore import PipeloreError, PipeloreRegressor, recommend
 from pipelore.related import candidates
 from pipelore.tasks.validation_table import read_validation
 from tests.api.conftest import client, client_of, pipelore
+from tests.cli.test_manual import PAGES, ROOT, examples
 from tests.related.shop import save, shop, task_of
 
 __all__ = ["client", "client_of", "pipelore"]
@@ -72,9 +74,7 @@ def test_run_predict_rerun_and_exported_code(pipelore):
     predicted = pd.read_csv(StringIO(pipelore(f"predict model visits.csv {RELATED}").out))
     assert np.corrcoef(predicted["prediction"], main["y"])[0, 1] > 0.95
     assert "'orders'. Give each with --related" in pipelore("predict model visits.csv").err
-    assert "a related table" in pipelore(
-        f"predict model visits.csv {RELATED} --out ./orders.csv"
-    ).err.replace("run's ", "")
+    assert "related table" in pipelore(f"predict model visits.csv {RELATED} --out orders.csv").err
     files = ["visits.csv", "visits.csv", "orders.csv", "customers.csv"]
     exported = subprocess.check_output([sys.executable, "model/pipeline.py", *files], text=True)
     pd.testing.assert_frame_equal(pd.read_csv(StringIO(exported)), predicted)
@@ -124,3 +124,14 @@ def test_the_api_takes_uploads(client):
     predicted = client.post(f"{job}/predictions", files=files).json()["columns"]["prediction"]
     assert np.corrcoef(predicted, main["y"])[0, 1] > 0.95
     assert "with `related`" in client.post(f"{job}/predictions", files=files[:1]).text
+
+
+def test_the_manual_can_be_followed(pipelore):
+    main, related = shop()
+    save(main.assign(churned=main["y"] < 38).drop(columns="y"), related)
+    main.drop(columns="y").to_csv("new_visits.csv", index=False)
+    page = "how-to/use-related-tables.md"
+    run, predict = re.findall(r"^pipelore (.*)", examples(page, "sh"), re.MULTILINE)
+    for notice in pipelore(f"{run} {QUICK}").err.splitlines()[:2]:
+        assert notice in PAGES[ROOT / "docs" / page]
+    assert len(pipelore(predict).out.splitlines()) == 1 + len(main)
