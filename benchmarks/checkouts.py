@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,23 +34,28 @@ def pipelore(checkout: Path, *arguments: object) -> str:
     return done.stdout
 
 
-def fitted_and_scored(checkout: Path, exams: list[Exam], budget: float, graph: Path) -> Outcome:
+def fitted_and_scored(
+    checkout: Path, exams: list[Exam], budget: float, graph: Path, options: Sequence[object] = ()
+) -> Outcome:
     """One run on the training rows that `exams` share. The graph is only read."""
     with tempfile.TemporaryDirectory() as name:
         folder, first = Path(name), exams[0]
         first.train.to_parquet(folder / "train.parquet")
         rows = pd.concat([exam.test for exam in exams]).drop(columns=TARGET)
         rows.to_parquet(folder / "test.parquet", index=False)
+        related = [each for file in first.related for each in ("--related", file)]
         started = time.monotonic()
         printed = pipelore(
             checkout,
             *("run", folder / "train.parquet", "--target", TARGET, "--problem", first.problem),
             *("--budget", budget, "--graph", graph, "--no-write", "--out", folder / "m", "--json"),
+            *options,
+            *related,
         )
         seconds = round(time.monotonic() - started, 1)
         proba = [] if first.problem == "regression" else ["--proba"]
         predicted = pipelore(
-            checkout, "predict", folder / "m", folder / "test.parquet", "--json", *proba
+            checkout, "predict", folder / "m", folder / "test.parquet", "--json", *proba, *related
         )
     columns = pd.DataFrame(json.loads(predicted)["columns"])
     estimates = columns[sorted(columns, key=int)] if proba else columns["prediction"]

@@ -49,6 +49,7 @@ class Exam:
     problem: str
     train: pd.DataFrame
     test: pd.DataFrame
+    related: tuple[Path, ...] = ()
 
     def loss(self, prediction: np.ndarray) -> float:
         metric = DEFAULT_METRICS[self.problem]

@@ -88,6 +88,7 @@ def run_options(given: Mapping[str, Any], **others: Any) -> RunOptions:
         restrictions=restrictions_from(given),
         pipelines=[pipelines] if isinstance(pipelines, str) else pipelines,
         write=not given["no_write"],
+        features=not given.get("no_features"),
         **({name: given[name] for name in _RUN_OPTIONS if name in given} | others),
     )
 

@@ -84,6 +84,7 @@ def profile(**given: Any) -> None:
 @click.option("--goal", metavar="SCORE", type=float, help="Stop once the model scores this well.")
 @click.option("--max-latency", metavar="MS", type=float, help="The most that one row may take.")
 @click.option("--single", is_flag=True, help="Save the best pipeline alone, not a blend.")
+@click.option("--no-features", is_flag=True, help="Derive no features from the columns.")
 @click.option("--pipeline", metavar="ID", multiple=True, help="Try only this. Repeatable.")
 @click.option("--validation", metavar="FILE", type=PATH, help="Score on this table, not on folds.")
 @click.option("--validation-sheet", metavar="NAME", help="Its sheet, if it is a workbook.")

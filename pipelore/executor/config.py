@@ -29,6 +29,14 @@ class SearchConfig:
     trials_before_label_repair: int = 4  # until then, errors say more of the blend than of labels
     least_suspect_share: float = 0.02  # of the rows
 
+    # Derived features
+    screening_share: float = 0.15
+    most_screening_seconds: float = 20.0  # for one fold
+    most_for_screening: float = 0.6  # for that trial as a whole, or else there is none
+    screened_without_a_budget: int = 600  # candidates in each fold
+    # By the share of the loss that the features remove, the share of trials that have them.
+    enriched_shares: tuple[tuple[float, float], ...] = (-0.02, 0.0), (0.0, 0.35), (0.015, 0.85)
+
     # Tree search. Starting it sooner gains nothing, by `benchmarks.planner_ablation`.
     composer: Composer | None = None  # in place of the tree search
     compose_after: int = 48

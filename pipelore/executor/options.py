@@ -27,6 +27,7 @@ class RunOptions:
     goal: float | None = None  # a score in the metric's own terms
     max_latency: float | None = None  # milliseconds to predict one row
     single: bool = False
+    features: bool = True  # whether to derive any
     write: bool = True
     id: str | None = None  # for the run, if it has one before it begins
     config: SearchConfig = field(default_factory=SearchConfig)
@@ -54,6 +55,7 @@ class RunOptions:
             "goal": None if self.goal is None else f"{self.goal:g}",
             "max_latency": self.max_latency,
             "single": self.single,
+            "no_features": not self.features,
         }
         return {name: str(value) for name, value in others.items() if value}
 

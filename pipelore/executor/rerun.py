@@ -20,6 +20,7 @@ from pipelore.executor.results.run_record import library_versions
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.workers.pool import Pool
+from pipelore.features.registry import is_known
 from pipelore.kg.records import RunRecord
 from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import can_run
@@ -183,7 +184,7 @@ def _fit(
     everything = on_every_row(runner.splits, runner.task.rows)
     wanted = [
         [
-            TrialRequest(PipelineSpec(part.steps), splits=own)
+            TrialRequest(PipelineSpec(part.steps), splits=own, features=recipe.features)
             for own in [
                 *(splits[each.protocol] for each in part.folds),
                 *[everything] * part.is_refit,
@@ -260,6 +261,9 @@ def _of_the_pipelines(recipe: Recipe, setup: Setup) -> Iterator[str]:
     for part in recipe.parts:
         if not can_run(pipeline := PipelineSpec(part.steps), setup.problem):
             yield f"An operator of the pipeline {pipeline.id} is not installed, or has changed."
+    for feature in recipe.features.features if recipe.features else ():
+        if not is_known(feature):
+            yield f"The recipe of a derived feature, {feature.recipe!r}, is not installed."
 
 
 def _of_the_folds(splits: Splits, recorded: Protocol) -> Iterator[str]:

@@ -147,6 +147,10 @@ def execute(
         for each in (main, *cases.values()):
             if each and (weights := _weights_to_record(each)):
                 recorder.record_blend(weights, each.plan.splits.protocol)
+            if each and (screening := each.state.features.screening):
+                recorder.record_screening(
+                    screening, each.plan.splits.protocol, "run", each.state.feature_gain()
+                )
     if recorder and not outbox.trouble:
         # The next write brings the derived edges up to date, and the model must not be lost.
         with suppress(GraphError), store.without_retries():
@@ -245,7 +249,9 @@ def _conclude(
     seconds = min(_SHARE_FOR_IMPORTANCE * budget, _MOST_SECONDS_FOR_IMPORTANCE)
     effects = None
     with going_on_without("the columns' importance"):
-        effects = importance(main.plan.scored, sample, main.assessment.ensemble.members, seconds)
+        members, derived = main.assessment.ensemble.members, main.state.features.sets
+        features = derived.features if derived else ()
+        effects = importance(main.plan.scored, sample, members, seconds, features)
     return Result(record, task_context, findings, main, cases, effects, model)
 
 

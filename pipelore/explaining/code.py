@@ -1,7 +1,6 @@
 """A run's best single pipeline as one Python file that does not need this package."""
 
 import re
-from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -20,19 +19,22 @@ from pipelore.tasks.task import Task
 _ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
 
 
-def code_of(run: RunRecord, task: Task, spare: Collection[str] = ()) -> str:
-    """Write the file's source. The user's text appears only in literals, never in a comment.
-
-    `spare` names the spare columns that the pipeline reads.
-    """
+def code_of(run: RunRecord, task: Task) -> str:
+    """Write the file's source. The user's text appears only in literals, never in a comment."""
     assert run.recipe is not None
     spec, writer = PipelineSpec(run.recipe.single), Writer()
-    pipeline = build(spec, task.columns, task.problem, run.seed, task.metric.objective)
-    pipeline.set_params(columns__columns=Name("columns"))
+    sets = run.recipe.features if spec.is_enriched else None
+    features = sets.for_fold(None) if sets else ()
+    read = {name for feature in features for name in feature.columns}
+    spare = [column for column in task.spare if column.name in read]
+    facts = task.problem, run.seed, task.metric.objective
+    pipeline = build(spec, task.columns, *facts, features, spare)
+    if not features:
+        pipeline.set_params(columns__columns=Name("columns"))
     roles = {"TARGET": task.target, "GROUP": task.group, "TIME": task.time, "WEIGHT": task.weight}
     constants = {
         "DESCRIPTION": describe(spec, {column.kind for column in task.columns}),
-        "FEATURES": [_decisions(column) for column in task.columns],
+        "FEATURES": [_decisions(column) for column in (*task.columns, *spare)],
         **{role: _decisions(task.table.column(name)) for role, name in roles.items() if name},
         "CLASSES": list(task.classes),
         "CLASS_FACTORS": run.recipe.single_class_factors,
@@ -48,7 +50,7 @@ def code_of(run: RunRecord, task: Task, spare: Collection[str] = ()) -> str:
     steps = writer.write(pipeline.steps, indent=4, used=len("steps = "))
     called: list[Any] = [Column, parse_columns, with_known_spellings, units_of, fit]
     joins = None
-    if (plan := task.join_plan(spare)) and plan.joins:
+    if (plan := task.join_plan(read)) and plan.joins:
         joins = writer.write(plan, indent=4, used=len("plan = "))
         called += [RelatedCells, needed_tables]
         writer.modules.add("pathlib")
@@ -67,6 +69,8 @@ def code_of(run: RunRecord, task: Task, spare: Collection[str] = ()) -> str:
         constants=written,
         steps=steps,
         joins=joins,
+        is_enriched=bool(features),
+        spare=len(spare),
         parts=parts.source,
     )
 

@@ -89,6 +89,7 @@ class Outcome(Record, frozen=True, kw_only=True):
     corrects: str | None = None  # the pipeline from which it was derived
     correction: str | None = None  # how, such as "overfit: smaller model"
     helped: bool | None = None  # whether it did better than that pipeline
+    enriches: str | None = None  # if it had derived features, the same pipeline without them
 
     @property
     def key(self) -> tuple[str, str, str]:

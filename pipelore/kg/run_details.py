@@ -2,7 +2,9 @@
 
 from msgspec import Struct, field
 
-from pipelore.pipelines.spec import Step
+from pipelore.features.feature import Feature
+from pipelore.features.sets import FeatureSets
+from pipelore.pipelines.spec import DERIVED_FEATURES, Step
 from pipelore.tasks.cases import Case
 from pipelore.tasks.protocol import Protocol
 
@@ -68,6 +70,12 @@ class Recipe(Struct, frozen=True, kw_only=True):
     single: tuple[Step, ...]
     single_class_factors: tuple[float, ...] | None = None
     single_inverse_temperature: float = field(default=1.0, name="single_sharpness")
+    features: FeatureSets | None = None  # if any of those pipelines is enriched
+
+    def features_in_use(self) -> dict[Feature, float]:
+        """The derived features that the blend reads, with their gains."""
+        is_enriched = any(DERIVED_FEATURES in part.steps for part in self.parts)
+        return self.features.in_use() if self.features and is_enriched else {}
 
 
 class CaseRecipe(Struct, frozen=True, kw_only=True):

@@ -7,6 +7,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from pipelore.errors import PipeloreError
+from pipelore.features.feature import Feature
+from pipelore.pipelines.enrichment import deriving
 from pipelore.pipelines.operators.operator import Context
 from pipelore.pipelines.parts.adapters import Classifier, Regressor
 from pipelore.pipelines.parts.fitting import fit_pipeline as fit
@@ -26,18 +28,26 @@ def build(
     problem: str,
     seed: int,
     objective: Objective | None = None,
+    features: Sequence[Feature] = (),
+    spare: Sequence[Column] = (),
 ) -> Pipeline:
     """An unfitted scikit-learn pipeline that takes the user's own frame and labels.
 
+    An enriched one derives `features` first, which may also read the `spare` columns.
     This module's `fit` gives weights, groups and times to every step that takes them.
     """
     if not can_run(pipeline, problem):
         raise PipeloreError(f"The pipeline {pipeline.id} cannot run on a {problem} task here.")
     context = Context(classify=problem != "regression", seed=seed)
-    steps: list[tuple[str, Any]] = [("columns", ReadColumns(tuple(columns)))]
+    steps: list[tuple[str, Any]] = []
+    if pipeline.is_enriched and features:
+        derive, columns = deriving(features, columns, spare, context)
+        steps += [("features", derive)] if derive.expressions else []
+    steps.append(("columns", ReadColumns(tuple(columns))))
     target_scale: Any = "linear"
     weigher = most_rounds = trend = None
-    for number, step in enumerate(active_steps(pipeline, {column.kind for column in columns})):
+    kinds = {column.kind for column in columns}
+    for number, step in enumerate(active_steps(pipeline.plain, kinds)):
         operator = operators()[step.operator]
         made = operator.make(context, **step.parameters)
         if operator.stage == "target":

@@ -61,7 +61,9 @@ def _inserting(step: Step, after: int) -> Change:
 def _with_interactions(pipeline: PipelineSpec) -> PipelineSpec:
     if algorithm_of(pipeline) == "linear":
         return _inserting(features.products(), -1)(pipeline)
-    return _inserting(features.arithmetic(), len(_of_stages(pipeline, "expand")))(pipeline)
+    return _inserting(features.arithmetic(), len(_of_stages(pipeline, "derive", "expand")))(
+        pipeline
+    )
 
 
 def _without_generated_features(pipeline: PipelineSpec) -> PipelineSpec:

@@ -2,7 +2,7 @@
 
 import timeit
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -37,17 +37,14 @@ def seconds_to_read_a_row(task: Task) -> float:
     return min(timeit.repeat(lambda: parse_columns(task.columns, row), number=1, repeat=3))
 
 
-def assemble(
-    sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]], spare: Collection[str] = ()
-) -> Model:
-    """Build the model. `files` has the pickles of each part of the recipe, then of each case.
-
-    `spare` names the spare columns that its pipelines read. No other is needed to predict.
-    """
+def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) -> Model:
+    """Build the model. `files` has the pickles of each part of the recipe, then of each case."""
     assert run.recipe is not None
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
     recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
     parts = [(case, part) for case, recipe in recipes.items() for part in recipe.parts]
+    # Of the spare columns, predicting needs only those that derived features read.
+    spare = {name for own in recipes.values() for f in own.features_in_use() for name in f.columns}
     record = ModelRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run.id,

@@ -204,6 +204,7 @@ def _recipe(result: SearchResult) -> Recipe:
     truth, metric = plan.scored.truth[plan.splits.validated], plan.task.metric
     single = np.array([assessment.single.prediction]), truth, metric, Bounds(single=True)
     alone = calibrated(fit_blend(*single), *single)
+    used = assessment.single, *(entry for entry, _ in ensemble.members)
     return Recipe(
         parts=tuple(
             Part(
@@ -225,6 +226,7 @@ def _recipe(result: SearchResult) -> Recipe:
         single=assessment.single.pipeline.steps,
         single_class_factors=_as_tuple(alone.class_factors),
         single_inverse_temperature=alone.inverse_temperature,
+        features=result.state.features.sets if any(e.pipeline.is_enriched for e in used) else None,
     )
 
 

@@ -13,6 +13,7 @@ from pipelore.tasks.protocol import Protocol
 
 _LOG_ERROR = NormalDist(sigma=0.5)  # so 85% of trials end within a factor of two of their forecast
 _LONGER_THAN_ITS_LIMIT = 1.5  # a guess at how long a killed fold would have run
+_USUAL_FEATURES, _FIXED_COLUMNS = 20, 10  # a fit takes time as if it had so many more columns
 
 
 class Forecast:
@@ -29,6 +30,7 @@ class Forecast:
         self._by_the_graph = dict(task_context.seconds)
         self._log_delays: dict[str, list[float]] = defaultdict(list)
         self._usual_log_delay = 0.0
+        self._widening = 1 + _USUAL_FEATURES / (_FIXED_COLUMNS + len(task_context.record.features))
 
     def seconds(self, pipeline: PipelineSpec) -> float:
         """Return the CPU seconds that all of its folds should take."""
@@ -50,6 +52,8 @@ class Forecast:
             self._usual_log_delay = sum(logs) / (1 + len(logs))
 
     def before_any_trial(self, pipeline: PipelineSpec) -> float:
+        if pipeline.is_enriched:
+            return self._widening * self.before_any_trial(pipeline.plain)
         if pipeline.id not in self._by_the_graph:
             [seconds] = self._recommender.guessed_seconds([pipeline], self._protocol)
             self._by_the_graph[pipeline.id] = float(seconds)

@@ -26,6 +26,15 @@ class LatencyPruner:
         return None
 
 
+class NoFeaturePruner:
+    """Drops the trial that screens features if it has found none, as it would repeat its twin."""
+
+    def should_prune(self, state: SearchState, first_fold: Fit) -> PruneReason | None:
+        if first_fold.screening and not first_fold.screening.kept:
+            return PruneReason("no_features", "No derived feature helped on its first fold.")
+        return None
+
+
 class LoserPruner:
     """Drops a pipeline that is clearly behind the best one, unless it would improve the blend."""
 
@@ -57,7 +66,7 @@ class LoserPruner:
         return PruneReason("behind", message)
 
 
-PRUNERS: tuple[Pruner, ...] = LatencyPruner(), LoserPruner()
+PRUNERS: tuple[Pruner, ...] = LatencyPruner(), NoFeaturePruner(), LoserPruner()
 
 
 def reason_to_prune(state: SearchState, first_fold: Fit) -> PruneReason | None:

@@ -158,6 +158,8 @@ class RefitScheduler:
         number = 1 + len(entry.repeats)
         if self._scheme != "folds" or self.is_required or number > self._config.most_repeats:
             return None
+        if entry.pipeline.is_enriched:  # its features were screened on the new folds' rows
+            return None
         if ("repeat", number) not in self._made:
             seed = (self._whole.protocol.seed + number) % 2**32
             self._made["repeat", number] = split(self._task, folds=_REPEATED_FOLDS, seed=seed)

@@ -12,6 +12,7 @@ from pipelore.executor.search.samplers.order import default_samplers
 from pipelore.executor.search.state import SearchState
 from pipelore.executor.search.stopping_rules import StoppingRules
 from pipelore.executor.trials.trial import Trial, TrialRequest
+from pipelore.features.screening import ScreeningRequest
 from pipelore.pipelines.spec import PipelineSpec
 
 
@@ -63,7 +64,10 @@ class Scheduler(ABC):
         self.refits.begin(refit)
         pipeline = refit.entry.pipeline
         self._time.reserve(pipeline.id, refit.seconds)
-        return TrialRequest(pipeline, is_overdue=self._time.is_over, splits=refit.splits)
+        features = self._state.features.for_trial(pipeline)
+        return TrialRequest(
+            pipeline, is_overdue=self._time.is_over, splits=refit.splits, features=features
+        )
 
 
 class ListScheduler(Scheduler):
@@ -83,9 +87,15 @@ class ListScheduler(Scheduler):
         self.stopping.check_the_goal()
         if not self._waiting or self.stopping.has_met_the_goal:
             return self._final_refit(running)
-        is_overdue = self._time.is_over if self._state.started else self._time.is_over_for_the_first
-        self._state.start(Candidate(pipeline := self._waiting.pop(0), 1, self._reason))
-        return TrialRequest(pipeline, is_overdue=is_overdue)
+        state = self._state
+        ready = (p for p in self._waiting if not (p.is_enriched and state.features.is_screening))
+        if (pipeline := next(ready, None)) is None:
+            return None
+        self._waiting.remove(pipeline)
+        is_overdue = self._time.is_over if state.started else self._time.is_over_for_the_first
+        state.start(Candidate(pipeline, 1, self._reason))
+        features = state.features.for_trial(pipeline, self._time.free_seconds(running))
+        return TrialRequest(pipeline, is_overdue=is_overdue, features=features)
 
 
 class CountScheduler(Scheduler):
@@ -93,14 +103,14 @@ class CountScheduler(Scheduler):
 
     def __init__(self, state: SearchState, megabytes: float = math.inf) -> None:
         super().__init__(state, megabytes)
-        self._round: list[Candidate] = []
+        self._round: list[TrialRequest] = []
 
     def choose(self, running: Sequence[str]) -> TrialRequest | None:
         if not running and not self._round:
             self.stopping.check_the_goal()
             self._plan_a_round()
         if self._round:
-            return TrialRequest(self._round.pop(0).pipeline)
+            return self._round.pop(0)
         return self._final_refit(running)
 
     def _plan_a_round(self) -> None:
@@ -109,7 +119,8 @@ class CountScheduler(Scheduler):
         for _ in range(min(state.config.trials_per_round, left)):
             if not self.stopping.has_met_the_goal and (candidate := self._sample(math.inf)):
                 state.start(candidate)
-                self._round.append(candidate)
+                features = state.features.for_trial(candidate.pipeline)
+                self._round.append(TrialRequest(candidate.pipeline, features=features))
 
 
 class TimeScheduler(Scheduler):
@@ -148,6 +159,9 @@ class TimeScheduler(Scheduler):
         if (available <= 0 and not is_first) or (candidate := self._sample(available)) is None:
             return None
         seconds = state.forecast.seconds(candidate.pipeline)
+        features = state.features.for_trial(candidate.pipeline, available)
+        if isinstance(features, ScreeningRequest):
+            seconds += state.features.seconds_to_screen(available)
         # A pipeline that proves far slower than expected must not use up the others' time.
         limit = max(3 * seconds, available / 2, state.config.least_trial_seconds)
         limit = math.inf if is_first else limit
@@ -159,6 +173,7 @@ class TimeScheduler(Scheduler):
             is_overdue=self._time.is_over_for_the_first if is_first else self._is_over,
             prune=partial(reason_to_prune, state),
             deadline=self._time.deadline(limit),
+            features=features,
         )
 
     def _is_over(self) -> bool:

@@ -13,6 +13,7 @@ from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.plan import Plan
 from pipelore.executor.search.candidate import LABEL_REPAIR, Candidate
 from pipelore.executor.search.diagnosis import Diagnoses
+from pipelore.executor.search.feature_state import FeatureState
 from pipelore.executor.search.forecast import Forecast
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.search.warm_start import WarmStart
@@ -49,6 +50,7 @@ class SearchState:
             self.validator.favourite,
             plan.blend,
         )
+        self.features = FeatureState(plan, task_context.feature_ranking)
         self._scores: tuple[int, PipelineScores] | None = None
 
     def start(self, candidate: Candidate) -> None:
@@ -75,6 +77,7 @@ class SearchState:
             # Less weight on suspect labels belongs in the model only if it validates better.
             if trial.outcome.correction == LABEL_REPAIR and not trial.outcome.helped:
                 self.leaderboard.exclude(id)
+        self.features.observe(trial)
         self.leaderboard.add(trial)
         self.time_budget.observe(trial)
         self.revision += 1
@@ -89,6 +92,19 @@ class SearchState:
         losses = self.losses()
         regrets = np.nan_to_num(regrets_of(np.array(list(losses.values())), list(losses)))
         return dict(zip(losses, regrets.tolist(), strict=True))
+
+    def feature_gain(self) -> float | None:
+        """The mean share of the loss that derived features remove, over pairs of twins."""
+        losses = self.losses()
+        # An earlier run's outcome may have had other features, so only this search's count.
+        entries = (each.trials[0] for each in self.leaderboard.entries.values())
+        gains = [
+            1 - trial.loss(self.plan.task.metric) / plain
+            for trial in entries
+            if trial.score(self.plan.task.metric) is not None
+            and (plain := losses.get(trial.outcome.enriches or ""))
+        ]
+        return sum(gains) / len(gains) if gains else None
 
     def pipeline_scores(self) -> PipelineScores:
         """What the recommender expects of each pipeline, given the trials so far."""

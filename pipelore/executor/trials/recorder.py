@@ -6,9 +6,10 @@ from msgspec import structs
 
 from pipelore.checks.findings import Finding
 from pipelore.executor.trials.trial import Trial
+from pipelore.features.screening import Screening
 from pipelore.kg.outbox import BlendWeights, PendingWrite
 from pipelore.kg.pipeline_records import operator_records, pipeline_record
-from pipelore.kg.records import Batch, RunRecord, TableRecord, TaskRecord
+from pipelore.kg.records import Batch, RunRecord, ScreeningRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.profiles.patterns import fields_of, patterns_in
 from pipelore.tasks.protocol import Protocol
@@ -32,7 +33,7 @@ class Recorder:
             task = _with_fields(known, task.profile)
         self._table, self._task, self._protocol = table, task, protocol
         self._send = send or (lambda pending: pending.write_to(store))
-        self._unwritten = [run] if run else []
+        self._run, self._unwritten = (run.id, [run]) if run else (None, [])
 
     def record(self, trial: Trial) -> None:
         pipelines = [pipeline_record(trial.pipeline)]
@@ -52,6 +53,22 @@ class Recorder:
         protocol = protocol or self._protocol
         rounded = {id: round(share, 4) for id, share in weights.items()}
         self._send(PendingWrite(Batch(), (BlendWeights(self._task.id, protocol.id, rounded),)))
+
+    def record_screening(
+        self, screening: Screening, protocol: Protocol, source: str, gain: float | None = None
+    ) -> None:
+        """`gain` is that of the kept features together, if trials have measured it."""
+        record = ScreeningRecord(
+            task=self._task.id,
+            protocol=protocol.id,
+            source=source,
+            run=self._run,
+            columns=screening.columns,
+            features=screening.results,
+            screened=screening.screened,
+            gain=None if gain is None else round(gain, 4),
+        )
+        self._write(Batch(protocols=[protocol], screenings=[record]))
 
     def record_run(self, run: RunRecord, findings: Iterable[Finding]) -> None:
         """Some `findings` take a model, so the task may have gained a pattern."""

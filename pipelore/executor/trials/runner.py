@@ -14,6 +14,7 @@ from msgspec import structs
 from pipelore.executor.trials.trial import PruneReason, Trial, TrialRequest, outcome_of
 from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.pool import Limits, Pool
+from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.mutations import capped
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
@@ -75,6 +76,7 @@ class TrialRunner:
                     deadline=request.deadline if len(splits.folds) == 1 else math.inf,
                     train_weights=fold.train_weights,
                     validation_weights=fold.validation_weights,
+                    features=request.features_for(None if validation is None else number),
                 )
             )
         self._running.append(started := _Running(request, splits, jobs))
@@ -106,8 +108,8 @@ class TrialRunner:
     @cached_property
     def _training_data(self) -> TrainingData:
         task = self.task
-        facts = task.problem, len(task.classes), self.splits.units, task.times
-        return TrainingData(task.columns, task.features, task.truth, *facts, task.metric.objective)
+        rows = TrainingRows.of(task, self.splits.units)
+        return TrainingData(rows, task.problem, len(task.classes), task.metric.objective)
 
     def _submit(self, started: _Running, jobs: Sequence[Job]) -> None:
         # Folds differ in cost, so each may take more than an even share.
@@ -146,7 +148,8 @@ class TrialRunner:
         if isinstance(first := results[0], Fit) and first.was_cut and first.best_iteration:
             request = replace(request, pipeline=capped(request.pipeline, first.best_iteration))
         outcome = outcome_of(self.task, request, splits, results, failure, self.pool.megabytes)
-        outcome = structs.replace(outcome, source=self.source, run=self.run)
+        enriches = request.pipeline.plain.id if request.pipeline.is_enriched else None
+        outcome = structs.replace(outcome, source=self.source, run=self.run, enriches=enriches)
         fits = [result for result in results if isinstance(result, Fit)]
         files = tuple(job.save_to for job in started.jobs if job.save_to)
         predictions = [fit.prediction for fit in fits if fit.prediction is not None]
@@ -163,5 +166,6 @@ class TrialRunner:
             added_megabytes=max((fit.added_megabytes for fit in fits), default=0.0),
             clock_seconds=sum(fit.clock_seconds for fit in fits),
             row_seconds=max((fit.row_seconds for fit in fits), default=0.0),
+            screenings=tuple(fit.screening for fit in fits if fit.screening),
             cut_from=None if request == started.request else started.request.pipeline,
         )

@@ -9,6 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from pipelore.executor.workers.jobs import Failure, Fit
+from pipelore.features.feature import Feature
+from pipelore.features.screening import Screening, ScreeningRequest
+from pipelore.features.sets import FeatureSets
 from pipelore.kg.records import Outcome
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.metrics import Metric, metrics_for
@@ -33,6 +36,12 @@ class TrialRequest:
     # If given, the first fold runs alone, and this may then give a reason to leave the others out.
     prune: Callable[[Fit], PruneReason | None] | None = None
     deadline: float = math.inf  # for boosting on a hold-out, which then keeps the rounds it has
+    features: FeatureSets | ScreeningRequest | None = None  # for an enriched pipeline
+
+    def features_for(self, fold: int | None) -> tuple[Feature, ...] | ScreeningRequest:
+        if isinstance(self.features, FeatureSets):
+            return self.features.for_fold(fold)
+        return self.features or ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +56,7 @@ class Trial:
     row_seconds: float = 0.0
     added_megabytes: float = 0.0
     clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
+    screenings: tuple[Screening, ...] = ()  # of its finished folds, if it screened features
     cut_from: PipelineSpec | None = None  # the requested pipeline, if this one is a part of that
     ended: float = field(default_factory=time.monotonic)
 

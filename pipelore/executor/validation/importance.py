@@ -6,7 +6,7 @@ It is measured on rows that the fitted pipelines never saw, as many as there is 
 import math
 import pickle
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ import pandas as pd
 from pipelore.checks.sample import Sample
 from pipelore.executor.ensemble.blend import row_losses
 from pipelore.executor.ensemble.entries import Entry
+from pipelore.features.feature import Feature
+from pipelore.features.training_rows import TrainingRows
 from pipelore.predictor.model import predict_with
 from pipelore.tasks.task import Task
 
@@ -40,7 +42,11 @@ class Importance:
 
 
 def importance(
-    task: Task, sample: Sample, members: Sequence[tuple[Entry, float]], seconds: float
+    task: Task,
+    sample: Sample,
+    members: Sequence[tuple[Entry, float]],
+    seconds: float,
+    features: Iterable[Feature] = (),
 ) -> Importance | None:
     """Measure within about `seconds`. None if even the heaviest of `members` is too slow."""
     columns = sample.most_telling(_MOST_COLUMNS)
@@ -52,7 +58,8 @@ def importance(
     scored, weights = _scored(task, members[0][0].lead.splits.folds[-1].validation, wanted, random)
     rows = np.tile(scored, wanted // len(scored))
     chances = None if task.truth.weights is None else task.truth.weights / task.truth.weights.sum()
-    frame = _shuffled(task.features, rows, random.choice(task.rows, len(rows), p=chances), columns)
+    inputs = TrainingRows.of(task, None).frame_for(features)
+    frame = _shuffled(inputs, rows, random.choice(task.rows, len(rows), p=chances), columns)
 
     weight, blended = sum(share for _, share in members), np.zeros(1)
     # These pipelines have been scored, which says more than their libraries' warnings.

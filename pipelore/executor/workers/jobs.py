@@ -5,26 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from pipelore.features.feature import Feature
+from pipelore.features.screening import Screening, ScreeningRequest
+from pipelore.features.training_rows import TrainingRows
 from pipelore.kg.records import Status
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tables.columns import Column
 from pipelore.tasks.metrics import Objective, Problem
-from pipelore.tasks.truth import Truth
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     """What all the jobs of a task share. Each worker is sent it once."""
 
-    columns: tuple[Column, ...]
-    features: pd.DataFrame
-    truth: Truth
+    rows: TrainingRows
     problem: Problem
     class_count: int
-    units: np.ndarray | None
-    times: np.ndarray | None = None
     objective: Objective | None = None
 
 
@@ -41,6 +37,7 @@ class Job:
     # Where a sample favours rare classes, the factors on the weights of those rows.
     train_weights: np.ndarray | None = None
     validation_weights: np.ndarray | None = None
+    features: tuple[Feature, ...] | ScreeningRequest = ()  # or how to choose them on `train`
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,7 @@ class Fit:
     best_iteration: int | None
     converged: bool = True
     was_cut: bool = False
+    screening: Screening | None = None  # whose time is in none of the seconds
     row_seconds: float = 0.0  # to predict one row alone, if the job asked
     peak_megabytes: float = 0.0
     added_megabytes: float = 0.0  # to what its worker held before

@@ -10,6 +10,7 @@ import time
 import timeit
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.parent_watch import exit_with
+from pipelore.features.feature import Feature
+from pipelore.features.screening import ScreeningRequest, screen
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.registry import active_steps, operators
 from pipelore.predictor.model import predict_with
@@ -58,10 +61,9 @@ def serve() -> None:
                 training_data = message
                 continue
             scratch[:] = [message.save_to.parent] if message.save_to else []
-            unfitted = _guarded(_prepare, training_data, message)
+            failure = _guarded(_import_libraries, training_data, message)
             reply("started")
-            is_broken = isinstance(unfitted, Failure)
-            reply(unfitted if is_broken else _guarded(_fit, unfitted, training_data, message))
+            reply(failure or _guarded(_perform, training_data, message))
     if scratch:
         watcher.join()
 
@@ -80,39 +82,49 @@ def _guarded(work: Any, *arguments: Any) -> Any:
         )
 
 
-def _prepare(training_data: TrainingData, job: Job) -> Any:
-    for step in active_steps(job.pipeline, {column.kind for column in training_data.columns}):
+def _import_libraries(training_data: TrainingData, job: Job) -> None:
+    """Build the pipeline once before its clock starts, as that imports what it needs."""
+    columns = training_data.rows.columns
+    for step in active_steps(job.pipeline, {column.kind for column in columns}):
         if library := operators()[step.operator].library:
             importlib.import_module(library)
-    return build(
-        job.pipeline,
-        training_data.columns,
-        training_data.problem,
-        job.seed,
-        training_data.objective,
-    )
+    build(job.pipeline, columns, training_data.problem, job.seed)
 
 
-def _fit(pipeline: Any, training_data: TrainingData, job: Job) -> Fit:
+def _perform(training_data: TrainingData, job: Job) -> Fit:
+    if not isinstance(job.features, ScreeningRequest):
+        return _fit(training_data, job, job.features)
+    rows = training_data.rows[job.train]
+    truth = rows.truth.reweighted(job.train_weights)
+    if training_data.objective == "rmsle":
+        truth = replace(truth, y=np.log1p(truth.y))
+    screening = screen(replace(rows, truth=truth), job.features, job.seed)
+    return replace(_fit(training_data, job, tuple(screening.kept)), screening=screening)
+
+
+def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -> Fit:
+    data = training_data.rows
+    frame = data.frame_for(features if job.pipeline.is_enriched else ())
+    facts = training_data.problem, job.seed, training_data.objective
+    pipeline = build(job.pipeline, data.columns, *facts, features, data.spare)
+
     def predict(rows: np.ndarray) -> np.ndarray:
-        prediction = predict_with(
-            pipeline, training_data.features.iloc[rows], training_data.class_count
-        )
+        prediction = predict_with(pipeline, frame.iloc[rows], training_data.class_count)
         if not np.isfinite(prediction).all():
             raise FloatingPointError("It predicted a value that is not finite.")
         return prediction
 
     started, on_the_clock = time.process_time(), time.monotonic()
-    trained = training_data.truth[job.train].reweighted(job.train_weights)
+    trained = data.truth[job.train].reweighted(job.train_weights)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         fit(
             pipeline,
-            training_data.features.iloc[job.train],
+            frame.iloc[job.train],
             trained.y,
             weights=trained.weights,
-            groups=None if training_data.units is None else training_data.units[job.train],
-            times=None if training_data.times is None else training_data.times[job.train],
+            groups=None if data.units is None else data.units[job.train],
+            times=None if data.times is None else data.times[job.train],
             deadline=job.deadline,
         )
     fitted = time.process_time()
@@ -121,7 +133,7 @@ def _fit(pipeline: Any, training_data: TrainingData, job: Job) -> Fit:
 
     scores = {}
     if job.validation is not None and prediction is not None:
-        truth = training_data.truth[job.validation].reweighted(job.validation_weights)
+        truth = data.truth[job.validation].reweighted(job.validation_weights)
         scores = {
             metric.name: metric.score(truth, prediction)
             for metric in metrics_for(training_data.problem)

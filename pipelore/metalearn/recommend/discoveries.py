@@ -48,4 +48,6 @@ def runnable(problem: str, cache: ResultsCache) -> dict[str, PipelineSpec]:
     others = {
         id: spec for id, spec in cache.pipelines.items() if id not in settled and spec.id == id
     }
-    return own | {id: spec for id, spec in others.items() if can_run(spec, problem)}
+    return own | {
+        id: spec for id, spec in others.items() if can_run(spec, problem) and not spec.is_enriched
+    }

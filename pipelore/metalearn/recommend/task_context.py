@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
 from pipelore.checks.sample import Sample
+from pipelore.features.candidates import CandidateSet
+from pipelore.features.screening import Ranking
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
@@ -88,6 +90,9 @@ class TaskContext:
                 _recipe=(self.pipelines[best], *setting),
             )
         return list(listed.values())
+
+    def feature_ranking(self) -> Ranking:
+        return CandidateSet.in_turns
 
     def describe(self, pipeline: PipelineSpec) -> str:
         return describe(pipeline, set(self.record.features.values()))

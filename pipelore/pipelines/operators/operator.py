@@ -10,6 +10,7 @@ from pipelore.errors import PipeloreError, unknown_name
 from pipelore.pipelines.spec import Parameter, Step
 
 Stage = Literal[
+    "derive",
     "expand",
     "generate",
     "encode",

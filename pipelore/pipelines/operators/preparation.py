@@ -19,6 +19,11 @@ def on_a_sample(context: Context, make: Any, size: int = 0, **options: Any) -> A
     return on("numbers", Sampled(make, size, context.classify, context.seed), **options)
 
 
+@operator("derive", "derived features", library="lightgbm")
+def derived_features(context: Context) -> None:
+    """Only marks the pipeline. `build` makes the step, from the features that it is given."""
+
+
 @operator("expand", "date parts", needs="date")
 def date_parts(context: Context) -> Any:
     from sklearn.preprocessing import FunctionTransformer

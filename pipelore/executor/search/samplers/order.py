@@ -4,6 +4,7 @@ from pipelore.executor.search.samplers.base import CandidatePool, Sampler
 from pipelore.executor.search.samplers.best_value import BestValueSampler
 from pipelore.executor.search.samplers.corrections import CorrectionSampler
 from pipelore.executor.search.samplers.exploration import ExplorationSampler
+from pipelore.executor.search.samplers.features import EnrichedSampler, ScreeningSampler
 from pipelore.executor.search.samplers.label_repair import LabelRepairSampler
 from pipelore.executor.search.samplers.latency import LatencySampler
 from pipelore.executor.search.samplers.recommended import (
@@ -24,11 +25,13 @@ def default_samplers() -> list[Sampler]:
     """
     pool = CandidatePool(TrendSampler(), RecommendedSampler(), CorrectionSampler())
     return [
+        ScreeningSampler(),
         WarmStartSampler(pool),
         ReferenceSampler(pool),
         LatencySampler(),
         LabelRepairSampler(),
         FirstRecommendationSampler(pool),
+        EnrichedSampler(),
         ExplorationSampler(pool),
         TreeSearchSampler(pool),
         BestValueSampler(pool),

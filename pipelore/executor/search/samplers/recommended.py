@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.base import Sampler
 from pipelore.executor.search.state import SearchState
+from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.mutations import doubting_labels
+
+
+def offered_ids(context: TaskContext) -> list[str]:
+    """The candidates, but for those that doubt labels, which the label repair decides on."""
+    pipelines = context.pipelines
+    return [id for id in context.candidates if doubting_labels(pipelines[id]) != pipelines[id]]
 
 
 class RecommendedSampler:
@@ -19,9 +26,7 @@ class RecommendedSampler:
         context, scores = state.task_context, state.pipeline_scores()
         pipelines, shares = context.pipelines, context.recommender.blend_shares(scores)
         if self._offered is None:
-            # Whether to doubt labels is for the label repair to decide, on each table anew.
-            ids = context.candidates
-            self._offered = [id for id in ids if doubting_labels(pipelines[id]) != pipelines[id]]
+            self._offered = offered_ids(context)
         will_blend = state.losses() and not state.options.single
         value = state.config.blend_weight_value if will_blend else 0.0
         return [
@@ -38,7 +43,8 @@ class FirstRecommendationSampler:
     pool: Sampler
 
     def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
-        if state.options.trials or len(state.started) > 1:
+        plain = sum(not each.pipeline.is_enriched for each in state.started.values())
+        if state.options.trials or plain > 1:
             return []
         id = state.task_context.first_recommended
         first = (each for each in self.pool.propose(state, seconds) if each.pipeline.id == id)

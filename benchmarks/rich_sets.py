@@ -1,0 +1,99 @@
+"""The raw and related sets: which are for tuning, and how each is split for a test."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.contest import Exam
+from benchmarks.entrants import TARGET
+from pipelore.metalearn.data.meta_dataset import stable_uniform
+from pipelore.tables.table import read_table
+from pipelore.tasks.case_tasks import entity_numbers, time_ranks
+from pipelore.tasks.task import Task, TaskOptions, read_task
+
+_TEST_SHARE = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class RichSet:
+    """It is split by its time if it has one, or else by its group, or else at random."""
+
+    name: str
+    kind: str
+    family: str
+    is_for_tuning: bool
+    file: Path
+    related: tuple[Path, ...]
+    target: str
+    problem: str
+    time: str | None
+    group: str | None
+    provenance: dict[str, str]
+
+    @property
+    def flags(self) -> list[str]:
+        """What its user would say of the split."""
+        return ["--time", self.time] if self.time else ["--group", self.group] if self.group else []
+
+    def task(self, frame: pd.DataFrame | None = None, *, is_split: bool = True) -> Task:
+        """Of the whole table, or of a `frame` from `exam`. Without `is_split`, folds are random."""
+        options = TaskOptions(
+            target=self.target if frame is None else TARGET,
+            problem=self.problem,
+            time=self.time if is_split else None,
+            group=self.group if is_split else None,
+            family=self.family,
+            related=self.related,
+        )
+        return read_task(
+            self.file if frame is None else frame, options, f"{self.name}:{self.target}"
+        )
+
+    def exam(self) -> Exam:
+        frame = pd.read_parquet(self.file).dropna(subset=[self.target]).reset_index(drop=True)
+        random = np.random.default_rng(0)
+        if self.time:
+            times = time_ranks(read_table(frame[[self.time]]).frame)
+            is_test = times > np.quantile(times, 1 - _TEST_SHARE, method="lower")
+            is_test = is_test if is_test.any() else times == times.max()
+        else:
+            units = entity_numbers(frame[[self.group]]) if self.group else np.arange(len(frame))
+            is_test = random.permutation(units.max() + 1)[units] < _TEST_SHARE * units.max()
+        y, is_scored = frame.pop(self.target), is_test
+        if self.problem != "regression":
+            y = pd.Series(pd.Index(sorted(y[~is_test].unique())).get_indexer(y))
+            is_scored = is_test & (y >= 0)
+        frame[TARGET] = y
+        train, test = (frame[rows].reset_index(drop=True) for rows in (~is_test, is_scored))
+        return Exam(self.name, self.problem, train, test, self.related)
+
+
+def rich_sets(rich: Path) -> Iterator[RichSet]:
+    """A third of the families, fixed by a hash of their names, are for tuning."""
+    entries = pd.read_csv(rich / "index.csv").query("kind in ('raw', 'related')").fillna("")
+    families = sorted(
+        set(entries["family"]), key=lambda name: stable_uniform(name, "feature tuning")
+    )
+    for entry in entries.itertuples():
+        file, related, time = rich / entry.path, [], entry.time
+        if entry.kind == "related":
+            schema = json.loads((file / "schema.json").read_text())
+            related = sorted(file.glob("*.parquet"))
+            file, time = file / f"{schema['main']}.parquet", schema["cutoff"]
+        yield RichSet(
+            name=entry.name,
+            kind=entry.kind,
+            family=entry.family,
+            is_for_tuning=entry.family in families[: round(len(families) / 3)],
+            file=file,
+            related=tuple(each for each in related if each != file),
+            target=entry.target,
+            problem=entry.problem,
+            time=time or None,
+            group=None if time else entry.group or None,
+            provenance={"source": entry.source, "licence": entry.licence or "not stated"},
+        )

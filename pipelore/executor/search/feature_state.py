@@ -1,0 +1,54 @@
+"""What a search knows of derived features: whether they are being screened, and which were kept."""
+
+import math
+from collections.abc import Callable
+
+from pipelore.executor.plan import Plan
+from pipelore.executor.trials.trial import Trial
+from pipelore.features.screening import Ranking, Screening, ScreeningRequest
+from pipelore.features.sets import FeatureSets
+from pipelore.pipelines.spec import PipelineSpec
+
+
+class FeatureState:
+    """The first enriched trial screens candidates in each fold, and later ones reuse that."""
+
+    def __init__(self, plan: Plan, ranking: Callable[[], Ranking]) -> None:
+        self._plan, self._ranking = plan, ranking
+        self.sets: FeatureSets | None = None
+        self.screening: Screening | None = None  # of the last fold that finished
+        self.screened_by: PipelineSpec | None = None
+        self.is_screening = False
+
+    def seconds_to_screen(self, available: float) -> float:
+        """The CPU time of all folds' screening, out of so much that is `available`."""
+        config, folds = self._plan.options.config, len(self._plan.splits.folds)
+        return min(config.screening_share * available, folds * config.most_screening_seconds)
+
+    def for_trial(
+        self, pipeline: PipelineSpec, available: float = math.inf
+    ) -> FeatureSets | ScreeningRequest | None:
+        """The features for a trial that starts now, or the request to screen them."""
+        if not pipeline.is_enriched:
+            return None
+        if self.sets:
+            return self.sets
+        self.screened_by, self.is_screening = pipeline, True
+        if not self._plan.budget:
+            return ScreeningRequest(
+                self._ranking(), self._plan.options.config.screened_without_a_budget
+            )
+        seconds = self.seconds_to_screen(available) / len(self._plan.splits.folds)
+        return ScreeningRequest(self._ranking(), seconds=seconds)
+
+    def observe(self, trial: Trial) -> None:
+        if not self.is_screening or (trial.cut_from or trial.pipeline) != self.screened_by:
+            return
+        self.is_screening = False
+        if trial.screenings and trial.screenings[-1].screened:
+            self.screening = trial.screenings[-1]
+        if trial.outcome.status == "complete":
+            is_ordered = trial.splits.protocol.scheme == "time"
+            self.sets = FeatureSets.of(
+                [each.kept for each in trial.screenings], is_ordered=is_ordered
+            )

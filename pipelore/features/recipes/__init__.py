@@ -1,0 +1,1 @@
+"""Recipes for derived features. `recipe` defines one, and each other module holds some."""
