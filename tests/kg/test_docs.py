@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from pipelore.kg.location import open_store
-from pipelore.kg.records import Batch, Suit
+from pipelore.kg.records import Batch, Help, Suit
 from pipelore.kg.snapshot import read_snapshot, write_snapshot
-from tests.kg.samples import groundwork, outcome, run, task
+from tests.kg.samples import groundwork, outcome, run, screening, task
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -30,11 +30,19 @@ def test_the_cypher_queries_answer_what_they_claim(neo4j_location, neo4j_driver)
                     outcome(pipeline="stump", scores={"roc_auc": (0.75, 1.0)}, blend_weight=1.0),
                     outcome("price", status="timeout", scores={}),
                 ],
+                screenings=[screening()],
                 runs=[run(score=0.875)],
             )
         )
         ends = {"algorithm": "random_forest", "pattern": "imbalanced"}
         store.set_suits([Suit(**ends, lift=0.1, interval=(0.0, 0.2), tasks=5, families=5)])
+        for_amounts = {"concept": "amount", "lift": 2.0, "tasks": 5, "families": 5}
+        store.set_helps(
+            [
+                Help(recipe="ratio", interval=(1.5, 2.5), **for_amounts),
+                Help(recipe="total", interval=(0.5, 3.5), **for_amounts),
+            ]
+        )
     queries = examples("how-to/query-the-graph.md", "cypher")
     *answers, [drawn] = (neo4j_driver.execute_query(query).records for query in queries)
     assert [node["name"] for node in drawn["path"].nodes] == [*ends.values(), "default"]
@@ -43,6 +51,8 @@ def test_the_cypher_queries_answer_what_they_claim(neo4j_location, neo4j_driver)
         [("random_forest", 1)],
         [("A forest", "timeout", 1)],
         [("credit", "bad", "roc_auc", 0.875)],
+        [("default", "mean Debt by zip", 0.25)],
+        [("Debt", "amount", "ratio", 2.0)],
     ]
 
 

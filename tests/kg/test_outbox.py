@@ -1,10 +1,10 @@
 import pytest
 
 from pipelore.errors import GraphError
-from pipelore.kg.outbox import Outbox, PendingWrite, deliver_waiting
+from pipelore.kg.outbox import Outbox, PendingWrite, _folder_of, deliver_waiting
 from pipelore.kg.records import Batch
 from pipelore.metalearn.graph.opening import open_graph
-from tests.kg.samples import whole_graph
+from tests.kg.samples import groundwork, screening, whole_graph
 from tests.samples import customers, task_of
 
 
@@ -48,6 +48,19 @@ def test_pending_writes_are_delivered_when_the_graph_is_back(store, outage):
     assert outbox.trouble is None
     assert store.outcomes() == whole_graph().outcomes
     assert not deliver_waiting(store)
+
+
+def test_screenings_wait_where_the_first_release_does_not_look(store, outage):
+    outage(True)
+    (outbox := Outbox(store)).send(PendingWrite(groundwork()))
+    assert len(list(_folder_of(store).glob("*.json"))) == 1
+    for gain in (0.25, 0.5):
+        outbox.send(PendingWrite(Batch(screenings=[screening(gain=gain)])))
+    assert list(_folder_of(store).glob("*.json")) == []
+    outage(False)
+    assert deliver_waiting(store)
+    assert store.screenings() == [screening(gain=0.5)]
+    assert list(_folder_of(store).iterdir()) == []
 
 
 def test_an_unwritable_outbox_is_reported(store, outage, tmp_path, monkeypatch):

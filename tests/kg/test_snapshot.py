@@ -18,6 +18,7 @@ from tests.kg.samples import (
     outcome,
     pipeline,
     run,
+    screening,
     table,
     task,
     whole_graph,
@@ -93,6 +94,11 @@ def test_any_json_reader_can_read_a_snapshot(path):
     assert header == {"format": "pipelore-snapshot", "version": 2}
     assert first["table"]["id"] == "cars"
     assert end == {"end": {"records": 1 + len(others)}}
+
+
+def test_a_snapshot_without_screenings_is_of_the_first_version(path):
+    write_snapshot(groundwork(), path)
+    assert json.loads(gzip.decompress(path.read_bytes()).splitlines()[0])["version"] == 1
 
 
 def test_equal_content_gives_equal_bytes(tmp_path):
@@ -202,6 +208,35 @@ def test_a_dangling_reference_in_the_last_outcome_writes_nothing(path):
         with pytest.raises(PipeloreError, match="pipeline 'zombie'"):
             merge_batch(store, read_snapshot(path))
         assert contents(store) == Batch()
+
+
+@pytest.mark.parametrize(
+    ("sound", "spoilt", "message"),
+    [
+        (b"[0,0,2]", b"[0,0,3]", "among its screening's columns"),
+        (b"[0,0,2]", b"[-1]", "among its screening's columns"),
+        (b"[0,0,2]", b"[]", "among its screening's columns"),
+        (b"false,2.5", b"false,-2.5", "must stand for"),
+        (b"false,2.5", b"false,1e300", "must stand for"),
+        (b":0.3}", b":30}", "from 0 to 1"),
+    ],
+)
+def test_a_screening_that_makes_no_sense_is_refused(path, sound, spoilt, message):
+    edit_lines(path, lambda lines: [each.replace(sound, spoilt) for each in lines])
+    with pytest.raises(PipeloreError, match=f"line 15 is not a valid record.*{message}"):
+        read_snapshot(path)
+
+
+def test_screenings_arrive_in_parts_unless_one_dangles(store, monkeypatch):
+    monkeypatch.setattr("pipelore.kg.snapshot._SCREENINGS_PER_WRITE", 1)
+    batch, progress = groundwork(), []
+    batch.screenings = [screening(), screening("price"), screening("zombie")]
+    with pytest.raises(PipeloreError, match="task 'zombie'"):
+        merge_batch(store, batch)
+    assert contents(store) == Batch()
+    batch.screenings.pop()
+    merge_batch(store, batch, on_progress=lambda done, _: progress.append(done))
+    assert (contents(store), progress) == (batch, [10, 11, 12])
 
 
 def test_a_snapshot_may_refer_to_the_graph_and_leave_its_records_alone(path):

@@ -42,7 +42,7 @@ def keep(folder, graph):
     (folder / "graph.db.gz").write_bytes(gzip.compress(graph.read_bytes(), mtime=0))
     pending = PendingWrite(msgspec.structs.replace(everything, settings={}, model_versions=[]))
     blend = BlendWeights("price", everything.outcomes[-1].protocol, {"forest": 1.0})
-    (folder / "outbox.json").write_bytes(
+    (folder / "outbox.json2").write_bytes(
         msgspec.json.encode(pending + PendingWrite(Batch(), (blend,)))
     )
 

@@ -3,6 +3,8 @@
 import gzip
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -11,10 +13,14 @@ import pytest
 from pipelore.executor.results.saved_run import load_run
 from pipelore.kg import outbox
 from pipelore.kg.location import open_store
+from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
+from pipelore.kg.store import SCHEMA_VERSION
+from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 from pipelore.predictor.storage import load_model
 from tests.cli.conftest import pipelore
+from tests.kg.samples import contents, screening
 from tests.released import surface
 
 __all__ = ["pipelore"]
@@ -51,6 +57,19 @@ def assert_whole(store, kept, tmp_path):
     assert holds(records_of(tmp_path / "again.jsonl.gz"), records_of(kept / "snapshot.jsonl.gz"))
 
 
+def assert_upgraded_by_a_screening_alone(store, version):
+    """Until then, the release that wrote the graph can go on using it."""
+    first = version()
+    store.forget("price")
+    store.forget_source("nobody")
+    derive(store)
+    before = contents(store)
+    assert (version(), store.stats().screenings) == (first, len(before.screenings))
+    store.write(Batch(screenings=[screening()]))
+    before.screenings = [screening()]
+    assert (version(), contents(store)) == (SCHEMA_VERSION, before)
+
+
 @each_format
 def test_a_snapshot(kept, graph_location, tmp_path):
     with open_store(graph_location) as store:
@@ -66,6 +85,10 @@ def test_a_sqlite_graph(kept, tmp_path, pipelore):
     options = f"--target y --only linear,neighbours --graph {graph} --json"  # as the run had
     advice = pipelore(f"recommend {kept / 'table.csv'} {options}").json
     assert advice["recommendations"][0]["evidence"][0]["task"] == load_run(kept / "model").task
+    with open_store(graph) as store, closing(sqlite3.connect(graph)) as other:
+        assert_upgraded_by_a_screening_alone(
+            store, lambda: other.execute("PRAGMA user_version").fetchone()[0]
+        )
 
 
 @pytest.mark.neo4j
@@ -82,16 +105,21 @@ def test_a_neo4j_graph(kept, neo4j_driver, neo4j_location, tmp_path):
         )
     with open_store(neo4j_location) as store:
         assert_whole(store, kept, tmp_path)
+        version = "MATCH (g:Graph) RETURN g.schema_version"
+        assert_upgraded_by_a_screening_alone(
+            store, lambda: neo4j_driver.execute_query(version).records[0][0]
+        )
 
 
 @each_format
 def test_outcomes_that_waited(kept, store):
     (folder := outbox._folder_of(store)).mkdir(parents=True)
-    shutil.copy(kept / "outbox.json", folder)
+    [file] = kept.glob("outbox.*")
+    shutil.copy(file, folder)
     assert outbox.deliver_waiting(store)
-    assert len(store.outcomes()) == len(
-        json.loads((kept / "outbox.json").read_text())["batch"]["outcomes"]
-    )
+    waiting = json.loads(file.read_text())["batch"]
+    assert len(store.outcomes()) == len(waiting["outcomes"])
+    assert len(store.screenings()) == len(waiting.get("screenings", ()))
 
 
 @each_format

@@ -34,7 +34,7 @@ def properties(record: Struct) -> Properties:
     """The record's plain fields under their own names, and its nested ones flattened."""
     fields = structs.asdict(record)
     plain = {name: value for name, value in fields.items() if not isinstance(value, _NESTED)}
-    return _storable(plain | _flattened(record))
+    return storable(plain | _flattened(record))
 
 
 def step_properties(pipeline: PipelineRecord) -> list[Properties]:
@@ -86,7 +86,7 @@ def _prefixed(prefix: str, values: Mapping[str, object]) -> Properties:
     return {f"{prefix}_{name}": value for name, value in values.items() if name.isprintable()}
 
 
-def _storable(values: Properties) -> Properties:
+def storable(values: Properties) -> Properties:
     return {
         name: str(value) if isinstance(value, int) and abs(value) > _LARGEST_INTEGER else value
         for name, value in values.items()

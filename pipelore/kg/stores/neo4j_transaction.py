@@ -12,6 +12,7 @@ from pipelore.kg.kinds import OPERATOR, OUTCOME, PIPELINE, RUN, SCREENING, TASK,
 from pipelore.kg.records import Help, PipelineRecord, Stats, Suit, TaskRecord
 from pipelore.kg.store import SCHEMA_VERSION
 from pipelore.kg.stores.cypher import merge, node
+from pipelore.kg.stores.neo4j_features import Screened, redrawing
 from pipelore.kg.stores.neo4j_properties import Properties, label, properties, step_properties
 from pipelore.kg.stores.transaction import (
     Selector,
@@ -89,7 +90,7 @@ _REPLACE_OUTCOMES = f"""
 
 _DELETE_TASK = f"""
     MATCH {node("task", "Task", "$task")}
-    CALL (task) {{ MATCH (task)<-[:SOLVED|OF]-(own:Pipelore) DETACH DELETE own }}
+    CALL (task) {{ MATCH (task)<-[:SOLVED]-(run:Pipelore) DETACH DELETE run }}
     DETACH DELETE task
     WITH count(*) AS deleted
     MATCH {node("table", "Table", "$table")} WHERE NOT (table)<-[:ON]-(:Pipelore)
@@ -104,8 +105,19 @@ _DELETE_OUTCOMES = f"""
 _SCREENINGS = "(screening:Pipelore:Screening)"
 _DELETE_SCREENINGS = f"""
     UNWIND $tasks AS id
-    MATCH {node("task", "Task", "id")}<-[:OF]-(screening:Pipelore {{source: $source}})
+    MATCH {node("task", "Task", "id")}<-[:OF]-(screening:Pipelore)
+    WHERE $source IS NULL OR screening.source = $source
     DETACH DELETE screening
+    RETURN collect(DISTINCT task.id)
+"""
+_SCREENINGS_BY_TABLE = f"""
+    UNWIND $tasks AS id
+    MATCH {node("changed", "Task", "id")}-[:ON]->(table:Pipelore)
+    WITH DISTINCT table
+    RETURN table.id, COLLECT {{
+        MATCH (table)<-[:ON]-(task:Pipelore)<-[:OF]-(screening:Pipelore)
+        RETURN [task.target, screening.record]
+    }}
 """
 
 _SUITS = "(:Pipelore:Algorithm)-[edge:SUITS]->(:Pipelore)"
@@ -192,15 +204,17 @@ class Neo4jTransaction(Transaction):
             else:
                 self._put_nodes(kind, some)
         if kind is SCREENING:
+            self._redraw([entry.record.task for entry in entries])
             # From now on a release that would lose them in an export must refuse the graph.
             self._run(f"MATCH {_GRAPH} WHERE graph.schema_version < 2 SET graph.schema_version = 2")
 
     def delete_task(self, task: str, table: str) -> None:
+        self._delete_screenings([task])
         self._run(_DELETE_TASK, task=task, table=table)
 
     def delete_from(self, source: str, tasks: Sequence[str]) -> None:
         self._run(_DELETE_OUTCOMES, source=source, tasks=list(tasks))
-        self._run(_DELETE_SCREENINGS, source=source, tasks=list(tasks))
+        self._delete_screenings(list(tasks), source)
 
     def delete_nodes(self, kind: RecordKind[Any], ids: Sequence[str]) -> None:
         chosen = node("node", label(kind), "id")
@@ -301,6 +315,23 @@ class Neo4jTransaction(Transaction):
             f"SET node = row.properties, node:{name} {edges}",
             rows=rows,
         )
+
+    def _delete_screenings(self, tasks: list[str], source: str | None = None) -> None:
+        self._redraw(
+            self._transaction.run(_DELETE_SCREENINGS, tasks=tasks, source=source).value()[0]
+        )
+
+    def _redraw(self, tasks: list[str]) -> None:
+        """Bring the columns and features of these tasks' tables into line with the screenings."""
+        by_table = self._transaction.run(_SCREENINGS_BY_TABLE, tasks=tasks).values()
+        screened = (
+            Screened(table, target, SCREENING.decode(document))
+            for table, pairs in by_table
+            for target, document in pairs
+        )
+        for query, rows in redrawing([table for table, _ in by_table], screened):
+            for start in range(0, len(rows), _ROWS_PER_QUERY):
+                self._run(query, rows=rows[start : start + _ROWS_PER_QUERY])
 
     def _from_graph(self, clauses: str) -> Any:
         for (value,) in self._transaction.run(f"MATCH {_GRAPH} {clauses}"):

@@ -12,7 +12,20 @@ from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch, OperatorRecord, PipelineRecord
 from pipelore.kg.store import SCHEMA_VERSION
 from pipelore.pipelines.spec import Step
-from tests.kg.samples import AWKWARD, FOLDS, contents, outcome, run, task, whole_graph
+from tests.kg.samples import (
+    AWKWARD,
+    FOLDS,
+    HOLDOUT,
+    column,
+    contents,
+    feature,
+    groundwork,
+    outcome,
+    run,
+    screening,
+    task,
+    whole_graph,
+)
 from tests.kg.writers import assert_writers_lose_nothing
 
 OPEN_AND_REPORT = """
@@ -65,9 +78,15 @@ def test_the_graph_has_the_documented_shape(cypher):
         "RETURN a.kind, type(edge), b.kind, count(*)"
     )
     assert sorted(shape) == [
+        ("Column", "LIKE", "Concept", 1),
+        ("Feature", "BY", "Recipe", 2),
+        ("Feature", "FROM", "Column", 4),
         ("Operator", "IN", "Algorithm", 1),
         ("Pipeline", "USES", "Operator", 4),
         ("Run", "SOLVED", "Task", 2),
+        ("Screening", "OF", "Task", 2),
+        ("Table", "HAS", "Column", 3),
+        ("Task", "DERIVED", "Feature", 2),
         ("Task", "ON", "Table", 2),
         ("Task", "SHOWS", "Pattern", 3),
         ("Task", "TRIED", "Pipeline", 3),
@@ -108,6 +127,57 @@ def test_replacing_a_record_moves_its_edges(store, cypher):
     assert edges(cypher, "USES") == [("forest", "trees"), ("stump", "scale"), ("stump", "trees")]
     assert edges(cypher, "SOLVED") == [("first", "price"), ("second", "price")]
     assert store.outcomes() == whole_graph().outcomes
+
+
+@pytest.mark.neo4j
+def test_kept_features_have_names_roles_and_gains(store, cypher):
+    columns = (*screening().columns, column("weekday of sale", "weekday"), column("idle", "hour"))
+    features = feature("group_mean", 0, 2), feature("unheard_of", 1, 0), *screening().features[1:]
+    store.write(Batch(screenings=[screening(columns=columns, features=features)]))
+    assert cypher(
+        "MATCH (:Task)-[d:DERIVED]->(f:Feature)-[:BY]->(r:Recipe), (f)-[e:FROM]->(c:Column) "
+        "RETURN f.name, r.name, d.gain, d.seconds, d.kept, e.role, c.name ORDER BY f.name, e.place"
+    ) == [
+        ("mean Debt by (weekday of sale)", "group_mean", 0.25, 0.5, True, "value", "Debt"),
+        ("mean Debt by (weekday of sale)", "group_mean", 0.25, 0.5, True, "key", "weekday of sale"),
+        ("unheard_of of zip, Debt", "unheard_of", 0.25, 0.5, True, "input", "zip"),
+        ("unheard_of of zip, Debt", "unheard_of", 0.25, 0.5, True, "input", "Debt"),
+    ]
+    assert cypher(
+        "MATCH (:Table {id: 'loans'})-[:HAS]->(c) OPTIONAL MATCH (c)-[l:LIKE]->(k:Concept) "
+        "RETURN c.name, k.name, l.weight ORDER BY c.name, k.name"
+    ) == [
+        ("Debt", "amount", 1.0),
+        ("weekday of sale", None, None),
+        ("zip", "category", 0.5),
+        ("zip", "place", 1.0),
+    ]
+
+
+@pytest.mark.neo4j
+def test_columns_and_features_go_with_the_last_screening_that_has_them(neo4j_location, cypher):
+    def drawn():
+        query = (
+            "MATCH (n:Column|Feature) RETURN n.name, COUNT { (n)<-[:DERIVED]-() } ORDER BY n.name"
+        )
+        return cypher(query)
+
+    columns = (*screening().columns, column("secret"))
+    shared = [("Debt", 0), ("mean Debt by zip", 1), ("zip", 0)]
+    with open_store(neo4j_location) as store:
+        store.write(groundwork())
+        store.write(
+            Batch(screenings=[screening(), screening(protocol=HOLDOUT.id, source="theirs")])
+        )
+        assert dict(drawn())["mean Debt by zip"] == 2
+        store.forget_source("theirs")
+        assert drawn() == shared
+        store.write(Batch(tasks=[task("other")], screenings=[screening("other", columns=columns)]))
+        assert len(drawn()) == 5
+        store.forget("other")
+        assert drawn() == shared
+        store.forget("default")
+    assert drawn() == cypher("MATCH (s:Screening) RETURN s") == []
 
 
 @pytest.mark.neo4j
