@@ -92,7 +92,11 @@ def test_forgetting_a_source_keeps_what_another_still_uses(store):
 def test_helps_edges_are_replaced_and_leave_the_revision_alone(store):
     revision = store.revision()
     edge = Help(recipe="ratio", concept=AWKWARD, lift=2.0, interval=(1.0, 3.0), tasks=9, families=5)
-    for helps in ([edge, structs.replace(edge, recipe="total")], [edge], []):
+    for helps in (
+        [edge, structs.replace(edge, recipe="total")],
+        [structs.replace(edge, tasks=10)],
+        [],
+    ):
         store.set_helps(helps[::-1])
         assert store.helps() == helps
     assert store.revision() == revision

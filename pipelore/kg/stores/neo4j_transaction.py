@@ -128,6 +128,11 @@ _ADD_SUITS = f"""
     CREATE (algorithm)-[edge:SUITS]->(pattern) SET edge = row
 """
 _HELPS = "(:Pipelore:Recipe)-[edge:HELPS]->(:Pipelore)"
+_DELETE_HELPS = f"""
+    UNWIND $ends AS ends
+    MATCH {node("recipe", "Recipe", "ends[0]")}-[edge:HELPS {{concept: ends[1]}}]->(:Pipelore)
+    DELETE edge
+"""
 _ADD_HELPS = f"""
     UNWIND $rows AS row
     {merge("recipe", "Recipe", "row.recipe")}
@@ -246,8 +251,10 @@ class Neo4jTransaction(Transaction):
         return self._transaction.run(f"MATCH {_SUITS} RETURN collect(properties(edge))").value()[0]
 
     def set_helps(self, helps: Sequence[Help]) -> None:
-        self._run(f"MATCH {_HELPS} DELETE edge")
-        self._run(_ADD_HELPS, rows=msgspec.json.decode(msgspec.json.encode(helps)))
+        # A run changes a small part of these many edges, so only that part is written.
+        stored, wanted = set(msgspec.convert(self.helps(), list[Help])), set(helps)
+        self._run(_DELETE_HELPS, ends=[[each.recipe, each.concept] for each in stored - wanted])
+        self._run(_ADD_HELPS, rows=msgspec.json.decode(msgspec.json.encode(wanted - stored)))
 
     def helps(self) -> list[dict[str, Any]]:
         return self._transaction.run(f"MATCH {_HELPS} RETURN collect(properties(edge))").value()[0]

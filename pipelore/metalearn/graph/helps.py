@@ -20,6 +20,7 @@ def helps_in(summaries: Sequence[ScreeningSummary]) -> Iterator[Help]:
     Each family is one observation, and the interval is Student's t for a ratio of means.
     """
     usable = [each for each in summaries if each.is_leak_free and each.stands_for[each.kept].any()]
+    usable.sort(key=lambda each: (each.family, each.task))
     sizes = Counter(each.family for each in usable)
     if len(sizes) < _FEWEST_FAMILIES:
         return
@@ -44,7 +45,8 @@ def helps_in(summaries: Sequence[ScreeningSummary]) -> Iterator[Help]:
         for name in ("family", "task")
     )
 
-    order = np.lexsort((task, family, pair))
+    # A stable sort keeps each family's entries together, and is much quicker on small integers.
+    order = np.argsort(pair.astype(np.min_scalar_type(pair.max(initial=0))), kind="stable")
     is_new_pair, is_new_family, is_new_task = (
         np.diff(each[order], prepend=-1) != 0 for each in (pair, family, task)
     )
