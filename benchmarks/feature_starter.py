@@ -46,7 +46,7 @@ def tasks_of(corpus: Path, rich: Path) -> Iterator[Unscreened]:
         yield Unscreened(name, each.task, each.provenance)
         if each.flags and each.kind == "raw":
             yield Unscreened(
-                f"{name} (shuffled)", partial(each.task, is_split=False), each.provenance
+                f"{name} (random folds)", partial(each.task, is_split=False), each.provenance
             )
     for entry in entries_of(corpus):
         if int(entry.cells["rows"]) >= FEWEST_ROWS:

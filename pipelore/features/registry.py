@@ -44,11 +44,11 @@ def name_of(feature: Input, target: str = "target") -> str:
     """A name that a person can read. It quotes no cell, so a class goes by its number."""
     if isinstance(feature, str):
         return feature
-    inputs = [
-        f"({name_of(each, target)})" if isinstance(each, Feature) else each
-        for each in feature.inputs
-    ]
-    return recipes()[feature.recipe].wording.format(
+    recipe = recipes()[feature.recipe]
+    inputs = [name_of(each, target) for each in feature.inputs]
+    if recipe.wording != "{0}":
+        inputs = [f"({each})" if len(each.split()) > 2 else each for each in inputs]
+    return recipe.wording.format(
         *inputs,
         all=_in_a_list(inputs),
         rest=_in_a_list(inputs[1:]),

@@ -64,7 +64,7 @@ class Residuals:
         _, _, (agreement, curvature, noise) = self._best_step(bins)
         rate = np.clip(agreement.sum() / (curvature.sum() + _TINY), 0.5, 1.0)
         return Effect(
-            gain=float(rate * agreement.sum() - rate**2 * curvature.sum() / 2) / self._loss,
+            gain=float((rate * agreement.sum() - rate**2 * curvature.sum() / 2) / self._loss),
             z=float(agreement.sum() / np.sqrt(noise.sum() + _TINY)),
             z_of_last=float(agreement[-1] / np.sqrt(noise[-1] + _TINY)),
         )
