@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
@@ -33,6 +34,7 @@ from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.run_conditions import RunConditions
+from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext, context_for
@@ -75,6 +77,20 @@ class Result:
     def assessment(self) -> Assessment:
         assert self.headline.assessment is not None
         return self.headline.assessment
+
+    @cached_property
+    def features(self) -> list[DerivedFeature]:
+        """The derived features that the model reads, for each blend the largest gain first."""
+        recipes = {None: self.record.recipe} | {
+            each.case: each.recipe for each in self.record.cases
+        }
+        listed = []
+        for case, recipe in recipes.items():
+            search = self.cases[case] if case else self.main
+            if recipe and search and (screening := search.state.features.screening):
+                own = search.state.features.recommender.explain(recipe.features_in_use(), screening)
+                listed += [replace(each, case=case.kind if case else None) for each in own]
+        return listed
 
     @property
     def was_stopped(self) -> bool:

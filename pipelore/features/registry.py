@@ -8,7 +8,7 @@ from typing import Any
 
 from pipelore.features import recipes as recipe_package
 from pipelore.features.expressions import Call
-from pipelore.features.feature import Feature, Input
+from pipelore.features.feature import Input
 from pipelore.features.recipes.recipe import Recipe
 
 _MOST_NAMED = 4
@@ -40,23 +40,17 @@ def expression_of(feature: Input) -> Call | str:
     return recipe.expression(*map(expression_of, feature.inputs), **settings)
 
 
-def name_of(feature: Input, target: str = "target") -> str:
-    """A name that a person can read. It quotes no cell, so a class goes by its number."""
+def name_of(feature: Input, target: str = "target", classes: Sequence[object] = ()) -> str:
+    """A name that a person can read. Without `classes` it quotes no cell, and numbers a class."""
     if isinstance(feature, str):
         return feature
-    recipe = recipes()[feature.recipe]
-    inputs = [name_of(each, target) for each in feature.inputs]
+    recipe, inputs = recipes()[feature.recipe], list(map(name_of, feature.inputs))
     if recipe.wording != "{0}":
         inputs = [f"({each})" if len(each.split()) > 2 else each for each in inputs]
-    return recipe.wording.format(
-        *inputs,
-        all=_in_a_list(inputs),
-        rest=_in_a_list(inputs[1:]),
-        n=feature.setting,
-        target=target
-        if feature.label is None
-        else f"share of class {feature.label + 1} of {target}",
-    )
+    if (label := feature.label) is not None:
+        target = f"({target} is {classes[label] if classes else f'class {label + 1}'})"
+    lists = {"all": _in_a_list(inputs), "rest": _in_a_list(inputs[1:])}
+    return recipe.wording.format(*inputs, **lists, n=feature.setting, target=target)
 
 
 def _in_a_list(names: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ from pipelore.executor.trials.trial import TrialRequest
 from pipelore.executor.workers import pool as workers
 from pipelore.executor.workers.cluster import ClusterPool
 from pipelore.executor.workers.pool import Pool
+from pipelore.features.screening import ScreeningRequest
 from pipelore.ingest.source import TaskToSolve
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
@@ -23,13 +24,14 @@ from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.metalearn.recommend.costs import Costs
-from pipelore.pipelines.catalog import REFERENCE, catalog
+from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tasks.splits import Splits, split
+from pipelore.tasks.splits import Splits, on_every_row, split
 from pipelore.tasks.task import Task
 
 HOLDOUT_FROM_ROWS = 10_000
 TRIAL_LIMIT = 600.0
+_SHARE_FOR_FEATURES = 0.2
 _CORES_PER_TASK = 8
 _MOST_TASKS_AT_ONCE = 256
 
@@ -135,8 +137,20 @@ class Solver:
             predictions = np.array([finished[id] for id in ids])
             blend = fit_blend(predictions, task.truth[splits.validated], task.metric)
             recorder.record_blend(dict(zip(ids, blend.weights.tolist(), strict=True)))
+        if trials and not self.store.screenings([task.id]):
+            self._screen(task, splits, recorder)
         derive(self.store)
         return [trial.outcome for trial in trials]
+
+    def _screen(self, task: Task, splits: Splits, recorder: Recorder) -> None:
+        """Screen derived features on all the rows, in a trial that has no score to record."""
+        assert self.pool is not None
+        screening = ScreeningRequest(seconds=_SHARE_FOR_FEATURES * self._limit)
+        waiting = [TrialRequest(QUICKEST.enriched, features=screening)]
+        runner = TrialRunner(self.pool, task, on_every_row(splits, task.rows), self.source)
+        for trial in runner.trials(lambda _: waiting.pop() if waiting else None):
+            if trial.screenings and trial.screenings[0].screened:
+                recorder.record_screening(trial.screenings[0], splits.protocol, self.source)
 
     @property
     def _limit(self) -> float:

@@ -9,13 +9,11 @@ from msgspec import structs
 
 from pipelore.kg.records import Batch, ModelVersion
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.meta_dataset import MetaTask, read_meta_dataset, stable_uniform
+from pipelore.metalearn.data.meta_dataset import MetaTask, is_reserved, read_meta_dataset
 from pipelore.metalearn.evaluation.policies import Policies
 from pipelore.metalearn.gnn.inference import PROMOTED, current_version
 from pipelore.metalearn.gnn.training import STEPS, train
 
-# No version ever trains on these families, so they are fair to old and new alike.
-RESERVED_SHARE = 0.15
 _PICKS = (1, 3, 5)
 
 
@@ -54,22 +52,18 @@ def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Promotion:
     return Promotion(version, is_promoted, reason)
 
 
-def _is_reserved(family: str) -> bool:
-    return stable_uniform(family, "reserved") < RESERVED_SHARE
-
-
 class _HoldOut:
     """The graph's tasks, split into those to train on and those reserved for comparing versions."""
 
     def __init__(self, store: Store) -> None:
         meta_tasks, self._pipelines, background = read_meta_dataset(store)
-        self._known = [meta_task for meta_task in meta_tasks if not _is_reserved(meta_task.family)]
+        self._known = [meta_task for meta_task in meta_tasks if not is_reserved(meta_task.family)]
         self._reserved = [
             meta_task
             for meta_task in meta_tasks
-            if _is_reserved(meta_task.family) and meta_task.is_evaluable
+            if is_reserved(meta_task.family) and meta_task.is_evaluable
         ]
-        self._background = [each for each in background if not _is_reserved(each.family)]
+        self._background = [each for each in background if not is_reserved(each.family)]
 
     def candidate(self, seed: int, steps: int) -> ModelVersion:
         version = train(self._known, self._pipelines, seed, steps)

@@ -6,14 +6,19 @@ from pipelore.errors import PipeloreError
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.sources.aslib import aslib_source
 from pipelore.kg.starter import starter_model
-from pipelore.metalearn.data.meta_dataset import is_for_tuning, read_meta_dataset, stable_uniform
+from pipelore.metalearn.data.meta_dataset import (
+    RESERVED_SHARE,
+    is_for_tuning,
+    read_meta_dataset,
+    stable_uniform,
+)
 from pipelore.metalearn.evaluation import held_out
 from pipelore.metalearn.evaluation.curves import draw_curves
 from pipelore.metalearn.evaluation.measures import MeanWithInterval
 from pipelore.metalearn.evaluation.scorecard import scorecards
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.graph.forgetting import forget_task
-from pipelore.metalearn.learning import RESERVED_SHARE, learn
+from pipelore.metalearn.learning import learn
 from pipelore.metalearn.versions import roll_back, use_version
 from tests.ingest.samples import write_scenario
 from tests.samples import two_worlds

@@ -1,20 +1,20 @@
 """What a search knows of derived features: whether they are being screened, and which were kept."""
 
 import math
-from collections.abc import Callable
 
 from pipelore.executor.plan import Plan
 from pipelore.executor.trials.trial import Trial
-from pipelore.features.screening import Ranking, Screening, ScreeningRequest
+from pipelore.features.screening import Screening, ScreeningRequest
 from pipelore.features.sets import FeatureSets
+from pipelore.metalearn.features.recommender import FeatureRecommender
 from pipelore.pipelines.spec import PipelineSpec
 
 
 class FeatureState:
     """The first enriched trial screens candidates in each fold, and later ones reuse that."""
 
-    def __init__(self, plan: Plan, ranking: Callable[[], Ranking]) -> None:
-        self._plan, self._ranking = plan, ranking
+    def __init__(self, plan: Plan, recommender: FeatureRecommender) -> None:
+        self._plan, self.recommender = plan, recommender
         self.sets: FeatureSets | None = None
         self.screening: Screening | None = None  # of the last fold that finished
         self.screened_by: PipelineSpec | None = None
@@ -36,10 +36,10 @@ class FeatureState:
         self.screened_by, self.is_screening = pipeline, True
         if not self._plan.budget:
             return ScreeningRequest(
-                self._ranking(), self._plan.options.config.screened_without_a_budget
+                self.recommender.ranking(), self._plan.options.config.screened_without_a_budget
             )
         seconds = self.seconds_to_screen(available) / len(self._plan.splits.folds)
-        return ScreeningRequest(self._ranking(), seconds=seconds)
+        return ScreeningRequest(self.recommender.ranking(), seconds=seconds)
 
     def observe(self, trial: Trial) -> None:
         if not self.is_screening or (trial.cut_from or trial.pipeline) != self.screened_by:

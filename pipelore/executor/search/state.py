@@ -50,7 +50,7 @@ class SearchState:
             self.validator.favourite,
             plan.blend,
         )
-        self.features = FeatureState(plan, task_context.feature_ranking)
+        self.features = FeatureState(plan, task_context.feature_recommender(plan.task))
         self._scores: tuple[int, PipelineScores] | None = None
 
     def start(self, candidate: Candidate) -> None:

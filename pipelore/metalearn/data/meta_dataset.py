@@ -28,7 +28,7 @@ GIVEN_FOLD = "fold"  # in the provenance of a task whose collection has folds of
 # The probes were validated within the first fold, so the targets come from the others.
 _FIRST_FOLD, _OTHER_FOLDS = slice(1), slice(1, None)
 _CLOSE = 1.02
-_TUNING_SHARE = 0.3
+_TUNING_SHARE, RESERVED_SHARE = 0.3, 0.15
 _FEWEST_COMPARED = 10
 _FEWEST_COMPARED_EXTERNAL = 5
 _ENOUGH_FAMILIES = 30
@@ -116,6 +116,7 @@ def read_meta_dataset(store: Store) -> MetaDataset:
     families = len({solved.family for solved in own})
     if families >= min(_ENOUGH_FAMILIES, len({solved.family for solved in external})):
         tried = {outcome.pipeline for solved in own for outcome in solved.outcomes}
+        tried = {id for id in tried if not stored[id].is_enriched}
         tried -= unproven([*(solved.task_results() for solved in own), *background])
         pipelines = {id: stored[id] for id in sorted(tried & registered)}
         return MetaDataset([_meta_task(solved, pipelines) for solved in own], pipelines, background)
@@ -135,9 +136,15 @@ def is_for_tuning(family: str) -> bool:
     return stable_uniform(family, "tuning") < _TUNING_SHARE
 
 
+def is_reserved(family: str) -> bool:
+    """Whether no version ever trains on this family, so that it is fair to old and new alike."""
+    return stable_uniform(family, "reserved") < RESERVED_SHARE
+
+
 def _meta_task(solved: SolvedTask, pipelines: Collection[str]) -> MetaTask:
     task, family, protocols = solved.task, solved.family, solved.protocols
     outcomes = [each for each in solved.outcomes if protocols[each.protocol].case is None]
+    outcomes = [each for each in outcomes if not each.enriches] or outcomes
     [(commonest, _)] = Counter(outcome.protocol for outcome in outcomes).most_common(1)
     asked = {o.pipeline: o for o in outcomes if o.protocol == commonest and o.pipeline in pipelines}
     protocol, whole = protocols[commonest], solved.task_results()

@@ -87,11 +87,10 @@ def results_of(
     for outcome in outcomes:
         # The task's profile describes it on its usual folds alone.
         if protocols[outcome.protocol].case is None:
-            by_protocol[outcome.protocol].append(outcome)
-    groups = [
-        (protocols[id], group)
-        for id, group in sorted(by_protocol.items(), key=lambda entry: -len(entry[1]))
-    ]
+            by_protocol[bool(outcome.enriches), outcome.protocol].append(_as_plain(outcome))
+    # Enriched trials compare among themselves, and come last, to be put on the plain ones' scale.
+    ordered = sorted(by_protocol.items(), key=lambda entry: (entry[0][0], -len(entry[1])))
+    groups = [(protocols[id], group) for (_, id), group in ordered]
     flat = [(protocol, outcome) for protocol, group in reversed(groups) for outcome in group]
     pipelines = tuple(sorted({outcome.pipeline for _, outcome in flat}))
 
@@ -108,8 +107,17 @@ def results_of(
         for _, o in flat
         if o.is_conclusive or o.status == "out_of_memory"
     }
-    timed = {o.pipeline: (protocol, o) for protocol, o in flat if _tells_time(o, protocol)}
-    blended = {o.pipeline: o.blend_weight for _, o in flat if o.blend_weight is not None}
+    timed = {
+        o.pipeline: (protocol, o)
+        for protocol, o in flat
+        if _tells_time(o, protocol) and not o.enriches
+    }
+    weights = {
+        (o.pipeline, o.enriches): o.blend_weight for _, o in flat if o.blend_weight is not None
+    }
+    blended: dict[str, float] = defaultdict(float)
+    for (id, _), weight in weights.items():
+        blended[id] += weight
     return TaskResults(
         task=task.id,
         name=task.name,
@@ -128,6 +136,11 @@ def results_of(
         blend_weights=_array(blended, pipelines),
         corrections=tuple((o.correction, bool(o.helped)) for _, o in flat if o.correction),
     )
+
+
+def _as_plain(outcome: Outcome) -> Outcome:
+    """An enriched trial counts for the pipeline that it enriches, as features do not transfer."""
+    return structs.replace(outcome, pipeline=outcome.enriches) if outcome.enriches else outcome
 
 
 def fit_rows(protocol: Protocol) -> float:

@@ -4,6 +4,7 @@ The weights are inputs too, so this one file serves every model version, and a g
 hold anything but arrays.
 """
 
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +18,24 @@ from pipelore.metalearn.gnn.training import as_tensors
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.pipelines.catalog import catalog
 
-_WEIGHTS_OF_FREE_SIZE = ("attend.distance",)
-
 
 def export(path: Path) -> None:
     fields = 11
-    inputs = as_tensors(example_inputs(past=19, new=2, pipelines=13, fields=fields))
-    network = RecommenderNetwork(fields)
-    tensors = inputs | dict(network.state_dict())
+    inputs = example_inputs(past=19, new=2, pipelines=13, fields=fields)
+    free_axes = {name: range(each.ndim) for name, each in inputs.items()}
+    free_axes["attend.distance"] = range(2)
+    export_with_weights_as_inputs(RecommenderNetwork(fields), inputs, OUTPUTS, free_axes, path)
+
+
+def export_with_weights_as_inputs(
+    network: torch.nn.Module,
+    inputs: Mapping[str, np.ndarray],
+    outputs: Sequence[str],
+    free_axes: Mapping[str, Iterable[int]],
+    path: Path,
+) -> None:
+    """Trace `network` on `inputs`. `free_axes` are those of inputs and weights that may vary."""
+    tensors = as_tensors(inputs) | dict(network.eval().state_dict())
 
     class WithWeights(torch.nn.Module):
         def forward(self, given: list[torch.Tensor]) -> tuple[torch.Tensor, ...]:
@@ -32,18 +43,13 @@ def export(path: Path) -> None:
             arguments = {name: named.pop(name) for name in inputs}
             return torch.func.functional_call(network, named, kwargs=arguments)
 
-    free_axes = [
-        dict.fromkeys(range(tensor.ndim), torch.export.Dim.AUTO)
-        if name in (*inputs, *_WEIGHTS_OF_FREE_SIZE)
-        else {}
-        for name, tensor in tensors.items()
-    ]
+    shapes = [dict.fromkeys(free_axes.get(name, ()), torch.export.Dim.AUTO) for name in tensors]
     program = torch.onnx.export(
         WithWeights().eval(),
         (list(tensors.values()),),
         input_names=list(tensors),
-        output_names=list(OUTPUTS),
-        dynamic_shapes=(free_axes,),
+        output_names=list(outputs),
+        dynamic_shapes=(shapes,),
         opset_version=18,
         verbose=False,
     )

@@ -42,7 +42,7 @@ class Scorer:
         self.spreads = self._weights.pop("spreads")
 
     def __call__(self, inputs: Mapping[str, np.ndarray]) -> Scores:
-        return Scores(*_session().run(OUTPUTS, {**inputs, **self._weights}))
+        return Scores(*session_of(ARCHITECTURE_FILE).run(OUTPUTS, {**inputs, **self._weights}))
 
     def field_weights(self) -> np.ndarray:
         """How much each profile field counts towards distance, in the mean over the heads."""
@@ -51,22 +51,25 @@ class Scorer:
 
 
 def current_version(store: Store) -> ModelVersion:
-    """The graph's promoted version if this release can run it, or else the one that it ships."""
-    packaged = starter_model()
-    wanted = store.settings().get(PROMOTED) or packaged.id
+    return version_in_use(store, PROMOTED, starter_model())
+
+
+def version_in_use(store: Store, setting: str, packaged: ModelVersion) -> ModelVersion:
+    """The version that `setting` names if this release can run it, or else the packaged one."""
+    wanted = store.settings().get(setting) or packaged.id
     # The graph's copy of the packaged version knows whether it is stale.
     stored = {version.id: version for version in store.model_versions([wanted, packaged.id])}
-    if wanted in stored and stored[wanted].architecture == ARCHITECTURE:
+    if wanted in stored and stored[wanted].architecture == packaged.architecture:
         return stored[wanted]
     return stored.get(packaged.id, packaged)
 
 
 @cache
-def _session() -> Any:
+def session_of(file: Path) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # More threads would sum in another order, and take cores from the trials.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(ARCHITECTURE_FILE, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])

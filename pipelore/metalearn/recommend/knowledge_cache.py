@@ -3,8 +3,11 @@
 import threading
 from typing import NamedTuple
 
+from pipelore.kg.records import ModelVersion
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.results_cache import ResultsCache, cached_results
+from pipelore.metalearn.features import ranker
+from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.recommend.discoveries import runnable
 from pipelore.metalearn.recommend.recommender import RecommenderData
@@ -26,12 +29,13 @@ class KnowledgeCache:
         self._lock = threading.RLock()
         self._results: ResultsCache | None = None
         self._by_problem: dict[tuple[str, str], ProblemData] = {}
+        self._features: tuple[FeatureMemory, ModelVersion] | None = None
 
     def results(self) -> ResultsCache:
         with self._lock:
             results = cached_results(self.store, self._results)
             if results is not self._results:
-                self._results, self._by_problem = results, {}
+                self._results, self._by_problem, self._features = results, {}, None
             return results
 
     def for_problem(self, problem: str, metric: str) -> ProblemData:
@@ -42,3 +46,12 @@ class KnowledgeCache:
                 data = RecommenderData(results.past_results, pipelines, version, metric)
                 self._by_problem[problem, metric] = ProblemData(pipelines, data)
             return self._by_problem[problem, metric]
+
+    def for_features(self) -> tuple[FeatureMemory, ModelVersion]:
+        """The past screenings as of the last read, and the network that ranks by them."""
+        with self._lock:
+            screenings = (self._results or self.results()).screenings
+            if self._features is None:
+                version = ranker.current_version(self.store)
+                self._features = FeatureMemory(screenings, ranker.vocabulary(version)), version
+            return self._features

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
 from pipelore.checks.sample import Sample
-from pipelore.features.candidates import CandidateSet
-from pipelore.features.screening import Ranking
 from pipelore.kg.matching.former_ids import as_stored
-from pipelore.kg.records import TableRecord, TaskRecord
+from pipelore.kg.records import ModelVersion, TableRecord, TaskRecord
+from pipelore.metalearn.features.memory import FeatureMemory
+from pipelore.metalearn.features.recommender import FeatureRecommender
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.metalearn.recommend.candidates import Restrictions, candidates
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
@@ -61,6 +61,7 @@ class TaskContext:
     candidates: list[str]
     seconds: dict[str, float]
     recommender: Recommender
+    feature_memory: tuple[FeatureMemory, ModelVersion]
     model_version: str
     notices: tuple[str, ...]
     findings: tuple[Finding, ...] = ()
@@ -91,8 +92,9 @@ class TaskContext:
             )
         return list(listed.values())
 
-    def feature_ranking(self) -> Ranking:
-        return CandidateSet.in_turns
+    def feature_recommender(self, task: Task) -> FeatureRecommender:
+        """For the task itself, or for its arrangement for a case."""
+        return FeatureRecommender(*self.feature_memory, task)
 
     def describe(self, pipeline: PipelineSpec) -> str:
         return describe(pipeline, set(self.record.features.values()))
@@ -131,8 +133,11 @@ def context_for_profile(
     """Build the context of a task that has been profiled already."""
     pipelines, data = knowledge_cache.for_problem(record.problem, metric.name)
     recommender = Recommender(data, record, table.family, restrictions.allowed_algorithms())
-    version = data.scorer.version
-    notices = {_EMPTY_GRAPH: not recommender.neighbours, _STALE: version.is_stale}
+    version, feature_memory = data.scorer.version, knowledge_cache.for_features()
+    notices = {
+        _EMPTY_GRAPH: not recommender.neighbours,
+        _STALE: version.is_stale or feature_memory[1].is_stale,
+    }
     return TaskContext(
         record=record,
         table=table,
@@ -142,6 +147,7 @@ def context_for_profile(
         candidates=candidates(record.problem, pipelines, restrictions),
         seconds=recommender.expected_seconds(protocol),
         recommender=recommender,
+        feature_memory=feature_memory,
         model_version=version.id,
         notices=tuple(notice for notice, applies in notices.items() if applies),
     )

@@ -1,0 +1,99 @@
+"""Train a version of the feature network, and judge versions on the reserved families."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from pipelore.errors import PipeloreError
+from pipelore.features.registry import recipes
+from pipelore.kg.records import ModelVersion
+from pipelore.kg.store import Store
+from pipelore.metalearn.data.meta_dataset import is_reserved
+from pipelore.metalearn.features.examples import Example, read_examples
+from pipelore.metalearn.features.memory import FeatureMemory
+from pipelore.metalearn.features.ranker import FeatureRanker, vocabulary
+from pipelore.metalearn.features.training import STEPS, train
+
+_SCREENED = 30, 100, 300
+_FEWEST_FAMILIES = 5
+
+
+def train_version(store: Store, seed: int = 0, steps: int = STEPS) -> ModelVersion:
+    """Train and score a version without writing it to the graph."""
+    return FeatureHoldOut(read_examples(store)).candidate(seed, steps)
+
+
+def recipe_rates(examples: Sequence[Example]) -> dict[str, float]:
+    """A fixed order of recipes: each one's credit per candidate, with a family counting once."""
+    rows = [
+        (each.summary.family, candidate.recipe, credit / each.credit.sum() ** 0.5, count)
+        for each in examples
+        for candidate, credit, count in zip(
+            each.offered.candidates, each.credit, each.stands_for, strict=True
+        )
+    ]
+    frame = pd.DataFrame(rows, columns=["family", "recipe", "credit", "count"])
+    sizes = frame["family"].map(
+        pd.Series([each.summary.family for each in examples]).value_counts()
+    )
+    sums = frame[["credit", "count"]].div(sizes, axis=0).groupby(frame["recipe"]).sum()
+    return (sums["credit"] / sums["count"]).to_dict()
+
+
+class FeatureHoldOut:
+    """Screenings, split into those to train on and those reserved for comparing versions."""
+
+    def __init__(
+        self, examples: Sequence[Example], is_held_out: Callable[[str], bool] = is_reserved
+    ) -> None:
+        self._known = [each for each in examples if not is_held_out(each.summary.family)]
+        self._reserved = [each for each in examples if is_held_out(each.summary.family)]
+
+    @property
+    def can_train(self) -> bool:
+        return len({each.summary.family for each in self._known}) >= _FEWEST_FAMILIES
+
+    def candidate(self, seed: int, steps: int = STEPS) -> ModelVersion:
+        if not self.can_train:
+            raise PipeloreError(
+                f"Training the feature network needs screenings of {_FEWEST_FAMILIES} families or "
+                "more, beside those held out. Solve some tasks with `pipelore ingest tasks`."
+            )
+        version, rates = train(self._known, list(recipes()), seed, steps), recipe_rates(self._known)
+
+        def by_recipe(example: Example) -> np.ndarray:
+            return np.array([rates.get(each.recipe, 0.0) for each in example.offered.candidates])
+
+        fixed = {f"portfolio_{name}": score for name, score in self._regrets(by_recipe).items()}
+        return structs.replace(version, scores=self.scores(version) | fixed)
+
+    def scores(self, version: ModelVersion) -> dict[str, float]:
+        memory = FeatureMemory([each.summary for each in self._known], vocabulary(version))
+        everything = np.ones(len(memory.summaries), bool)
+
+        def by_network(example: Example) -> np.ndarray:
+            recall = memory.recall(example.own_columns, example.summary.target, everything)
+            return FeatureRanker.of(version, recall).scores(example.offered)[0]
+
+        return self._regrets(by_network)
+
+    def _regrets(self, score: Callable[[Example], np.ndarray]) -> dict[str, float]:
+        """The share of the gain that a few numbers of candidates miss, and its mean.
+
+        A family counts once, and by the root of the gain that there is to find in it.
+        """
+        if not self._reserved:
+            return {}
+        rows = []
+        for example in self._reserved:
+            scores = score(example)
+            missed = {f"regret_at_{n}": example.missed(scores, n) for n in _SCREENED}
+            rows.append(missed | {"weight": example.credit.sum() ** 0.5})
+        families = (
+            pd.DataFrame(rows).groupby(np.array([e.summary.family for e in self._reserved])).mean()
+        )
+        weights = families.pop("weight")
+        means = families.T @ weights / weights.sum()
+        return means.round(4).to_dict() | {"regret": round(float(means.mean()), 4)}

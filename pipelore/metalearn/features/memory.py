@@ -1,0 +1,134 @@
+"""Past screenings as arrays: which recipes helped on which tasks, concepts and named columns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pipelore.features.concepts import CONCEPTS
+from pipelore.metalearn.data.screening_summary import ScreeningSummary, places_of
+from pipelore.tables.names import folded
+
+_KEPT_OF_THE_PRIOR = 1.0  # shrinks a lift towards none
+
+
+class NamedEvidence(NamedTuple):
+    """Sums over past screenings, as [of another target, of this one] x [seen, kept, gain]."""
+
+    features: dict[int, np.ndarray]  # by `feature_key`
+    columns: dict[str, np.ndarray]  # by folded name, of the features that read the column
+
+
+@dataclass(frozen=True)
+class Recall:
+    """What the graph knows that bears on one table. It is small enough to send to a worker."""
+
+    recipes: Sequence[str]
+    tasks: np.ndarray  # [N, task features]
+    offsets: np.ndarray  # [N] on the log of each task's attention, so that a family counts once
+    kept: np.ndarray  # [N, recipes]
+    expected: np.ndarray  # [N, recipes] had all of a task's candidates been kept equally often
+    lifts: np.ndarray  # [recipes, 2, concepts] logarithms, for first and for later inputs
+    named: NamedEvidence
+
+
+def task_features(
+    concepts: Mapping[str, float], rows: int, classify: bool, is_ordered: bool, has_groups: bool
+) -> np.ndarray:
+    shares = np.sqrt([concepts.get(each, 0.0) for each in CONCEPTS])
+    return np.r_[shares, np.log(max(1, rows) / 2_000) / 2, classify, is_ordered, has_groups]
+
+
+class FeatureMemory:
+    def __init__(self, summaries: Sequence[ScreeningSummary], recipes: Sequence[str]) -> None:
+        """Screenings of tasks with a leak are left out, as are recipes that are not named."""
+        self.summaries = [each for each in summaries if each.is_leak_free and each.kept.size]
+        self.recipes, codes = recipes, (places_of(recipes), places_of(CONCEPTS))
+        sizes = Counter(each.family for each in self.summaries)
+        self._weights = np.array([1 / sizes[each.family] for each in self.summaries])
+        self._tasks = np.array([_features_of(each) for each in self.summaries], np.float32)
+        # A spare last column takes the recipes that are not named.
+        tallies = np.zeros((2, len(self.summaries), len(recipes) + 1), np.float32)
+        entries = []
+        for row, each in enumerate(self.summaries):
+            columns = np.array([codes[0].get(name, -1) for name in each.recipes])[each.recipe]
+            rate, own = each.kept.sum() / each.stands_for.sum(), each.tallies
+            np.add.at(tallies[0, row], columns, each.kept)
+            np.add.at(tallies[1, row], columns, rate * each.stands_for)
+            rows = np.full(len(own.kept), row)
+            entries.append((rows, own.places(*codes) + 1, own.kept, rate * own.screened))
+        self._kept, self._expected = tallies[:, :, :-1]
+        self._entries = [np.concatenate(part) for part in zip(*entries, strict=True)]
+
+    def keepers(self, key: int) -> dict[int, float]:
+        """The summaries that kept the feature with this `feature_key`, each with its gain there."""
+        return self._keepers.get(key, {})
+
+    def times_kept(self, recipe: str, inputs: Sequence[Mapping[str, float]]) -> np.ndarray:
+        """For each summary, how many features of `recipe` it kept on inputs with such concepts."""
+        wanted = np.zeros((len(self.recipes), 2, len(CONCEPTS)))
+        for turn, concepts in enumerate(inputs):
+            wanted[self.recipes.index(recipe), min(turn, 1)] += [
+                concepts.get(c, 0) for c in CONCEPTS
+            ]
+        rows, places, kept = self._kept_entries
+        return np.bincount(rows, kept * np.r_[0, wanted.ravel()][places], len(self.summaries))
+
+    @cached_property
+    def _kept_entries(self) -> list[np.ndarray]:
+        return [each[self._entries[2] > 0] for each in self._entries[:3]]
+
+    @cached_property
+    def _keepers(self) -> dict[int, dict[int, float]]:
+        keepers: dict[int, dict[int, float]] = defaultdict(dict)
+        for row, each in enumerate(self.summaries):
+            for key, gain in zip(each.key[each.kept].tolist(), each.gain[each.kept], strict=True):
+                keepers[key][row] = gain
+        return keepers
+
+    def recall(self, columns: Collection[str], target: str, is_used: np.ndarray) -> Recall:
+        """For a table with these columns, from the summaries that the mask `is_used` leaves."""
+        rows, places, *counts = self._entries
+        weights, size = (self._weights * is_used)[rows], len(self.recipes) * 2 * len(CONCEPTS)
+        kept, expected = (np.bincount(places, weights * each, size + 1)[1:] for each in counts)
+        lifts = np.log((kept + _KEPT_OF_THE_PRIOR) / (expected + _KEPT_OF_THE_PRIOR))
+        used = [each for each, counts in zip(self.summaries, is_used, strict=True) if counts]
+        return Recall(
+            self.recipes,
+            self._tasks,
+            np.where(is_used, np.log(self._weights), -1e4).astype(np.float32),
+            self._kept,
+            self._expected,
+            lifts.reshape(len(self.recipes), 2, -1).astype(np.float32),
+            _named(used, set(map(folded, columns)), folded(target)),
+        )
+
+
+def _features_of(summary: ScreeningSummary) -> np.ndarray:
+    facts = summary.problem != "regression", summary.scheme == "time", summary.has_groups
+    return task_features(summary.concepts, summary.rows, *facts)
+
+
+def _named(summaries: Sequence[ScreeningSummary], names: set[str], target: str) -> NamedEvidence:
+    named = NamedEvidence(defaultdict(_no_evidence), defaultdict(_no_evidence))
+    for each in summaries:
+        if names.isdisjoint(each.columns):
+            continue
+        side = int(folded(each.target) == target)
+        # A part, such as "weekday of sold", is shared if its name ends in that of a shared column.
+        shared = tuple(names.intersection(each.columns))
+        is_shared = np.array([name.rstrip(")").endswith(shared) for name in each.columns])
+        counts = np.c_[np.ones(len(each.kept)), each.kept, each.gain.clip(0)]
+        for row in np.flatnonzero(is_shared[each.first] & is_shared[each.second]):
+            named.features[int(each.key[row])][side] += counts[row]
+        for place in np.flatnonzero(is_shared):
+            reads = each.kept & ((each.first == place) | (each.second == place))
+            named.columns[each.columns[place]][side] += 1, reads.sum(), each.added_gain[reads].sum()
+    return NamedEvidence(dict(named.features), dict(named.columns))
+
+
+def _no_evidence() -> np.ndarray:
+    return np.zeros((2, 3), np.float32)
