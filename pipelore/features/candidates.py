@@ -1,5 +1,6 @@
 """List the features that recipes could derive from a table's training rows."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from pipelore.features.training_rows import TrainingRows
 # Beyond this, what keeps the training rows would make a model too large.
 MOST_ROWS_KEPT = 200_000
 _MOST_UNIQUE_IN_A_PART, _MOST_MISSING_IN_A_PART = 0.8, 0.97
-_ROWS_CORRELATED = 500
+_ROWS_CORRELATED, _MOST_LABELS = 500, 64
 
 
 class Candidate(NamedTuple):
@@ -66,7 +67,8 @@ def candidates_of(rows: TrainingRows, evaluate: Evaluator) -> tuple[list[Feature
     profiles |= dict(_useful_parts(parts, profiles, evaluate, rows))
     offer = offer_of(profiles, evaluate, rows.joins)
     others = (f for each in usable if not each.is_part for f in _features(each, offer, rows.labels))
-    features = [*(each for each in parts if each in profiles), *dict.fromkeys(others)]
+    usable_parts = (each for each in parts if each in profiles and _is_learnable(profiles[each]))
+    features = [*usable_parts, *dict.fromkeys(others)]
 
     place_of = {each: place for place, each in enumerate(profiles)}
     correlations = _correlations([evaluate(expression_of(each)) for each in profiles])
@@ -109,6 +111,11 @@ def _useful_parts(
         varies = (profile.shape.get("distinct") or missing) and missing <= _MOST_MISSING_IN_A_PART
         if varies and not (must_repeat and unique >= _MOST_UNIQUE_IN_A_PART):
             yield part, profile
+
+
+def _is_learnable(part: ColumnProfile) -> bool:
+    """A part with many labels serves other recipes as a key, but a model would overfit it."""
+    return part.kind != "categorical" or math.exp(part.shape.get("distinct", 0)) <= _MOST_LABELS
 
 
 def _signature(values: np.ndarray | Strings) -> tuple[bool, bytes]:
