@@ -15,6 +15,7 @@ from sklearn.model_selection import train_test_split
 from benchmarks.entrants import TARGET
 from pipelore.kg.starter import exclude_from_starter
 from pipelore.metalearn.data.results_cache import cached_results
+from pipelore.metalearn.features import ranker
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.graph.opening import open_graph
@@ -75,7 +76,7 @@ def exams(corpus: Path, names: Sequence[str]) -> Iterator[Exam]:
 
 
 class BlindGraph:
-    """The starter without some families, and a network that was trained without them.
+    """The starter without some families, and networks that were trained without them.
 
     It is kept in `folder`, with the cache that any earlier command would have left.
     """
@@ -106,6 +107,7 @@ class BlindGraph:
             derive(store)
             learn = [sys.executable, "-m", "pipelore", "learn", "--graph", str(self._file)]
             subprocess.run(learn, check=True, stdout=sys.stderr)
-            assert hidden.isdisjoint(current_version(store).tasks)
+            for version in (current_version(store), ranker.current_version(store)):
+                assert hidden.isdisjoint(version.tasks)
             cached_results(store)
         shutil.copytree(self._in_use, self._pristine)

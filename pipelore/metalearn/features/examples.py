@@ -1,8 +1,10 @@
 """Stored screenings as examples to train and judge the feature network on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pipelore.features.candidates import Candidate, CandidateSet
 from pipelore.features.registry import recipes
@@ -47,6 +49,23 @@ def read_examples(store: Store) -> list[Example]:
         if summary.is_leak_free and (example := _example(each, summary)).credit.any():
             examples.append(example)
     return examples
+
+
+def recipe_rates(examples: Sequence[Example]) -> dict[str, float]:
+    """A fixed order of recipes: each one's credit per candidate, with a family counting once."""
+    rows = [
+        (each.summary.family, candidate.recipe, credit / each.credit.sum() ** 0.5, count)
+        for each in examples
+        for candidate, credit, count in zip(
+            each.offered.candidates, each.credit, each.stands_for, strict=True
+        )
+    ]
+    frame = pd.DataFrame(rows, columns=["family", "recipe", "credit", "count"])
+    sizes = frame["family"].map(
+        pd.Series([each.summary.family for each in examples]).value_counts()
+    )
+    sums = frame[["credit", "count"]].div(sizes, axis=0).groupby(frame["recipe"]).sum()
+    return (sums["credit"] / sums["count"]).to_dict()
 
 
 def _example(screening: ScreeningRecord, summary: ScreeningSummary) -> Example:

@@ -11,7 +11,7 @@ from pipelore.features.registry import recipes
 from pipelore.kg.records import ModelVersion
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.meta_dataset import is_reserved
-from pipelore.metalearn.features.examples import Example, read_examples
+from pipelore.metalearn.features.examples import Example, read_examples, recipe_rates
 from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.features.ranker import FeatureRanker, vocabulary
 from pipelore.metalearn.features.training import STEPS, train
@@ -23,23 +23,6 @@ _FEWEST_FAMILIES = 5
 def train_version(store: Store, seed: int = 0, steps: int = STEPS) -> ModelVersion:
     """Train and score a version without writing it to the graph."""
     return FeatureHoldOut(read_examples(store)).candidate(seed, steps)
-
-
-def recipe_rates(examples: Sequence[Example]) -> dict[str, float]:
-    """A fixed order of recipes: each one's credit per candidate, with a family counting once."""
-    rows = [
-        (each.summary.family, candidate.recipe, credit / each.credit.sum() ** 0.5, count)
-        for each in examples
-        for candidate, credit, count in zip(
-            each.offered.candidates, each.credit, each.stands_for, strict=True
-        )
-    ]
-    frame = pd.DataFrame(rows, columns=["family", "recipe", "credit", "count"])
-    sizes = frame["family"].map(
-        pd.Series([each.summary.family for each in examples]).value_counts()
-    )
-    sums = frame[["credit", "count"]].div(sizes, axis=0).groupby(frame["recipe"]).sum()
-    return (sums["credit"] / sums["count"]).to_dict()
 
 
 class FeatureHoldOut:
