@@ -88,8 +88,10 @@ class Result:
         for case, recipe in recipes.items():
             search = self.cases[case] if case else self.main
             if recipe and search and (screening := search.state.features.screening):
-                own = search.state.features.recommender.explain(recipe.features_in_use(), screening)
-                listed += [replace(each, case=case.kind if case else None) for each in own]
+                with going_on_without("the list of derived features"):
+                    recommender = search.state.features.recommender
+                    own = recommender.explain(recipe.features_in_use(), screening)
+                    listed += [replace(each, case=case.kind if case else None) for each in own]
         return listed
 
     @property

@@ -28,7 +28,7 @@ def code_of(run: RunRecord, task: Task) -> str:
     read = {name for feature in features for name in feature.columns}
     spare = [column for column in task.spare if column.name in read]
     facts = task.problem, run.seed, task.metric.objective
-    pipeline = build(spec, task.columns, *facts, features, spare)
+    pipeline = build(spec, task.columns, *facts, features, spare, len(task.classes))
     if not features:
         pipeline.set_params(columns__columns=Name("columns"))
     roles = {"TARGET": task.target, "GROUP": task.group, "TIME": task.time, "WEIGHT": task.weight}

@@ -100,7 +100,7 @@ def _simplified(rows: TrainingRows) -> tuple[np.ndarray, int]:
         return y / (y.std() or 1), 0
     y = rows.target.y
     if rows.labels == [None]:
-        return y, 2
+        return (y > y.min()).astype(int), 2
     y = np.unique(np.where(np.isin(y, rows.labels), y, -1), return_inverse=True)[1]
     return y, int(y.max()) + 1
 

@@ -71,11 +71,11 @@ def candidates_of(rows: TrainingRows, evaluate: Evaluator) -> tuple[list[Feature
     features = [*usable_parts, *dict.fromkeys(others)]
 
     place_of = {each: place for place, each in enumerate(profiles)}
-    correlations = _correlations([evaluate(expression_of(each)) for each in profiles])
+    ranks = _unit_ranks([evaluate(expression_of(each)) for each in profiles])
     candidates = []
     for each in features:
         places = tuple(place_of[input] for input in each.inputs)
-        correlation = correlations[places[0], places[1]] if len(places) > 1 else 0.0
+        correlation = abs(ranks[places[0]] @ ranks[places[1]]) if len(places) > 1 else 0.0
         candidates.append(Candidate(each.recipe, places, each.setting, float(correlation)))
     facts = rows.classify, rows.times is not None, rows.has_groups
     return features, CandidateSet(list(profiles.values()), candidates, rows.all_rows, *facts)
@@ -125,8 +125,8 @@ def _signature(values: np.ndarray | Strings) -> tuple[bool, bytes]:
     return False, pd.factorize(values, sort=True)[0].tobytes()
 
 
-def _correlations(columns: Sequence[Any]) -> np.ndarray:
-    """Absolute rank correlations between the columns, and zero for strings."""
+def _unit_ranks(columns: Sequence[Any]) -> np.ndarray:
+    """A vector for each column, such that the product of two is their rank correlation."""
     count = len(columns[0].codes if isinstance(columns[0], Strings) else columns[0])
     some = slice(None, None, 1 + count // _ROWS_CORRELATED)
     ranks = np.zeros((len(columns), len(range(count)[some])), np.float32)
@@ -134,5 +134,4 @@ def _correlations(columns: Sequence[Any]) -> np.ndarray:
         if not isinstance(values, Strings) and (is_present := ~np.isnan(values[some])).any():
             bins = bins_of(values[some], values[some])[is_present]
             own[is_present] = bins - bins.mean()
-    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
-    return np.abs(ranks @ ranks.T)
+    return ranks / (np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9)

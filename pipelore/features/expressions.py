@@ -56,11 +56,10 @@ class TrainingTarget(NamedTuple):
     def of(
         cls, y: Any, classify: bool, groups: Any = None, times: Any = None, seed: int = 0
     ) -> "TrainingTarget":
+        """`y` has values, or the task's class numbers, of which these rows may lack some."""
         groups, times = (None if each is None else np.asarray(each) for each in (groups, times))
-        if classify:
-            y = np.unique(np.asarray(y), return_inverse=True)[1]
-        else:
-            y = np.asarray(y, dtype=float)
+        y = np.asarray(y, dtype=int if classify else float)
+        if not classify:
             y = y.clip(*np.quantile(y, [_TAIL_CLIPPED, 1 - _TAIL_CLIPPED]))
         parts = _PERIODS if is_ordered(times) else _SHUFFLED_PARTS
         return cls(y, cross_folds(len(y), groups, times, seed=seed, parts=parts), is_ordered(times))

@@ -18,6 +18,7 @@ SHAPE_FIELDS = (
 )
 _STRINGS_SAMPLED, _BINS_FOR_RELATION = 200, 8
 _EPOCH_SECONDS = 3e8, 3e9
+_LARGEST = 1e300  # sums of larger numbers overflow
 
 
 def profile_of(
@@ -68,7 +69,7 @@ def _explained(levels: np.ndarray, centred: np.ndarray) -> float:
 
 
 def _of_numbers(present: np.ndarray) -> dict[str, float]:
-    low, median, high = np.quantile(present, [0.05, 0.5, 0.95])
+    low, median, high = np.quantile(present.clip(-_LARGEST, _LARGEST), [0.05, 0.5, 0.95])
     whole = float(np.mean(present % 1 == 0))
     seconds = median if median < _EPOCH_SECONDS[1] else median / 1_000
     return {

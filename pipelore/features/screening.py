@@ -57,7 +57,7 @@ class Measured(NamedTuple):
 def screen(rows: TrainingRows, request: ScreeningRequest, seed: int = 0) -> Screening:
     """Measure the candidates in the ranking's order, for as long as the request allows."""
     started = time.process_time()
-    if len(rows) < FEWEST_ROWS:
+    if len(rows) < FEWEST_ROWS or not np.ptp(rows.truth.y):
         return Screening({}, (), (), 0, 0)
     screen, measured = Screen(rows, seed), list[Measured]()
     for place in request.ranking(screen.candidates):

@@ -43,7 +43,8 @@ class FeatureSets(Struct, frozen=True, kw_only=True):
         places = self.final if number is None else self.by_fold[number]
         return tuple(self.features[place] for place in places)
 
-    def in_use(self) -> dict[Feature, float]:
-        """Those that a model's fitted pipelines may read, with their gains."""
-        places = sorted(self.final) if self.is_ordered else range(len(self.features))
-        return {self.features[place]: self.gains[place] for place in places}
+    def in_use(self, folds: int, *, has_refit: bool) -> dict[Feature, float]:
+        """Those of a model that holds fits on the first so many `folds`, with their gains."""
+        places = set(self.final if has_refit or self.is_ordered else ())
+        places = places.union(*self.by_fold[: 0 if self.is_ordered else folds])
+        return {self.features[place]: self.gains[place] for place in sorted(places)}

@@ -82,7 +82,7 @@ class TrainingRows:
     @cached_property
     def labels(self) -> list[int] | list[None]:
         """The commonest of several classes, for each of which the target gives features."""
-        if not self.classify or len(counts := np.unique(self.truth.y, return_counts=True)[1]) < 3:
+        if not self.classify or np.count_nonzero(counts := np.bincount(self.truth.y)) < 3:
             return [None]
         return np.argsort(-counts, kind="stable")[:_MOST_CLASSES].tolist()
 

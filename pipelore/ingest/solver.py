@@ -16,7 +16,7 @@ from pipelore.executor.trials.trial import TrialRequest
 from pipelore.executor.workers import pool as workers
 from pipelore.executor.workers.cluster import ClusterPool
 from pipelore.executor.workers.pool import Pool
-from pipelore.features.screening import ScreeningRequest
+from pipelore.features.screening import FEWEST_ROWS, ScreeningRequest
 from pipelore.ingest.source import TaskToSolve
 from pipelore.kg.records import Outcome
 from pipelore.kg.store import Store
@@ -137,7 +137,7 @@ class Solver:
             predictions = np.array([finished[id] for id in ids])
             blend = fit_blend(predictions, task.truth[splits.validated], task.metric)
             recorder.record_blend(dict(zip(ids, blend.weights.tolist(), strict=True)))
-        if trials and not self.store.screenings([task.id]):
+        if trials and task.rows >= FEWEST_ROWS and not self.store.screenings([task.id]):
             self._screen(task, splits, recorder)
         derive(self.store)
         return [trial.outcome for trial in trials]
@@ -146,7 +146,7 @@ class Solver:
         """Screen derived features on all the rows, in a trial that has no score to record."""
         assert self.pool is not None
         screening = ScreeningRequest(seconds=_SHARE_FOR_FEATURES * self._limit)
-        waiting = [TrialRequest(QUICKEST.enriched, features=screening)]
+        waiting = [TrialRequest(QUICKEST.enriched, cpu_seconds=self._limit, features=screening)]
         runner = TrialRunner(self.pool, task, on_every_row(splits, task.rows), self.source)
         for trial in runner.trials(lambda _: waiting.pop() if waiting else None):
             if trial.screenings and trial.screenings[0].screened:

@@ -74,8 +74,11 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
     def features_in_use(self) -> dict[Feature, float]:
         """The derived features that the blend reads, with their gains."""
-        is_enriched = any(DERIVED_FEATURES in part.steps for part in self.parts)
-        return self.features.in_use() if self.features and is_enriched else {}
+        parts = [part for part in self.parts if DERIVED_FEATURES in part.steps]
+        if not (self.features and parts):
+            return {}
+        folds = max(part.fits - part.is_refit for part in parts)
+        return self.features.in_use(folds, has_refit=any(part.is_refit for part in parts))
 
 
 class CaseRecipe(Struct, frozen=True, kw_only=True):

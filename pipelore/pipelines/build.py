@@ -30,6 +30,7 @@ def build(
     objective: Objective | None = None,
     features: Sequence[Feature] = (),
     spare: Sequence[Column] = (),
+    class_count: int = 0,
 ) -> Pipeline:
     """An unfitted scikit-learn pipeline that takes the user's own frame and labels.
 
@@ -41,7 +42,7 @@ def build(
     context = Context(classify=problem != "regression", seed=seed)
     steps: list[tuple[str, Any]] = []
     if pipeline.is_enriched and features:
-        derive, columns = deriving(features, columns, spare, context)
+        derive, columns = deriving(features, columns, spare, context, class_count)
         steps += [("features", derive)] if derive.expressions else []
     steps.append(("columns", ReadColumns(tuple(columns))))
     target_scale: Any = "linear"

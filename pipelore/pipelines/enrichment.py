@@ -15,6 +15,7 @@ def deriving(
     columns: Sequence[Column],
     spare: Sequence[Column],
     context: Context,
+    class_count: int = 0,
 ) -> tuple[DeriveFeatures, tuple[Column, ...]]:
     """The step that derives `features`, and the columns that later steps then read."""
     offered = {column.name: column for column in (*columns, *spare)}
@@ -28,6 +29,7 @@ def deriving(
         {name: expressions[each] for name, each in zip(names, derived, strict=True)},
         context.classify,
         context.seed,
+        class_count,
     )
     kinds = (recipes()[each.recipe].kind for each in derived)
     return step, (*columns, *as_they_are, *map(Column, names, kinds))

@@ -79,7 +79,8 @@ def _with_clean_input(pipeline: PipelineSpec) -> PipelineSpec:
     clean = preparation.impute(), preparation.standardise(), preparation.one_hot()
     kept = "generate", "transform", "select", "target", "trend", "weigh", "model"
     rest = _of_stages(pipeline, *kept)
-    return PipelineSpec((*expand, *clean, *(step for step in rest if step not in clean)))
+    first = *_of_stages(pipeline, "derive"), *expand, *clean
+    return PipelineSpec((*first, *(step for step in rest if step not in clean)))
 
 
 def _of_stages(pipeline: PipelineSpec, *stages: str) -> list[Step]:

@@ -102,8 +102,9 @@ def describe(pipeline: PipelineSpec, kinds: Collection[str] | None = None) -> st
     if foreign.is_foreign(pipeline):
         return foreign.describe(pipeline)
     *before, model = (
-        operators()[step.operator].describe(step) for step in active_steps(pipeline, kinds)
+        operators()[step.operator].describe(step) for step in active_steps(pipeline.plain, kinds)
     )
+    model += " with derived features" * pipeline.is_enriched
     return f"{model} after {', '.join(before)}" if before else model
 
 

@@ -26,8 +26,11 @@ HOUR = 3_600
 
 
 def state_for(task_context, known=(), budget=HOUR, elapsed=0.0, **options):
-    """A search on `TASK` that has not begun. `known` are the outcomes of earlier runs."""
-    options = RunOptions(**options)
+    """A search on `TASK` that has not begun. `known` are the outcomes of earlier runs.
+
+    It derives no features unless told to, as made-up trials screen none.
+    """
+    options = RunOptions(**{"features": False} | options)
     budget = None if options.trials else budget
     known = [structs.replace(each, protocol=SPLITS.protocol.id) for each in known]
     plan = Plan(TASK, options, budget, TASK, SPLITS, SPLITS, ())

@@ -15,11 +15,15 @@ from sklearn.preprocessing import FunctionTransformer
 from pipelore.explaining.bundle import bundle, names_in
 from pipelore.explaining.code import code_of
 from pipelore.explaining.literals import UnwritableError, Writer
+from pipelore.features.feature import Feature
+from pipelore.features.registry import expression_of, recipes
+from pipelore.features.sets import FeatureSets
+from pipelore.features.transformer import DeriveFeatures
 from pipelore.kg.run_details import Recipe
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines import parts
 from pipelore.pipelines.build import build, fit
-from pipelore.pipelines.catalog import EXTRAPOLATING, catalog
+from pipelore.pipelines.catalog import EXTRAPOLATING, QUICKEST, catalog
 from pipelore.pipelines.mutations import doubting_labels
 from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.registry import operators
@@ -28,6 +32,7 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.postprocess import temperature_scaled
 from pipelore.tables.table import read_cells
 from pipelore.tasks.task import TaskOptions, read_task
+from tests.features.samples import everything, offered, rows_of
 from tests.kg.samples import run as run_record
 from tests.pipelines.test_search_space import around, table
 from tests.samples import customers, task_of
@@ -124,6 +129,19 @@ def test_text_and_doubted_labels_are_written_too():
     assert loaded(source).fit(frame).score(frame, frame["y"]) > 0.9
 
 
+def test_every_recipe_is_written_so_that_it_computes_the_same():
+    frame = everything().rename(columns={"price_a": CODE})
+    task, spec = task_of(frame, time="opened"), QUICKEST.enriched
+    features = {each.recipe: each for each in offered(rows_of(frame))}.values()
+    sets = FeatureSets.of([dict.fromkeys(features, 0.1)], is_ordered=True)
+    recipe = Recipe(parts=(), single=spec.steps, features=sets)
+    exported = loaded(code_of(run_record(recipe=recipe, seed=0), task))
+    own = build(spec, task.columns, "regression", 0, None, list(features), task.spare)
+    fit(own, task.inputs, task.truth.y, times=task.times)
+    new = everything(20, seed=1).rename(columns={"price_a": CODE})
+    np.testing.assert_array_equal(exported.fit(frame).predict(new), own.predict(new))
+
+
 @pytest.mark.slow
 def test_every_plain_estimator_is_written_with_its_settings():
     for name, plain in PLAIN.items():
@@ -144,13 +162,18 @@ def test_no_two_things_that_can_be_copied_share_a_name():
     modules = [f"{parts.__name__}.{each.name}" for each in pkgutil.iter_modules(parts.__path__)]
     wanted = [(module, name) for module in modules for name in names_in(module)]
     wanted += [("pipelore.tasks.copies", "units_of"), ("pipelore.related.joiner", "RelatedCells")]
-    everything = bundle(wanted, ())
+    writer = Writer()
+    for recipe in recipes().values():
+        inputs = ("a", "b", "c", "d")[: len(recipe.roles)]
+        writer.write(expression_of(Feature(recipe.name, inputs)))
+    assert len(writer.own) > 40
+    copied = bundle([*wanted, *writer.own, (DeriveFeatures.__module__, "DeriveFeatures")], ())
     top = source_of(catalog("binary")[0], task_of(customers())).partition("# The rest is")[0]
     own = [
         node for node in ast.parse(top).body if not isinstance(node, ast.Import | ast.ImportFrom)
     ]
     names = Counter()
-    for node in [*own, *ast.parse("\n".join([*everything.imports, everything.source])).body]:
+    for node in [*own, *ast.parse("\n".join([*copied.imports, copied.source])).body]:
         match node:
             case ast.Import(aliases) | ast.ImportFrom(_, aliases):
                 names.update(alias.asname or alias.name for alias in aliases)
@@ -160,8 +183,8 @@ def test_no_two_things_that_can_be_copied_share_a_name():
                 names.update(each.id for each in ast.walk(target) if isinstance(each, ast.Name))
     assert len(names) > 200
     assert [name for name, count in names.items() if count > 1] == []
-    assert "import pipelore" not in everything.source
-    assert "from pipelore" not in everything.source
+    assert "import pipelore" not in copied.source
+    assert "from pipelore" not in copied.source
 
 
 def test_what_has_no_name_to_import_is_refused():

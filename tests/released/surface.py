@@ -14,11 +14,16 @@ import pipelore
 from pipelore.api.app import create_app
 from pipelore.api.settings import Settings
 from pipelore.cli.main import pipelore as command_line
+from pipelore.features import recipes as recipe_package
+from pipelore.features.recipes.recipe import Recipe
+from pipelore.features.registry import recipes
 from pipelore.kg.location import open_store
+from pipelore.metalearn.features.recommender import DerivedFeature, FeatureEvidence
 from pipelore.pipelines import parts
 from pipelore.pipelines.registry import operators
 
 FILE = Path(__file__).with_name("surface.txt")
+_OF_DERIVED_FEATURES = "pipelore.features.expressions", "pipelore.features.transformer"
 
 
 def released():
@@ -58,10 +63,23 @@ def _http():
 
 def _stored():
     yield from (f"operator {name}" for name in operators())
-    for found in pkgutil.iter_modules(parts.__path__, f"{parts.__name__}."):
-        for name, each in vars(import_module(found.name)).items():
-            if getattr(each, "__module__", None) == found.name and not name.startswith("_"):
-                yield f"pickle {found.name} {name}"
+    yield from (f"recipe {name}" for name in recipes())
+    for module in pickled_modules():
+        for name, each in vars(import_module(module)).items():
+            if getattr(each, "__module__", None) == module and not name.startswith("_"):
+                yield f"pickle {module} {name}"
+    # An estimator's `features_` holds these.
+    yield from (f"pickle {e.__module__} {e.__name__}" for e in (DerivedFeature, FeatureEvidence))
+
+
+def pickled_modules():
+    """The modules that a fitted pipeline is made of."""
+    found = [
+        each.name
+        for package in (parts, recipe_package)
+        for each in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    ]
+    return [*(name for name in found if name != Recipe.__module__), *_OF_DERIVED_FEATURES]
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.assembly import files_for
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.plan import Plan
@@ -127,5 +128,10 @@ class Search:
         if options.pipelines:
             known, store = state.task_context.pipelines, self._context.store
             asked = named(options.pipelines, plan.task.problem, known, store)[: options.trials]
+            if not options.features and (one := next((p for p in asked if p.is_enriched), None)):
+                raise PipeloreError(
+                    f"The pipeline {one.id} derives features. Leave out --no-features, or name "
+                    f"{one.plain.id}."
+                )
             return ListScheduler(state, asked, "It was asked for by name.", megabytes)
         return (CountScheduler if options.trials else TimeScheduler)(state, megabytes)

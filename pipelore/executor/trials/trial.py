@@ -39,6 +39,8 @@ class TrialRequest:
     features: FeatureSets | ScreeningRequest | None = None  # for an enriched pipeline
 
     def features_for(self, fold: int | None) -> tuple[Feature, ...] | ScreeningRequest:
+        if not self.pipeline.is_enriched:
+            return ()
         if isinstance(self.features, FeatureSets):
             return self.features.for_fold(fold)
         return self.features or ()

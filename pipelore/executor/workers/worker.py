@@ -106,7 +106,8 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
     data = training_data.rows
     frame = data.frame_for(features if job.pipeline.is_enriched else ())
     facts = training_data.problem, job.seed, training_data.objective
-    pipeline = build(job.pipeline, data.columns, *facts, features, data.spare)
+    derived = features, data.spare, training_data.class_count
+    pipeline = build(job.pipeline, data.columns, *facts, *derived)
 
     def predict(rows: np.ndarray) -> np.ndarray:
         prediction = predict_with(pipeline, frame.iloc[rows], training_data.class_count)

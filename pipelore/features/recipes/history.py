@@ -70,14 +70,14 @@ class WindowMean:
     rows: int
 
     def fit_transform(self, target: Any, values: np.ndarray, past: Past) -> np.ndarray:
-        ordered = values[past.order]
-        self.sums_ = np.r_[0, np.nancumsum(ordered)]
-        self.counts_ = np.r_[0, np.cumsum(~np.isnan(ordered))].astype(np.int32)
+        self.values_ = np.append(values[past.order], np.nan)
         return self.transform(values, past)
 
     def transform(self, values: np.ndarray, past: Past) -> np.ndarray:
-        start, end = np.maximum(past.start, past.end - self.rows), past.end
-        return (self.sums_[end] - self.sums_[start]) / (self.counts_[end] - self.counts_[start])
+        # With a running sum, one huge value would wipe out the windows of every later entity.
+        places = past.end[:, None] - np.arange(1, self.rows + 1)
+        window = self.values_[np.where(places >= past.start[:, None], places, -1)]
+        return np.nansum(window, axis=1) / (~np.isnan(window)).sum(axis=1)
 
 
 @dataclass

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from pipelore.features.expressions import TrainingTarget
@@ -12,6 +13,7 @@ from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling
 
 _EARTH_KILOMETRES = 6_371.0
 _MOST_COMPARED = 4
+_FARTHEST = 1e150  # a coordinate whose square is still finite
 
 
 def kilometres_between(*degrees: np.ndarray) -> np.ndarray:
@@ -34,7 +36,7 @@ def rotated(lat: np.ndarray, lon: np.ndarray, degrees: int) -> np.ndarray:
 
 class DistanceFromCentre:
     def fit_transform(self, target: Any, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-        self.centre_ = [np.ma.median(np.ma.masked_invalid(each)) for each in (lat, lon)]
+        self.centre_ = [float(pd.Series(each).median()) for each in (lat, lon)]
         return self.transform(lat, lon)
 
     def transform(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -45,16 +47,20 @@ class _Neighbours:
     """The nearest of some points that have values."""
 
     def __init__(self, points: np.ndarray, values: np.ndarray, count: int) -> None:
-        is_usable = np.isfinite(points).all(axis=1) & np.isfinite(values)
+        is_usable = _is_placed(points) & np.isfinite(values)
         self._tree, self._values = KDTree(points[is_usable]), values[is_usable]
         self._count = min(count, len(self._values))
 
     def summary(self, points: np.ndarray, of_distances: bool) -> np.ndarray:
-        means, is_placed = np.full(len(points), np.nan), np.isfinite(points).all(axis=1)
+        means, is_placed = np.full(len(points), np.nan), _is_placed(points)
         if self._count:
             distances, rows = self._tree.query(points[is_placed], [*range(1, self._count + 1)])
             means[is_placed] = (distances if of_distances else self._values[rows]).mean(axis=1)
         return means
+
+
+def _is_placed(points: np.ndarray) -> np.ndarray:
+    return (np.abs(points) < _FARTHEST).all(axis=1)
 
 
 @dataclass

@@ -85,6 +85,8 @@ def results_of(
     """Condense outcomes of one origin, reading the scores of `folds` alone."""
     by_protocol = defaultdict(list)
     for outcome in outcomes:
+        if outcome.enriches and outcome.status not in ("complete", "partial"):
+            continue  # the features or their screening may be at fault
         # The task's profile describes it on its usual folds alone.
         if protocols[outcome.protocol].case is None:
             by_protocol[bool(outcome.enriches), outcome.protocol].append(_as_plain(outcome))
