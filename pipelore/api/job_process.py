@@ -136,8 +136,7 @@ def _train(folder: JobFolder, request: Request) -> dict[str, Any]:
     from pipelore.metalearn.learning import learn
 
     with open_store(request.graph) as store:
-        version, is_promoted, reason = learn(store, request.fields["seed"])
-    return {"version": version.id, "promoted": is_promoted, "reason": reason}
+        return learn(store, request.fields["seed"]).as_document()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The commands that train and judge the network."""
+"""The commands that train and judge the networks."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError, require_extra
 
 if TYPE_CHECKING:
+    from pipelore.kg.store import Store
     from pipelore.metalearn.evaluation.measures import MeanWithInterval
     from pipelore.metalearn.evaluation.scorecard import Scorecard
     from pipelore.metalearn.versions import VersionSummary
@@ -35,39 +36,40 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 @click.command()
 @click.option("--list", "only_list", is_flag=True, help="List the versions, and train none.")
-@click.option("--rollback", is_flag=True, help="Go back to the version before the one in use.")
+@click.option("--list-features", is_flag=True, help="Likewise, for the feature network.")
+@click.option("--rollback", is_flag=True, help="Undo the last promotion.")
 @click.option("--use", metavar="VERSION", help="Use this version, whatever its scores.")
 @seed_option
 @common_options
-def learn(
-    only_list: bool, rollback: bool, use: str | None, seed: int, as_json: bool, **given: Any
-) -> None:
-    """Train the network on the graph, and use it if it is no worse on held-out families."""
-    from pipelore.metalearn.versions import roll_back, use_version, version_summaries
+def learn(rollback: bool, use: str | None, seed: int, as_json: bool, **given: Any) -> None:
+    """Train the networks on the graph, and use each if it is no worse on held-out families."""
+    from pipelore.metalearn import versions
 
-    others = [only_list, rollback, use is not None]
+    others = [given["only_list"], given["list_features"], rollback, use is not None]
     if sum(others) > 1:
-        raise PipeloreError("Give only one of --list, --rollback and --use.")
+        raise PipeloreError("Give only one of --list, --list-features, --rollback and --use.")
     if not any(others):
         require_extra("train")
     verdict = {}
     with graph_from(given) as store:
-        if rollback:
-            roll_back(store)
-        elif use is not None:
-            use_version(store, use)
-        elif not only_list:
-            from pipelore.metalearn import learning
-
-            note("Training. This takes a minute or two.")
-            version, is_promoted, reason = learning.learn(store, seed)
-            verdict = {"version": version.id, "promoted": is_promoted, "reason": reason}
-            note(f"Version {version.id} is {'' if is_promoted else 'not '}promoted. {reason}")
-        versions = version_summaries(store)
+        if not any(others):
+            verdict = _train(store, seed)
+        elif rollback or use is not None:
+            before = versions.ids_in_use(store)
+            if use is None:
+                versions.roll_back(store)
+            else:
+                versions.use_version(store, use)
+            for network, id in versions.ids_in_use(store).items():
+                if id != before[network]:
+                    note(f"The {network.name} is now version {id}, and was {before[network]}.")
+        of_pipelines = versions.version_summaries(store)
+        of_features = versions.version_summaries(store, versions.FEATURE_NETWORK)
     if as_json:
-        show_json(verdict | {"versions": list(map(asdict, versions))})
+        listed = {"versions": of_pipelines, "feature_versions": of_features}
+        show_json(verdict | {key: list(map(asdict, each)) for key, each in listed.items()})
     else:
-        show(map(_version_line, versions))
+        show(map(_version_line, of_features if given["list_features"] else of_pipelines))
 
 
 @click.command()
@@ -108,6 +110,18 @@ def evaluate(tuning: bool, out: Path, seed: int, as_json: bool, **given: Any) ->
         show(line for name, card in cards.items() for line in _card_lines(name, card))
     draw_curves(next(iter(cards.values())), out)
     note(f"Drew the curves in {out}.")
+
+
+def _train(store: "Store", seed: int) -> dict[str, Any]:
+    from pipelore.metalearn import learning
+
+    note("Training. This takes a few minutes.")
+    promotions = learning.learn(store, seed)
+    headings = "Version", "The feature network's version"
+    for heading, (version, is_promoted, reason) in zip(headings, promotions, strict=True):
+        verdict = "is promoted" if is_promoted else "is not promoted"
+        note(f"{heading} {version.id} {verdict}. {reason}" if version else reason)
+    return promotions.as_document()
 
 
 def _keyed(figures: Any) -> Any:

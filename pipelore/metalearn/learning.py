@@ -1,28 +1,46 @@
-"""Train a new model version, and promote it only if it is no worse than the one in use."""
+"""Train a version of each network, and promote it only if it is no worse than the one in use."""
 
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from msgspec import structs
 
-from pipelore.kg.records import Batch, ModelVersion
+from pipelore.kg.records import ModelVersion
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.meta_dataset import MetaTask, is_reserved, read_meta_dataset
 from pipelore.metalearn.evaluation.policies import Policies
-from pipelore.metalearn.gnn.inference import PROMOTED, current_version
+from pipelore.metalearn.features import training as feature_training
+from pipelore.metalearn.features.examples import read_examples
+from pipelore.metalearn.features.learning import FeatureHoldOut
 from pipelore.metalearn.gnn.training import STEPS, train
+from pipelore.metalearn.versions import FEATURE_NETWORK, PIPELINE_NETWORK, Network, promote
 
 _PICKS = (1, 3, 5)
+_TOO_FEW_SCREENINGS = "The graph has screenings of too few families to train the feature network."
 
 
 class Promotion(NamedTuple):
     """A newly trained version, whether it replaced the one in use, and why."""
 
-    version: ModelVersion
+    version: ModelVersion | None  # None if the network could not be trained
     is_promoted: bool
     reason: str
+
+    def as_document(self) -> dict[str, Any]:
+        id = self.version.id if self.version else None
+        return {"version": id, "promoted": self.is_promoted, "reason": self.reason}
+
+
+class Promotions(NamedTuple):
+    """What training did for the network that ranks pipelines, and for that which ranks features."""
+
+    pipelines: Promotion
+    features: Promotion
+
+    def as_document(self) -> dict[str, Any]:
+        return self.pipelines.as_document() | {"feature_network": self.features.as_document()}
 
 
 def train_version(store: Store) -> ModelVersion:
@@ -30,26 +48,56 @@ def train_version(store: Store) -> ModelVersion:
     return _HoldOut(store).candidate(seed=0, steps=STEPS)
 
 
-def learn(store: Store, seed: int = 0, steps: int = STEPS) -> Promotion:
-    """Train a version, store it, and promote it unless it does worse on the held-out families."""
-    hold_out, incumbent = _HoldOut(store), current_version(store)
+def learn(store: Store, seed: int = 0, steps: int | None = None) -> Promotions:
+    """Train and store a version of each network, and promote each that passes the gate."""
+    incumbents = {each: each.current(store) for each in (PIPELINE_NETWORK, FEATURE_NETWORK)}
+    pipelines = _gate(_HoldOut(store), incumbents[PIPELINE_NETWORK], seed, steps or STEPS)
+    incumbent, hold_out = incumbents[FEATURE_NETWORK], FeatureHoldOut(read_examples(store))
+    if hold_out.can_train:
+        features = _gate(hold_out, incumbent, seed, steps or feature_training.STEPS)
+    else:
+        features = _without_training(store, incumbent)
+
+    promotions = Promotions(pipelines, features)
+    stored: dict[str, ModelVersion] = {}
+    promoted: dict[Network, str] = {}
+    for (network, incumbent), promotion in zip(incumbents.items(), promotions, strict=True):
+        if version := promotion.version:
+            stored |= {incumbent.id: incumbent, version.id: version}
+            promoted |= {network: version.id} if promotion.is_promoted else {}
+    promote(store, promoted, list(stored.values()))
+    return promotions
+
+
+def _gate(
+    hold_out: "_HoldOut | FeatureHoldOut", incumbent: ModelVersion, seed: int, steps: int
+) -> Promotion:
+    """Train a version, which passes unless it does worse on the held-out families."""
     version = hold_out.candidate(seed, steps)
     if version.id == incumbent.id:
-        return Promotion(incumbent, False, "Training gave the very version that is in use.")
+        # Its weights owe nothing to what was forgotten, if training without that gives them again.
+        same = structs.replace(incumbent, tasks=version.tasks, is_stale=False)
+        return Promotion(same, False, "Training gave the very version that is in use.")
     scores = {f"rival_{name}": score for name, score in hold_out.scores(incumbent).items()}
     version = structs.replace(version, rival=incumbent.id, scores=version.scores | scores)
 
     if incumbent.is_stale:
-        is_promoted, reason = True, "The version in use was stale."
-    elif not scores:
-        is_promoted, reason = False, "The graph has no held-out family to compare the two on."
-    else:
-        ours, theirs = version.scores["regret"], scores["rival_regret"]
-        is_promoted = ours <= theirs
-        reason = f"Its regret on held-out families is {ours:.4f}, against {theirs:.4f}."
-    settings = {PROMOTED: version.id} if is_promoted else {}
-    store.write(Batch(model_versions=[incumbent, version], settings=settings))
-    return Promotion(version, is_promoted, reason)
+        return Promotion(version, True, "The version in use was stale.")
+    if not scores:
+        return Promotion(version, False, "The graph has no held-out family to compare the two on.")
+    ours, theirs = version.scores["regret"], scores["rival_regret"]
+    reason = f"Its regret on held-out families is {ours:.4f}, against {theirs:.4f}."
+    return Promotion(version, ours <= theirs, reason)
+
+
+def _without_training(store: Store, incumbent: ModelVersion) -> Promotion:
+    """A stale feature network that cannot be trained again gives way to the packaged one."""
+    packaged = FEATURE_NETWORK.packaged()
+    [packaged] = store.model_versions([packaged.id]) or [packaged]
+    if incumbent.is_stale and not packaged.is_stale:
+        reason = "The version in use was stale, so the packaged one replaces it."
+        return Promotion(packaged, True, f"{_TOO_FEW_SCREENINGS} {reason}")
+    return Promotion(None, False, _TOO_FEW_SCREENINGS)
 
 
 class _HoldOut:

@@ -248,7 +248,7 @@ def fill_graph():
     pipelore("ingest tasks manifest.csv --budget 1 --source manifest")
     with open_store("graph.db") as store:
         store.write(two_worlds(16))
-        use_version(store, learn(store, steps=5).version.id)
+        use_version(store, learn(store, steps=5).pipelines.version.id)
     pipelore("run classes.csv --target y --only linear,neighbours --trials 14 --out composed")
     shutil.rmtree("composed")
 

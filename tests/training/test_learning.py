@@ -26,7 +26,7 @@ from tests.samples import two_worlds
 
 def test_a_better_version_is_promoted_a_worse_is_not_and_either_can_be_undone(store, monkeypatch):
     store.write(two_worlds())
-    good = learn(store, steps=40)
+    good = learn(store, steps=40).pipelines
     assert good.is_promoted
     assert current_version(store) == good.version
     assert good.version.scores["regret"] < good.version.scores["rival_regret"]
@@ -34,23 +34,24 @@ def test_a_better_version_is_promoted_a_worse_is_not_and_either_can_be_undone(st
 
     blind_to_the_probe = structs.replace(starter_model(), id="poor", created="9999")
     monkeypatch.setattr("pipelore.metalearn.learning.train", lambda *_: blind_to_the_probe)
-    poor = learn(store)
+    poor = learn(store).pipelines
     assert not poor.is_promoted
     assert current_version(store) == good.version
 
     assert use_version(store, poor.version.id) == current_version(store) == poor.version
-    assert roll_back(store) == good.version
-    assert roll_back(store) == current_version(store) == starter_model()
+    for earlier in (good.version, starter_model()):
+        roll_back(store)
+        assert current_version(store) == earlier
     with pytest.raises(PipeloreError, match="none comes before it"):
         roll_back(store)
 
 
 def test_a_stale_version_is_replaced_by_one_without_the_forgotten_task(store):
     store.write(two_worlds())
-    first = learn(store, steps=40).version
+    first = learn(store, steps=40).pipelines.version
     assert forget_task(store, first.tasks[0]).stale_versions == [first.id]
     assert current_version(store) == structs.replace(first, is_stale=True)
-    assert learn(store, steps=1).is_promoted
+    assert learn(store, steps=1).pipelines.is_promoted
     assert current_version(store).tasks == first.tasks[1:]
 
 
@@ -90,7 +91,7 @@ def test_external_results_alone_suffice_for_training_and_evaluation(store, tmp_p
     assert first_pick["Single best"] == pytest.approx(0.2, abs=0.02)
     draw_curves(card, tmp_path / "curves.svg")
 
-    verdict = learn(store, steps=40)
+    verdict = learn(store, steps=40).pipelines
     assert verdict.is_promoted
     assert "outside_Hardness" in verdict.version.profile_fields
 

@@ -65,7 +65,7 @@ def start_ingestion(
 
 @router.post("/trainings", status_code=202)
 def start_training(served: Served, response: Response, body: TrainingFields | None = None) -> Job:
-    """Train the network, and promote it if it is no worse on held-out families."""
+    """Train both networks, and promote each if it is no worse on held-out families."""
     require_extra("train")
     return _submit(
         served, response, "training", "a new model version", body or TrainingFields(), {}

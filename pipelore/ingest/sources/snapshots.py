@@ -7,8 +7,8 @@ from msgspec import structs
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import merge_batch
 from pipelore.kg.store import Store
-from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.graph.derived_edges import derive
+from pipelore.metalearn.versions import ids_in_use
 
 
 def ingest_snapshot(
@@ -24,13 +24,14 @@ def ingest_snapshot(
     outcomes = {outcome.key for outcome in batch.outcomes}
     outcomes -= {outcome.key for outcome in store.outcomes({key[0] for key in outcomes} & known)}
     if not dry_run:
-        version = current_version(store).id
+        before = ids_in_use(store)
         settings = batch.settings | store.settings()
         merge_batch(store, structs.replace(batch, settings=settings), on_progress=on_progress)
         derive(store)
-        if current_version(store).id != version:
-            on_notice(
-                "The snapshot's network is now in use, as this graph had chosen none. To go back, "
-                f"run: pipelore learn --use {version}"
-            )
+        for network, id in ids_in_use(store).items():
+            if id != before[network]:
+                on_notice(
+                    f"The snapshot's {network.name} is now in use, as this graph had chosen none. "
+                    f"To go back, run: pipelore learn --use {before[network]}"
+                )
     return len({task.id for task in batch.tasks} - known), len(outcomes)

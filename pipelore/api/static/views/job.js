@@ -64,7 +64,11 @@ function summary({ job, task: told, trials }, path, outlet) {
   if (job.state === "failed") return [line(), failure(job.error)];
   if (!job.result) return [line(job.kind === "run" && runAgain(job.id, told, outlet)), job.error && failure(job.error), h("p", null, whatIsKept(job, told, trials))];
   if (job.kind === "training") {
-    return [line(), h("p", null, `The new version is ${job.result.promoted ? "" : "not "}promoted. ${job.result.reason} `, h("a", { href: "#/learning" }, "See all versions"))];
+    const verdict = (what, { version, promoted, reason }) => (version ? `${what} is ${promoted ? "" : "not "}promoted. ${reason} ` : reason);
+    return [
+      line(), h("p", null, verdict("The new version", job.result), h("a", { href: "#/learning" }, "See all versions")),
+      job.result.feature_network && h("p", null, verdict("The feature network's version", job.result.feature_network)),
+    ];
   }
   if (job.kind === "ingestion") {
     const { source, tasks, outcomes, known, pipelines, errors, dry_run: isDry } = job.result;
