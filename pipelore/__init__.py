@@ -1,9 +1,9 @@
 """AutoML with a memory. The names in `__all__` are the Python interface; the modules are private.
 
-A run reads a table (`tables`), defines a task (`tasks`), checks the data (`checks`), ranks
-pipelines (`pipelines`) by what the graph (`kg`) has taught the recommender (`metalearn`), tries
-them (`executor`), and ends in a model (`predictor`) and its report (`explaining`). `ingest` adds
-past work to the graph.
+A run reads a table (`tables`) and any related ones (`related`), defines a task (`tasks`), checks
+the data (`checks`), ranks pipelines (`pipelines`) and derived features (`features`) by what the
+graph (`kg`) has taught the recommender (`metalearn`), tries them (`executor`), and ends in a model
+(`predictor`) and its report (`explaining`). `ingest` adds past work to the graph.
 
 `service` holds that sequence for the three interfaces: `cli`, `api`, and Python's `estimators`,
 `recommending` and `recording`. They also share `documents` (results as JSON), `progress`,
@@ -19,17 +19,20 @@ from pipelore.errors import PipeloreError
 if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
     from pipelore.estimators import PipeloreClassifier, PipeloreRegressor
+    from pipelore.metalearn.features.recommender import DerivedFeature, FeatureEvidence
     from pipelore.metalearn.recommend.recommender import Evidence
     from pipelore.metalearn.recommend.task_context import Recommendation
     from pipelore.pipelines.operators.operator import operator
-    from pipelore.recommending import recommend
+    from pipelore.recommending import recommend, recommend_features
     from pipelore.recording import Recorded, record_pipeline, record_search, record_study
 
 # onnxruntime writes a device id and queues an event as it is imported, unless this is set by then.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
+    "DerivedFeature",
     "Evidence",
+    "FeatureEvidence",
     "Finding",
     "PipeloreClassifier",
     "PipeloreError",
@@ -38,6 +41,7 @@ __all__ = [
     "Recorded",
     "operator",
     "recommend",
+    "recommend_features",
     "record_pipeline",
     "record_search",
     "record_study",
@@ -45,7 +49,9 @@ __all__ = [
 
 # scikit-learn takes seconds to import, which `pipelore --help` must not pay.
 _MODULES = {
+    "DerivedFeature": "metalearn.features.recommender",
     "Evidence": "metalearn.recommend.recommender",
+    "FeatureEvidence": "metalearn.features.recommender",
     "Finding": "checks.findings",
     "PipeloreClassifier": "estimators",
     "PipeloreRegressor": "estimators",
@@ -53,6 +59,7 @@ _MODULES = {
     "Recorded": "recording",
     "operator": "pipelines.operators.operator",
     "recommend": "recommending",
+    "recommend_features": "recommending",
     "record_pipeline": "recording",
     "record_search": "recording",
     "record_study": "recording",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pipelore.checks.findings import Finding
 from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.kg.records import RunStatus
+from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.profiles.profile import profiled_record
 from pipelore.metalearn.recommend.recommender import Evidence
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
@@ -52,6 +53,7 @@ class Recommendations:
     findings: list[Finding]
     past_tasks: int
     recommendations: list[RecommendedPipeline]
+    features: list[DerivedFeature]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +82,7 @@ class RunResult:
     case_trials: list[TrialRow] = field(default_factory=list)
     status: RunStatus = "complete"
     latency: float | None = None
+    features: list[DerivedFeature] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +118,10 @@ def of_profile(task: Task) -> Profile:
 
 
 def of_recommendations(
-    task: Task | None, task_context: TaskContext, recommendations: Sequence[Recommendation]
+    task: Task | None,
+    task_context: TaskContext,
+    recommendations: Sequence[Recommendation],
+    features: Sequence[DerivedFeature] = (),
 ) -> Recommendations:
     """The document for a list of recommendations. `task` is None if only its profile was sent."""
     return Recommendations(
@@ -134,6 +140,7 @@ def of_recommendations(
             )
             for each in recommendations
         ],
+        features=list(features),
     )
 
 
@@ -152,6 +159,7 @@ def of_run(result: "Result") -> RunResult:
         case_trials=result.case_trials,
         status=result.record.status,
         latency=result.record.latency,
+        features=result.features,
     )
 
 

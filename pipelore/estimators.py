@@ -72,6 +72,7 @@ class _Estimator(BaseEstimator):
     related: Related | None = None
     link: Entries = None
     cutoff: Entries = None
+    features: bool = True
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, which `pipelore predict` reads, with the run's report.
@@ -117,9 +118,8 @@ class _Estimator(BaseEstimator):
         check_keywords(parameters)
         progress = LoggedProgress(ESTIMATORS, verbose=bool(self.verbose))
         with ESTIMATORS.in_errors():
-            options = service.run_options(
-                parameters | {"no_write": not self.remember}, seed=_as_seed(self.random_state)
-            )
+            negated = {"no_write": not self.remember, "no_features": not self.features}
+            options = service.run_options(parameters | negated, seed=_as_seed(self.random_state))
             features = _as_frame(X, fewest_rows=2)
             finished = service.run(
                 lambda: self._task(features, y, sample_weight, **given),
@@ -148,7 +148,7 @@ class _Estimator(BaseEstimator):
         self.score_, self.interval_ = result.record.score, result.record.interval
         document = documents.of_run(result)
         self.scores_, self.status_ = document.scores, document.status
-        self.latency_ = document.latency
+        self.latency_, self.features_ = document.latency, document.features
         self.findings_ = ESTIMATORS.reword(result.findings)
         self.leaderboard_ = pd.DataFrame(result.leaderboard)
         return result.plan.task
@@ -212,6 +212,9 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     After `fit`, `score_` estimates the model's score within `interval_`, `leaderboard_` lists the
     trials and `findings_` what the data checks found. Where the score depends on what the new rows
     are, `scores_` has one for each case, and `score_` is the cautious one.
+
+    `features_` lists the derived features that the model reads, each with its gain and the past
+    tasks that suggested it. With `features=False`, none is derived.
 
     `related` has other tables by name, such as `{"orders": frame}`. They are used whole in every
     fit and prediction. `predict(X, related=...)` takes newer frames for some or all of them.

@@ -32,7 +32,7 @@ _VALUES = {
     "problem": r"(?:binary|multiclass|regression)\b",
     "time": r"none\b",
 }
-_SWITCHES = ("catalog-only", "dry-run", "proba", "single", "whole-budget", "wide")
+_SWITCHES = ("catalog-only", "dry-run", "no-features", "proba", "single", "whole-budget", "wide")
 _WITH_A_VALUE = "|".join(f"{flag} (?:{value})" for flag, value in _VALUES.items())
 _PARTS = re.compile(
     r"""(?<![\w'"])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""  # as `repr` quotes text
@@ -116,6 +116,7 @@ ESTIMATORS = OptionNames(
     | {
         "drop": "`X.drop`",
         "drop VALUE": "X.drop(columns=[{!r}])",
+        "no-features": "features=False",
         "proba": "`predict_proba`",
         "problem": "the problem by the estimator's class",
         "problem binary": "y to PipeloreClassifier",
@@ -126,7 +127,8 @@ ESTIMATORS = OptionNames(
 HTTP = OptionNames(
     _alike(
         f"{_TASK} {_READING} {_RUN} problem weight drop kind seed top validation validation-sheet "
-        "target proba keep source dry-run column direction wide where skip seconds features"
+        "target proba keep source dry-run column direction wide where skip seconds features "
+        "no-features"
     ),
     is_python=False,
 )

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, going_on_without
 from pipelore.executor.options import RunOptions
 from pipelore.executor.stopping import stop_on
 from pipelore.metalearn.recommend.candidates import Restrictions
@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from pipelore.ingest.intake import Report
     from pipelore.ingest.source import Source
     from pipelore.kg.store import Store
+    from pipelore.metalearn.features.recommender import DerivedFeature
     from pipelore.metalearn.graph.opening import Location, OnProgress
     from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
     from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
     from pipelore.predictor.storage import Destination
     from pipelore.tasks.task import Task
 
+FEATURES_RECOMMENDED = 10
 _RUN_OPTIONS = (
     "budget",
     "trials",
@@ -72,6 +74,12 @@ class FinishedRun:
     artifacts: dict[str, str]  # the record, report and code, by file name
     moved: str | None  # a notice, if saving moved an earlier model aside
     signal: int  # the one that stopped the run, or 0
+
+
+class Recommended(NamedTuple):
+    task_context: "TaskContext"
+    pipelines: list["Recommendation"]
+    features: list["DerivedFeature"]
 
 
 def restrictions_from(given: Mapping[str, Any]) -> Restrictions:
@@ -155,13 +163,14 @@ def recommend(
     restrictions: Restrictions,
     *,
     top: int,
+    top_features: int,
     seed: int,
     graph: "Location" = None,
     starter: bool = True,
     cache: "KnowledgeCache | None" = None,
     listener: Listener = _SILENT,
-) -> tuple["TaskContext", list["Recommendation"]]:
-    """Profile and check the task, and rank the `top` pipelines for it. Nothing is remembered.
+) -> Recommended:
+    """Profile and check the task, and rank pipelines and derived features. Nothing is remembered.
 
     A server, which keeps its graph open, gives that graph's `cache` in place of `graph`.
     """
@@ -177,7 +186,11 @@ def recommend(
                 store = open_graph(graph, starter=starter, on_progress=on_progress)
             cache = KnowledgeCache(stack.enter_context(store))
         task_context = context_for(cache, task, protocol, restrictions)
-    return task_context, task_context.recommend(top, protocol.seed)
+    features = []
+    if top_features and not restrictions.catalog_only:  # as a run would then derive none
+        with going_on_without("derived features"):
+            features = task_context.feature_recommender(task).recommend(top_features)
+    return Recommended(task_context, task_context.recommend(top, protocol.seed), features)
 
 
 def ingest(

@@ -12,10 +12,17 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from pipelore import PipeloreClassifier, PipeloreError, PipeloreRegressor, recommend
+from pipelore import (
+    PipeloreClassifier,
+    PipeloreError,
+    PipeloreRegressor,
+    recommend,
+    recommend_features,
+)
 from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
 from pipelore.predictor.storage import load_model
+from tests.cli.samples import shipments
 from tests.samples import customers, task_of
 
 QUICK = {"trials": 1, "only": "linear", "starter": False}
@@ -260,3 +267,23 @@ def test_an_estimator_as_the_first_release_pickled_it(tmp_path):
     assert clone(loaded).verbose == 0
     loaded.save(tmp_path / "model")
     assert (tmp_path / "model" / "report.html").exists()
+
+
+def test_derived_features_are_listed_remembered_and_can_be_turned_off():
+    X, y = shipments().drop(columns="y"), shipments()["y"]
+    options = {"trials": 3, "only": "lightgbm", "starter": False, "time": "none"}
+    plain = PipeloreRegressor(features=False, **options).fit(X, y)
+    assert (plain.features_, recommend_features(shipments(1), "y")) == ([], [])
+    model = PipeloreRegressor(remember=True, **options).fit(X, y)
+    assert model.score_ < 0.8 * plain.score_
+    assert "days from" in pickle.loads(pickle.dumps(model)).features_[0].name
+    [recommended] = recommend_features(shipments(1), "y", top=1)
+    assert recommended.evidence[0].name.endswith(":y")
+
+
+def test_features_is_a_switch_that_old_pickles_lack():
+    with pytest.raises(PipeloreError, match=r"features must be True or False, not \['age'\]"):
+        PipeloreClassifier(features=["age"]).fit(*parts())
+    old = PipeloreClassifier()
+    del old.features
+    assert clone(pickle.loads(pickle.dumps(old))).features is True

@@ -43,6 +43,8 @@ def test_flags_become_arguments_and_fields(message, in_python, over_http):
         (ESTIMATORS, "pass --problem regression.", "pass y to PipeloreRegressor."),
         (ESTIMATORS, "with --drop '{a}'.", "with X.drop(columns=['{a}'])."),
         (ESTIMATORS, "its probabilities (--proba)", "its probabilities (`predict_proba`)"),
+        (ESTIMATORS, "Leave out --no-features, or", "Leave out features=False, or"),
+        (HTTP, "Leave out --no-features, or", "Leave out no_features=true, or"),
         (HTTP, "--validation: no rows", "`validation`: no rows"),
         (HTTP, "with --validation-sheet.", "with `validation_sheet`."),
         (HTTP, "--column task=NAME, or --wide if", "column=task=NAME, or wide=true if"),

@@ -76,6 +76,8 @@ class TaskFields(Choice, ReadingFields):
     link: list[str] = []
     """This and `cutoff` are for the `related` files. Each is `CHILD.COLUMN=COLUMN`."""
     cutoff: list[str] = []
+    no_features: bool = False
+    """Derive no features from the columns."""
     seed: Seed = 0
 
     def task_options(self, related: Sequence[Upload] = ()) -> TaskOptions:

@@ -19,7 +19,7 @@ from pipelore.metalearn.data.results_cache import SolvedTask, read_tasks
 from pipelore.metalearn.data.task_results import TaskResults
 from pipelore.metalearn.graph.suits import algorithm_regrets, algorithms_in
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
-from pipelore.metalearn.versions import VersionSummary, version_summaries
+from pipelore.metalearn.versions import FEATURE_NETWORK, VersionSummary, version_summaries
 from pipelore.pipelines.catalog import shipped
 from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.registry import algorithm_of, describe, is_registered
@@ -70,7 +70,7 @@ class _Summary(NamedTuple):
     revision: str
     row: TaskRow
     standings: dict[str, Standing]  # by pipeline, under its commonest protocol
-    sources: Counter[str]
+    sources: Counter[str]  # of outcomes; 0 for one that brought only a screening
 
 
 def standings_of(solved: SolvedTask) -> Iterator[tuple[Outcome, str, Standing]]:
@@ -113,9 +113,12 @@ class GraphIndex:
                 kept = {
                     id: each for id, each in known.items() if revisions.get(id) == each.revision
                 }
+                screened = defaultdict(set)
+                for screening in self._knowledge_cache.results().screenings:
+                    screened[screening.task].add(screening.source)
                 changed = read_tasks(store, revisions.keys() - kept.keys())
                 for id, parts in groupby(changed, key=lambda solved: solved.task.id):
-                    kept[id] = _summary(list(parts), revisions[id])
+                    kept[id] = _summary(list(parts), screened[id], revisions[id])
                 self._view = View(self._knowledge_cache, revision, kept)
             return self._view
 
@@ -154,6 +157,13 @@ class View:
         }
 
     @cached_property
+    def untried_twins(self) -> dict[str, PipelineRecord]:
+        """Enriched pipelines that the graph lacks. A run that wrote nothing may have tried one."""
+        specs = (PipelineSpec(each.steps) for each in self.records.values())
+        twins = (each.enriched for each in specs if is_registered(each))
+        return {each.id: pipeline_record(each) for each in twins if each.id not in self.records}
+
+    @cached_property
     def standings(self) -> dict[str, dict[str, Standing]]:
         """Each pipeline's rank and regret on each task that tried it."""
         found: dict[str, dict[str, Standing]] = {id: {} for id in self.records}
@@ -165,7 +175,7 @@ class View:
 
     @cached_property
     def pipelines(self) -> dict[str, PipelineRow]:
-        return {id: _pipeline_row(each, self.standings[id]) for id, each in self.records.items()}
+        return {id: pipeline_row(each, self.standings[id]) for id, each in self.records.items()}
 
     @cached_property
     def tasks_by_pattern(self) -> dict[str, list[str]]:
@@ -191,6 +201,10 @@ class View:
         return version_summaries(self.store)
 
     @cached_property
+    def feature_versions(self) -> list[VersionSummary]:
+        return version_summaries(self.store, FEATURE_NETWORK)
+
+    @cached_property
     def stats(self) -> Stats:
         return self.store.stats()
 
@@ -213,7 +227,7 @@ class View:
         return describe(PipelineSpec(record.steps), kinds or _USUAL_KINDS)
 
 
-def _summary(parts: list[SolvedTask], revision: str) -> _Summary:
+def _summary(parts: list[SolvedTask], screened_by: set[str], revision: str) -> _Summary:
     """Summarise a task. Pipelore's own outcomes take priority over those of other tools."""
     parts.sort(key=lambda part: any(part.protocols[o.protocol].origin for o in part.outcomes[:1]))
     standings: dict[str, Standing] = {}
@@ -222,6 +236,7 @@ def _summary(parts: list[SolvedTask], revision: str) -> _Summary:
             standings.setdefault(outcome.pipeline, standing)
     task, family = parts[0].task, parts[0].family
     sources = Counter(outcome.source for part in parts for outcome in part.outcomes)
+    sources.update(dict.fromkeys(screened_by, 0))
     columns = len(task.features)
     if not columns and "log_columns" in task.profile:
         columns = round(math.exp(task.profile["log_columns"]))
@@ -241,7 +256,7 @@ def _summary(parts: list[SolvedTask], revision: str) -> _Summary:
     return _Summary(revision, row, standings, sources)
 
 
-def _pipeline_row(record: PipelineRecord, standings: Mapping[str, Standing]) -> PipelineRow:
+def pipeline_row(record: PipelineRecord, standings: Mapping[str, Standing]) -> PipelineRow:
     spec = PipelineSpec(record.steps)
     runnable = is_registered(spec)
     regrets = [each.regret for each in standings.values() if each.regret is not None]

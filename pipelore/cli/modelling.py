@@ -36,17 +36,18 @@ _SIGNALLED = 128  # plus the signal's number, as shells report it
 @click.option("--top", metavar="K", type=click.IntRange(min=1), default=5, help="Default: 5.")
 @common_options
 def recommend(top: int, as_json: bool, **given: Any) -> None:
-    """List the pipelines most worth trying on TABLE, with the evidence for each."""
+    """List the pipelines and derived features most worth trying on TABLE, with evidence."""
     _exit_quickly()
     from pipelore import service
     from pipelore.cli.listener import TerminalListener
 
     restrictions = service.restrictions_from(given)
     task = task_from(given)
-    task_context, recommendations = service.recommend(
+    recommended = service.recommend(
         task,
         restrictions,
         top=top,
+        top_features=0 if given["no_features"] else service.FEATURES_RECOMMENDED,
         seed=given["seed"],
         graph=given["graph"],
         starter=not given["no_starter"],
@@ -56,12 +57,12 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
     from pipelore import documents
     from pipelore.cli import text
 
-    for notice in task_context.notices:
+    for notice in recommended.task_context.notices:
         note(notice)
     if as_json:
-        show_json(asdict(documents.of_recommendations(task, task_context, recommendations)))
+        show_json(asdict(documents.of_recommendations(task, *recommended)))
     else:
-        show(text.of_recommendations(task, task_context, recommendations))
+        show(text.of_recommendations(task, *recommended))
 
 
 @click.command()
@@ -84,7 +85,6 @@ def profile(**given: Any) -> None:
 @click.option("--goal", metavar="SCORE", type=float, help="Stop once the model scores this well.")
 @click.option("--max-latency", metavar="MS", type=float, help="The most that one row may take.")
 @click.option("--single", is_flag=True, help="Save the best pipeline alone, not a blend.")
-@click.option("--no-features", is_flag=True, help="Derive no features from the columns.")
 @click.option("--pipeline", metavar="ID", multiple=True, help="Try only this. Repeatable.")
 @click.option("--validation", metavar="FILE", type=PATH, help="Score on this table, not on folds.")
 @click.option("--validation-sheet", metavar="NAME", help="Its sheet, if it is a workbook.")

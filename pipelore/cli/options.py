@@ -135,6 +135,7 @@ task_options = together(
     click.option("--only", metavar="ALGORITHMS", multiple=True, help="Such as lightgbm,linear."),
     click.option("--exclude", metavar="ALGORITHMS", multiple=True, help="Such as mlp,kernel."),
     click.option("--catalog-only", is_flag=True, help="Use no pipeline that only the graph knows."),
+    click.option("--no-features", is_flag=True, help="Derive no features from the columns."),
     seed_option,
 )
 

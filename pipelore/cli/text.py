@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.errors import counted
+from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
 from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
@@ -18,10 +19,14 @@ _WIDTH = 100
 _MOST_NAMES = 24
 _MOST_CITED = 3
 _MOST_LEADERS = 10
+_MOST_FEATURES = 5
 
 
 def of_recommendations(
-    task: Task, task_context: TaskContext, recommendations: Sequence[Recommendation]
+    task: Task,
+    task_context: TaskContext,
+    recommendations: Sequence[Recommendation],
+    features: Sequence[DerivedFeature],
 ) -> Iterator[str]:
     yield from _of_task(task, task_context)
     yield from of_findings(task_context.findings)
@@ -43,6 +48,10 @@ def of_recommendations(
                 f"{_ordinal(evidence.rank)} of {evidence.compared}"
                 + (f" (also {alike})" if alike else ""),
             )
+    if features:
+        yield ""
+        yield "Derived features to try, with the share of the loss that such features removed:"
+        yield from _of_features(features, "which --json lists")
 
 
 def of_findings(findings: Iterable[Finding]) -> Iterator[str]:
@@ -51,6 +60,7 @@ def of_findings(findings: Iterable[Finding]) -> Iterator[str]:
 
 
 def of_run(result: "Result", folder: Path) -> Iterator[str]:
+    from pipelore.explaining.report import features_by_case
     from pipelore.predictor.storage import REPORT_FILE
 
     plan, record = result.plan, result.record
@@ -73,6 +83,11 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
         yield f"{'':>35}and {more} more"
     if record.scores:
         yield f"{'':>35}These scores are on {plan.splits.protocol.in_words}."
+    for case, features in features_by_case(result).items():
+        yield ""
+        blend = f" for {case.in_words}" if case else ""
+        yield f"Derived features{blend}, with the share of the loss that each removes alone:"
+        yield from _of_features(features, "which the report lists")
     yield ""
     yield from _of_scores(result)
     yield from _of_status(result)
@@ -84,6 +99,17 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
     kept = "written to the graph" if plan.options.write else "not written to the graph"
     kept = "not all in the graph yet" if result.trouble else kept
     yield f"Run       {result.record.id}: {counted(len(rows), 'pipeline')} tried, {kept}"
+
+
+def _of_features(features: Sequence[DerivedFeature], where: str) -> Iterator[str]:
+    """The first few, and `where` to find the others."""
+    for each in features[:_MOST_FEATURES]:
+        yield from _wrapped(f"{each.gain:>z8.1%}  ", each.name)
+        for is_same, heading in ((True, "it helped on"), (False, "its recipe helped on")):
+            if names := [past.name for past in each.evidence if past.same_columns == is_same]:
+                yield from _wrapped(" " * 12, f"{heading} {', '.join(names)}")
+    if more := len(features[_MOST_FEATURES:]):
+        yield f"{'':>10}and {more} more, {where}"
 
 
 def _of_scores(result: "Result") -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Check the types of options that come from Python. The command line and the API parse theirs."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from numbers import Integral
 
 from pipelore.errors import PipeloreError
@@ -33,6 +33,7 @@ _EXPECTED: dict[str, tuple[str, Callable[[object], bool]]] = {
     **dict.fromkeys(
         ("top", "n_jobs", "header_rows"), ("an integer", lambda value: isinstance(value, Integral))
     ),
+    "features": ("True or False", lambda value: isinstance(value, Hashable) and value in (0, 1)),
     "verbose": ("0 or 1", lambda value: isinstance(value, Integral)),
     "drop": ("a column or a list of them", lambda value: isinstance(value, Collection)),
     "kinds": ("a dict such as {'zip': 'categorical'}", _are_kinds),
@@ -41,7 +42,7 @@ _EXPECTED: dict[str, tuple[str, Callable[[object], bool]]] = {
     "cutoff": ("like 'orders.day=day', or a list or a dict of those", _are_entries),
     "graph": ("a path or a URI", lambda value: isinstance(value, str | os.PathLike)),
 }
-_NEVER_NONE = ("only", "exclude", "drop", "top")
+_NEVER_NONE = ("only", "exclude", "drop", "top", "features")
 
 
 def check_keywords(given: Mapping[str, object]) -> None:

@@ -9,6 +9,8 @@ from pipelore.checks.findings import Finding
 from pipelore.executor.run import Result
 from pipelore.explaining import charts
 from pipelore.explaining.templates import template
+from pipelore.metalearn.features.recommender import DerivedFeature
+from pipelore.tasks.cases import Case
 from pipelore.tasks.target import Label
 
 _MOST_CLASSES, _MOST_SUSPECTS = 12, 5
@@ -44,9 +46,19 @@ def report_of(result: Result, *, has_code: bool) -> str:
         validated=len(truth.y),
         over_time=charts.over_time(result.leaderboard, task.metric),
         suspects=[suspect for each in labels for suspect in _suspects(each, result)],
+        features=features_by_case(result),
         has_code=has_code,
         **errors,
     )
+
+
+def features_by_case(result: Result) -> dict[Case | None, list[DerivedFeature]]:
+    """The derived features of each blend that has any. None stands for the usual new rows."""
+    cases: dict[str | None, Case] = {case.kind: case for case in result.cases}
+    grouped: dict[Case | None, list[DerivedFeature]] = {}
+    for each in result.features:
+        grouped.setdefault(cases.get(each.case), []).append(each)
+    return grouped
 
 
 def _confusion(classes: tuple[Label, ...], true: np.ndarray, predicted: np.ndarray) -> Confusion:

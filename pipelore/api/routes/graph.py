@@ -13,6 +13,7 @@ from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.kg.records import RunRecord
 from pipelore.kg.views.run_document import run_document
+from pipelore.kg.views.run_features import RecordedFeature
 from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.metalearn.versions import VersionSummary
 
@@ -77,6 +78,7 @@ class RunRow(BaseModel, extra="allow"):
     score: float | None
     interval: tuple[float, float] | None
     verdicts: tuple[str, ...]
+    features: list[RecordedFeature]
 
 
 class SuitFilter(Paged):
@@ -162,6 +164,14 @@ def get_run(id: str, served: Served) -> RunRow:
 def list_model_versions(wanted: Annotated[Paged, Query()], served: Served) -> Page[VersionSummary]:
     """The GNN's versions, oldest first, with their regret and the portfolio's on held-out tasks."""
     return wanted.page(served.graph_index.view().versions)
+
+
+@router.get("/feature-model-versions")
+def list_feature_model_versions(
+    wanted: Annotated[Paged, Query()], served: Served
+) -> Page[VersionSummary]:
+    """The versions of the network that ranks derived features, oldest first."""
+    return wanted.page(served.graph_index.view().feature_versions)
 
 
 @router.get("/nodes")

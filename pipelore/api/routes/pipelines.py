@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query
 
 from pipelore.api import snippets
-from pipelore.api.graph_index import PipelineRow, Standing, View
+from pipelore.api.graph_index import PipelineRow, Standing, View, pipeline_row
 from pipelore.api.nodes import rank_key
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
+from pipelore.kg.records import PipelineRecord
 from pipelore.pipelines import foreign
 from pipelore.pipelines.operators.operator import ANY_PROBLEM
 from pipelore.pipelines.registry import can_run, operators
@@ -76,12 +77,11 @@ def list_pipelines(wanted: Annotated[PipelineFilter, Query()], served: Served) -
 
 @router.get("/{id}")
 def get_pipeline(id: str, served: Served) -> PipelineDetail:
-    view = _view_with(served, id)
-    record = view.records[id]
+    record, standings = _find(served.graph_index.view(), id)
     spec = PipelineSpec(record.steps)
     problems = [problem for problem in ANY_PROBLEM if can_run(spec, problem)]
     return PipelineDetail(
-        **vars(view.pipelines[id]),
+        **vars(pipeline_row(record, standings)),
         steps=list(map(_step_row, record.steps)),
         problems=problems,
         source=record.source,
@@ -94,8 +94,8 @@ def list_standings(
     id: str, wanted: Annotated[StandingFilter, Query()], served: Served
 ) -> Page[StandingRow]:
     """A pipeline's rank on each task: the best first, except that losses begin with the worst."""
-    view = _view_with(served, id)
-    standings = view.standings[id]
+    view = served.graph_index.view()
+    _, standings = _find(view, id)
     tasks = [task for task, each in standings.items() if wanted.result in (None, _result(each))]
     tasks.sort(key=lambda task: rank_key(standings[task]), reverse=wanted.result == "losses")
     rows = [
@@ -113,11 +113,10 @@ def list_standings(
     return wanted.page(rows, len(tasks))
 
 
-def _view_with(served: Served, id: str) -> View:
-    view = served.graph_index.view()
-    if id not in view.records:
+def _find(view: View, id: str) -> tuple[PipelineRecord, dict[str, Standing]]:
+    if (record := view.records.get(id) or view.untried_twins.get(id)) is None:
         raise HTTPException(404, "There is no such pipeline.")
-    return view
+    return record, view.standings.get(id, {})
 
 
 def _result(standing: Standing) -> str:

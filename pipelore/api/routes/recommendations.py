@@ -68,20 +68,25 @@ class Columns:
 def recommend(
     form: Annotated[RecommendationForm, File()], served: Served
 ) -> documents.Recommendations:
-    """The pipelines most worth trying on a table. Nothing is remembered."""
+    """The pipelines and derived features most worth trying on a table. Nothing is remembered."""
     restrictions = form.restrictions()
     with served.reading_a_table():
         options = form.task_options(list(map(uploaded, form.related)))
         task = read_task(uploaded(form.file), options)
-        task_context, recommendations = service.recommend(
-            task, restrictions, top=form.top, seed=form.seed, cache=served.knowledge_cache
+        recommended = service.recommend(
+            task,
+            restrictions,
+            top=form.top,
+            top_features=0 if form.no_features else service.FEATURES_RECOMMENDED,
+            seed=form.seed,
+            cache=served.knowledge_cache,
         )
-    return HTTP.reword(documents.of_recommendations(task, task_context, recommendations))
+    return HTTP.reword(documents.of_recommendations(task, *recommended))
 
 
 @router.post("/recommendations/from-profile")
 def recommend_from_profile(request: ProfileRequest, served: Served) -> documents.Recommendations:
-    """Recommend from a table's profile, so that the table stays on its own machine."""
+    """Recommend pipelines from a table's profile, so that the table stays on its own machine."""
     known = next(iter(served.store.tables([request.table])), None)
     family = known.family if known else request.family
     record = TaskRecord(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipelore.errors import counted
 from pipelore.executor.search.loop import SearchResult
+from pipelore.features.screening import FEWEST_ROWS
 from pipelore.metalearn.recommend.task_context import TaskContext
 
 
@@ -13,8 +14,11 @@ def decisions_of(result: SearchResult) -> Iterator[str]:
         result.scheduler.stopping,
         result.state.warm_start.settled,
     )
+    makes_a_blend = plan.refits and not plan.pipelines
+    if makes_a_blend and (sentence := _on_derived_features(result)):
+        yield sentence
     yield from stopping.decisions
-    if plan.pipelines or not plan.refits:
+    if not makes_a_blend:
         return
     if settled and not plan.options.pipelines:
         yield (
@@ -55,3 +59,48 @@ def on_the_first_recommendation(
         seconds = main.state.forecast.seconds(task_context.pipelines[first])
         cause = f"it would take about {seconds:.2g} s of CPU, and others promised more for the time"
     yield f"The first recommendation, {first}, was not tried: {cause}."
+
+
+def _on_derived_features(result: SearchResult) -> str | None:
+    """How many candidates were screened and what came of it. It names no feature and no task."""
+    options, features = result.plan.options, result.state.features
+    screening, sets = features.screening, features.sets
+    if screening is None:
+        is_off = not options.features or options.restrictions.catalog_only or options.pipelines
+        if is_off and not features.screened_by:
+            return None
+        return f"No derived features were screened, as {_why_none_was_screened(result)}."
+    screened = (
+        f"Screened {screening.screened:,} of {counted(screening.offered, 'candidate feature')}"
+    )
+    if sets is None:
+        is_pruned = any(
+            each.pipeline == features.screened_by and each.trials[0].outcome.status == "partial"
+            for each in result.state.leaderboard.entries.values()
+        )
+        cause = "fell behind on its first fold" if is_pruned else "did not finish"
+        return f"{screened}, but that trial {cause}, so the model uses none."
+    if not (kept := len(sets.features)):
+        return f"{screened}, and none helped."
+    enriched = {entry: bag for entry, bag in result.files.items() if entry.pipeline.is_enriched}
+    if not enriched:
+        return f"{screened} and kept {kept}, but the model was no better for it, so it uses none."
+    folds = max(len(bag) - bool(entry.refit) for entry, bag in enriched.items())
+    used = len(sets.in_use(folds, has_refit=any(entry.refit for entry in enriched)))
+    use = "which the model uses" if used == kept else f"of which the model uses {used}"
+    gain = round(result.state.feature_gain() or 0.0, 3)
+    effect = f"; they took {gain:.1%} off a pipeline's loss on average" if gain > 0 else ""
+    return f"{screened} and kept {kept}, {use}{effect}."
+
+
+def _why_none_was_screened(result: SearchResult) -> str:
+    plan, features = result.plan, result.state.features
+    if (rows := len(plan.splits.folds[-1].train)) < FEWEST_ROWS:
+        return f"that needs {FEWEST_ROWS} training rows in a fold, and there are {rows}"
+    if features.screened_by:
+        return "no recipe suits these columns" if features.sets else "that trial did not finish"
+    if plan.options.trials and plan.options.trials <= plan.options.config.trials_per_round:
+        return f"that begins with trial {plan.options.config.trials_per_round + 1}"
+    if result.scheduler.stopping.has_met_the_goal:
+        return "the goal was met before their turn"
+    return "the run had no time for that"

@@ -5,8 +5,10 @@ from typing import Any
 import msgspec
 
 from pipelore.kg.records import RunRecord
+from pipelore.kg.views.run_features import features_of
 
 
 def run_document(run: RunRecord, name: str) -> dict[str, Any]:
-    """All the run's fields, including those at their defaults, and the `name` of its task."""
-    return msgspec.to_builtins(msgspec.structs.asdict(run)) | {"name": name}
+    """All the run's fields, including those at defaults, its task's `name` and its `features`."""
+    added = {"name": name, "features": features_of(run)}
+    return msgspec.to_builtins(msgspec.structs.asdict(run) | added)

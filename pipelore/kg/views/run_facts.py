@@ -1,15 +1,19 @@
 """A run's record as flat name-value pairs, to show one run and to compare two."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from pipelore.errors import PipeloreError
 from pipelore.kg.records import RunRecord
-from pipelore.kg.run_details import Recipe, Setup
+from pipelore.kg.run_details import Recipe, RelatedSetup, Setup
 from pipelore.kg.store import Store
+from pipelore.kg.views.run_features import features_of
 from pipelore.pipelines.registry import describe, is_registered
 from pipelore.pipelines.spec import PipelineSpec
 
 Fact = tuple[str, object]
+
+_MOST_FEATURES = 10
 
 
 def find_run(store: Store, given: str) -> RunRecord:
@@ -40,6 +44,7 @@ def facts_of(run: RunRecord) -> dict[str, str]:
         ("latency", run.latency and f"{run.latency:.3g} ms"),
         ("pipelines tried", len(run.picks)),
         *(_of_the_recipe(run.recipe, run.setup) if run.recipe and run.setup else ()),
+        *_of_the_features(run),
         *(
             (f"finding: {kind.replace('_', ' ')}", ", ".join(columns) or "in some rows")
             for kind, columns in _columns_by_finding(run).items()
@@ -80,6 +85,26 @@ def _of_the_setup(setup: Setup) -> Iterator[Fact]:
     yield from ((name.replace("_", " "), value) for name, value in setup.options.items())
     for name, kind in setup.columns.items():
         yield f"column {name}", f"{setup.kinds.get(name, kind)}, fingerprint {setup.digests[name]}"
+    if setup.related:
+        yield from _of_related_tables(setup.related)
+
+
+def _of_related_tables(related: RelatedSetup) -> Iterator[Fact]:
+    for name, fingerprint in related.tables.items():
+        place = f"{related.paths[name]}, " if name in related.paths else ""
+        yield f"related {name}", f"{place}fingerprint {fingerprint}"
+    yield "link", ", ".join(related.link)
+    yield "cutoff", ", ".join(related.cutoff)
+    yield "drop, related", ", ".join(related.drop)
+    yield from ((f"kind of {name}", kind) for name, kind in related.kinds.items())
+
+
+def _of_the_features(run: RunRecord) -> Iterator[Fact]:
+    for case, group in groupby(features_of(run), key=lambda each: each.case):
+        features, blend = list(group), f", {case.replace('_', ' ')}" if case else ""
+        for number, each in enumerate(features[:_MOST_FEATURES], start=1):
+            yield f"feature {number}{blend}", f"{each.gain:z.1%} {each.name}"
+        yield f"more features{blend}", len(features[_MOST_FEATURES:]) or None
 
 
 def _of_the_recipe(recipe: Recipe, setup: Setup) -> Iterator[Fact]:

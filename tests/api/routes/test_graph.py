@@ -1,4 +1,6 @@
 from pipelore.kg.location import open_store
+from pipelore.kg.records import Batch
+from pipelore.kg.starter import starter_feature_model, starter_model
 from tests.api.samples import column
 from tests.metalearn.graph.test_derived_edges import tasks
 from tests.samples import regression_pipelines
@@ -48,3 +50,10 @@ def test_what_another_process_writes_or_forgets_shows_at_once(filled, graph_loca
         assert counts() == (13, {"test": 39}, 13)
         other_process.forget("t00")
     assert counts() == (12, {"test": 36}, 12)
+
+
+def test_each_networks_versions_are_listed_apart(client, store):
+    store.write(Batch(model_versions=[starter_model(), starter_feature_model()]))
+    assert column(client, "model-versions", "id") == [starter_model().id]
+    assert column(client, "feature-model-versions", "id") == [starter_feature_model().id]
+    assert column(client, "feature-model-versions", "in_use") == [True]

@@ -1,5 +1,6 @@
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
+from pipelore.pipelines.catalog import REFERENCE
 from tests.api.samples import column
 from tests.samples import outcome, regression_pipelines, solved
 
@@ -25,3 +26,13 @@ def test_a_pipeline_tells_where_it_wins_loses_and_fails(filled, graph_location):
         "failures": ["hard"],
     }
     assert filled.get(f"/v1/pipelines/{CATBOOST}").json()["tasks"] == 0
+
+
+def test_an_enriched_pipeline_has_a_page_though_the_graph_lacks_it(client):
+    id = REFERENCE.enriched.id
+    found = client.get(f"/v1/pipelines/{id}").json()
+    assert (found["steps"][0]["phrase"], found["algorithm"]) == ("derived features", "lightgbm")
+    assert found["code"]["command"].endswith(f"--pipeline {id}")
+    assert column(client, f"pipelines/{id}/standings", "task") == []
+    assert id not in column(client, "pipelines?limit=500", "id")
+    assert client.get("/v1/pipelines/0123").status_code == 404

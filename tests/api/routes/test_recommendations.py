@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from pipelore.kg.location import open_store
-from tests.api.samples import refusal, upload
+from pipelore.pipelines.catalog import REFERENCE
+from tests.api.samples import ended, refusal, upload
+from tests.cli.samples import shipments, store_enriched_reference
 from tests.samples import customers, two_worlds
 
 
@@ -27,6 +29,33 @@ def test_a_profile_gives_the_same_list_and_holds_no_cell(client, store, pipelore
     from_profile = client.post("/v1/recommendations/from-profile", json=profile).json()
     from_table = client.post("/v1/recommendations", files=upload(), data={"target": "y"}).json()
     assert from_profile["recommendations"] == from_table["recommendations"]
+
+
+def test_features_are_recommended_for_a_table_and_not_for_a_profile(client, store, pipelore):
+    store_enriched_reference(store)
+    shipments().to_csv("march.csv", index=False)
+    options = f"--pipeline {REFERENCE.enriched.id} --trials 1 --time none --no-starter"
+    run = pipelore(f"run march.csv --target y {options} --graph {store.location} --json").json
+    [recorded, *_] = client.get(f"/v1/runs/{run['run']}").json()["features"]
+    assert recorded["name"] == run["features"][0]["name"]
+
+    def features(**form):
+        april, form = upload(shipments(seed=1)), {"target": "y"} | form
+        return client.post("/v1/recommendations", files=april, data=form).json()["features"]
+
+    assert features()[0]["evidence"][0]["name"] == "march:y"
+    assert features(no_features=True) == []
+    profile = pipelore("profile march.csv --target y").json
+    assert client.post("/v1/recommendations/from-profile", json=profile).json()["features"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("no_features", [False, True])
+def test_a_job_derives_features_unless_it_is_told_not_to(client, no_features):
+    form = {"target": "y", "trials": 3, "only": "lightgbm", "no_features": no_features}
+    started = client.post("/v1/runs", files=upload(shipments()), data=form | {"time": "none"})
+    features = ended(client, started)["result"]["features"]
+    assert ["days from" in each["name"] for each in features[:1]] == ([] if no_features else [True])
 
 
 def test_a_bare_profile_is_enough(client):

@@ -3,8 +3,9 @@ from msgspec import structs
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
 from tests.api.samples import column, refusal
+from tests.kg.samples import screening, table
 from tests.metalearn.graph.test_derived_edges import tasks
-from tests.samples import regression_pipelines
+from tests.samples import PROTOCOL, regression_pipelines, task_record
 
 TREES, LINEAR, KERNEL, CATBOOST = regression_pipelines(4)
 
@@ -38,3 +39,14 @@ def test_a_name_stays_text_in_a_download(filled, graph_location):
         store.write(Batch(tasks=[structs.replace(store.tasks()[0], name="=SUM(A1)")]))
     assert filled.get("/v1/tasks.csv").text.split("\n")[1].startswith("t00,'=SUM(A1),")
     assert len(filled.get("/v1/tasks/t00/outcomes.csv").text.split()) > 3
+
+
+def test_a_source_finds_the_tasks_that_it_only_screened(filled, graph_location):
+    assert column(filled, "tasks?source=theirs", "id") == []
+    screenings = [screening(id, protocol=PROTOCOL.id, source="theirs") for id in ("raw", "t01")]
+    with open_store(graph_location) as store:
+        store.write(Batch(tables=[table("raw")], tasks=[task_record("raw")], screenings=screenings))
+    assert column(filled, "tasks?source=theirs", "outcomes") == [0, 3]
+    assert filled.get("/v1/stats").json()["sources"] == {"test": 36, "theirs": 0}
+    assert column(filled, "nodes/task/raw/neighbours", "type") == ["ON"]
+    assert len(filled.get("/v1/tasks/raw/outcomes.csv").text.splitlines()) == 1

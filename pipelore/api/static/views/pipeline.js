@@ -16,6 +16,7 @@ export default async function pipeline({ id, query }) {
     ...Object.keys(RESULTS).map((result) => get(`${path}/standings`, { result, offset: query.get(result), limit: 8 })),
   ]);
   const [model, steps] = words.modelAndSteps(found.description);
+  const isInTheGraph = found.tasks > 0 || found.steps[0]?.operator !== "derived_features";
   const [wins, losses, failures] = Object.entries(RESULTS).map(([result, [title, whenEmpty]], place) =>
     card(`${title} (${words.count(pages[place].total)})`,
       paged([
@@ -32,7 +33,7 @@ export default async function pipeline({ id, query }) {
             ["Algorithm", words.algorithm(found.algorithm)], ["Problems", found.problems.join(", ")], ["Tried on", words.counted(found.tasks, "task")],
             ["Mean regret", words.fixed(found.mean_regret)], ["Came from", found.source], ["Id", h("code", null, found.id)],
           ]),
-          h("div", { class: "row" }, exploreLink("pipeline", id))),
+          isInTheGraph && h("div", { class: "row" }, exploreLink("pipeline", id))),
         card("Code", found.code
           ? [copyable(found.code.command, "command"), copyable(found.code.python, "Python")]
           : h("p", { class: "muted" }, "It cannot run here, so it only counts as evidence for its algorithm.")))),

@@ -68,7 +68,7 @@ export default async function recommend() {
 
   read();
   const known = stats.tasks
-    ? `Its profile is compared with the nearest ones among ${words.counted(stats.tasks, "solved task")}, which have ${words.counted(stats.outcomes, "measured outcome")} in all.`
+    ? `Its profile is compared with the nearest ones among ${words.counted(stats.tasks, "past task")}, which have ${words.counted(stats.outcomes, "measured outcome")} in all.`
     : "The graph is empty, so the first list will be the catalog's default order.";
   return [heading("Which pipelines suit your table?", known, " Nothing is remembered until you press Run."), card(null, zone, form), result];
 }
