@@ -24,7 +24,7 @@ _TAIL_CLIPPED = 0.005
 @dataclass(frozen=True)
 class Call:
     function: Callable[..., Any]
-    inputs: "tuple[str | Call, ...]"  # a string is a column's name
+    inputs: tuple["str | Call", ...]  # a string is a column's name
     settings: tuple[Any, ...] = ()
 
 
@@ -71,10 +71,10 @@ class TrainingTarget(NamedTuple):
 
 def as_arrays(columns: Sequence[Column], frame: pd.DataFrame) -> dict[str, Any]:
     """Parsed columns as expressions read them: floats, dates as days since 1970, or `Strings`."""
-    return {column.name: _as_array(column, frame[column.name]) for column in columns}
+    return {column.name: _as_input(column, frame[column.name]) for column in columns}
 
 
-def _as_array(column: Column, values: pd.Series) -> np.ndarray | Strings:
+def _as_input(column: Column, values: pd.Series) -> np.ndarray | Strings:
     if column.kind == "date":
         return (values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
     if column.kind in ("numeric", "boolean"):

@@ -3,7 +3,8 @@ import pytest
 from pipelore.errors import PipeloreError
 from pipelore.ingest.solver import Solver
 from pipelore.ingest.sources.manifest import read_manifest
-from pipelore.pipelines.catalog import REFERENCE, catalog
+from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog
+from tests.features.samples import loans
 from tests.samples import customers, task_of
 
 TASK = task_of(customers(rows=80))
@@ -33,6 +34,19 @@ def test_a_budget_runs_the_reference_and_a_part_of_the_catalog(solve):
     outcomes = solve(budget=1.5)
     assert REFERENCE.id in {outcome.pipeline for outcome in outcomes}
     assert len(outcomes) < len(catalog("binary"))
+
+
+def test_a_task_is_screened_once_and_that_leaves_no_outcome(store, pool, monkeypatch):
+    task, solver = task_of(loans(300)), Solver(store=store, pool=pool, source="manifest:tasks.csv")
+    screenings = []
+    for pipelines in ([QUICKEST], [QUICKEST, REFERENCE]):
+        monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda _, own=pipelines: own)
+        solver.solve(task, solver.splits_for(task))
+        screenings += store.screenings()
+    first, second = screenings
+    assert first == second
+    assert (first.task, first.source, first.features[0].kept) == (task.id, solver.source, True)
+    assert {each.pipeline for each in store.outcomes()} == {QUICKEST.id, REFERENCE.id}
 
 
 def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):

@@ -57,7 +57,7 @@ def estimates(pipeline, problem):
 
 
 def test_every_operator_that_was_written_for_pipelore_is_offered():
-    by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "hashed_words"}
+    by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "hashed_words", "derived_features"}
     own = set(operators()) - set(PLAIN) - by_the_run - {"date_parts", "text_topics"}
     assert own <= {name for _, name in OFFERED}
 

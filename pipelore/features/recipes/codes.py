@@ -13,7 +13,7 @@ from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, sin
 SEPARATOR = r"[\x00-/:-@\[-`{-\x7f]"
 _ALPHANUMERIC, _LETTER = r"[^\x00-/:-@\[-`{-\x7f]+", r"[^\x00-@\[-`{-\x7f]"
 _DECIMAL = r"[0-9]{1,15}(?:\.[0-9]{1,15})?"
-_CLOCK = rf"(?P<a>[0-9]{{1,4}}) ?[:h] ?(?P<b>{_DECIMAL})(?::(?P<c>{_DECIMAL}))?"
+_CLOCK_FIELDS = rf"(?P<a>[0-9]{{1,4}}) ?[:h] ?(?P<b>{_DECIMAL})(?::(?P<c>{_DECIMAL}))?"
 
 
 def matched_text(strings: Strings, pattern: str) -> Strings:
@@ -26,7 +26,7 @@ def matched_number(strings: Strings, pattern: str) -> np.ndarray:
 
 def clock_reading(strings: Strings) -> np.ndarray:
     """Read 1:20.5 or 1h 20 as 80.5 or 80, in the unit of the second field."""
-    fields = pc.extract_regex(strings.distinct, _CLOCK)
+    fields = pc.extract_regex(strings.distinct, _CLOCK_FIELDS)
     first, second, third = (_group_as_floats(fields, place) for place in range(3))
     return strings.per_row(60 * first + second + np.nan_to_num(third) / 60)
 

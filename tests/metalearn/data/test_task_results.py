@@ -58,3 +58,13 @@ def test_a_dropped_trial_counts_by_the_fold_that_it_shares_with_the_others():
     losses = losses_of([outcome("t", "whole", [1.0, 4.0, 4.0]), dropped], PROTOCOL, "rmse")
     assert losses == pytest.approx({"whole": 3.0, "dropped": 6.0}, rel=0.1)
     assert losses_of([dropped], PROTOCOL, "rmse") == {}
+
+
+def test_an_enriched_trial_counts_for_its_plain_pipeline_on_the_plain_scale():
+    found = losses(
+        outcome("t", "a", 4),
+        outcome("t", "a+", 2, enriches="a"),
+        outcome("t", "b+", 1, enriches="b"),
+        outcome("t", "c+", 1, enriches="c", status="failed"),
+    )
+    assert found == {"a": 4, "b": 2}

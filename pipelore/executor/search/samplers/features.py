@@ -13,6 +13,8 @@ from pipelore.features.screening import FEWEST_ROWS
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.spec import PipelineSpec
 
+_SCORED = "complete", "partial"
+
 
 class ScreeningSampler:
     """Proposes an enriched twin of an early trial, whose folds screen the candidate features."""
@@ -24,10 +26,15 @@ class ScreeningSampler:
         has_rows = len(state.plan.splits.folds[-1].train) >= FEWEST_ROWS
         if state.features.screened_by or is_early or not (is_wanted and has_rows):
             return []
+        entries = state.leaderboard.entries
+        failed = {id for id, each in entries.items() if each.lead.outcome.status not in _SCORED}
         plain = min(
-            (each.pipeline for each in state.started.values()),
+            (each.pipeline for id, each in state.started.items() if id not in failed),
             key=lambda each: (each != REFERENCE, state.forecast.before_any_trial(each)),
+            default=None,
         )
+        if plain is None:
+            return []
         reason = f"It is {plain.id} with derived features, which each fold screens for itself."
         candidate = Candidate(plain.enriched, 1, reason)
         if seconds == math.inf:
