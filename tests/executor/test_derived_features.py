@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from operator import attrgetter
 
@@ -10,10 +11,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec import structs
+from sklearn.base import clone
 
+from pipelore import PipeloreRegressor
 from pipelore.errors import PipeloreError
 from pipelore.executor.config import SearchConfig
+from pipelore.executor.options import RunOptions
+from pipelore.executor.plan import plan_run
 from pipelore.executor.rerun import rerun
+from pipelore.executor.run import execute
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import TrialRequest
 from pipelore.explaining.code import code_of
@@ -22,11 +28,13 @@ from pipelore.features.screening import ScreeningRequest
 from pipelore.features.sets import FeatureSets
 from pipelore.metalearn.features.recommender import FeatureRecommender
 from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.pipelines.catalog import QUICKEST
 from pipelore.predictor.input_checks import examine
 from pipelore.predictor.predictions import predict_file
 from pipelore.predictor.storage import load_model, save_model
 from pipelore.tables.table import read_cells
+from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import split
 from pipelore.tasks.task import TaskOptions, read_task
 from pipelore.tasks.truth import Truth
@@ -102,8 +110,7 @@ def test_the_model_is_saved_predicts_from_a_file_and_is_confirmed(
 
 
 def test_an_identifier_is_needed_only_if_it_is_read(run):
-    frame = tickets().assign(other_id=[f"u{n * 7919 % 600:03}" for n in range(600)])
-    task = task_of(frame)
+    task = task_of(frame := tickets())
     assert {each.name for each in task.spare} == {"ticket_id", "other_id"}
     model = run(task, **QUICK, single=True).model
     assert rmse(model, frame.drop(columns="other_id")) < 0.5
@@ -153,9 +160,12 @@ def test_none_are_tried_if_the_user_says_so(run, store, options):
     assert rmse(result.model, tickets().drop(columns="ticket_id")) > 1.5
 
 
-def test_an_enriched_pipeline_can_be_named(run):
+def test_an_enriched_pipeline_is_never_recommended_but_can_be_named(run, store):
     task = task_of(tickets(300))
     [entry] = enriched(run(task, **QUICK))
+    offered = KnowledgeCache(store).for_problem("regression", "rmse").pipelines
+    assert entry.pipeline.plain.id in offered
+    assert not any(each.is_enriched for each in offered.values())
     named = {"pipelines": [entry.pipeline.id], "config": QUICK["config"], "trials": 1}
     result = run(task_of(tickets(300, seed=1)), **named)
     assert [row.pipeline for row in result.leaderboard] == [entry.pipeline.id]
@@ -219,6 +229,21 @@ def test_each_case_has_features_of_its_own(run, pool, saved):
     assert rerun(result.record, pool).differences == []
 
 
+@pytest.mark.slow
+def test_a_first_sample_that_grows_keeps_its_features(store, pool, saved):
+    plan = plan_run(task := saved(tickets(6_000)), RunOptions(**QUICK))
+    whole = split(task, folds=1, seed=0)
+    plan = replace(plan, whole=whole, splits=sampled(task, whole, 1_000))
+    result = execute(plan, store, pool, time.monotonic())
+    [entry] = enriched(result)
+    first, grown, *_ = entry.trials
+    assert grown.splits.protocol.trained > first.splits.protocol.trained
+    assert (len(first.screenings), grown.screenings) == (1, ())
+    assert grown.score(task.metric) < 0.5
+    assert rmse(result.model, tickets(seed=1)) < 0.5
+    assert rerun(result.record, pool).differences == []
+
+
 def test_a_folds_features_owe_nothing_to_the_labels_that_score_it(pool):
     task = task_of(loans(300))
     splits = split(task, folds=2, seed=0)
@@ -266,3 +291,15 @@ def test_under_a_budget_they_reach_the_model_also_in_a_second_run(run, pool, sav
         result = run(task, budget=12, restrictions=Restrictions(only="linear"), **options)
         assert rmse(result.model, tickets(seed=1)) < 0.5
         assert rerun(result.record, pool).differences == []
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_estimators_single_pipeline_derives_them_itself():
+    frame, new = tickets(300), tickets(50, seed=1)
+    X, y = frame.drop(columns="y"), frame["y"]
+    model = PipeloreRegressor(trials=3, only="linear", single=True, starter=False).fit(X, y)
+    expected = model.predict(new.drop(columns="y"))
+    assert np.std(expected - new["y"]) < 0.6
+    for pipeline in (model.pipeline_, clone(model.pipeline_).fit(X, y)):
+        assert pipeline.predict(new) == pytest.approx(expected)

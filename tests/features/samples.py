@@ -116,7 +116,7 @@ def tickets(rows=600, seed=0):
     return pd.DataFrame(
         {
             "ticket_id": codes,
-            "other_id": [f"u{each:x}z" for each in random.integers(2**40, 2**41, rows)],
+            "other_id": [f"user{each}-ok" for each in random.integers(10**8, 10**9, rows)],
             "x": x,
             "w": random.normal(size=rows),
             "y": x + 2 * np.array([-1, 1, 0, 2])[desk] + 0.3 * random.normal(size=rows),

@@ -74,6 +74,11 @@ def scores(location=None):
         return {outcome.key: (outcome.status, outcome.scores) for outcome in store.outcomes()}
 
 
+def gains(location=None):
+    with open_store(location) as store:
+        return {each.task: [f.gain for f in each.features] for each in store.screenings()}
+
+
 @pytest.mark.usefixtures("manifest")
 @pytest.mark.slow
 def test_a_killed_worker_loses_nothing_and_changes_no_score(pipelore, dask, monkeypatch):
@@ -85,6 +90,8 @@ def test_a_killed_worker_loses_nothing_and_changes_no_score(pipelore, dask, monk
     assert workers[0].wait(10) != 0
     assert report["outcomes"] == 2 * TRIALS
     assert scores() == scores("alone.db")
+    assert gains() == gains("alone.db")
+    assert len(gains()) == 2
 
 
 @pytest.mark.usefixtures("manifest")

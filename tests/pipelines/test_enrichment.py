@@ -9,6 +9,7 @@ from pipelore.features.feature import Feature
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.catalog import QUICKEST, REFERENCE
 from pipelore.pipelines.mutations import capped, corrections
+from pipelore.pipelines.registry import describe
 from tests.features.samples import everything, loans, offered, rows_of
 from tests.samples import task_of
 
@@ -51,6 +52,11 @@ def test_no_column_is_mistaken_for_a_derived_one_of_its_name():
 
     frame = frame.rename(columns={"age": "income - outgoings"})
     np.testing.assert_array_equal(fitted(task_of(frame), MARGIN).predict(frame), expected)
+
+
+def test_the_description_names_them_beside_the_model():
+    model, steps = describe(REFERENCE).split(" after ")
+    assert describe(REFERENCE.enriched) == f"{model} with derived features after {steps}"
 
 
 def test_it_takes_an_array_and_can_be_cloned():
