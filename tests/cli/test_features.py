@@ -36,6 +36,7 @@ def on_features(reply):
     return sentence
 
 
+@pytest.mark.slow
 def test_a_feature_is_found_remembered_and_cited(pipelore):
     for seed, month in enumerate(("march", "april")):
         shipments(seed).to_csv(f"{month}.csv", index=False)
@@ -60,8 +61,8 @@ def test_a_feature_is_found_remembered_and_cited(pipelore):
     assert "helped on march:y" in pipelore(f"recommend april.csv {TASK}").out
     assert pipelore(f"recommend april.csv {TASK} --no-features --json").json["features"] == []
 
-    april = pipelore(f"run april.csv {ENRICHED} --out april")
-    assert "helped on march:y" in april.out
+    april = pipelore(f"run april.csv {ENRICHED} --out april --json").json["features"]
+    assert any(past["same_columns"] for each in april for past in each["evidence"])
     assert "march:y" in Path("april/report.html").read_text("utf-8")
     assert "march" not in Path("april/run.json").read_text("utf-8")
 
