@@ -1,6 +1,5 @@
 """A quick LightGBM on a table's own columns, whose out-of-fold residuals features must explain."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,7 +59,7 @@ def residuals_of(rows: TrainingRows, known: int, seed: int) -> Residuals:
     margins[known:], blocks = whole.predict(X[known:], raw_score=True), np.full(len(y), _BLOCKS)
     folds = cross_folds(known, _kept_together(rows, known), None, seed=seed, parts=_BLOCKS)
     for block, (train, held_out) in enumerate(folds):
-        booster = lightgbm.train(parameters, data.subset(train), whole.best_iteration or 1)
+        booster = lightgbm.train(parameters, data.subset(train.tolist()), whole.best_iteration or 1)
         margins[held_out], blocks[held_out] = booster.predict(X[held_out], raw_score=True), block
     margins = np.atleast_2d(margins.T)
     gradients, hessians, losses = _derivatives(margins, y, classes)
@@ -74,7 +73,7 @@ def _kept_together(rows: TrainingRows, known: int) -> np.ndarray | None:
     return ranks * _PERIODS // (known + 1)
 
 
-def _matrix(rows: TrainingRows) -> tuple[np.ndarray, Sequence[int]]:
+def _matrix(rows: TrainingRows) -> tuple[np.ndarray, list[int]]:
     """The columns as the reference pipeline sees them, but for text, and which are categories."""
     columns, categorical = [np.zeros(len(rows))], []
     for column in rows.columns:
@@ -101,7 +100,7 @@ def _simplified(rows: TrainingRows) -> tuple[np.ndarray, int]:
     y = rows.target.y
     if rows.labels == [None]:
         return (y > y.min()).astype(int), 2
-    y = np.unique(np.where(np.isin(y, rows.labels), y, -1), return_inverse=True)[1]
+    y = np.unique(np.where(np.isin(y, np.array(rows.labels)), y, -1), return_inverse=True)[1]
     return y, int(y.max()) + 1
 
 

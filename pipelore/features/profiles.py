@@ -38,7 +38,7 @@ def profile_of(
         levels = bins_of(values, values) // (BINS // _BINS_FOR_RELATION)
         counts = np.unique(present, return_counts=True)[1]
         shape |= _of_numbers(present) if len(present) else {}
-    distinct, filled = np.count_nonzero(counts), max(1, counts.sum())
+    distinct, filled = int(np.count_nonzero(counts)), max(1, counts.sum())
     shape |= {
         "distinct": math.log(max(1, distinct)),
         "unique": distinct / filled,
@@ -61,7 +61,7 @@ def _explained(levels: np.ndarray, centred: np.ndarray) -> float:
     """The correlation ratio, adjusted for the number of levels."""
     counts = np.bincount(levels)
     between = sum((np.bincount(levels, each) ** 2 / counts.clip(1)).sum() for each in centred)
-    rows, used = len(levels), np.count_nonzero(counts)
+    rows, used = len(levels), int(np.count_nonzero(counts))
     unexplained = 1 - between / ((centred**2).sum() or 1)
     # Rows that are alone in their level say nothing, so many levels are doubted further.
     adjusted = (1 - unexplained * (rows - 1) / max(1, rows - used)) * (1 - used / rows)

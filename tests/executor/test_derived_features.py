@@ -92,7 +92,8 @@ def test_the_model_is_saved_predicts_from_a_file_and_is_confirmed(
     [screening] = store.screenings()
     assert (screening.task, screening.run) == (result.record.task, result.record.id)
     assert screening.gain > 0.5
-    assert "ticket_id" in screening.columns[screening.features[0].inputs[0]].name
+    read = {screening.columns[place].name for place in screening.features[0].inputs}
+    assert "first part of ticket_id" in read
     [outcome] = [each for each in store.outcomes() if each.enriches]
     assert outcome.enriches == enriched(result)[0].pipeline.plain.id
 

@@ -180,9 +180,9 @@ def test_an_odd_table_gives_results_that_the_graph_can_hold(odd):
     assert msgspec.json.decode(msgspec.json.encode(stored), type=shape) == stored
 
 
-@pytest.mark.parametrize("positive", [0, 1])
-def test_rows_with_one_positive_row_or_none_keep_nothing(positive):
+def test_a_fold_may_have_one_positive_row_or_none():
     rows = rows_of(everything().assign(y=np.arange(400) < 3))
-    assert (
-        screen(rows[np.arange(3 - positive, 400)], ScreeningRequest(most_candidates=100)).kept == {}
-    )
+    request = ScreeningRequest(most_candidates=100)
+    one, none = (screen(rows[np.arange(first, 400)], request) for first in (2, 3))
+    assert (one.screened, none.screened) == (100, 0)
+    assert np.isfinite([each.gain for each in one.results]).all()

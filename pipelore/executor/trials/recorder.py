@@ -33,7 +33,8 @@ class Recorder:
             task = _with_fields(known, task.profile)
         self._table, self._task, self._protocol = table, task, protocol
         self._send = send or (lambda pending: pending.write_to(store))
-        self._run, self._unwritten = (run.id, [run]) if run else (None, [])
+        self._run = run.id if run else None
+        self._unwritten = [run] if run else []
 
     def record(self, trial: Trial) -> None:
         pipelines = [pipeline_record(trial.pipeline)]

@@ -27,7 +27,7 @@ def weeks_since_1970(days: np.ndarray) -> np.ndarray:
 def calendar_field(days: np.ndarray, unit: str, within: str | None) -> np.ndarray:
     """The whole units, such as months, since the start of a larger one, or else since 1970."""
     dates = np.floor(np.nan_to_num(days)).astype(np.int64).astype("M8[D]")
-    start = dates.astype(f"M8[{within}]") if within else np.datetime64(0, unit)
+    start = dates.astype(f"M8[{within}]") if within else np.zeros(1, "M8[D]")
     count = dates.astype(f"M8[{unit}]") - start.astype(f"M8[{unit}]")
     return count.astype(float) + days * 0
 

@@ -1,6 +1,6 @@
 """Recipes over an entity's strictly earlier training rows: lags, windows and elapsed time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -135,7 +135,7 @@ def _paired(offer: Offer) -> Inputs:
 
 
 def _recipe(*fields: Any, **options: Any) -> Recipe:
-    return Recipe(*fields, **options, keeps_rows=True)
+    return replace(Recipe(*fields, **options), keeps_rows=True)
 
 
 _WHEN, _WHAT = ("time", "key"), ("value", "time", "key")

@@ -36,7 +36,7 @@ def rotated(lat: np.ndarray, lon: np.ndarray, degrees: int) -> np.ndarray:
 
 class DistanceFromCentre:
     def fit_transform(self, target: Any, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-        self.centre_ = [float(pd.Series(each).median()) for each in (lat, lon)]
+        self.centre_ = [float(pd.Series(each).quantile(0.5)) for each in (lat, lon)]
         return self.transform(lat, lon)
 
     def transform(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

@@ -53,9 +53,8 @@ class EnrichedSampler:
         if not (state.features.sets and state.features.sets.features):
             return []
         started = [each.pipeline for each in state.started.values()]
-        share = np.interp(
-            state.feature_gain() or 0.0, *zip(*state.config.enriched_shares, strict=True)
-        )
+        gains, shares = zip(*state.config.enriched_shares, strict=True)
+        share = np.interp(state.feature_gain() or 0.0, gains, shares)
         if sum(each.is_enriched for each in started) + 1 > share * (len(started) + 1) + 0.5:
             return []
         return self._by_value.propose(state, seconds)
