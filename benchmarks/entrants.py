@@ -1,4 +1,4 @@
-"""Fit a peer, or predict with any system's saved model. `contest.py` runs this as a script.
+"""Fit a peer, or predict with any system's saved model. `sitting.py` runs this as a script.
 
 It imports a system only when asked for it, so it also runs in the peers' environment.
 """
@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,18 @@ _BAGGED = {
     "dynamic_stacking": False,
     "ag_args_ensemble": {"fold_fitting_strategy": "sequential_local"},
 }
+_STRUCTURES = {"--time": "time_on", "--group": "group_on"}
 
 
-def fit(system: str, problem: str, folder: Path, train: pd.DataFrame, budget: float) -> None:
+def fit(
+    system: str,
+    problem: str,
+    folder: Path,
+    train: pd.DataFrame,
+    budget: float,
+    split: Sequence[str] = (),
+) -> None:
+    """`split` is `--time COLUMN` or `--group COLUMN`, which only AutoGluon takes."""
     if system.startswith("autogluon"):
         from autogluon.tabular import TabularPredictor
 
@@ -37,6 +46,8 @@ def fit(system: str, problem: str, folder: Path, train: pd.DataFrame, budget: fl
             TARGET, problem, _METRICS[problem], path=str(folder), verbosity=0
         )
         options = _BAGGED if system == "autogluon_bagged" else {}
+        if split:
+            options = options | {"validation_structure": {_STRUCTURES[split[0]]: split[1]}}
         predictor.fit(train, time_limit=budget, num_cpus=CORES, **options)
         return
     X, y = train.drop(columns=TARGET), train[TARGET]
@@ -59,15 +70,24 @@ def fit(system: str, problem: str, folder: Path, train: pd.DataFrame, budget: fl
     (folder / "model.pkl").write_bytes(pickle.dumps(model))
 
 
-def load(system: str, problem: str, folder: Path) -> Callable[[pd.DataFrame], Any]:
+def load(
+    system: str, problem: str, folder: Path, related: Sequence[str] = ()
+) -> Callable[[pd.DataFrame], Any]:
     """A function from rows to values or class probabilities, with every model in memory."""
     model: Any
     if system.startswith("pipelore"):
         from pipelore.predictor.storage import load_model
+        from pipelore.related.sources import related_cells
 
         model = load_model(folder)
         order = np.argsort([int(label) for label in model.record.classes])
-        return lambda rows: model.estimate(rows)[:, order] if len(order) else model.estimate(rows)
+        tables = related_cells(model.record.related, related)
+
+        def estimate(rows: pd.DataFrame) -> np.ndarray:
+            estimates = model.estimate(tables.added_to(rows) if tables else rows)
+            return estimates[:, order] if len(order) else estimates
+
+        return estimate
     if system.startswith("autogluon"):
         from autogluon.tabular import TabularPredictor
 
@@ -86,12 +106,15 @@ def _for_lightgbm(X: pd.DataFrame) -> pd.DataFrame:
     return X.set_axis([f"x{place}" for place in range(X.shape[1])], axis=1)
 
 
-def main(action: str, system: str, problem: str, folder: str, table: str, last: str) -> None:
+def main(
+    action: str, system: str, problem: str, folder: str, table: str, last: str, *more: str
+) -> None:
+    """To fit, `last` is the budget and `more` the split; else, an output file and related files."""
     rows = pd.read_parquet(table)
     if action == "fit":
-        fit(system, problem, Path(folder), rows, budget=float(last))
+        fit(system, problem, Path(folder), rows, budget=float(last), split=more)
         return
-    predict = load(system, problem, Path(folder))
+    predict = load(system, problem, Path(folder), more)
     np.save(last, np.asarray(predict(rows), dtype=float))
     seconds = np.median(timeit.repeat(lambda: predict(rows.iloc[:1]), number=1, repeat=5))
     print(json.dumps(round(1_000 * seconds, 1)))

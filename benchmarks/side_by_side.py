@@ -78,7 +78,7 @@ def report(ledgers: dict[str, Ledger]) -> Iterator[str]:
     for budget, part in rows[~rows.system.str.startswith("pipelore_")].groupby("budget"):
         yield from _standings(part[part.task.isin(part.task[part.system == "pipelore"])], budget)
     yield from _timekeeping(rows[rows.system == "pipelore"])
-    yield from _optimism(rows[rows.system == "pipelore"])
+    yield from optimism(rows[rows.system == "pipelore"])
 
 
 def _standings(rows: pd.DataFrame, budget: object) -> Iterator[str]:
@@ -97,9 +97,13 @@ def _standings(rows: pd.DataFrame, budget: object) -> Iterator[str]:
         )
 
 
-def _timekeeping(ours: pd.DataFrame) -> Iterator[str]:
+def lateness(ours: pd.DataFrame) -> str:
     late = ours[~(ours.seconds <= ours.budget + np.maximum(0.1 * ours.budget, 2))]
-    yield f"\nLate: {len(late)} of {len(ours)} runs {late.task.tolist()}"
+    return f"Late: {len(late)} of {len(ours)} runs {late.task.tolist()}"
+
+
+def _timekeeping(ours: pd.DataFrame) -> Iterator[str]:
+    yield f"\n{lateness(ours)}"
     yield f"Largest model: {ours['size'].max():.0f} MB. Slowest row: {ours.latency.max():.0f} ms"
     whole = ours[(ours.budget == BUDGETS[1]) & ~ours.stopped.astype(bool)]
     busy = whole.fitting / (entrants.CORES * whole.seconds)
@@ -109,7 +113,7 @@ def _timekeeping(ours: pd.DataFrame) -> Iterator[str]:
         yield f"Checks at {budget} s: {share.median():.1%} in the median, {share.max():.1%} at most"
 
 
-def _optimism(ours: pd.DataFrame) -> Iterator[str]:
+def optimism(ours: pd.DataFrame) -> Iterator[str]:
     yield "\n| Budget | Test loss over the reported | Worse than that | Beyond its interval |"
     yield "|---" * 4 + "|"
     for budget, runs in ours.groupby("budget"):

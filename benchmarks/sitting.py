@@ -53,6 +53,7 @@ def _ours(system: str, exam: Exam, budget: int, graph: BlindGraph, folder: Path)
         *("--target", entrants.TARGET, "--problem", exam.problem, "--budget", budget),
         *("--out", folder / "model", "--graph"),
         *([folder / "empty.db", "--no-starter"] if variant == "empty" else [graph.fresh()]),
+        *(each for file in exam.related for each in ("--related", file)),
     ]
 
 
@@ -64,7 +65,7 @@ def _sit(
     exam.test.drop(columns=entrants.TARGET).to_parquet(test)
     try:
         fitting = usage_of(fit, _HUNG_AFTER_BUDGETS * budget + _HUNG_AFTER_SECONDS)
-        about = system, exam.problem, model, test, predicted
+        about = system, exam.problem, model, test, predicted, *exam.related
         predicting = usage_of([python, entrants.__file__, "predict", *about])
     except (RuntimeError, TimeoutError) as error:
         print(error, file=sys.stderr)
@@ -85,10 +86,10 @@ def _of_our_run(run: dict[str, Any], exam: Exam) -> dict[str, Any]:
     def total(field: str, reason: str = "") -> float:
         return round(sum(t[field] for t in run["trials"] if t["reason"].startswith(reason)), 2)
 
-    loss = DEFAULT_METRICS[exam.problem].loss
+    loss, interval = DEFAULT_METRICS[exam.problem].loss, run["interval"]
     return {
         "estimate": float(f"{loss(run['score']):.6g}"),
-        "worst": float(f"{max(map(loss, run['interval'])):.6g}"),
+        "worst": float(f"{max(map(loss, interval)):.6g}") if interval else None,
         "trials": len(run["trials"]),
         "stopped": any(each.startswith("Stopped") for each in run["decisions"]),
         "fitting": total("seconds"),
