@@ -26,7 +26,7 @@ _FOLDS = 5
 _SIZES = 0, 5, 10, 20, 50, 100  # of the top features, to choose from
 _DATE_PARTS = "year", "month", "day", "dayofweek", "dayofyear", "hour"
 _MOST_ORDINAL_VALUES, _MOST_FINALISTS = 100, 2_000  # OpenFE's defaults
-_TIMED_CANDIDATES, _ROWS_PER_BLOCK = 400, 500
+_TIMED_CANDIDATES, _ROWS_PER_BLOCK = (16, 400), 500
 _SHARE_FOR_FEATURES = 0.85  # of the budget
 _OBJECTIVES = {"binary": "binary", "multiclass": "multiclass", "regression": "l2"}
 
@@ -55,7 +55,8 @@ class Learner:
             train, valid = (lightgbm.Dataset(X.iloc[r], self._y.iloc[r]) for r in (known, new))
             stop = lightgbm.early_stopping(round(3 / rate), verbose=False)
             models.append(lightgbm.train(settings, train, 5_000, [valid], callbacks=[stop]))
-            raw_scores[new] = models[-1].predict(X.iloc[new], raw_score=True).reshape(-1, classes)
+            scores = models[-1].predict(X.iloc[new], raw_score=True)
+            raw_scores[new] = np.reshape(scores, (-1, classes))
         score = float(np.mean([[*each.best_score["valid_0"].values()] for each in models]))
         return Validated(-score if by_auc else score, raw_scores, models)
 
@@ -121,14 +122,19 @@ def candidates_of(X: pd.DataFrame, plain: Validated) -> list[Any]:
 def top_features(
     learner: Learner, X: pd.DataFrame, deadline: float, share: float
 ) -> tuple[list[Any], dict[str, int]]:
-    """OpenFE takes no time limit, so a timed sample of candidates says how many it can afford."""
+    """OpenFE takes no time limit, so two timed samples of candidates say how many it can afford."""
     plain = learner.validate(X, by_auc=False)
     offered = candidates_of(X, plain)
-    sample = random.Random(0).sample(offered, min(_TIMED_CANDIDATES, len(offered)))
-    started = time.monotonic()
-    learner.rank(X, plain, sample, len(sample) // learner.blocks)
-    seconds = (time.monotonic() - started) / len(sample)
-    affordable = round(share * max(len(sample), (deadline - time.monotonic()) / seconds))
+
+    def seconds_for(count: int) -> float:
+        started = time.monotonic()
+        learner.rank(X, plain, random.Random(0).sample(offered, count), count // learner.blocks)
+        return time.monotonic() - started
+
+    few, many = (min(count, len(offered)) for count in _TIMED_CANDIDATES)
+    overhead, seconds = seconds_for(few), seconds_for(many)
+    each = max(seconds - overhead, seconds / 3) / many
+    affordable = round(share * max(many, (deadline - time.monotonic() - overhead) / each))
     tried = offered[:affordable]
     # Spare time lets more candidates be measured on all rows, at about three times the cost each.
     finalists = min(_MOST_FINALISTS, len(tried) // learner.blocks + (affordable - len(tried)) // 3)
