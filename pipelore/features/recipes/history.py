@@ -13,6 +13,7 @@ from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, singly
 
 _EVERY_ROW = 10**9
 _ROWS_OF_NO_OFFSET = 2.0
+_HUGE = 1e10  # times the median size; a window counts such a value as missing
 _MOST_LAGGED, _MOST_PAIRED = 6, 5
 
 
@@ -70,14 +71,18 @@ class WindowMean:
     rows: int
 
     def fit_transform(self, target: Any, values: np.ndarray, past: Past) -> np.ndarray:
-        self.values_ = np.append(values[past.order], np.nan)
+        ordered = values[past.order]
+        sizes = np.abs(ordered)
+        # In the running sum, one huge value would wipe out the windows of every later entity.
+        if (sizes > 0).any():
+            ordered = np.where(sizes > _HUGE * np.median(sizes[sizes > 0]), np.nan, ordered)
+        self.sums_ = np.r_[0, np.nancumsum(ordered)]
+        self.counts_ = np.r_[0, np.cumsum(~np.isnan(ordered))].astype(np.int32)
         return self.transform(values, past)
 
     def transform(self, values: np.ndarray, past: Past) -> np.ndarray:
-        # With a running sum, one huge value would wipe out the windows of every later entity.
-        places = past.end[:, None] - np.arange(1, self.rows + 1)
-        window = self.values_[np.where(places >= past.start[:, None], places, -1)]
-        return np.nansum(window, axis=1) / (~np.isnan(window)).sum(axis=1)
+        start, end = np.maximum(past.start, past.end - self.rows), past.end
+        return (self.sums_[end] - self.sums_[start]) / (self.counts_[end] - self.counts_[start])
 
 
 @dataclass
