@@ -1,5 +1,6 @@
 """What the benchmarks of whole runs share: tasks, test rows and a graph that is blind to them."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -13,7 +14,8 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from benchmarks.entrants import TARGET
-from pipelore.kg.starter import exclude_from_starter
+from pipelore.identity import content_id
+from pipelore.kg.starter import exclude_from_starter, starter_files
 from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.features import ranker
 from pipelore.metalearn.gnn.inference import current_version
@@ -82,6 +84,9 @@ class BlindGraph:
     """
 
     def __init__(self, folder: Path, families: Collection[str]) -> None:
+        # Another set of families, or another starter, needs another graph.
+        digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in starter_files()]
+        folder = folder / content_id(sorted(families), digests)
         self._in_use, self._pristine = folder / "in use", folder / "pristine"
         self._file = self._in_use / "graph.db"
         os.environ["PIPELORE_CACHE"] = str(self._in_use / "cache")
@@ -98,9 +103,8 @@ class BlindGraph:
     def _make(self, families: Collection[str]) -> None:
         shutil.rmtree(self._in_use, ignore_errors=True)
         with open_graph(self._file) as store:
-            hidden = {
-                each.task for each in cached_results(store).past_results if each.family in families
-            }
+            tables = {table.id for table in store.tables() if table.family in families}
+            hidden = {task.id for task in store.tasks() if task.table in tables}
             for task in hidden:
                 exclude_from_starter(store, task)
                 store.forget(task)

@@ -90,8 +90,8 @@ def report(rows: pd.DataFrame) -> Iterator[str]:
     for kind, own in rows.groupby("kind"):
         ratios = own["ceiling"] / own["plain"]
         yield (
-            f"Ceiling on {len(own)} {kind} sets, of {own['candidates'].median():,.0f} candidates in "
-            f"the median: loss ratio {geometric_mean(ratios):.3f}, better on {(ratios < 1).sum()}."
+            f"Ceiling on {len(own)} {kind} sets, of {own['candidates'].median():,.0f} candidates "
+            f"in the median: loss ratio {geometric_mean(ratios):.3f}, better on {(ratios < 1).sum()}."
         )
     tested = " | ".join(map(str, TESTED))
     yield f"\n| Order | Screened for {_SHARE:.0%} | The network's share | Loss ratio at {tested} |"

@@ -47,6 +47,8 @@ def named(
     """Look up pipelines by id. Any stored pipeline that can run counts, even if not a candidate."""
     stored = (PipelineSpec(record.steps) for record in store.pipelines() if record.id in ids)
     known = {**pipelines, **{each.id: each for each in stored if can_run(each, problem)}}
+    if not known.keys() >= set(ids):  # a run that was not written may have shown an enriched twin
+        known |= {each.enriched.id: each.enriched for each in pipelines.values()}
     for id in ids:
         if id not in known:
             raise unknown_name(f"{problem} pipeline", id, known)
