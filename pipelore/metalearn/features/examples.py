@@ -12,7 +12,7 @@ from pipelore.kg.records import ScreeningRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.screening_summary import ScreeningSummary, summary_of
 
-_GAIN_BY_CHANCE = 4.0  # over the number of rows
+_GAIN_BY_CHANCE = 12.0  # over the number of rows: about the most among a few thousand candidates
 _CREDIT_OF_A_SUBSTITUTE = 0.05
 
 

@@ -1,6 +1,5 @@
 """Put candidate features in order by running a trained network through ONNX."""
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +18,8 @@ ARCHITECTURE = "features-1"
 ARCHITECTURE_FILE = Path(__file__).with_name(f"{ARCHITECTURE}.onnx")
 PROMOTED = "promoted_feature_model_version"
 OUTPUTS = "scores", "attention"
-_CROWDING = 0.3
+_FOR_A_RECIPE, _FOR_A_COLUMN = 1.0, 0.7
+_PICKED_ONE_BY_ONE = 1_000
 
 
 def current_version(store: Store) -> ModelVersion:
@@ -61,10 +61,21 @@ class FeatureRanker:
 
 
 def varied_order(offered: CandidateSet, scores: np.ndarray) -> np.ndarray:
-    """The best first, with a penalty for each better candidate of the same recipe."""
-    ahead, penalised = Counter[str](), scores.copy()
-    for place in np.argsort(-scores, kind="stable"):
-        recipe = offered.candidates[place].recipe
-        penalised[place] -= _CROWDING * np.log1p(ahead[recipe])
-        ahead[recipe] += 1
-    return np.argsort(-penalised, kind="stable")
+    """The best first, with a penalty for each earlier candidate of the same recipe or columns."""
+    recipe = np.unique([each.recipe for each in offered.candidates], return_inverse=True)[1]
+    first, last = (np.array([each.inputs[end] for each in offered.candidates]) for end in (0, -1))
+    of_recipes, of_columns = np.ones(recipe.max() + 1), np.ones(len(offered.columns))
+    left, order = scores.astype(float), []
+    for _ in range(min(len(scores), _PICKED_ONE_BY_ONE)):
+        for_columns = _FOR_A_COLUMN / 2 * np.log(of_columns)
+        values = (
+            left
+            - _FOR_A_RECIPE * np.log(of_recipes)[recipe]
+            - for_columns[first]
+            - for_columns[last]
+        )
+        order.append(best := int(values.argmax()))
+        left[best] = -np.inf
+        of_recipes[recipe[best]] += 1
+        np.add.at(of_columns, [first[best], last[best]], 0.5)
+    return np.r_[order, np.argsort(-left, kind="stable")[: len(scores) - len(order)]]

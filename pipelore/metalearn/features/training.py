@@ -16,7 +16,7 @@ from pipelore.metalearn.features.network import FeatureNetwork
 from pipelore.metalearn.features.ranker import ARCHITECTURE
 from pipelore.metalearn.gnn.training import as_tensors
 
-STEPS = 5_000
+STEPS = 4_000
 _LEARNING_RATE, _WEIGHT_DECAY = 0.003, 0.1
 _SHARE_WITH_THEIR_FAMILY = 0.25
 
