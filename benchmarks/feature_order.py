@@ -91,7 +91,8 @@ def report(rows: pd.DataFrame) -> Iterator[str]:
         ratios = own["ceiling"] / own["plain"]
         yield (
             f"Ceiling on {len(own)} {kind} sets, of {own['candidates'].median():,.0f} candidates "
-            f"in the median: loss ratio {geometric_mean(ratios):.3f}, better on {(ratios < 1).sum()}."
+            f"in the median: loss ratio {geometric_mean(ratios):.3f}, "
+            f"better on {(ratios < 1).sum()}."
         )
     tested = " | ".join(map(str, TESTED))
     yield f"\n| Order | Screened for {_SHARE:.0%} | The network's share | Loss ratio at {tested} |"
@@ -102,7 +103,8 @@ def report(rows: pd.DataFrame) -> Iterator[str]:
             f"{geometric_mean(rows[name]):.0f}",
             f"{geometric_mean(rows['network'] / rows[name]):.2f}",
         ]
-        yield f"| {' | '.join([label, *cells, *(f'{each:.3f}' for each in geometric_mean(ratios))])} |"
+        cells += [f"{each:.3f}" for each in geometric_mean(ratios)]
+        yield f"| {' | '.join([label, *cells])} |"
 
 
 def main() -> None:

@@ -24,7 +24,6 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.interval_coverage import standings_of
 from benchmarks.ledger import RESULTS, Ledger
-from benchmarks.more_candidates import NUMBERS, pair_more_numbers
 from benchmarks.rich_sets import rich_sets
 from pipelore import service
 from pipelore.executor.config import SearchConfig
@@ -45,6 +44,7 @@ from pipelore.tasks.sizing import splits_for
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task, TaskOptions, read_task
 
+NUMBERS = 44  # random columns that are added, so that recipes offer enough candidates
 CANDIDATES = 5_000
 # The memory only orders the candidates, so it has most say when few are screened.
 FEW_CANDIDATES = 100
@@ -122,7 +122,7 @@ def shuffled_tasks(table: Table, seed: int) -> tuple[Task, Task]:
 
 def reported(task: Task, graph: Path, candidates: int, seed: int) -> dict[str, Any]:
     """What a run reports. It is an error if a fold did not screen so many candidates."""
-    config = SearchConfig(screened_without_a_budget=candidates)
+    config = SearchConfig(screened_without_a_budget=candidates, most_numbers_combined=NUMBERS)
     options = RunOptions(trials=_TRIALS, seed=seed, restrictions=_ALGORITHMS, config=config)
     result = service.run(lambda: task, options, started=time.monotonic(), graph=graph).result
     entries = result.main.state.leaderboard.entries.values()
@@ -143,7 +143,10 @@ def reported(task: Task, graph: Path, candidates: int, seed: int) -> dict[str, A
 def control(task: Task, seed: int) -> dict[str, Any]:
     """The mistake that this benchmark must show: features are chosen before the folds are cut."""
     rows, splits = TrainingRows.of(task, task.units), splits_for(task, None, seed)
-    screening, parts = screen(rows, ScreeningRequest(most_candidates=CANDIDATES), seed), []
+    screening, parts = (
+        screen(rows, ScreeningRequest(most_candidates=CANDIDATES, most_numbers=NUMBERS), seed),
+        [],
+    )
     for fold in splits.folds:
         features, known = list(screening.kept), rows[fold.train]
         model = build(REFERENCE.enriched, task.columns, task.problem, 0, None, features, task.spare)
@@ -233,7 +236,6 @@ def main() -> None:
     known = tables(given.rich)
     if unknown := set(given.only or ()) - set(known):
         parser.error(f"{sorted(unknown)} are not among {list(known)}.")
-    pair_more_numbers()
     with tempfile.TemporaryDirectory() as starter:
         for seed, name in product(range(given.seeds), given.only or known):
             if time.monotonic() < stop and not ledger.has(table=name, seed=seed):

@@ -27,7 +27,8 @@ def identifiers(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Fin
                 columns=(column.name,),
                 evidence={"distinct_values": int(task.table.frame[column.name].nunique())},
                 message=f"{column.name!r} names rows and does not describe them.",
-                action="It is left out. If it is a feature, give its kind with --kind.",
+                action="It is left out, but for any repeating part that a derived feature reads. "
+                "If it is a feature, give its kind with --kind.",
             )
 
 

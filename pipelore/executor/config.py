@@ -34,6 +34,7 @@ class SearchConfig:
     most_screening_seconds: float = 20.0  # for one fold
     most_for_screening: float = 0.6  # for that trial as a whole, or else there is none
     screened_without_a_budget: int = 600  # candidates in each fold
+    most_numbers_combined: int = 24  # by recipes, whose candidates grow with its square
     # By the share of the loss that the features remove, the share of trials that have them.
     enriched_shares: tuple[tuple[float, float], ...] = (-0.02, 0.0), (0.0, 0.35), (0.015, 0.85)
 

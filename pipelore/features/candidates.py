@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -17,12 +17,13 @@ from pipelore.features.profiles import profile_of
 from pipelore.features.recipes.recipe import Offer, Recipe
 from pipelore.features.registry import expression_of, name_of, recipes
 from pipelore.features.results import ColumnProfile
-from pipelore.features.roles import offer_of
+from pipelore.features.roles import MOST_NUMBERS, offer_of
 from pipelore.features.training_rows import TrainingRows
 
 # Beyond this, what keeps the training rows would make a model too large.
 MOST_ROWS_KEPT = 200_000
 _MOST_UNIQUE_IN_A_PART, _MOST_MISSING_IN_A_PART = 0.8, 0.97
+_RELATION_OF_A_LEAK = 0.95
 _ROWS_CORRELATED, _MOST_LABELS = 500, 64
 
 
@@ -55,7 +56,9 @@ class CandidateSet:
         return np.argsort(turns, kind="stable")
 
 
-def candidates_of(rows: TrainingRows, evaluate: Evaluator) -> tuple[list[Feature], CandidateSet]:
+def candidates_of(
+    rows: TrainingRows, evaluate: Evaluator, most_numbers: int = MOST_NUMBERS
+) -> tuple[list[Feature], CandidateSet]:
     """The features and their descriptions, in the same order. `evaluate` is on the same rows."""
     usable = [r for r in recipes().values() if rows.all_rows <= MOST_ROWS_KEPT or not r.keeps_rows]
     profiles: dict[Input, ColumnProfile] = {
@@ -63,12 +66,12 @@ def candidates_of(rows: TrainingRows, evaluate: Evaluator) -> tuple[list[Feature
         for each in (*rows.columns, *rows.spare)
     }
     offer = offer_of(profiles, evaluate, rows.joins)
-    parts = [f for each in usable if each.is_part for f in _features(each, offer, rows.labels)]
-    profiles |= dict(_useful_parts(parts, profiles, evaluate, rows))
-    offer = offer_of(profiles, evaluate, rows.joins)
-    others = (f for each in usable if not each.is_part for f in _features(each, offer, rows.labels))
+    parts = _features([each for each in usable if each.is_part], offer, rows.labels, profiles)
+    profiles |= _without_leaks(dict(_useful_parts(parts, profiles, evaluate, rows)), profiles)
+    offer = offer_of(profiles, evaluate, rows.joins, most_numbers)
+    others = _features([each for each in usable if not each.is_part], offer, rows.labels, profiles)
     usable_parts = (each for each in parts if each in profiles and _is_learnable(profiles[each]))
-    features = [*usable_parts, *dict.fromkeys(others)]
+    features = [*usable_parts, *others]
 
     place_of = {each: place for place, each in enumerate(profiles)}
     ranks = _unit_ranks([evaluate(expression_of(each)) for each in profiles])
@@ -81,11 +84,32 @@ def candidates_of(rows: TrainingRows, evaluate: Evaluator) -> tuple[list[Feature
     return features, CandidateSet(list(profiles.values()), candidates, rows.all_rows, *facts)
 
 
-def _features(recipe: Recipe, offer: Offer, labels: Sequence[int | None]) -> Iterator[Feature]:
-    labels = labels if recipe.is_supervised else [None]
-    for inputs, setting, label in product(recipe.inputs(offer), recipe.settings or [0], labels):
-        if len(set(inputs)) == len(inputs):
-            yield Feature(recipe.name, tuple(inputs), setting, label)
+def _features(
+    chosen: Sequence[Recipe], offer: Offer, labels: Sequence[int | None], columns: Iterable[Input]
+) -> list[Feature]:
+    """Symmetric inputs come in the table's order, so that folds agree on it."""
+    place_of, features = {each: place for place, each in enumerate(columns)}, []
+    for recipe in chosen:
+        variants = list(product(recipe.settings or [0], labels if recipe.is_supervised else [None]))
+        for inputs in recipe.inputs(offer):
+            if recipe.is_symmetric:
+                inputs = sorted(inputs, key=place_of.__getitem__, reverse=recipe.roles[0] == "end")
+            if len(set(inputs)) == len(inputs):
+                features += [Feature(recipe.name, tuple(inputs), *each) for each in variants]
+    return list(dict.fromkeys(features))
+
+
+def _without_leaks(
+    parts: Mapping[Feature, ColumnProfile], columns: Mapping[Input, ColumnProfile]
+) -> dict[Input, ColumnProfile]:
+    """Leave out all parts of an identifier if one gives the target away, as it was made from it."""
+    leaking = {
+        part.inputs[0]
+        for part, profile in parts.items()
+        if columns[part.inputs[0]].kind == "identifier"
+        and profile.shape.get("relation", 0) > _RELATION_OF_A_LEAK
+    }
+    return {part: profile for part, profile in parts.items() if part.inputs[0] not in leaking}
 
 
 def _useful_parts(

@@ -16,6 +16,7 @@ from pipelore.features.registry import recipes
 from pipelore.features.results import ColumnProfile
 from pipelore.tables.inference.roles import words_of
 
+MOST_NUMBERS = 24
 _MOST_SETS, _MOST_IN_A_SET = 8, 30
 _PARTS_OF_A_COLUMN_AT_ONCE = 2
 
@@ -40,7 +41,8 @@ def _is_number(column: _Traits) -> bool:
 
 def _is_key(column: _Traits) -> bool:
     is_label = column.is_string or column.is_code or column.kind == "date" or not column.is_quantity
-    return column.distinct > 1 and column.shape["unique"] < (0.75 if is_label else 0.05)
+    is_usable = column.distinct > 1 and column.kind != "identifier"
+    return is_usable and column.shape["unique"] < (0.75 if is_label else 0.05)
 
 
 def _is_entity(column: _Traits) -> bool:
@@ -60,9 +62,12 @@ def _is_list(column: _Traits) -> bool:
     return _is_string(column) and has_items and column.distinct > 12 and column.kind != "identifier"
 
 
+def _is_gappy(column: _Traits) -> bool:
+    return column.is_own and column.shape["missing"] > 0 and column.kind != "identifier"
+
+
 # Each role's rule, and the most columns that play it.
 _ROLES: dict[str, tuple[Callable[[_Traits], bool], int]] = {
-    "numbers": (_is_number, 24),
     "keys": (_is_key, 40),
     "entities": (_is_entity, 6),
     "dates": (lambda column: column.kind == "date", 5),
@@ -70,21 +75,25 @@ _ROLES: dict[str, tuple[Callable[[_Traits], bool], int]] = {
         lambda column: "time" in column.concepts and column.is_own and column.distinct > 3.5,
         2,
     ),
-    "strings": (_is_string, 12),
+    "strings": (lambda column: _is_string(column) and column.kind != "identifier", 12),
+    "codes": (_is_string, 12),
     "lists": (_is_list, 12),
-    "gappy": (lambda column: column.is_own and column.shape["missing"] > 0, _MOST_IN_A_SET),
+    "gappy": (_is_gappy, _MOST_IN_A_SET),
 }
 
 
 def offer_of(
-    profiles: Mapping[Input, ColumnProfile], values: Callable[[str], Any], joins: Mapping[str, str]
+    profiles: Mapping[Input, ColumnProfile],
+    values: Callable[[str], Any],
+    joins: Mapping[str, str],
+    most_numbers: int = MOST_NUMBERS,
 ) -> Offer:
     """`values` gives a column's values, and `joins` the aggregate of each optional joined one."""
     ranked = sorted(profiles, key=lambda each: -profiles[each].shape.get("relation", 0))
     traits = {each: _Traits(profiles[each]) for each in ranked}
     roles: dict[str, Any] = {
         role: _varied([each for each in ranked if applies(traits[each])])[:most]
-        for role, (applies, most) in _ROLES.items()
+        for role, (applies, most) in (_ROLES | {"numbers": (_is_number, most_numbers)}).items()
     }
     own = [each for each in ranked if isinstance(each, str) and each not in joins]
     by_concept = {

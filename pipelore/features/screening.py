@@ -18,6 +18,7 @@ from pipelore.features.recipes.groups import Levels
 from pipelore.features.registry import expression_of, recipes
 from pipelore.features.residuals import Effect
 from pipelore.features.results import ColumnProfile, FeatureResult
+from pipelore.features.roles import MOST_NUMBERS
 from pipelore.features.training_rows import TrainingRows
 from pipelore.tasks.inner_folds import inner_folds
 
@@ -37,6 +38,7 @@ class ScreeningRequest:
     ranking: Ranking = CandidateSet.in_turns
     most_candidates: float = math.inf
     seconds: float = math.inf  # of CPU, after which no further candidate is measured
+    most_numbers: int = MOST_NUMBERS  # that recipes combine
 
 
 class Screening(NamedTuple):
@@ -59,7 +61,7 @@ def screen(rows: TrainingRows, request: ScreeningRequest, seed: int = 0) -> Scre
     started = time.process_time()
     if len(rows) < FEWEST_ROWS or not np.ptp(rows.truth.y):
         return Screening({}, (), (), 0, 0)
-    screen, measured = Screen(rows, seed), list[Measured]()
+    screen, measured = Screen(rows, seed, request.most_numbers), list[Measured]()
     for place in request.ranking(screen.candidates):
         is_late = time.process_time() - started > request.seconds
         if len(measured) >= request.most_candidates or (
@@ -73,7 +75,7 @@ def screen(rows: TrainingRows, request: ScreeningRequest, seed: int = 0) -> Scre
 class Screen:
     """Holds out a quarter of the rows as the run's folds do, to see features as new rows would."""
 
-    def __init__(self, rows: TrainingRows, seed: int) -> None:
+    def __init__(self, rows: TrainingRows, seed: int, most_numbers: int = MOST_NUMBERS) -> None:
         width = len(rows.columns) + len(rows.spare)
         rows = rows.sample(min(_MOST_ROWS, max(2_000, _MOST_CELLS // width)), seed)
         [(known, new)] = inner_folds(
@@ -83,7 +85,7 @@ class Screen:
         self._known = (learned := rows[known]).evaluator(fitted, learns=True)
         self._new = rows[new].evaluator(fitted, learns=False)
         self._count, self._seed = len(known), seed
-        self.features, self.candidates = candidates_of(learned, self._known)
+        self.features, self.candidates = candidates_of(learned, self._known, most_numbers)
         self._residuals = residuals_of(rows[np.r_[known, new]], len(known), seed)
 
     def measure(self, place: int) -> Measured:
@@ -163,7 +165,7 @@ class Screen:
 
 def _evidence(effect: Effect) -> float:
     """Its z, unless the held-out quarter, whose own should be half of that, falls clearly short."""
-    return min(effect.z, 2 * (effect.z_of_last + _ALLOWED_SHORTFALL))
+    return min(effect.z, 2 * (effect.z_of_last + _ALLOWED_SHORTFALL)) if effect.gain > 0 else 0.0
 
 
 def _shift(known: np.ndarray, new: np.ndarray) -> float:

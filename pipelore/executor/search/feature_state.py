@@ -34,12 +34,12 @@ class FeatureState:
         if self.sets:
             return self.sets
         self.screened_by, self.is_screening = pipeline, True
+        config, folds = self._plan.options.config, len(self._plan.splits.folds)
+        most, seconds = math.inf, self.seconds_to_screen(available) / folds
         if not self._plan.budget:
-            return ScreeningRequest(
-                self.recommender.ranking(), self._plan.options.config.screened_without_a_budget
-            )
-        seconds = self.seconds_to_screen(available) / len(self._plan.splits.folds)
-        return ScreeningRequest(self.recommender.ranking(), seconds=seconds)
+            most, seconds = config.screened_without_a_budget, math.inf
+        ranking = self.recommender.ranking()
+        return ScreeningRequest(ranking, most, seconds, config.most_numbers_combined)
 
     def observe(self, trial: Trial) -> None:
         if not self.is_screening or (trial.cut_from or trial.pipeline) != self.screened_by:

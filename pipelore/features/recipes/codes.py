@@ -63,13 +63,18 @@ def _strings(offer: Offer) -> Inputs:
     return singly(offer.strings)
 
 
-def _text(name: str, wording: str, pattern: str) -> Recipe:
+def _codes(offer: Offer) -> Inputs:
+    """Identifiers too, for recipes that cut at separators and so cannot split a serial number."""
+    return singly(offer.codes)
+
+
+def _text(name: str, wording: str, pattern: str, inputs: Any = _codes) -> Recipe:
     expression = calling(matched_text, pattern)
-    return Recipe(name, wording, ("text",), _strings, expression, kind="categorical", is_part=True)
+    return Recipe(name, wording, ("text",), inputs, expression, kind="categorical", is_part=True)
 
 
 def _number(name: str, wording: str, *call: Any) -> Recipe:
-    return Recipe(name, wording, ("text",), _strings, calling(*call), is_part=True)
+    return Recipe(name, wording, ("text",), _codes, calling(*call), is_part=True)
 
 
 _FIRST = rf"^{SEPARATOR}*"
@@ -87,8 +92,8 @@ RECIPES = (
     _text("bracketed", "bracketed part of {0}", r"[(\[](?P<a>[^)\]]+)"),
     _text("title", "abbreviation in {0}", rf"(?P<a>{_LETTER}{{2,}})\. "),
     _text("letters", "letters before the number in {0}", rf"^(?P<a>{_LETTER}+){SEPARATOR}?[0-9]"),
-    _text("prefix", "first 3 characters of {0}", r"^(?P<a>[^ ]{3})[^ ]+$"),
-    _text("suffix", "last 3 characters of {0}", r"^[^ ]+(?P<a>[^ ]{3})$"),
+    _text("prefix", "first 3 characters of {0}", r"^(?P<a>[^ ]{3})[^ ]+$", _strings),
+    _text("suffix", "last 3 characters of {0}", r"^[^ ]+(?P<a>[^ ]{3})$", _strings),
     Recipe(
         "shape",
         "form of {0}",

@@ -20,6 +20,7 @@ class Offer:
     dates: Sequence[Input] = ()
     times: Sequence[Input] = ()  # dates and numbers that put rows in order
     strings: Sequence[Input] = ()
+    codes: Sequence[Input] = ()  # the strings and the identifiers
     lists: Sequence[Input] = ()  # strings of several words or items
     gappy: Sequence[Input] = ()  # with missing values
     points: Sequence[tuple[Input, Input]] = ()  # a latitude and a longitude
@@ -43,6 +44,11 @@ class Recipe:
     keeps_rows: bool = False  # whether its fitted size grows with the training rows
     is_part: bool = False  # whether other recipes may read it, as if it were a column
     is_quantity: bool = True  # whether arithmetic on it makes sense
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether another order of the inputs gives a model the same information."""
+        return self.roles[0] in ("first", "term", "key", "end")
 
 
 def calling(function: Callable[..., object], *constants: object) -> Callable[..., Call]:

@@ -9,6 +9,7 @@ import numpy as np
 from pipelore.features.candidates import CandidateSet
 from pipelore.features.concepts import CONCEPTS
 from pipelore.features.profiles import SHAPE_FIELDS
+from pipelore.features.registry import recipes
 from pipelore.features.results import ColumnProfile
 from pipelore.metalearn.data.screening_summary import feature_key, places_of
 from pipelore.metalearn.features.memory import NamedEvidence, Recall, task_features
@@ -36,7 +37,7 @@ def graph_of(offered: CandidateSet, recall: Recall) -> dict[str, np.ndarray]:
     facts = offered.rows, offered.classify, offered.is_ordered, offered.has_groups
     place_of = places_of(recall.recipes)
     recipe = np.array([place_of[each.recipe] for each in candidates])
-    first, last = (np.array([each.inputs[end] for each in candidates]) for end in (0, -1))
+    first, last = _ends(offered)
     reads = [(column, row) for row, each in enumerate(candidates) for column in each.inputs]
     arrays = {
         "columns": _column_features(columns, names, recall.named),
@@ -62,6 +63,17 @@ def graph_of(offered: CandidateSet, recall: Recall) -> dict[str, np.ndarray]:
         name: np.ascontiguousarray(each, np.float32 if each.dtype.kind == "f" else np.int64)
         for name, each in arrays.items()
     }
+
+
+def _ends(offered: CandidateSet) -> np.ndarray:
+    """The first and last inputs or, in any order, the most and least related to the target."""
+    relations = [-each.shape.get("relation", 0.0) for each in offered.columns]
+    ends = []
+    for each in offered.candidates:
+        is_free = recipes()[each.recipe].is_symmetric
+        inputs = sorted(each.inputs, key=relations.__getitem__) if is_free else each.inputs
+        ends.append((inputs[0], inputs[-1]))
+    return np.array(ends).T
 
 
 def _column_features(

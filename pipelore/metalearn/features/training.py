@@ -18,6 +18,7 @@ from pipelore.metalearn.gnn.training import as_tensors
 
 STEPS = 4_000
 _LEARNING_RATE, _WEIGHT_DECAY = 0.003, 0.1
+_LEAST_FOR_A_TWIN = 7.0
 _SHARE_WITH_THEIR_FAMILY = 0.25
 
 
@@ -64,6 +65,8 @@ def train(
         loss.backward()
         optimiser.step()
         schedule.step()
+    # Training has too few twins to learn that their winners must be tried first.
+    network.twin.data.clamp_(min=_LEAST_FOR_A_TWIN)
     return version_of(network, recipes, sorted({each.summary.task for each in examples}))
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from msgspec import structs
 
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.features.candidates import CandidateSet, candidates_of
@@ -33,13 +32,7 @@ def context_of(store, task):
 
 
 def recommender_of(store, task):
-    """With a network that has learned nothing, so that the graph alone speaks."""
-    memory, shipped = KnowledgeCache(store).for_features()
-    weights = {
-        name: structs.replace(each, values=(float(name == "twin"),) * len(each.values))
-        for name, each in shipped.weights.items()
-    }
-    return FeatureRecommender(memory, structs.replace(shipped, weights=weights), task)
+    return FeatureRecommender(*KnowledgeCache(store).for_features(), task)
 
 
 def remember(store, task):
