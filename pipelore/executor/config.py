@@ -36,7 +36,7 @@ class SearchConfig:
     screened_without_a_budget: int = 600  # candidates in each fold
     most_numbers_combined: int = 24  # by recipes, whose candidates grow with its square
     # By the share of the loss that the features remove, the share of trials that have them.
-    enriched_shares: tuple[tuple[float, float], ...] = (-0.02, 0.0), (0.0, 0.35), (0.015, 0.85)
+    enriched_shares: tuple[tuple[float, float], ...] = (-0.03, 0.0), (0.0, 0.4), (0.015, 0.85)
 
     # Tree search. Starting it sooner gains nothing, by `benchmarks.planner_ablation`.
     composer: Composer | None = None  # in place of the tree search

@@ -18,6 +18,7 @@ from pipelore.tables.inference.roles import words_of
 
 MOST_NUMBERS = 24
 _MOST_SETS, _MOST_IN_A_SET = 8, 30
+_MANY_ZEROS = 0.2
 _PARTS_OF_A_COLUMN_AT_ONCE = 2
 
 
@@ -71,6 +72,7 @@ _ROLES: dict[str, tuple[Callable[[_Traits], bool], int]] = {
     "keys": (_is_key, 40),
     "entities": (_is_entity, 6),
     "dates": (lambda column: column.kind == "date", 5),
+    "timestamps": (lambda column: column.is_own and column.shape["epoch"] > 0, 2),
     "times": (
         lambda column: "time" in column.concepts and column.is_own and column.distinct > 3.5,
         2,
@@ -141,7 +143,7 @@ def _sides(labels: Mapping[str, Strings]) -> list[tuple[Input, Input]]:
 
 
 def _alike(columns: Mapping[str, _Traits]) -> list[tuple[str, ...]]:
-    """Sets of three columns or more that share their name's first or last word, or their scale."""
+    """Sets of three columns or more that share a first or last word, a scale or many zeros."""
     sets: dict[object, list[str]] = defaultdict(list)
     for name, column in columns.items():
         words, scale = (
@@ -150,5 +152,7 @@ def _alike(columns: Mapping[str, _Traits]) -> list[tuple[str, ...]]:
         )
         for place, shared in enumerate((words[:1], words[-1:], scale)):
             sets[place, *shared, column.kind].append(name)
+        if column.shape["zero"] > _MANY_ZEROS:
+            sets["zeros", column.kind].append(name)
     distinct = {tuple(sorted(own[:_MOST_IN_A_SET])) for own in sets.values() if len(own) > 2}
     return sorted(distinct, key=lambda names: (-len(names), names))[:_MOST_SETS]

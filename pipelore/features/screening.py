@@ -27,7 +27,7 @@ _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000
 _LEAST_Z, _ALLOWED_SHORTFALL = 2.0, 1.5
 _MOST_SHIFT, _CLEAR_Z = 0.15, 3.0
 _MOST_KEPT, _ROWS_PER_FEATURE, _SHORTLIST = 40, 20, 300
-_FEWEST_SCREENED = 40  # however late it is, as the preparation is paid for
+_FEWEST_SCREENED = 150  # however late it is, as the preparation is paid for
 _RUNNERS_UP_STORED, _LOSERS_STORED = 40, 120
 
 Ranking = Callable[[CandidateSet], Iterable[int]]

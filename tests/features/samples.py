@@ -44,6 +44,7 @@ def everything(rows=400, seed=0):
             "zip": random.choice(random.integers(10_000, 11_000, 40), rows),
             "year built": random.integers(1_900, 1_960, rows),
             "opened": opened,
+            "logged": random.integers(1_600_000_000, 1_610_000_000, rows),
             "closed": with_gaps(opened + random.integers(1, 90, rows) * DAY),
             "customer": with_gaps("c" + digits(30)),
             "home": with_gaps(any_of(*TEAMS)),

@@ -26,13 +26,38 @@ class LatencyPruner:
         return None
 
 
-class NoFeaturePruner:
-    """Drops the trial that screens features if it has found none, as it would repeat its twin."""
+class ScreeningPruner:
+    """Drops the trial that screens features if it finds none, or is clearly behind its twin.
+
+    In time, the first fold has the fewest rows and little history, so being behind says little.
+    """
 
     def should_prune(self, state: SearchState, first_fold: Fit) -> PruneReason | None:
-        if first_fold.screening and not first_fold.screening.kept:
+        if not (first_fold.screening and state.features.screened_by):
+            return None
+        if not first_fold.screening.kept:
             return PruneReason("no_features", "No derived feature helped on its first fold.")
-        return None
+        twin = state.leaderboard.entries.get(state.features.screened_by.plain.id)
+        rival = twin and twin.trials[0].prediction
+        is_ordered = state.plan.splits.protocol.scheme == "time"
+        if is_ordered or rival is None or not _is_clearly_behind(state, first_fold, rival):
+            return None
+        return PruneReason("behind", "The derived features did harm on its first fold.")
+
+
+def _is_clearly_behind(state: SearchState, first_fold: Fit, rival: np.ndarray) -> bool:
+    """By the metric, and by a standard error of the rows' losses. `rival` is of all folds."""
+    assert first_fold.prediction is not None
+    rows, metric = slice(len(first_fold.prediction)), state.leaderboard.task.metric
+    truth = state.leaderboard.truth[rows]
+    own, theirs = first_fold.scores[metric.name], metric.score(truth, rival[rows])
+    if own is None or theirs is None or metric.loss(own) <= metric.loss(theirs):
+        return False
+    behind = row_losses(first_fold.prediction, truth, metric) - row_losses(
+        rival[rows], truth, metric
+    )
+    standard_error = behind.std() / math.sqrt(len(behind))
+    return truth.mean(behind) > state.config.standard_errors_behind * standard_error
 
 
 class LoserPruner:
@@ -41,19 +66,13 @@ class LoserPruner:
     def should_prune(self, state: SearchState, first_fold: Fit) -> PruneReason | None:
         config, leaderboard, prediction = state.config, state.leaderboard, first_fold.prediction
         ensemble = leaderboard.ensemble()
-        if prediction is None or not ensemble:
+        if prediction is None or not ensemble or first_fold.screening:
             return None
         if len(ensemble.entries) < config.fewest_rivals_to_prune:
             return None
         rows = slice(len(prediction))
         truth, metric = leaderboard.truth[rows], leaderboard.task.metric
-        leader = ensemble.predictions[0, rows]
-        own, leading = first_fold.scores[metric.name], metric.score(truth, leader)
-        if own is None or leading is None or metric.loss(own) <= metric.loss(leading):
-            return None
-        behind = row_losses(prediction, truth, metric) - row_losses(leader, truth, metric)
-        standard_error = behind.std() / math.sqrt(len(behind))
-        if truth.mean(behind) <= config.standard_errors_behind * standard_error:
+        if not _is_clearly_behind(state, first_fold, ensemble.predictions[0]):
             return None
         blended = np.tensordot(ensemble.blend.weights, ensemble.predictions[:, rows], axes=1)
         joined = (
@@ -66,7 +85,7 @@ class LoserPruner:
         return PruneReason("behind", message)
 
 
-PRUNERS: tuple[Pruner, ...] = LatencyPruner(), NoFeaturePruner(), LoserPruner()
+PRUNERS: tuple[Pruner, ...] = LatencyPruner(), ScreeningPruner(), LoserPruner()
 
 
 def reason_to_prune(state: SearchState, first_fold: Fit) -> PruneReason | None:

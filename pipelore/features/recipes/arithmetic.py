@@ -47,6 +47,10 @@ def deviation(*terms: np.ndarray) -> np.ndarray:
     return np.sqrt(total(*((each - mean) ** 2 for each in terms)) / present)
 
 
+def count_of_nonzero(*terms: np.ndarray) -> np.ndarray:
+    return total(*(np.abs(np.sign(each)) for each in terms))
+
+
 def fraction_of(values: np.ndarray) -> np.ndarray:
     return np.round(values % 1, 6)
 
@@ -110,6 +114,7 @@ RECIPES = (
     Recipe("least", "least of {all}", _MANY, _alike, calling(least)),
     Recipe("greatest", "greatest of {all}", _MANY, _alike, calling(greatest)),
     Recipe("deviation", "standard deviation of {all}", _MANY, _alike, calling(deviation)),
+    Recipe("nonzero_count", "number not zero of {all}", _MANY, _alike, calling(count_of_nonzero)),
     Recipe(
         "share_of_total",
         "{0} as a share of {all}",

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from pipelore.features.expressions import Call
 from pipelore.features.recipes.arithmetic import difference
 from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, singly
 
 _WEEKDAY_OF_1970 = 3
+_MOST_SECONDS = 1e11
 
 
 def whole_days(days: np.ndarray) -> np.ndarray:
@@ -32,6 +34,11 @@ def calendar_field(days: np.ndarray, unit: str, within: str | None) -> np.ndarra
     return count.astype(float) + days * 0
 
 
+def days_of_timestamp(stamps: np.ndarray) -> np.ndarray:
+    """From seconds since 1970, or from milliseconds."""
+    return np.where(stamps > _MOST_SECONDS, stamps / 1_000, stamps) / 86_400
+
+
 def years_after(days: np.ndarray, year: np.ndarray) -> np.ndarray:
     return 1970 + days / 365.25 - year
 
@@ -42,6 +49,18 @@ def _dates(offer: Offer) -> Inputs:
 
 def _part(name: str, wording: str, *call: Any) -> Recipe:
     return Recipe(name, wording, ("date",), _dates, calling(*call), is_part=True, is_quantity=False)
+
+
+def _of_a_timestamp(name: str, wording: str, *cycle: int) -> Recipe:
+    return Recipe(
+        name,
+        wording,
+        ("timestamp",),
+        lambda offer: singly(offer.timestamps),
+        lambda stamps: Call(days_into_cycle, (Call(days_of_timestamp, (stamps,)),), cycle),
+        is_part=True,
+        is_quantity=False,
+    )
 
 
 RECIPES = (
@@ -70,4 +89,6 @@ RECIPES = (
     _part("year", "year of {0}", calendar_field, "Y", None),
     _part("week", "week of {0}", weeks_since_1970),
     _part("day", "day of {0}", whole_days),
+    _of_a_timestamp("timestamp_hour", "hour of {0} as a timestamp", 1, 24),
+    _of_a_timestamp("timestamp_weekday", "weekday of {0} as a timestamp", 7, 1),
 )

@@ -18,6 +18,7 @@ class Offer:
     keys: Sequence[Input] = ()  # whose values repeat
     entities: Sequence[Input] = ()  # keys with many values
     dates: Sequence[Input] = ()
+    timestamps: Sequence[Input] = ()  # numbers that may be seconds or milliseconds since 1970
     times: Sequence[Input] = ()  # dates and numbers that put rows in order
     strings: Sequence[Input] = ()
     codes: Sequence[Input] = ()  # the strings and the identifiers

@@ -3,6 +3,8 @@ import pytest
 
 from pipelore.executor.search.pruners import LoserPruner, reason_to_prune
 from pipelore.executor.workers.jobs import Fit
+from pipelore.features.feature import Feature
+from pipelore.features.screening import Screening
 from tests.executor.states import SPLITS, TASK, state_after, trial_of
 from tests.samples import regression_pipelines
 
@@ -35,3 +37,15 @@ def test_a_pipeline_that_is_too_slow_for_the_model_is_dropped(store):
     state = state_after(store, trial_of(A, 1.0), max_latency=10_000)
     assert reason_to_prune(state, first_fold(0.1, row_seconds=1.0)) is None
     assert reason_to_prune(state, first_fold(0.1, row_seconds=20.0)).kind == "too_slow"
+
+
+@pytest.mark.parametrize(
+    ("errors", "kept", "kind"),
+    [(0.9, ["x"], None), (3.0, ["x"], "behind"), (0.9, [], "no_features")],
+)
+def test_the_screening_trial_is_judged_by_its_twin_and_not_by_the_leader(store, errors, kept, kind):
+    state = state_after(store, trial_of(A, 0.1 * NOISE[0]), trial_of(B, NOISE[0]))
+    state.features.for_trial(B.enriched)
+    screening = Screening({Feature("fraction", (name,)): 0.1 for name in kept}, (), (), 9, 9)
+    reason = reason_to_prune(state, first_fold(errors * NOISE[0], screening=screening))
+    assert (reason and reason.kind) == kind

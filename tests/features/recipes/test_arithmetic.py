@@ -17,6 +17,7 @@ A, B, C = [6, 1, np.nan, np.nan], [-2, 0, 3, np.nan], [2, 2, 5, np.nan]
         ("sum", (A, B), [4, 1, 3, None]),
         ("product_of_three", (A, B, C), [-24, 0, None, None]),
         ("total", (A, B, C), [6, 3, 8, None]),
+        ("nonzero_count", ([0, 2.0], [0, -1.0], [3, np.nan]), [1, 2]),
         ("least", (A, B, C), [-2, 0, 3, None]),
         ("greatest", (A, B, C), [6, 2, 5, None]),
         ("deviation", (A, B, C), [(32 / 3) ** 0.5, (2 / 3) ** 0.5, 1, None]),

@@ -34,3 +34,10 @@ def test_differences():
     assert computed("days_between", {"end": end, "start": start}) == [2.5, None]
     ages = computed("years_since", {"sold": start, "built": [1_960, 2_000]})
     assert ages == pytest.approx([10, 20], abs=0.01)
+
+
+@pytest.mark.parametrize("per_second", [1, 1_000])
+def test_a_timestamp_has_an_hour_and_a_weekday(per_second):
+    stamps = {"at": [per_second * pd.Timestamp("2021-03-05 17:30").timestamp()]}
+    assert computed("timestamp_hour", stamps) == [17]
+    assert computed("timestamp_weekday", stamps) == [4]
