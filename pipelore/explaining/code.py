@@ -11,7 +11,7 @@ from pipelore.kg.records import RunRecord
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.related.joiner import RelatedCells, needed_tables
+from pipelore.related.values import RelatedCells, needed_tables
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
 from pipelore.tasks.copies import units_of
 from pipelore.tasks.task import Task

@@ -27,7 +27,7 @@ _RELATION_OF_A_LEAK = 0.95
 _ROWS_CORRELATED, _MOST_LABELS = 500, 64
 
 
-class Candidate(NamedTuple):
+class FeatureCandidate(NamedTuple):
     """What a ranking may know of a feature. A `FeatureResult` has the same attributes."""
 
     recipe: str
@@ -41,7 +41,7 @@ class CandidateSet:
     """A task's columns, its own and their parts, and the features that could be derived."""
 
     columns: Sequence[ColumnProfile]
-    candidates: Sequence[Candidate]
+    candidates: Sequence[FeatureCandidate]
     rows: int
     classify: bool
     is_ordered: bool
@@ -79,7 +79,7 @@ def candidates_of(
     for each in features:
         places = tuple(place_of[input] for input in each.inputs)
         correlation = abs(ranks[places[0]] @ ranks[places[1]]) if len(places) > 1 else 0.0
-        candidates.append(Candidate(each.recipe, places, each.setting, float(correlation)))
+        candidates.append(FeatureCandidate(each.recipe, places, each.setting, float(correlation)))
     facts = rows.classify, rows.times is not None, rows.has_groups
     return features, CandidateSet(list(profiles.values()), candidates, rows.all_rows, *facts)
 
@@ -93,7 +93,7 @@ def _features(
         variants = list(product(recipe.settings or [0], labels if recipe.is_supervised else [None]))
         for inputs in recipe.inputs(offer):
             if recipe.is_symmetric:
-                inputs = sorted(inputs, key=place_of.__getitem__, reverse=recipe.roles[0] == "end")
+                inputs = sorted(inputs, key=place_of.__getitem__)
             if len(set(inputs)) == len(inputs):
                 features += [Feature(recipe.name, tuple(inputs), *each) for each in variants]
     return list(dict.fromkeys(features))

@@ -1,9 +1,9 @@
 """Turn related tables into columns of the main table. No label is read.
 
-- `joining`: `join_related`, the entry point. `sources` names and reads the tables.
+- `join`: `join_related`, the entry point. `sources` names and reads the tables.
 - `links`, `cutoffs`: find how the tables are tied together, and which rows are the future.
 - `paths`: follows the links to lookups and to groups of child rows.
 - `candidates`: the columns worth computing along those paths, in order, within a budget.
 - `plan`: those decisions as data, which a model stores.
-- `joiner`: computes a plan's columns for any rows, with `keys` and `aggregates`.
+- `values`: computes a plan's columns for any rows, with `keys` and `aggregates`.
 """

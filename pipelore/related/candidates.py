@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from pipelore.related.cutoffs import spelt
-from pipelore.related.joiner import Joiner, Lookups, numbers_in, values_key
 from pipelore.related.links import Link
 from pipelore.related.paths import ChildPath
 from pipelore.related.plan import AGGREGATES, MAIN, ChildRows, Hop, Join, Match, Reference
 from pipelore.related.sources import LinkedTable
+from pipelore.related.values import Joiner, Lookups, numbers_in, values_key
 from pipelore.tables.columns import Column
 from pipelore.tables.inference.roles import is_named_like_key, words_of
 from pipelore.tables.names import folded
@@ -31,7 +31,7 @@ _DAYS = (1 / 24, 1, 7, 30, 90, 365, 1095, 3650)
 _STEPS = tuple(step * 10**power for power in range(12) for step in (1, 3))
 
 
-class Candidate(NamedTuple):
+class JoinCandidate(NamedTuple):
     tier: int
     place: float  # of its source in its table, so that the tables take turns
     join: Join
@@ -53,13 +53,15 @@ class Candidates:
         ends = (end for e in self.links for end in ((e.table, e.column), (e.other, e.other_column)))
         self._keys = set(ends)
 
-    def of_lookup(self, hops: tuple[Hop, ...], by: str) -> Iterator[Candidate]:
+    def of_lookup(self, hops: tuple[Hop, ...], by: str) -> Iterator[JoinCandidate]:
         table = self.tables[hops[-1].table]
         for place, column in enumerate(self._readable(table, is_timed=False)):
             is_id = (table.name, column.name) in self._keys and is_named_like_key(column.name)
             if column.name != hops[-1].key and column.kind != "identifier" and not is_id:
                 named = _named(f"{table.name}.{column.name}{by}", column)
-                yield Candidate(LOOKUPS, place, Join(named, "lookup", Reference(column.name, hops)))
+                yield JoinCandidate(
+                    LOOKUPS, place, Join(named, "lookup", Reference(column.name, hops))
+                )
 
     def has_rows(self, path: ChildPath) -> bool:
         """Whether any main row has a row there before its cutoff."""
@@ -68,7 +70,7 @@ class Candidates:
 
     def of_child(
         self, path: ChildPath, by: str, lookups: Sequence[tuple[Hop, ...]]
-    ) -> Iterator[Candidate]:
+    ) -> Iterator[JoinCandidate]:
         rows, child = path.rows, self.joiner.child(path.rows)
         _, limits, start, end = child.slices(self.main)
         has_rows = end > start
@@ -147,7 +149,7 @@ class Candidates:
             is_label: bool = False,
             rank: str = "",
             **more: Any,
-        ) -> Candidate:
+        ) -> JoinCandidate:
             join = Join(Column("", "numeric"), aggregate, source, key, **more)
             table = self.tables[source.table(rows.table) if source else path.table]
             what = f"{table.name}.{source.column}" if source else table.name
@@ -161,7 +163,7 @@ class Candidates:
             )
             like = table.columns[source.column] if source and is_label else join.column
             join = replace(join, column=_named(name + by, like))
-            return Candidate(tier, (1 + place) * pace**0.5, join)
+            return JoinCandidate(tier, (1 + place) * pace**0.5, join)
 
         return make
 
@@ -228,17 +230,17 @@ class Candidates:
 
 
 def affordable(
-    candidates: Sequence[Candidate],
+    candidates: Sequence[JoinCandidate],
     children: Mapping[str, ChildRows],
     tables: Mapping[str, LinkedTable],
-) -> list[Candidate]:
+) -> list[JoinCandidate]:
     """The first candidates that fit the budget, which counts rows and so is the same everywhere."""
     most = min(_MOST_COLUMNS, max(20, _MOST_CELLS // len(tables[MAIN].frame)))
-    chosen: list[Candidate] = []
+    chosen: list[JoinCandidate] = []
     done: set[object] = set()
     spent = 0
 
-    def order(each: Candidate) -> tuple[int, float]:
+    def order(each: JoinCandidate) -> tuple[int, float]:
         # Shared attributes are few, and would never get a turn after a wide child's columns.
         return (_FIRST, each.place + 2) if each.tier == _SHARED else each[:2]
 

@@ -6,9 +6,9 @@ from shlex import quote
 import numpy as np
 
 from pipelore.errors import PipeloreError, listed, unknown_name
-from pipelore.related.joiner import Lookups, about_table, numbers_in, on_scale
 from pipelore.related.plan import MAIN, Cutoff, Hop, Reference, TimeScale
 from pipelore.related.sources import LinkedTable, split_name, table_and_column
+from pipelore.related.values import Lookups, about_table, numbers_in, on_scale
 from pipelore.tables.inference.decision import kind_option
 from pipelore.tables.inference.roles import is_named_like_key, may_be_serials, words_of
 from pipelore.tables.names import clean_names, folded, locate

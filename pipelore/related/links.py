@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from pipelore.errors import PipeloreError
 from pipelore.related.cutoffs import time_columns
-from pipelore.related.joiner import about_table
 from pipelore.related.keys import encoded_keys
 from pipelore.related.plan import MAIN, Hop
 from pipelore.related.sources import LinkedTable, split_name, table_and_column
+from pipelore.related.values import about_table
 from pipelore.tables.inference.roles import is_named_like_key, words_of
 from pipelore.tables.inference.spelling import as_floats, matches
 

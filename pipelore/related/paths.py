@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pipelore.related.cutoffs import CutoffFinder
-from pipelore.related.joiner import Lookups
 from pipelore.related.links import Link
 from pipelore.related.plan import MAIN, ChildRows, Cutoff, Hop, Match, Reference
 from pipelore.related.sources import LinkedTable
+from pipelore.related.values import Lookups
 
 
 @dataclass(frozen=True)

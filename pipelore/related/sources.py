@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from pipelore.errors import PipeloreError, TooLargeError, listed, unknown_name
-from pipelore.related.joiner import RelatedCells, about_table, needed_tables
 from pipelore.related.plan import MAIN, JoinPlan
+from pipelore.related.values import RelatedCells, about_table, needed_tables
 from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.quantities import guess_quantity
 from pipelore.tables.inference.roles import is_named_like_key

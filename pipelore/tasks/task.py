@@ -12,7 +12,7 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.identity import content_id
-from pipelore.related.joining import Joined, join_related
+from pipelore.related.join import Joined, join_related
 from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.related.sources import Related, kinds_of, named_sources
 from pipelore.tables.columns import Column

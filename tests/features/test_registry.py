@@ -101,7 +101,12 @@ def test_only_a_supervised_recipe_reads_the_target(recipe, examples, arrays):
 
 @pytest.mark.parametrize("recipe", [n for n, each in recipes().items() if each.is_supervised])
 def test_a_training_row_does_not_see_its_own_label(recipe, examples, arrays):
-    training, expression = arrays[0], expression_of(examples[recipe][-1])
+    # These keys have levels of a dozen rows: enough to count, and too few to skip cross-fitting.
+    by_customer = {
+        "target_mean": Feature("target_mean", ("customer",)),
+        "entity_target": Feature("entity_target", ("opened", "customer"), 10),
+    }
+    training, expression = arrays[0], expression_of(by_customer.get(recipe, examples[recipe][-1]))
     before = training.evaluator({}, learns=True)(expression)
     others_moved = 0
     for row in range(0, 360, 45):

@@ -108,11 +108,13 @@ def test_a_large_task_gets_no_recipe_that_keeps_its_rows():
 
 
 def test_the_ranking_and_the_limits_decide_what_is_measured():
-    rows = rows_of(loans().assign(extra=np.sin(np.arange(600))))
+    rows = rows_of(
+        loans().assign(**{f"extra {n}": np.sin(n * np.arange(600)) for n in range(1, 6)})
+    )
     whole = screen(rows, ScreeningRequest())
-    assert whole.screened == whole.offered > 40
+    assert whole.screened == whole.offered > 150
     assert screen(rows, ScreeningRequest()).kept == whole.kept
-    assert screen(rows, ScreeningRequest(seconds=0)).screened == 40
+    assert screen(rows, ScreeningRequest(seconds=0)).screened == 150
 
     def products(table):
         return [n for n, each in enumerate(table.candidates) if each.recipe == "product"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipelore.features.expressions import Call, Strings
-from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, singly
+from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, singly, symmetric
 
 _MOST_IN_A_PATTERN, _MOST_IN_A_TRIPLE = 12, 6
 
@@ -98,23 +98,25 @@ def _amounts(offer: Offer) -> Inputs:
 _TWO, _MANY = ("first", "second"), ("term",)
 
 RECIPES = (
-    Recipe("difference", "{0} - {1}", _TWO, _pairs, calling(difference)),
-    Recipe("absolute_difference", "|{0} - {1}|", _TWO, _pairs, calling(absolute_difference)),
-    Recipe("ratio", "{0} / {1}", _TWO, _pairs, calling(ratio)),
-    Recipe("product", "{0} * {1}", _TWO, _pairs, calling(product_of)),
-    Recipe("sum", "{0} + {1}", _TWO, _pairs, calling(total)),
-    Recipe(
+    symmetric("difference", "{0} - {1}", _TWO, _pairs, calling(difference)),
+    symmetric("absolute_difference", "|{0} - {1}|", _TWO, _pairs, calling(absolute_difference)),
+    symmetric("ratio", "{0} / {1}", _TWO, _pairs, calling(ratio)),
+    symmetric("product", "{0} * {1}", _TWO, _pairs, calling(product_of)),
+    symmetric("sum", "{0} + {1}", _TWO, _pairs, calling(total)),
+    symmetric(
         "product_of_three",
         "{0} * {1} * {2}",
         _MANY,
         lambda offer: combinations(offer.numbers[:_MOST_IN_A_TRIPLE], 3),
         calling(product_of),
     ),
-    Recipe("total", "total of {all}", _MANY, _alike, calling(total)),
-    Recipe("least", "least of {all}", _MANY, _alike, calling(least)),
-    Recipe("greatest", "greatest of {all}", _MANY, _alike, calling(greatest)),
-    Recipe("deviation", "standard deviation of {all}", _MANY, _alike, calling(deviation)),
-    Recipe("nonzero_count", "number not zero of {all}", _MANY, _alike, calling(count_of_nonzero)),
+    symmetric("total", "total of {all}", _MANY, _alike, calling(total)),
+    symmetric("least", "least of {all}", _MANY, _alike, calling(least)),
+    symmetric("greatest", "greatest of {all}", _MANY, _alike, calling(greatest)),
+    symmetric("deviation", "standard deviation of {all}", _MANY, _alike, calling(deviation)),
+    symmetric(
+        "nonzero_count", "number not zero of {all}", _MANY, _alike, calling(count_of_nonzero)
+    ),
     Recipe(
         "share_of_total",
         "{0} as a share of {all}",
@@ -134,8 +136,8 @@ RECIPES = (
         is_part=True,
         is_quantity=False,
     ),
-    Recipe("missing_count", "number missing of {all}", _MANY, _gappy, calling(count_of_gaps)),
-    Recipe(
+    symmetric("missing_count", "number missing of {all}", _MANY, _gappy, calling(count_of_gaps)),
+    symmetric(
         "missing_pattern",
         "which are missing of {all}",
         _MANY,

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelore.features.expressions import Strings
-from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, singly
+from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, singly, symmetric
 
 # Whatever is not ASCII counts as a letter, since Unicode's classes take milliseconds to compile.
 SEPARATOR = r"[\x00-/:-@\[-`{-\x7f]"
@@ -121,7 +121,7 @@ RECIPES = (
         calling(count_of_matches, _ALPHANUMERIC),
     ),
     Recipe("length", "length of {0}", ("text",), _strings, calling(length_of)),
-    Recipe(
+    symmetric(
         "equality",
         "whether {0} is {1}",
         ("first", "second"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipelore.features.expressions import Call
 from pipelore.features.recipes.arithmetic import difference
-from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, singly
+from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, calling, singly, symmetric
 
 _WEEKDAY_OF_1970 = 3
 _MOST_SECONDS = 1e11
@@ -64,12 +64,12 @@ def _of_a_timestamp(name: str, wording: str, *cycle: int) -> Recipe:
 
 
 RECIPES = (
-    Recipe(
+    symmetric(
         "days_between",
-        "days from {1} to {0}",
-        ("end", "start"),
+        "days from {0} to {1}",
+        ("start", "end"),
         lambda offer: combinations(offer.dates, 2),
-        calling(difference),
+        lambda start, end: Call(difference, (end, start)),
         is_part=True,
     ),
     Recipe(

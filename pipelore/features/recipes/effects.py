@@ -12,7 +12,7 @@ from scipy.sparse.linalg import lsqr
 from pipelore.features.expressions import Call, Strings, TrainingTarget
 from pipelore.features.recipes.codes import SEPARATOR
 from pipelore.features.recipes.groups import Levels
-from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, singly
+from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, singly, symmetric
 
 _SOLVER_ROUNDS, _LONGEST_LIST = 15, 300
 _SIZES_OF_A_JOINT_FIT = (3, 6, 12)
@@ -111,7 +111,7 @@ RECIPES = (
         lambda text, label: Call(RidgeOffset, (Call(ItemMatrix, (text,)),), (2.0, label)),
         is_supervised=True,
     ),
-    Recipe(
+    symmetric(
         "strength",
         "effect on {target} of {0} against {1}",
         ("first", "second"),
@@ -119,7 +119,7 @@ RECIPES = (
         lambda *sides, label: Call(RidgeOffset, (Call(SideMatrix, sides),), (2.0, label)),
         is_supervised=True,
     ),
-    Recipe(
+    symmetric(
         "joint_effects",
         "joint effect on {target} of {all}",
         ("key",),

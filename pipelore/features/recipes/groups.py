@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pipelore.features.expressions import Call, Strings, TrainingTarget
 from pipelore.features.recipes.arithmetic import difference, ratio
-from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, singly
+from pipelore.features.recipes.recipe import Inputs, Offer, Recipe, singly, symmetric
 
 _ROWS_OF_THE_PRIOR = 8.0
 _ROWS_OF_A_LARGE_LEVEL = 40
@@ -144,7 +144,7 @@ _BY, _KEYS = ("value", "key"), ("key",)
 
 RECIPES = (
     Recipe("frequency", "rows with the same {0}", _KEYS, _keys, _frequency),
-    Recipe("pair_frequency", "rows with the same {all}", _KEYS, _key_pairs, _frequency),
+    symmetric("pair_frequency", "rows with the same {all}", _KEYS, _key_pairs, _frequency),
     Recipe(
         "share_in_group",
         "share of {0} within {1}",
@@ -196,8 +196,10 @@ RECIPES = (
         lambda value, key: Call(ratio, (value, _statistic("max", value, key))),
     ),
     Recipe("target_mean", "mean {target} by {0}", _KEYS, _keys, _target_mean, is_supervised=True),
-    Recipe("cross", "mean {target} by {all}", _KEYS, _key_pairs, _target_mean, is_supervised=True),
-    Recipe(
+    symmetric(
+        "cross", "mean {target} by {all}", _KEYS, _key_pairs, _target_mean, is_supervised=True
+    ),
+    symmetric(
         "cross_of_three",
         "mean {target} by {all}",
         _KEYS,

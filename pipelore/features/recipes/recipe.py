@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from pipelore.features.expressions import Call
@@ -12,7 +13,7 @@ Inputs = Iterable[Sequence[Input]]
 
 @dataclass(frozen=True, kw_only=True)
 class Offer:
-    """A table's inputs by the role that they can play, those most related to the target first."""
+    """A table's inputs by what recipes can use them as, those most related to the target first."""
 
     numbers: Sequence[Input] = ()
     keys: Sequence[Input] = ()  # whose values repeat
@@ -35,7 +36,7 @@ class Offer:
 class Recipe:
     name: str  # which the graph stores
     wording: str  # a feature's name: {0} and {1} are inputs, {all} lists them, {n} is the setting
-    roles: tuple[str, ...]  # of its inputs; the last one may repeat
+    roles: tuple[str, ...]  # the graph's names for its inputs; the last one may repeat
     inputs: Callable[[Offer], Inputs]
     # Takes an expression for each input, then `n` if it has settings and `label` if supervised.
     expression: Callable[..., Call | str]
@@ -45,11 +46,10 @@ class Recipe:
     keeps_rows: bool = False  # whether its fitted size grows with the training rows
     is_part: bool = False  # whether other recipes may read it, as if it were a column
     is_quantity: bool = True  # whether arithmetic on it makes sense
+    is_symmetric: bool = False  # whether the inputs in another order tell a model the same
 
-    @property
-    def is_symmetric(self) -> bool:
-        """Whether another order of the inputs gives a model the same information."""
-        return self.roles[0] in ("first", "term", "key", "end")
+
+symmetric = partial(Recipe, is_symmetric=True)
 
 
 def calling(function: Callable[..., object], *constants: object) -> Callable[..., Call]:

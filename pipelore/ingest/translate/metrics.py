@@ -28,6 +28,7 @@ _SPELLINGS = {
     "r2": "r2 rsquared",
 }
 _MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
+_MEANINGS |= {name.replace("_", ""): name for name in METRICS}
 
 # The boosters put the name of the rows before the metric's, as in `validation_0-logloss`.
 _EVALUATION = re.compile(r"(?P<rows>(val|valid|validation|eval|test|dev)(_?\d+)?)-(?P<metric>\w+)")

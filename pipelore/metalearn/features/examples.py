@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pipelore.features.candidates import Candidate, CandidateSet
+from pipelore.features.candidates import CandidateSet, FeatureCandidate
 from pipelore.features.registry import recipes
 from pipelore.kg.records import ScreeningRecord
 from pipelore.kg.store import Store
@@ -71,7 +71,7 @@ def recipe_rates(examples: Sequence[Example]) -> dict[str, float]:
 def _example(screening: ScreeningRecord, summary: ScreeningSummary) -> Example:
     is_known = np.array([each.recipe in recipes() for each in screening.features], bool)
     known = (each for each in screening.features if each.recipe in recipes())
-    candidates = [Candidate(f.recipe, f.inputs, f.setting, f.correlation) for f in known]
+    candidates = [FeatureCandidate(f.recipe, f.inputs, f.setting, f.correlation) for f in known]
     facts = summary.problem != "regression", summary.scheme == "time", summary.has_groups
     offered = CandidateSet(screening.columns, candidates, summary.rows, *facts)
     by_chance = _GAIN_BY_CHANCE / max(1, summary.rows)

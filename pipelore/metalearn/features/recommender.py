@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pipelore.features.candidates import Candidate, CandidateSet, candidates_of
+from pipelore.features.candidates import CandidateSet, FeatureCandidate, candidates_of
 from pipelore.features.feature import Feature
 from pipelore.features.registry import name_of
 from pipelore.features.results import ColumnProfile
@@ -96,7 +96,7 @@ class FeatureRecommender:
         if self._memory.summaries and screening.results:
             first = screening.results[0]
             facts = task.rows, bool(task.classes), task.times is not None, task.groups is not None
-            any_candidate = Candidate(first.recipe, first.inputs, first.setting, 0)
+            any_candidate = FeatureCandidate(first.recipe, first.inputs, first.setting, 0)
             offered = CandidateSet(screening.columns, [any_candidate], *facts)
             attention = self._with_everything.scores(offered)[1]
         described = []

@@ -17,6 +17,7 @@ from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.operators.preparation import date_parts
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.metrics import metrics_for
 from pipelore.tasks.splits import split
 from tests.samples import customers, task_of
 
@@ -35,7 +36,7 @@ def test_an_outcome_holds_every_metric_by_fold_and_the_costs(pool):
     assert outcome.key == (TASK.id, REFERENCE.id, SPLITS.protocol.id)
     assert outcome.status == "complete"
     assert {name: len(scores) for name, scores in outcome.scores.items()} == dict.fromkeys(
-        ["roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1"], 3
+        (each.name for each in metrics_for("binary")), 3
     )
     by_hand = roc_auc_score(TASK.truth.y[first], trial.prediction[: len(first), 1])
     assert outcome.scores["roc_auc"][0] == pytest.approx(by_hand, abs=1e-6)

@@ -31,7 +31,7 @@ def test_a_day_begins_at_midnight_and_a_week_on_monday():
 def test_differences():
     end = np.array(["1970-01-02T12:00", "NaT"], "M8[us]")
     start = np.array(["1969-12-31", "2020-01-01"], "M8[us]")
-    assert computed("days_between", {"end": end, "start": start}) == [2.5, None]
+    assert computed("days_between", {"start": start, "end": end}) == [2.5, None]
     ages = computed("years_since", {"sold": start, "built": [1_960, 2_000]})
     assert ages == pytest.approx([10, 20], abs=0.01)
 

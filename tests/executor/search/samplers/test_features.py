@@ -1,10 +1,8 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import pytest
 
-from pipelore.executor.search.pruners import reason_to_prune
 from pipelore.executor.search.schedulers import CountScheduler, ListScheduler, TimeScheduler
-from pipelore.executor.workers.jobs import Fit
 from pipelore.features.feature import Feature
 from pipelore.features.screening import Screening, ScreeningRequest
 from pipelore.pipelines.catalog import REFERENCE
@@ -94,16 +92,3 @@ def test_named_pipelines_wait_for_the_screening(store):
     assert scheduler.choose([first.enriched.id]) is None
     scheduler.observe(replace(trial_of(first.enriched, 1.0), screenings=(FOUND,) * 3))
     assert scheduler.choose([]).features_for(2) == (RATIO,)
-
-
-def test_a_first_fold_that_keeps_nothing_ends_the_trial(state):
-    blank = dict.fromkeys(each.name for each in fields(Fit))
-    reasons = [
-        reason_to_prune(state, Fit(**blank | {"row_seconds": 0.0, "screening": each}))
-        for each in (NOTHING, FOUND, None)
-    ]
-    assert [each and each.message for each in reasons] == [
-        "No derived feature helped on its first fold.",
-        None,
-        None,
-    ]

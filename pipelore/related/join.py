@@ -10,13 +10,20 @@ import pyarrow as pa
 
 from pipelore.errors import PipeloreError, counted, listed, unknown_name
 from pipelore.identity import content_id
-from pipelore.related.candidates import CORE, LOOKUPS, Candidate, Candidates, affordable, by_words
+from pipelore.related.candidates import (
+    CORE,
+    LOOKUPS,
+    Candidates,
+    JoinCandidate,
+    affordable,
+    by_words,
+)
 from pipelore.related.cutoffs import NO_CUTOFF, spelt
-from pipelore.related.joiner import Joiner
 from pipelore.related.links import Link, LinkFinder
 from pipelore.related.paths import ChildPath, Paths
 from pipelore.related.plan import MAIN, JoinPlan, Reference
 from pipelore.related.sources import LinkedTable, kinds_of, read_related, split_name
+from pipelore.related.values import Joiner
 from pipelore.tables.names import clean_names, folded
 from pipelore.tables.table import Table, TableSource
 
@@ -119,11 +126,11 @@ def _leave_unused(written: str, tables: Mapping[str, LinkedTable]) -> bool:
     return False
 
 
-def _proposed(paths: Paths, proposer: Candidates) -> tuple[list[Candidate], list[ChildPath]]:
+def _proposed(paths: Paths, proposer: Candidates) -> tuple[list[JoinCandidate], list[ChildPath]]:
     """All candidates, and the paths to children that have rows before their cutoffs."""
     children = [path for path in paths.children if proposer.has_rows(path)]
     uses = Counter([*(hops[-1].table for hops in paths.lookups), *(e.table for e in children)])
-    candidates: list[Candidate] = []
+    candidates: list[JoinCandidate] = []
     for hops in paths.lookups:
         by = by_words(Reference(hops[0].column)) if uses[hops[-1].table] > 1 else ""
         candidates += proposer.of_lookup(hops, by)
