@@ -113,7 +113,7 @@ def profile_again(store: Store, corpus: Path, folder: Path) -> None:
             # The time that probes are charged must be from the machine that timed the trials.
             fresh = structs.replace(fresh, profile_seconds=known.profile_seconds)
             store.write(Batch(tasks=[fresh]))
-    write_tasks(store, store.task_revisions(), folder)
+    write_tasks(store, {outcome.task for outcome in store.outcomes()}, folder)
 
 
 def train(store: Store, folder: Path) -> None:
@@ -123,12 +123,14 @@ def train(store: Store, folder: Path) -> None:
 
 
 def report(store: Store, folder: Path) -> None:
-    stats, tasks, outcomes = store.stats(), store.tasks(), store.outcomes()
+    stats, outcomes = store.stats(), store.outcomes()
+    tasks = store.tasks({outcome.task for outcome in outcomes})
+    tables = store.tables({task.table for task in tasks})
     statuses = [outcome.status for outcome in outcomes]
     megabytes = sum(file.stat().st_size for file in starter.starter_files(folder)) / 1e6
     print(
-        f"{stats.tasks} tasks ({sum(task.rows >= 10_000 for task in tasks)} of 10,000 rows or "
-        f"more) on {stats.tables} tables in {stats.families} families; "
+        f"{len(tasks)} tasks ({sum(task.rows >= 10_000 for task in tasks)} of 10,000 rows or "
+        f"more) on {len(tables)} tables in {len({each.family for each in tables})} families; "
         f"{statuses.count('complete')} complete outcomes of {stats.pipelines} pipelines, "
         f"{statuses.count('timeout')} time-outs and "
         f"{statuses.count('failed') + statuses.count('out_of_memory')} failures; "
