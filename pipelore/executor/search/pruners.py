@@ -38,7 +38,7 @@ class ScreeningPruner:
         if not first_fold.screening.kept:
             return PruneReason("no_features", "No derived feature helped on its first fold.")
         twin = state.leaderboard.entries.get(state.features.screened_by.plain.id)
-        rival = twin and twin.trials[0].prediction
+        rival = twin.trials[0].prediction if twin else None
         is_ordered = state.plan.splits.protocol.scheme == "time"
         if is_ordered or rival is None or not _is_clearly_behind(state, first_fold, rival):
             return None

@@ -69,6 +69,11 @@ class ScreeningSummary(Struct, frozen=True, kw_only=True):
     stands_for: np.ndarray
     tallies: Tallies
 
+    @property
+    def gain_by_chance(self) -> float:
+        """About the largest gain among a few thousand candidates that are only noise."""
+        return 12 / max(1, self.rows)
+
 
 def feature_key(recipe: str, setting: int, names: Iterable[str]) -> int:
     """A signed 64-bit hash that is the same for a feature in any table with these folded names."""

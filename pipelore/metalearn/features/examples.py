@@ -12,7 +12,6 @@ from pipelore.kg.records import ScreeningRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.screening_summary import ScreeningSummary, summary_of
 
-_GAIN_BY_CHANCE = 12.0  # over the number of rows: about the most among a few thousand candidates
 _CREDIT_OF_A_SUBSTITUTE = 0.05
 
 
@@ -74,7 +73,7 @@ def _example(screening: ScreeningRecord, summary: ScreeningSummary) -> Example:
     candidates = [FeatureCandidate(f.recipe, f.inputs, f.setting, f.correlation) for f in known]
     facts = summary.problem != "regression", summary.scheme == "time", summary.has_groups
     offered = CandidateSet(screening.columns, candidates, summary.rows, *facts)
-    by_chance = _GAIN_BY_CHANCE / max(1, summary.rows)
+    by_chance = summary.gain_by_chance
     # A feature that was left out for repeating a kept one would have served as well.
     as_substitute = (
         _CREDIT_OF_A_SUBSTITUTE * (summary.gain - by_chance).clip(0) * (summary.stands_for == 1)

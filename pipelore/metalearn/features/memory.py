@@ -121,11 +121,16 @@ def _named(summaries: Sequence[ScreeningSummary], names: set[str], target: str) 
         # A part, such as "weekday of sold", is shared if its name ends in that of a shared column.
         shared = tuple(names.intersection(each.columns))
         is_shared = np.array([name.rstrip(")").endswith(shared) for name in each.columns])
-        counts = np.c_[np.ones(len(each.kept)), each.kept, each.gain.clip(0)]
-        for row in np.flatnonzero(is_shared[each.first] & is_shared[each.second]):
+        # A later table may share rows with this one. Favouring what won on them by chance would
+        # flatter its score, so only clear gains count, and none if the folds did not confirm them.
+        is_confirmed = each.total_gain is None or each.total_gain > 0
+        gains = each.gain * (each.gain > 2 * each.gain_by_chance) * is_confirmed
+        kept = each.kept & (gains > 0)
+        counts = np.c_[np.ones(len(kept)), kept, gains]
+        for row in np.flatnonzero(is_shared[each.first] & is_shared[each.second] & (gains > 0)):
             named.features[int(each.key[row])][side] += counts[row]
         for place in np.flatnonzero(is_shared):
-            reads = each.kept & ((each.first == place) | (each.second == place))
+            reads = kept & ((each.first == place) | (each.second == place))
             named.columns[each.columns[place]][side] += 1, reads.sum(), each.added_gain[reads].sum()
     return NamedEvidence(dict(named.features), dict(named.columns))
 

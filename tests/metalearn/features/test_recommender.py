@@ -80,3 +80,10 @@ def test_a_tables_own_screening_has_no_say_in_its_next_run(store):
     assert ranked(store, MARCH) == before
     listed = recommender_of(store, MARCH).recommend(5)
     assert MARCH.id in {each.task for feature in listed for each in feature.evidence}
+
+
+def test_what_won_by_chance_gets_no_favour_on_a_table_with_the_same_columns(store):
+    frame = loans().assign(**{f"x{n}": np.sin(n * np.arange(600)) for n in range(1, 9)})
+    shuffled = task_of(frame.assign(y=np.random.default_rng(0).permutation(frame["y"])))
+    assert remember(store, shuffled).kept
+    assert not recommender_of(store, task_of(frame)).ranking().recall.named.features
