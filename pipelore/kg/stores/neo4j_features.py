@@ -117,7 +117,7 @@ def _derived_row(id: str, feature: FeatureResult, screening: ScreeningRecord) ->
 
 
 def _name(feature: FeatureResult, inputs: list[ColumnProfile], target: str) -> str:
-    names = tuple(f"({each.name})" if each.recipe else each.name for each in inputs)
+    names = tuple(each.name for each in inputs)
     # A snapshot from another version may have a recipe that is unknown here, or other inputs.
     with suppress(KeyError, IndexError):
         return name_of(Feature(feature.recipe, names, feature.setting, feature.label), target)
