@@ -6,7 +6,6 @@ the work is interrupted. Delete a screenings file to measure its tasks anew.
 
 import argparse
 import math
-import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from benchmarks.rich_sets import rich_sets
-from benchmarks.starter import entries_of
+from benchmarks.starter import entries_of, next_shard
 from pipelore.features.screening import ScreeningRequest, screen
 from pipelore.features.training_rows import TrainingRows
 from pipelore.kg import starter
@@ -80,15 +79,13 @@ def screen_all(store: Store, corpus: Path, rich: Path, folder: Path, minutes: fl
     done = {task.name for task in store.tasks({each.task for each in store.screenings()})}
 
     def write_shard() -> None:
-        numbers = (int(re.sub(r"\D", "", f.name)) for f in folder.glob(starter.SCREENING_FILES))
         whole = Batch(
             tables=list({each.id: each for batch in shard for each in batch.tables}.values()),
             tasks=[each for batch in shard for each in batch.tasks],
             protocols=list({each for batch in shard for each in batch.protocols}),
             screenings=[each for batch in shard for each in batch.screenings],
         )
-        name = starter.SCREENING_FILES.replace("*", f"{max(numbers, default=0) + 1:03}")
-        write_snapshot(whole, folder / name)
+        write_snapshot(whole, next_shard(folder, starter.SCREENING_FILES))
         shard.clear()
 
     try:

@@ -16,24 +16,17 @@ from benchmarks.checkouts import THIS, fitted_and_scored, pipelore
 from benchmarks.contest import Exam
 from benchmarks.entrants import TARGET
 from benchmarks.ledger import RESULTS, Ledger
-from pipelore.tables.table import read_table
-from pipelore.tasks.case_tasks import entity_numbers, time_ranks
+from benchmarks.rich_sets import new_rows_of
 from pipelore.tasks.metrics import DEFAULT_METRICS
 
-_NEW_SHARE, _USUAL_SHARE = 0.25, 0.15
+_USUAL_SHARE = 0.15
 
 
 def exams_of(rich: Path, entry: Any) -> list[Exam]:
     """The last quarter of the rows or a quarter of the entities, and a random part of the rest."""
     frame = pd.read_parquet(rich / entry.path).dropna(subset=[entry.target]).reset_index(drop=True)
     random = np.random.default_rng(0)
-    if pd.notna(entry.time):
-        times = time_ranks(read_table(frame[[entry.time]]).frame)
-        is_new = times > np.quantile(times, 1 - _NEW_SHARE, method="lower")
-        is_new = is_new if is_new.any() else times == times.max()
-    else:
-        entities = entity_numbers(frame[[entry.group]])
-        is_new = random.permutation(entities.max() + 1)[entities] < _NEW_SHARE * entities.max()
+    is_new = new_rows_of(frame, entry.time if pd.notna(entry.time) else None, entry.group, random)
     is_usual = ~is_new & (random.random(len(frame)) < _USUAL_SHARE)
     trains, y = ~is_new & ~is_usual, frame.pop(entry.target)
     if entry.problem != "regression":

@@ -55,14 +55,7 @@ class RichSet:
 
     def exam(self) -> Exam:
         frame = pd.read_parquet(self.file).dropna(subset=[self.target]).reset_index(drop=True)
-        random = np.random.default_rng(0)
-        if self.time:
-            times = time_ranks(read_table(frame[[self.time]]).frame)
-            is_test = times > np.quantile(times, 1 - _TEST_SHARE, method="lower")
-            is_test = is_test if is_test.any() else times == times.max()
-        else:
-            units = entity_numbers(frame[[self.group]]) if self.group else np.arange(len(frame))
-            is_test = random.permutation(units.max() + 1)[units] < _TEST_SHARE * units.max()
+        is_test = new_rows_of(frame, self.time, self.group, np.random.default_rng(0))
         y, is_scored = frame.pop(self.target), is_test
         if self.problem != "regression":
             y = pd.Series(pd.Index(sorted(y[~is_test].unique())).get_indexer(y))
@@ -70,6 +63,18 @@ class RichSet:
         frame[TARGET] = y
         train, test = (frame[rows].reset_index(drop=True) for rows in (~is_test, is_scored))
         return Exam(self.name, self.problem, train, test, self.related)
+
+
+def new_rows_of(
+    frame: pd.DataFrame, time: str | None, group: str | None, random: np.random.Generator
+) -> np.ndarray:
+    """A mask of the last quarter of the rows, or else of a quarter of the groups or of the rows."""
+    if time:
+        times = time_ranks(read_table(frame[[time]]).frame)
+        is_new = times > np.quantile(times, 1 - _TEST_SHARE, method="lower")
+        return is_new if is_new.any() else times == times.max()
+    units = entity_numbers(frame[[group]]) if group else np.arange(len(frame))
+    return random.permutation(units.max() + 1)[units] < _TEST_SHARE * units.max()
 
 
 def rich_sets(rich: Path) -> Iterator[RichSet]:

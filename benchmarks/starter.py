@@ -50,6 +50,12 @@ def entries_of(corpus: Path) -> list[ManifestEntry]:
     return [entry for _, entry in sorted(turns, key=lambda pair: pair[0])]
 
 
+def next_shard(folder: Path, pattern: str) -> Path:
+    """The file that follows the last of those that match `pattern`."""
+    numbers = (int(re.sub(r"\D", "", file.name)) for file in folder.glob(pattern))
+    return folder / pattern.replace("*", f"{max(numbers, default=0) + 1:03}")
+
+
 def solve(store: Store, corpus: Path, folder: Path, minutes: float) -> None:
     stop = time.monotonic() + 60 * minutes
     solved = {outcome.task for outcome in store.outcomes()}
@@ -57,12 +63,8 @@ def solve(store: Store, corpus: Path, folder: Path, minutes: float) -> None:
     shard: list[str] = []
 
     def write_shard() -> None:
-        number = max(
-            (int(re.sub(r"\D", "", file.name)) for file in folder.glob(starter.OUTCOME_FILES)),
-            default=0,
-        )
         write_tasks(store, solved, folder)
-        file = folder / starter.OUTCOME_FILES.replace("*", f"{number + 1:03}")
+        file = next_shard(folder, starter.OUTCOME_FILES)
         write_snapshot(Batch(outcomes=store.outcomes(shard)), file)
         shard.clear()
 

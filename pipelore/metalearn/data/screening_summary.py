@@ -121,25 +121,6 @@ def summary_of(
     )
 
 
-def summed_tallies(
-    summaries: Sequence[ScreeningSummary],
-    recipes: Sequence[str],
-    concepts: Sequence[str],
-    weights: Sequence[float] | np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers screened and kept, each as [recipes, 2, concepts]. Other names are left out."""
-    shape = len(recipes), 2, len(concepts)
-    # A spare last place takes the names that were not asked for.
-    screened, kept = np.zeros((2, np.prod(shape) + 1))
-    codes = places_of(recipes), places_of(concepts)
-    factors = np.ones(len(summaries)) if weights is None else weights
-    for each, factor in zip(summaries, factors, strict=True):
-        places = each.tallies.places(*codes)
-        screened[places] += factor * each.tallies.screened
-        kept[places] += factor * each.tallies.kept
-    return screened[:-1].reshape(shape), kept[:-1].reshape(shape)
-
-
 def places_of(names: Iterable[str]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
 

@@ -12,7 +12,7 @@ from pipelore.kg.starter import starter_feature_model
 from pipelore.kg.store import Store
 from pipelore.metalearn.features.graph import graph_of
 from pipelore.metalearn.features.memory import Recall
-from pipelore.metalearn.gnn.inference import session_of, version_in_use
+from pipelore.metalearn.gnn.inference import session_of, version_in_use, weights_of
 
 ARCHITECTURE = "features-1"
 ARCHITECTURE_FILE = Path(__file__).with_name(f"{ARCHITECTURE}.onnx")
@@ -40,10 +40,7 @@ class FeatureRanker:
 
     @classmethod
     def of(cls, version: ModelVersion, recall: Recall) -> "FeatureRanker":
-        weights = {
-            name: np.array(each.values, np.float32).reshape(each.shape)
-            for name, each in version.weights.items()
-        }
+        weights = weights_of(version)
         # A newer recipe has no embedding, and is judged by the graph's evidence alone.
         newer = len(recall.recipes) - len(version.profile_fields)
         return cls(weights | {"recipes": np.pad(weights["recipes"], ((0, newer), (0, 0)))}, recall)

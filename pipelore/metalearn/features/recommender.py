@@ -78,12 +78,14 @@ class FeatureRecommender:
         scores, attention = self._with_everything.scores(offered)
         listed: dict[tuple[str, ...], DerivedFeature] = {}
         for place in varied_order(offered, scores)[: max(_CONSIDERED, 3 * top)]:
+            if len(listed) >= top:
+                break
             feature, inputs = features[place], offered.candidates[place].inputs
             evidence = self._evidence(
                 feature, [offered.columns[each] for each in inputs], attention
             )
             # Variants of one recipe on the same columns would fill the list.
-            if evidence and len(listed) < top:
+            if evidence:
                 gain = np.average([e.gain for e in evidence], weights=[e.weight for e in evidence])
                 described = self._described(feature, float(gain), evidence)
                 listed.setdefault((feature.recipe, *sorted(feature.columns)), described)
@@ -93,7 +95,7 @@ class FeatureRecommender:
         """A run's features with their evidence. `screening` is that of one of its folds."""
         task, profiles = self._task, {each.name: each for each in screening.columns}
         attention = np.zeros(0)
-        if self._memory.summaries and screening.results:
+        if gains and self._memory.summaries and screening.results:
             first = screening.results[0]
             facts = task.rows, bool(task.classes), task.times is not None, task.groups is not None
             any_candidate = FeatureCandidate(first.recipe, first.inputs, first.setting, 0)

@@ -2,19 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
 import torch
 
-from pipelore.identity import content_id
-from pipelore.kg.records import ModelVersion, Weights
+from pipelore.kg.records import ModelVersion
 from pipelore.metalearn.features.examples import Example
 from pipelore.metalearn.features.graph import graph_of
 from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.features.network import FeatureNetwork
 from pipelore.metalearn.features.ranker import ARCHITECTURE
-from pipelore.metalearn.gnn.training import as_tensors
+from pipelore.metalearn.gnn.training import as_tensors, as_version
 
 STEPS = 4_000
 _LEARNING_RATE, _WEIGHT_DECAY = 0.003, 0.1
@@ -67,24 +65,7 @@ def train(
         schedule.step()
     # Training has too few twins to learn that their winners must be tried first.
     network.twin.data.clamp_(min=_LEAST_FOR_A_TWIN)
-    return version_of(network, recipes, sorted({each.summary.task for each in examples}))
-
-
-def version_of(
-    network: FeatureNetwork, recipes: Sequence[str], tasks: Sequence[str]
-) -> ModelVersion:
-    """Store the weights as a model version, whose `profile_fields` name the recipes."""
-    weights = {
-        name: Weights(
-            shape=tuple(each.shape), values=tuple(round(x, 4) for x in each.ravel().tolist())
-        )
-        for name, each in network.state_dict().items()
-    }
-    return ModelVersion(
-        id=content_id(ARCHITECTURE, recipes, {name: each.values for name, each in weights.items()}),
-        architecture=ARCHITECTURE,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        profile_fields=tuple(recipes),
-        weights=weights,
-        tasks=tuple(tasks),
-    )
+    arrays = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    tasks = sorted({each.summary.task for each in examples})
+    # The recipes stand where the other network has its profile's fields.
+    return as_version(ARCHITECTURE, arrays, recipes, tasks, digits=4)

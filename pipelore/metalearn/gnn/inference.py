@@ -30,15 +30,19 @@ class Scores(NamedTuple):
 OUTPUTS = Scores._fields
 
 
+def weights_of(version: ModelVersion) -> dict[str, np.ndarray]:
+    return {
+        name: np.array(weights.values, dtype=np.float32).reshape(weights.shape)
+        for name, weights in version.weights.items()
+    }
+
+
 class Scorer:
     """Runs one model version's weights on the packaged ONNX architecture."""
 
     def __init__(self, version: ModelVersion) -> None:
         self.version = version
-        self._weights = {
-            name: np.array(weights.values, dtype=np.float32).reshape(weights.shape)
-            for name, weights in version.weights.items()
-        }
+        self._weights = weights_of(version)
         self.spreads = self._weights.pop("spreads")
 
     def __call__(self, inputs: Mapping[str, np.ndarray]) -> Scores:

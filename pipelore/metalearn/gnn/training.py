@@ -72,13 +72,27 @@ def version_of(
 ) -> ModelVersion:
     """Store the network's weights as a model version, whose id is a hash of them."""
     arrays = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    return as_version(ARCHITECTURE, arrays | {"spreads": spreads}, fields, tasks, digits=5)
+
+
+def as_version(
+    architecture: str,
+    arrays: Mapping[str, np.ndarray],
+    fields: Sequence[str],
+    tasks: Collection[str],
+    *,
+    digits: int,
+) -> ModelVersion:
+    """A model version of either network, with its weights rounded to so many `digits`."""
     weights = {
-        name: Weights(shape=array.shape, values=tuple(round(x, 5) for x in array.ravel().tolist()))
-        for name, array in (arrays | {"spreads": spreads}).items()
+        name: Weights(
+            shape=each.shape, values=tuple(round(x, digits) for x in each.ravel().tolist())
+        )
+        for name, each in arrays.items()
     }
     return ModelVersion(
-        id=content_id(ARCHITECTURE, fields, {name: w.values for name, w in weights.items()}),
-        architecture=ARCHITECTURE,
+        id=content_id(architecture, fields, {name: w.values for name, w in weights.items()}),
+        architecture=architecture,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         profile_fields=tuple(fields),
         weights=weights,

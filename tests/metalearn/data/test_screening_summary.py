@@ -4,7 +4,7 @@ from msgspec import structs
 from pipelore.kg.records import Batch
 from pipelore.metalearn.data import results_cache
 from pipelore.metalearn.data.results_cache import cached_results
-from pipelore.metalearn.data.screening_summary import feature_key, summary_of, summed_tallies
+from pipelore.metalearn.data.screening_summary import feature_key, places_of, summary_of
 from pipelore.metalearn.profiles.patterns import LEAKY
 from tests.kg.samples import FOLDS, column, feature, groundwork, screening, table, task, whole_graph
 
@@ -30,6 +30,20 @@ def plain(value):
     if isinstance(value, np.ndarray):
         return value.dtype, value.tolist()
     return list(map(plain, structs.astuple(value))) if hasattr(value, "recipes") else value
+
+
+def summed_tallies(summaries, recipes, concepts, weights=None):
+    """The numbers screened and kept, each as [recipes, 2, concepts]. Other names are left out."""
+    shape = len(recipes), 2, len(concepts)
+    # A spare last place takes the names that were not asked for.
+    screened, kept = np.zeros((2, np.prod(shape) + 1))
+    codes = places_of(recipes), places_of(concepts)
+    factors = np.ones(len(summaries)) if weights is None else weights
+    for each, factor in zip(summaries, factors, strict=True):
+        places = each.tallies.places(*codes)
+        screened[places] += factor * each.tallies.screened
+        kept[places] += factor * each.tallies.kept
+    return screened[:-1].reshape(shape), kept[:-1].reshape(shape)
 
 
 def test_a_summary_has_an_entry_per_feature():
