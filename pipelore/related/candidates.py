@@ -55,9 +55,10 @@ class Candidates:
 
     def of_lookup(self, hops: tuple[Hop, ...], by: str) -> Iterator[JoinCandidate]:
         table = self.tables[hops[-1].table]
+        own_key = table.columns_in(hops[-1].key)
         for place, column in enumerate(self._readable(table, is_timed=False)):
             is_id = (table.name, column.name) in self._keys and is_named_like_key(column.name)
-            if column.name != hops[-1].key and column.kind != "identifier" and not is_id:
+            if column.name not in own_key and column.kind != "identifier" and not is_id:
                 named = _named(f"{table.name}.{column.name}{by}", column)
                 yield JoinCandidate(
                     LOOKUPS, place, Join(named, "lookup", Reference(column.name, hops))
@@ -186,11 +187,14 @@ class Candidates:
             times = {each.time for each in path.rows.cutoffs}
             # A lookup without a cutoff is not made safe by the cutoff of the child.
             is_timed = bool(times) and (not hops or any(each.hops == hops for each in times))
+            matched = path.rows.matches[0].child
+            keys = [hops[-1].key] if hops else []
+            keys += [matched.column] if matched.hops == hops else []
+            own_keys = {name for key in keys for name in table.columns_in(key)}
             for column in self._readable(table, is_timed=is_timed):
                 name, source = column.name, Reference(column.name, hops)
-                is_own_key = source == path.rows.matches[0].child or (hops and name == hops[-1].key)
                 # A row's other dates, such as that of delivery, may lie after the cutoff.
-                if is_own_key or source in times or column.kind in ("date", "text"):
+                if name in own_keys or source in times or column.kind in ("date", "text"):
                     continue
                 values = sample[source].dropna()
                 is_code = _is_named_as_a_code(name) or (table.name, name) in self._keys

@@ -83,7 +83,8 @@ def join_related(
         for each, name in zip(chosen, names[len(table.columns) :], strict=True)
     )
     parsing = {name: tuple(each.columns.values()) for name, each in tables.items()}
-    plan = JoinPlan(parsing, proposer.children, joins)
+    keys = {name: tuple(each.compound_keys) for name, each in tables.items() if each.compound_keys}
+    plan = JoinPlan(parsing, proposer.children, joins, keys)
     values = joiner.columns(plan, tables[MAIN].frame, is_last=True)
     kept = _informative(values, tables[MAIN].frame)
     tiers = {join.column.name: each.tier for join, each in zip(joins, chosen, strict=True)}

@@ -1,5 +1,7 @@
 """Match keys as users save them: `001` is `1`, `1.0` is `1`, and `ab` is `AB`."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,6 +9,8 @@ import pyarrow.compute as pc
 
 from pipelore.tables.inference.spelling import as_labels, as_text, matches
 from pipelore.tables.inference.variants import label_key
+
+BETWEEN_PARTS = "\x01"  # of a compound key
 
 
 def encoded_keys(values: pd.Series, is_exact: bool) -> tuple[np.ndarray, pa.Array]:
@@ -39,3 +43,21 @@ class KeyIndex:
         codes, keys = encoded_keys(values, self._is_exact)
         wanted = pd.Index(keys.to_numpy(zero_copy_only=False), dtype=object)
         return np.append(self._keys.get_indexer(wanted), -1)[codes]
+
+
+@dataclass(frozen=True)
+class CompoundKey:
+    """Several columns that are one key together, such as a store and a day."""
+
+    name: str
+    parts: tuple[str, ...]
+    are_exact: tuple[bool, ...]
+
+    def values(self, frame: pd.DataFrame) -> pd.Series:
+        """Each row's parts as one text, which is missing if any of them is."""
+        spelt = []
+        for name, is_exact in zip(self.parts, self.are_exact, strict=True):
+            codes, keys = encoded_keys(frame[name], is_exact)
+            spelt.append(keys.cast(pa.large_string()).take(pa.array(codes, mask=codes < 0)))
+        joined = pc.binary_join_element_wise(*spelt, pa.scalar(BETWEEN_PARTS, pa.large_string()))
+        return joined.dictionary_encode().to_pandas().set_axis(frame.index)

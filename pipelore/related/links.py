@@ -76,8 +76,12 @@ class LinkFinder:
         if other == table:
             raise PipeloreError(f"--link {written!r} ties a table to itself. Name two tables.")
         with about_table(table):
-            column = self._tables[table].find(column)
-        link = self._link(table, column, other, self._tables[other].find(other_column))
+            parts = self._tables[table].find_all(column)
+        other_parts = self._tables[other].find_all(other_column)
+        if len(parts) != len(other_parts):
+            raise PipeloreError(f"--link {written!r} needs equally many columns on both sides.")
+        links = [self._link(table, a, other, b) for a, b in zip(parts, other_parts, strict=True)]
+        link = self._compound(links) if len(links) > 1 else links[0]
         if not self._shared(link):
             raise PipeloreError(f"--link {written!r} matches no row: the columns share no value.")
         return link
@@ -86,10 +90,12 @@ class LinkFinder:
         """The links between tables that `given` does not tie to each other."""
         tied = [{link.table, link.other} for link in given]
         pairs = [(name, MAIN) for name in self._related] + list(combinations(self._related, 2))
-        judged = dict(
-            each for pair in pairs if set(pair) not in tied for each in self._judged(*pair)
-        )
+        pairs = [pair for pair in pairs if set(pair) not in tied]
+        judged = dict(each for pair in pairs for each in self._judged(*pair))
         links = [link for link, evidence in judged.items() if evidence == _Evidence.PLAIN]
+        # Among dated tables, a row that has a main row's own keys is often its outcome.
+        if not any(self._times.values()):
+            links += filter(None, (self._pair_to_main(a) for a, b in pairs if b == MAIN))
         while unlinked := [n for n in self._related if n not in _reached([*given, *links])]:
             own = [link for link in judged if (link.table in unlinked) != (link.other in unlinked)]
             for name in unlinked:
@@ -104,6 +110,23 @@ class LinkFinder:
                 raise _no_link(unlinked[0], sorted(offered, key=lambda link: -judged[link]))
         # The finest keys first, as they say most about a row.
         return sorted(links, key=lambda link: -self._shared(link))
+
+    def _pair_to_main(self, table: str) -> Link | None:
+        """A link by two columns, if they are all the keys that it shares with the main table."""
+        own, main = self._tables[table], self._tables[MAIN]
+        names = [name for name in self._candidates(table) if main.has(name)]
+        if len(names) != 2 or any(map(own.is_unique, names)) or own.frame.duplicated(names).any():
+            return None
+        link = self._compound([self._link(table, name, MAIN, main.find(name)) for name in names])
+        wanted = self._keys_of(MAIN, link.other_column).distinct
+        return link if self._shared(link) > len(wanted) / 2 else None
+
+    def _compound(self, links: Sequence[Link]) -> Link:
+        """One link by all the columns of `links`, which tie the same two tables."""
+        tables, parts, others, other_parts, are_exact = zip(*links, strict=True)
+        key = self._tables[tables[0]].add_key(parts, are_exact)
+        other_key = self._tables[others[0]].add_key(other_parts, are_exact)
+        return Link(tables[0], key, others[0], other_key, is_exact=True)
 
     def _judged(self, table: str, other: str) -> Iterator[tuple[Link, _Evidence]]:
         for column, other_column in product(self._candidates(table), self._candidates(other)):
@@ -191,8 +214,10 @@ class LinkFinder:
         return pc.is_in(many, few).true_count
 
     def _keys_of(self, table: str, column: str) -> _Keys:
+        own = self._tables[table]
+        if column not in own.columns:  # a compound key, whose parts have one spelling already
+            return _Keys(encoded_keys(own.frame[column], is_exact=True)[1], True, None)
         if (table, column) not in self._keys:
-            own = self._tables[table]
             values, parsed = own.frame[column], own.columns[column]
             distinct, density = encoded_keys(values, is_exact=False)[1], None
             # `aB` and `Ab` are two keys where each has a row, or the reader keeps them apart.

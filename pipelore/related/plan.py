@@ -1,10 +1,13 @@
 """How to compute the joined columns, as plain data. A model stores it, and not the tables."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
-from pipelore.tables.columns import Column
+import pandas as pd
+
+from pipelore.related.keys import CompoundKey
+from pipelore.tables.columns import Column, parse_columns
 
 MAIN = ""  # stands for the main table among the names of tables
 
@@ -120,6 +123,14 @@ class JoinPlan:
     tables: dict[str, tuple[Column, ...]]  # how to parse each table, the main one too
     children: dict[str, ChildRows]
     joins: tuple[Join, ...]
+    compound_keys: dict[str, tuple[CompoundKey, ...]] = field(default_factory=dict)  # by table
+
+    def parsed(self, table: str, cells: pd.DataFrame) -> pd.DataFrame:
+        """The columns that are read of a table, and its compound keys."""
+        frame = parse_columns(self.tables[table], cells)
+        for key in self.compound_keys.get(table, ()):
+            frame[key.name] = key.values(frame)
+        return frame
 
     def only(self, names: Collection[str]) -> "JoinPlan":
         """The plan for these columns alone. A table that they do not read keeps no column."""
@@ -131,11 +142,16 @@ class JoinPlan:
             for child, main in (*pairs, *((each.time, each.limit) for each in rows.cutoffs)):
                 read += [(rows.table, child), (MAIN, main)]
         used = {use for start, reference in read for use in reference.uses(start)}
+        keys = {
+            name: tuple(key for key in own if (name, key.name) in used)
+            for name, own in self.compound_keys.items()
+        }
+        used |= {(name, part) for name, own in keys.items() for key in own for part in key.parts}
         tables = {
             name: tuple(column for column in columns if (name, column.name) in used)
             for name, columns in self.tables.items()
         }
-        return replace(self, tables=tables, children=children, joins=joins)
+        return JoinPlan(tables, children, joins, keys)
 
     def start_of(self, join: Join) -> str:
         return self.children[join.rows].table if join.rows else MAIN

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pipelore.errors import PipeloreError, TooLargeError, listed, unknown_name
+from pipelore.related.keys import CompoundKey
 from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.related.values import RelatedCells, about_table, needed_tables
 from pipelore.tables.inference.notation import Conventions
@@ -36,6 +37,7 @@ class LinkedTable:
         self.name, self.id, self.frame = name, table.id, table.frame.copy(deep=False)
         self.columns = {column.name: column for column in table.columns}
         self.unused = set[str]()  # these may be keys or times, but are never joined
+        self.compound_keys: list[CompoundKey] = []  # which are in `frame`, but not in `columns`
         self._is_unique: dict[str, bool] = {}
         for own in (column.name for column in table.columns if column.kind == "constant"):
             # One date for all rows is a usual cutoff, though it is no use as a feature.
@@ -50,6 +52,24 @@ class LinkedTable:
 
     def has(self, column: str) -> bool:
         return locate(clean_names([column]), list(self.columns)) != [None]
+
+    def find_all(self, written: str) -> tuple[str, ...]:
+        """The column that is written, or else the columns in `store+day`."""
+        return tuple(map(self.find, [written] if self.has(written) else written.split("+")))
+
+    def columns_in(self, key: str) -> tuple[str, ...]:
+        """The columns of which a key of the frame consists."""
+        return next((each.parts for each in self.compound_keys if each.name == key), (key,))
+
+    def add_key(self, parts: tuple[str, ...], are_exact: tuple[bool, ...]) -> str:
+        """Add a compound key to the frame, and return its name."""
+        for key in self.compound_keys:
+            if (key.parts, key.are_exact) == (parts, are_exact):
+                return key.name
+        name = clean_names([*self.frame.columns, "+".join(parts)])[-1]
+        self.compound_keys.append(key := CompoundKey(name, parts, are_exact))
+        self.frame[name] = key.values(self.frame)
+        return name
 
     def is_unique(self, column: str) -> bool:
         if column not in self._is_unique:

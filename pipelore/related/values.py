@@ -10,9 +10,9 @@ import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.related.aggregates import RunningTotals, SortedRows, last_of
-from pipelore.related.keys import KeyIndex
+from pipelore.related.keys import BETWEEN_PARTS, KeyIndex
 from pipelore.related.plan import MAIN, ChildRows, Hop, Join, JoinPlan, Reference, TimeScale
-from pipelore.tables.columns import Values, finite, parse_columns
+from pipelore.tables.columns import Values, finite
 from pipelore.tables.inference.variants import label_key
 
 MICROSECONDS_PER_DAY = 86_400e6
@@ -45,9 +45,10 @@ class Lookups:
             index = KeyIndex(keys := self._frames[hop.table][hop.key], hop.is_exact)
             if (has_key := index.codes >= 0).sum() > index.size:
                 row = int((pd.Series(index.codes).duplicated() & has_key).argmax())
+                key = str(keys.iloc[row]).replace(BETWEEN_PARTS, "+")
                 raise PipeloreError(
                     f"The related table {hop.table!r} had one row for each {hop.key!r} in "
-                    f"training, but row {row + 1} repeats {str(keys.iloc[row])!r}. Keep one."
+                    f"training, but row {row + 1} repeats {key!r}. Keep one."
                 )
             rows = np.full(index.size + 1, -1)
             rows[index.codes[has_key]] = np.flatnonzero(has_key)
@@ -177,11 +178,11 @@ class RelatedCells:
         frames = {}
         for name in needed_tables(plan):
             with about_table(name):
-                frames[name] = parse_columns(plan.tables[name], read(name))
+                frames[name] = plan.parsed(name, read(name))
         self._plan, self._joiner = plan, Joiner(frames)
 
     def added_to(self, cells: pd.DataFrame) -> pd.DataFrame:
-        main = parse_columns(self._plan.tables[MAIN], cells)
+        main = self._plan.parsed(MAIN, cells)
         joined = self._joiner.columns(self._plan, main, is_last=False)
         own = cells.loc[:, ~cells.columns.isin(joined.columns)].reset_index(drop=True)
         both = pd.concat([own, joined], axis=1)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from pipelore.errors import PipeloreError
+from pipelore.related.sources import related_cells
 from tests.related.shop import earlier, shop, task_of
 
 
@@ -117,3 +118,52 @@ def test_two_hops():
         }
         found = task.inputs.loc[row.Index, list(expected)].to_dict()
         assert found == pytest.approx(expected, nan_ok=True)
+
+
+def panel(first, second):
+    """Every pair of keys in shuffled order, and a price that needs both to be told."""
+    pairs = pd.MultiIndex.from_product([first, second], names=["store", "item"])
+    prices = pairs.to_frame(index=False).assign(price=np.arange(len(pairs)) * 0.25)
+    main = prices.sample(frac=0.8, random_state=0).reset_index(drop=True)
+    return main.rename(columns={"price": "y"}), prices
+
+
+def test_a_table_with_a_row_for_each_pair_of_keys_is_looked_up_by_both():
+    main, prices = panel(range(1, 9), CODES)
+    prices["store"], prices["item"] = (
+        prices["store"].map("{:03}".format),
+        prices["item"].str.upper(),
+    )
+    task = task_of(main, {"prices": prices})
+    assert task.features["prices.price"].tolist() == main["y"].tolist()
+    assert "'prices.store+item=store+item'" in " ".join(task.notices)
+    assert "prices.item" not in task.inputs
+
+
+def test_the_row_of_the_same_day_is_read_only_through_a_link_that_says_so():
+    main, prices = panel(CODES[:8], pd.date_range("2024-01-01", periods=30))
+    main, prices = main.rename(columns={"item": "date"}), prices.rename(columns={"item": "day"})
+    unasked = task_of(main, {"prices": prices})
+    assert not any(own.tolist() == main["y"].tolist() for _, own in unasked.inputs.items())
+
+    task = task_of(main, {"prices": prices}, link=["prices.Store+day=store+date"])
+    assert task.features["prices.price"].tolist() == main["y"].tolist()
+
+    new = pd.DataFrame({"store": ["C-2", "c-2", None], "date": ["2024-01-03", "2025-01-03", None]})
+    joined = related_cells(task.join_plan(), {"prices": prices}).added_to(new)
+    np.testing.assert_array_equal(joined["prices.price"], [8.0, np.nan, np.nan])
+    with pytest.raises(PipeloreError, match=r"one row for each 'store\+day'.*'c-1\+2024-01-01"):
+        related_cells(task.join_plan(), {"prices": pd.concat([prices, prices])}).added_to(new)
+
+
+def test_children_are_aggregated_by_a_compound_key():
+    main, prices = panel(range(1, 9), CODES)
+    sales = pd.concat([prices, prices.assign(price=prices["price"] + 2)])
+    task = task_of(main, {"sales": sales}, link=["sales.store+item=store+item"])
+    assert task.features["mean of sales.price"].tolist() == (main["y"] + 1).tolist()
+
+
+def test_a_compound_link_needs_equally_many_columns():
+    main, prices = panel(range(1, 9), CODES)
+    with pytest.raises(PipeloreError, match="equally many columns"):
+        task_of(main, {"prices": prices}, link=["prices.store+item=store"])
