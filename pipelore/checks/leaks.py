@@ -2,14 +2,16 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
 from pipelore.checks.findings import Finding
-from pipelore.checks.sample import Sample
+from pipelore.checks.sample import Sample, as_numbers
 from pipelore.tasks.copies import joined_units
+from pipelore.tasks.task import Task
 
 _FEWEST_ROWS = 30
 _MOST_BINS, _FEWEST_PER_BIN = 100, 4
@@ -26,17 +28,44 @@ def leaks(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
     """Report target leakage through a column's values, or through where it is missing."""
     if len(sample.rows) < _FEWEST_ROWS or not np.ptp(sample.y):
         return
-    by_gaps = dict(_by_gaps(sample))
-    names, target = list(sample.features), sample.task.target
+    task, by_source = sample.task, dict[str, Finding]()
+    units = joined_units(task.groups, task.copies)
+    units = None if units is None else units[sample.rows]
+    columns = zip(sample.matrix.T, sample.is_label, strict=True)
+    unexplained = np.array([_unexplained(*column, sample, units) for column in columns])
+    found = chain(
+        _among_features(sample, unexplained), _among_joins(sample, unexplained[:, 0], units)
+    )
+    # The many aggregates of one related column are one leak.
+    for finding in found:
+        [name] = finding.columns
+        by_source.setdefault(task.join_sources.get(name, name), finding)
+    yield from by_source.values()
+
+
+def _among_features(sample: Sample, unexplained: np.ndarray) -> Iterator[Finding]:
+    by_gaps, names = dict(_by_gaps(sample.matrix, sample)), list(sample.features)
     for place, agreement in by_gaps.items():
-        seen = f"Where {names[place]!r} is missing gives {target!r} away"
-        yield _finding(names[place], f"{seen}: they agree by {agreement:.0%}.", agreement=agreement)
-    for place, alone, next_best in _by_values(sample):
+        yield _of_gaps(sample.task, names[place], agreement)
+    for place, alone, next_best in _by_values(*unexplained.T):
         # A target may follow a trend closely, but a row's time is known beforehand.
         if place not in by_gaps and not _tells_the_time(sample, place):
-            others = f", and no other column over {next_best:.0%}" if next_best < 0.9 else ""
-            seen = f"{names[place]!r} gives {target!r} away: alone it explains {alone:.1%} of it"
-            yield _finding(names[place], f"{seen}{others}.", explained=alone, next_best=next_best)
+            yield _of_values(sample.task, names[place], alone, next_best)
+
+
+def _among_joins(sample: Sample, left: np.ndarray, units: np.ndarray | None) -> Iterator[Finding]:
+    """Check the joined columns that only derived features read. The features leave `left` each."""
+    task = sample.task
+    if not (joins := [column for column in task.spare if column.name in task.joins]):
+        return
+    matrix = as_numbers(task.spare_values.iloc[sample.rows][[each.name for each in joins]])
+    for place, agreement in _by_gaps(matrix, sample):
+        yield _of_gaps(task, joins[place].name, agreement)
+    least = left[left >= _CERTAIN].min(initial=1.0)
+    for column, values in zip(joins, matrix.T, strict=True):
+        own, _ = _unexplained(values, column.kind in ("categorical", "text"), sample, units)
+        if own < max(_CERTAIN, min(_NEARLY_EXACT, least / _TIMES_THE_NEXT)):
+            yield _of_values(task, column.name, 1 - own, 1 - least)
 
 
 def _tells_the_time(sample: Sample, place: int) -> bool:
@@ -50,23 +79,35 @@ def _tells_the_time(sample: Sample, place: int) -> bool:
     return task.times is not None and bool(np.isin(steps, (0, 1)).all()) and steps.sum() > 1
 
 
-def _finding(name: str, message: str, **evidence: float) -> Finding:
+def _of_gaps(task: Task, name: str, agreement: float) -> Finding:
+    seen = f"Where {name!r} is missing gives {task.target!r} away"
+    return _finding(task, name, f"{seen}: they agree by {agreement:.0%}.", agreement=agreement)
+
+
+def _of_values(task: Task, name: str, alone: float, next_best: float) -> Finding:
+    others = f", and no other column over {next_best:.0%}" if next_best < 0.9 else ""
+    seen = f"{name!r} gives {task.target!r} away: alone it explains {alone:.1%} of it{others}."
+    return _finding(task, name, seen, explained=alone, next_best=next_best)
+
+
+def _finding(task: Task, name: str, message: str, **evidence: float) -> Finding:
+    source = task.join_sources.get(name, name)
+    is_of_rows = name in task.joins and task.joined and source in task.joined.table_ids
+    remedy = (
+        f"an earlier --cutoff for {source!r}" if is_of_rows else f"--drop {shlex.quote(source)}"
+    )
     return Finding(
         kind="leak",
         columns=(name,),
         evidence={key: round(value, 4) for key, value in evidence.items()},
         message=message,
         action="Unless it is known before the target is, the score means nothing: run again with "
-        f"--drop {shlex.quote(name)}. The graph does not use this task as evidence for others.",
+        f"{remedy}. The graph does not use this task as evidence for others.",
     )
 
 
-def _by_values(sample: Sample) -> Iterator[tuple[int, float, float]]:
+def _by_values(left: np.ndarray, but_for_misfits: np.ndarray) -> Iterator[tuple[int, float, float]]:
     """Find columns that explain the target far better than all the others do."""
-    units = joined_units(sample.task.groups, sample.task.copies)
-    units = None if units is None else units[sample.rows]
-    columns = zip(sample.matrix.T, sample.is_label, strict=True)
-    left, but_for_misfits = np.array([_unexplained(*column, sample, units) for column in columns]).T
     order = np.argsort(but_for_misfits, kind="stable")
     leaking = set(np.flatnonzero(left < _CERTAIN))
     for count in range(1, min(_MOST_LEAKS + 1, len(order))):
@@ -149,8 +190,8 @@ def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
-def _by_gaps(sample: Sample) -> Iterator[tuple[int, float]]:
-    is_missing = np.isnan(sample.matrix)
+def _by_gaps(matrix: np.ndarray, sample: Sample) -> Iterator[tuple[int, float]]:
+    is_missing = np.isnan(matrix)
     counts = is_missing.sum(axis=0)
     for place in np.flatnonzero(np.minimum(counts, len(is_missing) - counts) >= _FEWEST_GAPS):
         gaps = is_missing[:, place]

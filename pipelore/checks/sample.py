@@ -35,7 +35,7 @@ class Sample:
     @cached_property
     def matrix(self) -> np.ndarray:
         """Each column as numbers: a label or a text by its code. Missing cells stay missing."""
-        return np.column_stack([_as_numbers(values) for _, values in self.features.items()])
+        return as_numbers(self.features)
 
     @cached_property
     def is_label(self) -> np.ndarray:
@@ -97,6 +97,10 @@ class Sample:
         X = self.matrix[np.ix_(rows, columns)]
         predictions = np.column_stack([each.predict(X, num_threads=1) for each in boosters])
         return predictions - self.targets[rows]
+
+
+def as_numbers(frame: pd.DataFrame) -> np.ndarray:
+    return np.column_stack([_as_numbers(values) for _, values in frame.items()])
 
 
 def _as_numbers(values: pd.Series) -> np.ndarray:

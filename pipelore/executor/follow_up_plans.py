@@ -28,8 +28,11 @@ _ROWS_OF_A_LAST_RESORT = 1_000
 
 def cases_of(plan: Plan, found: Sequence[Dependence], findings: Sequence[Finding]) -> list[Case]:
     leaks = tuple(name for each in findings if each.kind == "leak" for name in each.columns)
-    has_others = 0 < len(leaks) < len(plan.task.columns)
-    without = [Case(kind="without_leak", columns=leaks, dropped=leaks)] if has_others else []
+    sources = plan.task.join_sources
+    leaking = {sources[name] for name in leaks if name in sources}
+    dropped = tuple(dict.fromkeys([*leaks, *(n for n, own in sources.items() if own in leaking)]))
+    has_others = leaks and any(column.name not in dropped for column in plan.task.columns)
+    without = [Case(kind="without_leak", columns=leaks, dropped=dropped)] if has_others else []
     return [*(each.case for each in found), *without]
 
 
