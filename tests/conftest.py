@@ -136,7 +136,7 @@ def unruly(tmp_path):
     from pipelore.pipelines import catalog, registry
 
     def forget_operators():
-        for cached in (registry.plugins, registry.operators, catalog.catalog):
+        for cached in (registry.plugins, registry.operators, catalog.general):
             cached.cache_clear()
 
     metadata = tmp_path / "site" / "unruly-1.0.dist-info"

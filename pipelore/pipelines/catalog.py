@@ -1,5 +1,6 @@
 """The catalog: a diverse portfolio of pipelines that ships with Pipelore."""
 
+from collections.abc import Collection
 from functools import cache
 
 from pipelore.pipelines.operators import features as f
@@ -21,8 +22,9 @@ from pipelore.pipelines.operators.models import (
 )
 from pipelore.pipelines.operators.operator import ANY_PROBLEM, Operator
 from pipelore.pipelines.operators.selection import keep_relevant
-from pipelore.pipelines.registry import can_run, plugins
+from pipelore.pipelines.registry import can_run, plugins, required_kinds
 from pipelore.pipelines.spec import PipelineSpec, Step
+from pipelore.pipelines.text_catalog import TEXT_PIPELINES
 
 
 def _trees(*steps: Step) -> PipelineSpec:
@@ -156,9 +158,30 @@ _NETWORKS = (
 )
 
 
+# Each is offered only to tables with the kinds of columns that it requires.
+_SPECIALISED = TEXT_PIPELINES
+
+
+def catalog(problem: str, kinds: Collection[str] = ()) -> tuple[PipelineSpec, ...]:
+    """The pipelines for `problem` on a table with columns of these `kinds`, in the default order.
+
+    Those that are made for its kinds come first, and one for each plug-in comes last.
+    """
+    return (*specialised(problem, kinds), *general(problem))
+
+
+def specialised(problem: str, kinds: Collection[str]) -> tuple[PipelineSpec, ...]:
+    """The pipelines that require some of these `kinds` of columns, the cheapest good one first."""
+    return tuple(
+        pipeline
+        for pipeline in _SPECIALISED
+        if required_kinds(pipeline).issubset(kinds) and can_run(pipeline, problem)
+    )
+
+
 @cache
-def catalog(problem: str) -> tuple[PipelineSpec, ...]:
-    """The pipelines for `problem`, in the default order, and then one for each plug-in."""
+def general(problem: str) -> tuple[PipelineSpec, ...]:
+    """The pipelines for any table."""
     groups = _BOOSTING, _LINEAR_MODELS, _KERNELS_AND_NEIGHBOURS, _FORESTS, _NETWORKS
     # Interleave the groups in proportion to their sizes, so that any prefix is varied.
     in_turns = sorted(
@@ -174,8 +197,9 @@ def catalog(problem: str) -> tuple[PipelineSpec, ...]:
 
 
 def shipped() -> dict[str, PipelineSpec]:
-    """The catalogs of all the problems, by id."""
-    return {pipeline.id: pipeline for problem in ANY_PROBLEM for pipeline in catalog(problem)}
+    """The catalogs of all the problems and kinds of columns, by id."""
+    for_any = (pipeline for problem in ANY_PROBLEM for pipeline in general(problem))
+    return {pipeline.id: pipeline for pipeline in (*for_any, *_SPECIALISED)}
 
 
 def _around(plugin: Operator) -> PipelineSpec:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pipelore.pipelines.operators import features, preparation
 from pipelore.pipelines.operators.selection import keep_relevant
+from pipelore.pipelines.operators.text import SPARSE_MODELS
 from pipelore.pipelines.registry import algorithm_of, operators
 from pipelore.pipelines.spec import PipelineSpec, Step
 
@@ -49,9 +50,14 @@ def _scaled(name: str, value: Any, factor: float) -> Any:
     return min(max(least, round(value * factor)), _DEEPEST if name == "depth" else 10**6)
 
 
+def _is_sparse(pipeline: PipelineSpec) -> bool:
+    """Whether its model reads sparse n-grams, which no other step can."""
+    return pipeline.steps[-1].operator in SPARSE_MODELS
+
+
 def _inserting(step: Step, after: int) -> Change:
     def change(pipeline: PipelineSpec) -> PipelineSpec:
-        if any(each.operator == step.operator for each in pipeline.steps):
+        if _is_sparse(pipeline) or any(each.operator == step.operator for each in pipeline.steps):
             return pipeline
         return PipelineSpec((*pipeline.steps[:after], step, *pipeline.steps[after:]))
 
@@ -73,7 +79,8 @@ def _without_generated_features(pipeline: PipelineSpec) -> PipelineSpec:
 
 def _with_clean_input(pipeline: PipelineSpec) -> PipelineSpec:
     """Put imputation, scaling and one-hot encoding before the pipeline's other steps."""
-    if {"impute", "standardise", "one_hot"} <= {step.operator for step in pipeline.steps}:
+    names = {step.operator for step in pipeline.steps}
+    if _is_sparse(pipeline) or {"impute", "standardise", "one_hot"} <= names:
         return pipeline
     expand = _of_stages(pipeline, "expand") or [preparation.date_parts(), preparation.text_topics()]
     clean = preparation.impute(), preparation.standardise(), preparation.one_hot()
@@ -110,6 +117,10 @@ _LARGER = _scaling(
 )
 _FEWER_COLUMNS = _inserting(keep_relevant(), -1)
 doubting_labels = _inserting(preparation.doubt_labels(), -1)
+
+
+def doubts_labels(pipeline: PipelineSpec) -> bool:
+    return preparation.doubt_labels() in pipeline.steps
 
 
 def _penalised(factor: float) -> Change:

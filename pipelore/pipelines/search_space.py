@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from pipelore.pipelines.operators.operator import Operator
 from pipelore.pipelines.operators.preparation import date_parts, text_topics
+from pipelore.pipelines.operators.text import SPARSE_MODELS
 from pipelore.pipelines.registry import built_in, operators, plugins
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
 
@@ -103,7 +104,7 @@ _PLACE_BY_STAGE = {
 def slots_with(available: Iterable[Operator]) -> dict[str, Slot]:
     """The listed slots, with each of the `available` operators that they lack added."""
     slots = {name: Slot(dict(slot.needs), slot.supplies) for name, slot in _LISTED.items()}
-    listed = {name for slot in slots.values() for name in slot.needs}
+    listed = {name for slot in slots.values() for name in slot.needs} | SPARSE_MODELS
     for each in available:
         if each.name not in listed and each.stage in _PLACE_BY_STAGE:
             name, needs = _PLACE_BY_STAGE[each.stage]

@@ -17,7 +17,7 @@ from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.metalearn.profiles import profile
 from pipelore.metalearn.recommend.candidates import Restrictions
-from pipelore.pipelines.catalog import REFERENCE, catalog, shipped
+from pipelore.pipelines.catalog import REFERENCE, catalog, general, shipped
 from pipelore.pipelines.registry import algorithm_of, operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.sizing import sampled
@@ -156,7 +156,7 @@ def test_a_time_ordered_model_learns_from_the_latest_rows_too(run):
 
 def test_if_every_pipeline_fails_the_causes_are_listed(unruly, store, monkeypatch):
     monkeypatch.setitem(unruly.defaults, "act", "raise")
-    catalog.cache_clear()
+    general.cache_clear()
     plan = plan_run(task_of(customers()), RunOptions(restrictions=Restrictions(only="unruly")))
     with WorkerPool(1) as pool, pytest.raises(PipeloreError, match="1 failed with KeyError"):
         execute(plan, store, pool, time.monotonic())

@@ -10,6 +10,7 @@ from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.operators.operator import operator
 from pipelore.pipelines.operators.plain import PLAIN
+from pipelore.pipelines.operators.text import SPARSE_MODELS
 from pipelore.pipelines.registry import algorithms, can_run, operators
 from pipelore.pipelines.search_space import SLOTS, Grammar, pipeline_of, sketch_of, slots_with
 from tests.samples import customers, task_of
@@ -57,8 +58,9 @@ def estimates(pipeline, problem):
 
 
 def test_every_operator_that_was_written_for_pipelore_is_offered():
-    by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "hashed_words", "derived_features"}
-    own = set(operators()) - set(PLAIN) - by_the_run - {"date_parts", "text_topics"}
+    by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "derived_features"}
+    expanding = {name for name, each in operators().items() if each.stage == "expand"}
+    own = set(operators()) - set(PLAIN) - by_the_run - expanding - SPARSE_MODELS
     assert own <= {name for _, name in OFFERED}
 
 

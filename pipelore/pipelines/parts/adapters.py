@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -30,6 +31,8 @@ class _Adapter(BaseEstimator):
     __metadata_request__score = dict.fromkeys(("sample_weight",), True)
 
     def _training_matrix(self, X: pd.DataFrame) -> np.ndarray:
+        if sparse.issparse(X):  # of n-grams
+            return X
         matrix = as_matrix(X)
         # Scaling steps have run by now, so a magnified tail would drown the other columns.
         rescaling = Rescaling.of(matrix, largest_magnified=1)
@@ -39,7 +42,7 @@ class _Adapter(BaseEstimator):
         return rescaling.apply(matrix)
 
     def _matrix(self, X: pd.DataFrame) -> np.ndarray:
-        return as_matrix(X, self.rescaling_)
+        return X if sparse.issparse(X) else as_matrix(X, self.rescaling_)
 
     def _fit_learner(
         self, matrix: np.ndarray, y: np.ndarray, weights: np.ndarray | None, **offered: Any
@@ -66,7 +69,7 @@ def _described(X: pd.DataFrame, groups: Any, times: Any) -> dict[str, Any]:
     return {
         "groups": None if groups is None else np.asarray(groups),
         "times": None if times is None else np.asarray(times),
-        "categorical": positions(X, "categories"),
+        "categorical": [] if sparse.issparse(X) else positions(X, "categories"),
     }
 
 

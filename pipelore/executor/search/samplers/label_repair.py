@@ -9,7 +9,7 @@ from pipelore.checks.findings import Finding
 from pipelore.checks.labels import label_errors
 from pipelore.executor.search.candidate import LABEL_REPAIR, Candidate
 from pipelore.executor.search.state import SearchState
-from pipelore.pipelines.mutations import doubting_labels
+from pipelore.pipelines.mutations import doubting_labels, doubts_labels
 
 
 class LabelRepairSampler:
@@ -43,7 +43,7 @@ def label_findings(state: SearchState, estimates: np.ndarray) -> list[Finding]:
     repair = next((each for each in trials if each.outcome.correction == LABEL_REPAIR), None)
     if repair is None and found.evidence["share"] < state.config.least_suspect_share:
         return [found]
-    if repair is None and any(doubting_labels(each.pipeline) == each.pipeline for each in trials):
+    if repair is None and any(doubts_labels(each.pipeline) for each in trials):
         result = "is part of a pipeline that was named, or that won in an earlier run"
     elif repair is None or repair.outcome.status not in ("complete", "partial"):
         result = "was not tested in this run"

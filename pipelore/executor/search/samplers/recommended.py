@@ -7,13 +7,13 @@ from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.base import Sampler
 from pipelore.executor.search.state import SearchState
 from pipelore.metalearn.recommend.task_context import TaskContext
-from pipelore.pipelines.mutations import doubting_labels
+from pipelore.pipelines.mutations import doubts_labels
 
 
 def offered_ids(context: TaskContext) -> list[str]:
     """The candidates, but for those that doubt labels, which the label repair decides on."""
     pipelines = context.pipelines
-    return [id for id in context.candidates if doubting_labels(pipelines[id]) != pipelines[id]]
+    return [id for id in context.candidates if not doubts_labels(pipelines[id])]
 
 
 class RecommendedSampler:

@@ -1,0 +1,63 @@
+"""Operators that read text as n-grams. Listing them imports no learning library."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pipelore.pipelines.operators.operator import CLASSIFICATION, Context, operator
+from pipelore.pipelines.operators.preparation import on
+
+
+@operator("expand", "text statistics", needs="text")
+def text_statistics(context: Context) -> Any:
+    from pipelore.pipelines.parts.text_features import TextStatistics
+
+    return on("text", TextStatistics(), keep=True)
+
+
+@operator("expand", "an n-gram model's scores", needs="text", seconds=0.3)
+def ngram_scores(context: Context, *, words: int = 2, characters: int = 5) -> Any:
+    from pipelore.pipelines.parts.text_features import NgramScores
+
+    vectoriser = ngrams.make(context, words=words, characters=characters)
+    return NgramScores(vectoriser, ngram_ridge.make(context))
+
+
+@operator("expand", "n-grams", needs="text", seconds=0.04)
+def ngrams(context: Context, *, words: int = 2, characters: int = 5) -> Any:
+    """Makes the whole table one sparse matrix, so only one of the models below can follow."""
+    from pipelore.pipelines.parts.ngrams import Ngrams
+
+    return Ngrams(words, characters)
+
+
+def _linear_on_ngrams(context: Context, loss: str, bayes_weights: bool) -> Any:
+    from pipelore.pipelines.parts.ngram_models import NgramLinear
+
+    return NgramLinear(**asdict(context), loss=loss, bayes_weights=bayes_weights)
+
+
+@operator("model", "ridge", algorithm="linear", seconds=0.05)
+def ngram_ridge(context: Context) -> Any:
+    return _linear_on_ngrams(context, "squared", bayes_weights=False)
+
+
+@operator("model", "logistic regression", algorithm="linear", problems=CLASSIFICATION, seconds=0.1)
+def ngram_logistic(context: Context, *, bayes_weights: bool = False) -> Any:
+    return _linear_on_ngrams(context, "logistic", bayes_weights)
+
+
+@operator("model", "linear SVM", algorithm="linear", problems=CLASSIFICATION, seconds=0.08)
+def ngram_svm(context: Context, *, bayes_weights: bool = False) -> Any:
+    return _linear_on_ngrams(context, "hinge", bayes_weights)
+
+
+@operator("model", "naive Bayes", algorithm="bayes", problems=CLASSIFICATION, seconds=0.02)
+def ngram_bayes(context: Context) -> Any:
+    from pipelore.pipelines.parts.ngram_models import NgramBayes
+
+    return NgramBayes(**asdict(context))
+
+
+SPARSE_MODELS = frozenset(
+    each.name for each in (ngram_ridge, ngram_logistic, ngram_svm, ngram_bayes)
+)

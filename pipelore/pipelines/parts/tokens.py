@@ -1,0 +1,86 @@
+"""Count the word and character n-grams of texts, each under a 32-bit hash.
+
+All the texts of a batch are one array of code points, so no Python code runs for each n-gram. That
+is some thirty times quicker than scikit-learn's vectorisers, and needs no cache between folds.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+# In these scripts no space ends a word, so each character counts as one.
+UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+
+_SPACE, _LETTER, _SYMBOL = range(3)
+_EDGE = "\x02"  # marks both ends of a text, since how it starts and ends says much
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class NgramCounts(NamedTuple):
+    """One entry for each distinct n-gram of each text, in the order of the texts."""
+
+    hashes: np.ndarray
+    counts: np.ndarray
+    starts: np.ndarray  # of each text's entries, and then their end
+
+
+def count_ngrams(texts: Sequence[str], of_words: bool, sizes: range) -> NgramCounts:
+    """Count the runs of words, or else of characters, of each of the `sizes`.
+
+    Case and the amount of white space are ignored. A punctuation mark counts as a word.
+    """
+    tidy = [" ".join(unicodedata.normalize("NFKC", text).lower().split()) for text in texts]
+    marked = [f"{_EDGE}{text}{_EDGE}" for text in tidy]
+    tokens = np.frombuffer("".join(marked).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    rows = np.repeat(np.arange(len(marked), dtype=np.uint64), [len(text) for text in marked])
+    if of_words:
+        tokens, rows = _hashed_words(tokens, rows)
+    keys = np.concatenate(list(_ngram_keys(tokens, rows, sizes)))
+    keys, counts = np.unique(keys, return_counts=True)
+    starts = np.searchsorted(keys, np.arange(len(marked) + 1, dtype=np.uint64) << 32)
+    return NgramCounts(keys.astype(np.uint32), counts.astype(np.uint16), starts)
+
+
+def _ngram_keys(tokens: np.ndarray, rows: np.ndarray, sizes: range) -> Iterator[np.ndarray]:
+    """For each size, its n-grams: the row in the upper half of a key, and the hash in the lower."""
+    hashes, upper = _mixed(tokens), rows << 32
+    for size in range(1, sizes.stop):
+        if size > 1:
+            hashes = (hashes[:-1] ^ tokens[size - 1 :]) * _ODD_MULTIPLIER
+        if size in sizes:
+            first, last = upper[: len(hashes)], upper[size - 1 :]
+            yield (first | hashes >> 32)[first == last]
+
+
+def _hashed_words(characters: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A hash of each word, and its row."""
+    codes = characters.view(np.int64)
+    occurring = np.flatnonzero(np.bincount(codes))
+    sort_by_code = np.zeros(occurring[-1] + 1, np.int8)
+    sort_by_code[occurring] = [_sort_of_character(code) for code in occurring.tolist()]
+    sorts = sort_by_code[codes]
+    continues = np.r_[False, (sorts[1:] == _LETTER) & (sorts[:-1] == _LETTER)]
+    starts = np.flatnonzero(~continues)
+    places = np.arange(len(codes)) - np.repeat(starts, np.diff(starts, append=len(codes)))
+    hashes = np.add.reduceat(_mixed(characters | places.view(np.uint64) << 32), starts)
+    is_word = sorts[starts] != _SPACE
+    return hashes[is_word], rows[starts[is_word]]
+
+
+@cache
+def _sort_of_character(code: int) -> int:
+    character = chr(code)
+    if character == " ":
+        return _SPACE
+    # Marks count as letters, because Indic scripts write their vowels with them.
+    is_letter = unicodedata.category(character)[0] in "LMN"
+    return _LETTER if is_letter and not re.match(f"[{UNSPACED_SCRIPTS}]", character) else _SYMBOL
+
+
+def _mixed(values: np.ndarray) -> np.ndarray:
+    values = values * _ODD_MULTIPLIER
+    return (values ^ values >> 32) * _ODD_MULTIPLIER
