@@ -15,7 +15,7 @@ import numpy as np
 # In these scripts no space ends a word, so each character counts as one.
 UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 
-_SPACE, _LETTER, _SYMBOL = range(3)
+_BETWEEN_WORDS, _IN_A_WORD, _A_WORD_ALONE = range(3)
 _EDGE = "\x02"  # marks both ends of a text, since how it starts and ends says much
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -63,11 +63,11 @@ def _hashed_words(characters: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray,
     sort_by_code = np.zeros(occurring[-1] + 1, np.int8)
     sort_by_code[occurring] = [_sort_of_character(code) for code in occurring.tolist()]
     sorts = sort_by_code[codes]
-    continues = np.r_[False, (sorts[1:] == _LETTER) & (sorts[:-1] == _LETTER)]
+    continues = np.r_[False, (sorts[1:] == _IN_A_WORD) & (sorts[:-1] == _IN_A_WORD)]
     starts = np.flatnonzero(~continues)
     places = np.arange(len(codes)) - np.repeat(starts, np.diff(starts, append=len(codes)))
     hashes = np.add.reduceat(_mixed(characters | places.view(np.uint64) << 32), starts)
-    is_word = sorts[starts] != _SPACE
+    is_word = sorts[starts] != _BETWEEN_WORDS
     return hashes[is_word], rows[starts[is_word]]
 
 
@@ -75,10 +75,14 @@ def _hashed_words(characters: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray,
 def _sort_of_character(code: int) -> int:
     character = chr(code)
     if character == " ":
-        return _SPACE
+        return _BETWEEN_WORDS
     # Marks count as letters, because Indic scripts write their vowels with them.
     is_letter = unicodedata.category(character)[0] in "LMN"
-    return _LETTER if is_letter and not re.match(f"[{UNSPACED_SCRIPTS}]", character) else _SYMBOL
+    return (
+        _IN_A_WORD
+        if is_letter and not re.match(f"[{UNSPACED_SCRIPTS}]", character)
+        else _A_WORD_ALONE
+    )
 
 
 def _mixed(values: np.ndarray) -> np.ndarray:
