@@ -9,6 +9,7 @@ from pipelore.checks.findings import Finding
 from pipelore.executor.run import Result
 from pipelore.explaining import charts
 from pipelore.explaining.templates import template
+from pipelore.explaining.words import telling_words
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.tasks.cases import Case
 from pipelore.tasks.target import Label
@@ -38,6 +39,7 @@ def report_of(result: Result, *, has_code: bool) -> str:
     else:
         errors["residuals"] = charts.residuals(truth, unseen.estimates)
     labels = [each for each in result.findings if each.kind == "label_errors"]
+    texts = task.features[[column.name for column in task.columns if column.kind == "text"]]
     return template("report.html").render(
         result=result,
         run=result.record,
@@ -47,6 +49,7 @@ def report_of(result: Result, *, has_code: bool) -> str:
         over_time=charts.over_time(result.leaderboard, task.metric),
         suspects=[suspect for each in labels for suspect in _suspects(each, result)],
         features=features_by_case(result),
+        words=telling_words(texts.iloc[splits.validated], unseen.estimates, task.classes),
         has_code=has_code,
         **errors,
     )

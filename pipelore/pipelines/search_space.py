@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pipelore.pipelines.operators.operator import Operator
 from pipelore.pipelines.operators.preparation import date_parts, text_topics
-from pipelore.pipelines.operators.text import SPARSE_MODELS
+from pipelore.pipelines.operators.text import SPARSE_MODELS, ngram_scores, text_statistics
 from pipelore.pipelines.registry import built_in, operators, plugins
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
 
@@ -140,6 +140,8 @@ class Grammar:
         if len(sketch) < len(_DECIDED_IN_ORDER):
             slot = _DECIDED_IN_ORDER[len(sketch)]
             return SearchDecision(slot, self._operators_for(slot, sketch))
+        if "text" in self.kinds and "text" not in sketch:
+            return SearchDecision("text", (ngram_scores.name, text_topics.name))
         for name in (str(sketch[slot]) for slot in _DECIDED_IN_ORDER if sketch[slot]):
             for parameter, values in operators()[name].ranges.items():
                 if f"{name}.{parameter}" not in sketch:
@@ -173,7 +175,8 @@ class Grammar:
 def pipeline_of(sketch: Sketch) -> PipelineSpec:
     """The pipeline that a complete sketch describes."""
     topics = text_topics(words=True, components=60) if sketch["scale"] else text_topics()
-    steps = [date_parts(), topics]
+    is_stacked = sketch.get("text") == ngram_scores.name
+    steps = [date_parts(), *((text_statistics(), ngram_scores()) if is_stacked else (topics,))]
     for name in (str(sketch[slot]) for slot in SLOTS if sketch[slot]):
         settings = {each: sketch[f"{name}.{each}"] for each in operators()[name].ranges}
         steps.append(operators()[name](**settings))
@@ -184,7 +187,9 @@ def sketch_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
     """The choices that come nearest to `pipeline`, which need not have come from the grammar."""
     sketch: dict[str, Parameter] = dict.fromkeys(SLOTS)
     for step in pipeline.steps:
-        if slot := _slot_of(step):
+        if step.operator in (ngram_scores.name, text_topics.name):
+            sketch["text"] = step.operator
+        elif slot := _slot_of(step):
             sketch[slot] = step.operator
             sketch |= {f"{step.operator}.{name}": value for name, value in step.parameters.items()}
     return sketch

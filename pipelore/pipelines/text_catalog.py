@@ -17,9 +17,11 @@ def on_scores(*steps: Step, first: tuple[Step, ...] = ()) -> PipelineSpec:
     return PipelineSpec((p.date_parts(), *first, t.text_statistics(), t.ngram_scores(), *steps))
 
 
-# The cheapest good one is first, for every problem.
+# The cheapest good one, for every problem.
+TEXT_OPENING = on_ngrams(t.ngram_ridge())
+
 TEXT_PIPELINES = (
-    on_ngrams(t.ngram_ridge()),
+    TEXT_OPENING,
     on_scores(lightgbm(random_cuts=True, leaves=12, leaf=10)),
     on_ngrams(t.ngram_logistic(bayes_weights=True)),
     on_ngrams(t.ngram_svm()),

@@ -9,14 +9,14 @@ from pipelore.pipelines.operators.preparation import on
 
 @operator("expand", "text statistics", needs="text")
 def text_statistics(context: Context) -> Any:
-    from pipelore.pipelines.parts.text_features import TextStatistics
+    from pipelore.pipelines.parts.text_statistics import TextStatistics
 
     return on("text", TextStatistics(), keep=True)
 
 
 @operator("expand", "an n-gram model's scores", needs="text", seconds=0.3)
 def ngram_scores(context: Context, *, words: int = 2, characters: int = 5) -> Any:
-    from pipelore.pipelines.parts.text_features import NgramScores
+    from pipelore.pipelines.parts.ngram_scores import NgramScores
 
     vectoriser = ngrams.make(context, words=words, characters=characters)
     return NgramScores(vectoriser, ngram_ridge.make(context))

@@ -10,5 +10,7 @@ cleaning, encoding, text, scaling            preparation
 generation, relevance, sampled               feature generation and selection
 learner, margins                             the learners' base class, and calibration
 boosting, forests, linear, kernel, network   the learners
+tokens, ngrams, text_statistics              text as sparse n-grams, and as counts and similarities
+ngram_models, dual, ngram_scores             the learners for n-grams, their solver, and stacking
 trend, doubt                                 detrending the target, and down-weighting wrong labels
 """

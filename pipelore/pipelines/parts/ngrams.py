@@ -29,7 +29,22 @@ class TfIdf:
     of_words: bool
     sizes: range
 
+    def fit(self, texts: Sequence[str]) -> Self:
+        self._learn(texts)
+        return self
+
     def fit_transform(self, texts: Sequence[str]) -> sparse.csr_array:
+        return sparse.vstack([self._weighed(each) for each in self._learn(texts)], format="csr")
+
+    def transform(self, texts: Sequence[str]) -> sparse.csr_array:
+        return sparse.vstack([self._weighed(each) for each in self._counted(texts)], format="csr")
+
+    def rarities_of(self, hashes: np.ndarray) -> np.ndarray:
+        """The inverse document frequencies. An unknown n-gram counts as one of the rarest."""
+        rarest = self.rarities_.max(initial=1)
+        return np.append(self.rarities_, rarest)[self.known_.get_indexer(hashes)]
+
+    def _learn(self, texts: Sequence[str]) -> list[NgramCounts]:
         self.cut_ = self._affordable_length(np.array([len(text) for text in texts]))
         batches = list(self._counted(texts))
         hashes = np.concatenate([batch.hashes for batch in batches])
@@ -39,10 +54,7 @@ class TfIdf:
         kept = repeated[np.argsort(-frequencies[repeated], kind="stable")][:_MOST_NGRAMS_KEPT]
         self.known_ = pd.Index(hashes[kept])
         self.rarities_ = 1 + np.log((1 + len(texts)) / (1 + frequencies[kept]), dtype=np.float32)
-        return sparse.vstack([self._weighed(batch) for batch in batches], format="csr")
-
-    def transform(self, texts: Sequence[str]) -> sparse.csr_array:
-        return sparse.vstack([self._weighed(each) for each in self._counted(texts)], format="csr")
+        return batches
 
     def _affordable_length(self, lengths: np.ndarray) -> int:
         """How many characters of each text to read, so that time and memory stay bounded."""

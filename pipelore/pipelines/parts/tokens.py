@@ -6,7 +6,7 @@ is some thirty times quicker than scikit-learn's vectorisers, and needs no cache
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -34,15 +34,27 @@ def count_ngrams(texts: Sequence[str], of_words: bool, sizes: range) -> NgramCou
     Case and the amount of white space are ignored. A punctuation mark counts as a word.
     """
     tidy = [" ".join(unicodedata.normalize("NFKC", text).lower().split()) for text in texts]
-    marked = [f"{_EDGE}{text}{_EDGE}" for text in tidy]
-    tokens = np.frombuffer("".join(marked).encode("utf-32-le"), np.uint32).astype(np.uint64)
-    rows = np.repeat(np.arange(len(marked), dtype=np.uint64), [len(text) for text in marked])
+    tokens, rows = code_points([f"{_EDGE}{text}{_EDGE}" for text in tidy])
     if of_words:
         tokens, rows = _hashed_words(tokens, rows)
     keys = np.concatenate(list(_ngram_keys(tokens, rows, sizes)))
     keys, counts = np.unique(keys, return_counts=True)
-    starts = np.searchsorted(keys, np.arange(len(marked) + 1, dtype=np.uint64) << 32)
+    starts = np.searchsorted(keys, np.arange(len(texts) + 1, dtype=np.uint64) << 32)
     return NgramCounts(keys.astype(np.uint32), counts.astype(np.uint16), starts)
+
+
+def code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The characters of all `texts` as numbers, and for each the row of its text."""
+    codes = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    return codes, np.repeat(np.arange(len(texts), dtype=np.uint64), [len(each) for each in texts])
+
+
+def looked_up(codes: np.ndarray, sort_of: Callable[[str], int]) -> np.ndarray:
+    """`sort_of` each code point, which is called once for each distinct one."""
+    counts = np.bincount(codes.view(np.int64))
+    occurring, sorts = np.flatnonzero(counts), np.zeros(len(counts), np.int8)
+    sorts[occurring] = [sort_of(chr(code)) for code in occurring.tolist()]
+    return sorts[codes.view(np.int64)]
 
 
 def _ngram_keys(tokens: np.ndarray, rows: np.ndarray, sizes: range) -> Iterator[np.ndarray]:
@@ -58,22 +70,17 @@ def _ngram_keys(tokens: np.ndarray, rows: np.ndarray, sizes: range) -> Iterator[
 
 def _hashed_words(characters: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A hash of each word, and its row."""
-    codes = characters.view(np.int64)
-    occurring = np.flatnonzero(np.bincount(codes))
-    sort_by_code = np.zeros(occurring[-1] + 1, np.int8)
-    sort_by_code[occurring] = [_sort_of_character(code) for code in occurring.tolist()]
-    sorts = sort_by_code[codes]
+    sorts = looked_up(characters, _sort_of_character)
     continues = np.r_[False, (sorts[1:] == _IN_A_WORD) & (sorts[:-1] == _IN_A_WORD)]
     starts = np.flatnonzero(~continues)
-    places = np.arange(len(codes)) - np.repeat(starts, np.diff(starts, append=len(codes)))
+    places = np.arange(len(sorts)) - np.repeat(starts, np.diff(starts, append=len(sorts)))
     hashes = np.add.reduceat(_mixed(characters | places.view(np.uint64) << 32), starts)
     is_word = sorts[starts] != _BETWEEN_WORDS
     return hashes[is_word], rows[starts[is_word]]
 
 
 @cache
-def _sort_of_character(code: int) -> int:
-    character = chr(code)
+def _sort_of_character(character: str) -> int:
     if character == " ":
         return _BETWEEN_WORDS
     # Marks count as letters, because Indic scripts write their vowels with them.

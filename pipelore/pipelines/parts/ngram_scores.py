@@ -1,4 +1,4 @@
-"""Describe text by a few numbers that any model can read beside the other columns."""
+"""Stack an n-gram model under another, which reads its scores beside the other columns."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,17 +11,6 @@ from pipelore.pipelines.parts.frames import positions, side_by_side
 from pipelore.pipelines.parts.learner import numbered
 from pipelore.pipelines.parts.ngram_models import score_columns
 from pipelore.tasks.inner_folds import cross_folds
-
-
-@dataclass(repr=False, eq=False)
-class TextStatistics(TransformerMixin, BaseEstimator):
-    """Each text's length."""
-
-    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        return self
-
-    def transform(self, X: pd.DataFrame) -> np.ndarray:
-        return np.log1p(np.column_stack([texts.fillna("").str.len() for _, texts in X.items()]))
 
 
 @dataclass(repr=False, eq=False)
