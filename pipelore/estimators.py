@@ -37,8 +37,10 @@ from pipelore.progress import LoggedProgress
 from pipelore.related.sources import KeptTables, Related
 from pipelore.tables.inference.spelling import as_labels, as_text
 from pipelore.tables.inference.variants import label_key
+from pipelore.tables.io.folders import DiskFolder
 from pipelore.tables.io.frames import as_frame
 from pipelore.tables.names import clean_names
+from pipelore.tables.picture_columns import NewPictures
 from pipelore.tasks.protocol import checked_seed
 from pipelore.tasks.target import Label, as_label
 from pipelore.tasks.task import Task, TaskOptions, read_task
@@ -196,9 +198,11 @@ class _Estimator(BaseEstimator):
             frame = frame.set_axis(self._names, axis=1)
         check_keywords({"related": related})
         tables = getattr(self, "_related", KeptTables(None, ()))  # old pickles have none
+        pictures = NewPictures(self._model.record.table_columns)
         with ESTIMATORS.in_errors():
+            frame = pictures.read(frame, DiskFolder())
             new = examine(self._model, tables.added_to(frame, related or ()))
-        for notice in (*new.notices, *map(str, new.findings)):
+        for notice in (*pictures.notices(), *new.notices, *map(str, new.findings)):
             warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
         return new.features
 

@@ -44,11 +44,12 @@ def duplicates(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Find
     copies, conflicts = int(is_copy.sum()), int((is_copy & ~rows.duplicated()).sum())
     others = f", and {conflicts:,} of those with another {task.target!r}" if conflicts else ""
     but = ", but for a serial number, code or time" if task.has_renumbered_copies else ""
+    same = "picture" if task.has_picture_copies else f"features{but}"
     yield Finding(
         kind="duplicates",
         rows=tuple(task.row_numbers[is_copy][:MOST_ROWS_LISTED].tolist()),
         evidence={"copies": copies, "conflicts": conflicts},
-        message=f"{copies:,} of {task.rows:,} rows repeat an earlier row's features{but}{others}.",
+        message=f"{copies:,} of {task.rows:,} rows repeat an earlier row's {same}{others}.",
         action="Folds keep copies together, so that none is scored by a model that saw its twin."
         if task.times is None
         else "If they are one record entered twice, remove them: they can flatter the score.",

@@ -34,12 +34,13 @@ class Sample:
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        """Each column as numbers: a label or a text by its code. Missing cells stay missing."""
+        """Each column as numbers: a label, text or picture by its code. Gaps stay gaps."""
         return as_numbers(self.features)
 
     @cached_property
     def is_label(self) -> np.ndarray:
-        return np.array([column.kind in ("categorical", "text") for column in self.task.columns])
+        labels = "categorical", "text", "image"
+        return np.array([column.kind in labels for column in self.task.columns])
 
     @cached_property
     def y(self) -> np.ndarray:

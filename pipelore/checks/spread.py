@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from pipelore.tables.io.pictures import holds_pictures
+
 _BINS, _BUCKETS = 10, 24
 _COMMON_LABELS, _SALTS = 8, 20
 _FEWEST_ROWS = 30
@@ -189,7 +191,9 @@ def _redundancy_of_periods(bins: np.ndarray) -> float:
 
 
 def _sizes(values: pd.Series) -> np.ndarray:
-    """Numbers as they are, and texts by their length."""
+    """Numbers as they are, texts by their length, and pictures by their brightness."""
+    if holds_pictures(values):
+        return values.map(lambda each: each.brightness, na_action="ignore").to_numpy(dtype=float)
     return (values if values.dtype.kind == "f" else values.str.len()).to_numpy(dtype=float)
 
 

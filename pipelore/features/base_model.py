@@ -74,7 +74,7 @@ def _kept_together(rows: TrainingRows, known: int) -> np.ndarray | None:
 
 
 def _matrix(rows: TrainingRows) -> tuple[np.ndarray, list[int]]:
-    """The columns as the reference pipeline sees them, but for text, and which are categories."""
+    """The columns but text and pictures, as the reference sees them, and which are categories."""
     columns, categorical = [np.zeros(len(rows))], []
     for column in rows.columns:
         values = rows.frame[column.name]
@@ -85,7 +85,7 @@ def _matrix(rows: TrainingRows) -> tuple[np.ndarray, list[int]]:
         elif column.kind == "date":
             days, dates = (values - np.datetime64(0, "us")) / np.timedelta64(1, "D"), values.dt
             columns += [days, days % 1, dates.month, dates.day, dates.day_of_week]
-        elif column.kind != "text":
+        elif column.kind not in ("text", "image"):
             # Ranks, as LightGBM would lose the differences between very small or large numbers.
             columns.append(values.rank())
     return np.column_stack(columns).astype(np.float32), categorical

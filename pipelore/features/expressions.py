@@ -79,6 +79,8 @@ def _as_input(column: Column, values: pd.Series) -> np.ndarray | Strings:
         return (values.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
     if column.kind in ("numeric", "boolean"):
         return values.to_numpy(dtype=float)
+    if column.kind == "image":  # of which a recipe sees only whether it is missing
+        return np.where(values.isna(), np.nan, 0.0)
     codes, distinct = pd.factorize(values)
     strings = Strings(codes, pa.array(np.asarray(distinct, dtype=object), pa.large_string()))
     return strings.renamed(pc.utf8_lower(strings.distinct)) if column.merges_variants else strings

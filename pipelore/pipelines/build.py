@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from pipelore.errors import PipeloreError
 from pipelore.features.feature import Feature
@@ -12,8 +13,9 @@ from pipelore.pipelines.enrichment import deriving
 from pipelore.pipelines.operators.operator import Context
 from pipelore.pipelines.parts.adapters import Classifier, Regressor
 from pipelore.pipelines.parts.fitting import fit_pipeline as fit
-from pipelore.pipelines.parts.frames import ReadColumns
+from pipelore.pipelines.parts.frames import OnColumns, ReadColumns
 from pipelore.pipelines.parts.learner import Learner
+from pipelore.pipelines.parts.pictures import ReadPictures, picture_statistics
 from pipelore.pipelines.registry import active_steps, can_run, operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
@@ -41,10 +43,18 @@ def build(
         raise PipeloreError(f"The pipeline {pipeline.id} cannot run on a {problem} task here.")
     context = Context(classify=problem != "regression", seed=seed)
     steps: list[tuple[str, Any]] = []
+    if pictures := tuple(column for column in columns if column.kind == "image"):
+        steps.append(("pictures", ReadPictures(pictures)))
     if pipeline.is_enriched and features:
         derive, columns = deriving(features, columns, spare, context, class_count)
         steps += [("features", derive)] if derive.expressions else []
     steps.append(("columns", ReadColumns(tuple(columns))))
+    if pictures and not any(
+        operators()[each.operator].needs == "image" for each in pipeline.plain.steps
+    ):
+        steps.append(
+            ("picture_statistics", OnColumns(FunctionTransformer(picture_statistics), "pictures"))
+        )
     target_scale: Any = "linear"
     weigher = most_rounds = trend = None
     kinds = {column.kind for column in columns}

@@ -1,7 +1,7 @@
 """A model's predictions for the rows of a file, made a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -18,6 +18,7 @@ from pipelore.tables.inference.spelling import Percentage
 from pipelore.tables.io.files import File
 from pipelore.tables.io.sheet import Expected, ReadOptions, Sheet, rows_per_chunk
 from pipelore.tables.io.writing import as_written, write_table
+from pipelore.tables.picture_columns import NewPictures
 from pipelore.tables.table import column_position, read_sheets
 from pipelore.tasks.target import Label
 
@@ -113,6 +114,7 @@ class _Rows:
         self._model, self._file = model, file
         self._notices: list[str] = []
         self._related = related_cells(model.record.related, related, encoding, self._notices.append)
+        self._pictures = NewPictures(model.record.table_columns)
         self._checker = InputChecker(model)
         self.count = 0
 
@@ -124,6 +126,7 @@ class _Rows:
             for start in range(0, len(sheet.cells), size):
                 cells = sheet.cells.iloc[start : start + size].reset_index(drop=True)
                 cells.attrs = {DELIMITER: sheet.delimiter, ROWS_BEFORE: self.count}
+                cells = self._pictures.read(cells, sheet.folder)
                 cells = self._related.added_to(cells) if self._related else cells
                 made = _made(self._model, self._checker.add(cells), proba)
                 self.count += len(cells)
@@ -131,12 +134,14 @@ class _Rows:
 
     def remarks(self) -> tuple[list[str], list[Finding]]:
         notices, findings = self._checker.results()
-        return [*self._notices, *notices], findings
+        return [*self._notices, *self._pictures.notices(), *notices], findings
 
 
 def _fits(model: Model, cells: pd.DataFrame) -> bool:
+    # Any cell may name a picture, so only its column's presence is checked.
+    columns = model.record.table_columns
     try:
-        parse_columns(model.record.table_columns, cells)
+        parse_columns([replace(c, kind="text") if c.kind == "image" else c for c in columns], cells)
     except PipeloreError:
         return False
     return True

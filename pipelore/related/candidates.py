@@ -194,7 +194,7 @@ class Candidates:
             for column in self._readable(table, is_timed=is_timed):
                 name, source = column.name, Reference(column.name, hops)
                 # A row's other dates, such as that of delivery, may lie after the cutoff.
-                if name in own_keys or source in times or column.kind in ("date", "text"):
+                if name in own_keys or source in times or column.kind in ("date", "text", "image"):
                     continue
                 values = sample[source].dropna()
                 is_code = _is_named_as_a_code(name) or (table.name, name) in self._keys

@@ -9,12 +9,15 @@ import pyarrow.compute as pc
 
 from pipelore.tables.inference.spelling import as_labels, as_text, matches
 from pipelore.tables.inference.variants import label_key
+from pipelore.tables.io.pictures import holds_pictures
 
 BETWEEN_PARTS = "\x01"  # of a compound key
 
 
 def encoded_keys(values: pd.Series, is_exact: bool) -> tuple[np.ndarray, pa.Array]:
     """The distinct keys in one spelling each, after each row's place among them or else -1."""
+    if holds_pictures(values):  # tables are linked by the files' names, and not by their bytes
+        values = values.map(lambda picture: picture.name, na_action="ignore")
     codes, found = pd.factorize(values)
     distinct = pd.Series(found)
     if distinct.dtype.kind == "f" and ((distinct % 1 == 0) & (distinct.abs() < 2**53)).all():

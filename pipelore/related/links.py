@@ -163,7 +163,7 @@ class LinkFinder:
         if not (is_same or is_named):
             kinds = {a.columns[link.column].kind, b.columns[link.other_column].kind}
             is_huge = any(len(self._tables[name].frame) > _MOST_UNNAMED_KEYS for name, _ in unique)
-            if is_huge or kinds & {"text", "date"} or (not unique and "numeric" in kinds):
+            if is_huge or kinds & {"text", "date", "image"} or (not unique and "numeric" in kinds):
                 return _Evidence.NONE
         keys = [self._keys_of(*end) for end in ends]
         shared, sizes = self._shared(link), [len(each.distinct) for each in keys]

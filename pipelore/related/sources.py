@@ -204,6 +204,6 @@ def related_cells(
         )
 
     def read(name: str) -> pd.DataFrame:
-        return read_cells(sources[name], encoding=encoding)
+        return read_cells(sources[name], encoding=encoding, columns=plan.tables[name])
 
     return RelatedCells(plan, read) if needed else None

@@ -34,10 +34,13 @@ from pipelore.tables.inference.spelling import (
 )
 from pipelore.tables.inference.variants import merged, respelled
 from pipelore.tables.io.nested import with_parts
+from pipelore.tables.io.pictures import Picture
 from pipelore.tables.names import clean_names, locate
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
-Kind = Literal["numeric", "categorical", "boolean", "date", "text", "identifier", "constant"]
+Kind = Literal[
+    "numeric", "categorical", "boolean", "date", "text", "identifier", "constant", "image"
+]
 Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
 
 DELIMITER = "pipelore.delimiter"
@@ -96,7 +99,8 @@ def parse_columns(columns: Sequence[Column], cells: pd.DataFrame) -> pd.DataFram
     """Pick `columns` out of `cells` and parse them. Parsing the result again changes nothing.
 
     Numeric and boolean columns become float64, dates datetime64[us], text and identifiers
-    `TEXT_DTYPE`, and categorical and constant columns a `category` of strings.
+    `TEXT_DTYPE`, and categorical and constant columns a `category` of strings. An image column
+    has the dtype `object`, and its files must have been read by `NewPictures`.
     """
     lengths = {column.name: column.vector_length for column in columns}
     frame = pick_columns([column.name for column in columns], cells, lengths)
@@ -134,6 +138,8 @@ def parse_column(column: Column, cells: pd.Series, conventions: Conventions) -> 
             return _masked(column, _parse_boolean(column, cells))
         case "text" | "identifier":
             return pd.array(_labels(column, _label_text(column, cells)), dtype=TEXT_DTYPE)
+        case "image":
+            return _parse_image(column, cells)
         case _:
             labels = _parse_categorical(column, cells)
             return merged(labels) if column.merges_variants else labels
@@ -235,6 +241,14 @@ def _parse_categorical(column: Column, cells: pd.Series) -> pd.Categorical:
     recoded = np.append(pc.index_in(labels, categories).fill_null(-1).to_numpy(), -1)
     known = pd.Index(pd.array(categories, dtype=TEXT_DTYPE))
     return pd.Categorical.from_codes(recoded[codes], known)
+
+
+def _parse_image(column: Column, cells: pd.Series) -> np.ndarray:
+    # No file is opened here: only the table's reader knows which files its cells may name.
+    pictures = cells.to_numpy(dtype=object, na_value=None)
+    if not all(cell is None or isinstance(cell, Picture) for cell in pictures):
+        raise TypeError(f"The pictures of {column.name!r} have not been read.")
+    return pictures
 
 
 def _parse_boolean(column: Column, cells: pd.Series) -> np.ndarray:

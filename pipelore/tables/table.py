@@ -19,6 +19,7 @@ from pipelore.tables.inference.kinds import decide_columns
 from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.spelling import as_floats, as_text, matches
 from pipelore.tables.io.files import File, Upload, read_file, table_name
+from pipelore.tables.io.folders import DiskFolder
 from pipelore.tables.io.frames import as_frame
 from pipelore.tables.io.limits import check_shape
 from pipelore.tables.io.nested import split_nested, vector_lengths
@@ -26,6 +27,7 @@ from pipelore.tables.io.sheet import ReadOptions, Sheet
 from pipelore.tables.io.totals import without_totals
 from pipelore.tables.io.unpacking import STANDARD_INPUT, called
 from pipelore.tables.names import clean_names, is_unnamed, locate
+from pipelore.tables.picture_columns import NewPictures
 
 TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Any
 """A path, `-` for standard input, an upload, or a frame of pandas or of another library."""
@@ -113,7 +115,7 @@ def read_table(
         if len(saved) > 1:
             which = f"{len(saved)} columns, which have no names and number"
         notices.append(f"Left out the first {which} the rows.")
-    decisions = decide_columns(cells, chosen, Conventions(cells, found.delimiter))
+    decisions = decide_columns(cells, chosen, Conventions(cells, found.delimiter), found.folder)
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
     digests = digests_of(frame)
     former = {each.column.name: each.former for each in decisions if each.former is not None}
@@ -142,8 +144,12 @@ def read_cells(
     encoding: str | None = None,
     header_rows: int | None = None,
     on_notice: Callable[[str], None] | None = None,
+    columns: Sequence[Column] = (),
 ) -> pd.DataFrame:
-    """Every data row and column of a table, unparsed, under cleaned names."""
+    """Every data row and column of a table, unparsed, under cleaned names.
+
+    If some of `columns` are of the kind `image`, their cells are pictures.
+    """
     notices: list[str] = []
     options = ReadOptions(sheet=sheet, encoding=encoding, header_rows=header_rows)
     [found] = read_sheets(source, options, notices)
@@ -152,8 +158,10 @@ def read_cells(
     cells = found.cells
     if found.is_laid_out:
         cells = without_totals(cells, notices, may_be_unlabelled=True)
+    pictures = NewPictures(columns)
+    cells = pictures.read(cells, found.folder)
     if on_notice:
-        for notice in notices:
+        for notice in (*notices, *pictures.notices(quotes_cells=False)):
             on_notice(notice)
     if found.delimiter:
         cells.attrs[DELIMITER] = found.delimiter
@@ -173,7 +181,7 @@ def read_sheets(
     source = _as_file_or_frame(source)
     if isinstance(source, pd.DataFrame):
         check_shape("The table", *source.shape)
-        sheets = iter([Sheet(source)])
+        sheets = iter([Sheet(source, folder=DiskFolder())])
     else:
         sheets = read_file(source, options, notices)
     for found in sheets:

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from pipelore.tables.io.pictures import holds_pictures
+
 _NATURAL_REPEAT_SHARE = 0.01
 _TIMES_MORE_THAN_CHANCE = 10
 _NEARLY_DISTINCT, _SCREENED_ROWS = 0.95, 200
 _MOST_COPIES_OF_A_ROW = 20  # on average; beyond it they are the levels of a design
 _MOST_DISAGREEMENT = 0.1  # on the target, as a share of what chance would give
+_FEW_COPIES, _SHARE_OF_A_COMMON_PICTURE = 5, 0.1
 
 
 def units_of(features: pd.DataFrame, groups: np.ndarray | None, y: np.ndarray) -> np.ndarray | None:
@@ -33,7 +36,22 @@ def joined_units(groups: np.ndarray | None, copies: np.ndarray | None) -> np.nda
 def copies_in(features: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
     """A number per distinct row, or None if none repeats or repeats are natural."""
     renumbered = renumbered_copies(features, y)
-    return exact_copies(features) if renumbered is None else renumbered
+    rows = exact_copies(features) if renumbered is None else renumbered
+    return joined_units(picture_copies(features), rows)
+
+
+def picture_copies(features: pd.DataFrame) -> np.ndarray | None:
+    """As `copies_in`, for rows that share a picture, whatever its file is called."""
+    rows, units = np.arange(len(features)), None
+    for values in filter(holds_pictures, dict(features.items()).values()):
+        codes = pd.factorize(values, use_na_sentinel=False)[0]
+        counts = np.bincount(codes)
+        # An icon, or a stand-in for "no photo", is a category that new rows will have too.
+        is_common = counts > max(_FEW_COPIES, _SHARE_OF_A_COMMON_PICTURE * len(rows))
+        is_copy = ((counts > 1) & ~is_common)[codes] & values.notna().to_numpy()
+        if is_copy.any() and counts.mean() <= _MOST_COPIES_OF_A_ROW:
+            units = joined_units(units, pd.factorize(np.where(is_copy, -1 - codes, rows))[0])
+    return units
 
 
 def renumbered_copies(features: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
@@ -73,6 +91,8 @@ def exact_copies(features: pd.DataFrame) -> np.ndarray | None:
 
 def _is_serial(values: pd.Series) -> bool:
     """Whether whole numbers, dates or labels are different in nearly every row."""
+    if holds_pictures(values):
+        return False
     first = values.to_numpy()[:_SCREENED_ROWS] if values.dtype.kind == "f" else None
     if first is not None and (
         (first % 1 != 0).any() or len(np.unique(first)) < _NEARLY_DISTINCT * len(first)

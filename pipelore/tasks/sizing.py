@@ -17,7 +17,7 @@ DEFAULT_BUDGET = 60.0
 
 # Roughly one fit of the reference pipeline, which is among the cheaper ones.
 _SECONDS_PER_CELL = 2e-6
-_COLUMNS_PER_TEXT = 100
+_COLUMNS_MADE = {"text": 100, "image": 150}  # from each column of these kinds
 _SHARE_FOR_FIVE_FOLDS = 0.05
 _SHARE_FOR_THREE_FOLDS = 0.2
 _ROWS_TOO_FEW_TO_HOLD_OUT = 2_000
@@ -78,7 +78,7 @@ def sampled(task: Task, holdout: Splits, size: int) -> Splits:
 
 
 def _seconds_per_row(task: Task) -> float:
-    texts = sum(column.kind == "text" for column in task.columns)
-    width = 10 + len(task.columns) + _COLUMNS_PER_TEXT * texts
+    made = sum(_COLUMNS_MADE.get(column.kind, 0) for column in task.columns)
+    width = 10 + len(task.columns) + made
     trees_per_round = len(task.classes) if task.problem == "multiclass" else 1
     return _SECONDS_PER_CELL * width * trees_per_round**0.8

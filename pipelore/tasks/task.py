@@ -16,10 +16,12 @@ from pipelore.related.join import Joined, join_related
 from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.related.sources import Related, kinds_of, named_sources
 from pipelore.tables.columns import Column
+from pipelore.tables.inference.decision import kind_option
+from pipelore.tables.inference.pictures import NO_PICTURE
 from pipelore.tables.inference.spelling import as_text, matches
 from pipelore.tables.names import clean_names, folded, locate
 from pipelore.tables.table import Table, TableSource, read_table
-from pipelore.tasks.copies import exact_copies, joined_units, renumbered_copies
+from pipelore.tasks.copies import exact_copies, joined_units, picture_copies, renumbered_copies
 from pipelore.tasks.metrics import Metric, Problem, choose_metric
 from pipelore.tasks.target import Label, read_target
 from pipelore.tasks.truth import Truth
@@ -124,7 +126,12 @@ class Task:
     @cached_property
     def copies(self) -> np.ndarray | None:
         """A number per distinct row, or None if none repeats or repeats are natural."""
-        return self._renumbered if self.has_renumbered_copies else exact_copies(self.features)
+        rows = self._renumbered if self.has_renumbered_copies else exact_copies(self.features)
+        return joined_units(self._picture_copies, rows)
+
+    @property
+    def has_picture_copies(self) -> bool:
+        return self._picture_copies is not None
 
     @property
     def has_renumbered_copies(self) -> bool:
@@ -134,6 +141,10 @@ class Task:
     def units(self) -> np.ndarray | None:
         """A number for each set of rows that stay together, or None if every row stands alone."""
         return joined_units(self.groups, self.copies)
+
+    @cached_property
+    def _picture_copies(self) -> np.ndarray | None:
+        return picture_copies(self.features)
 
     @cached_property
     def _renumbered(self) -> np.ndarray | None:
@@ -166,6 +177,11 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
     for option, column in (("--group", group), ("--time", time), ("--weight", weight)):
         if column == target:
             raise PipeloreError(f"{target.name!r} is the target, so it cannot be {option} too.")
+    if target.kind == "image":
+        raise PipeloreError(
+            f"{target.name!r} names pictures, so it cannot be the target. If its file names are "
+            f"the classes, pass {kind_option(target.name, 'categorical')}."
+        )
     if options.problem is not None and options.problem not in get_args(Problem):
         raise unknown_name("problem", options.problem, get_args(Problem))
 
@@ -189,7 +205,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         columns += [join.column for join in joins if join.column.name in joined.core]
         spare += [join.column for join in joins if join.column.name not in joined.core]
     if not columns:
-        raise _no_feature(offered)
+        raise _no_feature(table, offered)
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
@@ -287,7 +303,9 @@ def _usable_rows(
     return rows, notices
 
 
-def _no_feature(offered: Sequence[Column]) -> PipeloreError:
+def _no_feature(table: Table, offered: Sequence[Column]) -> PipeloreError:
+    if lost := [notice for notice in table.notices if NO_PICTURE in notice]:
+        return PipeloreError(f"There is no usable feature. {lost[0]}")
     kinds = ", ".join(f"{column.name!r} is {column.kind}" for column in offered[:5])
     return PipeloreError(
         f"There is no usable feature: {kinds}. Correct a kind with --kind COLUMN=KIND."

@@ -7,6 +7,7 @@ import pandas as pd
 from msgspec import structs
 
 from pipelore.errors import PipeloreError
+from pipelore.related.plan import MAIN
 from pipelore.related.sources import related_cells
 from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.fingerprint import digests_of, table_id
@@ -27,6 +28,9 @@ def read_validation(
 ) -> tuple[Task, Splits, list[str]]:
     """Read a validation table for `with_validation`. Messages say which table they are about."""
     notices: list[str] = []
+    plan = task.join_plan([column.name for column in task.spare])
+    used = {*task.features.columns, task.group}
+    keys = plan.tables[MAIN] if plan else ()
     try:
         cells = read_cells(
             table,
@@ -34,8 +38,8 @@ def read_validation(
             encoding=task.options.encoding,
             header_rows=task.options.header_rows,
             on_notice=notices.append,
+            columns=[each for each in task.table.columns if each.name in used or each in keys],
         )
-        plan = task.join_plan([column.name for column in task.spare])
         if related := related_cells(plan, task.options.related, task.options.encoding):
             cells = related.added_to(cells)
         joined, splits = with_validation(task, cells, seed)

@@ -18,7 +18,8 @@ from pipelore.tables.inference.roles import words_of
 from pipelore.tables.names import folded
 
 NAME_BUCKETS = 64
-COLUMN_FEATURES = len(get_args(Kind)) + len(SHAPE_FIELDS) + 3 + 4
+KINDS = tuple(kind for kind in get_args(Kind) if kind != "image")  # no recipe reads a picture
+COLUMN_FEATURES = len(KINDS) + len(SHAPE_FIELDS) + 3 + 4
 TASK_FEATURES = len(CONCEPTS) + 4
 CANDIDATE_FEATURES = 8 + 6
 KEPT_HERE_BEFORE = -2  # the candidate feature that says so of an equally named feature and target
@@ -79,7 +80,7 @@ def _ends(offered: CandidateSet) -> np.ndarray:
 def _column_features(
     columns: Sequence[ColumnProfile], names: Sequence[str], named: NamedEvidence
 ) -> np.ndarray:
-    kinds = np.array([[each.kind == kind for kind in get_args(Kind)] for each in columns])
+    kinds = np.array([[each.kind == kind for kind in KINDS] for each in columns])
     shapes = np.array([[each.shape.get(name, 0.0) for name in SHAPE_FIELDS] for each in columns])
     shapes = (shapes / [_USUAL_SIZES.get(name, 1) for name in SHAPE_FIELDS]).clip(-3, 3)
     relation = shapes[:, SHAPE_FIELDS.index("relation")]

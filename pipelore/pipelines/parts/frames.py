@@ -15,7 +15,7 @@ from pipelore.pipelines.parts.magnitudes import Rescaling
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
-Role = Literal["numbers", "categories", "dates", "text"]
+Role = Literal["numbers", "categories", "dates", "text", "pictures"]
 
 # Far beyond any measurement, and small enough to be squared in single precision.
 _LARGEST = 1e18
@@ -35,6 +35,8 @@ def taken_by(method: Callable[..., Any], offered: dict[str, Any]) -> dict[str, A
 def role_of(dtype: Any) -> Role:
     if isinstance(dtype, pd.CategoricalDtype):
         return "categories"
+    if dtype == np.dtype(object):
+        return "pictures"
     return "numbers" if dtype.kind == "f" else "dates" if dtype.kind == "M" else "text"
 
 
@@ -123,7 +125,7 @@ class ReadColumns(TransformerMixin, BaseEstimator):
 class OnColumns(TransformerMixin, BaseEstimator):
     """Replace the columns of one role by what `transformer` makes of them, or add to them.
 
-    Numbers and category codes reach the transformer as one matrix, dates and text as a frame.
+    Numbers and category codes reach the transformer as one matrix, and the rest as a frame.
     """
 
     transformer: Any
@@ -158,7 +160,7 @@ class OnColumns(TransformerMixin, BaseEstimator):
 
     def _chosen(self, X: pd.DataFrame) -> pd.DataFrame | np.ndarray:
         chosen = X.iloc[:, self.positions_]
-        return chosen if self.role in ("dates", "text") else as_matrix(chosen)
+        return as_matrix(chosen) if self.role in ("numbers", "categories") else chosen
 
     def _join(self, X: pd.DataFrame, made: np.ndarray) -> pd.DataFrame:
         rest = X if self.keep else X.iloc[:, np.delete(np.arange(X.shape[1]), self.positions_)]

@@ -1,6 +1,6 @@
 """Infer the kind of each column of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import cast, get_args
 
@@ -20,6 +20,7 @@ from pipelore.tables.inference.decision import (
 )
 from pipelore.tables.inference.labels import decide_labels, with_variants_merged
 from pipelore.tables.inference.notation import Conventions, Quantity
+from pipelore.tables.inference.pictures import force_pictures, guess_pictures
 from pipelore.tables.inference.quantities import force_quantity, guess_quantity
 from pipelore.tables.inference.roles import (
     are_codes,
@@ -40,6 +41,7 @@ from pipelore.tables.inference.spelling import (
     without,
 )
 from pipelore.tables.inference.variants import merged
+from pipelore.tables.io.folders import Folder
 
 CHOICES = (
     *get_args(Kind),
@@ -53,9 +55,15 @@ _MOST_SPELLINGS_OF_TRUTHS = 12
 
 
 def decide_columns(
-    cells: pd.DataFrame, kinds: Mapping[str, str], conventions: Conventions
+    cells: pd.DataFrame,
+    kinds: Mapping[str, str],
+    conventions: Conventions,
+    folder: Folder | None = None,
 ) -> list[Decision]:
-    """Decide every column. `kinds` maps some of their names to one of `CHOICES`."""
+    """Decide every column. `kinds` maps some of their names to one of `CHOICES`.
+
+    Pictures are looked for only in `folder`.
+    """
     choices = {name: choice.strip().lower() for name, choice in kinds.items()}
     for choice in choices.values():
         if choice not in CHOICES:
@@ -75,7 +83,7 @@ def decide_columns(
         for gap in _gaps(columns[name], found)
     }
     decisions = {
-        name: measured[name] or decide_labels(name, column, choices.get(name), gaps)
+        name: measured[name] or _named(name, column, choices.get(name), gaps, folder or Folder())
         for name, column in columns.items()
     }
     decisions |= _without_sentinels(decisions, choices)
@@ -86,6 +94,16 @@ def decide_columns(
             for name, decision in decisions.items()
         ]
     )
+
+
+def _named(
+    name: str, cells: pd.Series, choice: str | None, gaps: Set[str], folder: Folder
+) -> Decision:
+    """The column as pictures if its cells name some, and otherwise as labels."""
+    if choice == "image":
+        return force_pictures(name, cells, folder)
+    labels = decide_labels(name, cells, choice, gaps)
+    return labels if choice else guess_pictures(labels, cells, folder)
 
 
 def _without_sentinels(
@@ -234,7 +252,8 @@ def _unless_constant(decision: Decision, cells: pd.Series) -> Decision:
     absent = pd.isna(values)
     if not absent.all() and (absent.any() or (values != values[0]).any()):
         return decision
-    return _parsed(Column(decision.column.name, "constant", labels=decision.column.labels), cells)
+    constant = Column(decision.column.name, "constant", labels=decision.column.labels)
+    return _parsed(constant, pd.Series(values) if decision.column.kind == "image" else cells)
 
 
 def _parsed(column: Column, cells: pd.Series) -> Decision:

@@ -6,5 +6,6 @@
 - `csv`, `json_lines`, `parquet`, `arff`, `excel` with `workbook`, and `frames`: the readers.
 - `layout`, `header`, `totals`: find the table among titles, notes and subtotals.
 - `nested`: splits vectors, records and lists into plain columns.
+- `folders`, `pictures`: find the picture files that cells name, and decode them.
 - `writing`: writes CSV, Parquet and Excel.
 """

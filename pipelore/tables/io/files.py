@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -15,6 +15,7 @@ import pyarrow as pa
 from pipelore.errors import PipeloreError
 from pipelore.tables.io import limits
 from pipelore.tables.io.decoding import encoding_of, lines_of
+from pipelore.tables.io.folders import Folder
 from pipelore.tables.io.formats import FORMATS, Format, OpenFile, formats_by_ending
 from pipelore.tables.io.sheet import ReadOptions, Sheet
 from pipelore.tables.io.unpacking import (
@@ -23,6 +24,7 @@ from pipelore.tables.io.unpacking import (
     Upload,
     called,
     first_bytes,
+    folder_of,
     opened,
     unpacked,
     without_packing,
@@ -43,17 +45,19 @@ def read_file(file: File, options: ReadOptions, notices: list[str]) -> Iterator[
             if isinstance(file, Path) and file != STANDARD_INPUT and file.is_dir():
                 from pipelore.tables.io.parquet import read_folder
 
-                yield from read_folder(file, options)
+                yield from _lying_in(folder_of(file), read_folder(file, options))
                 return
         with _explaining_errors(name, "Excel" if file.name.endswith("xlsx") else "compressed"):
-            stream, ending = unpacked(opened(file, stack), file, formats_by_ending(), stack)
-            form = _format_of(stream, ending, name)
-        content = OpenFile(stream, name, options, notices)
+            table = unpacked(opened(file, stack), file, formats_by_ending(), options.sheet, stack)
+            form = _format_of(table.stream, table.ending, name)
+        notices += table.notices
+        content = OpenFile(table.stream, name, replace(options, sheet=table.sheet), notices)
         if form.is_text:
-            yield from _read_text(content, form, has_ending=bool(ending))
+            sheets = _read_text(content, form, has_ending=bool(table.ending))
+            yield from _lying_in(table.folder, stack.enter_context(closing(sheets)))
         else:
             with _explaining_errors(name, form.name):
-                yield from form.read(content)
+                yield from _lying_in(table.folder, form.read(content))
 
 
 def read_bytes(file: File) -> bytes:
@@ -79,6 +83,10 @@ def spelt(path: str | os.PathLike[str]) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
+def _lying_in(folder: Folder, sheets: Iterable[Sheet]) -> Iterator[Sheet]:
+    return (replace(sheet, folder=folder) for sheet in sheets)
+
+
 def _format_of(stream: IO[bytes], ending: str, name: str) -> Format:
     if not (start := first_bytes(stream)):
         raise PipeloreError(f"{name} is empty. A table needs a header and rows below it.")
@@ -94,7 +102,7 @@ def _format_of(stream: IO[bytes], ending: str, name: str) -> Format:
     )
 
 
-def _read_text(file: OpenFile, form: Format, *, has_ending: bool) -> Iterator[Sheet]:
+def _read_text(file: OpenFile, form: Format, *, has_ending: bool) -> Generator[Sheet, None, None]:
     """Decode and read a text file. Without an ending, its first lines may show another format."""
     name, encoding = file.name, file.options.encoding or encoding_of(file.stream)
     if not (file.options.encoding or encoding.startswith("utf")):

@@ -14,6 +14,7 @@ class TableLimits:
     rows: int = 5_000_000
     columns: int = 20_000
     cells: int = 60_000_000
+    pictures: int = 1_000_000  # files in a zip
 
 
 _USUAL = TableLimits()
@@ -52,3 +53,17 @@ def check_shape(name: str, rows: int, columns: int) -> None:
     ):
         if count > most:
             raise TooLargeError(f"{name} has more than the limit of {most:,} {what}. {remedy}")
+
+
+def check_pictures(name: str, count: int, size: int) -> None:
+    """Refuse a zip of pictures with too many files, or too many bytes once they are unpacked."""
+    limits = _IN_FORCE.get()
+    for found, most, what in (
+        (count, limits.pictures, "files"),
+        (size, limits.bytes, "bytes, counted unpacked"),
+    ):
+        if found > most:
+            raise TooLargeError(
+                f"{name} holds more than the limit of {most:,} {what}. Use fewer or smaller "
+                "pictures, or run Pipelore on the unpacked folder."
+            )

@@ -1,7 +1,7 @@
 """What the reader of each file format is given, and what it hands back."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from numbers import Integral
 
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pipelore.errors import PipeloreError
+from pipelore.tables.io.folders import Folder
 from pipelore.tables.io.limits import check_shape
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
@@ -54,6 +55,8 @@ class Sheet:
     delimiter: str | None = None
     stored: pa.Table | None = None
     """The same columns in the types of the file, if it has Arrow's."""
+    folder: Folder = field(default_factory=Folder)
+    """Where the pictures lie that its cells may name."""
 
 
 def rows_per_chunk(width: int) -> int:

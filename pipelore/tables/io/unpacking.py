@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Collection
@@ -11,9 +12,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 from pipelore.errors import PipeloreError, listed
+from pipelore.tables.io.folders import PICTURE_NAME, DiskFolder, Folder, ZipFolder
 from pipelore.tables.io.limits import check_bytes
 
 STANDARD_INPUT = Path("-")
@@ -24,6 +26,7 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
+_BESIDE_PICTURES = "labels"  # the usual name of the table that describes a set of pictures
 _BLOCK = 1 << 24
 
 
@@ -39,6 +42,14 @@ class Upload:
 
 
 File: TypeAlias = Path | Upload
+
+
+class Unpacked(NamedTuple):
+    stream: IO[bytes]
+    ending: str  # of the table's name
+    sheet: str | None  # the option, unless it has served to choose the table
+    folder: Folder
+    notices: tuple[str, ...]
 
 
 def called(file: File) -> str:
@@ -77,22 +88,51 @@ def opened(file: File, stack: ExitStack) -> IO[bytes]:
 
 
 def unpacked(
-    stream: IO[bytes], file: File, endings: Collection[str], stack: ExitStack
-) -> tuple[IO[bytes], str]:
-    """The table that `stream` holds, and the ending of its name. `endings` are those of tables."""
-    name, inner = called(file), file.name
+    stream: IO[bytes], file: File, endings: Collection[str], sheet: str | None, stack: ExitStack
+) -> Unpacked:
+    """The table that `stream` holds. `endings` are those of tables.
+
+    In a zip of several tables, `sheet` names the one to read. Beside pictures it is `labels`.
+    """
+    name, inner, folder = called(file), file.name, folder_of(file)
+    notices: tuple[str, ...] = ()
     if first_bytes(stream, 4) in (b"PK\x03\x04", b"PK\x05\x06"):
         archive = stack.enter_context(zipfile.ZipFile(stream))
         if not {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):  # a document
-            member = _only_table(archive, name, endings)
+            tables = _tables_in(archive, endings)
+            has_pictures = any(re.fullmatch(PICTURE_NAME, each) for each in archive.namelist())
+            member = _chosen_table(tables, name, sheet or _BESIDE_PICTURES * has_pictures)
+            if len(tables) > 1:
+                told = f"Of the tables in the zip, {member.filename!r} was read."
+                notices = () if sheet else (f"{told} To read another, name it with --sheet.",)
+                sheet = None
             check_bytes(name, member.file_size)
+            if has_pictures:
+                folder = ZipFolder(_reopened(file, stream), name, member)
             stream = _copied(stack.enter_context(archive.open(member)), name, stack)
             inner = member.filename
     start = first_bytes(stream)
     for signature, unpacker in _UNPACKERS.items():
         if start.startswith(signature):
             stream = _copied(stack.enter_context(unpacker(stream)), name, stack)
-    return stream, without_packing(inner).suffix.lower()
+    return Unpacked(stream, without_packing(inner).suffix.lower(), sheet, folder, notices)
+
+
+def folder_of(file: File) -> Folder:
+    """Where a table's pictures lie, unless it is in a zip. An upload can name no file on disk."""
+    if isinstance(file, Upload):
+        return Folder()
+    is_piped = file == STANDARD_INPUT or not (file.is_file() or file.is_dir())
+    return DiskFolder(None if is_piped else file)
+
+
+def _reopened(file: File, stream: IO[bytes]) -> zipfile.ZipFile:
+    """The zip once more, since its pictures are read after the table's stream has been closed."""
+    if isinstance(file, Upload):
+        return zipfile.ZipFile(io.BytesIO(file.data))
+    if file != STANDARD_INPUT and file.is_file():
+        return zipfile.ZipFile(file)
+    return zipfile.ZipFile(io.BytesIO(first_bytes(stream, -1)))
 
 
 def _copied(stream: IO[bytes], name: str, stack: ExitStack) -> IO[bytes]:
@@ -104,7 +144,7 @@ def _copied(stream: IO[bytes], name: str, stack: ExitStack) -> IO[bytes]:
     return copy
 
 
-def _only_table(archive: zipfile.ZipFile, name: str, endings: Collection[str]) -> zipfile.ZipInfo:
+def _tables_in(archive: zipfile.ZipFile, endings: Collection[str]) -> list[zipfile.ZipInfo]:
     tables = {}
     for member in archive.infolist():
         path = PurePosixPath(member.filename)
@@ -114,10 +154,23 @@ def _only_table(archive: zipfile.ZipFile, name: str, endings: Collection[str]) -
             tables[member] = ending
     # Beside a table, a plain text file is its description or its licence.
     found = [member for member, ending in tables.items() if ending not in (".txt", "")]
-    found = found or list(tables)
-    if len(found) != 1:
-        held = listed([member.filename for member in found]) or "no table"
-        raise PipeloreError(f"{name} holds {held}. Unpack it, and name the one file to read.")
-    if found[0].flag_bits & 1:
+    return found or list(tables)
+
+
+def _chosen_table(tables: list[zipfile.ZipInfo], name: str, sheet: str | None) -> zipfile.ZipInfo:
+    if not tables:
+        raise PipeloreError(f"{name} holds no table. Unpack it, and name the one file to read.")
+    chosen = tables if len(tables) == 1 else [each for each in tables if _is_called(each, sheet)]
+    if len(chosen) != 1:
+        held = listed([member.filename for member in tables])
+        raise PipeloreError(
+            f"{name} holds {held}. Unpack it, or name the one to read with --sheet."
+        )
+    if chosen[0].flag_bits & 1:
         raise PipeloreError(f"{name} is protected by a password. Unpack it first.")
-    return found[0]
+    return chosen[0]
+
+
+def _is_called(member: zipfile.ZipInfo, name: str | None) -> bool:
+    path = PurePosixPath(member.filename)
+    return name in (member.filename, path.name, path.stem)
