@@ -55,7 +55,7 @@ $(VENV)/test.installed: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@ $(VENV)/base.installed
 
 $(VENV)/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev,train]'
+	$(INSTALL) --editable '.[dev,images,train]'
 	touch $@ $(VENV)/test.installed $(VENV)/base.installed
 
 # The oldest version of each dependency that pyproject.toml allows, and the newest test tools that fit.

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 _MOST_CHOICES_LISTED = 12
 _MODULES_OF_EXTRAS = {
     "train": ("torch", "torch_geometric", "matplotlib"),
+    "images": ("timm", "torch", "onnxscript"),
     "mlflow": ("mlflow",),
     "dask": ("distributed",),
 }

@@ -96,7 +96,7 @@ class _Estimator(BaseEstimator):
         files = [file for member in self._model.record.members for file in member.files]
         if len(files) > 1:
             raise AttributeError("The model is a blend. Fit it with single=True for one pipeline.")
-        pipeline = load_pipeline(self._model.pickles[files[0]])
+        pipeline = load_pipeline(self._model.pickles[files[0]], self._model.pretrained)
         self._apply_postprocessing(pipeline[-1])
         return pipeline
 

@@ -1,4 +1,4 @@
-"""Paths as users type them, and writing a file whole or not at all."""
+"""Paths as users type them, the cache folder, and writing a file whole or not at all."""
 
 import os
 from collections.abc import Iterator
@@ -16,6 +16,14 @@ def atomic_write(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def cache_folder() -> Path:
+    """Where Pipelore keeps what it can compute or fetch again."""
+    from platformdirs import user_cache_path
+
+    given = os.environ.get("PIPELORE_CACHE")
+    return expanded(given) if given else user_cache_path("pipelore", appauthor=False)
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:

@@ -2,9 +2,12 @@
 
 import io
 import pickle
+from collections.abc import Mapping
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+from pipelore.encoders.weights import Weights
 from pipelore.pipelines.parts.text import TextEncoder
 
 # Release 0.1 encoded text with skrub, whose import makes folders in the user's home. Its fitted
@@ -16,10 +19,19 @@ _REPLACED = {
 
 
 class _Unpickler(pickle.Unpickler):
+    def __init__(self, content: bytes, pretrained: Mapping[str, bytes] | None) -> None:
+        super().__init__(io.BytesIO(content))
+        self._pretrained = pretrained
+
     def find_class(self, module: str, name: str) -> Any:
-        return _REPLACED.get((module, name)) or super().find_class(module, name)
+        found: Any = _REPLACED.get((module, name)) or super().find_class(module, name)
+        is_weights = isinstance(found, type) and issubclass(found, Weights)
+        return partial(found, held=self._pretrained) if is_weights else found
 
 
-def load_pipeline(content: bytes) -> Any:
-    """Unpickle `content`, which runs any code that is in it."""
-    return _Unpickler(io.BytesIO(content)).load()
+def load_pipeline(content: bytes, pretrained: Mapping[str, bytes] | None = None) -> Any:
+    """Unpickle `content`, which runs any code that is in it.
+
+    Its encoders take their weights from the `pretrained` files, which a model holds only once.
+    """
+    return _Unpickler(content, pretrained).load()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -65,6 +65,7 @@ class ModelRecord(Stamp, frozen=True, kw_only=True):
     scores: tuple[CaseScore, ...] = ()  # none where there is only one
     routes: tuple[Route, ...] = ()  # a row takes the first that it fits
     related: JoinPlan | None = None  # how some of `columns` are made from related tables
+    pretrained: tuple[str, ...] = ()  # the files of the encoders' weights, within the folder
 
     @property
     def table_columns(self) -> tuple[Column, ...]:
@@ -82,6 +83,7 @@ class Model:
 
     record: ModelRecord
     pickles: dict[str, bytes]
+    pretrained: dict[str, bytes] = field(default_factory=dict, repr=False)  # by bare file name
 
     def estimate(self, cells: pd.DataFrame) -> np.ndarray:
         """Values, or a column of probabilities per class, for every row in order."""
@@ -161,7 +163,7 @@ class Model:
 
     @cached_property
     def _pipelines(self) -> dict[str, Any]:
-        return {file: load_pipeline(content) for file, content in self.pickles.items()}
+        return {file: load_pipeline(each, self.pretrained) for file, each in self.pickles.items()}
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
@@ -180,7 +182,7 @@ class Model:
             ) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.record, self.pickles)
+        return Model, (self.record, self.pickles, self.pretrained)
 
 
 def predict_with(pipeline: Any, frame: pd.DataFrame, class_count: int) -> np.ndarray:

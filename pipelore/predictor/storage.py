@@ -1,4 +1,4 @@
-"""Save and load a model folder: its record, its fitted pipelines and the run's artifacts."""
+"""Save and load a model folder: its record, fitted pipelines, weights and the run's artifacts."""
 
 import hashlib
 import os
@@ -107,7 +107,8 @@ def load_model(folder: Path) -> Model:
     try:
         record = msgspec.json.decode((folder / _RECORD_FILE).read_bytes(), type=ModelRecord)
         files = [file for member in record.members for file in member.files]
-        return Model(record, {file: (folder / file).read_bytes() for file in files})
+        pretrained = {Path(file).name: (folder / file).read_bytes() for file in record.pretrained}
+        return Model(record, {file: (folder / file).read_bytes() for file in files}, pretrained)
     except (OSError, msgspec.DecodeError) as error:
         raise PipeloreError(
             f"The model in {folder} is damaged ({error}). Rebuild it with `pipelore run`."
@@ -124,9 +125,12 @@ def _saving(model: Model, artifacts: Mapping[str, str], folder: Path) -> Iterato
         )
         for member in model.record.members
     ]
-    record = msgspec.structs.replace(model.record, members=tuple(members))
+    weights = {f"{fitted.name}/{name}": each for name, each in model.pretrained.items()}
+    record = msgspec.structs.replace(
+        model.record, members=tuple(members), pretrained=tuple(weights)
+    )
     contents = {f"{fitted.name}/{Path(file).name}": each for file, each in model.pickles.items()}
-    contents |= {name: text.encode() for name, text in artifacts.items()}
+    contents |= weights | {name: text.encode() for name, text in artifacts.items()}
     contents[_RECORD_FILE] = msgspec.json.format(msgspec.json.encode(record))
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     try:

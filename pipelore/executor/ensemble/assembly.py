@@ -14,6 +14,7 @@ from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates, Leaderboard
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.run_details import CaseRecipe
+from pipelore.pipelines.pretrained import pretrained_files
 from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import FORMAT_VERSION, Member, Model, ModelRecord
@@ -74,7 +75,8 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
         routes=tuple(_route(task, each) for each in run.cases),
         related=task.join_plan(spare),
     )
-    return Model(record, {file.name: file.read_bytes() for bag in files for file in bag})
+    pickles = {file.name: file.read_bytes() for bag in files for file in bag}
+    return Model(record, pickles, pretrained_files((m.pipeline for m in record.members), kinds))
 
 
 def _as_related(sample: Sample, run: RunRecord) -> Sample:

@@ -1,7 +1,6 @@
 """Cache the results of all a graph's tasks on disk, and read only the tasks that have changed."""
 
 import contextlib
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from platformdirs import user_cache_path
 
 from pipelore.identity import content_id
 from pipelore.kg.gc_pause import gc_paused
@@ -19,7 +17,7 @@ from pipelore.metalearn.data.external_results import summaries_of
 from pipelore.metalearn.data.run_conditions import algorithms_compared
 from pipelore.metalearn.data.screening_summary import ScreeningSummary, summary_of
 from pipelore.metalearn.data.task_results import ALL_FOLDS, TaskResults, results_of
-from pipelore.paths import atomic_write
+from pipelore.paths import atomic_write, cache_folder
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
@@ -121,11 +119,6 @@ def _read_screenings(store: Store, tasks: Collection[str]) -> Iterator[Screening
 def _in_parts(tasks: Collection[str]) -> Iterator[list[str]]:
     ids = sorted(tasks)
     return (ids[start : start + _TASKS_PER_READ] for start in range(0, len(ids), _TASKS_PER_READ))
-
-
-def cache_folder() -> Path:
-    given = os.environ.get("PIPELORE_CACHE")
-    return Path(given).expanduser() if given else user_cache_path("pipelore", appauthor=False)
 
 
 def _cache_file(store: Store) -> Path:

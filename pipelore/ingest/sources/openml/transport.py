@@ -18,8 +18,7 @@ from xml.etree import ElementTree
 import requests
 
 from pipelore.errors import PipeloreError
-from pipelore.metalearn.data.results_cache import cache_folder
-from pipelore.paths import atomic_write
+from pipelore.paths import atomic_write, cache_folder
 from pipelore.tables.io.limits import check_bytes
 
 T = TypeVar("T")
