@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cache
 
-from pipelore.pipelines.embedding_catalog import SENTENCE_PIPELINES
+from pipelore.pipelines.embedding_catalog import IMAGE_PIPELINES, SENTENCE_PIPELINES
 from pipelore.pipelines.operators import features as f
 from pipelore.pipelines.operators import preparation as p
 from pipelore.pipelines.operators.models import (
@@ -160,7 +160,7 @@ _NETWORKS = (
 
 
 # Each is offered only to tables with the kinds of columns that it requires.
-_SPECIALISED = *TEXT_PIPELINES, *SENTENCE_PIPELINES
+_SPECIALISED = *TEXT_PIPELINES, *SENTENCE_PIPELINES, *IMAGE_PIPELINES
 
 
 def catalog(problem: str, kinds: Collection[str] = ()) -> tuple[PipelineSpec, ...]:
