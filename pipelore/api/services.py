@@ -12,6 +12,7 @@ from pipelore.api.job_queue import JobQueue
 from pipelore.api.settings import Settings
 from pipelore.kg.store import Store
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.tables.io.folders import deleting_unpacked_pictures
 from pipelore.tables.io.limits import limited_to
 
 
@@ -26,7 +27,7 @@ class Services:
     @contextmanager
     def reading_a_table(self) -> Iterator[None]:
         """Read one table at a time, to bound memory and because thread limits are process-wide."""
-        with self._table, limited_to(self.settings.table_limits):
+        with self._table, limited_to(self.settings.table_limits), deleting_unpacked_pictures():
             yield
 
 

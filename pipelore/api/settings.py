@@ -9,6 +9,7 @@ from pipelore.errors import PipeloreError
 from pipelore.tables.io.limits import TableLimits
 
 _UNPACKING_FACTOR = 4
+_PIXELS_PER_BYTE = 40  # photographs have far fewer, and decoding takes time by the pixel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class Settings:
     json_bytes: int = 5_000_000
     rows: int = 1_000_000
     columns: int = 2_000
+    pictures: int = 100_000
 
     def __post_init__(self) -> None:
         if not self.key and not is_loopback(self.host):
@@ -40,7 +42,13 @@ class Settings:
     @property
     def table_limits(self) -> TableLimits:
         unpacked = min(_UNPACKING_FACTOR * self.upload_bytes, TableLimits.bytes)
-        return TableLimits(bytes=unpacked, rows=self.rows, columns=self.columns)
+        return TableLimits(
+            bytes=unpacked,
+            rows=self.rows,
+            columns=self.columns,
+            pictures=self.pictures,
+            pixels=_PIXELS_PER_BYTE * self.upload_bytes,
+        )
 
 
 def is_loopback(host: str) -> bool:

@@ -73,7 +73,9 @@ common_options = together(
     click.option("--no-starter", is_flag=True, help="Leave a new graph empty."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
 )
-sheet_option = click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+sheet_option = click.option(
+    "--sheet", metavar="NAME", help="The sheet of a workbook, or the table in a zip."
+)
 reading_options = together(
     sheet_option,
     click.option(

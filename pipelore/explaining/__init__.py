@@ -3,6 +3,7 @@
 artifacts       `artifacts_of`, the entry point, makes all three
 report, charts  the report, and the coordinates of its charts
 words           the words that count most, for the report
+pictures        the pictures that are most wrong, for the report
 code            the best single pipeline as a Python file that does not need Pipelore
 literals        writes an estimator as the Python that constructs it
 bundle          copies the definitions that this file needs from the package's source

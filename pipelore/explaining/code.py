@@ -1,7 +1,9 @@
 """A run's best single pipeline as one Python file that does not need this package."""
 
 import re
+from collections.abc import Collection
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 from pipelore.explaining.bundle import bundle
@@ -13,6 +15,8 @@ from pipelore.pipelines.registry import describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.related.values import RelatedCells, needed_tables
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
+from pipelore.tables.io.folders import DiskFolder
+from pipelore.tables.picture_columns import NewPictures
 from pipelore.tasks.copies import units_of
 from pipelore.tasks.task import Task
 
@@ -36,6 +40,7 @@ def code_of(run: RunRecord, task: Task) -> str:
         "DESCRIPTION": describe(spec, {column.kind for column in task.columns}),
         "FEATURES": [_decisions(column) for column in (*task.columns, *spare)],
         **{role: _decisions(task.table.column(name)) for role, name in roles.items() if name},
+        "PICTURES": _picture_names(task, read),
         "CLASSES": list(task.classes),
         "CLASS_FACTORS": run.recipe.single_class_factors,
         "INVERSE_TEMPERATURE": None
@@ -49,6 +54,7 @@ def code_of(run: RunRecord, task: Task) -> str:
     }
     steps = writer.write(pipeline.steps, indent=4, used=len("steps = "))
     called: list[Any] = [Column, parse_columns, with_known_spellings, units_of, fit]
+    called += [DiskFolder, NewPictures] if "PICTURES" in written else []
     joins = None
     if (plan := task.join_plan(read)) and plan.joins:
         joins = writer.write(plan, indent=4, used=len("plan = "))
@@ -73,6 +79,13 @@ def code_of(run: RunRecord, task: Task) -> str:
         spare=len(spare),
         parts=parts.source,
     )
+
+
+def _picture_names(task: Task, spare: Collection[str]) -> list[str]:
+    """The image columns that the pipeline reads, in its own table and in related ones."""
+    plan, group = task.join_plan(spare), [task.table.column(task.group)] if task.group else []
+    read = chain(task.columns, group, *(plan.tables.values() if plan else ()))
+    return list(dict.fromkeys(column.name for column in read if column.kind == "image"))
 
 
 def _decisions(column: Column) -> dict[str, Any]:

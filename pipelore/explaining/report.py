@@ -8,6 +8,7 @@ import numpy as np
 from pipelore.checks.findings import Finding
 from pipelore.executor.run import Result
 from pipelore.explaining import charts
+from pipelore.explaining.pictures import most_wrong
 from pipelore.explaining.templates import template
 from pipelore.explaining.words import telling_words
 from pipelore.metalearn.features.recommender import DerivedFeature
@@ -50,6 +51,7 @@ def report_of(result: Result, *, has_code: bool) -> str:
         suspects=[suspect for each in labels for suspect in _suspects(each, result)],
         features=features_by_case(result),
         words=telling_words(texts.iloc[splits.validated], unseen.estimates, task.classes),
+        wrong_pictures=most_wrong(task, splits.validated, unseen.estimates, unseen.applied),
         has_code=has_code,
         **errors,
     )

@@ -14,7 +14,7 @@ from pipelore.tables.columns import Column, row_number
 from pipelore.tables.inference.spelling import as_text, without
 from pipelore.tables.io.folders import URL, Folder
 from pipelore.tables.io.nested import with_parts
-from pipelore.tables.io.pictures import PICTURE_FORMATS, Picture, load_pictures
+from pipelore.tables.io.pictures import PICTURE_FORMATS, Picture
 from pipelore.tables.names import clean_names, locate
 
 FOUND_ELSEWHERE = "the pictures are not where the cells say, and were found by their names nearby."
@@ -49,7 +49,7 @@ def read_pictures(cells: pd.Series, folder: Folder) -> PictureColumn:
             f"Column {cells.name!r} names pictures, which need the images extra: "
             "pip install 'pipelore[images]'"
         )
-    pictures = load_pictures(paths, owner=folder)
+    pictures = folder.load(paths)
 
     def loss_of(name: str) -> str:
         if name in paths:

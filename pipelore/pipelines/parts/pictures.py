@@ -36,20 +36,20 @@ def picture_statistics(frame: pd.DataFrame) -> np.ndarray:
 
     All come from the thumbnails, so no file is opened. A missing picture's are NaN.
     """
-    return np.hstack([_statistics_of(values) for _, values in frame.items()])
+    return np.hstack([_column_statistics(values) for _, values in frame.items()])
 
 
-def _statistics_of(values: pd.Series) -> np.ndarray:
+def _column_statistics(values: pd.Series) -> np.ndarray:
     is_present = values.notna().to_numpy()
     pictures = values[is_present].tolist()
     starts = range(0, len(pictures) or 1, _PICTURES_AT_ONCE)
-    known = np.vstack([_described(pictures[at : at + _PICTURES_AT_ONCE]) for at in starts])
+    known = np.vstack([_picture_features(pictures[at : at + _PICTURES_AT_ONCE]) for at in starts])
     statistics = np.full((len(values), known.shape[1]), np.nan)
     statistics[is_present] = known
     return statistics
 
 
-def _described(pictures: list[Picture]) -> np.ndarray:
+def _picture_features(pictures: list[Picture]) -> np.ndarray:
     levels = np.frombuffer(b"".join(each.thumbnail for each in pictures), np.uint8)
     rgb = levels.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3).astype(np.float32) / 255
     red, green, blue = np.moveaxis(rgb, -1, 0)

@@ -1,5 +1,6 @@
 """Find the files that a table's cells name: on disk, or in the zip that holds the table."""
 
+import math
 import os
 import posixpath
 import re
@@ -10,13 +11,15 @@ import weakref
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property, partial
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple, TypeAlias
 
 from pipelore.errors import PipeloreError
-from pipelore.tables.io.limits import check_pictures
+from pipelore.tables.io.limits import check_pictures, check_pixels
+from pipelore.tables.io.pictures import Picture, load_pictures
 
 # HEIC is not decoded. It is listed so that a column of such names gets a notice that says so.
 PICTURE_NAME = r"(?is).+\.(?:jpe?g|jfif|png|webp|gif|bmp|tiff?|avif|p[bgnp]m|hei[cf])"
@@ -25,6 +28,8 @@ URL = r"(?is)(?:[a-z][a-z0-9+.-]+://|data:).*"
 _SAMPLED_NAMES = 200
 _MOST_PATH_PARTS = 40
 _SUBFOLDER_DEPTH, _MOST_SUBFOLDERS = 3, 2_000
+
+_CLEANUP = ContextVar[ExitStack | None]("cleanup", default=None)
 
 _Lookup: TypeAlias = Callable[[str], PurePath | None]
 
@@ -48,6 +53,17 @@ class Folder:
     def __init__(self, start: PurePath | None = None, table: str = "") -> None:
         self._start, self._table = start or PurePosixPath("/"), table
         self._listings: dict[PurePath, _Listing] = {}
+        self._pixels = 0
+
+    def load(self, paths: Mapping[str, str]) -> dict[str, Picture]:
+        """Decode files that `find` gave, by their names. Those that are damaged are left out."""
+        pictures = {}
+        with closing(load_pictures(paths, owner=self)) as loaded:
+            for picture in loaded:
+                self._pixels += math.prod(picture.size)
+                check_pixels(self._pixels)
+                pictures[picture.name] = picture
+        return pictures
 
     def find(self, names: Sequence[str]) -> FoundFiles:
         """Look for the files of one column, whatever their letter case and slashes.
@@ -212,7 +228,9 @@ class ZipFolder(Folder):
     @cached_property
     def _scratch(self) -> Path:
         folder = tempfile.mkdtemp(prefix="pipelore-pictures-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        delete = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        if cleanup := _CLEANUP.get():
+            cleanup.callback(delete)
         return Path(folder).absolute()
 
     def _is_file(self, path: PurePath) -> bool:
@@ -239,6 +257,14 @@ class ZipFolder(Folder):
             with suppress(Exception), self._archive.open(member) as stream:
                 return stream.read(member.file_size)
         return b""
+
+
+@contextmanager
+def deleting_unpacked_pictures() -> Iterator[None]:
+    """Delete what this thread unpacks within the block at its end, whatever still refers to it."""
+    with ExitStack() as cleanup:
+        cleanup.callback(_CLEANUP.reset, _CLEANUP.set(cleanup))
+        yield
 
 
 def _finds_most(lookup: Callable[[str], object], sample: Sequence[str]) -> bool:

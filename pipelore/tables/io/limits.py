@@ -15,6 +15,7 @@ class TableLimits:
     columns: int = 20_000
     cells: int = 60_000_000
     pictures: int = 1_000_000  # files in a zip
+    pixels: int = 10**13  # of all the pictures that a table names
 
 
 _USUAL = TableLimits()
@@ -67,3 +68,11 @@ def check_pictures(name: str, count: int, size: int) -> None:
                 f"{name} holds more than the limit of {most:,} {what}. Use fewer or smaller "
                 "pictures, or run Pipelore on the unpacked folder."
             )
+
+
+def check_pixels(count: int) -> None:
+    if count > (most := _IN_FORCE.get().pixels):
+        raise TooLargeError(
+            f"The table's pictures have more than the limit of {most:,} pixels in all. Use fewer "
+            "or smaller ones."
+        )

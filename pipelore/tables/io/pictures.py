@@ -3,7 +3,7 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,7 +24,6 @@ MOST_PIXELS = 80_000_000
 THUMBNAIL_SIDE = 32
 
 _MOST_DECODING_THREADS = 4
-_EXIF_ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 _WHITE_LEVELS = (1, 255, 4_095, 65_535)  # of fractions, and of 8, 12 and 16 bits
 
 
@@ -61,7 +60,7 @@ def holds_pictures(values: pd.Series) -> bool:
     return values.dtype == object
 
 
-def load_pictures(paths: Mapping[str, str], owner: object = None) -> dict[str, Picture]:
+def load_pictures(paths: Mapping[str, str], owner: object) -> Generator[Picture, None, None]:
     """Decode files, which are given by the names that a table has for them.
 
     Those that are damaged are left out. One of more than `MOST_PIXELS` is refused by its name.
@@ -78,7 +77,10 @@ def load_pictures(paths: Mapping[str, str], owner: object = None) -> dict[str, P
 
     threads = min(_MOST_DECODING_THREADS, os.cpu_count() or 1)
     with _without_pillow_warnings(), ThreadPoolExecutor(threads) as pool:
-        return {picture.name: picture for picture in pool.map(load, paths) if picture}
+        try:
+            yield from filter(None, pool.map(load, paths))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def open_picture(picture: Picture, side: int) -> "Image | None":
@@ -101,15 +103,14 @@ def _decoded(path: str, name: str, side: int) -> "tuple[Image, tuple[int, int]] 
     PIL.Image.init()
     formats = [each for each in PICTURE_FORMATS if each in PIL.Image.OPEN]
     try:
-        with PIL.Image.open(path, formats=formats) as image:
-            width, height = image.size
-            if width * height > MOST_PIXELS:
+        # Given a path, Pillow maps a plain TIFF into memory, and garbles it if it is rotated.
+        with Path(path).open("rb") as file, PIL.Image.open(file, formats=formats) as image:
+            short, long = sorted(image.size)
+            if short * long > MOST_PIXELS:
                 raise PIL.Image.DecompressionBombError
             image.draft(None, (side, side))
-            image.load()
-            is_turned = image.getexif().get(_EXIF_ORIENTATION) in _QUARTER_TURNS
             PIL.ImageOps.exif_transpose(image, in_place=True)
-            return _in_rgb(image), (height, width) if is_turned else (width, height)
+            return _in_rgb(image), (long, short) if image.width > image.height else (short, long)
     except PIL.Image.DecompressionBombError:
         raise TooLargeError(
             f"The picture {name!r} has more than the limit of {MOST_PIXELS:,} pixels. Make it "
