@@ -29,6 +29,9 @@ class SearchConfig:
     trials_before_label_repair: int = 4  # until then, errors say more of the blend than of labels
     least_suspect_share: float = 0.02  # of the rows
 
+    # Text and pictures
+    clear_chance: float = 0.9  # that a specialised pipeline wins, from which no others are tried
+
     # Derived features
     screening_share: float = 0.15
     most_screening_seconds: float = 20.0  # for one fold

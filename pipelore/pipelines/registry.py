@@ -18,7 +18,7 @@ from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 _ENTRY_POINT_GROUP = "pipelore.operators"
-_SPECIAL_KINDS = frozenset({"text", "image"})
+SPECIAL_KINDS = frozenset({"text", "image"})
 # Pipelines for any table hold one of these, in case it has text.
 _IN_CASE_OF_TEXT = ("text_topics", "hashed_words")
 
@@ -89,7 +89,7 @@ def _is_valid(step: Step, problem: str) -> bool:
 def required_kinds(pipeline: PipelineSpec) -> frozenset[str]:
     """The kinds of columns that a registered pipeline is made for, and is pointless without."""
     names = (step.operator for step in pipeline.steps if step.operator not in _IN_CASE_OF_TEXT)
-    return _SPECIAL_KINDS.intersection(operators()[name].needs for name in names)
+    return SPECIAL_KINDS.intersection(operators()[name].needs for name in names)
 
 
 def active_steps(pipeline: PipelineSpec, kinds: Collection[str] | None) -> list[Step]:

@@ -18,6 +18,9 @@ DEFAULT_BUDGET = 60.0
 # Roughly one fit of the reference pipeline, which is among the cheaper ones.
 _SECONDS_PER_CELL = 2e-6
 _COLUMNS_MADE = {"text": 100, "image": 150}  # from each column of these kinds
+# On a table that is mostly text it is a fit on n-grams.
+_SECONDS_PER_CHARACTER, _CHARACTERS_PER_ROW, _CLASSES_THAT_DOUBLE_IT = 1e-6, 30, 12
+_CHARACTERS_PER_COLUMN, _ROWS_MEASURED = 8, 2_000
 _SHARE_FOR_FIVE_FOLDS = 0.05
 _SHARE_FOR_THREE_FOLDS = 0.2
 _ROWS_TOO_FEW_TO_HOLD_OUT = 2_000
@@ -77,7 +80,24 @@ def sampled(task: Task, holdout: Splits, size: int) -> Splits:
     )
 
 
+def is_mostly_text(task: Task) -> bool:
+    """Whether a row has text, and at least a word of it for each of its other columns."""
+    others = sum(_COLUMNS_MADE.get(each.kind, 1) for each in task.columns if each.kind != "text")
+    return _characters_per_row(task) > _CHARACTERS_PER_COLUMN * others
+
+
+def _characters_per_row(task: Task) -> float:
+    step = 1 + task.rows // _ROWS_MEASURED
+    texts = (task.features[each.name].iloc[::step] for each in task.columns if each.kind == "text")
+    return sum(float(values.str.len().fillna(0).mean()) for values in texts)
+
+
 def _seconds_per_row(task: Task) -> float:
+    if is_mostly_text(task):
+        characters = _CHARACTERS_PER_ROW + _characters_per_row(task)
+        return (
+            _SECONDS_PER_CHARACTER * characters * (1 + len(task.classes) / _CLASSES_THAT_DOUBLE_IT)
+        )
     made = sum(_COLUMNS_MADE.get(column.kind, 0) for column in task.columns)
     width = 10 + len(task.columns) + made
     trees_per_round = len(task.classes) if task.problem == "multiclass" else 1

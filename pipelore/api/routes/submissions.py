@@ -44,10 +44,11 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
         options = run_options(vars(form), validation=next(iter(uploads["validation"]), None))
         task = read_task(uploads["file"][0], form.task_options(uploads["related"]))
         plan_run(task, options)
-    pipelines = served.knowledge_cache.for_problem(task.problem, task.metric.name).pipelines
+    kinds = [column.kind for column in task.columns]
+    pipelines = served.knowledge_cache.for_problem(task.problem, task.metric.name, kinds).pipelines
     candidates(task.problem, pipelines, options.restrictions)
     if form.pipeline:
-        named(form.pipeline, task.problem, pipelines, served.store)
+        named(form.pipeline, task, pipelines, served.store)
     return _submit(served, response, "run", task.name, form, uploads)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipelore.errors import counted
 from pipelore.executor.search.loop import SearchResult
+from pipelore.executor.search.state import SearchState
 from pipelore.features.screening import FEWEST_ROWS
 from pipelore.metalearn.recommend.task_context import TaskContext
 
@@ -16,6 +17,8 @@ def decisions_of(result: SearchResult) -> Iterator[str]:
     )
     makes_a_blend = plan.refits and not plan.pipelines
     if makes_a_blend and (sentence := _on_derived_features(result)):
+        yield sentence
+    if makes_a_blend and not plan.options.pipelines and (sentence := _on_general_pipelines(result)):
         yield sentence
     yield from stopping.decisions
     if not makes_a_blend:
@@ -61,6 +64,21 @@ def on_the_first_recommendation(
     yield f"The first recommendation, {first}, was not tried: {cause}."
 
 
+def _on_general_pipelines(result: SearchResult) -> str | None:
+    state = result.state
+    if state.must_go_on or not state.outclasses_general_pipelines():
+        return None
+    return (
+        f"The target depends on the {_text_or_pictures(state)}, so the time went to pipelines that "
+        "are made for such columns. With --whole-budget the others would follow."
+    )
+
+
+def _text_or_pictures(state: SearchState) -> str:
+    nouns = {"text": "text", "image": "pictures"}
+    return " and ".join(noun for kind, noun in nouns.items() if kind in state.column_kinds)
+
+
 def _on_derived_features(result: SearchResult) -> str | None:
     """How many candidates were screened and what came of it. It names no feature and no task."""
     options, features = result.plan.options, result.state.features
@@ -99,6 +117,8 @@ def _why_none_was_screened(result: SearchResult) -> str:
         return f"that needs {FEWEST_ROWS} training rows in a fold, and there are {rows}"
     if features.screened_by:
         return "no recipe suits these columns" if features.sets else "that trial did not finish"
+    if result.state.rests_on_text_or_pictures():
+        return f"the table has little to offer beside its {_text_or_pictures(result.state)}"
     if plan.options.trials and plan.options.trials <= plan.options.config.trials_per_round:
         return f"that begins with trial {plan.options.config.trials_per_round + 1}"
     if result.scheduler.stopping.has_met_the_goal:

@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Hashable
 from statistics import NormalDist
 
 from pipelore.executor.search.warm_start import WarmStart
 from pipelore.executor.trials.trial import Trial
 from pipelore.metalearn.recommend.task_context import TaskContext
-from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.registry import algorithm_of, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
@@ -28,7 +29,7 @@ class Forecast:
         self._recommender, self._protocol = task_context.recommender, protocol
         self._known = warm_start.own
         self._by_the_graph = dict(task_context.seconds)
-        self._log_delays: dict[str, list[float]] = defaultdict(list)
+        self._log_delays: dict[Hashable, list[float]] = defaultdict(list)
         self._usual_log_delay = 0.0
         self._widening = 1 + _USUAL_FEATURES / (_FIXED_COLUMNS + len(task_context.record.features))
 
@@ -37,7 +38,7 @@ class Forecast:
         known = self._known.get(pipeline.id)
         if known and known.status == "complete":
             return known.seconds
-        own = self._log_delays.get(algorithm_of(pipeline), [])
+        own = self._log_delays.get(_sort_of(pipeline), [])
         delay = math.exp((self._usual_log_delay + sum(own)) / (1 + len(own)))
         return max(self.before_any_trial(pipeline) * delay, 2 * known.seconds if known else 0)
 
@@ -47,7 +48,7 @@ class Forecast:
     def observe(self, trial: Trial) -> None:
         if whole := self._whole_seconds(trial):
             delay = whole / self.before_any_trial(trial.cut_from or trial.pipeline)
-            self._log_delays[algorithm_of(trial.pipeline)].append(math.log(delay))
+            self._log_delays[_sort_of(trial.pipeline)].append(math.log(delay))
             logs = [each for own in self._log_delays.values() for each in own]
             self._usual_log_delay = sum(logs) / (1 + len(logs))
 
@@ -68,3 +69,8 @@ class Forecast:
         was_stopped = outcome.status == "timeout" or trial.cut_from
         is_informative = was_stopped and at_least > self.seconds(trial.cut_from or trial.pipeline)
         return _LONGER_THAN_ITS_LIMIT * at_least if is_informative else None
+
+
+def _sort_of(pipeline: PipelineSpec) -> Hashable:
+    """Pipelines of one sort are expected to be slow or quick together."""
+    return algorithm_of(pipeline), required_kinds(pipeline)

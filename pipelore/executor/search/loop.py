@@ -127,7 +127,7 @@ class Search:
             return ListScheduler(state, plan.pipelines, plan.reason, megabytes)
         if options.pipelines:
             known, store = state.task_context.pipelines, self._context.store
-            asked = named(options.pipelines, plan.task.problem, known, store)[: options.trials]
+            asked = named(options.pipelines, plan.task, known, store)[: options.trials]
             if not options.features and (one := next((p for p in asked if p.is_enriched), None)):
                 raise PipeloreError(
                     f"The pipeline {one.id} derives features. Leave out --no-features, or name "

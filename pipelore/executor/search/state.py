@@ -22,7 +22,7 @@ from pipelore.executor.validation.validator import Validator
 from pipelore.metalearn.data.performance_matrix import regrets_of
 from pipelore.metalearn.recommend.recommender import PipelineScores
 from pipelore.metalearn.recommend.task_context import TaskContext
-from pipelore.pipelines.registry import active_steps
+from pipelore.pipelines.registry import SPECIAL_KINDS, active_steps, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 
 
@@ -112,6 +112,24 @@ class SearchState:
             scores = self.task_context.recommender.score(self.losses(), self.started)
             self._scores = self.revision, scores
         return self._scores[1]
+
+    @property
+    def must_go_on(self) -> bool:
+        """Whether the user asked for a number of trials or the whole budget, however it is used."""
+        return bool(self.options.trials or self.options.whole_budget)
+
+    def outclasses_general_pipelines(self) -> bool:
+        """Whether a specialised pipeline is running or done, and no general one should win."""
+        ended = self.leaderboard.entries
+        has_one = any(
+            required_kinds(each.pipeline) and (id not in ended or ended[id].prediction is not None)
+            for id, each in self.started.items()
+        )
+        return has_one and self.pipeline_scores().specialised_chance >= self.config.clear_chance
+
+    def rests_on_text_or_pictures(self) -> bool:
+        """Whether the table has no other columns, or they seem to be of no use."""
+        return self.column_kinds <= SPECIAL_KINDS or self.outclasses_general_pipelines()
 
     def is_untried(self, id: str) -> bool:
         """Whether neither this search nor an earlier one on equal terms has tried the pipeline."""

@@ -91,7 +91,8 @@ class Policies:
 
     def default_order(self, meta_task: MetaTask) -> Iterator[str]:
         """The catalog's order, which a run follows when the graph is empty."""
-        values = {each.id: -place for place, each in enumerate(catalog(meta_task.task.problem))}
+        in_order = catalog(meta_task.task.problem, set(meta_task.task.features.values()))
+        values = {each.id: -place for place, each in enumerate(in_order)}
         return self._replay(meta_task, lambda _: defaultdict(lambda: -np.inf, values))
 
     @cached_property

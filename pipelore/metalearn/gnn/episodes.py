@@ -11,10 +11,13 @@ from pipelore.metalearn.data.performance_matrix import WELL_COVERED, Performance
 from pipelore.metalearn.gnn.neighbourhood import finished_regrets, neighbourhood
 from pipelore.metalearn.profiles.patterns import FOUND
 from pipelore.metalearn.recommend.costs import Costs
+from pipelore.metalearn.recommend.specialisation import kinds_required, suits_general_pipelines
 from pipelore.pipelines.spec import PipelineSpec
 
 _EPISODES_PER_BATCH = 24
 _NEIGHBOURS_PER_BATCH = 400
+# Tasks with text or pictures are few, and would otherwise teach the network almost nothing.
+_LEAST_SPECIALISED_SHARE, _MOST_SPECIALISED_NEIGHBOURS = 0.15, 100
 _REVEALED = (0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 8, 16)
 
 # Data augmentation: the share of the episodes, or of the pipelines, that each change affects.
@@ -54,6 +57,10 @@ class Episodes:
         )
         spreads = np.ma.masked_invalid(self.whole.profiles).std(axis=0)
         self.spreads: np.ndarray = np.maximum(np.ma.filled(spreads, 1.0), 0.05)
+        # [tasks, special kinds] for which kinds of columns a task has tried specialised pipelines
+        self._kinds = np.isfinite(self.whole.losses) @ kinds_required(self.pipelines)
+        self._is_specialised = self._kinds.any(axis=1)
+        self._is_general = np.array([suits_general_pipelines(t.whole.profile) for t in meta_tasks])
 
     def draw(self, random: np.random.Generator) -> EpisodeBatch:
         queries = random.choice(len(self.whole), _EPISODES_PER_BATCH, p=self._chances)
@@ -82,8 +89,14 @@ class Episodes:
         The best of a few pipelines is not the task's true best, so its regrets are poor targets.
         """
         measured = (~np.isnan(self.other_folds.regrets)).sum(axis=1)
-        chances = np.minimum(measured / WELL_COVERED, 1) ** 4 / self.whole.family_sizes
-        return chances / chances.sum()
+        # There are fewer specialised pipelines to try.
+        enough = np.where(self._is_specialised, WELL_COVERED / 3, WELL_COVERED)
+        chances = np.minimum(measured / enough, 1) ** 4 / self.whole.family_sizes
+        chances /= chances.sum()
+        if 0 < (share := chances[self._is_specialised].sum()) < _LEAST_SPECIALISED_SHARE:
+            others = (1 - _LEAST_SPECIALISED_SHARE) / (1 - share)
+            chances *= np.where(self._is_specialised, _LEAST_SPECIALISED_SHARE / share, others)
+        return chances
 
     @cached_property
     def _usual_regrets(self) -> np.ndarray:
@@ -101,11 +114,14 @@ class Episodes:
         self, queries: np.ndarray, random: np.random.Generator
     ) -> tuple[PerformanceMatrix, np.ndarray]:
         """Sample past tasks, add a twin for some episodes, and mask what each must not see."""
-        rows = random.permutation(len(self.whole))[:_NEIGHBOURS_PER_BATCH]
+        order = random.permutation(len(self.whole))
+        rows, rest = order[:_NEIGHBOURS_PER_BATCH], order[_NEIGHBOURS_PER_BATCH:]
+        rows = np.r_[rows, rest[self._is_specialised[rest]][:_MOST_SPECIALISED_NEIGHBOURS]]
         others, new = self.whole[rows], self.whole[queries]
         is_same_family = others.families[:, None] == new.families
         is_same = others.subjects[:, None] == new.subjects
         hidden = is_same | (is_same_family & (random.random(len(new)) > _FAMILY_LEFT_IN))
+        hidden |= ~self._bears_on(rows, queries, hidden)
         # A task's first fold simulates an earlier run on other rows of the same table.
         has_twin = (random.random(len(new)) < _TWIN_SHOWN) & (
             self.first_fold.losses[queries] != self.other_folds.losses[queries]
@@ -118,3 +134,9 @@ class Episodes:
         is_cut |= random.random(past.losses.shape[1]) < _PIPELINES_HIDDEN
         losses, regrets = (np.where(is_cut, np.nan, each) for each in (past.losses, past.regrets))
         return replace(past, losses=losses, regrets=regrets), hidden
+
+    def _bears_on(self, rows: np.ndarray, queries: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+        """[past, episodes] the set of past tasks that would rank each episode's pipelines."""
+        is_alike = self._kinds[rows] @ self._kinds[queries].T
+        has_alike = (is_alike & ~hidden).any(axis=0)
+        return np.where(has_alike, is_alike, self._is_general[rows, None])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pipelore.pipelines import foreign
-from pipelore.pipelines.registry import operators
+from pipelore.pipelines.registry import operators, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 
 _SORTS = ("algorithm", "model", "model setting", "features", "preparation", "preparation setting")
@@ -43,12 +43,18 @@ def _traits(pipeline: PipelineSpec) -> Iterator[tuple[str, str]]:
         for setting, value in foreign.settings_of(pipeline).items():
             yield "model setting", f"{name} {setting} {value}"
         return
+    special = required_kinds(pipeline)
     for step in pipeline.steps:
         known = operators()[step.operator]
         if known.algorithm:
-            yield "algorithm", known.algorithm
+            # A linear model of n-grams has little in common with one of a few topics.
+            yield "algorithm", " ".join([known.algorithm, *sorted(special)])
         role = "model" if known.stage == "model" else "preparation"
-        yield "features" if known.stage == "generate" else role, step.operator
+        # How a specialised pipeline reads text or pictures matters more than other preparation.
+        makes_features = known.stage == "generate" or (known.needs in special and role != "model")
+        yield "features" if makes_features else role, step.operator
+        if encoder := step.parameters.get("encoder"):
+            yield "features", f"encoder {encoder}"
         for name, value in known.changed(step).items():
             default = known.defaults.get(name)
             if isinstance(value, int | float) and isinstance(default, int | float):

@@ -46,6 +46,10 @@ PATTERNS = (
         "high-cardinality", "a category has 50 levels or more", "log_most_levels", low=log(49.5)
     ),
     Pattern("has-text", "a column holds free text", "share_text", low=1e-4),
+    Pattern("long-text", "a row has 500 characters of text", "log_text_length", low=log(501)),
+    Pattern("telling-text", "words add much to the other columns", "probe_text_gain", low=0.05),
+    Pattern("other-script", "most letters of the text are not Latin", "text_latin", high=0.5),
+    Pattern("has-pictures", "a column holds pictures", "share_image", low=1e-4),
     Pattern("has-dates", "a column holds dates", "share_date", low=1e-4),
     Pattern("grouped", "rows come in groups", "is_grouped", low=1),
     Pattern("time-ordered", "validated on later rows", "is_ordered", low=1),

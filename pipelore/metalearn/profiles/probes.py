@@ -1,7 +1,7 @@
 """Probes (landmarking meta-features): quick fits whose losses show which models suit a task."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
@@ -26,20 +26,27 @@ _LANDMARKS = 150
 _SMALLEST_LOSS = 1e-3
 
 
-def probe(sample: ProfileSample) -> dict[str, float]:
+class Probes(NamedTuple):
+    fields: dict[str, float]
+    predictions: list[np.ndarray]  # of the linear probe and of the trees, for the validation rows
+
+
+def probe(sample: ProfileSample) -> Probes:
     """Each probe's log loss ratio to a constant guess, and their differences at two scales."""
     metric = METRICS["log_loss" if sample.classify else "rmse"]
     logs: dict[str, float] = {}
+    best: dict[str, np.ndarray] = {}
     for name, prediction in _predictions(sample):
         loss = np.log((metric.score(sample.validation.truth, prediction) or 0.0) + _SMALLEST_LOSS)
-        logs[name] = min(loss, logs.get(name, np.inf))
+        if not loss > logs.get(name, np.inf):
+            logs[name], best[name] = loss, prediction
     constant = logs.pop("constant")
     fields = {f"probe_{name}": min(loss - constant, 0.5) for name, loss in logs.items()}
     for first, second in _CONTRASTS:
         difference = logs[first] - logs[second]
         fields[f"probe_{first}_vs_{second}"] = np.tanh(3 * difference)
         fields[f"probe_{first}_vs_{second}_fine"] = np.tanh(12 * difference)
-    return fields
+    return Probes(fields, [best["linear"], best["trees"]])
 
 
 def _predictions(sample: ProfileSample) -> Iterator[tuple[str, np.ndarray]]:

@@ -22,8 +22,9 @@ from pipelore.metalearn.profiles.metafeatures import (
     describe_target,
 )
 from pipelore.metalearn.profiles.patterns import fields_of, patterns_in
-from pipelore.metalearn.profiles.probes import probe
-from pipelore.metalearn.profiles.sample import draw_sample
+from pipelore.metalearn.profiles.probes import Probes, probe
+from pipelore.metalearn.profiles.sample import draw_rows, draw_sample
+from pipelore.metalearn.profiles.text import describe_text, probe_text
 from pipelore.pipelines.parts.frames import default_config
 from pipelore.tasks.task import Task
 
@@ -33,9 +34,13 @@ def profile_of(task: Task) -> dict[str, float]:
     """Compute the task's profile. Fields that do not apply to it are absent."""
     # One thread is the fastest at this size, and gives the same sums on any number of cores.
     with _thread_pools().limit(limits=1):
-        fields = describe_table(task) | describe_target(task)
-        if sample := draw_sample(task):
-            fields |= describe_sample(sample) | probe(sample)
+        fields = describe_table(task) | describe_target(task) | describe_text(task)
+        if rows := draw_rows(task):
+            probes = Probes({}, [])
+            if sample := draw_sample(task, rows):
+                probes = probe(sample)
+                fields |= describe_sample(sample) | probes.fields
+            fields |= probe_text(task, rows, probes.predictions)
     return {name: round(float(value), 4) for name, value in fields.items() if math.isfinite(value)}
 
 

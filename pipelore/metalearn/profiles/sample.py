@@ -1,6 +1,7 @@
 """The small, clean sample of a task from which its profile is computed."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from pipelore.pipelines.operators.models import linear
 from pipelore.pipelines.parts.frames import as_matrix
 from pipelore.pipelines.parts.learner import as_columns
 from pipelore.pipelines.parts.magnitudes import rescaled
+from pipelore.pipelines.registry import SPECIAL_KINDS
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.sampling import stratified_sample
 from pipelore.tasks.splits import split
@@ -56,10 +58,16 @@ class ProfileSample:
     numbers: np.ndarray  # the numeric columns of `train` on their own scales, imputed
 
 
-def draw_sample(task: Task) -> ProfileSample | None:
-    """A sample that honours groups and time, or None if the task leaves nothing to probe.
+class ProbeRows(NamedTuple):
+    train: np.ndarray
+    validation: np.ndarray
+    y: np.ndarray  # the simplified target, for all of the task's rows
 
-    It validates within the first of three folds, on which the learner is never scored.
+
+def draw_rows(task: Task) -> ProbeRows | None:
+    """Rows that honour groups and time, or None if the task leaves nothing to probe.
+
+    They validate within the first of three folds, on which the learner is never scored.
     """
     try:
         fold = split(task, folds=3, seed=SEED).folds[0]
@@ -68,12 +76,16 @@ def draw_sample(task: Task) -> ProfileSample | None:
     train = stratified_sample(task, fold.train, _MOST_TRAINING_ROWS, SEED)
     validation = stratified_sample(task, fold.validation, _MOST_VALIDATION_ROWS, SEED)
     y = _simplified_target(task, train)
-    places = _columns_to_read(task)
-    if y is None or not places or len(train) < 4:
-        return None
+    return None if y is None or len(train) < 4 else ProbeRows(train, validation, y)
 
+
+def draw_sample(task: Task, rows: ProbeRows) -> ProfileSample | None:
+    """Those rows' columns but for text and pictures, or None if none of them varies."""
+    if not (places := _columns_to_read(task)):
+        return None
+    train, validation, y = rows
     columns = [task.columns[place] for place in places]
-    seen, unseen = (task.features.iloc[rows, places] for rows in (train, validation))
+    seen, unseen = (task.features.iloc[part, places] for part in (train, validation))
     encoder = build(_ENCODING, columns, task.problem, SEED)[:-1]
     X = as_matrix(encoder.fit_transform(seen, y[train]))
     kept = _most_correlated(X, as_columns(y[train], bool(task.classes)))
@@ -109,8 +121,8 @@ def _columns_to_read(task: Task) -> list[int]:
     kinds = np.array([column.kind for column in task.columns])[order]
     is_categorical = kinds == "categorical"
     is_surplus = is_categorical & (np.cumsum(is_categorical) > _MOST_CATEGORICAL_COLUMNS_READ)
-    # Encoding text would take longer than all the rest of the profile.
-    return sorted(order[(kinds != "text") & ~is_surplus][:_MOST_COLUMNS_READ].tolist())
+    is_special = np.isin(kinds, list(SPECIAL_KINDS))
+    return sorted(order[~is_special & ~is_surplus][:_MOST_COLUMNS_READ].tolist())
 
 
 def _most_correlated(X: np.ndarray, targets: np.ndarray) -> np.ndarray:

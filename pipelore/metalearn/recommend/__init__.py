@@ -2,6 +2,7 @@
 
 task_context     `context_for`, the entry point, profiles a task and lists its recommendations
 recommender      each pipeline's expected improvement, with the evidence for it
+specialisation   weighs pipelines for text or pictures against the general ones
 knowledge_cache  keeps the recommender's data until the graph changes
 candidates       the pipelines that the user's restrictions allow
 discoveries      the composed pipelines that are offered beside the catalog

@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.kg.store import Store
 from pipelore.pipelines.catalog import shipped
-from pipelore.pipelines.registry import algorithm_of, algorithms, can_run
+from pipelore.pipelines.registry import algorithm_of, algorithms, can_run, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.names import as_keyword
+
+if TYPE_CHECKING:
+    from pipelore.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,9 +46,10 @@ def candidates(
 
 
 def named(
-    ids: Sequence[str], problem: str, pipelines: Mapping[str, PipelineSpec], store: Store
+    ids: Sequence[str], task: "Task", pipelines: Mapping[str, PipelineSpec], store: Store
 ) -> list[PipelineSpec]:
     """Look up pipelines by id. Any stored pipeline that can run counts, even if not a candidate."""
+    problem, kinds = task.problem, {column.kind for column in task.columns}
     stored = (PipelineSpec(record.steps) for record in store.pipelines() if record.id in ids)
     known = {**pipelines, **{each.id: each for each in stored if can_run(each, problem)}}
     if not known.keys() >= set(ids):  # a run that was not written may have shown an enriched twin
@@ -52,6 +57,10 @@ def named(
     for id in ids:
         if id not in known:
             raise unknown_name(f"{problem} pipeline", id, known)
+        if lacking := required_kinds(known[id]) - kinds:
+            raise PipeloreError(
+                f"The pipeline {id} needs a column of the kind {min(lacking)!r}, and there is none."
+            )
     return [known[id] for id in dict.fromkeys(ids)]
 
 

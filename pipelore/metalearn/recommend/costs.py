@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pipelore.metalearn.data.task_results import TaskResults, fit_rows
+from pipelore.pipelines.operators.preparation import text_topics
+from pipelore.pipelines.operators.text import ngram_scores, ngrams
 from pipelore.pipelines.registry import guessed_seconds
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
@@ -14,6 +16,9 @@ _OWN_PENALTY = 0.5
 _LOG_TIME_LEFT = 0.5  # a guess at how much longer a killed trial would have run
 _LOG_BOUNDS = -7, 16  # a profile may lie far from every task that was timed
 _QUADRATIC_FROM_ROWS = 2_000
+# Seconds are guessed for texts of this length. General pipelines take these to find their topics.
+_USUAL_CHARACTERS, _SECONDS_FOR_TOPICS = 100, 0.15
+_READING_CHARACTERS = {ngrams.name, ngram_scores.name}
 # The fields that cost depends on, with the value that is assumed where a profile lacks one.
 _USUAL = {
     "log_columns": np.nan,
@@ -44,7 +49,7 @@ class Costs:
     ) -> None:
         self._column_of = {id: column for column, id in enumerate(pipelines)}
         # A spare last row stands for the pipelines that were not asked for.
-        self._guesses = np.array([*map(guessed_seconds, pipelines.values()), (np.nan, np.nan)])
+        self._guesses = np.array([*map(_guess, pipelines.values()), (np.nan,) * 3])
         self._weights = np.tile(_PRIOR, (len(self._guesses), 1))
         # For each past task, the residuals: the log of its pipelines' seconds over those fitted.
         self.delays: list[np.ndarray] = []
@@ -61,7 +66,9 @@ class Costs:
             for name in ("fit_rows", "fit_seconds", "timed_out")
         )
         facts = np.repeat([_facts(each.profile) for each in past_results], counts, axis=0)
-        X, y = _terms(facts, rows), np.log(seconds) - _log_guesses(self._guesses[columns], rows)
+        lengths = np.repeat([_text_length(each.profile) for each in past_results], counts)
+        X = _terms(facts, rows)
+        y = np.log(seconds) - _log_guesses(self._guesses[columns], rows, lengths)
         is_usable = np.isfinite(y) & np.isfinite(X).all(axis=1)
         finished = is_usable & (timed_out != 1)
         self._weights += _ridge(X[finished], (y - X @ _PRIOR)[finished], _SHARED_PENALTY)
@@ -85,14 +92,27 @@ class Costs:
         [terms] = _terms(np.array([_facts({"log_columns": np.log(10), **profile})]), rows)
         guesses, weights = self._guesses[:-1], self._weights[:-1]
         if novel:
-            guesses, weights = np.array([*map(guessed_seconds, novel)]), self._weights[-1:]
-        logs = _log_guesses(guesses, rows) + weights @ terms
+            guesses, weights = np.array([*map(_guess, novel)]), self._weights[-1:]
+        logs = _log_guesses(guesses, rows, _text_length(profile)) + weights @ terms
         return protocol.folds * np.exp(np.nan_to_num(logs).clip(*_LOG_BOUNDS))
 
 
-def _log_guesses(guesses: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    whole, quadratic = guesses.T
-    return np.log(whole + quadratic * rows / _QUADRATIC_FROM_ROWS)
+def _guess(pipeline: PipelineSpec) -> tuple[float, float, float]:
+    """The seconds of a fit: fixed, growing with the square of the rows, and with the text."""
+    whole, quadratic = guessed_seconds(pipeline)
+    names = {step.operator for step in pipeline.steps}
+    if names.isdisjoint(_READING_CHARACTERS):
+        return whole, quadratic, _SECONDS_FOR_TOPICS * (text_topics.name in names)
+    return whole / 2, quadratic, whole / 2
+
+
+def _text_length(profile: Mapping[str, float]) -> float:
+    return np.expm1(min(profile.get("log_text_length", 0.0), _LOG_BOUNDS[1])) / _USUAL_CHARACTERS
+
+
+def _log_guesses(guesses: np.ndarray, rows: np.ndarray, lengths: np.ndarray | float) -> np.ndarray:
+    fixed, quadratic, by_length = guesses.T
+    return np.log(fixed + quadratic * rows / _QUADRATIC_FROM_ROWS + by_length * lengths)
 
 
 def _facts(profile: Mapping[str, float]) -> list[float]:

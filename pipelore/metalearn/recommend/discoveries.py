@@ -1,14 +1,14 @@
 """Select the pipelines that the tree search found and that are recommended beside the catalog."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from pipelore.metalearn.data.results_cache import ResultsCache
 from pipelore.metalearn.data.task_results import TaskResults
 from pipelore.pipelines.catalog import catalog, shipped
-from pipelore.pipelines.registry import can_run
+from pipelore.pipelines.registry import can_run, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 
 _MOST_DISCOVERIES = 200
@@ -41,13 +41,20 @@ def unproven(past_results: Sequence[TaskResults]) -> set[str]:
     return {id for id, _ in composed}.difference(proven, *from_elsewhere)
 
 
-def runnable(problem: str, cache: ResultsCache) -> dict[str, PipelineSpec]:
-    """The catalog in its default order, and then the graph's other pipelines that can run here."""
-    own = {pipeline.id: pipeline for pipeline in catalog(problem)}
+def runnable(
+    problem: str, cache: ResultsCache, kinds: Collection[str] = ()
+) -> dict[str, PipelineSpec]:
+    """The catalog in its default order, and then the graph's other pipelines that can run here.
+
+    Specialised pipelines are among them if the table has the `kinds` of columns that they require.
+    """
+    own = {pipeline.id: pipeline for pipeline in catalog(problem, kinds)}
     settled = own.keys() | unproven(cache.past_results)
     others = {
         id: spec for id, spec in cache.pipelines.items() if id not in settled and spec.id == id
     }
     return own | {
-        id: spec for id, spec in others.items() if can_run(spec, problem) and not spec.is_enriched
+        id: spec
+        for id, spec in others.items()
+        if can_run(spec, problem) and not spec.is_enriched and required_kinds(spec).issubset(kinds)
     }

@@ -1,6 +1,7 @@
 """Keep the recommender's data in memory until the graph changes."""
 
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pipelore.kg.records import ModelVersion
@@ -11,6 +12,7 @@ from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.recommend.discoveries import runnable
 from pipelore.metalearn.recommend.recommender import RecommenderData
+from pipelore.pipelines.registry import SPECIAL_KINDS
 from pipelore.pipelines.spec import PipelineSpec
 
 
@@ -28,7 +30,7 @@ class KnowledgeCache:
         self.store = store
         self._lock = threading.RLock()
         self._results: ResultsCache | None = None
-        self._by_problem: dict[tuple[str, str], ProblemData] = {}
+        self._by_problem: dict[tuple[str, str, frozenset[str]], ProblemData] = {}
         self._features: tuple[FeatureMemory, ModelVersion] | None = None
 
     def results(self) -> ResultsCache:
@@ -38,14 +40,17 @@ class KnowledgeCache:
                 self._results, self._by_problem, self._features = results, {}, None
             return results
 
-    def for_problem(self, problem: str, metric: str) -> ProblemData:
+    def for_problem(self, problem: str, metric: str, kinds: Iterable[str] = ()) -> ProblemData:
+        """`kinds` are those of the table's columns."""
+        special = SPECIAL_KINDS.intersection(kinds)
         with self._lock:
-            results = self.results()
-            if (problem, metric) not in self._by_problem:
-                pipelines, version = runnable(problem, results), current_version(self.store)
+            results, key = self.results(), (problem, metric, special)
+            if key not in self._by_problem:
+                pipelines = runnable(problem, results, special)
+                version = current_version(self.store)
                 data = RecommenderData(results.past_results, pipelines, version, metric)
-                self._by_problem[problem, metric] = ProblemData(pipelines, data)
-            return self._by_problem[problem, metric]
+                self._by_problem[key] = ProblemData(pipelines, data)
+            return self._by_problem[key]
 
     def for_features(self) -> tuple[FeatureMemory, ModelVersion]:
         """The past screenings as of the last read, and the network that ranks by them."""

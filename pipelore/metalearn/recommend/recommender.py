@@ -14,6 +14,14 @@ from pipelore.metalearn.gnn.inference import Scorer, Scores
 from pipelore.metalearn.gnn.neighbourhood import finished_regrets, neighbourhood, profile_gaps
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.metalearn.recommend.costs import Costs
+from pipelore.metalearn.recommend.specialisation import (
+    GENERAL,
+    Specialisation,
+    Weights,
+    kinds_required,
+    suits_general_pipelines,
+)
+from pipelore.pipelines.registry import SPECIAL_KINDS
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
@@ -47,8 +55,10 @@ class PipelineScores:
     expected_improvement: dict[str, float]
     regret: dict[str, float]  # expected of the pipeline on its own
     failure: dict[str, float]  # the chance of an error or of too little memory
-    incumbent_regret: np.ndarray  # [past tasks, 1]
+    incumbent_regret: np.ndarray  # [past tasks, sets of them]
     scores: Scores | None
+    weights: Weights
+    specialised_chance: float  # that the best pipeline is one for text or pictures
 
 
 class RecommenderData:
@@ -73,6 +83,13 @@ class RecommenderData:
         )
         has_compared = np.isfinite(finished_regrets(self.performance)).sum(axis=1) > 1
         self._is_usable = has_compared & np.array([e.is_leak_free for e in past_results], bool)
+        self.is_general = np.array([suits_general_pipelines(e.profile) for e in past_results], bool)
+        self.required_kinds = kinds_required(self.specs)
+
+    def tried_some_of(self, pipelines: np.ndarray) -> np.ndarray:
+        """Mask the past tasks on which Pipelore has measured any of the masked `pipelines`."""
+        has_tried = np.isfinite(self.performance.losses[:, pipelines]).any(axis=1)
+        return has_tried & ~self.performance.is_external
 
     def evidence_for(self, allowed: Collection[str] | None) -> np.ndarray:
         """Mask the past tasks that inform a choice among the `allowed` algorithms, or among all.
@@ -84,7 +101,10 @@ class RecommenderData:
 
 
 class Recommender:
-    """Scores pipelines for one task by running the network on its nearest past tasks."""
+    """Scores pipelines for one task by running the network on its nearest past tasks.
+
+    For a task with text or pictures it runs on two sets of them, as `specialisation` explains.
+    """
 
     def __init__(
         self,
@@ -99,16 +119,31 @@ class Recommender:
         self._task, self._data = task, data
         fields = self._scorer.version.profile_fields
         self._new = PerformanceMatrix.of([results_of(task, family, (), {})], fields, {})
-        rows = self._nearest(data, data.evidence_for(allowed))
+        is_evidence, special = data.evidence_for(allowed), data.required_kinds
+        has_kind = [kind in task.features.values() for kind in sorted(SPECIAL_KINDS)]
+        is_specialised = special.any(axis=1) & (special <= has_kind).all(axis=1)
+        sets = [self._nearest(data, is_evidence & data.is_general)]
+        if is_specialised.any():
+            sets.append(self._nearest(data, is_evidence & data.tried_some_of(is_specialised)))
+        rows = np.unique(np.concatenate(sets))
+        self._hidden = np.column_stack([~np.isin(rows, each) for each in sets])
         past = data.performance[rows]
         # Results on the same target of the same table count in full, however few were compared.
         self._past = past.shrink_external(past.subjects != self._new.subjects[0])
         self._past_results = [data.past_results[row] for row in rows]
+        self._specialisation = None
+        if is_specialised.any():
+            alike = data.performance[sets[-1]]
+            votes = np.isfinite(alike.losses) / alike.family_sizes[:, None]
+            self._specialisation = Specialisation(
+                task.profile, data.specs, votes, has_general_tasks=len(sets[GENERAL]) > 0
+            )
 
     def expected_seconds(self, protocol: Protocol) -> dict[str, float]:
         """The CPU time of a whole trial: the fitted cost, and the delay on similar tasks."""
-        scores = self._before_any_trial.scores
-        factors = np.exp(scores.delay[:, 0]) if scores else 1.0
+        predicted = self._before_any_trial
+        scores, weights = predicted.scores, predicted.weights
+        factors = np.exp(weights.mean(scores.delay, 0.0)) if scores else 1.0
         return self._named(self._costs.seconds(self._task.profile, protocol) * factors)
 
     def guessed_seconds(self, novel: Sequence[PipelineSpec], protocol: Protocol) -> np.ndarray:
@@ -124,9 +159,11 @@ class Recommender:
         """Each pipeline's mean ensemble weight on past tasks, weighted by their attention."""
         if predicted.scores is None:
             return dict.fromkeys(self._pipelines, 0.0)
-        attention, weights = predicted.scores.attention[:, 0].mean(axis=1), self._blend_weights
-        support = attention @ np.isfinite(weights) + _ATTENTION_OF_NO_WEIGHT
-        return self._named(attention @ np.nan_to_num(weights) / support)
+        weights, by_set = self._blend_weights, []
+        for attention in predicted.scores.attention.mean(axis=2).T:
+            support = attention @ np.isfinite(weights) + _ATTENTION_OF_NO_WEIGHT
+            by_set.append(attention @ np.nan_to_num(weights) / support)
+        return self._named(predicted.weights.total(np.column_stack(by_set), 0.0))
 
     def regret_predictor(self, losses: Mapping[str, float]) -> RegretPredictor:
         """A function that predicts untried pipelines' regrets from their operators and settings."""
@@ -138,7 +175,7 @@ class Recommender:
             no_edges = (0, 0), (0, 0), (0, len(novel))
             widened = {name: np.pad(inputs[name], no_edges) for name in ("outcomes", "is_known")}
             scores = self._scorer(inputs | widened | trait_graph(self._data.specs, novel))
-            regret, gain = (each[-len(novel) :, 0] for each in (scores.regret, scores.gain))
+            regret, gain = (each[-len(novel) :, GENERAL] for each in (scores.regret, scores.gain))
             return np.where(regret + gain == 0, 1.0, regret)
 
         return predict_regret
@@ -161,11 +198,11 @@ class Recommender:
         if predicted.scores is None:
             return np.zeros(0)
         column = self._pipelines.index(pipeline)
-        regrets = finished_regrets(self._past)[:, column]
-        gains = np.maximum(predicted.incumbent_regret[:, 0] - regrets, 0)
-        gains = gains + REGRET_WEIGHT * (1 - regrets)
-        attention = predicted.scores.attention[:, 0] @ predicted.scores.scale[column, 0]
-        return np.nan_to_num(gains) * attention * (1 - predicted.failure[pipeline])
+        regrets = finished_regrets(self._past)[:, [column]]
+        gains = np.maximum(predicted.incumbent_regret - regrets, 0) + REGRET_WEIGHT * (1 - regrets)
+        attention = (predicted.scores.attention * predicted.scores.scale[column]).sum(axis=2)
+        by_set = np.nan_to_num(gains) * attention * ~self._hidden
+        return by_set @ predicted.weights.of_tasks[column] * (1 - predicted.failure[pipeline])
 
     def evidence(self, predicted: PipelineScores, pipeline: str) -> tuple[Evidence, ...]:
         """The past tasks that contribute most to the pipeline's expected improvement."""
@@ -182,32 +219,48 @@ class Recommender:
         return self._score({}, ())
 
     def _score(self, losses: Mapping[str, float], planned: Collection[str]) -> PipelineScores:
-        if not self._past_results:
-            order = {id: 1 / (1 + place) for place, id in enumerate(self._pipelines)}
-            regrets, failures = dict.fromkeys(order, 1.0), dict.fromkeys(order, 0.0)
-            return PipelineScores(order, regrets, failures, np.zeros((0, 1)), None)
-        inputs = self._inputs(losses, planned)
-        scores = self._scorer(inputs | self._traits)
+        measured, chosen = self._tried(losses, planned)
+        if self._specialisation:
+            chance, weights = self._specialisation.weigh(measured)
+            by_order = self._specialisation.improvement_by_order(chosen)
+        else:
+            chance, weights = 0.0, Weights.of_one_source(len(chosen), bool(self._past_results))
+            by_order = 1 / (1 + np.arange(len(chosen)))
 
-        regret, gain, failure = scores.regret[:, 0], scores.gain[:, 0], scores.failure[:, 0]
-        expected_improvement = (gain + REGRET_WEIGHT * (1 - regret)) * (1 - failure)
+        scores, floors = None, np.zeros((0, 1))
+        regret = gain = failure = np.zeros_like(weights.of_tasks)
+        if self._past_results:
+            inputs = self._inputs(losses, planned)
+            scores, floors = self._scorer(inputs | self._traits), inputs["floors"]
+            regret, gain, failure = scores.regret, scores.gain, scores.failure
         # A pipeline unlike any that was measured has no score, and is ranked last.
-        expected_improvement[regret + gain == 0] = 0
+        improvement = (gain + REGRET_WEIGHT * (1 - regret)) * (1 - failure) * (regret + gain != 0)
         return PipelineScores(
-            self._named(expected_improvement),
-            self._named(regret),
-            self._named(failure),
-            inputs["floors"],
+            self._named(weights.total(improvement, by_order)),
+            self._named(weights.mean(regret, 1.0)),
+            self._named(weights.mean(failure, 0.0)),
+            floors,
             scores,
+            weights,
+            chance,
         )
+
+    def _tried(
+        self, losses: Mapping[str, float], planned: Collection[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pipeline's loss or NaN, and whether it is measured or planned."""
+        measured = np.array([losses.get(id, np.nan) for id in self._pipelines], np.float32)
+        return measured, np.isfinite(measured) | [id in planned for id in self._pipelines]
 
     def _inputs(
         self, losses: Mapping[str, float], planned: Collection[str]
     ) -> dict[str, np.ndarray]:
-        measured = np.array([[losses.get(id, np.nan) for id in self._pipelines]], np.float32)
-        chosen = np.isfinite(measured) | [id in planned for id in self._pipelines]
-        new = replace(self._new, losses=measured)
-        return neighbourhood(self._past, new, chosen, self._scorer.spreads)
+        """The network's inputs, with one copy of the new task for each set of past tasks."""
+        measured, chosen = self._tried(losses, planned)
+        copies = np.zeros(self._hidden.shape[1], int)
+        new = replace(self._new, losses=measured[None])[copies]
+        spreads = self._scorer.spreads
+        return neighbourhood(self._past, new, chosen[None][copies], spreads, self._hidden)
 
     @cached_property
     def _blend_weights(self) -> np.ndarray:

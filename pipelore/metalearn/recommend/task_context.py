@@ -131,7 +131,9 @@ def context_for_profile(
     restrictions: Restrictions,
 ) -> TaskContext:
     """Build the context of a task that has been profiled already."""
-    pipelines, data = knowledge_cache.for_problem(record.problem, metric.name)
+    pipelines, data = knowledge_cache.for_problem(
+        record.problem, metric.name, record.features.values()
+    )
     recommender = Recommender(data, record, table.family, restrictions.allowed_algorithms())
     version, feature_memory = data.scorer.version, knowledge_cache.for_features()
     notices = {

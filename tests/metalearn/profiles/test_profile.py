@@ -6,7 +6,7 @@ import pytest
 
 from pipelore.metalearn.profiles.patterns import FOUND, PATTERNS, patterns_in
 from pipelore.metalearn.profiles.profile import profile_of, profiled_record
-from pipelore.metalearn.profiles.sample import draw_sample
+from pipelore.metalearn.profiles.sample import draw_rows, draw_sample
 from pipelore.tasks.splits import split
 from tests.samples import customers, task_of
 
@@ -56,7 +56,7 @@ def test_every_pattern_reads_a_field_that_profiles_have():
 
 def test_probes_are_validated_on_no_row_that_the_learner_is_scored_on():
     task = task_of(numbers(lambda f: f.a))
-    sample, [first, *_] = draw_sample(task), split(task, folds=3, seed=0).folds
+    sample, [first, *_] = draw_sample(task, draw_rows(task)), split(task, folds=3, seed=0).folds
     order_of = np.argsort
     assert (order_of(sample.validation.truth.y) == order_of(task.truth.y[first.validation])).all()
 

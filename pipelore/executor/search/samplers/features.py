@@ -26,6 +26,8 @@ class ScreeningSampler:
         has_rows = len(state.plan.splits.folds[-1].train) >= FEWEST_ROWS
         if state.features.screened_by or is_early or not (is_wanted and has_rows):
             return []
+        if state.rests_on_text_or_pictures():
+            return []
         entries = state.leaderboard.entries
         failed = {id for id, each in entries.items() if each.lead.outcome.status not in _SCORED}
         plain = min(

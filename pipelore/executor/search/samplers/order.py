@@ -2,6 +2,7 @@
 
 from pipelore.executor.search.samplers.base import CandidatePool, Sampler
 from pipelore.executor.search.samplers.best_value import BestValueSampler
+from pipelore.executor.search.samplers.contenders import ContenderPool
 from pipelore.executor.search.samplers.corrections import CorrectionSampler
 from pipelore.executor.search.samplers.exploration import ExplorationSampler
 from pipelore.executor.search.samplers.features import EnrichedSampler, ScreeningSampler
@@ -11,7 +12,7 @@ from pipelore.executor.search.samplers.recommended import (
     FirstRecommendationSampler,
     RecommendedSampler,
 )
-from pipelore.executor.search.samplers.reference import ReferenceSampler
+from pipelore.executor.search.samplers.reference import LateReferenceSampler, ReferenceSampler
 from pipelore.executor.search.samplers.tree_search import TreeSearchSampler
 from pipelore.executor.search.samplers.trend import TrendSampler
 from pipelore.executor.search.samplers.warm_start import WarmStartSampler
@@ -23,8 +24,9 @@ def default_samplers() -> list[Sampler]:
     Put a sampler in the pool if its candidates are to compete by their expected improvement, and
     in the list if it is to decide for itself when its turn has come.
     """
-    pool = CandidatePool(TrendSampler(), RecommendedSampler(), CorrectionSampler())
+    pool = ContenderPool(CandidatePool(TrendSampler(), RecommendedSampler(), CorrectionSampler()))
     return [
+        LateReferenceSampler(pool),
         ScreeningSampler(),
         WarmStartSampler(pool),
         ReferenceSampler(pool),

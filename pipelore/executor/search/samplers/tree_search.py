@@ -17,6 +17,8 @@ class TreeSearchSampler:
         self._planning_seconds = 0.0
 
     def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
+        if state.outclasses_general_pipelines() and not state.must_go_on:
+            return []  # it composes no others
         config = state.config
         is_late = len(state.started) >= config.compose_after
         is_due = is_late and not state.is_every(config.compose_every)
