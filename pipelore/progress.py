@@ -29,6 +29,9 @@ class LoggedProgress(Listener):
     def __init__(self, names: OptionNames, *, verbose: bool) -> None:
         self._names, self._verbose = names, verbose
 
+    def on_download(self, message: str) -> None:
+        self._write(message)
+
     def on_start(self, plan: "Plan", store: "Store") -> None:
         task, trials = plan.task, plan.options.trials
         limit = counted(trials, "trial") if trials else f"up to {plan.budget:g} s"

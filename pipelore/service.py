@@ -52,6 +52,9 @@ class Listener:
         """Entered while the graph opens. It may give a callback `(done, total)`."""
         return nullcontext()
 
+    def on_download(self, message: str) -> None:
+        """Pretrained weights are being fetched or converted. The budget does not count that."""
+
     def on_start(self, plan: "Plan", store: "Store") -> None:
         """The graph is open, and the search is about to begin."""
 
@@ -117,9 +120,9 @@ def run(
 ) -> FinishedRun:
     """Start the workers, read the task, plan, open the graph, search, and save the model in `out`.
 
-    The budget began at `started`, on the clock of `time.monotonic`. `check_out` may refuse `out`
-    before any work is done. One of `signals`, or setting `stop`, ends the search with the best
-    model so far, or raises `KeyboardInterrupt` if there is none.
+    The budget began at `started`, on the clock of `time.monotonic`, and downloads do not count.
+    `check_out` may refuse `out` before any work is done. One of `signals`, or setting `stop`, ends
+    the search with the best model so far, or raises `KeyboardInterrupt` if there is none.
     """
     from pipelore.executor.workers.pool import WorkerPool
 
@@ -132,6 +135,7 @@ def run(
             destination = check_destination(out)
         task = read_task()
 
+        from pipelore.executor.downloads import with_weights
         from pipelore.executor.plan import plan_run
         from pipelore.executor.run import execute
         from pipelore.metalearn.graph.opening import open_graph_for_run
@@ -139,13 +143,15 @@ def run(
         plan = plan_run(task, options)
         with listener.loading_starter() as on_progress:
             store = open_graph_for_run(graph, plan.budget, starter=starter, on_progress=on_progress)
-        with store, stop_on(*signals, event=stop, on_stop=listener.on_stop) as stopping:
+        with store, ExitStack() as stack:
+            plan, seconds = with_weights(plan, store, pool.size, listener.on_download)
+            stopping = stack.enter_context(stop_on(*signals, event=stop, on_stop=listener.on_stop))
             listener.on_start(plan, store)
             result = execute(
                 plan,
                 store,
                 pool,
-                started,
+                started + seconds,
                 on_trial=lambda _, row: listener.on_trial(row),
                 on_leak=listener.on_leak,
                 stop=stopping.event,
@@ -211,7 +217,9 @@ def ingest(
         else:
             from pipelore.ingest.solver import open_solver
 
-            opened = open_solver(open_graph, source.name, dry_run=dry_run, **solving)
+            opened = open_solver(
+                open_graph, source.name, dry_run=dry_run, on_notice=on_notice, **solving
+            )
             solver = stack.enter_context(opened)
             store = solver.store
         return intake.ingest(

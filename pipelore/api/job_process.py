@@ -34,6 +34,9 @@ class _EventWriter(service.Listener):
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
 
+    def on_download(self, message: str) -> None:
+        self._folder.add_event("notice", {"message": message})
+
     def on_start(self, plan: "Plan", store: "Store") -> None:
         from pipelore.kg.matching.former_ids import as_stored
 

@@ -21,6 +21,9 @@ class TerminalListener(Listener):
     def loading_starter(self) -> AbstractContextManager[Callable[[int, int], None]]:
         return progress_bar(LOADING_STARTER)
 
+    def on_download(self, message: str) -> None:
+        note(message)
+
     def on_leak(self, finding: "Finding") -> None:
         from pipelore.cli import text
 

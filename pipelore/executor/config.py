@@ -29,8 +29,11 @@ class SearchConfig:
     trials_before_label_repair: int = 4  # until then, errors say more of the blend than of labels
     least_suspect_share: float = 0.02  # of the rows
 
-    # Text and pictures
-    clear_chance: float = 0.9  # that a specialised pipeline wins, from which no others are tried
+    # Pretrained encoders
+    encoding_share: float = 0.65  # of the time left on all cores, where text or pictures decide
+    most_for_encoding: float = 0.8  # likewise, to finish what has begun
+    encoding_doubt: float = 1.5  # how many times as quick the machine may be, until it is measured
+    first_encoder_head_start: float = 2.0  # a factor on its expected improvement
 
     # Derived features
     screening_share: float = 0.15

@@ -24,6 +24,7 @@ from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.executor.search.loop import RunContext, Search, SearchResult
 from pipelore.executor.search.samplers.label_repair import label_findings
 from pipelore.executor.search.time_budget import TimeBudget
+from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.trial import Trial
 from pipelore.executor.validation.importance import Importance, importance
@@ -136,9 +137,11 @@ def execute(
     time_budget = _time_budget(plan, pool, started, plan.budget or math.inf)
     id, outbox, stop = options.id or uuid4().hex[:16], Outbox(store), stop or threading.Event()
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
-        context = RunContext(id, store, pool, Path(scratch), started, stop, on_trial)
+        encodings = Encodings(plan.measured)
+        context = RunContext(id, store, pool, Path(scratch), started, encodings, stop, on_trial)
         search = Search(plan, context, time_budget)
         task_context, sample, (found, calendar) = _examine(plan, store)
+        encodings.expected_factor = task_context.recommender.encoding_factor
         for finding in task_context.findings:
             if on_leak and finding.kind == "leak":
                 on_leak(finding)
@@ -162,6 +165,7 @@ def execute(
 
     if recorder:
         recorder.record_run(result.record, result.findings)
+        recorder.record_encodings(main.encodings)
         for each in (main, *cases.values()):
             if each and (weights := _weights_to_record(each)):
                 recorder.record_blend(weights, each.plan.splits.protocol)

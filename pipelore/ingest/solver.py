@@ -1,15 +1,20 @@
 """Run the catalog on a task to add its outcomes to the graph. No model is kept."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
+from pipelore.executor.downloads import fetch_weights
 from pipelore.executor.ensemble.blend import fit_blend
 from pipelore.executor.options import check_budget
+from pipelore.executor.results.encodings import encoding_records
 from pipelore.executor.search.warm_start import WarmStart
+from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import TrialRequest
@@ -24,7 +29,13 @@ from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.metalearn.recommend.costs import Costs
-from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog
+from pipelore.metalearn.recommend.specialisation import (
+    CLEAR_CHANCE,
+    has_other_columns,
+    specialised_chance,
+)
+from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog, general
+from pipelore.pipelines.registry import required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.splits import Splits, on_every_row, split
 from pipelore.tasks.task import Task
@@ -34,6 +45,13 @@ TRIAL_LIMIT = 600.0
 _SHARE_FOR_FEATURES = 0.2
 _CORES_PER_TASK = 8
 _MOST_TASKS_AT_ONCE = 256
+_BUDGETS_FOR_ENCODING = 2.0
+_MOST_OUTCLASSED = 8  # general pipelines, on a table that is all about its text or pictures
+_NOT_ON_A_CLUSTER = "Pipelines with a pretrained encoder are left out on a cluster."
+
+
+def _ignore(notice: str) -> None:
+    pass
 
 
 @contextmanager
@@ -45,6 +63,7 @@ def open_solver(
     scheduler: str | None = None,
     seed: int = 0,
     dry_run: bool = False,
+    on_notice: Callable[[str], None] = _ignore,
 ) -> Iterator["Solver"]:
     """Start the workers, then open the graph while they warm up, and yield a `Solver`."""
     check_budget(budget)
@@ -55,7 +74,9 @@ def open_solver(
         elif not dry_run:
             pool = stack.enter_context(workers.WorkerPool())
         store = stack.enter_context(open_store())
-        yield Solver(store=store, pool=pool, source=source, seed=seed, budget=budget)
+        yield Solver(
+            store=store, pool=pool, source=source, seed=seed, budget=budget, on_notice=on_notice
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +88,8 @@ class Solver:
     source: str
     seed: int = 0
     budget: float | None = None  # CPU seconds for each task; None for the whole catalog
+    screens: bool = True  # whether to screen derived features too
+    on_notice: Callable[[str], None] = _ignore
 
     def splits_for(self, task: Task) -> Splits:
         return split(task, folds=3 if task.rows < HOLDOUT_FROM_ROWS else 1, seed=self.seed)
@@ -111,11 +134,18 @@ class Solver:
         if not pipelines or self.pool is None:
             return []
         spent = sum(outcome.seconds for outcome in known.values())
-        record = profiled_record(task, provenance)
+        record, encodings = profiled_record(task, provenance), Encodings(task)
+        pipelines = self._with_usable_encoders(pipelines, encodings)
         costs = Costs(cached_results(self.store).past_results, pipelines)
         expected = costs.seconds(record.profile, splits.protocol).tolist()
         seconds = dict(zip(pipelines, expected, strict=True))
-        waiting = self._order(task, pipelines, seconds, limit if budget else np.inf)
+        chance = specialised_chance(record.profile)
+        waiting = self._order(task, pipelines, seconds, limit if budget else np.inf, chance)
+        if budget and chance >= CLEAR_CHANCE:
+            tried = sum(each.id in known for each in general(task.problem))
+            plain = [each for each in waiting if not required_kinds(each)]
+            surplus = plain[max(0, _MOST_OUTCLASSED - tried) :]
+            waiting = [each for each in waiting if each not in surplus]
 
         def choose(running: Sequence[str]) -> TrialRequest | None:
             if not waiting or (budget and spent + sum(seconds[id] for id in running) >= budget):
@@ -125,7 +155,8 @@ class Solver:
 
         recorder = Recorder(self.store, table_record(task, self.store), record, splits.protocol)
         trials = []
-        for trial in TrialRunner(self.pool, task, splits, self.source).trials(choose):
+        runner = TrialRunner(self.pool, task, splits, self.source, encodings=encodings)
+        for trial in runner.trials(choose):
             recorder.record(trial)
             trials.append(trial)
             spent += trial.outcome.seconds
@@ -137,10 +168,30 @@ class Solver:
             predictions = np.array([finished[id] for id in ids])
             blend = fit_blend(predictions, task.truth[splits.validated], task.metric)
             recorder.record_blend(dict(zip(ids, blend.weights.tolist(), strict=True)))
-        if trials and task.rows >= FEWEST_ROWS and not self.store.screenings([task.id]):
+        truth = task.truth[splits.validated]
+        recorder.record_encodings(encoding_records(encodings, trials, truth, task.metric))
+        can_screen = self.screens and task.rows >= FEWEST_ROWS and has_other_columns(record.profile)
+        if trials and can_screen and not self.store.screenings([task.id]):
             self._screen(task, splits, recorder)
         derive(self.store)
         return [trial.outcome for trial in trials]
+
+    def _with_usable_encoders(
+        self, pipelines: dict[str, PipelineSpec], encodings: Encodings
+    ) -> dict[str, PipelineSpec]:
+        """Those whose encoders have weights and fit in a budget of their own, cheapest first."""
+        needed = {id: encodings.of(pipeline) for id, pipeline in pipelines.items()}
+        by_cost = sorted(encodings, key=lambda each: each.guessed_seconds_left)
+        totals = accumulate(each.guessed_seconds_left for each in by_cost)
+        most = _BUDGETS_FOR_ENCODING * (self.budget or math.inf)
+        wanted = [each for each, total in zip(by_cost, totals, strict=True) if total <= most]
+        if wanted and not isinstance(self.pool, workers.WorkerPool):
+            self.on_notice(_NOT_ON_A_CLUSTER)  # whose machines share no cache
+            wanted = []
+        for notice in fetch_weights((each.encoder for each in wanted), self.on_notice):
+            self.on_notice(notice)
+        usable = {each for each in wanted if each.has_weights}
+        return {id: each for id, each in pipelines.items() if usable.issuperset(needed[id])}
 
     def _screen(self, task: Task, splits: Splits, recorder: Recorder) -> None:
         """Screen derived features on all the rows, in a trial that has no score to record."""
@@ -164,7 +215,7 @@ class Solver:
             return {}
         return {
             pipeline.id: pipeline
-            for pipeline in catalog(task.problem)
+            for pipeline in catalog(task.problem, {column.kind for column in task.columns})
             if pipeline.id not in known or _deserves_another_try(known[pipeline.id], self._limit)
         }
 
@@ -174,15 +225,21 @@ class Solver:
         pipelines: Mapping[str, PipelineSpec],
         seconds: Mapping[str, float],
         limit: float,
+        chance: float,
     ) -> list[PipelineSpec]:
         """Order the pipelines: the reference, then at random with cheap ones favoured.
 
         The order ignores which pipelines are good, so a partly measured catalog is an unbiased
-        sample.
+        sample. Specialised pipelines together are drawn with the `chance` that one of them wins.
         """
         random = np.random.default_rng([self.seed, int(task.id, 16)])
         priorities = {id: random.exponential() * seconds[id] ** 0.5 for id in pipelines}
-        ids = [id for id in pipelines if seconds[id] < 0.7 * limit or id == REFERENCE.id]
+        own = [id for id, pipeline in pipelines.items() if required_kinds(pipeline)]
+        for id in own:
+            priorities[id] *= (1 - chance) / chance * len(own) / len(general(task.problem))
+        # A reference that is outclassed is not worth waiting for.
+        needed = [REFERENCE.id] if chance < CLEAR_CHANCE else []
+        ids = [id for id in pipelines if seconds[id] < 0.7 * limit or id in needed]
         return [
             pipelines[id] for id in sorted(ids, key=lambda id: (id != REFERENCE.id, priorities[id]))
         ]

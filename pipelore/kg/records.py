@@ -34,6 +34,15 @@ class TableRecord(Record, frozen=True, kw_only=True):
     aliases: tuple[str, ...] = ()  # by which other sources know a table that was never seen
 
 
+class EncodingRecord(Record, frozen=True, kw_only=True):
+    """What a pretrained encoder cost and gained on a task."""
+
+    encoder: str
+    values: int = 0  # distinct ones that were timed; none if all were in the cache
+    seconds: float = 0.0  # of CPU, for those. No outcome's seconds include them
+    gain: float | None = None  # the share of the loss that it took off a blend without encoders
+
+
 class TaskRecord(Record, frozen=True, kw_only=True):
     id: str
     table: str
@@ -49,6 +58,7 @@ class TaskRecord(Record, frozen=True, kw_only=True):
     profile_seconds: float | None = None  # of CPU, probes included
     patterns: tuple[str, ...] = ()  # sorted
     provenance: dict[str, str] = {}  # such as the table's publisher and licence
+    encodings: tuple[EncodingRecord, ...] = ()  # sorted by encoder
 
 
 class OperatorRecord(Record, frozen=True, kw_only=True):

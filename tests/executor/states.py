@@ -13,6 +13,7 @@ from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.state import SearchState
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.search.warm_start import WarmStart
+from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.trial import Trial
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
@@ -36,7 +37,7 @@ def state_for(task_context, known=(), budget=HOUR, elapsed=0.0, **options):
     plan = Plan(TASK, options, budget, TASK, SPLITS, SPLITS, ())
     time_budget = TimeBudget(time.monotonic() - elapsed, budget or math.inf, 2, grace_seconds=HOUR)
     warm_start = WarmStart(known, SPLITS.protocol, TASK.metric)
-    return SearchState(plan, task_context, warm_start, time_budget)
+    return SearchState(plan, task_context, warm_start, time_budget, Encodings(TASK))
 
 
 def state_after(store, *trials, **options):

@@ -1,5 +1,6 @@
 """What a run decided and why, in sentences for its record."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pipelore.errors import counted
@@ -7,6 +8,14 @@ from pipelore.executor.search.loop import SearchResult
 from pipelore.executor.search.state import SearchState
 from pipelore.features.screening import FEWEST_ROWS
 from pipelore.metalearn.recommend.task_context import TaskContext
+
+_NOUNS = {"text": "text", "image": "picture"}
+_OBSTACLES = {
+    "time": "other pipelines promised more for the time. A larger budget may change that",
+    "latency": "encoding a row would exceed --max-latency",
+    "weights": "the weights are not on this machine",
+    None: "other pipelines promised more",
+}
 
 
 def decisions_of(result: SearchResult) -> Iterator[str]:
@@ -59,9 +68,41 @@ def on_the_first_recommendation(
     elif plan.options.trials:
         cause = "the trials went to pipelines that had to come first"
     else:
-        seconds = main.state.forecast.seconds(task_context.pipelines[first])
+        pipeline = task_context.pipelines[first]
+        if main.state.new_encodings(pipeline):
+            yield f"The first recommendation, {first}, was not tried, as its encoder was not used."
+            return
+        seconds = main.state.forecast.seconds(pipeline)
         cause = f"it would take about {seconds:.2g} s of CPU, and others promised more for the time"
     yield f"The first recommendation, {first}, was not tried: {cause}."
+
+
+def on_encoders(main: SearchResult) -> Iterator[str]:
+    """Which pretrained encoders were used and what came of it, and why the others were not."""
+    state, gains = main.state, {each.encoder: each.gain for each in main.encodings}
+    skipped = defaultdict(list)
+    for encoding in state.encodings:
+        name, noun = encoding.encoder.name, _NOUNS[encoding.encoder.kind]
+        work = f"{counted(encoding.values, noun)} with {name} in {encoding.seconds:.3g} s of CPU"
+        if encoding.is_complete:
+            done = (
+                f"Encoded {work}" if encoding.values else f"The cache had every {noun} for {name}"
+            )
+            gain = round(gains.get(name) or 0.0, 3)
+            effect = f"took {gain:.1%} off the loss" if gain > 0 else "gained nothing"
+            yield f"{done}." if gains.get(name) is None else f"{done}, which {effect}."
+        elif encoding.trouble:
+            yield f"Encoding with {name} failed with {encoding.trouble}, so it was not used."
+        elif encoding.has_begun:
+            left = state.encodings.seconds_left([encoding])
+            yield f"Stopped after encoding {work}. The rest would have taken {left:,.0f} s."
+        elif (obstacle := state.why_not_encode([encoding])) == "time":
+            left = state.encodings.seconds_left([encoding])
+            skipped[obstacle].append(f"{name} (about {left:,.0f} s of CPU)")
+        else:
+            skipped[obstacle].append(name)
+    for obstacle, names in skipped.items():
+        yield f"Did not encode with {', '.join(names)}, as {_OBSTACLES[obstacle]}."
 
 
 def _on_general_pipelines(result: SearchResult) -> str | None:

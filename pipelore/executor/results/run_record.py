@@ -16,7 +16,11 @@ from pipelore.executor.ensemble.assembly import seconds_to_read_a_row
 from pipelore.executor.ensemble.blend import Bounds, calibrated, fit_blend
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan
-from pipelore.executor.results.decisions import decisions_of, on_the_first_recommendation
+from pipelore.executor.results.decisions import (
+    decisions_of,
+    on_encoders,
+    on_the_first_recommendation,
+)
 from pipelore.executor.results.scores import cautious, scores_of
 from pipelore.executor.search.loop import SearchResult
 from pipelore.kg.records import RunRecord, RunStatus
@@ -79,6 +83,7 @@ def closed(
     decisions = [
         *record.decisions,
         *decisions_of(main),
+        *on_encoders(main),
         *on_the_first_recommendation(main, task_context, was_stopped=was_stopped),
         *(_for(case, line) for case, each in blends.items() for line in decisions_of(each)),
         *(n for each in (main, *cases.values()) if each for n in each.plan.notices),

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.assembly import files_for
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.plan import Plan
+from pipelore.executor.results.encodings import encoding_records
 from pipelore.executor.results.trial_rows import TrialRow, final_row, live_row
 from pipelore.executor.search.opening import opening
 from pipelore.executor.search.schedulers import (
@@ -22,11 +24,13 @@ from pipelore.executor.search.schedulers import (
 from pipelore.executor.search.state import SearchState
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.search.warm_start import WarmStart
+from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.validation.validator import Assessment
 from pipelore.executor.workers.pool import WorkerPool
+from pipelore.kg.records import EncodingRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.recommend.candidates import named
@@ -42,6 +46,7 @@ class RunContext:
     pool: WorkerPool
     scratch: Path
     started: float  # on the clock of `time.monotonic`
+    encodings: Encodings
     stop: threading.Event
     on_trial: Callable[[Trial, TrialRow], None] | None
 
@@ -54,6 +59,13 @@ class SearchResult:
     assessment: Assessment | None  # None if no trial finished
     files: dict[Entry, list[Path]]  # the fitted pipelines of each member of the blend
     leaderboard: list[TrialRow]
+
+    @cached_property
+    def encodings(self) -> list[EncodingRecord]:
+        """What each encoder that the run took up has cost, and what it gained in this search."""
+        board = self.state.leaderboard
+        trials = (entry.trials[0] for entry in board.entries.values())
+        return encoding_records(self.state.encodings, trials, board.truth, board.task.metric)
 
 
 class Search:
@@ -74,6 +86,7 @@ class Search:
             context.scratch,
             times_a_row=options.max_latency is not None,
             stop=context.stop,
+            encodings=context.encodings,
         )
         self._opening = opening(plan, self._warm_start)
         if self._opening:
@@ -95,12 +108,15 @@ class Search:
         plan, context = self._plan, self._context
         seconds = task_context.recommender.expected_seconds(plan.splits.protocol)
         task_context = replace(task_context, seconds=seconds)
-        state = SearchState(plan, task_context, self._warm_start, self._time_budget)
+        state = SearchState(
+            plan, task_context, self._warm_start, self._time_budget, context.encodings
+        )
         if self._opening:
             state.start(self._opening)
         scheduler = self._scheduler(state)
 
-        for finished in filter(scheduler.should_record, self._runner.trials(scheduler.choose)):
+        trials = self._runner.trials(scheduler.choose, state.withdraw)
+        for finished in filter(scheduler.should_record, trials):
             trial = scheduler.observe(finished)
             if recorder and not trial.is_refit:
                 recorder.record(trial)

@@ -165,6 +165,8 @@ class TimeScheduler(Scheduler):
         # A pipeline that proves far slower than expected must not use up the others' time.
         limit = max(3 * seconds, available / 2, state.config.least_trial_seconds)
         limit = math.inf if is_first else limit
+        # A deadline that was set now would have passed by the time that it has been encoded.
+        is_encoded = all(each.is_complete for each in state.encodings.of(candidate.pipeline))
         state.start(candidate)
         self._time.reserve(candidate.pipeline.id, seconds)
         return TrialRequest(
@@ -172,9 +174,13 @@ class TimeScheduler(Scheduler):
             cpu_seconds=limit,
             is_overdue=self._time.is_over_for_the_first if is_first else self._is_over,
             prune=partial(reason_to_prune, state),
-            deadline=self._time.deadline(limit),
+            deadline=self._time.deadline(limit) if is_encoded else math.inf,
             features=features,
+            may_encode=self._may_encode,
         )
+
+    def _may_encode(self, seconds: float) -> bool:
+        return seconds <= self._state.config.most_for_encoding * self._time.on_all_cores
 
     def _is_over(self) -> bool:
         return self.stopping.has_met_the_goal or self._time.is_over()

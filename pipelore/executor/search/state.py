@@ -2,8 +2,9 @@
 
 import math
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -17,19 +18,30 @@ from pipelore.executor.search.feature_state import FeatureState
 from pipelore.executor.search.forecast import Forecast
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.search.warm_start import WarmStart
+from pipelore.executor.trials.encoding import Encoding, Encodings
 from pipelore.executor.trials.trial import Trial
 from pipelore.executor.validation.validator import Validator
 from pipelore.metalearn.data.performance_matrix import regrets_of
+from pipelore.metalearn.recommend.encoding_costs import guessed_from_profile
 from pipelore.metalearn.recommend.recommender import PipelineScores
+from pipelore.metalearn.recommend.specialisation import CLEAR_CHANCE
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.registry import SPECIAL_KINDS, active_steps, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 
+Obstacle = Literal["failure", "time", "latency", "weights"]
+
 
 class SearchState:
     def __init__(
-        self, plan: Plan, task_context: TaskContext, warm_start: WarmStart, time_budget: TimeBudget
+        self,
+        plan: Plan,
+        task_context: TaskContext,
+        warm_start: WarmStart,
+        time_budget: TimeBudget,
+        encodings: Encodings,
     ) -> None:
+        self.encodings = encodings
         self.plan, self.options, self.config = plan, plan.options, plan.options.config
         self.task_context, self.warm_start, self.time_budget = task_context, warm_start, time_budget
         self.started: dict[str, Candidate] = {}  # by pipeline id, in the order of their start
@@ -61,6 +73,11 @@ class SearchState:
             candidate = replace(candidate, evidence=evidence[0] if evidence else None)
         self.started[id] = candidate
         self.diagnoses.expect(id, self.outcomes.values())
+        self.revision += 1
+
+    def withdraw(self, id: str) -> None:
+        """Record that a pipeline is not being tried after all."""
+        del self.started[id]
         self.revision += 1
 
     def finish(self, trial: Trial) -> Trial:
@@ -125,7 +142,7 @@ class SearchState:
             required_kinds(each.pipeline) and (id not in ended or ended[id].prediction is not None)
             for id, each in self.started.items()
         )
-        return has_one and self.pipeline_scores().specialised_chance >= self.config.clear_chance
+        return has_one and self.pipeline_scores().specialised_chance >= CLEAR_CHANCE
 
     def rests_on_text_or_pictures(self) -> bool:
         """Whether the table has no other columns, or they seem to be of no use."""
@@ -144,8 +161,47 @@ class SearchState:
         return self.is_untried(pipeline.id) and not is_copy
 
     def fits_in(self, pipeline: PipelineSpec, seconds: float) -> bool:
-        """Whether a trial of `pipeline` should take under so many CPU seconds."""
+        """Whether a trial of `pipeline` should take under so many CPU seconds.
+
+        New encoders must be usable too, and the trial must fit in what they leave of that time.
+        """
+        if new := self.new_encodings(pipeline):
+            if self.why_not_encode(new):
+                return False
+            if seconds < math.inf:
+                seconds *= 1 - self._hoped_seconds(new) / self.time_budget.on_all_cores
         return seconds == math.inf or self.forecast.seconds(pipeline) < seconds
+
+    def encodings_in_use(self) -> set[Encoding]:
+        """Those of the pipelines that have started, but for any that failed."""
+        started = (self.encodings.of(each.pipeline) for each in self.started.values())
+        return {each for own in started for each in own if not each.trouble}
+
+    def new_encodings(self, pipeline: PipelineSpec) -> list[Encoding]:
+        """Those that it needs and that are not in use. What the cache holds plays no part."""
+        needed = self.encodings.of(pipeline)
+        return needed and [each for each in needed if each not in self.encodings_in_use()]
+
+    def why_not_encode(self, encodings: Sequence[Encoding]) -> Obstacle | None:
+        """What keeps the search from taking up these encoders now, if anything does."""
+        if any(each.trouble for each in encodings):
+            return "failure"
+        if self.plan.budget:
+            # Where general pipelines may well win, they keep most of the time.
+            share = self.config.encoding_share * self.pipeline_scores().specialised_chance ** 2
+            if self._hoped_seconds(encodings) >= share * self.time_budget.on_all_cores:
+                return "time"
+        if self.options.max_latency:
+            profile = self.task_context.record.profile
+            seconds = sum(guessed_from_profile(profile, 1, each.encoder) for each in encodings)
+            if seconds / self.config.encoding_doubt > self.options.max_latency / 1_000:
+                return "latency"
+        return None if all(each.has_weights for each in encodings) else "weights"
+
+    def _hoped_seconds(self, encodings: Sequence[Encoding]) -> float:
+        """Their forecast. It has the benefit of the doubt until a chunk has measured the speed."""
+        doubt = 1.0 if self.encodings.is_speed_known else self.config.encoding_doubt
+        return self.encodings.seconds_left(encodings) / doubt
 
     def affordable(self, candidates: Iterable[Candidate], seconds: float) -> list[Candidate]:
         return [each for each in candidates if self.fits_in(each.pipeline, seconds)]

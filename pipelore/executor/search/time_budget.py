@@ -66,7 +66,12 @@ class TimeBudget:
         """The CPU time that the `running` trials will leave."""
         reservations = (self._reservations[id] for id in running if id in self._reservations)
         owed = (seconds - self._pace * (self.elapsed - began) for began, seconds in reservations)
-        return self.cores * self._pace * self.left - sum(max(0.0, each) for each in owed)
+        return self.on_all_cores - sum(max(0.0, each) for each in owed)
+
+    @property
+    def on_all_cores(self) -> float:
+        """The CPU seconds that are left for work which takes every worker."""
+        return self.cores * self._pace * self.left
 
     def available(self, folds: int, running: Sequence[str], kept: float = 0.0) -> float:
         """The CPU seconds of the longest trial that could finish, and leave `kept` seconds free."""

@@ -1,6 +1,6 @@
 """Write a task's outcomes to the graph, each as it arrives."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec import structs
 
@@ -9,7 +9,14 @@ from pipelore.executor.trials.trial import Trial
 from pipelore.features.screening import Screening
 from pipelore.kg.outbox import BlendWeights, PendingWrite
 from pipelore.kg.pipeline_records import operator_records, pipeline_record
-from pipelore.kg.records import Batch, RunRecord, ScreeningRecord, TableRecord, TaskRecord
+from pipelore.kg.records import (
+    Batch,
+    EncodingRecord,
+    RunRecord,
+    ScreeningRecord,
+    TableRecord,
+    TaskRecord,
+)
 from pipelore.kg.store import Store
 from pipelore.metalearn.profiles.patterns import fields_of, patterns_in
 from pipelore.tasks.protocol import Protocol
@@ -70,6 +77,18 @@ class Recorder:
             gain=None if gain is None else round(gain, 4),
         )
         self._write(Batch(protocols=[protocol], screenings=[record]))
+
+    def record_encodings(self, encodings: Sequence[EncodingRecord]) -> None:
+        """An earlier timing of more values stays, and so does an earlier gain if there is none."""
+        if not encodings:
+            return
+        known = {each.encoder: each for each in self._task.encodings}
+        for new in encodings:
+            old = known.get(new.encoder, new)
+            gain = old.gain if new.gain is None else new.gain
+            known[new.encoder] = structs.replace(old if old.values > new.values else new, gain=gain)
+        self._task = structs.replace(self._task, encodings=tuple(known[e] for e in sorted(known)))
+        self._write(Batch())
 
     def record_run(self, run: RunRecord, findings: Iterable[Finding]) -> None:
         """Some `findings` take a model, so the task may have gained a pattern."""

@@ -5,15 +5,17 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec import structs
 
+from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.trial import PruneReason, Trial, TrialRequest, outcome_of
 from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
-from pipelore.executor.workers.pool import Limits, Pool
+from pipelore.executor.workers.pool import Limits, Pool, WorkerPool
 from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.mutations import capped
 from pipelore.tasks.splits import Splits
@@ -55,9 +57,19 @@ class TrialRunner:
     times_a_row: bool = False
     # Once it is set, running trials are called off, which says nothing of their pipelines.
     stop: threading.Event = field(default_factory=threading.Event)
+    encodings: Encodings | None = None  # if they are shared with other runners
     _running: list[_Running] = field(default_factory=list, init=False)
+    _encoding: list[TrialRequest] = field(default_factory=list, init=False)  # waiting for that
 
     def start(self, request: TrialRequest) -> None:
+        """Start its first folds or, if its encoders' cache lacks values, wait for those."""
+        if all(each.is_complete for each in self._encodings.of(request.pipeline)):
+            started = self._added(request)
+            self._submit(started, started.jobs[:1] if request.prune else started.jobs)
+        else:
+            self._encoding.append(request)
+
+    def _added(self, request: TrialRequest) -> _Running:
         splits = request.splits or self.splits
         jobs = []
         for number, fold in enumerate(splits.folds):
@@ -80,15 +92,19 @@ class TrialRunner:
                 )
             )
         self._running.append(started := _Running(request, splits, jobs))
-        self._submit(started, jobs[:1] if request.prune else jobs)
+        return started
 
-    def trials(self, choose: Chooser) -> Iterator[Trial]:
+    def trials(
+        self, choose: Chooser, on_withdrawn: Callable[[str], None] = lambda id: None
+    ) -> Iterator[Trial]:
         """Yield trials as they finish, until none is running and `choose` has no more.
 
         `choose` is asked whenever a worker is free, and is told the ids of the running pipelines.
+        `on_withdrawn` hears of one that never started, as its encoding would take too long.
         """
         running = self._running
         while True:
+            chunks = self._encode(on_withdrawn)
             for started in [each for each in running if each.is_waiting()]:
                 if not self._goes_on(started):
                     running.remove(started)
@@ -97,13 +113,49 @@ class TrialRunner:
             busy = [future for each in running for future in each.futures if not future.done()]
             if any(each.is_waiting() for each in running):
                 continue
-            is_free = len(busy) < self.pool.size and not self.stop.is_set()
+            is_free = len(busy) < self.pool.size and not (chunks or self.stop.is_set())
             if is_free and (request := choose([each.request.pipeline.id for each in running])):
                 self.start(request)
-            elif not running:
+            elif not (running or chunks):
                 return
             else:
-                wait(busy, return_when=FIRST_COMPLETED)
+                wait([*busy, *chunks], return_when=FIRST_COMPLETED)
+
+    def _encode(self, on_withdrawn: Callable[[str], None]) -> list[Future[Any]]:
+        """Go on with the encoders that trials wait for, and return their running chunks."""
+        chunks: list[Future[Any]] = []
+        for request in list(self._encoding):
+            needed, limits = self._encodings.of(request.pipeline), self._limits(request, math.inf)
+            for each in needed:
+                each.collect()
+            lacking = [each for each in needed if not each.is_complete]
+            failed = next((each for each in lacking if each.trouble), None)
+            is_too_slow = not request.may_encode(self._encodings.seconds_left(lacking))
+            if lacking and not (failed or is_too_slow or limits.is_overdue()):
+                assert isinstance(self.pool, WorkerPool)  # the cache is one machine's
+                submit = partial(self.pool.encode, self._training_data, limits=limits)
+                lacking[0].feed(submit, self.pool.size)
+            if own := [chunk for each in lacking for chunk in each.running]:
+                chunks += own
+                continue
+            self._encoding.remove(request)
+            if not lacking:
+                self.start(request)
+            elif failed:
+                # The graph counts this error as the machine's, and not as the pipeline's.
+                message = f"Encoding with {failed.encoder.name} failed with {failed.trouble}."
+                self._added(request).futures.append(future := Pending())
+                future.set_result(Failure("failed", "OSError", message))
+            elif is_too_slow:
+                on_withdrawn(request.pipeline.id)
+        return chunks
+
+    def _limits(self, request: TrialRequest, cpu_seconds: float) -> Limits:
+        return Limits(cpu_seconds, lambda: self.stop.is_set() or request.is_overdue())
+
+    @cached_property
+    def _encodings(self) -> Encodings:
+        return self.encodings or Encodings(self.task)
 
     @cached_property
     def _training_data(self) -> TrainingData:
@@ -114,10 +166,7 @@ class TrialRunner:
     def _submit(self, started: _Running, jobs: Sequence[Job]) -> None:
         # Folds differ in cost, so each may take more than an even share.
         share = min(1.0, 1.5 / len(started.jobs))
-        request = started.request
-        limits = Limits(
-            request.cpu_seconds * share, lambda: self.stop.is_set() or request.is_overdue()
-        )
+        limits = self._limits(started.request, started.request.cpu_seconds * share)
         futures = [self.pool.submit(self._training_data, job, limits) for job in jobs]
         started.futures += futures
         for future in futures:

@@ -37,6 +37,8 @@ class TrialRequest:
     prune: Callable[[Fit], PruneReason | None] | None = None
     deadline: float = math.inf  # for boosting on a hold-out, which then keeps the rounds it has
     features: FeatureSets | ScreeningRequest | None = None  # for an enriched pipeline
+    # Whether its encoders may go on for so many more CPU seconds. If not, it is withdrawn.
+    may_encode: Callable[[float], bool] = lambda seconds: True
 
     def features_for(self, fold: int | None) -> tuple[Feature, ...] | ScreeningRequest:
         if not self.pipeline.is_enriched:

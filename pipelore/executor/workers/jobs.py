@@ -1,11 +1,14 @@
-"""The messages between a run and its workers. A job is one fit of one pipeline."""
+"""The messages between a run and its workers. A job is one fit, or values to encode."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from pipelore.encoders.encoder import Encoder
 from pipelore.features.feature import Feature
 from pipelore.features.screening import Screening, ScreeningRequest
 from pipelore.features.training_rows import TrainingRows
@@ -55,6 +58,22 @@ class Fit:
     row_seconds: float = 0.0  # to predict one row alone, if the job asked
     peak_megabytes: float = 0.0
     added_megabytes: float = 0.0  # to what its worker held before
+
+
+@dataclass(frozen=True)
+class EncodingJob:
+    """Values to put into an encoder's cache."""
+
+    encoder: Encoder
+    values: Sequence[Any]
+    guessed_seconds: float
+
+
+@dataclass(frozen=True)
+class Encoded:
+    seconds: float  # of CPU, without loading the network
+    peak_megabytes: float = 0.0
+    added_megabytes: float = 0.0
 
 
 @dataclass(frozen=True)

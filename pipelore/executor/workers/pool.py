@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import psutil
 
@@ -22,7 +22,7 @@ from pipelore.executor.workers.machine import (
 from pipelore.executor.workers.parent_watch import is_alive
 
 if TYPE_CHECKING:
-    from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
+    from pipelore.executor.workers.jobs import Encoded, EncodingJob, Failure, Fit, Job, TrainingData
 
 _WATCH_SECONDS = 0.02
 
@@ -72,6 +72,12 @@ class WorkerPool:
         """Queue a job. Its result is None if the deadline came before it could start."""
         return self._threads.submit(self._perform, training_data, job, limits)
 
+    def encode(
+        self, training_data: "TrainingData", job: "EncodingJob", limits: Limits
+    ) -> "Future[Encoded | Failure | None]":
+        """Queue a chunk of values for an encoder's cache, which these workers all share."""
+        return self._threads.submit(self._perform, training_data, job, limits)
+
     def close(self) -> None:
         self._closed.set()
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -90,8 +96,8 @@ class WorkerPool:
         self.close()
 
     def _perform(
-        self, training_data: "TrainingData", job: "Job", limits: Limits
-    ) -> "Fit | Failure | None":
+        self, training_data: "TrainingData", job: "Job | EncodingJob", limits: Limits
+    ) -> Any:
         if limits.is_overdue():
             return None
         worker = self._idle.get()
@@ -134,8 +140,8 @@ class _LocalWorker:
         self._is_killed = self._is_retired = False
 
     def perform(
-        self, training_data: "TrainingData", job: "Job", limits: Limits
-    ) -> "Fit | Failure | None":
+        self, training_data: "TrainingData", job: "Job | EncodingJob", limits: Limits
+    ) -> Any:
         child, watch = self._living_child(), _Watch(limits)
         with self._lock:
             self._watch = watch

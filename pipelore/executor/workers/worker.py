@@ -19,16 +19,21 @@ import numpy as np
 import sklearn
 from sklearn.exceptions import ConvergenceWarning
 
-from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
+from pipelore.executor.workers.jobs import Encoded, EncodingJob, Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.parent_watch import exit_with
 from pipelore.features.feature import Feature
 from pipelore.features.screening import ScreeningRequest, screen
+from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.build import build, fit
+from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import active_steps, operators
+from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import predict_with
 from pipelore.tasks.metrics import DEFAULT_METRICS, metrics_for
 
-_TRAINING_ROWS_SCORED = 500
+_TRAINING_ROWS_SCORED, _ROWS_ENCODED_FOR_TIMING = 500, 5
+
+_loaded_encoders: set[str] = set()
 
 
 def serve() -> None:
@@ -60,10 +65,14 @@ def serve() -> None:
             if isinstance(message, TrainingData):
                 training_data = message
                 continue
-            scratch[:] = [message.save_to.parent] if message.save_to else []
-            failure = _guarded(_import_libraries, training_data, message)
+            steps: tuple[Any, Any] = _load_encoder, _encode
+            if isinstance(message, Job):
+                steps = _import_libraries, _perform
+                scratch[:] = [message.save_to.parent] if message.save_to else []
+            prepare, perform = steps
+            failure = _guarded(prepare, training_data, message)
             reply("started")
-            reply(failure or _guarded(_perform, training_data, message))
+            reply(failure or _guarded(perform, training_data, message))
     if scratch:
         watcher.join()
 
@@ -80,6 +89,19 @@ def _guarded(work: Any, *arguments: Any) -> Any:
             str(error).strip().partition("\n")[0],
             time.process_time() - started,
         )
+
+
+def _load_encoder(training_data: TrainingData, job: EncodingJob) -> None:
+    """Encode one value before the clock starts, as that loads the network."""
+    if job.encoder.name not in _loaded_encoders:
+        job.encoder.compute(job.values[:1])
+        _loaded_encoders.add(job.encoder.name)
+
+
+def _encode(training_data: TrainingData, job: EncodingJob) -> Encoded:
+    started = time.process_time()
+    job.encoder.fill_cache(job.values)
+    return Encoded(time.process_time() - started)
 
 
 def _import_libraries(training_data: TrainingData, job: Job) -> None:
@@ -149,7 +171,10 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
         with job.save_to.open("wb") as file:
             pickle.dump(pipeline, file)
     learner = getattr(pipeline[-1], "learner_", None)
-    one_row = partial(predict, job.train[:1])
+    row_seconds = 0.0
+    if job.times_a_row:
+        row_seconds = min(timeit.repeat(partial(predict, job.train[:1]), number=1, repeat=3))
+        row_seconds += _seconds_to_encode_a_row(job.pipeline, data)
     return Fit(
         prediction,
         scores,
@@ -160,5 +185,17 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
         best_iteration=getattr(learner, "best_iteration_", None),
         converged=getattr(learner, "converged_", not caught),
         was_cut=getattr(learner, "was_cut_", False),
-        row_seconds=min(timeit.repeat(one_row, number=1, repeat=3)) if job.times_a_row else 0.0,
+        row_seconds=row_seconds,
     )
+
+
+def _seconds_to_encode_a_row(pipeline: PipelineSpec, rows: TrainingRows) -> float:
+    """What a new row takes beyond a training row, whose vectors are in the cache."""
+    seconds = 0.0
+    for encoder in encoders_of(pipeline):
+        for name in (column.name for column in rows.columns if column.kind == encoder.kind):
+            values = rows.frame[name].dropna().iloc[:_ROWS_ENCODED_FOR_TIMING]
+            # The median leaves out the call that loads the network.
+            timings = [timeit.timeit(partial(encoder.compute, [v]), number=1) for v in values]
+            seconds += float(np.median(timings or 0.0))
+    return seconds

@@ -60,6 +60,9 @@ def _flattened(record: Struct) -> Properties:
                 {"features": list(record.features)}
                 | _prefixed("profile", record.profile)
                 | _prefixed("provenance", record.provenance)
+                | _prefixed("encoder_values", {e.encoder: e.values for e in record.encodings})
+                | _prefixed("encoder_seconds", {e.encoder: e.seconds for e in record.encodings})
+                | _prefixed("encoder_gain", {e.encoder: e.gain for e in record.encodings})
             )
         case Step():
             return _prefixed("parameter", record.parameters)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 from msgspec import Struct, structs
 
-from pipelore.kg.records import Outcome, TaskRecord
+from pipelore.kg.records import EncodingRecord, Outcome, TaskRecord
 from pipelore.metalearn.profiles.patterns import LEAKY
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS
 from pipelore.tasks.protocol import Protocol, loss_under
@@ -37,6 +37,7 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     blend_weights: np.ndarray
     corrections: tuple[tuple[str, bool], ...] = ()  # each that was tried, and whether it helped
     restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
+    encodings: tuple[EncodingRecord, ...] = ()
 
     @property
     def is_leak_free(self) -> bool:
@@ -137,6 +138,7 @@ def results_of(
         timed_out=_array({id: o.status == "timeout" for id, (_, o) in timed.items()}, pipelines),
         blend_weights=_array(blended, pipelines),
         corrections=tuple((o.correction, bool(o.helped)) for _, o in flat if o.correction),
+        encodings=task.encodings,
     )
 
 

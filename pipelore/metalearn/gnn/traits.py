@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pipelore.pipelines import foreign
+from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import operators, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -43,6 +44,9 @@ def _traits(pipeline: PipelineSpec) -> Iterator[tuple[str, str]]:
         for setting, value in foreign.settings_of(pipeline).items():
             yield "model setting", f"{name} {setting} {value}"
         return
+    for encoder in encoders_of(pipeline):
+        yield "features", encoder.weights.title
+        yield "features", encoder.name
     special = required_kinds(pipeline)
     for step in pipeline.steps:
         known = operators()[step.operator]
@@ -53,8 +57,6 @@ def _traits(pipeline: PipelineSpec) -> Iterator[tuple[str, str]]:
         # How a specialised pipeline reads text or pictures matters more than other preparation.
         makes_features = known.stage == "generate" or (known.needs in special and role != "model")
         yield "features" if makes_features else role, step.operator
-        if encoder := step.parameters.get("encoder"):
-            yield "features", f"encoder {encoder}"
         for name, value in known.changed(step).items():
             default = known.defaults.get(name)
             if isinstance(value, int | float) and isinstance(default, int | float):

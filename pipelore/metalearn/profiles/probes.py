@@ -1,6 +1,6 @@
 """Probes (landmarking meta-features): quick fits whose losses show which models suit a task."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import lightgbm
@@ -94,3 +94,18 @@ def _boosted(sample: ProfileSample) -> Iterator[tuple[str, np.ndarray]]:
         for used in (rounds // 8, rounds // 3, rounds):
             output = np.asarray(booster.predict(sample.validation.X, 0, used, num_threads=1))
             yield name, np.c_[1 - output, output] if objective == "binary" else output
+
+
+def added_gain(targets: np.ndarray, others: Sequence[np.ndarray], own: np.ndarray) -> float:
+    """The share of the error of the best linear blend of `others` that adding `own` removes."""
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        return (values - values.mean(axis=0)).ravel()
+
+    def error(predictions: Sequence[np.ndarray]) -> float:
+        X = np.column_stack([np.zeros(targets.size), *map(centred, predictions)])
+        return np.square(centred(targets) - X @ np.linalg.lstsq(X, centred(targets))[0]).sum()
+
+    # One more weight removes about 1 / rows of the error by chance.
+    by_chance = 2 / len(targets)
+    return max(0.0, 1 - (error([*others, own]) + 1e-9) / (error(others) + 1e-9) - by_chance)

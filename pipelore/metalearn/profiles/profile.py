@@ -22,6 +22,7 @@ from pipelore.metalearn.profiles.metafeatures import (
     describe_target,
 )
 from pipelore.metalearn.profiles.patterns import fields_of, patterns_in
+from pipelore.metalearn.profiles.pictures import describe_pictures, probe_pictures
 from pipelore.metalearn.profiles.probes import Probes, probe
 from pipelore.metalearn.profiles.sample import draw_rows, draw_sample
 from pipelore.metalearn.profiles.text import describe_text, probe_text
@@ -34,13 +35,15 @@ def profile_of(task: Task) -> dict[str, float]:
     """Compute the task's profile. Fields that do not apply to it are absent."""
     # One thread is the fastest at this size, and gives the same sums on any number of cores.
     with _thread_pools().limit(limits=1):
-        fields = describe_table(task) | describe_target(task) | describe_text(task)
+        fields = describe_table(task) | describe_target(task)
+        fields |= describe_text(task) | describe_pictures(task)
         if rows := draw_rows(task):
             probes = Probes({}, [])
             if sample := draw_sample(task, rows):
                 probes = probe(sample)
                 fields |= describe_sample(sample) | probes.fields
             fields |= probe_text(task, rows, probes.predictions)
+            fields |= probe_pictures(task, rows, probes.predictions)
     return {name: round(float(value), 4) for name, value in fields.items() if math.isfinite(value)}
 
 

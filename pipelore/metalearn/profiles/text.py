@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipelore.metalearn.profiles.probes import added_gain
 from pipelore.metalearn.profiles.sample import SEED, ProbeRows
 from pipelore.pipelines.parts.learner import as_columns
 from pipelore.tasks.task import Task
@@ -57,8 +58,8 @@ def probe_text(task: Task, rows: ProbeRows, others: Sequence[np.ndarray]) -> dic
     model = Ridge(solver="sparse_cg", tol=1e-2).fit(X, seen)
     own = model.predict(words.transform(_texts(task, rows.validation)))
     return {
-        "probe_text": _gain(unseen, [], own),
-        "probe_text_gain": _gain(unseen, others, own),
+        "probe_text": added_gain(unseen, [], own),
+        "probe_text_gain": added_gain(unseen, others, own),
     }
 
 
@@ -71,18 +72,3 @@ def _texts(task: Task, rows: np.ndarray) -> list[str]:
     cells = task.features[_text_columns(task)].iloc[rows].fillna("")
     most = max(20, _CHARACTERS_READ // cells.shape[1])
     return [" ".join(cell[:most] for cell in row) for row in cells.to_numpy(dtype=object)]
-
-
-def _gain(targets: np.ndarray, others: Sequence[np.ndarray], own: np.ndarray) -> float:
-    """The share of the error of the best linear blend of `others` that adding `own` removes."""
-
-    def centred(values: np.ndarray) -> np.ndarray:
-        return (values - values.mean(axis=0)).ravel()
-
-    def error(predictions: Sequence[np.ndarray]) -> float:
-        X = np.column_stack([np.zeros(targets.size), *map(centred, predictions)])
-        return np.square(centred(targets) - X @ np.linalg.lstsq(X, centred(targets))[0]).sum()
-
-    # One more weight removes about 1 / rows of the error by chance.
-    by_chance = 2 / len(targets)
-    return max(0.0, 1 - (error([*others, own]) + 1e-9) / (error(others) + 1e-9) - by_chance)

@@ -7,5 +7,6 @@ knowledge_cache  keeps the recommender's data until the graph changes
 candidates       the pipelines that the user's restrictions allow
 discoveries      the composed pipelines that are offered beside the catalog
 costs            predicts run times
+encoding_costs   predicts the time of pretrained encoders
 tree_search      composes new pipelines by Monte Carlo tree search
 """

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pipelore.encoders.encoder import Encoder
 from pipelore.kg.records import ModelVersion, TaskRecord
 from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
 from pipelore.metalearn.data.task_results import TaskResults, results_of
@@ -14,6 +15,7 @@ from pipelore.metalearn.gnn.inference import Scorer, Scores
 from pipelore.metalearn.gnn.neighbourhood import finished_regrets, neighbourhood, profile_gaps
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.metalearn.recommend.costs import Costs
+from pipelore.metalearn.recommend.encoding_costs import EncodingCosts
 from pipelore.metalearn.recommend.specialisation import (
     GENERAL,
     Specialisation,
@@ -77,6 +79,7 @@ class RecommenderData:
         self.scorer = Scorer(version)
         self.traits = trait_graph(self.specs)
         self.costs = Costs(past_results, pipelines)
+        self.encoding_costs = EncodingCosts(past_results)
         fields = version.profile_fields
         self.performance = PerformanceMatrix.of(
             past_results, fields, pipelines, metric, self.costs.delays
@@ -149,6 +152,10 @@ class Recommender:
     def guessed_seconds(self, novel: Sequence[PipelineSpec], protocol: Protocol) -> np.ndarray:
         """The CPU time of a whole trial of pipelines that no task has timed."""
         return self._costs.seconds(self._task.profile, protocol, novel)
+
+    def encoding_factor(self, encoder: Encoder) -> float:
+        """How many times as long as its own guess an encoder took on past tasks."""
+        return self._data.encoding_costs.factor(encoder)
 
     def corrections(self) -> Counter[tuple[str, bool]]:
         """How often each correction has helped on any task, and how often not."""

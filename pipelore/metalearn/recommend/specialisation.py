@@ -14,22 +14,26 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from pipelore.metalearn.recommend.encoding_costs import seconds_per_value
+from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import SPECIAL_KINDS, algorithm_of, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 
 GENERAL = 0  # the place of the first of those sets of past tasks
 
-CERTAIN, _LIKELY, _UNKNOWN = 0.97, 0.85, 0.3
+CLEAR_CHANCE = 0.9  # from which general pipelines are not worth their time
+_CERTAIN, _LIKELY, _UNKNOWN = 0.97, 0.85, 0.3
 # By the share of the other columns' loss that the text's words remove in a probe.
-_CHANCE_BY_PROBE = (0.0, 0.02, 0.08, 0.2), (0.15, 0.5, 0.9, CERTAIN)
+_CHANCE_BY_PROBE = (0.0, 0.02, 0.08, 0.2), (0.15, 0.5, 0.9, _CERTAIN)
 # By the log of the best general loss over the best specialised one.
-_CHANCE_BY_LEAD = (-0.05, 0.0, 0.03, 0.1), (0.1, 0.45, _LIKELY, CERTAIN)
+_CHANCE_BY_LEAD = (-0.05, 0.0, 0.03, 0.1), (0.1, 0.45, _LIKELY, _CERTAIN)
 _WEIGHT_OF_TRIALS = 2 / 3
 _TELLING_PROBE = math.log(0.95)
 _WEIGHT_OF_A_RELATIVE = 0.1  # a past task that tried only other specialised pipelines
 _FIRST_IMPROVEMENT, _HALVING_PLACES, _HALVING_CHOICES = 0.5, 4, 2
 _TREES = ("lightgbm", "catboost", "xgboost")
-_DISCOUNT_FOR_ONE_SIDE = 0.4
+_WORTH_IF_ILL_SUITED, _WORTH_OF_SENTENCE_ENCODERS, _LIKENESS_OF_OTHER_INPUTS = 0.4, 0.8, 0.5
+_WORTH_BY_TIME = (math.log(0.01), math.log(0.4)), (0.6, 1.0)  # by a backbone's seconds a picture
 
 
 def has_other_columns(profile: Mapping[str, float]) -> bool:
@@ -49,7 +53,7 @@ def specialised_chance(profile: Mapping[str, float], lead: float | None = None) 
     `lead` is the log of the best general loss over the best specialised one, if trials tell.
     """
     if profile.get("share_image") or not has_other_columns(profile):
-        chance = CERTAIN
+        chance = _CERTAIN
     elif "probe_text_gain" in profile:
         chance = float(np.interp(profile["probe_text_gain"], *_CHANCE_BY_PROBE))
     else:
@@ -105,7 +109,12 @@ class Specialisation:
         relatives = alike_votes.max(axis=1, initial=0.0).sum()
         support = alike_votes.sum(axis=0) + _WEIGHT_OF_A_RELATIVE * relatives
         self._trust = support / (support + 1)
-        self._by_order = self._order_values(pipelines)
+        inputs = np.array([_inputs_of(each) for each in pipelines])
+        self._by_order = self._order_values(pipelines, inputs)
+        is_same_sort = self.is_specialised[:, None] == self.is_specialised
+        self._likeness = np.where(
+            inputs[:, None] == inputs, 1, _LIKENESS_OF_OTHER_INPUTS * is_same_sort
+        )
 
     def weigh(self, losses: np.ndarray) -> tuple[float, Weights]:
         """`specialised_chance` given each pipeline's loss or NaN, and the weights that follow."""
@@ -122,16 +131,33 @@ class Specialisation:
         return chance, Weights(np.column_stack([for_general, chance * self._trust]), of_order)
 
     def improvement_by_order(self, chosen: np.ndarray) -> np.ndarray:
-        """What the order alone expects of each pipeline. It falls as its sort is `chosen` more."""
-        sorts = self.is_specialised
-        counts = np.where(sorts, chosen[sorts].sum(), chosen[~sorts].sum())
+        """What the order alone expects of each pipeline. It falls as its like are `chosen`."""
+        counts = self._likeness @ chosen
         return self._by_order * _HALVING_CHOICES / (_HALVING_CHOICES + counts)
 
-    def _order_values(self, pipelines: Sequence[PipelineSpec]) -> np.ndarray:
-        sorts = self.is_specialised
-        places = np.where(sorts, np.cumsum(sorts), np.cumsum(~sorts)) - 1
-        values = _FIRST_IMPROVEMENT / (1 + places / _HALVING_PLACES)
-        # Trees make the most of other columns, and linear models of text or pictures alone.
+    def _order_values(self, pipelines: Sequence[PipelineSpec], inputs: np.ndarray) -> np.ndarray:
+        """Each pipeline's worth by its place among those with the same `inputs`."""
+        # Trees make the most of other columns, and smooth models of text or pictures alone.
         is_tree = np.array([algorithm_of(each) in _TREES for each in pipelines])
-        is_ill_suited = is_tree != other_columns_matter(self._profile)
-        return values * np.where(sorts & is_ill_suited, _DISCOUNT_FOR_ONE_SIDE, 1)
+        is_ill_suited = self.is_specialised & (is_tree != other_columns_matter(self._profile))
+        places = np.tril(inputs[:, None] == inputs, k=-1).sum(axis=1)
+        values = _FIRST_IMPROVEMENT / (1 + places / _HALVING_PLACES)
+        values *= np.where(is_ill_suited, _WORTH_IF_ILL_SUITED, 1)
+        return values * [_worth_of_encoders(each, self._profile) for each in pipelines]
+
+
+def _inputs_of(pipeline: PipelineSpec) -> str:
+    """A name for how it reads text and pictures. It is empty for a general pipeline."""
+    return " ".join([*sorted(required_kinds(pipeline)), *(e.name for e in encoders_of(pipeline))])
+
+
+def _worth_of_encoders(pipeline: PipelineSpec, profile: Mapping[str, float]) -> float:
+    """Sentence encoders trail n-grams and know English alone. A dearer backbone sees more."""
+    worth = 1.0
+    encoders = encoders_of(pipeline)
+    if any(each.kind == "text" for each in encoders):
+        worth *= _WORTH_OF_SENTENCE_ENCODERS * profile.get("text_latin", 1.0)
+    if backbones := [each for each in encoders if each.kind == "image"]:
+        seconds = sum(seconds_per_value({}, each) for each in backbones)
+        worth *= float(np.interp(math.log(seconds), *_WORTH_BY_TIME))
+    return worth

@@ -1,20 +1,27 @@
 """Profile a task and prepare its recommendations, each with an expected time and evidence."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
 from pipelore.checks.sample import Sample
+from pipelore.encoders.encoder import Encoder
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.records import ModelVersion, TableRecord, TaskRecord
 from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.features.recommender import FeatureRecommender
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.metalearn.recommend.candidates import Restrictions, candidates
+from pipelore.metalearn.recommend.encoding_costs import (
+    guessed_encoding_seconds,
+    guessed_from_profile,
+)
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.recommender import Evidence, Recommender
 from pipelore.pipelines.build import build
+from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import algorithm_of, describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
@@ -39,7 +46,7 @@ class Recommendation:
     pipeline: str  # its id
     description: str
     algorithm: str
-    expected_seconds: float  # of CPU, to validate it as `run` would
+    expected_seconds: float  # of CPU, to encode what it needs and validate it as `run` would
     failure_chance: float
     evidence: tuple[Evidence, ...]
     _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, Objective | None] = field(repr=False)
@@ -75,17 +82,19 @@ class TaskContext:
         """Pick `top` pipelines greedily, each the best addition to those before it."""
         listed: dict[str, Recommendation] = {}
         setting = self.columns, self.record.problem, seed, self.metric.objective
+        encoding = cache(self._encoding_seconds)
         while len(listed) < min(top, len(self.candidates)):
             predicted = self.recommender.score({}, listed)
             best = max(
                 (id for id in self.candidates if id not in listed),
                 key=predicted.expected_improvement.__getitem__,
             )
+            encoders = encoders_of(self.pipelines[best], self.record.features.values())
             listed[best] = Recommendation(
                 pipeline=best,
                 description=self.describe(self.pipelines[best]),
                 algorithm=algorithm_of(self.pipelines[best]),
-                expected_seconds=float(f"{self.seconds[best]:.3g}"),
+                expected_seconds=float(f"{self.seconds[best] + sum(map(encoding, encoders)):.3g}"),
                 failure_chance=round(predicted.failure[best], 3),
                 evidence=self.recommender.evidence(predicted, best),
                 _recipe=(self.pipelines[best], *setting),
@@ -98,6 +107,13 @@ class TaskContext:
 
     def describe(self, pipeline: PipelineSpec) -> str:
         return describe(pipeline, set(self.record.features.values()))
+
+    def _encoding_seconds(self, encoder: Encoder) -> float:
+        if self.sample:
+            guessed = guessed_encoding_seconds(self.sample.task, encoder)
+        else:
+            guessed = guessed_from_profile(self.record.profile, self.record.rows, encoder)
+        return guessed * self.recommender.encoding_factor(encoder)
 
 
 def context_for(

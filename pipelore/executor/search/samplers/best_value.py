@@ -29,4 +29,5 @@ class BestValueSampler:
             return sorted(affordable, key=value, reverse=True)
         # A late model is better than none, so the first trial starts even if none should finish.
         everything = [*earlier_winners(state), *offered]
+        everything = [each for each in everything if not state.new_encodings(each.pipeline)]
         return sorted(everything, key=lambda each: forecast.seconds(each.pipeline))

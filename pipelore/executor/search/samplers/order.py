@@ -4,6 +4,7 @@ from pipelore.executor.search.samplers.base import CandidatePool, Sampler
 from pipelore.executor.search.samplers.best_value import BestValueSampler
 from pipelore.executor.search.samplers.contenders import ContenderPool
 from pipelore.executor.search.samplers.corrections import CorrectionSampler
+from pipelore.executor.search.samplers.encoders import EncodedPool, EncoderSampler
 from pipelore.executor.search.samplers.exploration import ExplorationSampler
 from pipelore.executor.search.samplers.features import EnrichedSampler, ScreeningSampler
 from pipelore.executor.search.samplers.label_repair import LabelRepairSampler
@@ -24,7 +25,8 @@ def default_samplers() -> list[Sampler]:
     Put a sampler in the pool if its candidates are to compete by their expected improvement, and
     in the list if it is to decide for itself when its turn has come.
     """
-    pool = ContenderPool(CandidatePool(TrendSampler(), RecommendedSampler(), CorrectionSampler()))
+    every = ContenderPool(CandidatePool(TrendSampler(), RecommendedSampler(), CorrectionSampler()))
+    pool = EncodedPool(every)
     return [
         LateReferenceSampler(pool),
         ScreeningSampler(),
@@ -33,6 +35,7 @@ def default_samplers() -> list[Sampler]:
         LatencySampler(),
         LabelRepairSampler(),
         FirstRecommendationSampler(pool),
+        EncoderSampler(every),
         EnrichedSampler(),
         ExplorationSampler(pool),
         TreeSearchSampler(pool),
