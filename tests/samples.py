@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
+from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import (
     Batch,
     OperatorRecord,
@@ -11,7 +13,7 @@ from pipelore.kg.records import (
     TableRecord,
     TaskRecord,
 )
-from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.catalog import catalog, specialised
 from pipelore.pipelines.registry import describe, operators
 from pipelore.tables.table import read_table
 from pipelore.tasks.protocol import Protocol
@@ -101,3 +103,17 @@ def two_worlds(tasks=40):
             "log_columns": 2.3,
         }
     return solved(losses, profiles)
+
+
+def text_tasks(winners, profiles=None):
+    """For each of the `winners`, a task of text alone. On all, general pipelines are far behind."""
+    names = [f"text {number}" for number in range(len(winners))]
+    usual = {"share_text": 1.0, "log_columns": 0.0}
+    profiles = {name: usual | (profiles[n] if profiles else {}) for n, name in enumerate(names)}
+    batch = solved(dict.fromkeys(names, [3.0] * 4), profiles)
+    batch.tasks = [structs.replace(task, features={"review": "text"}) for task in batch.tasks]
+    for pipeline in specialised("regression", {"text"}):
+        batch.pipelines.append(pipeline_record(pipeline))
+        pairs = zip(names, winners, strict=True)
+        batch.outcomes += [outcome(n, pipeline.id, 1.0 if w == pipeline else 2.0) for n, w in pairs]
+    return batch

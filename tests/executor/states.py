@@ -26,24 +26,26 @@ SPLITS = split(TASK, folds=3, seed=0)
 HOUR = 3_600
 
 
-def state_for(task_context, known=(), budget=HOUR, elapsed=0.0, **options):
-    """A search on `TASK` that has not begun. `known` are the outcomes of earlier runs.
+def state_for(task_context, known=(), budget=HOUR, elapsed=0.0, task=TASK, **options):
+    """A search on `task` that has not begun. `known` are the outcomes of earlier runs.
 
     It derives no features unless told to, as made-up trials screen none.
     """
     options = RunOptions(**{"features": False} | options)
     budget = None if options.trials else budget
-    known = [structs.replace(each, protocol=SPLITS.protocol.id) for each in known]
-    plan = Plan(TASK, options, budget, TASK, SPLITS, SPLITS, ())
+    splits = SPLITS if task is TASK else split(task, folds=3, seed=0)
+    known = [structs.replace(each, protocol=splits.protocol.id) for each in known]
+    plan = Plan(task, options, budget, task, splits, splits, ())
     time_budget = TimeBudget(time.monotonic() - elapsed, budget or math.inf, 2, grace_seconds=HOUR)
-    warm_start = WarmStart(known, SPLITS.protocol, TASK.metric)
-    return SearchState(plan, task_context, warm_start, time_budget, Encodings(TASK))
+    warm_start = WarmStart(known, splits.protocol, task.metric)
+    return SearchState(plan, task_context, warm_start, time_budget, Encodings(task))
 
 
-def state_after(store, *trials, **options):
-    """A search on `TASK` in which these trials have finished."""
-    task_context = context_for(KnowledgeCache(store), TASK, SPLITS.protocol, Restrictions())
-    state = state_for(task_context, **options)
+def state_after(store, *trials, task=TASK, **options):
+    """A search on `task` in which these trials have finished."""
+    protocol = split(task, folds=3, seed=0).protocol
+    task_context = context_for(KnowledgeCache(store), task, protocol, Restrictions())
+    state = state_for(task_context, task=task, **options)
     for trial in trials:
         state.start(Candidate(trial.pipeline, reason="A test made it up."))
         state.finish(trial)

@@ -53,7 +53,9 @@ def dask(tmp_path):
 
 @pytest.fixture
 def manifest(pipelore, monkeypatch):
-    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:TRIALS])
+    monkeypatch.setattr(
+        "pipelore.ingest.solver.catalog", lambda problem, kinds: catalog(problem)[:TRIALS]
+    )
     customers("regression", rows=120).to_csv("spending.csv", index=False)
     Path("tasks.csv").write_text("table,target\ncustomers.csv,y\nspending.csv,y\n")
 

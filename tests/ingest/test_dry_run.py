@@ -23,7 +23,9 @@ def files():
     "source", ["runs results.csv", "aslib .", "tasks tasks.csv", f"snapshot {SNAPSHOT}"]
 )
 def test_a_dry_run_of_each_command_writes_nothing(pipelore, source, monkeypatch):
-    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:1])
+    monkeypatch.setattr(
+        "pipelore.ingest.solver.catalog", lambda problem, kinds: catalog(problem)[:1]
+    )
     Path("results.csv").write_text("dataset,method,auc\nchurn,forest,0.8\n")
     Path("tasks.csv").write_text("table,target\ncustomers.csv,y\n")
     write_scenario(Path())

@@ -20,13 +20,17 @@ def solve(store, pool):
 
 
 def test_the_whole_catalog_is_tried_once(solve, store, monkeypatch):
-    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:2])
+    monkeypatch.setattr(
+        "pipelore.ingest.solver.catalog", lambda problem, kinds: catalog(problem)[:2]
+    )
     assert len(solve()) == 2
     assert sum(outcome.blend_weight for outcome in store.outcomes()) == pytest.approx(1, abs=1e-3)
     revision = store.revision()
     assert (solve(), store.revision()) == ([], revision)
 
-    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:3])
+    monkeypatch.setattr(
+        "pipelore.ingest.solver.catalog", lambda problem, kinds: catalog(problem)[:3]
+    )
     assert [outcome.pipeline for outcome in solve()] == [catalog("binary")[2].id]
 
 
@@ -40,7 +44,7 @@ def test_a_task_is_screened_once_and_that_leaves_no_outcome(store, pool, monkeyp
     task, solver = task_of(loans(300)), Solver(store=store, pool=pool, source="manifest:tasks.csv")
     screenings = []
     for pipelines in ([QUICKEST], [QUICKEST, REFERENCE]):
-        monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda _, own=pipelines: own)
+        monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda *_, own=pipelines: own)
         solver.solve(task, solver.splits_for(task))
         screenings += store.screenings()
     first, second = screenings

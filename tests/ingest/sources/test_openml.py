@@ -124,7 +124,9 @@ def test_a_bad_record_is_reported_and_the_others_load(ingest, server):
 
 
 def test_solving_joins_the_published_results_in_one_family(ingest, monkeypatch):
-    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:2])
+    monkeypatch.setattr(
+        "pipelore.ingest.solver.catalog", lambda problem, kinds: catalog(problem)[:2]
+    )
     assert ingest("1 --solve --dry-run --json").json["outcomes"] == 7
     assert ingest("1 --solve --json").json["outcomes"] == 7
     with open_store() as store:
@@ -163,7 +165,9 @@ def test_recorded_replies(pipelore, server, monkeypatch):
     server.setups[6] = (75243, [(75243, "ntree", "50")])
     server.evaluations = [(1882, setup, 0.9 + setup / 100) for setup in server.setups]
     server.faults = {"qualities": [502], "offset/4": ["stall"]}
-    monkeypatch.setattr("pipelore.ingest.solver.catalog", lambda problem: catalog(problem)[:1])
+    monkeypatch.setattr(
+        "pipelore.ingest.solver.catalog", lambda problem, kinds: catalog(problem)[:1]
+    )
 
     assert pipelore("ingest openml 1882 --solve --timeout 2 --no-starter --json").json["tasks"] == 2
     with open_store() as store:

@@ -8,6 +8,7 @@ from pipelore.metalearn.profiles.patterns import FOUND, PATTERNS, patterns_in
 from pipelore.metalearn.profiles.profile import profile_of, profiled_record
 from pipelore.metalearn.profiles.sample import draw_rows, draw_sample
 from pipelore.tasks.splits import split
+from tests.reviews import reviews
 from tests.samples import customers, task_of
 
 
@@ -50,6 +51,7 @@ def test_patterns_tell_tasks_apart(rule, shown, not_shown):
 
 def test_every_pattern_reads_a_field_that_profiles_have():
     fields = {*profile_of(task_of(customers())), *profile_of(task_of(customers("regression")))}
+    fields |= {*profile_of(task_of(reviews())), "share_image"}
     assert {each.field for each in PATTERNS if not each.field.startswith(FOUND)} <= fields
     assert patterns_in({}) == ()
 

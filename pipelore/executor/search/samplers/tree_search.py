@@ -6,6 +6,7 @@ from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.base import Sampler
 from pipelore.executor.search.state import SearchState
 from pipelore.metalearn.recommend.tree_search import TreeSearchInput, compose
+from pipelore.pipelines.registry import required_kinds
 from pipelore.pipelines.search_space import Grammar
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -17,8 +18,6 @@ class TreeSearchSampler:
         self._planning_seconds = 0.0
 
     def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
-        if state.outclasses_general_pipelines() and not state.must_go_on:
-            return []  # it composes no others
         config = state.config
         is_late = len(state.started) >= config.compose_after
         is_due = is_late and not state.is_every(config.compose_every)
@@ -27,7 +26,11 @@ class TreeSearchSampler:
         ):
             return []
 
+        must_specialise = state.outclasses_general_pipelines() and not state.must_go_on
+
         def is_wanted(pipeline: PipelineSpec) -> bool:
+            if must_specialise and not required_kinds(pipeline):
+                return False
             return state.is_new(pipeline) and state.fits_in(
                 pipeline, config.composed_share * seconds
             )
