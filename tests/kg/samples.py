@@ -6,6 +6,7 @@ from pipelore.features.results import ColumnProfile, FeatureResult
 from pipelore.kg.kinds import KINDS
 from pipelore.kg.records import (
     Batch,
+    EncodingRecord,
     ModelVersion,
     OperatorRecord,
     Outcome,
@@ -120,6 +121,10 @@ def whole_graph() -> Batch:
         profile={"skew": -1e-300, "rows": 500.0, AWKWARD: 0.1 + 0.2},
         patterns=(AWKWARD, "imbalanced", "wide"),
         provenance={"licence": "CC0", "id": AWKWARD},
+        encodings=(
+            EncodingRecord(encoder="cached"),
+            EncodingRecord(encoder="minilm", values=90, seconds=1.5, gain=0.04),
+        ),
     )
     batch.pipelines[0] = pipeline(whole=1, real=1.0, flag=True, text="1", none=None, huge=2**70)
     batch.outcomes = [

@@ -12,7 +12,8 @@ from pipelore.metalearn.gnn.inference import Scorer
 from pipelore.metalearn.gnn.network import RecommenderNetwork
 from pipelore.metalearn.gnn.training import as_tensors, train, version_of
 from pipelore.metalearn.recommend.recommender import Recommender, RecommenderData
-from tests.samples import regression_pipelines, solved, task_record, two_worlds
+from pipelore.pipelines.catalog import specialised
+from tests.samples import regression_pipelines, solved, task_record, text_tasks, two_worlds
 
 PIPELINES = regression_pipelines(12)
 
@@ -51,6 +52,21 @@ def test_training_finds_the_informative_profile_field(store):
         )
         expected_improvement = recommender.score({}).expected_improvement
         assert expected_improvement.pop(winner) > 0.7 > 0.3 > max(expected_improvement.values())
+
+
+def test_a_few_text_tasks_teach_the_network_what_tells_them_apart(store):
+    winners, latin = specialised("regression", {"text"})[2:4], [0, 1] * 5
+    store.write(two_worlds(tasks=200))
+    store.write(text_tasks([winners[n] for n in latin], [{"text_latin": n} for n in latin]))
+    meta_tasks, pipelines, _ = read_meta_dataset(store)
+    data = RecommenderData(
+        cached_results(store).past_results, pipelines, train(meta_tasks, pipelines, steps=60)
+    )
+    for is_latin, winner in enumerate(winners):
+        profile = {"share_text": 1.0, "log_columns": 0.0, "text_latin": is_latin}
+        task = task_record("new", profile, features={"review": "text"})
+        expected_improvement = Recommender(data, task, "new").score({}).expected_improvement
+        assert expected_improvement.pop(winner.id) > 2 * max(expected_improvement.values())
 
 
 def test_an_episode_never_sees_the_folds_that_it_must_predict(store):
