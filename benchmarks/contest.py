@@ -21,7 +21,7 @@ from pipelore.metalearn.features import ranker
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.graph.opening import open_graph
-from pipelore.tasks.metrics import DEFAULT_METRICS
+from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS
 from pipelore.tasks.truth import Truth
 
 # Eight of each problem across the sizes, listed before any was run. No setting is chosen on them.
@@ -53,12 +53,18 @@ class Exam:
     train: pd.DataFrame
     test: pd.DataFrame
     related: tuple[Path, ...] = ()
+    other_metrics: tuple[str, ...] = ()  # recorded beside the loss
 
     def loss(self, prediction: np.ndarray) -> float:
         metric = DEFAULT_METRICS[self.problem]
         score = metric.score(Truth(self.test[TARGET].to_numpy()), prediction)
         assert score is not None
         return float(f"{metric.loss(score):.6g}")
+
+    def scores(self, prediction: np.ndarray) -> dict[str, float | None]:
+        truth = Truth(self.test[TARGET].to_numpy())
+        others = {name: METRICS[name].score(truth, prediction) for name in self.other_metrics}
+        return {"loss": self.loss(prediction), **others}
 
 
 def corpus_entries(corpus: Path, names: Sequence[str]) -> pd.DataFrame:

@@ -9,9 +9,8 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from benchmarks import feature_peers, sitting
@@ -19,12 +18,7 @@ from benchmarks.contest import BlindGraph, Exam
 from benchmarks.ledger import RESULTS, Ledger
 from benchmarks.rich_sets import RichSet, rich_sets
 from benchmarks.side_by_side import lateness, optimism
-
-
-class System(NamedTuple):
-    label: str
-    budgets: dict[str, int]  # by kind of set
-
+from benchmarks.standings import System, Target, standings, wall_times
 
 SYSTEMS = {
     "pipelore": System("Pipelore", {"raw": 60, "related": 120}),
@@ -36,16 +30,6 @@ SYSTEMS = {
     "featuretools": System("featuretools with AutoGluon, bagged", {"related": 120}),
 }
 
-
-class Target(NamedTuple):
-    kind: str
-    ours: str
-    rival: str
-    better: float | None = None  # the least share of sets
-    ratio: float | None = None  # the highest geometric mean of our loss over theirs
-    worse: float | None = None  # the largest share of sets on which ours is clearly worse
-
-
 TARGETS = (
     Target("raw", "pipelore", "pipelore_plain", 0.7, 0.95, 0.1),
     Target("raw", "pipelore", "autogluon_bagged", 0.8),
@@ -54,13 +38,13 @@ TARGETS = (
     Target("related", "pipelore", "featuretools", 0.7),
     Target("related", "pipelore", "pipelore_plain"),
 )
-_CLEARLY_WORSE = 1.02
 
 
 def measure(
     system: str, rich_set: RichSet, exam: Exam, graph: BlindGraph, given: argparse.Namespace
 ) -> dict[str, Any]:
     budget = SYSTEMS[system].budgets[rich_set.kind]
+    assert budget is not None
     about = {"task": rich_set.name, "kind": rich_set.kind, "budget": budget}
     if system.startswith("pipelore"):
         options = [*rich_set.flags, *["--no-features"] * (system == "pipelore_plain")]
@@ -104,60 +88,14 @@ def _require_peers(systems: Sequence[str], given: argparse.Namespace) -> None:
             subprocess.run([python, "-W", "ignore", "-c", f"import {module}"], check=True)
 
 
-def standing(target: Target, rows: pd.DataFrame) -> str | None:
-    """A row of the table. Where either side has no result, ours counts as clearly worse."""
-    own = rows[rows.kind == target.kind].set_index("task")
-    ours, theirs = (own.loss[own.system == s].astype(float) for s in (target.ours, target.rival))
-    ours, theirs = ours.align(theirs, join="inner")
-    if ours.empty:
-        return None
-    ratios = (ours / theirs).mask(ours == theirs, 1.0)
-    better, worse = ratios < 1, ~(ratios <= _CLEARLY_WORSE)
-    # A loss of zero, as a perfect ROC AUC gives, has no place in a geometric mean.
-    mean = np.exp(np.log(ratios[ratios.between(0, math.inf, "neither")]).mean())
-    aims = []
-    if target.better:
-        aims.append((f"better on {target.better:.0%}", better.mean() >= target.better))
-    if target.ratio:
-        aims.append((f"ratio {target.ratio}", mean <= target.ratio))
-    if target.worse:
-        aims.append((f"worse on {target.worse:.0%}", worse.mean() <= target.worse))
-    cells = (
-        f"{len(ratios)} {target.kind}, {SYSTEMS[target.ours].budgets[target.kind]} s",
-        _named(target.rival, target.kind),
-        f"{better.sum()}, or {better.mean():.0%}",
-        f"{mean:.3f}",
-        f"{worse.sum()}, or {worse.mean():.0%}",
-        "; ".join(f"{aim}: {'met' if is_met else 'missed'}" for aim, is_met in aims),
-    )
-    return f"| {' | '.join(cells)} |"
-
-
 def report(rows: pd.DataFrame) -> Iterator[str]:
-    yield "| Sets | Against | Better on | Loss ratio, geometric mean | Over 2% worse on | Target |"
-    yield "|---" * 6 + "|"
-    yield from filter(None, (standing(target, rows) for target in TARGETS))
-    rows = rows.reindex(columns=rows.columns.union(["seconds", "trials", "fallback", "deriving"]))
-    yield "\n| System | Sets | Wall time | Longest | Trials |\n" + "|---" * 5 + "|"
-    for (kind, system), own in rows.groupby(["kind", "system"], sort=False):
-        seconds, trials = own.seconds + own.deriving.fillna(0), own.trials.dropna()
-        yield (
-            f"| {_named(system, kind)} | {len(own)} {kind} | {seconds.median():.0f} s "
-            f"| {seconds.max():.0f} s | {f'{trials.median():.0f}' if len(trials) else ''} |"
-        )
-    yield ""
-    for row in rows[rows.loss.isna() | rows.fallback.notna()].itertuples():
-        event = "no result" if pd.isna(row.loss) else f"fell back on {row.fallback}"
-        yield f"{_named(row.system, row.kind)} on {row.task}: {event}"
+    yield from standings(TARGETS, SYSTEMS, rows)
+    yield from wall_times(SYSTEMS, rows)
     if "tried" in rows and len(cut := rows[rows.tried < rows.get("offered", 0)]):
         yield f"OpenFE had time for only some of its candidates on {cut.task.tolist()}"
     if len(ours := rows[rows.system.isin(["pipelore", "pipelore_short"])]):
         yield lateness(ours)
         yield from optimism(ours[(ours.loss > 0) & (ours.estimate > 0)])
-
-
-def _named(system: str, kind: str) -> str:
-    return f"{SYSTEMS[system].label}, {SYSTEMS[system].budgets[kind]} s"
 
 
 def main() -> None:

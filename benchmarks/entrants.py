@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 TARGET = "what to predict"
+PICTURES = "image"  # the column of paths in an image set
 CORES = 2
 FLAML_ALONE = "flaml_without_catboost"
 

@@ -1,15 +1,17 @@
 """Time `pipelore run` on a made-up CSV file of 1,000,000 rows by 30 columns, and test its model."""
 
 import argparse
+import os
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.timing import usage_of
+from benchmarks.timing import Usage, usage_of
 from pipelore.predictor.storage import load_model
 
 _TEST_ROWS = 50_000
@@ -26,6 +28,20 @@ def made_up(rows: int) -> pd.DataFrame:
     return frame.assign(y=y)
 
 
+def run_and_predict(
+    train: pd.DataFrame, test: pd.DataFrame, budget: float
+) -> tuple[Usage, np.ndarray]:
+    """What a run on `train` as a CSV file uses, on a graph that is filled, and its estimates."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["PIPELORE_CACHE"] = f"{folder}/cache"
+        table, model = Path(folder, "table.csv"), Path(folder, "model")
+        train.to_csv(table, index=False)
+        command, graph = [sys.executable, "-m", "pipelore"], ["--graph", f"{folder}/graph.db"]
+        usage_of([*command, "stats", *graph])
+        options = ["--target", "y", "--budget", budget, "--out", model, *graph]
+        return usage_of([*command, "run", table, *options]), load_model(model).estimate(test)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
@@ -33,14 +49,8 @@ def main() -> None:
     given = parser.parse_args()
     frame = made_up(given.rows + _TEST_ROWS)
     test = frame.iloc[given.rows :]
-    with tempfile.TemporaryDirectory() as folder:
-        table, model = Path(folder, "table.csv"), Path(folder, "model")
-        frame.iloc[: given.rows].to_csv(table, index=False)
-        command, graph = [sys.executable, "-m", "pipelore"], ["--graph", f"{folder}/graph.db"]
-        usage_of([*command, "stats", *graph])
-        options = ["--target", "y", "--budget", given.budget, "--out", model, *graph]
-        usage = usage_of([*command, "run", table, *options])
-        score = roc_auc_score(test["y"], load_model(model).estimate(test)[:, 1])
+    usage, predicted = run_and_predict(frame.iloc[: given.rows], test, given.budget)
+    score = roc_auc_score(test["y"], predicted[:, 1])
     print(usage.printed)
     print(
         f"{usage.seconds} s and {usage.megabytes} MB; ROC AUC {score:.4f} on {len(test):,} new rows"

@@ -1,16 +1,19 @@
-"""The raw and related sets: which are for tuning, and how each is split for a test."""
+"""The rich sets: which are for tuning, and how each is split for a test."""
 
 import json
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.contest import Exam
-from benchmarks.entrants import TARGET
+from benchmarks.entrants import PICTURES, TARGET
 from pipelore.metalearn.data.meta_dataset import stable_uniform
+from pipelore.paths import atomic_write
 from pipelore.tables.table import read_table
 from pipelore.tasks.case_tasks import entity_numbers, time_ranks
 from pipelore.tasks.task import Task, TaskOptions, read_task
@@ -55,6 +58,8 @@ class RichSet:
 
     def exam(self) -> Exam:
         frame = pd.read_parquet(self.file).dropna(subset=[self.target]).reset_index(drop=True)
+        if self.kind == "images":
+            frame[PICTURES] = [str(self.file.parent / path) for path in frame[PICTURES]]
         is_test = new_rows_of(frame, self.time, self.group, np.random.default_rng(0))
         y, is_scored = frame.pop(self.target), is_test
         if self.problem != "regression":
@@ -78,27 +83,67 @@ def new_rows_of(
 
 
 def rich_sets(rich: Path) -> Iterator[RichSet]:
-    """A third of the families, fixed by a hash of their names, are for tuning."""
-    entries = pd.read_csv(rich / "index.csv").query("kind in ('raw', 'related')").fillna("")
-    families = sorted(
-        set(entries["family"]), key=lambda name: stable_uniform(name, "feature tuning")
-    )
+    """The raw and related sets."""
+    entries = _entries(rich, "raw", "related")
+    tuning = _tuning_families(entries["family"])
     for entry in entries.itertuples():
         file, related, time = rich / entry.path, [], entry.time
         if entry.kind == "related":
             schema = json.loads((file / "schema.json").read_text())
             related = sorted(file.glob("*.parquet"))
             file, time = file / f"{schema['main']}.parquet", schema["cutoff"]
-        yield RichSet(
-            name=entry.name,
-            kind=entry.kind,
-            family=entry.family,
-            is_for_tuning=entry.family in families[: round(len(families) / 3)],
-            file=file,
-            related=tuple(each for each in related if each != file),
-            target=entry.target,
-            problem=entry.problem,
-            time=time or None,
-            group=None if time else entry.group or None,
-            provenance={"source": entry.source, "licence": entry.licence or "not stated"},
-        )
+        related = [each for each in related if each != file]
+        yield _rich_set(entry, file, entry.family in tuning, time, related)
+
+
+def text_and_image_sets(rich: Path, unpacked: Path) -> Iterator[RichSet]:
+    """No image set is for tuning, as there are so few. Their pictures are kept in `unpacked`."""
+    texts = _entries(rich, "text")
+    tuning = _tuning_families(texts["family"])
+    for entry in texts.itertuples():
+        yield _rich_set(entry, rich / entry.path, entry.family in tuning)
+    for entry in _entries(rich, "images").itertuples():
+        yield _rich_set(entry, _unpack(rich / entry.path, unpacked / entry.name), False)
+
+
+def _entries(rich: Path, *kinds: str) -> pd.DataFrame:
+    entries = pd.read_csv(rich / "index.csv", keep_default_na=False)
+    return entries[entries["kind"].isin(kinds)]
+
+
+def _tuning_families(families: Iterable[str]) -> list[str]:
+    """A third of them, fixed by a hash of their names."""
+    ordered = sorted(set(families), key=lambda name: stable_uniform(name, "feature tuning"))
+    return ordered[: round(len(ordered) / 3)]
+
+
+def _unpack(archive: Path, folder: Path) -> Path:
+    """Write the pictures, and beside them one table of their labels and any other columns."""
+    file = folder / f"{folder.name}.parquet"
+    if not file.exists():
+        with zipfile.ZipFile(archive) as opened:
+            opened.extractall(folder)
+        table = pd.read_csv(folder / "labels.csv")
+        if (features := folder / "features.csv").exists():
+            table = table.merge(pd.read_csv(features), "left", PICTURES, validate="one_to_one")
+        with atomic_write(file) as temporary:
+            table.to_parquet(temporary)
+    return file
+
+
+def _rich_set(
+    entry: Any, file: Path, is_for_tuning: bool, time: str = "", related: Iterable[Path] = ()
+) -> RichSet:
+    return RichSet(
+        name=entry.name,
+        kind=entry.kind,
+        family=entry.family,
+        is_for_tuning=is_for_tuning,
+        file=file,
+        related=tuple(related),
+        target=entry.target,
+        problem=entry.problem,
+        time=time or None,
+        group=None if time else entry.group or None,
+        provenance={"source": entry.source, "licence": entry.licence or "not stated"},
+    )

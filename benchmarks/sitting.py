@@ -71,7 +71,7 @@ def _sit(
         print(error, file=sys.stderr)
         return {"loss": None, "stolen": 0.0}
     result = {
-        "loss": exam.loss(np.load(predicted)),
+        **exam.scores(np.load(predicted)),
         "seconds": fitting.seconds,
         "megabytes": fitting.megabytes,
         "stolen": fitting.stolen,

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from tempfile import TemporaryFile
@@ -23,9 +23,12 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 """
 
 
-def seconds_and_megabytes(*arguments: str) -> tuple[float, float]:
+def seconds_and_megabytes(
+    *arguments: str, variables: Mapping[str, str] | None = None
+) -> tuple[float, float]:
     command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "pipelore", *arguments]
-    seconds, peak = map(float, subprocess.check_output(command).split())
+    environment = {**os.environ, **(variables or {})}
+    seconds, peak = map(float, subprocess.check_output(command, env=environment).split())
     return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 

@@ -1,6 +1,7 @@
 import pandas as pd
 
-from benchmarks.derived_features import Target, standing
+from benchmarks.derived_features import SYSTEMS
+from benchmarks.standings import Target, standing
 
 
 def row_for(ours, theirs):
@@ -10,7 +11,7 @@ def row_for(ours, theirs):
         for task, loss in enumerate(losses)
     ]
     target = Target("raw", "pipelore", "openfe", better=0.7, ratio=0.95)
-    return standing(target, pd.DataFrame(rows)).strip("| ").split(" | ")[2:]
+    return standing(target, SYSTEMS, pd.DataFrame(rows)).strip("| ").split(" | ")[2:]
 
 
 def test_wins_and_the_geometric_mean_are_judged_against_the_target():
