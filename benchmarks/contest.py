@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from benchmarks.entrants import TARGET
+from pipelore.encoders.registry import ENCODERS
 from pipelore.identity import content_id
 from pipelore.kg.starter import exclude_from_starter, starter_files
 from pipelore.metalearn.data.results_cache import cached_results
@@ -83,6 +84,13 @@ def exams(corpus: Path, names: Sequence[str]) -> Iterator[Exam]:
         yield Exam(str(name), entry.problem, *(part.reset_index(drop=True) for part in parts))
 
 
+def make_encoders_ready(*kinds: str) -> None:
+    """Fetch the weights for these kinds of column, as an earlier run would have, or fail."""
+    for encoder in ENCODERS.values():
+        if encoder.kind in kinds:
+            encoder.weights.make_ready()
+
+
 class BlindGraph:
     """The starter without some families, and networks that were trained without them.
 
@@ -99,7 +107,7 @@ class BlindGraph:
         self._families = families
 
     def fresh(self) -> Path:
-        """Its file, with nothing of an earlier run in it."""
+        """Its file, with nothing of an earlier run in it, and no encoded value in the cache."""
         if not self._pristine.exists():
             self._make(self._families)
         shutil.rmtree(self._in_use, ignore_errors=True)

@@ -79,12 +79,15 @@ def load(
     if system.startswith("pipelore"):
         from pipelore.predictor.storage import load_model
         from pipelore.related.sources import related_cells
+        from pipelore.tables.io.folders import DiskFolder
+        from pipelore.tables.picture_columns import NewPictures
 
         model = load_model(folder)
         order = np.argsort([int(label) for label in model.record.classes])
         tables = related_cells(model.record.related, related)
 
         def estimate(rows: pd.DataFrame) -> np.ndarray:
+            rows = NewPictures(model.record.table_columns).read(rows, DiskFolder())
             estimates = model.estimate(tables.added_to(rows) if tables else rows)
             return estimates[:, order] if len(order) else estimates
 

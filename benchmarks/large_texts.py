@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss
 
+from benchmarks.contest import make_encoders_ready
 from benchmarks.large_table import run_and_predict
-from benchmarks.text_and_images import fetch_weights
 
 _TEST_ROWS, _WORDS = 10_000, 100_000
 
@@ -38,7 +38,7 @@ def main() -> None:
     given = parser.parse_args()
     frame, truth = made_up(given.rows + _TEST_ROWS, given.classes)
     train, test = frame.iloc[: given.rows], frame.iloc[given.rows :]
-    fetch_weights("text")
+    make_encoders_ready("text")
     usage, predicted = run_and_predict(train, test, given.budget)
     shares = np.tile(np.bincount(train["y"]) / len(train), (len(test), 1))
     ours, best, constant = (

@@ -49,14 +49,16 @@ def minilm(texts: pd.DataFrame, trained: int) -> Encoded:
     """The mean over the first 256 tokens, from the model at full precision."""
     import onnxruntime
     from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    from tokenizers import Tokenizer, Truncation
 
     repository, options = "Xenova/all-MiniLM-L6-v2", onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", 0))
     session = onnxruntime.InferenceSession(hf_hub_download(repository, "onnx/model.onnx"), options)
-    settings = json.loads(Path(hf_hub_download(repository, "tokenizer.json")).read_bytes())
-    settings["padding"], settings["truncation"]["max_length"] = None, 256
-    tokenizer = Tokenizer.from_str(json.dumps(settings))
+    settings = Tokenizer.from_str(
+        Path(hf_hub_download(repository, "tokenizer.json")).read_text("utf-8")
+    )
+    settings.truncation, settings.padding = Truncation(256), None
+    tokenizer = settings.compile()
 
     @cache
     def embedding(text: str) -> np.ndarray:

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import feature_peers, sitting
-from benchmarks.contest import BlindGraph, Exam
+from benchmarks.contest import BlindGraph, Exam, make_encoders_ready
 from benchmarks.entrants import TARGET
 from benchmarks.ledger import RESULTS, Ledger
 from benchmarks.rich_sets import RichSet, text_and_image_sets
@@ -49,6 +49,7 @@ TARGETS = (
     Target("text", "pipelore", "tfidf_minilm", 0.75),
     ON_IMAGES,
 )
+_COLUMN_KINDS = {"text": "text", "images": "image"}
 _GRAPHS = 4
 _A_POINT = 0.01
 
@@ -61,15 +62,12 @@ def hidden_with(rich_set: RichSet, chosen: Sequence[RichSet]) -> set[str]:
     return set(families[families.index(rich_set.family) % _GRAPHS :: _GRAPHS])
 
 
-def fetch_weights(kind: str) -> None:
-    """Make Pipelore's encoders for a kind of set ready, as an earlier run would have."""
-
-
-def linear_model(exam: Exam, python: str, encoder: str) -> Predicted:
+def linear_model(exam: Exam, encoder: str) -> Predicted:
     with tempfile.TemporaryDirectory() as folder:
         exam.train.to_parquet(Path(folder, "train.parquet"))
         exam.test.drop(columns=TARGET).to_parquet(Path(folder, "test.parquet"))
-        usage = usage_of([python, "-m", "benchmarks.linear_peer", folder, exam.problem, encoder])
+        program = sys.executable, "-m", "benchmarks.linear_peer"
+        usage = usage_of([*program, folder, exam.problem, encoder])
         facts = json.loads(usage.printed) | {"seconds": usage.seconds}
         return np.load(Path(folder, "predicted.npy")), facts
 
@@ -87,7 +85,7 @@ def measure(
     others = () if rich_set.problem == "regression" else ("accuracy",)
     exam = replace(rich_set.exam(), other_metrics=others)
     typed = feature_peers.prepared(rich_set, exam) if rich_set.kind == "text" else exam
-    model = cache(partial(linear_model, typed, given.linear_peers))
+    model = cache(partial(linear_model, typed))
     for system in systems:
         budget = SYSTEMS[system].budgets[rich_set.kind]
         if budget is None:
@@ -95,7 +93,7 @@ def measure(
         elif system == "autogluon":
             result = sitting.measure(system, typed, budget, graph, given.peers)
         else:
-            fetch_weights(rich_set.kind)
+            make_encoders_ready(_COLUMN_KINDS[rich_set.kind])
             result = sitting.measure(system, exam, budget, graph, "")
         yield {"task": rich_set.name, "kind": rich_set.kind, "budget": budget} | result
 
@@ -150,9 +148,6 @@ def main() -> None:
     parser.add_argument("rich", type=Path, help="the folder that holds index.csv and text/")
     parser.add_argument("peers", help="the Python of an environment that has AutoGluon")
     parser.add_argument("folder", type=Path, help="for the blind graphs and unpacked pictures")
-    parser.add_argument(
-        "--linear-peers", default=sys.executable, help="the Python with timm, if another"
-    )
     parser.add_argument("--systems", nargs="*", choices=[*SYSTEMS, *GROUPS], default=list(SYSTEMS))
     parser.add_argument("--minutes", type=float, default=math.inf, help="start no set after this")
     parser.add_argument("--tuning", type=Path, help="use the tuning sets, and keep results here")

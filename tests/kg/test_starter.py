@@ -130,8 +130,11 @@ def test_a_forgotten_task_that_was_only_screened_stays_away(store, ship_screenin
 @pytest.mark.slow
 def test_the_packaged_starter_is_measured_credited_and_usable(store):
     merge_starter(store)
-    with (Path(__file__).parents[2] / "data" / "corpus_tasks.csv").open(encoding="utf-8") as file:
-        listed = {row["task"]: row for row in csv.DictReader(file)}
+    listed = {}
+    for name in ("corpus_tasks.csv", "rich_sets.csv"):
+        with (Path(__file__).parents[2] / "data" / name).open(encoding="utf-8") as file:
+            rows = csv.DictReader(file)
+            listed |= {row.get("task") or f"{row['name']}:{row['target']}": row for row in rows}
     tasks, outcomes = store.tasks(), store.outcomes()
     complete = [outcome for outcome in outcomes if outcome.status == "complete"]
 
