@@ -1,6 +1,5 @@
 """Find the files that a table's cells name: on disk, or in the zip that holds the table."""
 
-import math
 import os
 import posixpath
 import re
@@ -11,7 +10,7 @@ import weakref
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property, partial
 from pathlib import Path, PurePath, PurePosixPath
@@ -19,7 +18,7 @@ from typing import NamedTuple, TypeAlias
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.io.limits import check_pictures, check_pixels
-from pipelore.tables.io.pictures import Picture, load_pictures
+from pipelore.tables.io.pictures import Picture, count_pixels, load_pictures
 
 # HEIC is not decoded. It is listed so that a column of such names gets a notice that says so.
 PICTURE_NAME = r"(?is).+\.(?:jpe?g|jfif|png|webp|gif|bmp|tiff?|avif|p[bgnp]m|hei[cf])"
@@ -57,13 +56,9 @@ class Folder:
 
     def load(self, paths: Mapping[str, str]) -> dict[str, Picture]:
         """Decode files that `find` gave, by their names. Those that are damaged are left out."""
-        pictures = {}
-        with closing(load_pictures(paths, owner=self)) as loaded:
-            for picture in loaded:
-                self._pixels += math.prod(picture.size)
-                check_pixels(self._pixels)
-                pictures[picture.name] = picture
-        return pictures
+        self._pixels += count_pixels(paths)
+        check_pixels(self._pixels)
+        return load_pictures(paths, owner=self)
 
     def find(self, names: Sequence[str]) -> FoundFiles:
         """Look for the files of one column, whatever their letter case and slashes.

@@ -3,10 +3,11 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from io import BufferedReader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,66 +61,82 @@ def holds_pictures(values: pd.Series) -> bool:
     return values.dtype == object
 
 
-def load_pictures(paths: Mapping[str, str], owner: object) -> Generator[Picture, None, None]:
-    """Decode files, which are given by the names that a table has for them.
+def count_pixels(paths: Mapping[str, str]) -> int:
+    """The pixels of files, by their headers alone. `paths` is by the names that a table has."""
+    total = 0
+    with _without_pillow_warnings():
+        for name, path in paths.items():
+            with _skipping_damage(), _opened(path, name) as (image, _):
+                total += image.width * image.height
+    return total
 
-    Those that are damaged are left out. One of more than `MOST_PIXELS` is refused by its name.
-    """
+
+def load_pictures(paths: Mapping[str, str], owner: object = None) -> dict[str, Picture]:
+    """Decode files, by the names that a table has for them. Damaged ones are left out."""
 
     def load(name: str) -> Picture | None:
-        if (decoded := _decoded(paths[name], name, THUMBNAIL_SIDE)) is None:
-            return None
-        image, size = decoded
-        thumbnail = image.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), reducing_gap=3).tobytes()
-        with Path(paths[name]).open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-        return Picture(digest, paths[name], name, size, thumbnail, owner)
+        with _skipping_damage(), _opened(paths[name], name) as (image, file):
+            short, long = sorted(image.size)
+            small = _decoded(image, THUMBNAIL_SIDE)
+            size = (long, short) if small.width > small.height else (short, long)
+            thumbnail = small.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), reducing_gap=3).tobytes()
+            return Picture(_file_digest(file), paths[name], name, size, thumbnail, owner)
+        return None
 
     threads = min(_MOST_DECODING_THREADS, os.cpu_count() or 1)
     with _without_pillow_warnings(), ThreadPoolExecutor(threads) as pool:
-        try:
-            yield from filter(None, pool.map(load, paths))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return {picture.name: picture for picture in pool.map(load, paths) if picture}
 
 
 def open_picture(picture: Picture, side: int) -> "Image | None":
-    """The picture upright and in RGB, or None if its file has been lost or damaged since.
+    """The picture upright and in RGB, or None if its file has been lost or changed since.
 
     A large JPEG is decoded at a reduced size, at which both its sides are still `side` or more.
     """
-    with _without_pillow_warnings():
-        decoded = _decoded(picture.path, picture.name, side)
-    return decoded[0] if decoded else None
+    with (
+        _without_pillow_warnings(),
+        _skipping_damage(),
+        _opened(picture.path, picture.name) as (image, file),
+    ):
+        decoded = _decoded(image, side)
+        return decoded if _file_digest(file) == picture.digest else None
+    return None
 
 
-def _decoded(path: str, name: str, side: int) -> "tuple[Image, tuple[int, int]] | None":
-    """A file's first frame as `open_picture` gives it, and its full size."""
+@contextmanager
+def _opened(path: str, name: str) -> "Iterator[tuple[Image, BufferedReader]]":
+    """A picture of which only the header has been read, and its file. A bomb is refused."""
     import PIL.Image
-    import PIL.ImageOps
 
     if not Path(path).is_file():  # reading a pipe or a device may never end
-        return None
+        raise FileNotFoundError(path)
     PIL.Image.init()
     formats = [each for each in PICTURE_FORMATS if each in PIL.Image.OPEN]
     try:
         # Given a path, Pillow maps a plain TIFF into memory, and garbles it if it is rotated.
         with Path(path).open("rb") as file, PIL.Image.open(file, formats=formats) as image:
-            short, long = sorted(image.size)
-            if short * long > MOST_PIXELS:
+            if image.width * image.height > MOST_PIXELS:
                 raise PIL.Image.DecompressionBombError
-            image.draft(None, (side, side))
-            PIL.ImageOps.exif_transpose(image, in_place=True)
-            return _in_rgb(image), (long, short) if image.width > image.height else (short, long)
+            yield image, file
     except PIL.Image.DecompressionBombError:
         raise TooLargeError(
             f"The picture {name!r} has more than the limit of {MOST_PIXELS:,} pixels. Make it "
             "smaller, or leave its cell empty."
         ) from None
-    except MemoryError:
-        raise
-    except Exception:  # each of Pillow's decoders has errors of its own for a damaged file
-        return None
+
+
+def _file_digest(file: BufferedReader) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def _decoded(image: "Image", side: int) -> "Image":
+    """The first frame, as `open_picture` gives it."""
+    import PIL.ImageOps
+
+    image.draft(None, (side, side))
+    PIL.ImageOps.exif_transpose(image, in_place=True)
+    return _in_rgb(image)
 
 
 def _in_rgb(image: "Image") -> "Image":
@@ -135,6 +152,16 @@ def _in_rgb(image: "Image") -> "Image":
         paper = PIL.Image.new("RGBA", image.size, "white")
         image = PIL.Image.alpha_composite(paper, image.convert("RGBA"))
     return image.convert("RGB")
+
+
+@contextmanager
+def _skipping_damage() -> Iterator[None]:
+    try:
+        yield
+    except (TooLargeError, MemoryError, ImportError):
+        raise
+    except Exception:  # each of Pillow's decoders has errors of its own for a damaged file
+        return
 
 
 @contextmanager

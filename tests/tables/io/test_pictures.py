@@ -16,7 +16,7 @@ COLOUR, GREY = stripes(), stripes().convert("L")
 def load(tmp_path):
     def picture_of(content, name="a.jpg"):
         (tmp_path / name).write_bytes(content)
-        return next(iter(list(load_pictures({name: str(tmp_path / name)}, None))), None)
+        return load_pictures({name: str(tmp_path / name)}).get(name)
 
     return picture_of
 
@@ -83,7 +83,7 @@ def test_what_is_damaged_or_in_another_format_is_left_out(load, content):
 @pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
 def test_a_pipe_is_not_opened(tmp_path):
     os.mkfifo(pipe := tmp_path / "a.png")
-    assert list(load_pictures({"a.png": str(pipe)}, None)) == []
+    assert load_pictures({"a.png": str(pipe)}) == {}
 
 
 @pytest.mark.parametrize("side", [9_000, 10_000, 60_000])
@@ -97,4 +97,5 @@ def test_a_picture_is_its_bytes_and_never_its_path(load, tmp_path):
     assert cat == twin == pickle.loads(pickle.dumps(cat)) != load(encoded(GREY))
     assert "cat" not in f"{cat} {cat!r}"
     (tmp_path / "cat.png").unlink()
-    assert open_picture(cat, 24) is None
+    (tmp_path / "twin.png").write_bytes(encoded(GREY))
+    assert open_picture(cat, 24) is open_picture(twin, 24) is None
