@@ -28,7 +28,7 @@ from benchmarks.entrants import PICTURES, TARGET
 
 _FEW_VALUES, _SHORTEST_TEXT = 50, 12
 _MANY_CLASSES = 20
-_FIRST_POWER, _POWERS = 2, range(-10, 15)  # of 2, as the inverse of the penalty
+_FIRST_POWER, _POWERS = 2, range(-14, 21)  # of 2, as the inverse of the penalty
 
 Matrix = Any  # dense or sparse, with the training rows and then the test rows
 # By the name of a scaling, a matrix for each encoded column.
@@ -182,10 +182,8 @@ def tune(X: Matrix, y: np.ndarray, problem: str) -> Tuned:
 
 
 def _model(problem: str) -> Any:
-    if problem == "regression":
-        return Ridge()
-    # The default tolerance stops far too early on many classes, whose gradients are small.
-    return LogisticRegression(solver="newton-cg", tol=1e-5, warm_start=True)
+    is_regression = problem == "regression"
+    return Ridge() if is_regression else LogisticRegression(solver="newton-cg", warm_start=True)
 
 
 def _predictions(
@@ -193,7 +191,8 @@ def _predictions(
 ) -> np.ndarray:
     if not classes:
         return model.set_params(alpha=2.0**-power).fit(X, y).predict(new).clip(y.min(), y.max())
-    model.set_params(C=2.0**power).fit(X, y)
+    # Under a weak penalty all gradients are small, and the default tolerance stops far too early.
+    model.set_params(C=2.0**power, tol=2e-4 / max(2, 2.0**power)).fit(X, y)
     probabilities = np.zeros((new.shape[0], classes))
     probabilities[:, model.classes_] = model.predict_proba(new)
     return probabilities / probabilities.sum(axis=1, keepdims=True)
