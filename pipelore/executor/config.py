@@ -33,6 +33,7 @@ class SearchConfig:
     encoding_share: float = 0.65  # of the time left on all cores, where text or pictures decide
     most_for_encoding: float = 0.8  # likewise, to finish what has begun
     encoding_doubt: float = 1.5  # how many times as quick the machine may be, until it is measured
+    seconds_to_load_an_encoder: float = 0.7  # in each worker
     first_encoder_head_start: float = 2.0  # a factor on its expected improvement
 
     # Derived features

@@ -87,6 +87,7 @@ class Search:
             times_a_row=options.max_latency is not None,
             stop=context.stop,
             encodings=context.encodings,
+            on_chunk=lambda chunk: time_budget.observe_pace(chunk.seconds, chunk.clock_seconds),
         )
         self._opening = opening(plan, self._warm_start)
         if self._opening:

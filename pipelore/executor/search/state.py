@@ -201,7 +201,9 @@ class SearchState:
     def _hoped_seconds(self, encodings: Sequence[Encoding]) -> float:
         """Their forecast. It has the benefit of the doubt until a chunk has measured the speed."""
         doubt = 1.0 if self.encodings.is_speed_known else self.config.encoding_doubt
-        return self.encodings.seconds_left(encodings) / doubt
+        if not (seconds := self.encodings.seconds_left(encodings)):
+            return 0.0
+        return seconds / doubt + self.config.seconds_to_load_an_encoder * self.time_budget.cores
 
     def affordable(self, candidates: Iterable[Candidate], seconds: float) -> list[Candidate]:
         return [each for each in candidates if self.fits_in(each.pipeline, seconds)]

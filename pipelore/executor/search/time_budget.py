@@ -54,9 +54,14 @@ class TimeBudget:
 
     def observe(self, trial: Trial) -> None:
         self.has_a_model |= trial.prediction is not None
-        if trial.outcome.status in ("complete", "partial") and trial.clock_seconds:
-            weight = 1 - math.exp(-trial.clock_seconds / _PACE_MEMORY_SECONDS)
-            self._pace += weight * (trial.outcome.seconds / trial.clock_seconds - self._pace)
+        if trial.outcome.status in ("complete", "partial"):
+            self.observe_pace(trial.outcome.seconds, trial.clock_seconds)
+
+    def observe_pace(self, seconds: float, clock_seconds: float) -> None:
+        """Note that a worker got `seconds` of CPU in so long a time."""
+        if clock_seconds:
+            weight = 1 - math.exp(-clock_seconds / _PACE_MEMORY_SECONDS)
+            self._pace += weight * (seconds / clock_seconds - self._pace)
 
     def reserve(self, id: str, seconds: float) -> None:
         """Note that a trial begins which should take `seconds` of CPU."""

@@ -51,7 +51,7 @@ class Encoding:
             return self._first_guess
         return sum(job.guessed_seconds for job in (*self._waiting, *self.running.values()))
 
-    def collect(self) -> None:
+    def collect(self, on_chunk: Callable[[Encoded], None]) -> None:
         """Take in the chunks that have ended. One that was called off waits again."""
         if self._waiting is None:
             values = self.encoder.uncached(distinct_values(self._task, self.encoder))
@@ -62,6 +62,7 @@ class Encoding:
                 self.values += len(job.values)
                 self.seconds += result.seconds
                 self.guessed_seconds += job.guessed_seconds
+                on_chunk(result)
                 continue
             self._waiting.appendleft(job)
             if result and result.status != "timeout":

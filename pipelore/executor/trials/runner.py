@@ -14,7 +14,7 @@ from msgspec import structs
 
 from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.trial import PruneReason, Trial, TrialRequest, outcome_of
-from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
+from pipelore.executor.workers.jobs import Encoded, Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.pool import Limits, Pool, WorkerPool
 from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.mutations import capped
@@ -58,6 +58,7 @@ class TrialRunner:
     # Once it is set, running trials are called off, which says nothing of their pipelines.
     stop: threading.Event = field(default_factory=threading.Event)
     encodings: Encodings | None = None  # if they are shared with other runners
+    on_chunk: Callable[[Encoded], None] = lambda chunk: None
     _running: list[_Running] = field(default_factory=list, init=False)
     _encoding: list[TrialRequest] = field(default_factory=list, init=False)  # waiting for that
 
@@ -127,7 +128,7 @@ class TrialRunner:
         for request in list(self._encoding):
             needed, limits = self._encodings.of(request.pipeline), self._limits(request, math.inf)
             for each in needed:
-                each.collect()
+                each.collect(self.on_chunk)
             lacking = [each for each in needed if not each.is_complete]
             failed = next((each for each in lacking if each.trouble), None)
             is_too_slow = not request.may_encode(self._encodings.seconds_left(lacking))

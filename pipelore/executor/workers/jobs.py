@@ -72,6 +72,7 @@ class EncodingJob:
 @dataclass(frozen=True)
 class Encoded:
     seconds: float  # of CPU, without loading the network
+    clock_seconds: float
     peak_megabytes: float = 0.0
     added_megabytes: float = 0.0
 

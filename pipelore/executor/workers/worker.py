@@ -99,9 +99,9 @@ def _load_encoder(training_data: TrainingData, job: EncodingJob) -> None:
 
 
 def _encode(training_data: TrainingData, job: EncodingJob) -> Encoded:
-    started = time.process_time()
+    started, on_the_clock = time.process_time(), time.monotonic()
     job.encoder.fill_cache(job.values)
-    return Encoded(time.process_time() - started)
+    return Encoded(time.process_time() - started, time.monotonic() - on_the_clock)
 
 
 def _import_libraries(training_data: TrainingData, job: Job) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from pipelore.metalearn.data.task_results import TaskResults, fit_rows
 from pipelore.pipelines.operators.preparation import text_topics
 from pipelore.pipelines.operators.text import ngram_scores, ngrams
-from pipelore.pipelines.registry import guessed_seconds
+from pipelore.pipelines.registry import guessed_seconds, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
@@ -42,6 +42,7 @@ class Costs:
     """A model of one fold's log seconds: a prior, plus a shared fit, plus a fit per pipeline.
 
     Both fits are ridge regressions, so a pipeline that few tasks have tried stays near the others.
+    General pipelines share one fit, and those for text or pictures another.
     """
 
     def __init__(
@@ -50,7 +51,9 @@ class Costs:
         self._column_of = {id: column for column, id in enumerate(pipelines)}
         # A spare last row stands for the pipelines that were not asked for.
         self._guesses = np.array([*map(_guess, pipelines.values()), (np.nan,) * 3])
-        self._weights = np.tile(_PRIOR, (len(self._guesses), 1))
+        self._sorts = np.array([*map(_sort_of, pipelines.values()), 0])
+        self._shared = _PRIORS.copy()
+        self._weights = self._shared[self._sorts]
         # For each past task, the residuals: the log of its pipelines' seconds over those fitted.
         self.delays: list[np.ndarray] = []
         if past_results:
@@ -71,8 +74,12 @@ class Costs:
         y = np.log(seconds) - _log_guesses(self._guesses[columns], rows, lengths)
         is_usable = np.isfinite(y) & np.isfinite(X).all(axis=1)
         finished = is_usable & (timed_out != 1)
-        self._weights += _ridge(X[finished], (y - X @ _PRIOR)[finished], _SHARED_PENALTY)
-        residuals = y - X @ self._weights[-1]
+        sorts, residuals = self._sorts[columns], np.empty(len(y))
+        for sort, prior in enumerate(_PRIORS):
+            own = finished & (sorts == sort)
+            self._shared[sort] += _ridge(X[own], (y - X @ prior)[own], _SHARED_PENALTY)
+            np.copyto(residuals, y - X @ self._shared[sort], where=sorts == sort)
+        self._weights = self._shared[self._sorts]
         # A time-out is a lower bound, so it is informative only if it exceeds the prediction.
         telling = np.flatnonzero(finished | (is_usable & (residuals > 0)))
         residuals[timed_out == 1] += _LOG_TIME_LEFT
@@ -92,9 +99,14 @@ class Costs:
         [terms] = _terms(np.array([_facts({"log_columns": np.log(10), **profile})]), rows)
         guesses, weights = self._guesses[:-1], self._weights[:-1]
         if novel:
-            guesses, weights = np.array([*map(_guess, novel)]), self._weights[-1:]
+            guesses = np.array([*map(_guess, novel)])
+            weights = self._shared[[*map(_sort_of, novel)]]
         logs = _log_guesses(guesses, rows, _text_length(profile)) + weights @ terms
         return protocol.folds * np.exp(np.nan_to_num(logs).clip(*_LOG_BOUNDS))
+
+
+def _sort_of(pipeline: PipelineSpec) -> int:
+    return int(bool(required_kinds(pipeline)))
 
 
 def _guess(pipeline: PipelineSpec) -> tuple[float, float, float]:
@@ -152,8 +164,8 @@ def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.column_stack(np.broadcast_arrays(*terms))
 
 
-# The weights of the terms above before anything has been measured.
-_PRIOR = np.array([0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, *[0] * 9])
+# The weights of the terms above before anything has been measured, for each sort of pipeline.
+_PRIORS = np.array([[0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, *[0] * 9], [0, 1, 0, 0, 0.6, *[0] * 13]])
 
 
 def _ridge(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:

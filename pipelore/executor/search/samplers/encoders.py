@@ -7,6 +7,7 @@ from operator import attrgetter
 from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.base import Sampler
 from pipelore.executor.search.state import SearchState
+from pipelore.pipelines.registry import required_kinds
 
 
 @dataclass
@@ -34,6 +35,8 @@ class EncoderSampler:
         offered = self.pool.propose(state, seconds)
         if not (new := [each for each in offered if state.new_encodings(each.pipeline)]):
             return []
+        if state.plan.budget and _awaits_its_first_model(state):
+            return []
         others = state.affordable(EncodedPool(self.pool).propose(state, seconds), seconds)
         least = max((each.expected_improvement for each in others), default=0.0)
         if state.plan.budget and state.started and not state.encodings_in_use():
@@ -41,3 +44,9 @@ class EncoderSampler:
         promising = (each for each in new if each.expected_improvement >= least)
         by_promise = attrgetter("expected_improvement")
         return sorted(state.affordable(promising, seconds), key=by_promise, reverse=True)
+
+
+def _awaits_its_first_model(state: SearchState) -> bool:
+    """Whether a quick specialised trial is running, which encoding must not hold up."""
+    running = (c.pipeline for id, c in state.started.items() if id not in state.leaderboard.entries)
+    return not state.time_budget.has_a_model and any(map(required_kinds, running))

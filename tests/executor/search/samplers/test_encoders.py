@@ -8,7 +8,7 @@ from pipelore.executor.search.samplers.recommended import RecommendedSampler
 from pipelore.executor.search.schedulers import CountScheduler
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.text_catalog import TEXT_OPENING
-from tests.executor.states import state_after
+from tests.executor.states import state_after, trial_of
 from tests.executor.text_states import IDLE_TEXT, ON_SENTENCES, ONLY_TEXT, played, use_encoder
 
 POOL = RecommendedSampler
@@ -17,6 +17,7 @@ POOL = RecommendedSampler
 def begun(store, task=ONLY_TEXT, **options):
     state = state_after(store, task=task, **options)
     state.start(Candidate(TEXT_OPENING, reason="It opens."))
+    state.finish(trial_of(TEXT_OPENING, 1.0, state.plan.splits, task))
     return state
 
 
@@ -28,6 +29,13 @@ def proposed(state):
 def test_an_encoder_is_taken_up_only_if_it_can_finish(store, monkeypatch, budget, is_proposed):
     use_encoder(monkeypatch, 100)
     assert (ON_SENTENCES in proposed(begun(store, budget=budget))) == is_proposed
+
+
+def test_encoding_does_not_hold_up_the_first_model(store, monkeypatch):
+    use_encoder(monkeypatch, 1)
+    state = state_after(store, task=ONLY_TEXT)
+    state.start(Candidate(TEXT_OPENING, reason="It opens."))
+    assert proposed(state) == []
 
 
 def test_cached_values_cost_nothing(store, monkeypatch):
