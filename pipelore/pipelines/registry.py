@@ -87,7 +87,9 @@ def _is_valid(step: Step, problem: str) -> bool:
 
 
 def required_kinds(pipeline: PipelineSpec) -> frozenset[str]:
-    """The kinds of columns that a registered pipeline is made for, and is pointless without."""
+    """The kinds of columns that a pipeline is made for, and is pointless without."""
+    if foreign.is_foreign(pipeline):
+        return frozenset()
     names = (step.operator for step in pipeline.steps if step.operator not in _IN_CASE_OF_TEXT)
     return SPECIAL_KINDS.intersection(operators()[name].needs for name in names)
 

@@ -19,13 +19,15 @@ def on_scores(*steps: Step, first: tuple[Step, ...] = ()) -> PipelineSpec:
 
 # The cheapest good one, for every problem.
 TEXT_OPENING = on_ngrams(t.ngram_ridge())
+# Several times quicker where there are many classes.
+NGRAM_BAYES = on_ngrams(t.ngram_bayes())
 
 TEXT_PIPELINES = (
     TEXT_OPENING,
     on_scores(lightgbm(random_cuts=True, leaves=12, leaf=10)),
     on_ngrams(t.ngram_logistic(bayes_weights=True)),
     on_ngrams(t.ngram_svm()),
-    on_ngrams(t.ngram_bayes()),
+    NGRAM_BAYES,
     on_ngrams(t.ngram_logistic()),
     on_ngrams(t.ngram_ridge(), characters=0),
     on_scores(catboost(depth=5, rate=0.1, borders=64)),

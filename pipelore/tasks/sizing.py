@@ -18,8 +18,9 @@ DEFAULT_BUDGET = 60.0
 # Roughly one fit of the reference pipeline, which is among the cheaper ones.
 _SECONDS_PER_CELL = 2e-6
 _COLUMNS_MADE = {"text": 100, "image": 150}  # from each column of these kinds
-# On a table that is mostly text it is a fit on n-grams.
-_SECONDS_PER_CHARACTER, _CHARACTERS_PER_ROW, _CLASSES_THAT_DOUBLE_IT = 1e-6, 30, 12
+# On a table that is mostly text it is a fit on n-grams. With many classes naive Bayes takes over.
+_SECONDS_PER_CHARACTER, _CHARACTERS_PER_ROW, _MOST_FOR_CLASSES = 1.1e-6, 30, 6
+_SHARE_OF_PIPELINES_FOR_TEXT = 0.5  # so such a table has more time for each
 _CHARACTERS_PER_COLUMN, _ROWS_MEASURED = 8, 2_000
 _SHARE_FOR_FIVE_FOLDS = 0.05
 _SHARE_FOR_THREE_FOLDS = 0.2
@@ -33,6 +34,7 @@ _MOST_VALIDATED = 10_000  # by a sample
 def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
     """Choose five folds, three or a hold-out. More rows and less time mean fewer folds."""
     share = share_of_one_fit(task, budget or DEFAULT_BUDGET)
+    share *= _SHARE_OF_PIPELINES_FOR_TEXT if is_mostly_text(task) else 1
     need_for_folds = min(1.0, _ROWS_TOO_FEW_TO_HOLD_OUT / task.rows)
     folds = 1
     if 5 * share <= _SHARE_FOR_FIVE_FOLDS:
@@ -93,12 +95,10 @@ def _characters_per_row(task: Task) -> float:
 
 
 def _seconds_per_row(task: Task) -> float:
+    models = len(task.classes) if task.problem == "multiclass" else 1  # such as trees in a round
     if is_mostly_text(task):
         characters = _CHARACTERS_PER_ROW + _characters_per_row(task)
-        return (
-            _SECONDS_PER_CHARACTER * characters * (1 + len(task.classes) / _CLASSES_THAT_DOUBLE_IT)
-        )
+        return _SECONDS_PER_CHARACTER * characters * min(models**0.6, _MOST_FOR_CLASSES)
     made = sum(_COLUMNS_MADE.get(column.kind, 0) for column in task.columns)
     width = 10 + len(task.columns) + made
-    trees_per_round = len(task.classes) if task.problem == "multiclass" else 1
-    return _SECONDS_PER_CELL * width * trees_per_round**0.8
+    return _SECONDS_PER_CELL * width * models**0.8

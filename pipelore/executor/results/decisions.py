@@ -11,7 +11,7 @@ from pipelore.metalearn.recommend.task_context import TaskContext
 
 _NOUNS = {"text": "text", "image": "picture"}
 _OBSTACLES = {
-    "time": "other pipelines promised more for the time. A larger budget may change that",
+    "time": "the budget had no room for that. A larger one may have",
     "latency": "encoding a row would exceed --max-latency",
     "weights": "the weights are not on this machine",
     None: "other pipelines promised more",
@@ -107,7 +107,7 @@ def on_encoders(main: SearchResult) -> Iterator[str]:
 
 def _on_general_pipelines(result: SearchResult) -> str | None:
     state = result.state
-    if state.must_go_on or not state.outclasses_general_pipelines():
+    if result.plan.case or state.must_go_on or not state.outclasses_general_pipelines():
         return None
     return (
         f"The target depends on the {_text_or_pictures(state)}, so the time went to pipelines that "

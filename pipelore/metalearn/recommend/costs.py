@@ -25,6 +25,7 @@ _USUAL = {
     "log_all_levels": 0.0,
     "log_sparsity": -4.3,
     "share_text": 0.0,
+    "share_image": 0.0,
     "share_date": 0.0,
     "share_two_valued": 0.0,
     "log_classes": 0.0,
@@ -137,7 +138,8 @@ def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     size = np.log(np.maximum(rows.astype(float), 1) / 1_000)
     columns = np.exp(profile["log_columns"])
     levels = np.expm1(profile["log_all_levels"])
-    width = np.log((columns + 30 * columns * profile["share_text"] + 5) / 15)
+    made = 30 * columns * profile["share_text"] + 150 * columns * profile["share_image"]
+    width = np.log((columns + made + 5) / 15)
     classes = profile["log_classes"] * profile["is_multiclass"]
     terms = (
         1.0,
