@@ -15,19 +15,20 @@ def text_statistics(context: Context) -> Any:
 
 
 @operator("expand", "an n-gram model's scores", needs="text", seconds=0.3)
-def ngram_scores(context: Context, *, words: int = 2, characters: int = 5) -> Any:
+def ngram_scores(context: Context, *, words: int = 2, characters: int = 4) -> Any:
     from pipelore.pipelines.parts.ngram_scores import NgramScores
 
     vectoriser = ngrams.make(context, words=words, characters=characters)
-    return NgramScores(vectoriser, ngram_ridge.make(context))
+    models = (ngram_ridge, ngram_bayes) if context.classify else (ngram_ridge,)
+    return NgramScores(vectoriser, tuple(model.make(context) for model in models))
 
 
 @operator("expand", "n-grams", needs="text", seconds=0.04)
-def ngrams(context: Context, *, words: int = 2, characters: int = 5) -> Any:
+def ngrams(context: Context, *, words: int = 2, characters: int = 4, cased: bool = True) -> Any:
     """Makes the whole table one sparse matrix, so only one of the models below can follow."""
     from pipelore.pipelines.parts.ngrams import Ngrams
 
-    return Ngrams(words, characters)
+    return Ngrams(words, characters, cased)
 
 
 def _linear_on_ngrams(context: Context, loss: str, bayes_weights: bool) -> Any:

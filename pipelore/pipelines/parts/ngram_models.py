@@ -1,66 +1,56 @@
 """Linear models and naive Bayes for a sparse matrix of n-grams, each tuned on inner folds."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from pipelore.pipelines.parts.dual import DualProblem
-from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns
+from pipelore.pipelines.parts.dual import DualProblem, Solution
+from pipelore.pipelines.parts.learner import Learner, as_columns
+from pipelore.pipelines.parts.score_calibration import MatrixScaling
 from pipelore.tasks.inner_folds import InnerFold
 
 _ROWS_THAT_TUNE = 5_000  # more held-out rows would choose no better
-_LEAST_GAIN_OF_A_SETTING = 0.002
-_STRONGEST_PENALTIES = {"squared": 27.0, "hinge": 27.0, "huber": 27.0, "logistic": 3.0}
-_SMOOTHINGS = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
+_MOST_PENALTIES, _RATIO_OF_PENALTIES, _LEAST_GAIN_OF_A_PENALTY = 6, 4, 0.005
+_FIRST_SMOOTHING, _SMOOTHING_OF_BAYES_WEIGHTS = 0.25, 0.1
 
 
-def score_columns(y: np.ndarray, classify: bool) -> np.ndarray:
-    """The target with a column for each score that is learned. Two classes need only one."""
-    columns = as_columns(y, classify).astype(np.float32)
-    return columns[:, 1:] if columns.shape[1] == 2 else columns
+def in_quickest_order(X: Any) -> Any:
+    """`X` stored along its longer side, so that its products jump about in the shorter array."""
+    return (sparse.csc_array if X.shape[0] < X.shape[1] else sparse.csr_array)(X, dtype=np.float32)
 
 
-def by_class(scores: np.ndarray) -> np.ndarray:
-    """Scores with a column for each class, which undoes `score_columns`."""
-    return np.c_[-scores, scores].astype(float) if scores.shape[1] == 1 else scores.astype(float)
+class BayesProblem:
+    """Multinomial naive Bayes, of each class against the rest. Its penalty is the smoothing."""
 
+    def __init__(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> None:
+        self.X = X
+        # A column with negative values is one of the table's numbers, and counts nothing.
+        self.is_count = (X < 0).sum(axis=0)[:, None] == 0
+        inside = X.T @ (weights * targets)
+        outside = (X.T @ weights - inside).clip(min=0)
+        self.counts = inside * self.is_count, outside * self.is_count
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class ScoringLearner(Learner):
-    """A learner whose scores are values, or are calibrated into probabilities."""
+    def log_ratios(self, smoothing: float) -> np.ndarray:
+        """For each column and class: the log of its share in the class over that in the rest."""
+        inside, outside = (each + smoothing for each in self.counts)
+        ratios = inside / outside * (outside.sum(axis=0) / inside.sum(axis=0))
+        return np.log(ratios) * self.is_count
 
-    @abstractmethod
-    def scores(self, X: Any) -> np.ndarray:
-        """A column for each of `score_columns`."""
+    def solve(self, penalty: float, start: Solution | None = None) -> Solution:
+        ratios = self.log_ratios(penalty)
+        return Solution(ratios, self.X @ ratios)
 
-    def estimate(self, X: Any) -> np.ndarray:
-        return self._estimate_from(self.scores(X), self.calibration_)
-
-    def _estimate_from(self, scores: np.ndarray, calibration: Calibration | None) -> np.ndarray:
-        return calibration(by_class(scores)) if calibration else scores[:, 0]
-
-    def _tune(
-        self, settings: Sequence[float], held_out: Iterator[np.ndarray], y: np.ndarray, weights: Any
-    ) -> float:
-        """Go through `settings` while their `held_out` scores improve, and calibrate the best."""
-        best_loss, best = np.inf, settings[0]
-        for setting, scores in zip(settings, held_out, strict=True):
-            calibration = Calibration().fit(by_class(scores), y, weights) if self.classify else None
-            loss = self._loss(y, self._estimate_from(scores, calibration), weights)
-            gain = best_loss - loss
-            if gain > 0:
-                best_loss, best, self.calibration_ = loss, setting, calibration
-            if gain < _LEAST_GAIN_OF_A_SETTING * loss:
-                break
-        return best
+    def primal(self, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
+        return solution.parameters, np.zeros(solution.scores.shape[1], np.float32)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _SparseLinear(ScoringLearner):
+class _NgramLearner(Learner):
+    """Relaxes a penalty for as long as inner folds gain by it, and calibrates on those folds."""
+
     def fit(
         self,
         X: Any,
@@ -69,54 +59,76 @@ class _SparseLinear(ScoringLearner):
         groups: np.ndarray | None = None,
         times: np.ndarray | None = None,
     ) -> Self:
-        X, targets = sparse.csr_array(X, dtype=np.float32), score_columns(y, self.classify)
+        X = in_quickest_order(X)
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         folds = self._inner_folds(y, groups, times, parts=max(5, len(y) // _ROWS_THAT_TUNE))
-        paths = [self._path(X, targets, _only(weights, train)) for train, _ in folds]
-        rows = np.concatenate([held_out for _, held_out in folds])
-        held_out = (_held_out_scores(each, folds) for each in zip(*paths, strict=True))
-        self.setting_ = self._tune(self._settings(), held_out, y[rows], weights[rows])
-        self.coefficients_, self.intercepts_ = self.solved(X, targets, _only(weights, slice(None)))
+        tuned = self._tune(X, y, weights, folds)
+        problem = self._problem_of(X, y, weights, slice(None))
+        coefficients, self.intercepts_ = problem.primal(problem.solve(self.penalty_, tuned))
+        # One byte for each column and class keeps a model of many classes small.
+        self.units_ = np.abs(coefficients).max(axis=1, keepdims=True).clip(min=1e-30) / 127
+        self.coefficients_ = np.round(coefficients / self.units_).astype(np.int8)
         return self
 
     def scores(self, X: Any) -> np.ndarray:
-        return sparse.csr_array(X, dtype=np.float32) @ self.coefficients_ + self.intercepts_
+        """A column for each class, or one for two classes or for a value."""
+        X = sparse.csr_array(X, dtype=np.float32)
+        used = np.flatnonzero(np.bincount(X.indices))
+        return X[:, used] @ (self.coefficients_[used] * self.units_[used]) + self.intercepts_
 
     def scores_without(self, X: Any, y: np.ndarray, fold: InnerFold) -> np.ndarray:
-        """Scores for a fold's held-out rows, from its training rows and the chosen setting."""
-        targets, weights = score_columns(y, self.classify), _only(np.ones(len(y)), fold[0])
-        coefficients, intercepts = self.solved(X, targets, weights)
-        return X[fold[1]] @ coefficients + intercepts
+        """Scores for a fold's held-out rows, from its training rows at the chosen penalty."""
+        train, held_out = fold
+        return self._problem_of(X, y, np.ones(len(y)), train).solve(self.penalty_).scores[held_out]
+
+    def estimate(self, X: Any) -> np.ndarray:
+        scores = self.scores(X)
+        return self.calibration_(scores) if self.calibration_ else scores[:, 0]
+
+    def _tune(
+        self, X: Any, y: np.ndarray, weights: np.ndarray, folds: list[InnerFold]
+    ) -> Solution | None:
+        """Choose the penalty and the calibration. Returns the first fold's solution for them."""
+        problems = [self._problem_of(X, y, weights, train) for train, _ in folds]
+        rows = np.concatenate([held_out for _, held_out in folds])
+        solutions: list[Any] = [None] * len(folds)
+        best_loss, best = np.inf, None
+        first = self._first_penalty(int(y.max()) + 1 if self.classify else 1)
+        for step in range(_MOST_PENALTIES):
+            penalty = first / _RATIO_OF_PENALTIES**step
+            solutions = [p.solve(penalty, s) for p, s in zip(problems, solutions, strict=True)]
+            scores = np.vstack([s.scores[f[1]] for s, f in zip(solutions, folds, strict=True)])
+            scaling = MatrixScaling().fit(scores, y[rows], weights[rows]) if self.classify else None
+            loss = self._loss(y[rows], scaling(scores) if scaling else scores[:, 0], weights[rows])
+            if (gain := best_loss - loss) > 0:
+                best_loss, best = loss, solutions[0]
+                self.penalty_, self.calibration_ = penalty, scaling
+            if gain < _LEAST_GAIN_OF_A_PENALTY * loss:
+                break
+        return best
+
+    def _problem_of(
+        self, X: Any, y: np.ndarray, weights: np.ndarray, rows: np.ndarray | slice
+    ) -> DualProblem | BayesProblem:
+        """The problem of learning from `rows`. The others get no weight, which saves a copy."""
+        column = np.zeros((len(y), 1), np.float32)
+        column[rows, 0] = weights[rows]
+        targets = as_columns(y, self.classify).astype(np.float32)
+        return self._problem(X, targets[:, 1:] if targets.shape[1] == 2 else targets, column)
 
     @abstractmethod
-    def _settings(self) -> Sequence[float]:
-        """The strengths of regularisation to try, the strongest first."""
+    def _first_penalty(self, classes: int) -> float:
+        """The strongest one that is worth trying. A value counts as one class."""
 
     @abstractmethod
-    def _path(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> Iterator[np.ndarray]:
-        """For each setting, the scores of all rows."""
-
-    @abstractmethod
-    def solved(
+    def _problem(
         self, X: Any, targets: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The coefficients and the intercepts at the chosen setting."""
-
-
-def _only(weights: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
-    """`weights` as a column, with 0 outside `rows`. It saves copying the matrix for each fold."""
-    column = np.zeros((len(weights), 1), np.float32)
-    column[rows, 0] = weights[rows]
-    return column
-
-
-def _held_out_scores(by_fold: Sequence[np.ndarray], folds: list[InnerFold]) -> np.ndarray:
-    return np.vstack([scores[rows] for scores, (_, rows) in zip(by_fold, folds, strict=True)])
+    ) -> DualProblem | BayesProblem: ...
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class NgramLinear(_SparseLinear):
-    """Ridge, logistic regression or a linear SVM, with the penalty relaxed while that helps.
+class NgramLinear(_NgramLearner):
+    """Ridge, logistic regression or a linear SVM.
 
     `bayes_weights` scales each n-gram by its naive Bayes log-count ratio, as NBSVM does.
     """
@@ -124,50 +136,25 @@ class NgramLinear(_SparseLinear):
     loss: str  # squared, logistic or hinge
     bayes_weights: bool = False
 
-    def _settings(self) -> Sequence[float]:
-        return [_STRONGEST_PENALTIES[self.loss] / 3**step for step in range(8)]
-
-    def _path(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> Iterator[np.ndarray]:
-        problem, dual = self._problem(X, targets, weights), None
-        for penalty in self._settings():
-            dual, scores = problem.solve(penalty, dual)
-            yield scores
-
-    def solved(
-        self, X: Any, targets: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        problem = self._problem(X, targets, weights)
-        return problem.primal(problem.solve(self.setting_).dual)
+    def _first_penalty(self, classes: int) -> float:
+        return 1 / classes if self.loss == "logistic" else max(1, 16 / classes**1.5)
 
     def _problem(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> DualProblem:
         scales = None
         if self.bayes_weights:
-            scales = np.abs(_log_count_ratios(abs(X), targets, weights, 0.1))
+            bayes = BayesProblem(X, targets, weights)
+            scales = np.where(bayes.is_count, bayes.log_ratios(_SMOOTHING_OF_BAYES_WEIGHTS), 1) ** 2
+        if self.classify and self.loss != "logistic":
+            targets = targets - 0.5
         return DualProblem(X, targets, weights, "huber" if self.absolute else self.loss, scales)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class NgramBayes(_SparseLinear):
-    """Multinomial naive Bayes, each class against the rest, with the smoothing that does best."""
+class NgramBayes(_NgramLearner):
+    """Naive Bayes, which does well on few rows and needs no iterations."""
 
-    def _settings(self) -> Sequence[float]:
-        return _SMOOTHINGS
+    def _first_penalty(self, classes: int) -> float:
+        return _FIRST_SMOOTHING
 
-    def _path(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> Iterator[np.ndarray]:
-        return (X @ _log_count_ratios(X, targets, weights, each) for each in _SMOOTHINGS)
-
-    def solved(
-        self, X: Any, targets: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        ratios = _log_count_ratios(X, targets, weights, self.setting_)
-        return ratios, np.zeros(targets.shape[1], np.float32)
-
-
-def _log_count_ratios(
-    X: Any, targets: np.ndarray, weights: np.ndarray, smoothing: float
-) -> np.ndarray:
-    """For each column and class: the log of its share in that class over its share in the rest."""
-    inside = X.T @ (weights * targets)
-    outside = X.T @ weights - inside
-    inside, outside = (counts.clip(min=0) + smoothing for counts in (inside, outside))
-    return np.log(inside / inside.sum(axis=0)) - np.log(outside / outside.sum(axis=0))
+    def _problem(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> BayesProblem:
+        return BayesProblem(X, targets, weights)

@@ -17,7 +17,7 @@ _LONGEST_TEXT = 50_000  # which also keeps a count within 16 bits
 _MOST_NGRAMS_READ = 40_000_000  # from one column; beyond that, its longest texts are cut
 _SHORTEST_CUT, _WORD_LENGTH = 100, 5
 _MOST_NGRAMS_KEPT = 200_000
-_SHORTEST_RUN_OF_CHARACTERS = 2
+_SHORTEST_RUN_OF_CHARACTERS = 3
 # The lengths of a row's numbers together and of its categories together, where its text has 1.
 _LENGTH_OF_NUMBERS, _LENGTH_OF_CATEGORIES = 0.5, 0.5
 
@@ -28,6 +28,7 @@ class TfIdf:
 
     of_words: bool
     sizes: range
+    cased: bool = False
 
     def fit(self, texts: Sequence[str]) -> Self:
         self._learn(texts)
@@ -69,7 +70,7 @@ class TfIdf:
         batches = np.cumsum([1 + len(text) for text in texts]) // _CHARACTERS_AT_ONCE
         starts = np.flatnonzero(np.diff(batches, prepend=-1))
         for start, end in zip(starts, [*starts[1:], len(texts)], strict=True):
-            yield count_ngrams(texts[start:end], self.of_words, self.sizes)
+            yield count_ngrams(texts[start:end], self.of_words, self.sizes, self.cased)
 
     def _weighed(self, batch: NgramCounts) -> sparse.csr_array:
         columns = self.known_.get_indexer(batch.hashes)
@@ -96,18 +97,19 @@ class Ngrams(TransformerMixin, BaseEstimator):
 
     words: int
     characters: int
+    cased: bool = True  # for the characters; words never are
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> sparse.csr_array:
-        units = {
-            True: range(1, self.words + 1),
-            False: range(_SHORTEST_RUN_OF_CHARACTERS, self.characters + 1),
-        }
+        units = (
+            (True, range(1, self.words + 1), False),
+            (False, range(_SHORTEST_RUN_OF_CHARACTERS, self.characters + 1), self.cased),
+        )
         columns = texts_in(X)
-        self.encoders_ = [[TfIdf(*unit) for unit in units.items() if unit[1]] for _ in columns]
+        self.encoders_ = [[TfIdf(*unit) for unit in units if unit[1]] for _ in columns]
         self.spread_ = float(np.sqrt(self._numbers(X).var(axis=0).sum())) or 1.0
         pairs = zip(self.encoders_, columns, strict=True)
         return self._joined(X, [each.fit_transform(texts) for own, texts in pairs for each in own])

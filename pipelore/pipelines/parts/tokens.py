@@ -1,7 +1,7 @@
 """Count the word and character n-grams of texts, each under a 32-bit hash.
 
 All the texts of a batch are one array of code points, so no Python code runs for each n-gram. That
-is some thirty times quicker than scikit-learn's vectorisers, and needs no cache between folds.
+is quick enough to be done again in each fold, with no cache.
 """
 
 import re
@@ -28,12 +28,15 @@ class NgramCounts(NamedTuple):
     starts: np.ndarray  # of each text's entries, and then their end
 
 
-def count_ngrams(texts: Sequence[str], of_words: bool, sizes: range) -> NgramCounts:
+def count_ngrams(
+    texts: Sequence[str], of_words: bool, sizes: range, cased: bool = False
+) -> NgramCounts:
     """Count the runs of words, or else of characters, of each of the `sizes`.
 
-    Case and the amount of white space are ignored. A punctuation mark counts as a word.
+    The amount of white space is ignored. A punctuation mark counts as a word.
     """
-    tidy = [" ".join(unicodedata.normalize("NFKC", text).lower().split()) for text in texts]
+    normal = (unicodedata.normalize("NFKC", text) for text in texts)
+    tidy = (" ".join((text if cased else text.lower()).split()) for text in normal)
     tokens, rows = code_points([f"{_EDGE}{text}{_EDGE}" for text in tidy])
     if of_words:
         tokens, rows = _hashed_words(tokens, rows)

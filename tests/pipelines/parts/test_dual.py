@@ -6,7 +6,6 @@ from sklearn.svm import LinearSVC
 
 from pipelore.pipelines.parts import dual
 from pipelore.pipelines.parts.dual import DualProblem
-from pipelore.pipelines.parts.ngram_models import score_columns
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.random((90, 30)) * (RANDOM.random((90, 30)) < 0.3)
@@ -29,12 +28,13 @@ def test_it_finds_what_scikit_learn_finds(monkeypatch, loss, classes, model):
     y = SIGNAL.argsort().argsort() * classes // 90 if classes else SIGNAL
     weights = WEIGHTS[:, None].astype(np.float32)
     matrix = sparse.csr_array(X, dtype=np.float32)
-    problem = DualProblem(matrix, score_columns(y, classes > 0), weights, loss)
-    solution = problem.solve(0.5, start=problem.solve(5.0).dual)
-    coefficients, intercepts = problem.primal(solution.dual)
+    targets = np.eye(3)[y] if classes == 3 else y[:, None] - 0.5 * (loss == "hinge")
+    problem = DualProblem(matrix, targets.astype(np.float32), weights, loss)
+    solution = problem.solve(0.5, start=problem.solve(5.0))
+    coefficients, intercepts = problem.primal(solution)
 
     expected = model.fit(X[:70], y[:70], WEIGHTS[:70]).coef_.reshape(-1, 30).T
-    # Our margins lie at 0 and 1, and theirs at -1 and 1.
+    # Our margins lie at a half, and theirs at 1.
     np.testing.assert_allclose(coefficients, expected / (2 if loss == "hinge" else 1), atol=0.02)
     np.testing.assert_allclose(solution.scores, X @ coefficients + intercepts, atol=1e-3)
-    assert not solution.dual[70:].any()
+    assert not solution.parameters[70:].any()
