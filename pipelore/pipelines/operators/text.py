@@ -7,14 +7,14 @@ from pipelore.pipelines.operators.operator import CLASSIFICATION, Context, opera
 from pipelore.pipelines.operators.preparation import on
 
 
-@operator("expand", "text statistics", needs="text")
+@operator("expand", "text statistics", needs="text", seconds=0.01)
 def text_statistics(context: Context) -> Any:
     from pipelore.pipelines.parts.text_statistics import TextStatistics
 
     return on("text", TextStatistics(), keep=True)
 
 
-@operator("expand", "an n-gram model's scores", needs="text", seconds=0.3)
+@operator("expand", "an n-gram model's scores", needs="text", seconds=0.07)
 def ngram_scores(context: Context, *, words: int = 2, characters: int = 4) -> Any:
     from pipelore.pipelines.parts.ngram_scores import NgramScores
 
@@ -23,7 +23,7 @@ def ngram_scores(context: Context, *, words: int = 2, characters: int = 4) -> An
     return NgramScores(vectoriser, tuple(model.make(context) for model in models))
 
 
-@operator("expand", "n-grams", needs="text", seconds=0.04)
+@operator("expand", "n-grams", needs="text", seconds=0.035)
 def ngrams(context: Context, *, words: int = 2, characters: int = 4, cased: bool = True) -> Any:
     """Makes the whole table one sparse matrix, so only one of the models below can follow."""
     from pipelore.pipelines.parts.ngrams import Ngrams
@@ -37,22 +37,24 @@ def _linear_on_ngrams(context: Context, loss: str, bayes_weights: bool) -> Any:
     return NgramLinear(**asdict(context), loss=loss, bayes_weights=bayes_weights)
 
 
-@operator("model", "ridge", algorithm="linear", seconds=0.05)
+@operator("model", "ridge", algorithm="linear", seconds=0.015)
 def ngram_ridge(context: Context) -> Any:
     return _linear_on_ngrams(context, "squared", bayes_weights=False)
 
 
-@operator("model", "logistic regression", algorithm="linear", problems=CLASSIFICATION, seconds=0.1)
+@operator(
+    "model", "logistic regression", algorithm="linear", problems=CLASSIFICATION, seconds=0.025
+)
 def ngram_logistic(context: Context, *, bayes_weights: bool = False) -> Any:
     return _linear_on_ngrams(context, "logistic", bayes_weights)
 
 
-@operator("model", "linear SVM", algorithm="linear", problems=CLASSIFICATION, seconds=0.08)
+@operator("model", "linear SVM", algorithm="linear", problems=CLASSIFICATION, seconds=0.03)
 def ngram_svm(context: Context, *, bayes_weights: bool = False) -> Any:
     return _linear_on_ngrams(context, "hinge", bayes_weights)
 
 
-@operator("model", "naive Bayes", algorithm="bayes", problems=CLASSIFICATION, seconds=0.02)
+@operator("model", "naive Bayes", algorithm="bayes", problems=CLASSIFICATION, seconds=0.008)
 def ngram_bayes(context: Context) -> Any:
     from pipelore.pipelines.parts.ngram_models import NgramBayes
 

@@ -12,6 +12,7 @@ generation, relevance, sampled               feature generation and selection
 learner, margins                             the learners' base class, and calibration
 boosting, forests, linear, kernel, network   the learners
 tokens, ngrams, text_statistics              text as sparse n-grams, and as counts and similarities
-ngram_models, dual, ngram_scores             the learners for n-grams, their solver, and stacking
+ngram_models, dual, score_calibration        the learners for n-grams, their solver and calibration
+ngram_scores                                 stacking on those learners
 trend, doubt                                 detrending the target, and down-weighting wrong labels
 """
