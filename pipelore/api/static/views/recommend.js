@@ -13,7 +13,7 @@ const OPTIONS = ["target", "problem", "metric", ...RARE];
 const OF_ONE_TASK = { positive: null, goal: null, pick: null };
 const RUNNING = ["single", "whole_budget", "goal", "max_latency"];
 const NO_COLUMN = "none";
-const UNUSABLE = ["identifier", "constant"];
+const NO_TARGET = ["identifier", "constant", "image"];
 
 // A file cannot be kept in the address, so it is kept here while other pages are visited.
 let file = null;
@@ -76,7 +76,7 @@ export default async function recommend() {
 function dropZone(choose) {
   const input = h("input", { type: "file", "aria-label": "Table", onchange: () => input.files[0] && choose(input.files[0]) });
   const target = current().query.get("target");
-  const hint = target ? `This address predicts “${target}”. Choose the file again to go on.` : "CSV, TSV, Parquet, Feather, JSON lines, Excel or ARFF, also compressed";
+  const hint = target ? `This address predicts “${target}”. Choose the file again to go on.` : "CSV, TSV, Parquet, Feather, JSON lines, Excel or ARFF, also compressed, or in a zip with its pictures";
   const zone = h("label", { class: file ? "drop filled" : "drop" },
     h("strong", null, file ? file.name : "Drop a table here, or choose a file"), file ? "Drop or choose another" : hint, input);
   zone.addEventListener("dragover", (event) => {
@@ -121,7 +121,7 @@ function leftOut(table, onchange) {
 function taskForm(table, onchange, read) {
   const columns = (first, names = table.order) => [["", first], ...names.map((name) => [name, `${name} (${table.columns[name]})`])];
   const named = (names, spell) => [["", "Automatic"], ...names.map((name) => [name, spell(name)])];
-  const targets = table.order.filter((name) => !UNUSABLE.includes(table.columns[name]));
+  const targets = table.order.filter((name) => !NO_TARGET.includes(table.columns[name]));
   const positive = field("Positive class", "positive");
   positive.addEventListener("change", onchange);
   const clearing = (stale) => () => {
