@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pipelore.pipelines.operators import features, preparation
 from pipelore.pipelines.operators.selection import keep_relevant
-from pipelore.pipelines.operators.text import SPARSE_MODELS
+from pipelore.pipelines.operators.text import SPARSE_MODELS, ngram_scores, ngrams
 from pipelore.pipelines.registry import algorithm_of, operators
 from pipelore.pipelines.spec import PipelineSpec, Step
 
@@ -77,6 +77,19 @@ def _without_generated_features(pipeline: PipelineSpec) -> PipelineSpec:
     return PipelineSpec(tuple(step for step in pipeline.steps if step not in generated))
 
 
+def _with_words_only(pipeline: PipelineSpec) -> PipelineSpec:
+    """Leave out the character n-grams, which are most of a text's n-grams."""
+    readers = {each.name: each for each in (ngrams, ngram_scores)}
+    return PipelineSpec(
+        tuple(
+            readers[step.operator](**step.parameters | {"characters": 0})
+            if step.operator in readers
+            else step
+            for step in pipeline.steps
+        )
+    )
+
+
 def _with_clean_input(pipeline: PipelineSpec) -> PipelineSpec:
     """Put imputation, scaling and one-hot encoding before the pipeline's other steps."""
     names = {step.operator for step in pipeline.steps}
@@ -135,11 +148,13 @@ def _penalised(factor: float) -> Change:
 
 _CHANGES: dict[Diagnosis, dict[str, Change]] = {
     "out_of_memory": {
+        "words only": _with_words_only,
         "no generated features": _without_generated_features,
         "fewer columns": _FEWER_COLUMNS,
         "a smaller model": _SMALLER,
     },
     "timeout": {
+        "words only": _with_words_only,
         "shorter training": _scaling(
             {
                 ("lightgbm", "xgboost", "catboost"): {"rate": 2.5},

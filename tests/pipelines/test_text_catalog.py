@@ -24,8 +24,10 @@ SPARSE = [each for each in TEXT_PIPELINES if each.steps[-1].operator in SPARSE_M
 
 
 def cases(pipelines, problems=PROBLEMS):
+    """Those beyond the first few are left to the slow tests."""
+    slow = dict.fromkeys((each.id for each in TEXT_PIPELINES[4:]), pytest.mark.slow)
     return [
-        pytest.param(problem, each, id=f"{problem}-{each.id}")
+        pytest.param(problem, each, id=f"{problem}-{each.id}", marks=slow.get(each.id, ()))
         for problem in problems
         for each in pipelines
         if can_run(each, problem)
@@ -109,6 +111,11 @@ def test_every_correction_fits():
     }.values():
         model = fit(build(pipeline, task.columns, "regression", 0), task.features, task.truth.y)
         assert np.isfinite(model.predict(task.features)).all()
+
+
+def test_after_a_timeout_the_characters_are_left_out():
+    [(_, quicker)] = corrections(TEXT_OPENING, "timeout")
+    assert "n-grams (characters 0)" in describe(quicker)
 
 
 def test_tree_search_stacks_other_models_on_the_n_grams():

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-_FEWEST_STEPS, _MOST_STEPS, _MOST_LINE_STEPS = 2, 100, 8
+_FEWEST_STEPS, _MOST_STEPS, _MOST_LINE_STEPS = 2, 40, 8
 _TOLERANCE = 0.3  # the gradient's length, as a share of the penalty's part in it
 _LINE_TOLERANCE = 0.05  # the slope along a line, as a share of that at its start
 _INTERCEPT_SQUARED = 0.05  # of a constant feature, where a row's others have length 1

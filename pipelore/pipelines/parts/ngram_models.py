@@ -14,6 +14,7 @@ from pipelore.tasks.inner_folds import InnerFold
 
 _ROWS_THAT_TUNE = 5_000  # more held-out rows would choose no better
 _MOST_PENALTIES, _RATIO_OF_PENALTIES, _LEAST_GAIN_OF_A_PENALTY = 6, 4, 0.005
+_SMALL_LOSS = 0.1  # a loss near zero can halve for ever, and to no purpose
 _FIRST_SMOOTHING, _SMOOTHING_OF_BAYES_WEIGHTS = 0.25, 0.1
 
 
@@ -103,7 +104,7 @@ class _NgramLearner(Learner):
             if (gain := best_loss - loss) > 0:
                 best_loss, best = loss, solutions[0]
                 self.penalty_, self.calibration_ = penalty, scaling
-            if gain < _LEAST_GAIN_OF_A_PENALTY * loss:
+            if gain < _LEAST_GAIN_OF_A_PENALTY * max(loss, _SMALL_LOSS):
                 break
         return best
 

@@ -23,6 +23,7 @@ SIGNAL = X[:, :10].sum(axis=1) + 0.3 * RANDOM.normal(size=90)
     ],
 )
 def test_it_finds_what_scikit_learn_finds(monkeypatch, loss, classes, model):
+    monkeypatch.setattr(dual, "_MOST_STEPS", 200)
     monkeypatch.setattr(dual, "_TOLERANCE", 1e-3)
     monkeypatch.setattr(dual, "_INTERCEPT_SQUARED", 20.0)  # scikit-learn does not penalise it
     y = SIGNAL.argsort().argsort() * classes // 90 if classes else SIGNAL
