@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
 from itertools import chain
 from typing import Any
 
@@ -21,6 +22,15 @@ from pipelore.tasks.copies import units_of
 from pipelore.tasks.task import Task
 
 _ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
+# For the modules that only text and pictures need, which a run's record does not list.
+_LIBRARIES_OF_MODULES = {
+    "PIL": ("pillow",),
+    "huggingface_hub": ("huggingface-hub",),
+    "onnxruntime": ("onnxruntime",),
+    "platformdirs": ("platformdirs",),
+    "timm": ("onnxscript", "timm", "torch"),
+    "tokenizers": ("tokenizers",),
+}
 
 
 def code_of(run: RunRecord, task: Task) -> str:
@@ -66,11 +76,7 @@ def code_of(run: RunRecord, task: Task) -> str:
         r"^ *(?:import|from) (\w+)", "\n".join([*parts.imports, parts.source]), re.M
     )
     return template("pipeline.py.jinja").render(
-        requirements=[
-            f"{name}=={version}"
-            for name, version in run.libraries.items()
-            if name in _ALWAYS_NEEDED or name.removesuffix("-cpu") in imported
-        ],
+        requirements=_requirements(run, imported),
         imports=parts.imports,
         constants=written,
         steps=steps,
@@ -79,6 +85,21 @@ def code_of(run: RunRecord, task: Task) -> str:
         spare=len(spare),
         parts=parts.source,
     )
+
+
+def _requirements(run: RunRecord, imported: Collection[str]) -> list[str]:
+    """The libraries to install, each at the version that the run had, if it had it."""
+    pins = {
+        name: f"=={pinned}"
+        for name, pinned in run.libraries.items()
+        if name in _ALWAYS_NEEDED or name.removesuffix("-cpu") in imported
+    }
+    for name in chain(*(own for each, own in _LIBRARIES_OF_MODULES.items() if each in imported)):
+        try:
+            pins.setdefault(name, f"=={version(name)}")
+        except PackageNotFoundError:
+            pins[name] = ""
+    return [name + pin for name, pin in pins.items()]
 
 
 def _picture_names(task: Task, spare: Collection[str]) -> list[str]:
