@@ -8,7 +8,6 @@ import numpy as np
 from pipelore.encoders.encoder import Encoder, onnx_session
 from pipelore.tables.io.pictures import Picture, open_picture
 
-_PIXELS_AT_ONCE = 100_000  # a larger batch leaves the processor's cache, and is no quicker
 _MILLISECONDS_TO_DECODE_A_MEGAPIXEL = 8
 
 
@@ -34,16 +33,10 @@ class ImageEncoder(Encoder):
     def compute(self, values: Sequence[Picture]) -> np.ndarray:
         session = onnx_session(self.weights.file("model.onnx"))
         vectors = np.full((len(values), self.width), np.nan, np.float32)
-        size = max(1, _PIXELS_AT_ONCE // self.side**2)
-        for start in range(0, len(values), size):
-            decoded = enumerate(map(self._pixels, values[start : start + size]), start)
-            if batch := {place: pixels for place, pixels in decoded if pixels is not None}:
-                [vectors[list(batch)]] = session.run(None, {"pixels": np.stack([*batch.values()])})
+        # One at a time is as quick on a CPU as a batch, which would change the last bits.
+        for place, picture in enumerate(values):
+            if (image := open_picture(picture, self.side)) is not None:
+                pixels = np.asarray(image.resize((self.side, self.side), reducing_gap=3))
+                pixels = pixels[:, ::-1] if self.is_mirrored else pixels
+                [vectors[place]] = session.run(None, {"pixels": np.ascontiguousarray(pixels)})
         return vectors
-
-    def _pixels(self, picture: Picture) -> np.ndarray | None:
-        """Levels from 0 to 255, as [row, column, colour]."""
-        if (image := open_picture(picture, self.side)) is None:
-            return None
-        pixels = np.asarray(image.resize((self.side, self.side), reducing_gap=3))
-        return pixels[:, ::-1] if self.is_mirrored else pixels

@@ -35,10 +35,10 @@ DINOV2 = BackboneWeights(
 
 _ENCODERS = (
     SentenceEncoder(name="minilm", weights=MINILM, width=384, most_tokens=128, milliseconds=0.3),
-    ImageEncoder(name="resnet18_112", weights=RESNET18, width=896, side=112, milliseconds=12),
-    ImageEncoder(name="resnet18_224", weights=RESNET18, width=896, side=224, milliseconds=45),
-    ImageEncoder(name="dinov2_112", weights=DINOV2, width=768, side=112, milliseconds=45),
-    ImageEncoder(name="dinov2_224", weights=DINOV2, width=768, side=224, milliseconds=170),
+    ImageEncoder(name="resnet18_112", weights=RESNET18, width=1_728, side=112, milliseconds=14),
+    ImageEncoder(name="resnet18_224", weights=RESNET18, width=1_728, side=224, milliseconds=48),
+    ImageEncoder(name="dinov2_112", weights=DINOV2, width=2_304, side=112, milliseconds=45),
+    ImageEncoder(name="dinov2_224", weights=DINOV2, width=2_304, side=224, milliseconds=175),
 )
 ENCODERS: dict[str, Encoder] = {each.name: each for each in _ENCODERS}
 

@@ -110,7 +110,7 @@ class BackboneWeights(Weights):
     """A timm model, which is exported to ONNX once. The Hub's folder for assets keeps that."""
 
     architecture: str
-    export: int = 1  # raise this when `export_backbone` comes to compute other features
+    export: int = 2  # raise this when `export_backbone` comes to compute other features
 
     @property
     def id(self) -> str:

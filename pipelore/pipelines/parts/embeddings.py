@@ -1,6 +1,5 @@
 """Turn texts or pictures into the vectors of a pretrained encoder, on a scale that suits models."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.extmath import randomized_svd
 
 from pipelore.encoders.encoder import Encoder
 from pipelore.pipelines.parts.frames import Role, positions, side_by_side
@@ -17,14 +17,41 @@ from pipelore.pipelines.parts.learner import as_columns, at, numbered
 from pipelore.pipelines.parts.linear import Ridge
 
 _TOTAL_VARIANCE = 30.0  # as of a table of thirty standardised columns
-_ROWS_THAT_WEIGH_BLOCKS = 2_000
+_FURTHEST_DEVIATION = 8.0  # a unit that was nearly silent in training must not drown the others
+_ROWS_THAT_WEIGH_BLOCKS = 1_000
 _LEAST_SHARE_EXPLAINED = 0.01
 _COMPONENTS_BESIDE_SCORES = 8
 
 
 @dataclass(repr=False, eq=False)
+class BlockScaler:
+    """Centres a block of columns, and maybe standardises each. A missing cell becomes 0."""
+
+    standardises: bool
+
+    def fit_transform(self, block: np.ndarray) -> np.ndarray:
+        known = np.maximum(1, np.isfinite(block).sum(axis=0))
+        self.centre_ = (np.nansum(block, axis=0, dtype=float) / known).astype(np.float32)
+        spread = np.nan_to_num(block - self.centre_, copy=False).std(axis=0)
+        self.spread_ = np.where(spread > 0, spread if self.standardises else 1, np.inf)
+        return self.transform(block)
+
+    def transform(self, block: np.ndarray) -> np.ndarray:
+        scaled = np.nan_to_num(block - self.centre_, copy=False)
+        scaled /= self.spread_
+        limit = _FURTHEST_DEVIATION if self.standardises else np.inf
+        return scaled.clip(-limit, limit, out=scaled)
+
+
+@dataclass(repr=False, eq=False)
 class Embeddings(TransformerMixin, BaseEstimator):
-    """Replaces each column of one role by its centred vectors, or by zeros where it is missing."""
+    """Replaces each column of one role by its vectors, and weighs those against the other numbers.
+
+    The result is made of blocks: the other numbers, each column's vectors, the cosines between
+    them, and for two texts their products and differences. A block's variance is in proportion to
+    the share of the target that it explains alone. So one penalty or kernel suits them all, and
+    hundreds of weak columns do not drown three strong ones.
+    """
 
     encoders: tuple[Encoder, ...]  # the mean of their vectors counts
     role: Role
@@ -39,62 +66,74 @@ class Embeddings(TransformerMixin, BaseEstimator):
     def fit_transform(
         self, X: pd.DataFrame, y: Any, groups: Any = None, times: Any = None
     ) -> pd.DataFrame:
-        blocks = list(self._blocks(X))
-        self.centres_ = [_mean_of_known(block) for block in blocks]
-        blocks = self._centred(blocks)
-        self.scales_ = [np.ones(block.shape[1], np.float32) for block in blocks]
-        variances = np.array([block.var(axis=0).sum() for block in blocks])
-        shares = (variances > 0).astype(float)
-        if shares.sum() > 1:
-            shares = np.array([self._explained(block, y, groups, times) for block in blocks])
-            shares = shares.clip(min=_LEAST_SHARE_EXPLAINED) * (variances > 0)
-        wanted = _TOTAL_VARIANCE * shares / (shares.sum() or 1.0)
-        self.factors_ = np.sqrt(wanted / np.where(variances > 0, variances, 1.0)).astype(np.float32)
+        self.with_gaps_ = [p for p in positions(X, self.role) if X.iloc[:, p].isna().any()]
+        blocks = self._blocks(X, with_pair=self.role == "text")
+        self.scalers_ = {name: BlockScaler(standardises=name != "others") for name in blocks}
+        blocks = {name: self.scalers_[name].fit_transform(each) for name, each in blocks.items()}
+        shares = {name: 1.0 for name, block in blocks.items() if block.any()}
+        if len(shares) > 1:
+            shares = {name: self._explained(blocks[name], y, groups, times) for name in shares}
+        # Unless the target is about how two texts relate, their pair only repeats them with noise.
+        if shares.get("pair", 0) <= max(shares.get(name, 0) for name in ("0", "1")):
+            shares.pop("pair", None)
+        unit = _TOTAL_VARIANCE / (sum(shares.values()) or 1.0)
+        self.factors_ = {
+            name: float(np.sqrt(unit * share / blocks[name].var(axis=0).sum()))
+            for name, share in shares.items()
+        }
         return self._joined(X, blocks)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        return self._joined(X, self._centred(list(self._blocks(X))))
+        blocks = self._blocks(X, with_pair="pair" in self.factors_)
+        blocks = {name: self.scalers_[name].transform(blocks[name]) for name in self.factors_}
+        return self._joined(X, blocks)
 
-    def _blocks(self, X: pd.DataFrame) -> Iterator[np.ndarray]:
-        columns = [X.iloc[:, place] for place in positions(X, self.role)]
+    def _blocks(self, X: pd.DataFrame, with_pair: bool) -> dict[str, np.ndarray]:
         vectors = [
-            sum(each.encode(column) for each in self.encoders) / len(self.encoders)
-            for column in columns
+            sum(each.encode(X.iloc[:, place]) for each in self.encoders) / len(self.encoders)
+            for place in positions(X, self.role)
         ]
-        yield X.iloc[:, positions(X, "numbers")].to_numpy(dtype=np.float32, copy=True)
-        yield from vectors
+        others = X.iloc[:, positions(X, "numbers")], X.iloc[:, self.with_gaps_].isna()
+        blocks = {"others": np.hstack([each.to_numpy(dtype=np.float32) for each in others])}
+        blocks |= {str(number): each for number, each in enumerate(vectors)}
         if len(vectors) > 1:
-            yield np.column_stack([(u * v).sum(axis=1) for u, v in combinations(vectors, 2)])
-
-    def _centred(self, blocks: list[np.ndarray]) -> list[np.ndarray]:
-        pairs = zip(blocks, self.centres_, strict=True)
-        return [np.nan_to_num(block - centre, copy=False) for block, centre in pairs]
+            blocks["cosines"] = np.column_stack([_cosines(*p) for p in combinations(vectors, 2)])
+        if len(vectors) == 2 and with_pair:
+            blocks["pair"] = np.hstack([np.multiply(*vectors), np.abs(np.subtract(*vectors))])
+        return blocks
 
     def _explained(self, block: np.ndarray, y: Any, groups: Any, times: Any) -> float:
-        if not block.any():
-            return 0.0
+        """The leave-one-out R² of ridge regression on a sample of the rows."""
         rows = np.random.RandomState(self.seed).permutation(len(y))[:_ROWS_THAT_WEIGH_BLOCKS]
         y = numbered(np.asarray(y)[rows], self.classify)
+        if not np.ptp(y) or not np.ptp(block[rows], axis=0).any():
+            return _LEAST_SHARE_EXPLAINED
+        related = (at(None if each is None else np.asarray(each), rows) for each in (groups, times))
         ridge = Ridge(classify=self.classify, seed=self.seed)
-        ridge.fit(block[rows].astype(float), y, None, at(groups, rows), at(times, rows))
+        ridge.fit(block[rows].astype(float), y, None, *related)
         truth = as_columns(y, self.classify)
-        return 1 - ((ridge.left_out_ - truth) ** 2).mean() / (truth.var(axis=0).mean() or 1.0)
+        unexplained = ((ridge.left_out_ - truth) ** 2).mean() / truth.var(axis=0).mean()
+        return max(1 - unexplained, _LEAST_SHARE_EXPLAINED)
 
-    def _joined(self, X: pd.DataFrame, blocks: list[np.ndarray]) -> pd.DataFrame:
+    def _joined(self, X: pd.DataFrame, blocks: dict[str, np.ndarray]) -> pd.DataFrame:
         used = positions(X, "numbers") + ([] if self.keep else positions(X, self.role))
         rest = X.iloc[:, np.delete(np.arange(X.shape[1]), used)]
-        scaled = [block * factor for block, factor in zip(blocks, self.factors_, strict=True)]
-        return side_by_side(rest, np.hstack(scaled))
+        weighed = [blocks[name] * factor for name, factor in self.factors_.items()]
+        # A model needs a column even where nothing varies.
+        return side_by_side(rest, *weighed or [np.zeros(len(X))])
 
 
-def _mean_of_known(block: np.ndarray) -> np.ndarray:
-    counts = np.isfinite(block).sum(axis=0).clip(min=1)
-    return (np.nansum(block, axis=0, dtype=float) / counts).astype(np.float32)
+def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return (first * second).sum(axis=1) / lengths
 
 
 @dataclass(repr=False, eq=False)
 class EmbeddingScores(TransformerMixin, BaseEstimator):
-    """Stacking: a learner's scores from the embeddings, which are held out for training rows."""
+    """Stacking: a learner's scores from the embeddings, and their first principal components.
+
+    A training row's scores come from a fit without it, its group or later rows.
+    """
 
     embeddings: Embeddings
     learner: Any
@@ -108,9 +147,10 @@ class EmbeddingScores(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         self.embeddings_ = clone(self.embeddings)
         vectors = self.embeddings_.fit_transform(X, y, groups, times)
+        *_, self.directions_ = randomized_svd(
+            vectors.to_numpy(), _COMPONENTS_BESIDE_SCORES, random_state=self.embeddings.seed
+        )
         self.stacker_ = AddScores(FunctionTransformer(), self.learner)
-        sample = vectors.to_numpy()[:_ROWS_THAT_WEIGH_BLOCKS]
-        self.directions_ = np.linalg.svd(sample, full_matrices=False)[2][:_COMPONENTS_BESIDE_SCORES]
         return self._reduced(self.stacker_.fit_transform(vectors, y, groups, times))
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:
