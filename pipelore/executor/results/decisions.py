@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipelore.errors import counted
 from pipelore.executor.search.loop import SearchResult
-from pipelore.executor.search.state import SearchState
+from pipelore.executor.search.state import Obstacle, SearchState
 from pipelore.features.screening import FEWEST_ROWS
 from pipelore.metalearn.recommend.task_context import TaskContext
 
@@ -80,7 +80,7 @@ def on_the_first_recommendation(
 def on_encoders(main: SearchResult) -> Iterator[str]:
     """Which pretrained encoders were used and what came of it, and why the others were not."""
     state, gains = main.state, {each.encoder: each.gain for each in main.encodings}
-    skipped = defaultdict(list)
+    skipped: dict[Obstacle | None, list[str]] = defaultdict(list)
     for encoding in state.encodings:
         name, noun = encoding.encoder.name, _NOUNS[encoding.encoder.kind]
         work = f"{counted(encoding.values, noun)} with {name} in {encoding.seconds:.3g} s of CPU"

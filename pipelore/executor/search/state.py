@@ -97,6 +97,9 @@ class SearchState:
         self.features.observe(trial)
         self.leaderboard.add(trial)
         self.time_budget.observe(trial)
+        self.time_budget.networks = len(
+            {e.encoder.weights for e in self.encodings if e.is_complete}
+        )
         self.revision += 1
         return trial
 

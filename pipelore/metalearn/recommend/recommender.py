@@ -87,6 +87,7 @@ class RecommenderData:
         has_compared = np.isfinite(finished_regrets(self.performance)).sum(axis=1) > 1
         self._is_usable = has_compared & np.array([e.is_leak_free for e in past_results], bool)
         self.is_general = np.array([suits_general_pipelines(e.profile) for e in past_results], bool)
+        self.is_general |= self.performance.is_external  # which are of no specialised pipeline
         self.required_kinds = kinds_required(self.specs)
 
     def tried_some_of(self, pipelines: np.ndarray) -> np.ndarray:
@@ -124,7 +125,7 @@ class Recommender:
         self._new = PerformanceMatrix.of([results_of(task, family, (), {})], fields, {})
         is_evidence, special = data.evidence_for(allowed), data.required_kinds
         has_kind = [kind in task.features.values() for kind in sorted(SPECIAL_KINDS)]
-        is_specialised = special.any(axis=1) & (special <= has_kind).all(axis=1)
+        is_specialised = (special.sum(axis=1) > 0) & (special <= has_kind).all(axis=1)
         sets = [self._nearest(data, is_evidence & data.is_general)]
         if is_specialised.any():
             sets.append(self._nearest(data, is_evidence & data.tried_some_of(is_specialised)))

@@ -105,7 +105,7 @@ class Specialisation:
     ) -> None:
         """`alike_votes` [alike tasks, pipelines] has a task's vote where it tried the pipeline."""
         self._profile, self._has_general_tasks = profile, has_general_tasks
-        self.is_specialised = kinds_required(pipelines).any(axis=1)
+        self.is_specialised = kinds_required(pipelines).sum(axis=1) > 0
         relatives = alike_votes.max(axis=1, initial=0.0).sum()
         support = alike_votes.sum(axis=0) + _WEIGHT_OF_A_RELATIVE * relatives
         self._trust = support / (support + 1)
