@@ -68,7 +68,8 @@ def telling_words(
         strengths = sign * effects * np.sqrt(counts * (1 - counts / len(rows)))
         best = np.argsort(-strengths, kind="stable")[:_MOST_WORDS]
         best = best[strengths[best] > least[place]]
-        return WordList(title, [Word(*names[at], effects[at], counts[at]) for at in best])
+        found = zip((names[at] for at in best), effects[best], counts[best], strict=True)
+        return WordList(title, [Word(text, column, e, n) for (text, column), e, n in found])
 
     if classes:
         lists = [listed(str(classes[number]), place) for place, number in enumerate(shown)]

@@ -102,6 +102,13 @@ def test_a_handful_of_rows_with_a_lone_class_is_enough(problem, pipeline):
     np.testing.assert_allclose(model.predict_proba(frame).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("problem", ["binary", "regression"])
+def test_stacking_copes_with_rows_that_all_have_one_target(problem):
+    frame = reviews(rows=30)
+    model = build(TEXT_PIPELINES[1], [Column("review", "text")], problem, 0)
+    assert (fit(model, frame, np.ones(30, int)).predict(frame) == 1).all()
+
+
 def test_every_correction_fits():
     task = task_of(reviews("regression", 60))
     sources = TEXT_OPENING, next(each for each in TEXT_PIPELINES if each not in SPARSE)

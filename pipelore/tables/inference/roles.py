@@ -15,6 +15,7 @@ _FEWEST_UNIQUE = 20
 _NEAR_UNIQUE = 0.95
 _PROSE_WORDS = 5
 _MOST_PROSE_CATEGORIES = 100
+_PHRASE_WORDS, _FEWEST_PHRASES = 2.5, 500
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "identifier", "rowid", "rownames", "idx"}
 _PADDED_SHARE = 0.1
 _CODE_NAME = re.compile(r"\bzip|postal|phone|(?:code|\b(?:id|plz|fips|sku|ean|isbn|account))$")
@@ -50,6 +51,9 @@ def kind_of_labels(name: str, labels: pa.Array) -> Kind:
     words = _word_counts(distinct)
     is_varied = len(distinct) >= _FEWEST_UNIQUE and share >= 0.5
     if words.mean() >= _PROSE_WORDS and (is_varied or len(distinct) > _MOST_PROSE_CATEGORIES):
+        return "text"
+    # Titles and queries: most are seen once, so only their words say anything of a new row.
+    if words.mean() >= _PHRASE_WORDS and is_varied and len(distinct) >= _FEWEST_PHRASES:
         return "text"
     if not is_varied or share < _NEAR_UNIQUE or matches(distinct, r"\d+").all():
         return "categorical"
