@@ -18,8 +18,8 @@ DEFAULT_BUDGET = 60.0
 # Roughly one fit of the reference pipeline, which is among the cheaper ones.
 _SECONDS_PER_CELL = 2e-6
 _COLUMNS_MADE = {"text": 100, "image": 150}  # from each column of these kinds
-# On a table that is mostly text it is a fit on n-grams. With many classes naive Bayes takes over.
-_SECONDS_PER_CHARACTER, _CHARACTERS_PER_ROW, _MOST_FOR_CLASSES = 1.1e-6, 30, 6
+# On a table that is mostly text it is a fit on n-grams.
+_SECONDS_PER_CHARACTER, _CHARACTERS_PER_ROW = 0.8e-6, 30
 _SHARE_OF_PIPELINES_FOR_TEXT = 0.5  # so such a table has more time for each
 _CHARACTERS_PER_COLUMN, _ROWS_MEASURED = 8, 2_000
 _SHARE_FOR_FIVE_FOLDS = 0.05
@@ -98,7 +98,7 @@ def _seconds_per_row(task: Task) -> float:
     models = len(task.classes) if task.problem == "multiclass" else 1  # such as trees in a round
     if is_mostly_text(task):
         characters = _CHARACTERS_PER_ROW + _characters_per_row(task)
-        return _SECONDS_PER_CHARACTER * characters * min(models**0.6, _MOST_FOR_CLASSES)
+        return _SECONDS_PER_CHARACTER * characters * models**0.4
     made = sum(_COLUMNS_MADE.get(column.kind, 0) for column in task.columns)
     width = 10 + len(task.columns) + made
     return _SECONDS_PER_CELL * width * models**0.8

@@ -12,7 +12,7 @@ from pipelore.metalearn.data.task_results import FAILED, TaskResults
 from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.foreign import algorithms_covered_by
-from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.registry import algorithm_of, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 
 # With fewer outcomes than this, a task has probably tried recommended pipelines alone.
@@ -20,6 +20,8 @@ WELL_COVERED = 24
 
 # The best of three random pipelines of the catalog has a regret of about a half.
 _PRIOR_COUNT = 3
+# General pipelines can be so far behind on text or pictures that all others would look alike.
+_WIDEST_AMONG_SPECIALISED = 1.3
 _REFERENCE = REFERENCE.id
 
 
@@ -49,6 +51,7 @@ class PerformanceMatrix:
         """Build the matrices by `metric` where it was measured, and else by the leading metric."""
         count = len(past_results)
         column_of = {id: column for column, id in enumerate(pipelines)}
+        specialised = {id for id, pipeline in pipelines.items() if required_kinds(pipeline)}
         columns_of = defaultdict(list)
         for column, pipeline in enumerate(pipelines.values()):
             columns_of[algorithm_of(pipeline)].append(column)
@@ -63,7 +66,11 @@ class PerformanceMatrix:
                 continue
             columns = np.array([column_of.get(id, -1) for id in each.pipelines], dtype=int)
             losses[row, columns] = measured
-            regrets[row, columns] = regrets_of(measured, each.pipelines)
+            is_won_by_specialised = (
+                bool(specialised) and _winner(each.pipelines, measured) in specialised
+            )
+            widest = _WIDEST_AMONG_SPECIALISED if is_won_by_specialised else np.inf
+            regrets[row, columns] = regrets_of(measured, each.pipelines, widest)
             failures[row, columns] = each.failed
             delayed[row, columns] = delays[row] if delays else np.nan
         profiles = [
@@ -110,11 +117,14 @@ class PerformanceMatrix:
         return type(self)(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
 
-def regrets_of(losses: np.ndarray, pipelines: Sequence[str] = ()) -> np.ndarray:
+def regrets_of(
+    losses: np.ndarray, pipelines: Sequence[str] = (), widest: float = np.inf
+) -> np.ndarray:
     """Normalised regret: `(loss - best) / (median - best)`, clipped to 0..1.
 
     It is NaN if fewer than two pipelines finished. If few of the given `pipelines` did, the
-    reference pipeline's loss replaces the median when it is larger.
+    reference pipeline's loss replaces the median when it is larger. A loss of `widest` times the
+    best one has regret 1 in any case.
     """
     finite = np.sort(losses[np.isfinite(losses)])
     if len(finite) < 2:
@@ -124,7 +134,12 @@ def regrets_of(losses: np.ndarray, pipelines: Sequence[str] = ()) -> np.ndarray:
         # A run tries mostly good pipelines, so their median understates a typical loss.
         reference = losses[pipelines.index(_REFERENCE)]
         par = max(par, reference) if np.isfinite(reference) else par
+    par = min(par, widest * best) if best > 0 else par
     return np.clip((losses - best) / max(par - best, 1e-6 * par, 1e-30), 0, 1)
+
+
+def _winner(pipelines: Sequence[str], losses: np.ndarray) -> str | None:
+    return pipelines[np.nanargmin(losses)] if np.isfinite(losses).any() else None
 
 
 def _spread(

@@ -167,7 +167,7 @@ def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 # The weights of the terms above before anything has been measured, for each sort of pipeline.
-_PRIORS = np.array([[0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, *[0] * 9], [0, 1, 0, 0, 0.6, *[0] * 13]])
+_PRIORS = np.array([[0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, *[0] * 9], [0, 1, 0, 0, 0.4, *[0] * 13]])
 
 
 def _ridge(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:

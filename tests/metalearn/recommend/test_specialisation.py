@@ -66,6 +66,15 @@ def test_a_few_text_tasks_among_many_decide_and_are_the_evidence(store):
     assert {each.name.split()[0] for each in first.evidence} == {"text"}
 
 
+def test_hopeless_general_pipelines_do_not_make_the_others_look_alike(store):
+    batch = text_tasks([FOR_TEXT[-1]] * 4)
+    hopeless = {"rmse": (100.0,) * 3}
+    batch.outcomes[:16] = [structs.replace(each, scores=hopeless) for each in batch.outcomes[:16]]
+    store.write(batch)
+    regrets = context(store, ONLY_TEXT).recommender.score({}).regret
+    assert regrets[TEXT_OPENING.id] - regrets[FOR_TEXT[-1].id] > 0.5
+
+
 def test_plain_and_text_tasks_do_not_sway_each_others_pipelines(store, tmp_path):
     store.write(text_tasks(FOR_TEXT[:3]))
     for_text = improvements(store, ONLY_TEXT)

@@ -7,7 +7,7 @@ from pipelore.executor.search.schedulers import CountScheduler, TimeScheduler
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.catalog import REFERENCE, specialised
 from pipelore.pipelines.registry import required_kinds
-from pipelore.pipelines.text_catalog import TEXT_OPENING
+from pipelore.pipelines.text_catalog import NGRAM_BAYES, TEXT_OPENING
 from tests.executor.states import state_after, trial_of
 from tests.executor.text_states import IDLE_TEXT, MIXED, ONLY_TEXT, played, use_encoder
 from tests.reviews import reviews
@@ -76,3 +76,10 @@ def test_idle_text_leaves_most_trials_to_general_pipelines(store):
     picks = played(CountScheduler(state), state, lambda each: 2.5 - text_wins(each), most=12)
     assert picks[0] == REFERENCE
     assert 1 <= sum(bool(required_kinds(each)) for each in picks) <= 3
+
+
+def test_text_with_many_classes_opens_with_naive_bayes_if_time_is_short(store):
+    frame = reviews(rows=300)[["review"]].assign(y=[f"intent {row % 30}" for row in range(300)])
+    for budget, first in ((10, NGRAM_BAYES), (600, TEXT_OPENING)):
+        state = state_after(store, task=task_of(frame), budget=budget)
+        assert opening(state.plan, state.warm_start).pipeline == first
