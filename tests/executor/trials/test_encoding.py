@@ -8,6 +8,9 @@ from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import TrialRequest
 from pipelore.executor.workers.pool import WorkerPool
+from pipelore.executor.workers.worker import _seconds_to_encode_a_row
+from pipelore.features.training_rows import TrainingRows
+from pipelore.pipelines.text_catalog import TEXT_OPENING
 from pipelore.tasks.splits import split
 from tests.executor.text_states import ON_SENTENCES, ONLY_TEXT, use_encoder
 
@@ -82,3 +85,11 @@ def test_an_encoders_failure_is_not_the_pipelines(attempt, monkeypatch):
     assert encoding.trouble == "RuntimeError"
     assert (trial.outcome.status, trial.outcome.is_conclusive) == ("failed", False)
     assert "Encoding with" in trial.cause
+
+
+def test_a_rows_latency_includes_encoding_it_although_it_is_cached(monkeypatch):
+    use_encoder(monkeypatch, 1).fill_cache(TEXTS)
+    use_encoder(monkeypatch, 1, real_milliseconds=30)
+    rows = TrainingRows.of(ONLY_TEXT, None)
+    assert _seconds_to_encode_a_row(ON_SENTENCES, rows) >= 0.03
+    assert _seconds_to_encode_a_row(TEXT_OPENING, rows) == 0
