@@ -37,9 +37,9 @@ _LONGER_RUNS = t.ngrams(words=3, characters=5, cased=False)
 TEXT_PIPELINES = (
     TEXT_OPENING,
     on_scores(lightgbm(rate=0.1, random_cuts=True, leaves=8, leaf=10)),
-    on_ngrams(t.ngram_logistic()),
     NGRAM_BAYES,
     on_scores(*_DENSE, linear()),
+    on_ngrams(t.ngram_logistic()),
     on_ngrams(t.ngram_logistic(bayes_weights=True)),
     on_scores(*_DENSE, p.weigh_by_relevance(), kernel_ridge(landmarks=500)),
     on_ngrams(t.ngram_svm(bayes_weights=True), _LONGER_RUNS),

@@ -25,7 +25,7 @@ SPARSE = [each for each in TEXT_PIPELINES if each.steps[-1].operator in SPARSE_M
 
 def cases(pipelines, problems=PROBLEMS):
     """Those beyond the first few are left to the slow tests."""
-    slow = dict.fromkeys((each.id for each in TEXT_PIPELINES[4:]), pytest.mark.slow)
+    slow = dict.fromkeys((each.id for each in TEXT_PIPELINES[5:]), pytest.mark.slow)
     return [
         pytest.param(problem, each, id=f"{problem}-{each.id}", marks=slow.get(each.id, ()))
         for problem in problems
