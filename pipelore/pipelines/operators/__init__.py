@@ -4,6 +4,7 @@ operator     the `Operator` class and its decorator
 preparation  cleaning, encoding and scaling
 features     feature generation
 text         n-grams, and the models that read them
+embeddings   text and pictures through a pretrained encoder
 selection    feature selection
 models       the last step of a pipeline
 plain        unmodified library estimators, for ingested pipelines

@@ -8,6 +8,7 @@ classes and attributes, so they are never renamed or moved.
 frames, adapters, fitting, magnitudes        a pipeline's first and last steps, and fitting it
 cleaning, encoding, text, scaling            preparation
 pictures                                     reading pictures, and their statistics
+embeddings                                   text and pictures through a pretrained encoder
 generation, relevance, sampled               feature generation and selection
 learner, margins                             the learners' base class, and calibration
 boosting, forests, linear, kernel, network   the learners

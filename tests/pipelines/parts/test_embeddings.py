@@ -47,7 +47,7 @@ def test_the_block_that_explains_the_target_gets_the_variance(telling):
     X = pd.DataFrame({"text": texts(range(300)), "number": np.sin(np.arange(300.0))})
     y = ENCODER.encode(X["text"])[:, 0] if telling == "text" else X["number"].to_numpy()
     variances = embeddings().fit_transform(X, y).var().to_numpy()
-    assert variances[0] / variances.sum() == pytest.approx(telling == "number", abs=0.02)
+    assert variances[0] / variances.sum() == pytest.approx(float(telling == "number"), abs=0.02)
 
 
 def test_a_missing_text_is_the_mean_and_is_marked():
@@ -79,7 +79,7 @@ def test_two_texts_are_compared_in_detail_only_if_the_target_is_about_that(relat
     targets = {"cosine": (a * b).sum(axis=1), "difference": abs(a - b)[:, 0], "none": a[:, 0]}
     y, step = targets[relation].astype(float), embeddings()
     ridge = Ridge(classify=False).fit(step.fit_transform(X[:400], y[:400]).to_numpy(float), y[:400])
-    made = step.transform(X[400:]).to_numpy(float)
+    made = step.transform(X[400:].reset_index(drop=True)).to_numpy(float)
     assert r2_score(y[400:], ridge.predict(made)) > 0.9
     assert made.shape[1] == 1 + WIDTH * (2 if relation == "none" else 4)
 
