@@ -31,7 +31,7 @@ _WEIGHT_OF_TRIALS = 2 / 3
 _TELLING_PROBE = math.log(0.95)
 _WEIGHT_OF_A_RELATIVE = 0.1  # a past task that tried only other specialised pipelines
 _FIRST_IMPROVEMENT, _HALVING_PLACES, _HALVING_CHOICES = 0.5, 4, 2
-_TREES = ("lightgbm", "catboost", "xgboost")
+_BOOSTERS = ("lightgbm", "catboost", "xgboost")
 _WORTH_IF_ILL_SUITED, _WORTH_OF_SENTENCE_ENCODERS, _LIKENESS_OF_OTHER_INPUTS = 0.4, 0.8, 0.5
 _WORTH_BY_TIME = (math.log(0.01), math.log(0.4)), (0.6, 1.0)  # by a backbone's seconds a picture
 
@@ -137,9 +137,9 @@ class Specialisation:
 
     def _order_values(self, pipelines: Sequence[PipelineSpec], inputs: np.ndarray) -> np.ndarray:
         """Each pipeline's worth by its place among those with the same `inputs`."""
-        # Trees make the most of other columns, and smooth models of text or pictures alone.
-        is_tree = np.array([algorithm_of(each) in _TREES for each in pipelines])
-        is_ill_suited = self.is_specialised & (is_tree != other_columns_matter(self._profile))
+        # Boosters make the most of the other columns.
+        is_booster = np.array([algorithm_of(each) in _BOOSTERS for each in pipelines])
+        is_ill_suited = self.is_specialised & ~is_booster & other_columns_matter(self._profile)
         places = np.tril(inputs[:, None] == inputs, k=-1).sum(axis=1)
         values = _FIRST_IMPROVEMENT / (1 + places / _HALVING_PLACES)
         values *= np.where(is_ill_suited, _WORTH_IF_ILL_SUITED, 1)
