@@ -18,7 +18,7 @@ _LOG_BOUNDS = -7, 16  # a profile may lie far from every task that was timed
 _QUADRATIC_FROM_ROWS = 2_000
 # Seconds are guessed for texts of this length. General pipelines take these to find their topics.
 _USUAL_CHARACTERS, _SECONDS_FOR_TOPICS = 100, 0.15
-_READING_CHARACTERS = {ngrams.name, ngram_scores.name}
+_SHARE_ON_SCORES = 0.25  # of its usual time, as a model has little to learn from another's scores
 # The fields that cost depends on, with the value that is assumed where a profile lacks one.
 _USUAL = {
     "log_columns": np.nan,
@@ -114,9 +114,11 @@ def _guess(pipeline: PipelineSpec) -> tuple[float, float, float]:
     """The seconds of a fit: fixed, growing with the square of the rows, and with the text."""
     whole, quadratic = guessed_seconds(pipeline)
     names = {step.operator for step in pipeline.steps}
-    if names.isdisjoint(_READING_CHARACTERS):
-        return whole, quadratic, _SECONDS_FOR_TOPICS * (text_topics.name in names)
-    return whole / 2, quadratic, whole / 2
+    if ngrams.name in names:
+        return whole / 2, quadratic, whole / 2
+    if ngram_scores.name in names:
+        return _SHARE_ON_SCORES * whole, quadratic, ngram_scores.seconds
+    return whole, quadratic, _SECONDS_FOR_TOPICS * (text_topics.name in names)
 
 
 def _text_length(profile: Mapping[str, float]) -> float:
