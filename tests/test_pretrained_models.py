@@ -50,7 +50,7 @@ def test_a_folder_holds_the_weights_once_predicts_offline_and_is_rebuilt(
     run, pool, tmp_path, kind, weights
 ):
     file, pipeline = table_of(kind, tmp_path)
-    result = run(read_task(file, TaskOptions(target="y")), pipelines=[pipeline], trials=1)
+    result = run(read_task(file, TaskOptions(target="y")), pipelines=[pipeline.id], trials=1)
     assert len(result.model.pickles) > 1
     save_model(result.model, folder := tmp_path / "model", {})
     megabytes = sum(each.stat().st_size for each in folder.glob("*/*")) / 1e6
@@ -70,9 +70,8 @@ def test_a_folder_holds_the_weights_once_predicts_offline_and_is_rebuilt(
 
 
 def test_a_value_is_encoded_once_for_all_members_even_with_no_cache(run, tmp_path, monkeypatch):
-    model = run(
-        task_of(reviews("regression", 60)), pipelines=SENTENCE_PIPELINES[:1], trials=1
-    ).model
+    pipeline = SENTENCE_PIPELINES[0]
+    model = run(task_of(reviews("regression", 60)), pipelines=[pipeline.id], trials=1).model
     (tmp_path / "file").touch()
     monkeypatch.setenv("PIPELORE_CACHE", str(tmp_path / "file" / "below a file"))
     monkeypatch.setattr("pipelore.encoders.cache._unsaved_vectors", {})
@@ -109,7 +108,7 @@ def test_exported_code_sets_its_encoder_up_without_the_package(
 
     file, pipeline = table_of(kind, tmp_path)
     task = read_task(file, TaskOptions(target="y"))
-    result = run(task, pipelines=[pipeline], trials=1, single=True)
+    result = run(task, pipelines=[pipeline.id], trials=1, single=True)
     (tmp_path / "pipeline.py").write_text(source := code_of(result.record, task), encoding="utf-8")
     requirements = re.findall(r'^# +"([\w-]+)==', source, re.M)
     assert {"onnxruntime", "huggingface-hub", needed} <= set(requirements)

@@ -12,7 +12,7 @@ from pathlib import Path
 from pipelore.paths import cache_folder
 
 _MOST_CACHED_BYTES = 2 * 2**30
-_MOST_UNSAVED_VECTORS = 200_000
+_MOST_UNSAVED_VECTORS = 100_000
 _KEYS_IN_A_QUERY = 900
 _SECONDS_TO_WAIT_FOR_A_LOCK = 5
 

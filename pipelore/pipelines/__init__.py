@@ -6,7 +6,8 @@ parts/        the scikit-learn estimators that operators make
 registry      finds the operators, and validates and describes pipelines
 build         turns a spec into a scikit-learn `Pipeline`
 stored        unpickles a fitted pipeline
-catalog       the pipelines that ship with Pipelore
+catalog       the pipelines that ship with Pipelore, with `text_catalog` and `embedding_catalog`
+pretrained    the encoders and weights that a pipeline needs
 search_space  the grammar from which new pipelines are composed
 mutations     changes to a pipeline that may correct a trial
 foreign       other tools' pipelines, which are evidence but cannot run

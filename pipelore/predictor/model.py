@@ -24,6 +24,7 @@ from pipelore.tasks.target import Label
 
 FORMAT_VERSION = 2
 _ROWS_AT_ONCE = 100_000  # which bounds the memory of the encoded rows
+_EMBEDDED_ROWS_AT_ONCE = 10_000  # each has up to thousands of columns
 
 
 class Member(msgspec.Struct, frozen=True, kw_only=True):
@@ -138,6 +139,7 @@ class Model:
             raise PipeloreError("There are no rows to predict.")
         count, places = len(self.record.classes), self.routes_of(frame)
         estimate = np.empty((len(frame), count) if count else len(frame))
+        at_once = _EMBEDDED_ROWS_AT_ONCE if self.pretrained else _ROWS_AT_ONCE
         for place in np.unique(places):
             route = self.record.routes[place] if place >= 0 else None
             own = self._members(route.case.kind) if route else []
@@ -147,7 +149,7 @@ class Model:
             )
             finish = post.decisions if is_for_labels else post.estimates
             matching = np.flatnonzero(places == place)
-            for rows in np.split(matching, range(_ROWS_AT_ONCE, len(matching), _ROWS_AT_ONCE)):
+            for rows in np.split(matching, range(at_once, len(matching), at_once)):
                 part = frame if len(rows) == len(frame) else frame.iloc[rows]
                 estimate[rows] = finish(self._blended(members, part))
         return estimate

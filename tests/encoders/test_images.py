@@ -20,7 +20,11 @@ def noise(seed):
 def saved(folder, **images):
     for name, image in images.items():
         image.save(folder / f"{name}.png")
-    return list(load_pictures({name: f"{folder / name}.png" for name in images}, owner=None))
+    return list(
+        load_pictures(
+            {name: f"{folder / name}.png" for name in images},
+        ).values()
+    )
 
 
 @pytest.mark.parametrize("name", [name for name, e in ENCODERS.items() if e.kind == "image"])

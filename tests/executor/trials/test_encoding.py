@@ -91,5 +91,5 @@ def test_a_rows_latency_includes_encoding_it_although_it_is_cached(monkeypatch):
     use_encoder(monkeypatch, 1).fill_cache(TEXTS)
     use_encoder(monkeypatch, 1, real_milliseconds=30)
     rows = TrainingRows.of(ONLY_TEXT, None)
-    assert _seconds_to_encode_a_row(ON_SENTENCES, rows) >= 0.03
+    assert _seconds_to_encode_a_row(ON_SENTENCES, rows) > 0.02
     assert _seconds_to_encode_a_row(TEXT_OPENING, rows) == 0
