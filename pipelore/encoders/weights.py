@@ -65,6 +65,7 @@ class Weights:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A call, so that whoever unpickles a fitted pipeline can add the model's copies to it.
+        # Its arguments are stored by position, so a new field must be keyword-only.
         arguments = tuple(getattr(self, each.name) for each in fields(self) if not each.kw_only)
         return type(self), arguments, {"held": self.held} if self.held else None
 
@@ -88,7 +89,7 @@ class Weights:
         lacking = f"The weights of {self.title} are not on this machine, and"
         if hub.is_offline_mode():
             raise HubUnreachableError(f"{lacking} HF_HUB_OFFLINE forbids downloading them.")
-        place = {"repo_id": self.repository, "revision": self.revision}
+        place: dict[str, Any] = {"repo_id": self.repository, "revision": self.revision}
         has_answered = False
         try:
             # A download tries again for minutes where there is no network. This asks only once.

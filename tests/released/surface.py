@@ -14,6 +14,7 @@ import pipelore
 from pipelore.api.app import create_app
 from pipelore.api.settings import Settings
 from pipelore.cli.main import pipelore as command_line
+from pipelore.encoders.registry import ENCODERS
 from pipelore.features import recipes as recipe_package
 from pipelore.features.recipes.recipe import Recipe
 from pipelore.features.registry import recipes
@@ -70,6 +71,8 @@ def _stored():
                 yield f"pickle {module} {name}"
     # An estimator's `features_` holds these.
     yield from (f"pickle {e.__module__} {e.__name__}" for e in (DerivedFeature, FeatureEvidence))
+    for encoder in ENCODERS.values():
+        yield from (f"pickle {e.__module__} {type(e).__name__}" for e in (encoder, encoder.weights))
 
 
 def pickled_modules():

@@ -89,18 +89,20 @@ class Embeddings(TransformerMixin, BaseEstimator):
         return self._joined(X, blocks)
 
     def _blocks(self, X: pd.DataFrame, with_pair: bool) -> dict[str, np.ndarray]:
-        vectors = [
-            sum(each.encode(X.iloc[:, place]) for each in self.encoders) / len(self.encoders)
-            for place in positions(X, self.role)
-        ]
+        vectors = [self._vectors(X.iloc[:, place]) for place in positions(X, self.role)]
         others = X.iloc[:, positions(X, "numbers")], X.iloc[:, self.with_gaps_].isna()
         blocks = {"others": np.hstack([each.to_numpy(dtype=np.float32) for each in others])}
         blocks |= {str(number): each for number, each in enumerate(vectors)}
         if len(vectors) > 1:
             blocks["cosines"] = np.column_stack([_cosines(*p) for p in combinations(vectors, 2)])
         if len(vectors) == 2 and with_pair:
-            blocks["pair"] = np.hstack([np.multiply(*vectors), np.abs(np.subtract(*vectors))])
+            first, second = vectors
+            blocks["pair"] = np.hstack([first * second, np.abs(first - second)])
         return blocks
+
+    def _vectors(self, column: pd.Series) -> np.ndarray:
+        views = [each.encode(column) for each in self.encoders]
+        return np.mean(views, axis=0) if len(views) > 1 else views[0]
 
     def _explained(self, block: np.ndarray, y: Any, groups: Any, times: Any) -> float:
         """The leave-one-out R² of ridge regression on a sample of the rows."""
