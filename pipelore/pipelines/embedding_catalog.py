@@ -39,8 +39,8 @@ SENTENCE_PIPELINES = (
     on_scores(_BOOSTER, first=_SENTENCE_SCORES),
     _on_sentences(linear()),  # the best where there are many classes
     on_scores(*_DENSE, linear(), first=_SENTENCE_SCORES),
-    _on_sentences(_KERNEL),
     _beside_ngrams(t.ngram_logistic()),
+    _on_sentences(_KERNEL),
 )
 
 IMAGE_PIPELINES = (

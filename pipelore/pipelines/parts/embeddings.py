@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils.extmath import randomized_svd
 
 from pipelore.encoders.encoder import Encoder
 from pipelore.pipelines.parts.frames import Role, positions, side_by_side
@@ -20,7 +19,6 @@ _TOTAL_VARIANCE = 30.0  # as of a table of thirty standardised columns
 _FURTHEST_DEVIATION = 8.0  # a unit that was nearly silent in training must not drown the others
 _ROWS_THAT_WEIGH_BLOCKS = 1_000
 _LEAST_SHARE_EXPLAINED = 0.01
-_COMPONENTS_BESIDE_SCORES = 8
 
 
 @dataclass(repr=False, eq=False)
@@ -132,7 +130,7 @@ def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 @dataclass(repr=False, eq=False)
 class EmbeddingScores(TransformerMixin, BaseEstimator):
-    """Stacking: a learner's scores from the embeddings, and their first principal components.
+    """Stacking: a learner's scores from the embeddings, for a model of the other columns.
 
     A training row's scores come from a fit without it, its group or later rows.
     """
@@ -149,15 +147,15 @@ class EmbeddingScores(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         self.embeddings_ = clone(self.embeddings)
         vectors = self.embeddings_.fit_transform(X, y, groups, times)
-        *_, self.directions_ = randomized_svd(
-            vectors.to_numpy(), _COMPONENTS_BESIDE_SCORES, random_state=self.embeddings.seed
-        )
         self.stacker_ = AddScores(FunctionTransformer(), self.learner)
-        return self._reduced(self.stacker_.fit_transform(vectors, y, groups, times))
+        return _added_to(vectors, self.stacker_.fit_transform(vectors, y, groups, times))
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:
-        return self._reduced(self.stacker_.transform(self.embeddings_.transform(X)))
+        vectors = self.embeddings_.transform(X)
+        return _added_to(vectors, self.stacker_.transform(vectors))
 
-    def _reduced(self, stacked: pd.DataFrame) -> np.ndarray:
-        vectors, scores = np.hsplit(stacked.to_numpy(dtype=float), [self.directions_.shape[1]])
-        return np.c_[scores, vectors @ self.directions_.T]
+
+def _added_to(vectors: pd.DataFrame, stacked: pd.DataFrame) -> np.ndarray:
+    """The scores, or a constant where they were of no use, since a model needs a column."""
+    scores = stacked.iloc[:, vectors.shape[1] :].to_numpy(dtype=float)
+    return scores if scores.shape[1] else np.zeros((len(scores), 1))

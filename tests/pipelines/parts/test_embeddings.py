@@ -96,8 +96,16 @@ def test_scores_do_not_give_away_the_targets_of_a_texts_repeats(related):
     X, y = pd.DataFrame({"text": texts(authors)}), np.sin(authors**2.0)
     learner = KernelRidge(classify=False, kernel="gaussian", landmarks=200)
 
-    def strongest_correlation(**given):
-        made = EmbeddingScores(embeddings(), learner).fit_transform(X, y, **given)
-        return np.abs(np.corrcoef(made.T, y)[-1, :-1]).max()
+    def explained(**given):
+        scores = EmbeddingScores(embeddings(), learner).fit_transform(X, y, **given)
+        return r2_score(y, scores[:, 0])
 
-    assert strongest_correlation(**{related: authors}) < 0.4 < 0.9 < strongest_correlation()
+    assert explained(**{related: authors}) < 0.1 < 0.9 < explained()
+
+
+@pytest.mark.parametrize("classify", [False, True])
+def test_scores_that_say_nothing_are_a_constant(classify):
+    X, y = pd.DataFrame({"text": texts([1] * 30)}), np.arange(30) % 2
+    learner = KernelRidge(classify=classify, kernel="gaussian", landmarks=200)
+    fitted = EmbeddingScores(embeddings(classify), learner).fit(X, y)
+    assert fitted.transform(pd.DataFrame({"text": texts([2, 3])})).tolist() == [[0.0], [0.0]]
