@@ -70,6 +70,7 @@ def _is_gappy(column: _Traits) -> bool:
 # Each role's rule, and the most columns that play it.
 _ROLES: dict[str, tuple[Callable[[_Traits], bool], int]] = {
     "keys": (_is_key, 40),
+    "fine_keys": (lambda column: _is_key(column) and column.distinct > 8.5, 40),
     "entities": (_is_entity, 6),
     "dates": (lambda column: column.kind == "date", 5),
     "timestamps": (lambda column: column.is_own and column.shape["epoch"] > 0, 2),

@@ -24,7 +24,8 @@ from pipelore.tasks.inner_folds import inner_folds
 
 FEWEST_ROWS = 100
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000
-_LEAST_Z, _ALLOWED_SHORTFALL = 2.0, 1.5
+# Among a thousand useless candidates, about one reaches this z by chance.
+_LEAST_Z, _ALLOWED_SHORTFALL = 3.0, 1.5
 _MOST_SHIFT, _CLEAR_Z = 0.15, 3.0
 _MOST_KEPT, _ROWS_PER_FEATURE, _SHORTLIST = 40, 20, 300
 _FEWEST_SCREENED = 150  # however late it is, as the preparation is paid for

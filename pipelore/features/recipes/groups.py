@@ -125,7 +125,7 @@ def _target_mean(*keys: Call | str, label: int | None) -> Call:
 
 
 def _keys(offer: Offer) -> Inputs:
-    return singly(offer.keys)
+    return singly(offer.fine_keys)
 
 
 def _key_pairs(offer: Offer) -> Inputs:
@@ -134,6 +134,10 @@ def _key_pairs(offer: Offer) -> Inputs:
 
 def _values_by_key(offer: Offer) -> Inputs:
     return product(offer.numbers[:_MOST_VALUES], offer.keys[:_MOST_KEYS])
+
+
+def _values_by_fine_key(offer: Offer) -> Inputs:
+    return ((value, key) for value, key in _values_by_key(offer) if key in offer.fine_keys)
 
 
 def _values_by_entity(offer: Offer) -> Inputs:
@@ -159,7 +163,7 @@ RECIPES = (
         lambda offer: permutations(offer.entities, 2),
         lambda value, key: _statistic("nunique", Call(Levels, (value,)), key),
     ),
-    Recipe("group_mean", "mean {0} by {1}", _BY, _values_by_key, _mean),
+    Recipe("group_mean", "mean {0} by {1}", _BY, _values_by_fine_key, _mean),
     Recipe(
         "minus_group_mean",
         "{0} less its mean by {1}",

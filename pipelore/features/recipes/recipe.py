@@ -17,6 +17,7 @@ class Offer:
 
     numbers: Sequence[Input] = ()
     keys: Sequence[Input] = ()  # whose values repeat
+    fine_keys: Sequence[Input] = ()  # with too many values for a model to learn each one easily
     entities: Sequence[Input] = ()  # keys with many values
     dates: Sequence[Input] = ()
     timestamps: Sequence[Input] = ()  # numbers that may be seconds or milliseconds since 1970

@@ -139,7 +139,7 @@ def regrets_of(
 
 
 def _winner(pipelines: Sequence[str], losses: np.ndarray) -> str | None:
-    return pipelines[np.nanargmin(losses)] if np.isfinite(losses).any() else None
+    return pipelines[int(np.nanargmin(losses))] if np.isfinite(losses).any() else None
 
 
 def _spread(
