@@ -92,8 +92,9 @@ def test_the_model_is_saved_predicts_from_a_file_and_is_confirmed(
     [screening] = store.screenings()
     assert (screening.task, screening.run) == (result.record.task, result.record.id)
     assert screening.gain > 0.5
-    read = {screening.columns[place].name for place in screening.features[0].inputs}
-    assert "first part of ticket_id" in read
+    best = screening.features[0]
+    assert [screening.columns[place].name for place in best.inputs] == ["ticket_id"]
+    assert best.recipe == "first_part"
     [outcome] = [each for each in store.outcomes() if each.enriches]
     assert outcome.enriches == enriched(result)[0].pipeline.plain.id
 
