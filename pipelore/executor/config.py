@@ -35,6 +35,8 @@ class SearchConfig:
     encoding_doubt: float = 1.5  # how many times as quick the machine may be, until it is measured
     seconds_to_load_an_encoder: float = 0.7  # in each worker
     first_encoder_head_start: float = 2.0  # a factor on its expected improvement
+    trials_per_encoder: int = 2  # before the next is taken up, with a fixed number of trials
+    encoder_cost_step: float = 4.0  # how many times the cost of those in use the next may then have
 
     # Derived features
     screening_share: float = 0.15

@@ -2,14 +2,17 @@
 
 import pytest
 
+from pipelore.encoders.weights import Weights
 from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.encoders import EncodedPool, EncoderSampler
 from pipelore.executor.search.samplers.recommended import RecommendedSampler
 from pipelore.executor.search.schedulers import CountScheduler
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.text_catalog import TEXT_OPENING
+from pipelore.tasks.task import TaskOptions, read_task
 from tests.executor.states import state_after, trial_of
 from tests.executor.text_states import IDLE_TEXT, ON_SENTENCES, ONLY_TEXT, played, use_encoder
+from tests.pictures import album, saved
 
 POOL = RecommendedSampler
 
@@ -91,3 +94,21 @@ def test_a_number_of_trials_picks_the_same_whatever_encoding_costs(store, monkey
         picks.append(played(CountScheduler(state), state, lambda _: 1.0, most=4))
     assert picks[0] == picks[1]
     assert picks[0][:2] == [TEXT_OPENING, ON_SENTENCES]
+
+
+@pytest.mark.parametrize(
+    ("lacking", "cheapest"), [(None, "resnet18_112"), ("ResNet-18", "dinov2_112")]
+)
+def test_a_number_of_trials_begins_with_the_cheapest_backbone_and_varies_the_model(
+    store, monkeypatch, tmp_path, lacking, cheapest
+):
+    monkeypatch.setattr(Weights, "is_ready", lambda weights: weights.title != lacking)
+    table, files = album()
+    task = read_task(saved(tmp_path, table.assign(y=range(40)), files), TaskOptions(target="y"))
+    state = state_after(store, task=task, trials=8)
+    picks = played(CountScheduler(state), state, lambda _: 1.0, most=8)
+    backbones = [encoders_of(each)[-1].name for each in picks]
+    assert backbones[:2] == [cheapest] * 2
+    assert picks[0].steps[-1] != picks[1].steps[-1]
+    assert backbones[2] == backbones[3] != cheapest
+    assert "dinov2_224_mirrored" in backbones[4:]
