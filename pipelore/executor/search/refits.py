@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pipelore.executor.config import SearchConfig
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import Leaderboard
-from pipelore.pipelines.registry import guessed_seconds
+from pipelore.pipelines.registry import guessed_seconds, required_kinds
 from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import Splits, on_every_row, split
 
@@ -60,17 +60,18 @@ class RefitScheduler:
             return 0.0
         return 0.45 if len(self._whole.folds) == 1 else 0.3
 
+    @property
+    def required_ratio(self) -> float:
+        """The CPU time of the refit that a new member would require, over that of its trial."""
+        if self._is_sampled or not self.is_required:
+            return 0.0
+        return _MARGIN * self._task.rows / sum(len(fold.train) for fold in self._whole.folds)
+
     def wanted_seconds(self) -> float:
         """The CPU time of all that is left to do, but for repeats."""
         if not self._leaderboard.ensemble():
             return math.inf
-        most = len(self._whole.folds[-1].train)
-        seconds = 0.0
-        for entry in self._candidates():
-            if not entry.refit:
-                seconds += self._seconds(entry, most) if entry.rows_trained < most else 0
-                seconds += self._seconds(entry, self._task.rows) if self._refits else 0
-        return seconds
+        return sum(map(self._seconds_left, self._candidates()))
 
     def next(self, running: Collection[str], available: float, *, may_repeat: bool) -> Refit | None:
         """Return the most useful refit that takes under `available` CPU seconds."""
@@ -81,18 +82,15 @@ class RefitScheduler:
 
     def urgent(self, running: Collection[str], available: float, *, is_late: bool) -> Refit | None:
         """Return the refit of a main member, if another trial might leave no time for it."""
-        ensemble = None if self._is_sampled else self._leaderboard.ensemble()
-        heavy = (
-            [e for e, weight in ensemble.members if weight >= self._config.urgent_weight]
-            if ensemble
-            else []
+        main = self._main_members()
+        at_risk = (
+            entry
+            for entry in self._candidates()
+            if entry in main and entry.pipeline.id not in running
+            if is_late or self._seconds_left(entry) > self._config.urgent_share * available
         )
-        waiting = (e for e in self._candidates() if e in heavy and e.pipeline.id not in running)
-        refits = filter(None, (self._refitted(entry, available) for entry in waiting))
-        return next(
-            (r for r in refits if is_late or r.seconds > self._config.urgent_share * available),
-            None,
-        )
+        refits = (self._grown(e, available) or self._refitted(e, available) for e in at_risk)
+        return next(filter(None, refits), None)
 
     def begin(self, refit: Refit) -> None:
         entry = refit.entry
@@ -101,6 +99,22 @@ class RefitScheduler:
     @property
     def _refits(self) -> bool:
         return self._scheme != "given" and not self._is_idle
+
+    def _main_members(self) -> list[Entry]:
+        members = ensemble.members if (ensemble := self._leaderboard.ensemble()) else []
+        if self._is_sampled:
+            # A model of text or pictures gains more from rows than from a rival. Its fits follow
+            # one another on one core, so the time that is kept on all cores would come too late.
+            return [entry for entry, _ in members[:1] if required_kinds(entry.pipeline)]
+        return [entry for entry, weight in members if weight >= self._config.urgent_weight]
+
+    def _seconds_left(self, entry: Entry) -> float:
+        """Return the CPU seconds of its fits on the whole training set and on all rows."""
+        if entry.refit:
+            return 0.0
+        most = len(self._whole.folds[-1].train)
+        seconds = self._seconds(entry, most) if entry.rows_trained < most else 0.0
+        return seconds + (self._seconds(entry, self._task.rows) if self._refits else 0.0)
 
     def _candidates(self) -> Iterator[Entry]:
         """Yield the entries that matter to the blend, and that each refit so far has improved."""

@@ -155,7 +155,8 @@ class TimeScheduler(Scheduler):
     def _new_trial(self, running: Sequence[str], kept: float) -> TrialRequest | None:
         """Start a trial that leaves `kept` CPU seconds for refits."""
         state, is_first = self._state, not self._state.started
-        available = self._time.available(len(state.plan.splits.folds), running, kept)
+        refit_ratio = 0.0 if is_first else self.refits.required_ratio
+        available = self._time.available(len(state.plan.splits.folds), running, kept, refit_ratio)
         if (available <= 0 and not is_first) or (candidate := self._sample(available)) is None:
             return None
         seconds = state.forecast.seconds(candidate.pipeline)

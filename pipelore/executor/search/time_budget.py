@@ -81,8 +81,15 @@ class TimeBudget:
         """The CPU seconds that are left for work which takes every worker."""
         return self.cores * self._pace * self.left
 
-    def available(self, folds: int, running: Sequence[str], kept: float = 0.0) -> float:
-        """The CPU seconds of the longest trial that could finish, and leave `kept` seconds free."""
+    def available(
+        self, folds: int, running: Sequence[str], kept: float = 0.0, refit_ratio: float = 0.0
+    ) -> float:
+        """The CPU seconds of the longest trial that could finish, and leave `kept` seconds free.
+
+        It also leaves time for one fit after it, which takes `refit_ratio` times its own seconds.
+        """
         turns = 1 + math.ceil((folds - 1) / self.cores)  # the first fold runs alone
         in_a_row = (self._pace * self.left - kept / self.cores) * folds / turns
+        if refit_ratio:
+            in_a_row = min(in_a_row, self._pace * self.left / (turns / folds + refit_ratio))
         return min(in_a_row, self.free_seconds(running) - kept) if folds > 1 else in_a_row

@@ -133,6 +133,21 @@ def test_a_heavy_member_is_refitted_once_waiting_is_a_risk(
     assert (scheduler.choose([]).splits is not None) == is_refit
 
 
+@pytest.mark.parametrize(
+    ("single", "seconds", "is_started"), [(False, 9, True), (True, 9, False), (True, 5, True)]
+)
+def test_a_late_trial_keeps_time_for_its_own_refit_if_that_is_required(
+    task_context, single, seconds, is_started
+):
+    task_context.seconds.update(dict.fromkeys(PIPELINES, seconds))
+    scheduler = TimeScheduler(state_for(task_context, budget=100, elapsed=87, single=single))
+    first = scheduler.choose([]).pipeline
+    scheduler.observe(trial_of(first, 1.0, fit_seconds=seconds, predict_seconds=0.0))
+    scheduler.observe(trial_of(first, 1.0, scheduler.choose([]).splits))
+    request = scheduler.choose([])
+    assert bool(request and request.splits is None) == is_started
+
+
 def test_the_first_trial_may_overrun_only_until_there_is_a_model(task_context):
     scheduler = TimeScheduler(state_for(task_context, budget=1, elapsed=2))
     first = scheduler.choose([])
