@@ -10,9 +10,12 @@ from pipelore.executor.downloads import with_weights
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.run import execute
+from pipelore.executor.search.candidate import Candidate
+from pipelore.executor.search.samplers.recommended import RecommendedSampler
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.ingest.solver import Solver
 from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import required_kinds
 from pipelore.pipelines.spec import PipelineSpec
@@ -63,6 +66,18 @@ def test_an_encoders_cost_and_gain_reach_the_graph_and_the_cache_is_reused(store
     again = run(trials=1, pipelines=[ON_SENTENCES.id], max_latency=10_000)
     assert any(line.startswith("The cache had every text") for line in again.record.decisions)
     assert store.tasks()[0].encodings == (timed,)
+
+
+@pytest.mark.slow
+def test_a_winner_without_its_weights_is_not_said_to_have_lost_or_been_refitted(run, monkeypatch):
+    monkeypatch.setattr(TaskContext, "first_recommended", ON_SENTENCES.id)
+    monkeypatch.setattr(RecommendedSampler, "propose", lambda *_: [Candidate(ON_SENTENCES, 1)])
+    run(SHORT, trials=1)
+    monkeypatch.setattr(RecommendedSampler, "propose", lambda *_: [Candidate(TEXT_OPENING, 1)])
+    use_encoder(monkeypatch, 1, are_here=False)
+    decisions = " ".join(run(SHORT, trials=1).record.decisions)
+    assert "None could be used again" in decisions
+    assert f"{ON_SENTENCES.id}, was not tried: its encoder was not used" in decisions
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ _OBSTACLES = {
     "time": "the budget had no room for that. A larger one may have",
     "latency": "encoding a row would exceed --max-latency",
     "weights": "the weights are not on this machine",
-    None: "other pipelines promised more",
+    None: "other pipelines came first",
 }
 
 
@@ -33,11 +33,12 @@ def decisions_of(result: SearchResult) -> Iterator[str]:
     if not makes_a_blend:
         return
     if settled and not plan.options.pipelines:
-        yield (
-            f"The graph knows how {counted(len(settled), 'pipeline')} did on this task, "
-            "so its winners were fitted again and the others skipped."
-        )
-        if plan.splits.protocol.folds == 1:
+        known = f"The graph knows how {counted(len(settled), 'pipeline')} did on this task"
+        if refitted := settled.keys() & result.state.started:
+            yield f"{known}, so its winners were fitted again and the others skipped."
+        else:
+            yield f"{known}. None could be used again, so others were tried."
+        if refitted and plan.splits.protocol.folds == 1:
             yield "They had won on the same held-out rows, so the score is a little optimistic."
     members = list(result.files)
     most = max((plan.task.rows if e.refit else e.rows_trained for e in members), default=0)
@@ -61,17 +62,16 @@ def on_the_first_recommendation(
     plan, first = main.plan, task_context.first_recommended
     if plan.options.pipelines or first in main.state.started:
         return
-    if first in main.state.warm_start.settled:
+    pipeline, warm_start = task_context.pipelines[first], main.state.warm_start
+    if main.state.new_encodings(pipeline):
+        cause = "its encoder was not used"
+    elif first in warm_start.settled and first not in warm_start.winners(task_context.candidates):
         cause = "an earlier run tried it on this task, and it was not among the best"
     elif was_stopped or main.scheduler.stopping.has_met_the_goal:
         cause = "the run ended before its turn"
     elif plan.options.trials:
         cause = "the trials went to pipelines that had to come first"
     else:
-        pipeline = task_context.pipelines[first]
-        if main.state.new_encodings(pipeline):
-            yield f"The first recommendation, {first}, was not tried, as its encoder was not used."
-            return
         seconds = main.state.forecast.seconds(pipeline)
         cause = f"it would take about {seconds:.2g} s of CPU, and others promised more for the time"
     yield f"The first recommendation, {first}, was not tried: {cause}."
