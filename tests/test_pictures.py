@@ -26,7 +26,7 @@ from pipelore.tasks.splits import split
 from pipelore.tasks.task import TaskOptions, read_task
 from tests.cli.conftest import pipelore
 from tests.explaining.test_code import ALONE
-from tests.pictures import album, encoded, packed, saved, stripes
+from tests.pictures import album, bomb, encoded, packed, saved, stripes
 
 __all__ = ["pipelore"]
 
@@ -124,6 +124,14 @@ def test_copies_of_a_picture_stay_in_one_fold_and_an_icon_does_not(tmp_path):
         assert (is_held[:20] == is_held[20:40]).all()
         assert 0 < is_held[40:55].sum() < 15
     assert "20 of 60 rows repeat an earlier row's picture" in str(inspect(Sample.of(task))[0])
+
+
+def test_the_pictures_of_a_dropped_column_are_not_opened(tmp_path):
+    table, files = album()
+    files[table["photo"][0]] = bomb(30_000)
+    task = task_of(tmp_path, table.assign(x=np.arange(40) % 7 / 2), files, drop=["Photo"])
+    assert [column.name for column in task.columns] == ["x"]
+    assert task.table.column("photo").kind == "identifier"
 
 
 def test_darker_pictures_are_drift(tmp_path):

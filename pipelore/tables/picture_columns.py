@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Self
 
 import numpy as np
@@ -44,11 +43,6 @@ def read_pictures(cells: pd.Series, folder: Folder) -> PictureColumn:
     encoded = without(as_text(cells)).dictionary_encode()
     names, codes = encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
     paths, are_elsewhere = folder.find(names)
-    if paths and not find_spec("PIL"):
-        raise PipeloreError(
-            f"Column {cells.name!r} names pictures, which need the images extra: "
-            "pip install 'pipelore[images]'"
-        )
     pictures = folder.load(paths)
 
     def loss_of(name: str) -> str:

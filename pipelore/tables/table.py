@@ -93,8 +93,12 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
     header_rows: int | None = None,
+    dropped: Sequence[str] = (),
 ) -> Table:
-    """Read and parse a table. `kinds` overrides the kinds of some columns, as `--kind` does."""
+    """Read and parse a table. `kinds` overrides the kinds of some columns, as `--kind` does.
+
+    No picture is opened for the columns that will be `dropped`.
+    """
     source, notices = _as_file_or_frame(source), list[str]()
     options = ReadOptions(sheet=sheet, encoding=encoding, header_rows=header_rows)
     [found] = read_sheets(source, options, notices)
@@ -115,7 +119,10 @@ def read_table(
         if len(saved) > 1:
             which = f"{len(saved)} columns, which have no names and number"
         notices.append(f"Left out the first {which} the rows.")
-    decisions = decide_columns(cells, chosen, Conventions(cells, found.delimiter), found.folder)
+    places = locate(clean_names(dropped), list(cells.columns))
+    unused = [cells.columns[place] for place in places if place is not None]
+    conventions = Conventions(cells, found.delimiter)
+    decisions = decide_columns(cells, chosen, conventions, found.folder, unused)
     frame = pd.DataFrame({decision.column.name: decision.values for decision in decisions})
     digests = digests_of(frame)
     former = {each.column.name: each.former for each in decisions if each.former is not None}

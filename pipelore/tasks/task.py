@@ -152,13 +152,15 @@ class Task:
 
 
 def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
-    kinds = kinds_of(MAIN, options.kinds, named_sources(options.related))
+    related = named_sources(options.related)
+    kinds = kinds_of(MAIN, options.kinds, related)
     table = read_table(
         source,
         kinds=kinds,
         sheet=options.sheet,
         encoding=options.encoding,
         header_rows=options.header_rows,
+        dropped=() if related else options.drop,  # a dropped column may still be a key
     )
     time = _column_or_none(table, options.time)
     if time and time.kind == "identifier" and time not in map(table.column, kinds):

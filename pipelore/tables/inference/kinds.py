@@ -1,6 +1,6 @@
 """Infer the kind of each column of a table."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 from typing import cast, get_args
 
@@ -59,10 +59,11 @@ def decide_columns(
     kinds: Mapping[str, str],
     conventions: Conventions,
     folder: Folder | None = None,
+    unused: Collection[str] = (),
 ) -> list[Decision]:
     """Decide every column. `kinds` maps some of their names to one of `CHOICES`.
 
-    Pictures are looked for only in `folder`.
+    Pictures are looked for only in `folder`, and not for the `unused` columns.
     """
     choices = {name: choice.strip().lower() for name, choice in kinds.items()}
     for choice in choices.values():
@@ -82,8 +83,10 @@ def decide_columns(
         if found
         for gap in _gaps(columns[name], found)
     }
+    folder = folder or Folder()
     decisions = {
-        name: measured[name] or _named(name, column, choices.get(name), gaps, folder or Folder())
+        name: measured[name]
+        or _pictures_or_labels(name, column, choices.get(name), gaps, folder, name in unused)
         for name, column in columns.items()
     }
     decisions |= _without_sentinels(decisions, choices)
@@ -96,14 +99,14 @@ def decide_columns(
     )
 
 
-def _named(
-    name: str, cells: pd.Series, choice: str | None, gaps: Set[str], folder: Folder
+def _pictures_or_labels(
+    name: str, cells: pd.Series, choice: str | None, gaps: Set[str], folder: Folder, is_unused: bool
 ) -> Decision:
     """The column as pictures if its cells name some, and otherwise as labels."""
     if choice == "image":
         return force_pictures(name, cells, folder)
     labels = decide_labels(name, cells, choice, gaps)
-    return labels if choice else guess_pictures(labels, cells, folder)
+    return labels if choice or is_unused else guess_pictures(labels, cells, folder)
 
 
 def _without_sentinels(
