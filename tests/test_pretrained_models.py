@@ -12,7 +12,7 @@ from pipelore import PipeloreRegressor
 from pipelore.encoders.registry import MINILM, RESNET18
 from pipelore.encoders.sentences import SentenceEncoder
 from pipelore.errors import PipeloreError
-from pipelore.executor.rerun import rerun
+from pipelore.explaining.artifacts import artifacts_of_record
 from pipelore.explaining.code import code_of
 from pipelore.pipelines.embedding_catalog import IMAGE_PIPELINES, SENTENCE_PIPELINES
 from pipelore.predictor.predictions import predict_file
@@ -47,12 +47,13 @@ def printed_predictions(output):
 
 @pytest.mark.parametrize(("kind", "weights"), [("text", MINILM), ("image", RESNET18)])
 def test_a_folder_holds_the_weights_once_predicts_offline_and_is_rebuilt(
-    run, pool, tmp_path, kind, weights
+    run, tmp_path, kind, weights
 ):
     file, pipeline = table_of(kind, tmp_path)
-    result = run(read_task(file, TaskOptions(target="y")), pipelines=[pipeline.id], trials=1)
+    task = read_task(file, TaskOptions(target="y"))
+    result = run(task, pipelines=[pipeline.id], trials=1)
     assert len(result.model.pickles) > 1
-    save_model(result.model, folder := tmp_path / "model", {})
+    save_model(result.model, folder := tmp_path / "model", artifacts_of_record(result.record, task))
     megabytes = sum(each.stat().st_size for each in folder.glob("*/*")) / 1e6
     assert megabytes == pytest.approx(weights.megabytes, rel=0.2)
 
@@ -60,9 +61,8 @@ def test_a_folder_holds_the_weights_once_predicts_offline_and_is_rebuilt(
     output = run_elsewhere(tmp_path, "-c", WITHOUT_TRAINING_LIBRARIES, "predict", folder, file)
     np.testing.assert_allclose(printed_predictions(output), expected, rtol=1e-5, atol=1e-6)
 
-    again = rerun(result.record, pool)
-    assert again.differences == []
-    assert again.rebuilt.model.pretrained == result.model.pretrained
+    assert "Confirmed" in run_elsewhere(tmp_path, "-m", "pipelore", "rerun", folder)
+    assert load_model(tmp_path / "pipelore-rerun").pretrained == result.model.pretrained
 
     next(folder.glob("*/*.onnx")).unlink()
     with pytest.raises(PipeloreError, match=r"damaged.*onnx"):

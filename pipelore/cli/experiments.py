@@ -70,7 +70,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
         from pipelore.executor import rerun as rerunning
         from pipelore.executor.results.saved_run import report_in
         from pipelore.explaining.artifacts import artifacts_of_record
-        from pipelore.predictor.storage import check_destination
+        from pipelore.predictor.storage import check_destination, fitted_files
 
         run = _record(name, given)
         protect(tables_of([run]) | tables_given(given) | graph_files(given["graph"]), out)
@@ -82,6 +82,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
             given["validation"],
             lambda trial: note(f"Fitted {trial.pipeline.id} in {trial.outcome.seconds:.1f} s."),
             given["related"],
+            fitted_files(as_path(name)),
         )
     if rebuilt := result.rebuilt:
         artifacts = report_in(as_path(name), run.id) | report_in(out, run.id)

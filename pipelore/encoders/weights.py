@@ -3,7 +3,9 @@
 import inspect
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,8 @@ from pipelore.paths import atomic_write
 
 _RUN_A_FUNCTION = "import runpy, sys; runpy.run_path(sys.argv[1])[sys.argv[2]](*sys.argv[3:])"
 
+_SAVED_WEIGHTS = ContextVar[Sequence[Path]]("saved_weights", default=())
+
 Announce = Callable[[str], None]
 
 
@@ -23,6 +27,16 @@ class WeightsError(PipeloreError, OSError):
 
 class HubUnreachableError(WeightsError):
     """The Hub does not answer, so it is no use to ask for other weights."""
+
+
+@contextmanager
+def using_saved_weights(files: Sequence[Path]) -> Iterator[None]:
+    """Within the block, these files of a model folder stand in for those that the machine lacks."""
+    token = _SAVED_WEIGHTS.set(files)
+    try:
+        yield
+    finally:
+        _SAVED_WEIGHTS.reset(token)
 
 
 def _announce_nothing(step: str) -> None:
@@ -47,14 +61,14 @@ class Weights:
 
     def is_ready(self) -> bool:
         """Whether the files are on this machine. It uses no network."""
-        return self._on_disk() is not None
+        return bool(self._on_disk() or self._in_a_model_folder())
 
     def make_ready(self, announce: Announce = _announce_nothing) -> dict[str, Path]:
         """The files by name. What is missing is fetched, or a `WeightsError` says why not.
 
         `announce` hears of each slow step. The Hub's client draws the progress bar.
         """
-        return self._on_disk() or self._fetched(announce)
+        return self._on_disk() or self._in_a_model_folder() or self._fetched(announce)
 
     def file(self, name: str) -> Path | bytes:
         return self.held[f"{self.id}-{name}"] if self.held else self.make_ready()[name]
@@ -71,6 +85,15 @@ class Weights:
 
     def _on_disk(self) -> dict[str, Path] | None:
         return self._in_the_hub_cache()
+
+    def _file_names(self) -> list[str]:
+        return [Path(source).name for source in self.sources]
+
+    def _in_a_model_folder(self) -> dict[str, Path] | None:
+        saved = {path.name: path for path in _SAVED_WEIGHTS.get()}
+        names = {name: f"{self.id}-{name}" for name in self._file_names()}
+        is_whole = saved.keys() >= {*names.values()}
+        return {name: saved[each] for name, each in names.items()} if is_whole else None
 
     def _in_the_hub_cache(self) -> dict[str, Path] | None:
         from huggingface_hub import try_to_load_from_cache
@@ -116,6 +139,9 @@ class BackboneWeights(Weights):
     @property
     def id(self) -> str:
         return f"{super().id}-{self.export}"
+
+    def _file_names(self) -> list[str]:
+        return ["model.onnx"]
 
     def _exported(self) -> Path:
         from huggingface_hub.constants import HF_ASSETS_CACHE

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.checks.sample import Sample
+from pipelore.encoders.weights import using_saved_weights
 from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.assembly import assemble
 from pipelore.executor.ensemble.blend import Blend
@@ -23,7 +24,7 @@ from pipelore.executor.workers.pool import Pool
 from pipelore.features.registry import is_known
 from pipelore.kg.records import RunRecord
 from pipelore.kg.run_details import Part, Recipe, Setup
-from pipelore.pipelines.registry import can_run
+from pipelore.pipelines.registry import SPECIAL_KINDS, can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import Model
 from pipelore.related.sources import Related, matched_sources
@@ -64,8 +65,12 @@ def rerun(
     validation: Path | None = None,
     on_trial: Callable[[Trial], None] | None = None,
     related: Related = (),
+    saved_weights: Sequence[Path] = (),
 ) -> Rerun:
-    """The given tables stand in for the paths in the record. The graph is not written."""
+    """The given tables stand in for the paths in the record. The graph is not written.
+
+    Encoders' weights that this machine lacks are looked for among `saved_weights`.
+    """
     setup, recipe, versions = run.setup, run.recipe, library_versions()
     if setup is None or recipe is None:
         raise PipeloreError(f"The run {run.id} ended without a model, so none can be rebuilt.")
@@ -74,8 +79,7 @@ def rerun(
         for name, version in run.libraries.items()
         if version != versions.get(name)
     ]
-    file = _file(table, setup.path, "--table")
-    read = read_table(file, kinds=setup.kinds, sheet=setup.sheet, **_reading(setup))
+    read = _read_as_recorded(_file(table, setup.path, "--table"), setup)
     recipes = [(None, recipe), *((each.case, each.recipe) for each in run.cases if each.recipe)]
     changed = (line for _, own in recipes for line in _of_the_pipelines(own, setup))
     if differences := [*_of_the_table(read, setup), *changed]:
@@ -93,7 +97,12 @@ def rerun(
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         for case, own in recipes:
             runner_for = partial(
-                TrialRunner, pool, source="rerun", run=run.id, folder=Path(scratch)
+                TrialRunner,
+                pool,
+                source="rerun",
+                run=run.id,
+                folder=Path(scratch),
+                saved_weights=saved_weights,
             )
             variant = task_for(task, case) if case else measured
             bags, found = _rebuilt(own, variant, given, runner_for, on_trial)
@@ -106,7 +115,8 @@ def rerun(
         record = structs.replace(run, libraries=versions)
         if differences:
             record = structs.replace(record, score=None, interval=None, scores=())
-        model = assemble(Sample.of(task), record, files)
+        with using_saved_weights(saved_weights):
+            model = assemble(Sample.of(task), record, files)
     parts = (part for _, own in recipes for part in own.parts)
     checked = len(recipes) + sum(len(each.scores) for part in parts for each in part.folds)
     return Rerun(differences, libraries, Rebuilt(model, record, task, checked))
@@ -142,6 +152,20 @@ def _file(given: Path | None, recorded: str | None, option: str) -> Path:
         return given or Path(str(recorded))
     cause = f"{recorded} is no longer there" if recorded else "The run did not read a file"
     raise PipeloreError(f"{cause}. Give the same rows with {option} FILE.")
+
+
+def _read_as_recorded(file: Path, setup: Setup) -> Table:
+    """The table, in which a column that the run read as labels is not now text or pictures."""
+    dropped = () if setup.related else setup.drop
+    read = partial(read_table, file, sheet=setup.sheet, dropped=dropped, **_reading(setup))
+    table = read(kinds=setup.kinds)
+    labels = {
+        each.name: recorded
+        for each in table.columns
+        if each.kind in SPECIAL_KINDS
+        and (recorded := setup.columns.get(each.name)) in ("categorical", "identifier")
+    }
+    return read(kinds={**setup.kinds, **labels}) if labels else table
 
 
 def _reading(setup: Setup) -> dict[str, Any]:

@@ -101,6 +101,11 @@ def model_files(folder: Path) -> list[Path]:
     return [*filter(Path.exists, named), *folder.glob(_FITTED)]
 
 
+def fitted_files(folder: Path) -> list[Path]:
+    """The fitted pipelines and encoders' weights in `folder`, even if its record is damaged."""
+    return sorted(folder.absolute().glob(f"{_FITTED}/*"))
+
+
 def load_model(folder: Path) -> Model:
     """Read a model folder. Like any pickle it runs code when used, so it must be trusted."""
     require_a_model(folder)

@@ -9,6 +9,7 @@ from pipelore.executor.rerun import rerun
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.task import TaskOptions, read_task
+from tests import pictures
 from tests.samples import customers
 
 QUICK = {"trials": 2, "restrictions": Restrictions(only="linear,lightgbm")}
@@ -130,3 +131,23 @@ def test_a_table_that_the_first_release_read_otherwise_is_explained(run, pool, s
     again = rerun(structs.replace(record, recipe=recipe), pool)
     assert again.rebuilt is not None
     assert "read other values in the column 'rate'" in again.differences[0]
+
+
+def test_columns_that_an_earlier_version_read_as_labels_are_read_so_again(
+    run, pool, tmp_path, monkeypatch
+):
+    words = np.random.default_rng(0).choice([f"word{number}" for number in range(60)], (600, 3))
+    titles = [" ".join(each) for each in words]
+    frame = customers("regression", 800).assign(
+        title=[*titles, *titles[:150], *map(str.upper, titles[:50])],
+        photo=[f"{row}.png" for row in range(800)],
+    )
+    file = pictures.saved(tmp_path, frame, {"0.png": pictures.encoded(pictures.stripes())})
+    with monkeypatch.context() as earlier:
+        earlier.setattr("pipelore.tables.inference.roles._FEWEST_PHRASES", np.inf)
+        earlier.setattr("pipelore.tables.inference.kinds.guess_pictures", lambda labels, *_: labels)
+        task = read_task(file, TaskOptions(target="y"))
+    record = run(task, trials=1, pipelines=[REFERENCE.id]).record
+    now = read_task(file, TaskOptions(target="y")).table
+    assert (now.column("title").kind, now.column("photo").kind) == ("text", "image")
+    assert rerun(record, pool).differences == []

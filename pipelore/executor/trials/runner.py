@@ -59,6 +59,7 @@ class TrialRunner:
     stop: threading.Event = field(default_factory=threading.Event)
     encodings: Encodings | None = None  # if they are shared with other runners
     on_chunk: Callable[[Encoded], None] = lambda chunk: None
+    saved_weights: Sequence[Path] = ()
     _running: list[_Running] = field(default_factory=list, init=False)
     _encoding: list[TrialRequest] = field(default_factory=list, init=False)  # waiting for that
 
@@ -162,7 +163,8 @@ class TrialRunner:
     def _training_data(self) -> TrainingData:
         task = self.task
         rows = TrainingRows.of(task, self.splits.units)
-        return TrainingData(rows, task.problem, len(task.classes), task.metric.objective)
+        classes, objective = len(task.classes), task.metric.objective
+        return TrainingData(rows, task.problem, classes, objective, self.saved_weights)
 
     def _submit(self, started: _Running, jobs: Sequence[Job]) -> None:
         # Folds differ in cost, so each may take more than an even share.

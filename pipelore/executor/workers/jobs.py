@@ -25,6 +25,7 @@ class TrainingData:
     problem: Problem
     class_count: int
     objective: Objective | None = None
+    saved_weights: Sequence[Path] = ()  # of encoders, in the model folder that is being rebuilt
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ import numpy as np
 import sklearn
 from sklearn.exceptions import ConvergenceWarning
 
+from pipelore.encoders.weights import using_saved_weights
 from pipelore.executor.workers.jobs import Encoded, EncodingJob, Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.parent_watch import exit_with
 from pipelore.features.feature import Feature
@@ -77,10 +78,11 @@ def serve() -> None:
         watcher.join()
 
 
-def _guarded(work: Any, *arguments: Any) -> Any:
+def _guarded(work: Any, training_data: TrainingData, job: Job | EncodingJob) -> Any:
     started = time.process_time()
     try:
-        return work(*arguments)
+        with using_saved_weights(training_data.saved_weights):
+            return work(training_data, job)
     except Exception as error:
         kinds = [kind for kind in (ImportError, OSError) if isinstance(error, kind)]
         return Failure(
