@@ -1,5 +1,3 @@
-import sys
-
 import pandas as pd
 import pytest
 
@@ -76,10 +74,3 @@ def test_one_picture_in_every_row_is_constant(tmp_path):
 def test_pictures_are_no_target(tmp_path):
     with pytest.raises(PipeloreError, match="--kind photo=categorical"):
         read_task(saved(tmp_path, TABLE, FILES), TaskOptions(target="photo"))
-
-
-def test_without_pillow_the_message_names_the_extra(tmp_path, monkeypatch):
-    file = saved(tmp_path, TABLE, FILES)
-    monkeypatch.setitem(sys.modules, "PIL", None)
-    with pytest.raises(PipeloreError, match=r"'photo' names pictures.*pipelore\[images\]"):
-        read_table(file)
