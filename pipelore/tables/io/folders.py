@@ -71,7 +71,8 @@ class Folder:
         usable = {name: p for name, p in written.items() if p.count("/") < _MOST_PATH_PARTS}
         sample = list(usable.values())[:: len(usable) // _SAMPLED_NAMES + 1]
         as_written = partial(self._file, self._start)
-        lookup = as_written if _finds_most(as_written, sample) else self._other_lookup(sample)
+        are_here = _finds_most(lambda path: as_written(path) or self._is_gone(path), sample)
+        lookup = as_written if are_here else self._other_lookup(sample)
         found = {name: file for name, p in usable.items() if (file := (lookup or as_written)(p))}
         return FoundFiles(self._on_disk(found), lookup not in (None, as_written))
 
@@ -98,6 +99,13 @@ class Folder:
                 return None
             found /= name
         return found if self._is_file(found) else None
+
+    def _is_gone(self, path: str) -> bool:
+        """Whether `path` names a folder of pictures that is here, so that only its file is not."""
+        if "/" not in path:
+            return False
+        names = self._listing(self._joined(self._start, path).parent).names
+        return any(re.fullmatch(PICTURE_NAME, name) for name in names)
 
     def _listing(self, folder: PurePath) -> _Listing:
         if folder not in self._listings:

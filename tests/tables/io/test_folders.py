@@ -9,7 +9,7 @@ import pytest
 
 from pipelore.errors import PipeloreError, TooLargeError
 from pipelore.tables.io.files import Upload
-from pipelore.tables.io.folders import deleting_unpacked_pictures
+from pipelore.tables.io.folders import DiskFolder, deleting_unpacked_pictures
 from pipelore.tables.io.limits import TableLimits, limited_to
 from pipelore.tables.table import read_table
 from tests.pictures import album, encoded, packed, saved, stripes
@@ -162,3 +162,12 @@ def test_a_zip_past_a_limit_is_refused(limit, words):
     upload = Upload("a.zip", packed(TABLE, FILES | {"blank.bmp": bytes(100_000)}))
     with limited_to(TableLimits(**limit)), pytest.raises(TooLargeError, match=words):
         read_table(upload)
+
+
+def test_a_missing_file_alone_is_not_replaced_by_its_namesake(tmp_path):
+    for name in ("photos/1.png", "new/photos/2.png"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    folder = DiskFolder(tmp_path / "new.csv")
+    assert folder.find(["new/photos/1.png"]).paths == {}
+    assert folder.find(["/elsewhere/photos/1.png"]).are_elsewhere
