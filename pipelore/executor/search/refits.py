@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pipelore.executor.config import SearchConfig
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import Leaderboard
-from pipelore.pipelines.registry import guessed_seconds, required_kinds
+from pipelore.pipelines.registry import guessed_seconds
 from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import Splits, on_every_row, split
 
@@ -71,7 +71,13 @@ class RefitScheduler:
         """The CPU time of all that is left to do, but for repeats."""
         if not self._leaderboard.ensemble():
             return math.inf
-        return sum(map(self._seconds_left, self._candidates()))
+        most = len(self._whole.folds[-1].train)
+        seconds = 0.0
+        for entry in self._candidates():
+            if not entry.refit:
+                seconds += self._seconds(entry, most) if entry.rows_trained < most else 0
+                seconds += self._seconds(entry, self._task.rows) if self._refits else 0
+        return seconds
 
     def next(self, running: Collection[str], available: float, *, may_repeat: bool) -> Refit | None:
         """Return the most useful refit that takes under `available` CPU seconds."""
@@ -82,15 +88,18 @@ class RefitScheduler:
 
     def urgent(self, running: Collection[str], available: float, *, is_late: bool) -> Refit | None:
         """Return the refit of a main member, if another trial might leave no time for it."""
-        main = self._main_members()
-        at_risk = (
-            entry
-            for entry in self._candidates()
-            if entry in main and entry.pipeline.id not in running
-            if is_late or self._seconds_left(entry) > self._config.urgent_share * available
+        ensemble = None if self._is_sampled else self._leaderboard.ensemble()
+        heavy = (
+            [e for e, weight in ensemble.members if weight >= self._config.urgent_weight]
+            if ensemble
+            else []
         )
-        refits = (self._grown(e, available) or self._refitted(e, available) for e in at_risk)
-        return next(filter(None, refits), None)
+        waiting = (e for e in self._candidates() if e in heavy and e.pipeline.id not in running)
+        refits = filter(None, (self._refitted(entry, available) for entry in waiting))
+        return next(
+            (r for r in refits if is_late or r.seconds > self._config.urgent_share * available),
+            None,
+        )
 
     def begin(self, refit: Refit) -> None:
         entry = refit.entry
@@ -99,22 +108,6 @@ class RefitScheduler:
     @property
     def _refits(self) -> bool:
         return self._scheme != "given" and not self._is_idle
-
-    def _main_members(self) -> list[Entry]:
-        members = ensemble.members if (ensemble := self._leaderboard.ensemble()) else []
-        if self._is_sampled:
-            # A model of text or pictures gains more from rows than from a rival. Its fits follow
-            # one another on one core, so the time that is kept on all cores would come too late.
-            return [entry for entry, _ in members[:1] if required_kinds(entry.pipeline)]
-        return [entry for entry, weight in members if weight >= self._config.urgent_weight]
-
-    def _seconds_left(self, entry: Entry) -> float:
-        """Return the CPU seconds of its fits on the whole training set and on all rows."""
-        if entry.refit:
-            return 0.0
-        most = len(self._whole.folds[-1].train)
-        seconds = self._seconds(entry, most) if entry.rows_trained < most else 0.0
-        return seconds + (self._seconds(entry, self._task.rows) if self._refits else 0.0)
 
     def _candidates(self) -> Iterator[Entry]:
         """Yield the entries that matter to the blend, and that each refit so far has improved."""

@@ -5,7 +5,6 @@ from msgspec import structs
 
 from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.search.refits import RefitScheduler
-from pipelore.pipelines.text_catalog import TEXT_OPENING
 from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import split
 from tests.executor.states import trial_of
@@ -58,19 +57,3 @@ def test_what_gains_nothing_by_more_rows_grows_no_further():
 
 def test_growth_stops_short_of_too_much_memory():
     assert max(sizes_grown(100, added_megabytes=200)[0]) == 400
-
-
-@pytest.mark.parametrize(
-    ("pipeline", "seconds", "sizes"),
-    [(TEXT_OPENING, 100, [400, 1_600, 2_000]), (TEXT_OPENING, 1_000, []), (GOOD, 100, [])],
-)
-def test_the_best_model_of_text_grows_before_new_trials_if_time_is_short(pipeline, seconds, sizes):
-    leaderboard = Leaderboard(TASK, SAMPLE)
-    leaderboard.add(fitted(pipeline, SAMPLE, 1.0))
-    refit_scheduler, grown = RefitScheduler(leaderboard, WHOLE), []
-    assert refit_scheduler.urgent([pipeline.id], seconds, is_late=False) is None
-    while found := refit_scheduler.urgent([], seconds, is_late=bool(grown)):
-        refit_scheduler.begin(found)
-        grown.append(rows := len(found.splits.folds[0].train))
-        leaderboard.add(fitted(pipeline, found.splits, 100 / rows))
-    assert grown == sizes
