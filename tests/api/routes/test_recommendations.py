@@ -14,9 +14,9 @@ from tests.samples import customers, two_worlds
 def test_an_upload_is_answered_as_the_command_is(client_of, graph_location, pipelore):
     with open_store(graph_location) as store:
         store.write(two_worlds())
-        form = {"target": "y", "top": 3, "drop": ["age", "active"], "kind": "plan=identifier"}
+        form = {"target": "y", "top": 3, "drop": ["age", "joined"], "kind": "active=categorical"}
         answer = client_of(store).post("/v1/recommendations", files=upload(), data=form).json()
-    options = "--top 3 --drop age --drop active --kind plan=identifier --json"
+    options = "--top 3 --drop age --drop joined --kind active=categorical --json"
     line = f"recommend customers.csv --target y {options} --graph {graph_location}"
     assert answer == pipelore(line).json
     assert answer["recommendations"][0]["evidence"]
