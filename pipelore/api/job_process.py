@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pipelore import service
 from pipelore.api.job_files import JobFolder, JobOutput, Request
 from pipelore.api.logs import fault_of
+from pipelore.encoders.cache import save_vectors_in
 from pipelore.errors import PipeloreError
 from pipelore.executor.workers.parent_watch import exit_with
 from pipelore.kg.location import open_store
@@ -145,5 +146,6 @@ def _train(folder: JobFolder, request: Request) -> dict[str, Any]:
 if __name__ == "__main__":
     exit_with(int(sys.argv[2]))
     own = JobFolder(Path(sys.argv[1]))
+    save_vectors_in(own.work)  # which is deleted with the uploads
     if output := run_job(own):
         own.save_output(output)

@@ -12,6 +12,7 @@ from pipelore.api.app import create_app
 from pipelore.api.job_queue import JobQueue
 from pipelore.api.logs import log_to_standard_error
 from pipelore.api.settings import Settings
+from pipelore.encoders.cache import save_vectors_in
 from pipelore.errors import PipeloreError
 from pipelore.kg.store import Store
 from pipelore.tasks.metrics import DEFAULT_METRICS
@@ -33,6 +34,7 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(
     store: Store, settings: Settings, listener: socket.socket, announce: Callable[[str], None]
 ) -> None:
+    save_vectors_in(None)  # they would outlive the uploads that they were made from
     app = create_app(store, settings)
     app.state.services.graph_index.view()
     for problem, metric in DEFAULT_METRICS.items():

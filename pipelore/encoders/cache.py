@@ -4,6 +4,7 @@ It holds a hash of each value, and never the value. A cache that cannot be used 
 vectors then stay in the memory of their process.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -15,8 +16,14 @@ _MOST_CACHED_BYTES = 2 * 2**30
 _MOST_UNSAVED_VECTORS = 100_000
 _KEYS_IN_A_QUERY = 900
 _SECONDS_TO_WAIT_FOR_A_LOCK = 5
+_FOLDER_VARIABLE = "PIPELORE_VECTORS"  # in the environment, so that workers inherit it
 
 _unsaved_vectors: dict[bytes, bytes] = {}
+
+
+def save_vectors_in(folder: Path | None) -> None:
+    """Use another folder from now on, in this process and those that it starts, or else no file."""
+    os.environ[_FOLDER_VARIABLE] = str(folder or "")
 
 
 def cached_vectors(keys: Sequence[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -75,7 +82,9 @@ def _bytes_in_use(database: sqlite3.Connection) -> int:
 
 
 def _vector_file() -> Path:
-    return cache_folder() / "vectors.sqlite"
+    if (folder := os.environ.get(_FOLDER_VARIABLE)) == "":
+        raise PermissionError("This process saves no vectors.")
+    return Path(folder or cache_folder(), "vectors.sqlite")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from pipelore.encoders import cache
-from pipelore.encoders.cache import cached_keys, cached_vectors, store_vectors
+from pipelore.encoders.cache import cached_keys, cached_vectors, save_vectors_in, store_vectors
 from pipelore.paths import cache_folder
 
 
@@ -70,3 +70,14 @@ def test_a_damaged_file_is_begun_anew():
 def test_other_users_cannot_read_it():
     store_vectors(vectors([1]))
     assert (cache_folder() / "vectors.sqlite").stat().st_mode & 0o077 == 0
+
+
+def test_vectors_can_be_kept_in_another_folder_or_off_the_disk(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIPELORE_VECTORS", "restored afterwards")
+    save_vectors_in(tmp_path / "job")
+    store_vectors(vectors([1]))
+    assert (tmp_path / "job" / "vectors.sqlite").exists()
+    save_vectors_in(None)
+    store_vectors(vectors([2]))
+    assert cached_keys(list(vectors([1, 2]))) == {b"2"}
+    assert not cache_folder().exists()
