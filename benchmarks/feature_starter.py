@@ -86,6 +86,7 @@ def screen_all(store: Store, corpus: Path, rich: Path, folder: Path, minutes: fl
             screenings=[each for batch in shard for each in batch.screenings],
         )
         write_snapshot(whole, next_shard(folder, starter.SCREENING_FILES))
+        merge_batch(store, whole)
         shard.clear()
 
     try:
