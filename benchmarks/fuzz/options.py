@@ -26,7 +26,7 @@ from inspect import signature
 from pathlib import Path
 from random import Random
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import click
 import numpy as np
@@ -213,7 +213,7 @@ def _sandbox() -> Iterator[None]:
         stack.enter_context(_quietly_in(folder))
         stack.enter_context(patch("pipelore.executor.run.execute", side_effect=_AcceptedError))
         stack.enter_context(
-            patch("pipelore.executor.workers.pool.WorkerPool", lambda *_: nullcontext())
+            patch("pipelore.executor.workers.pool.WorkerPool", lambda *_: nullcontext(Mock(size=2)))
         )
         with suppress(_AcceptedError):
             yield

@@ -60,7 +60,7 @@ def missing(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding
     """Report informative and frequent missing values, except in columns reported as leaks."""
     known = {name for each in earlier if each.kind == "leak" for name in each.columns}
     gaps = pd.DataFrame(np.isnan(sample.matrix), columns=sample.features.columns)
-    shares = gaps.drop(columns=list(known)).mean()
+    shares = gaps.loc[:, ~gaps.columns.isin(known)].mean()
     explained = _explained_by(gaps[shares.index[(shares > 0) & (shares < 1)]], sample)
     if len(explained):
         yield Finding(

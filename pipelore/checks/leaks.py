@@ -99,7 +99,7 @@ def _finding(task: Task, name: str, message: str, **evidence: float) -> Finding:
     return Finding(
         kind="leak",
         columns=(name,),
-        evidence={key: round(value, 4) for key, value in evidence.items()},
+        evidence={key: round(float(value), 4) for key, value in evidence.items()},
         message=message,
         action="Unless it is known before the target is, the score means nothing: run again with "
         f"{remedy}. The graph does not use this task as evidence for others.",

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from pipelore.checks.inspection import inspect
 from pipelore.checks.leaks import leaks
 from pipelore.checks.sample import Sample
 from pipelore.executor.follow_up_plans import cases_of
@@ -26,7 +27,7 @@ def billed():
 
 def test_a_join_that_only_derived_features_read_is_checked_too():
     task = task_of(*billed())
-    [finding] = leaks(Sample.of(task))
+    [finding] = (each for each in inspect(Sample.of(task)) if each.kind == "leak")
     assert finding.columns == ("sum of lines.amount",)
     assert finding.columns[0] not in task.features
     assert "--drop lines.amount." in finding.action
