@@ -178,6 +178,12 @@ def test_an_enriched_pipeline_is_never_recommended_but_can_be_named(run, store):
         run(task, **named, features=False)
 
 
+def test_a_second_run_screens_with_the_enriched_pipeline_that_won_the_first(run):
+    task = task_of(tickets(300))
+    [winner], [again] = (enriched(run(task, **QUICK)) for _ in range(2))
+    assert again.pipeline == winner.pipeline
+
+
 def test_a_screening_that_fails_is_shown_and_the_model_is_plain(run, store, monkeypatch):
     monkeypatch.setattr(FeatureRecommender, "ranking", lambda _: attrgetter("nothing"))
     result = run(task_of(tickets(300)), **QUICK | {"trials": 5})

@@ -17,7 +17,7 @@ _SCORED = "complete", "partial"
 
 
 class ScreeningSampler:
-    """Proposes an enriched twin of an early trial, whose folds screen the candidate features."""
+    """Proposes an enriched pipeline, whose folds screen the candidate features."""
 
     def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
         options, config = state.options, state.config
@@ -28,21 +28,32 @@ class ScreeningSampler:
             return []
         if state.rests_on_text_or_pictures():
             return []
-        entries = state.leaderboard.entries
-        failed = {id for id, each in entries.items() if each.lead.outcome.status not in _SCORED}
-        plain = min(
-            (each.pipeline for id, each in state.started.items() if id not in failed),
-            key=lambda each: (each != REFERENCE, state.forecast.before_any_trial(each)),
-            default=None,
-        )
-        if plain is None:
-            return []
-        reason = f"It is {plain.id} with derived features, which each fold screens for itself."
-        candidate = Candidate(plain.enriched, 1, reason)
+        reason = "It is {} with derived features, which each fold screens for itself."
+        candidates = [
+            Candidate(plain.enriched, 1, reason.format(plain.id))
+            for plain in (*_best_when_enriched(state), *_early_trial(state))
+        ]
         if seconds == math.inf:
-            return [candidate]
+            return candidates
         left = config.most_for_screening * seconds - state.features.seconds_to_screen(seconds)
-        return state.affordable([candidate], left)
+        return state.affordable(candidates, left)
+
+
+def _best_when_enriched(state: SearchState) -> list[PipelineSpec]:
+    """The pipeline, if any, whose enriched twin led the others in this task's earlier runs."""
+    offered = (state.task_context.pipelines[id] for id in offered_ids(state.task_context))
+    plain_of = {each.enriched.id: each for each in offered}
+    return [plain_of[id] for id in state.warm_start.winners(plain_of)[:1]]
+
+
+def _early_trial(state: SearchState) -> list[PipelineSpec]:
+    """The reference pipeline or else the quickest, among those that started and did not fail."""
+    entries = state.leaderboard.entries
+    failed = {id for id, each in entries.items() if each.lead.outcome.status not in _SCORED}
+    return sorted(
+        (each.pipeline for id, each in state.started.items() if id not in failed),
+        key=lambda each: (each != REFERENCE, state.forecast.before_any_trial(each)),
+    )[:1]
 
 
 class EnrichedSampler:
