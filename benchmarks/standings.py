@@ -1,11 +1,13 @@
 """The table that judges whole runs on the rich sets against their targets."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from benchmarks.ledger import Ledger
 
 _CLEARLY_WORSE = 1.02
 
@@ -82,3 +84,17 @@ def wall_times(systems: Mapping[str, System], rows: pd.DataFrame) -> Iterator[st
     for row in rows[rows.loss.isna() | rows.fallback.notna()].itertuples():
         event = "no result" if pd.isna(row.loss) else f"fell back on {row.fallback}"
         yield f"{systems[row.system].named(row.kind)} on {row.task}: {event}"
+
+
+def print_results(
+    ledgers: Mapping[str, Ledger],
+    report: Callable[[pd.DataFrame], Iterable[str]],
+    *,
+    with_losses: bool,
+) -> None:
+    """Print the `report` on all systems' results so far, if there are any."""
+    rows = pd.DataFrame([row | {"system": s} for s, each in ledgers.items() for row in each.rows])
+    if len(rows):
+        print("\n".join(report(rows)))
+        if with_losses:
+            print(rows.pivot_table("loss", ["kind", "task"], "system").to_string())

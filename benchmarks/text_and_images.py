@@ -26,7 +26,7 @@ from benchmarks.entrants import TARGET
 from benchmarks.ledger import RESULTS, Ledger
 from benchmarks.rich_sets import RichSet, text_and_image_sets
 from benchmarks.side_by_side import lateness, optimism
-from benchmarks.standings import System, Target, standings, wall_times
+from benchmarks.standings import System, Target, print_results, standings, wall_times
 from benchmarks.timing import usage_of
 
 SYSTEMS = {
@@ -162,11 +162,7 @@ def main() -> None:
     folder = given.tuning or RESULTS / "text_and_images"
     ledgers = {system: Ledger(folder / f"{system}.jsonl") for system in SYSTEMS}
     run(given, chosen, ledgers)
-    rows = pd.DataFrame([row | {"system": s} for s, each in ledgers.items() for row in each.rows])
-    if len(rows):
-        print("\n".join(report(rows)))
-        if given.losses:
-            print(rows.pivot_table("loss", ["kind", "task"], "system").to_string())
+    print_results(ledgers, report, with_losses=given.losses)
 
 
 if __name__ == "__main__":
