@@ -215,8 +215,10 @@ class LinkFinder:
 
     def _keys_of(self, table: str, column: str) -> _Keys:
         own = self._tables[table]
-        if column not in own.columns:  # a compound key, whose parts have one spelling already
-            return _Keys(encoded_keys(own.frame[column], is_exact=True)[1], True, None)
+        if (table, column) not in self._keys and column not in own.columns:
+            # A compound key, whose parts have one spelling already.
+            distinct = encoded_keys(own.frame[column], is_exact=True)[1]
+            self._keys[table, column] = _Keys(distinct, True, None)
         if (table, column) not in self._keys:
             values, parsed = own.frame[column], own.columns[column]
             distinct, density = encoded_keys(values, is_exact=False)[1], None
