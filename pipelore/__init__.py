@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
     from pipelore.estimators import PipeloreClassifier, PipeloreRegressor
     from pipelore.metalearn.features.recommender import DerivedFeature, FeatureEvidence
-    from pipelore.metalearn.recommend.recommender import Evidence
+    from pipelore.metalearn.recommend.evidence import Evidence
     from pipelore.metalearn.recommend.task_context import Recommendation
     from pipelore.pipelines.operators.operator import operator
     from pipelore.recommending import recommend, recommend_features
@@ -50,7 +50,7 @@ __all__ = [
 # scikit-learn takes seconds to import, which `pipelore --help` must not pay.
 _MODULES = {
     "DerivedFeature": "metalearn.features.recommender",
-    "Evidence": "metalearn.recommend.recommender",
+    "Evidence": "metalearn.recommend.evidence",
     "FeatureEvidence": "metalearn.features.recommender",
     "Finding": "checks.findings",
     "PipeloreClassifier": "estimators",

@@ -9,7 +9,7 @@ from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.kg.records import RunStatus
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.profiles.profile import profiled_record
-from pipelore.metalearn.recommend.recommender import Evidence
+from pipelore.metalearn.recommend.evidence import Evidence
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
 from pipelore.tasks.cases import CaseScore
 from pipelore.tasks.metrics import Problem

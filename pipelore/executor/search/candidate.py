@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipelore.metalearn.recommend.recommender import Evidence
+from pipelore.metalearn.recommend.evidence import Evidence
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.spec import PipelineSpec
 

@@ -23,6 +23,7 @@ from pipelore.executor.trials.trial import Trial
 from pipelore.executor.validation.validator import Validator
 from pipelore.metalearn.data.performance_matrix import regrets_of
 from pipelore.metalearn.recommend.encoding_costs import guessed_from_profile
+from pipelore.metalearn.recommend.evidence import evidence_for
 from pipelore.metalearn.recommend.recommender import PipelineScores
 from pipelore.metalearn.recommend.specialisation import CLEAR_CHANCE
 from pipelore.metalearn.recommend.task_context import TaskContext
@@ -69,7 +70,7 @@ class SearchState:
         """Record that `candidate` is being tried."""
         id = candidate.pipeline.id
         if not candidate.reason:
-            evidence = self.task_context.recommender.evidence(self.pipeline_scores(), id)
+            evidence = evidence_for(self.task_context.recommender, self.pipeline_scores(), id)
             candidate = replace(candidate, evidence=evidence[0] if evidence else None)
         self.started[id] = candidate
         self.diagnoses.expect(id, self.outcomes.values())

@@ -55,6 +55,7 @@ def _few(task_results: TaskResults, places: np.ndarray) -> set[str]:
 def _by_algorithm(task_results: TaskResults, members: Mapping[str, list[int]]) -> TaskResults:
     """Give each algorithm the loss of its best pipeline, as the catalog's are well tuned too."""
     unknown = np.full(len(members), np.nan, np.float32)
+    source = next(iter(task_results.own_sources.values()), None)
     return structs.replace(
         task_results,
         by_algorithm=True,
@@ -69,4 +70,5 @@ def _by_algorithm(task_results: TaskResults, members: Mapping[str, list[int]]) -
         fit_seconds=unknown,
         timed_out=unknown,
         blend_weights=unknown,
+        own_sources=dict.fromkeys(members, source) if source else {},
     )

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from pipelore.kg.records import EncodingRecord, Outcome, TaskRecord
+from pipelore.kg.starter import SOURCE as STARTER
 from pipelore.metalearn.profiles.patterns import LEAKY
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS
 from pipelore.tasks.protocol import Protocol, loss_under
@@ -38,6 +39,7 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     corrections: tuple[tuple[str, bool], ...] = ()  # each that was tried, and whether it helped
     restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
     encodings: tuple[EncodingRecord, ...] = ()
+    own_sources: dict[str, str] = {}  # pipeline -> "run" or its batch, unless that is the starter
 
     @property
     def is_leak_free(self) -> bool:
@@ -73,6 +75,7 @@ class TaskResults(Struct, frozen=True, kw_only=True):
             fit_seconds=self.fit_seconds[kept],
             timed_out=self.timed_out[kept],
             blend_weights=self.blend_weights[kept],
+            own_sources={id: each for id, each in self.own_sources.items() if id in pipelines},
         )
 
 
@@ -139,6 +142,7 @@ def results_of(
         blend_weights=_array(blended, pipelines),
         corrections=tuple((o.correction, bool(o.helped)) for _, o in flat if o.correction),
         encodings=task.encodings,
+        own_sources={o.pipeline: o.source for _, o in flat if o.source != STARTER},
     )
 
 

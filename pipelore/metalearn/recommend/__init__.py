@@ -1,7 +1,9 @@
 """Recommend pipelines for a task.
 
 task_context     `context_for`, the entry point, profiles a task and lists its recommendations
-recommender      each pipeline's expected improvement, with the evidence for it
+recommender      each pipeline's expected improvement
+past_tasks       what was measured on the tasks by which it ranks
+evidence         cites those behind a recommendation
 specialisation   weighs pipelines for text or pictures against the general ones
 knowledge_cache  keeps the recommender's data until the graph changes
 candidates       the pipelines that the user's restrictions allow

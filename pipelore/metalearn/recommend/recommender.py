@@ -1,4 +1,4 @@
-"""Rank pipelines for a task by expected improvement, given its trials so far, and cite evidence."""
+"""Rank pipelines for a task by expected improvement, given its trials so far."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -16,6 +16,7 @@ from pipelore.metalearn.gnn.neighbourhood import finished_regrets, neighbourhood
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.metalearn.recommend.costs import Costs
 from pipelore.metalearn.recommend.encoding_costs import EncodingCosts
+from pipelore.metalearn.recommend.past_tasks import PastTasks
 from pipelore.metalearn.recommend.specialisation import (
     GENERAL,
     Specialisation,
@@ -29,25 +30,11 @@ from pipelore.tasks.protocol import Protocol
 
 MOST_NEIGHBOURS = 500
 _MOST_EXTERNAL = 100  # even when the other tasks fill the neighbourhood
-_MOST_EVIDENCE = 5
 # Breaks ties: once no pipeline has a predicted gain, those with the least regret come first.
 REGRET_WEIGHT = 0.002
 _ATTENTION_OF_NO_WEIGHT = 0.02
 
 RegretPredictor = Callable[[Sequence[PipelineSpec]], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A past task that supports a recommendation, with the pipeline's rank there."""
-
-    task: str
-    name: str
-    weight: float  # its share of the gain that past tasks predict
-    rank: int  # of the pipeline among those that the task compared
-    compared: int
-    shared_patterns: tuple[str, ...]
-    by_algorithm: bool  # whether the rank is its algorithm's, among another tool's results
 
 
 @dataclass(frozen=True)
@@ -74,7 +61,7 @@ class RecommenderData:
         metric: str | None = None,
     ) -> None:
         """With no past tasks, pipelines are recommended in the order of `pipelines`."""
-        self.past_results = past_results
+        self.past_results, self.metric = past_results, metric
         self.pipelines, self.specs = list(pipelines), list(pipelines.values())
         self.scorer = Scorer(version)
         self.traits = trait_graph(self.specs)
@@ -208,18 +195,24 @@ class Recommender:
         column = self._pipelines.index(pipeline)
         regrets = finished_regrets(self._past)[:, [column]]
         gains = np.maximum(predicted.incumbent_regret - regrets, 0) + REGRET_WEIGHT * (1 - regrets)
-        attention = (predicted.scores.attention * predicted.scores.scale[column]).sum(axis=2)
-        by_set = np.nan_to_num(gains) * attention * ~self._hidden
-        return by_set @ predicted.weights.of_tasks[column] * (1 - predicted.failure[pipeline])
+        by_set = np.nan_to_num(gains) * self.attention(predicted, pipeline)
+        return by_set.sum(axis=1) * (1 - predicted.failure[pipeline])
 
-    def evidence(self, predicted: PipelineScores, pipeline: str) -> tuple[Evidence, ...]:
-        """The past tasks that contribute most to the pipeline's expected improvement."""
-        support = self.support(predicted, pipeline)
-        strongest = np.argsort(-support, kind="stable")[:_MOST_EVIDENCE]
-        return tuple(
-            self._cite(row, self._pipelines.index(pipeline), float(support[row] / support.sum()))
-            for row in strongest
-            if support[row] > 0
+    def attention(self, predicted: PipelineScores, pipeline: str) -> np.ndarray:
+        """[past tasks, sets of them] each one's weight in what is predicted of the pipeline."""
+        if predicted.scores is None:
+            return np.zeros((0, 1))
+        column = self._pipelines.index(pipeline)
+        by_set = (predicted.scores.attention * predicted.scores.scale[column]).sum(axis=2)
+        return by_set * ~self._hidden * predicted.weights.of_tasks[column]
+
+    @property
+    def past_tasks(self) -> PastTasks:
+        """The past tasks in the order of `support` and `attention`."""
+        is_twin = self._past.subjects == self._new.subjects[0]
+        data = self._data
+        return PastTasks(
+            self._task, data.metric, data.pipelines, self._past_results, self._past, is_twin
         )
 
     @cached_property
@@ -281,19 +274,6 @@ class Recommender:
 
     def _named(self, values: np.ndarray) -> dict[str, float]:
         return dict(zip(self._pipelines, values.tolist(), strict=True))
-
-    def _cite(self, row: int, column: int, weight: float) -> Evidence:
-        task_results, losses = self._past_results[row], self._past.losses[row]
-        others = np.unique(losses) if task_results.by_algorithm else losses
-        return Evidence(
-            task=task_results.task,
-            name=task_results.name,
-            weight=float(f"{weight:.3g}"),
-            rank=1 + int((others < losses[column]).sum()),
-            compared=int(np.isfinite(others).sum()),
-            shared_patterns=tuple(p for p in self._task.patterns if p in task_results.patterns),
-            by_algorithm=task_results.by_algorithm,
-        )
 
     def _nearest(self, data: RecommenderData, is_evidence: np.ndarray) -> np.ndarray:
         """The rows of the nearest usable past tasks, up to a limit, same family first."""

@@ -18,8 +18,9 @@ from pipelore.metalearn.recommend.encoding_costs import (
     guessed_encoding_seconds,
     guessed_from_profile,
 )
+from pipelore.metalearn.recommend.evidence import Evidence, evidence_for
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
-from pipelore.metalearn.recommend.recommender import Evidence, Recommender
+from pipelore.metalearn.recommend.recommender import Recommender
 from pipelore.pipelines.build import build
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import algorithm_of, describe
@@ -96,7 +97,7 @@ class TaskContext:
                 algorithm=algorithm_of(self.pipelines[best]),
                 expected_seconds=float(f"{self.seconds[best] + sum(map(encoding, encoders)):.3g}"),
                 failure_chance=round(predicted.failure[best], 3),
-                evidence=self.recommender.evidence(predicted, best),
+                evidence=evidence_for(self.recommender, predicted, best),
                 _recipe=(self.pipelines[best], *setting),
             )
         return list(listed.values())

@@ -10,6 +10,7 @@ from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.gnn.inference import PROMOTED, current_version
 from pipelore.metalearn.gnn.neighbourhood import OTHER_LINK_FEATURES
 from pipelore.metalearn.recommend import recommender as recommender_module
+from pipelore.metalearn.recommend.evidence import evidence_for
 from pipelore.metalearn.recommend.recommender import Recommender, RecommenderData
 from pipelore.pipelines.operators.models import lightgbm, linear
 from pipelore.pipelines.spec import PipelineSpec
@@ -73,7 +74,7 @@ def test_uniform_attention_is_the_greedy_portfolio(store):
 def test_attention_follows_the_profile_and_is_the_evidence(store):
     near = recommender(store, distance=STRONG)
     predicted = near.score({})
-    [cited] = near.evidence(predicted, best(predicted))
+    [cited] = evidence_for(near, predicted, best(predicted))
     assert best(predicted) == C
     assert (cited.task, cited.weight, cited.rank, cited.compared) == ("odd", 1.0, 1, 5)
 
@@ -159,7 +160,7 @@ def test_with_no_past_the_order_is_the_default(store):
     assert sorted(PIPELINES, key=predicted.expected_improvement.get, reverse=True) == list(
         PIPELINES
     )
-    assert (empty.neighbours, empty.evidence(predicted, A)) == (0, ())
+    assert (empty.neighbours, evidence_for(empty, predicted, A)) == (0, ())
 
 
 def test_a_graphs_promoted_version_is_used_if_it_can_run(store):
