@@ -134,9 +134,11 @@ def pool():
 def unruly(tmp_path):
     """The operator of `tests/unruly.py`, installed as another package would install it."""
     from pipelore.pipelines import catalog, registry
+    from pipelore.pipelines.operators.libraries.lookup import library_classes
+    from pipelore.pipelines.operators.plugins import offers
 
     def forget_operators():
-        for cached in (registry.plugins, registry.operators, catalog.general):
+        for cached in (offers, library_classes, registry.operators, catalog.general):
             cached.cache_clear()
 
     metadata = tmp_path / "site" / "unruly-1.0.dist-info"

@@ -22,8 +22,9 @@ from pipelore.pipelines.operators.models import (
     xgboost,
 )
 from pipelore.pipelines.operators.operator import ANY_PROBLEM, Operator
+from pipelore.pipelines.operators.plugins import plugins
 from pipelore.pipelines.operators.selection import keep_relevant
-from pipelore.pipelines.registry import can_run, plugins, required_kinds
+from pipelore.pipelines.registry import can_run, required_kinds
 from pipelore.pipelines.spec import PipelineSpec, Step
 from pipelore.pipelines.text_catalog import TEXT_PIPELINES
 

@@ -8,31 +8,19 @@ import pkgutil
 from collections.abc import Collection
 from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
 
 from pipelore.errors import PipeloreError
 from pipelore.pipelines import foreign
 from pipelore.pipelines import operators as operator_package
+from pipelore.pipelines.operators.libraries.lookup import library_classes
+from pipelore.pipelines.operators.libraries.steps import as_operator
 from pipelore.pipelines.operators.operator import ANY_PROBLEM, Operator
-from pipelore.pipelines.operators.plain import PLAIN
+from pipelore.pipelines.operators.plugins import plugins
 from pipelore.pipelines.spec import PipelineSpec, Step
 
-_ENTRY_POINT_GROUP = "pipelore.operators"
 SPECIAL_KINDS = frozenset({"text", "image"})
 # Pipelines for any table hold one of these, in case it has text.
 _IN_CASE_OF_TEXT = ("text_topics", "hashed_words")
-
-
-@cache
-def plugins() -> tuple[Operator, ...]:
-    """The operators that other installed packages offer."""
-    found = []
-    for entry in sorted(entry_points(group=_ENTRY_POINT_GROUP), key=lambda entry: entry.name):
-        offered = entry.load()
-        if not isinstance(offered, Operator):
-            raise PipeloreError(f"The entry point {entry.value} must be decorated with @operator.")
-        found.append(offered)
-    return tuple(found)
 
 
 @cache
@@ -47,7 +35,9 @@ def built_in() -> dict[str, Operator]:
 def operators() -> dict[str, Operator]:
     """All operators by name: the built-in ones, the library estimators and the plug-ins."""
     registered = dict(built_in())
-    registered |= {name: plain.as_operator() for name, plain in PLAIN.items()}
+    registered |= {
+        n: as_operator(each) for n, each in library_classes().items() if each.is_operator
+    }
     for plugin in plugins():
         if registered.setdefault(plugin.name, plugin) is not plugin:
             raise PipeloreError(f"Two operators are named {plugin.name!r}. Rename the plug-in's.")

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipelore.pipelines.operators.operator import Operator
+from pipelore.pipelines.operators.plugins import plugins
 from pipelore.pipelines.operators.preparation import date_parts, text_topics
 from pipelore.pipelines.operators.text import SPARSE_MODELS, ngram_scores, text_statistics
-from pipelore.pipelines.registry import built_in, operators, plugins
+from pipelore.pipelines.registry import built_in, operators
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
 
 # Qualities of a step's input: no missing cell, numbers on one scale, and no categories.

@@ -10,13 +10,16 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog
-from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.operators.text import SPARSE_MODELS
 from pipelore.pipelines.registry import algorithm_of, describe, operators
 from tests.samples import customers, task_of
 
 PROBLEMS = ("binary", "multiclass", "regression")
-OWN = {name: each for name, each in operators().items() if name not in {*PLAIN, *SPARSE_MODELS}}
+OWN = {
+    name: each
+    for name, each in operators().items()
+    if not each.is_plain and name not in SPARSE_MODELS
+}
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)

@@ -9,9 +9,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.operators.operator import operator
-from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.operators.text import SPARSE_MODELS
-from pipelore.pipelines.registry import algorithms, can_run, operators
+from pipelore.pipelines.registry import algorithms, built_in, can_run, operators
 from pipelore.pipelines.search_space import SLOTS, Grammar, pipeline_of, sketch_of, slots_with
 from tests.samples import customers, task_of
 
@@ -60,7 +59,7 @@ def estimates(pipeline, problem):
 def test_every_operator_that_was_written_for_pipelore_is_offered():
     by_the_run = {"doubt_labels", "cap_rounds", "linear_trend", "derived_features"}
     expanding = {name for name, each in operators().items() if each.stage == "expand"}
-    own = set(operators()) - set(PLAIN) - by_the_run - expanding - SPARSE_MODELS
+    own = set(built_in()) - by_the_run - expanding - SPARSE_MODELS
     assert own <= {name for _, name in OFFERED}
 
 

@@ -7,7 +7,8 @@ text         n-grams, and the models that read them
 embeddings   text and pictures through a pretrained encoder
 selection    feature selection
 models       the last step of a pipeline
-plain        unmodified library estimators, for ingested pipelines
+libraries/   the libraries' own classes, from allow-lists, for pipelines that users bring
+plugins      what other installed packages offer
 
 An operator's name and parameters make pipeline ids, so they are never renamed.
 """

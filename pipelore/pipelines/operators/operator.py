@@ -17,6 +17,7 @@ Stage = Literal[
     "clean",
     "transform",
     "select",
+    "resample",
     "target",
     "trend",
     "weigh",
@@ -57,17 +58,16 @@ class Operator:
     seconds: float
     quadratic: bool
     ranges: Ranges
-    # For a plain library estimator, which has no `defaults`: whether it takes a setting.
-    takes: Callable[[str], bool] | None = None
+    # For a library's own class, which has no `defaults`: raises unless it takes these settings.
+    check: Callable[[Mapping[str, Parameter]], None] | None = None
 
     @property
     def is_plain(self) -> bool:
-        return self.takes is not None
+        return self.check is not None
 
     def __call__(self, /, **parameters: Parameter) -> Step:
-        if self.takes:
-            if refused := [name for name in parameters if not self.takes(name)]:
-                raise PipeloreError(f"{self.name} does not take the setting {refused[0]!r}.")
+        if self.check:
+            self.check(parameters)
             return Step(self.name, self.revision, dict(sorted(parameters.items())))
         resolved = dict(self.defaults)
         for name, value in parameters.items():

@@ -9,16 +9,17 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
+from pipelore.pipelines.operators.libraries.lookup import library_classes
+from pipelore.pipelines.operators.libraries.steps import as_operator
 from pipelore.pipelines.operators.operator import (
     ANY_PROBLEM,
     CLASSIFICATION,
     REGRESSION,
-    Context,
     Operator,
     Ranges,
     Stage,
 )
-from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION, logistic_penalty
+from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 
 # These say how to compute, not what. A run decides them, and a stored pipeline may not.
 MECHANICS = re.compile(
@@ -117,45 +118,7 @@ class Plain:
         return present
 
     def as_operator(self) -> Operator:
-        return Operator(
-            name=self.name,
-            stage=self.stage,
-            phrase=self.name,
-            make=self._make,
-            defaults={},
-            revision=1,
-            algorithm=self.algorithm,
-            problems=self.problems,
-            needs="categorical" if self.stage == "encode" else None,
-            makes=None,
-            library=self.module,
-            seconds=self.seconds,
-            quadratic=self.quadratic,
-            ranges=self.ranges,
-            takes=self.takes,
-        )
-
-    def _make(self, context: Context, **settings: Any) -> Any:
-        from sklearn.feature_selection import f_regression
-
-        from pipelore.pipelines.parts.frames import OnColumns
-        from pipelore.pipelines.parts.margins import CalibratedMargins
-
-        settings = self.renamed(settings)  # a graph may hold a step with an old value
-        if LAYERS in settings:
-            settings[LAYERS] = tuple(map(int, str(settings[LAYERS]).split("x")))
-        if self.name == "LogisticRegression" and "l1_ratio" in settings:
-            settings |= logistic_penalty(settings.pop("l1_ratio"))
-        estimator = self.library_class()(**self.fixed, **settings)
-        if "random_state" in estimator.get_params() or self.module == "catboost":
-            estimator.set_params(random_state=context.seed)
-        if self.stage == "model":
-            if context.classify and not hasattr(estimator, "predict_proba"):
-                return CalibratedMargins(classify=True, seed=context.seed, classifier=estimator)
-            return estimator
-        if "score_func" in estimator.get_params() and not context.classify:
-            estimator.set_params(score_func=f_regression)
-        return OnColumns(estimator, "categories" if self.stage == "encode" else "numbers")
+        return as_operator(library_classes()[self.name])
 
 
 def _classifier(module: str, name: str, algorithm: str, seconds: float, **more: Any) -> Plain:
