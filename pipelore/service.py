@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.executor.run import Result
-    from pipelore.ingest.intake import Report
+    from pipelore.ingest.report import Report
     from pipelore.ingest.source import Source
     from pipelore.kg.store import Store
     from pipelore.metalearn.features.recommender import DerivedFeature

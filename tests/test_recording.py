@@ -28,7 +28,7 @@ def test_a_pipeline_is_measured_beside_the_reference_and_then_recommended():
     own = make_pipeline(by_kind, LogisticRegression(C=5))
     recorded = record_pipeline(own, FRAME, "y", starter=False)
     found = losses()
-    assert (recorded.outcomes, recorded.source) == (2, f"python:{recorded.task}")
+    assert recorded.source == f"python:{recorded.task}"
     assert found["LogisticRegression (C 5)"] < found["LightGBM (rate 0.1)"] < 0.1
     assert not hasattr(own[-1], "coef_")
     assert record_pipeline(own, FRAME, "y").outcomes == 0

@@ -1,5 +1,6 @@
 """The commands that bring past work into the graph."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,13 +18,13 @@ from pipelore.cli.options import (
 )
 from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError, counted
-from pipelore.key_value_options import lists_in
+from pipelore.key_value_options import kinds_in, lists_in
 
 if TYPE_CHECKING:
-    from pipelore.ingest.intake import Report
+    from pipelore.ingest.report import Comparison, Report
     from pipelore.ingest.source import Source
 
-_MOST_ERRORS_SHOWN = 20
+_MOST_ERRORS_SHOWN, _MOST_REASONS_SHOWN = 20, 10
 
 
 def _as_lists(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def _as_ids(context: click.Context, option: click.Parameter, given: list[str]) -
 
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would be added.")
-_batch_options = together(
+batch_options = together(
     click.option("--source", metavar="NAME", help="Name the batch, for `pipelore forget`."),
     _dry_run_option,
     common_options,
@@ -51,6 +52,32 @@ _direction_option = click.option(
 )
 _encoding_option = click.option(
     "--encoding", metavar="NAME", help="Of every text file. Default: UTF-8, or else Windows-1252."
+)
+table_options = together(
+    click.option("--table", metavar="FILE", type=PATH, help="The data that the work was done on."),
+    click.option("--target", metavar="COLUMN", help="The column of --table that was predicted."),
+    click.option("--problem", metavar="NAME", help="binary, multiclass or regression."),
+    click.option("--positive", metavar="LABEL", help="The positive class of a binary task."),
+    click.option("--group", metavar="COLUMN", help="Keep a group in one fold."),
+    click.option("--time", metavar="COLUMN", help="Train on the past only."),
+    click.option("--weight", metavar="COLUMN", help="How much each row counts."),
+    click.option("--drop", metavar="COLUMN", multiple=True, help="Not a feature. Repeatable."),
+    click.option(
+        "--kind",
+        "kinds",
+        metavar="COLUMN=KIND",
+        multiple=True,
+        callback=lambda context, option, given: kinds_in(given),
+        help="Override a column's kind. Repeatable.",
+    ),
+    click.option("--family", metavar="NAME", help="Default: follows from the table's columns."),
+    click.option("--name", metavar="NAME", help="The task's name. Default: TABLE:TARGET."),
+    click.option(
+        "--budget",
+        metavar="SECONDS",
+        type=float,
+        help="CPU seconds for measuring pipelines on a table, or 0 for none. Default: 120.",
+    ),
 )
 _solving_options = together(
     click.option(
@@ -73,7 +100,7 @@ def ingest() -> None:
 @click.argument("manifest", type=PATH)
 @_encoding_option
 @_solving_options
-@_batch_options
+@batch_options
 def tasks(manifest: Path, **given: Any) -> None:
     """Solve the tasks that MANIFEST lists.
 
@@ -84,7 +111,7 @@ def tasks(manifest: Path, **given: Any) -> None:
     from pipelore.ingest.sources.manifest import manifest_source
 
     source = manifest_source(manifest, given["source"], encoding=given["encoding"])
-    _ingest(source, given, solves=True)
+    ingest_and_report(source, given, solves=True)
 
 
 @ingest.command()
@@ -119,24 +146,24 @@ def tasks(manifest: Path, **given: Any) -> None:
 )
 @click.option("--openml-ids", is_flag=True, help="The tasks are ids of OpenML data sets.")
 @reading_options
-@_batch_options
+@batch_options
 def runs(file: Path, **given: Any) -> None:
     """Read a table of results. Columns with usual names, such as dataset and auc, are found."""
     from pipelore.ingest.result_tables.table import RunsOptions
     from pipelore.ingest.sources.runs import runs_source
 
-    _ingest(runs_source(file, options_from(RunsOptions, given)), given)
+    ingest_and_report(runs_source(file, options_from(RunsOptions, given)), given)
 
 
 @ingest.command()
 @click.argument("folder", type=PATH)
 @_encoding_option
-@_batch_options
+@batch_options
 def aslib(folder: Path, **given: Any) -> None:
     """Read the ASlib scenario in FOLDER."""
     from pipelore.ingest.sources.aslib import aslib_source
 
-    _ingest(aslib_source(folder, given["source"], given["encoding"]), given)
+    ingest_and_report(aslib_source(folder, given["source"], given["encoding"]), given)
 
 
 @ingest.command()
@@ -157,14 +184,16 @@ def aslib(folder: Path, **given: Any) -> None:
     default=60.0,
     help="How long a request may stall. Default: 60.",
 )
-@_batch_options
+@batch_options
 def openml(**given: Any) -> None:
     """Read tasks, and the evaluations published on them, from OpenML."""
     from pipelore.ingest.sources.openml.tasks import OpenmlOptions, openml_source
 
     if (given["budget"] or given["scheduler"]) and not given["solve"]:
         raise PipeloreError("--budget and --scheduler are for --solve.")
-    _ingest(openml_source(options_from(OpenmlOptions, given)), given, solves=given["solve"])
+    ingest_and_report(
+        openml_source(options_from(OpenmlOptions, given)), given, solves=given["solve"]
+    )
 
 
 @ingest.command()
@@ -179,12 +208,12 @@ def openml(**given: Any) -> None:
     "--manifest", metavar="FILE", type=PATH, help="Columns experiment, table and target, for many."
 )
 @reading_options
-@_batch_options
+@batch_options
 def mlflow(uri: str, **given: Any) -> None:
     """Read the runs of the MLflow tracking store at URI."""
     from pipelore.ingest.sources.mlflow.runs import MlflowOptions, mlflow_source
 
-    _ingest(mlflow_source(uri, options_from(MlflowOptions, given)), given)
+    ingest_and_report(mlflow_source(uri, options_from(MlflowOptions, given)), given)
 
 
 @ingest.command()
@@ -208,7 +237,8 @@ def snapshot(file: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
         show([f"{'Would add' if dry_run else 'Added'} {added}."])
 
 
-def _ingest(source: "Source", given: dict[str, Any], *, solves: bool = False) -> None:
+def ingest_and_report(source: "Source", given: dict[str, Any], *, solves: bool = False) -> None:
+    """Ingest `source` into the graph that `given` names, and show the report."""
     from pipelore import service
 
     solving = {name: given[name] for name in ("budget", "scheduler", "seed")} if solves else None
@@ -238,7 +268,25 @@ def _show(report: "Report", as_json: bool) -> None:
             pipelines = counted(report.pipelines, "pipeline")
             facts.append(f"{pipelines}, of which {report.runnable:,} can run here")
         line = f"{'Would add' if dry_run else 'Added'} {' and '.join(facts)}, as {report.source}."
+        if report.measured:
+            verb = "Would measure up to" if dry_run else "Measured"
+            line += f" {verb} {report.measured:,} of the outcomes here."
         show([line + (f" The graph had {report.known:,} already." if report.known else "")])
+        show(map(str, report.cannot_run[:_MOST_REASONS_SHOWN]))
+        if (more := len(report.cannot_run) - _MOST_REASONS_SHOWN) > 0:
+            show([f"And {counted(more, 'more reason')}, which --json lists."])
+        show(line for comparison in report.comparisons for line in _compared(comparison))
     if errors:
         rest = "" if dry_run else " The rest are in the graph, so you can run this again."
         raise PipeloreError(f"Left out {len(errors):,} of the records, as told above.{rest}")
+
+
+def _compared(comparison: "Comparison") -> Iterator[str]:
+    yield ""
+    yield f"{comparison.name}. {comparison.verdict}"
+    if comparison.pipelines:
+        yield f"  {'Measured':<14}{'Claimed':<10}Your pipeline"
+    for each in comparison.pipelines:
+        score = each.status.replace("_", " ") if each.score is None else f"{each.score:.4g}"
+        claimed = "-" if each.claimed is None else f"{each.claimed:.4g}"
+        yield f"  {score:<14}{claimed:<10}{each.description}"

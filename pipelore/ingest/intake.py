@@ -3,7 +3,8 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack
+from dataclasses import replace
 from shlex import quote
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.errors import PipeloreError, counted
+from pipelore.ingest.report import CannotRun, Report
 from pipelore.ingest.source import (
     ExternalResult,
     ExternalTask,
@@ -21,7 +23,9 @@ from pipelore.ingest.source import (
     Source,
     Suggested,
     TaskToSolve,
+    ToMeasure,
 )
+from pipelore.ingest.translate.estimators import check_suits
 from pipelore.ingest.translate.qualities import Qualities
 from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.matching.families import Families
@@ -33,32 +37,17 @@ from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.profiles.patterns import patterns_in
 from pipelore.pipelines.registry import is_registered
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.splits import Splits
-from pipelore.tasks.task import Task
+from pipelore.tasks.task import Task, default_name
 
 if TYPE_CHECKING:
+    from pipelore.ingest.measuring.measurement import Measurement
     from pipelore.ingest.solver import Solver
 
 _OUTCOMES_PER_WRITE = 10_000
 _SECONDS_BETWEEN_WRITES = 2.0
-
-
-@dataclass
-class Report:
-    """What an ingestion added or, in a dry run, would add."""
-
-    source: str
-    dry_run: bool
-    tasks: int = 0
-    outcomes: int = 0
-    unfinished: int = 0  # of those, so that they are never ranked
-    repeats: int = 0  # results that were averaged with another of the same pipeline
-    known: int = 0  # outcomes that the graph had
-    differing: int = 0  # of those, with other scores
-    pipelines: int = 0
-    runnable: int = 0  # of those pipelines
-    errors: list[Rejected] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+_MOST_NAMED_FOR_A_REASON = 10
 
 
 def ingest(
@@ -74,7 +63,8 @@ def ingest(
 
     `solver` is needed for a source that has tasks to solve.
     """
-    intake = _Intake(source.name, store, dry_run, on_notice)
+    workers = ExitStack()
+    intake = _Intake(source, store, workers, dry_run, on_notice)
     for notice in source.notices:
         intake.notice(notice)
     to_solve = intake.consume(_items(source, on_progress), solver)
@@ -87,13 +77,16 @@ def ingest(
         else:
             for each, splits in to_solve:
                 intake.count(each.task.id, len(solver.untried(each.task, splits)) if solver else 0)
+        intake.measure()
     finally:
+        workers.close()
         intake.flush()
     if not dry_run:
         derive(store)
     on_progress(1, 1)
     for remark in intake.remarks():
         intake.notice(remark)
+    intake.report.cannot_run = intake.cannot_run()
     return intake.report
 
 
@@ -132,21 +125,41 @@ class _Intake:
     """Buffers one ingestion's records, writes them in batches and keeps its report."""
 
     def __init__(
-        self, source: str, store: Store, dry_run: bool, on_notice: Callable[[str], None]
+        self,
+        source: Source,
+        store: Store,
+        workers: ExitStack,
+        dry_run: bool,
+        on_notice: Callable[[str], None],
     ) -> None:
         self._on_notice = on_notice
-        self.report = Report(source, dry_run)
+        self.report = Report(source.name, dry_run)
+        self._budget, self._workers = source.budget, workers
+        self._measurement: Measurement | None = None  # of the latest task with a table
+        self._unrunnable: dict[str, dict[str, str]] = defaultdict(dict)  # by reason and id
         self._store, self._dry_run = store, dry_run
         self._families = Families(store)
         self._pipelines = {pipeline.id for pipeline in store.pipelines()}
         self._tasks: set[str] = set()
         self._waiting = Batch()
+        self._unwritten: dict[str, tuple[TableRecord, TaskRecord]] = {}
         self._written = time.monotonic()
         self._differing = Counter[str]()  # by the batch that holds the other scores
 
     def notice(self, message: str) -> None:
         self.report.notices.append(message)
         self._on_notice(message)
+
+    def cannot_run(self) -> list[CannotRun]:
+        groups = [
+            CannotRun(
+                reason=reason,
+                count=len(named),
+                pipelines=list(named.values())[:_MOST_NAMED_FOR_A_REASON],
+            )
+            for reason, named in self._unrunnable.items()
+        ]
+        return sorted(groups, key=lambda group: -group.count)
 
     def remarks(self) -> Iterator[str]:
         if unfinished := self.report.unfinished:
@@ -169,7 +182,9 @@ class _Intake:
         for place, item in items:
             match item:
                 case Measured():
-                    self._add(item)
+                    self._add(self._that_suit(place, item))
+                case ToMeasure():
+                    self._add_to_measure(place, item)
                 case Suggested():
                     self._add_pipeline(structs.replace(item.pipeline, is_suggested=True))
                 case Rejected():
@@ -184,11 +199,69 @@ class _Intake:
                     else:
                         yield self._with_family(item), splits
 
+    def measure(self) -> None:
+        """Measure what has gathered for the latest task, and write each outcome as it arrives."""
+        measurement, self._measurement = self._measurement, None
+        if measurement is None or self._budget == 0:
+            return
+        self.flush()
+        if self._dry_run:
+            untried = measurement.count_untried()
+            self.report.outcomes += untried
+            self.report.measured += untried
+            return
+        for pipeline, outcome in measurement.outcomes(self._workers, self._on_notice):
+            self._add_pipeline(pipeline, is_theirs=False)
+            self._waiting.protocols.append(measurement.splits.protocol)
+            self._waiting.outcomes.append(outcome)
+            before = self.report.outcomes
+            self.flush()
+            self.report.measured += self.report.outcomes - before
+        self.report.comparisons.append(measurement.comparison())
+        for notice in measurement.notices():
+            self.notice(notice)
+
+    def _that_suit(self, place: str, measured: Measured) -> Measured:
+        """Reject the results that cannot have been earned on the task's table."""
+        task, protocol, results = measured
+        if not isinstance(task, Task):
+            return measured
+        metric = METRICS.get(protocol.metric or "")
+        if metric and task.problem not in metric.problems:
+            message = (
+                f"{metric.label} does not score a {task.problem} task. Check the table and the "
+                "target, or name the problem."
+            )
+            self.report.errors.append(Rejected(place, message))
+            return measured._replace(results=[])
+        suited = [each for each in results if self._suits(place, each.pipeline, task)]
+        return measured._replace(results=suited)
+
+    def _suits(self, place: str, pipeline: PipelineRecord, task: Task) -> bool:
+        try:
+            check_suits(pipeline, task.problem)
+        except PipeloreError as error:
+            self.report.errors.append(Rejected(f"{place}, {pipeline.description}", str(error)))
+            return False
+        return True
+
+    def _add_to_measure(self, place: str, item: ToMeasure) -> None:
+        pipelines = [each for each in item.pipelines if self._suits(place, each, item.task)]
+        for pipeline in pipelines:
+            self._add_pipeline(structs.replace(pipeline, is_suggested=True))
+        if pipelines and self._budget != 0:
+            self._measurement_of(item.task).add_pipelines(pipelines)
+
     def _add(self, measured: Measured) -> None:
         subject, protocol, results = measured
+        if not results:
+            return
+        distinct = _averaged(results)
         match subject:
             case Task():
-                task = self._add_read(as_stored(subject, self._store))
+                measurement = self._measurement_of(subject)
+                measurement.add_results(protocol, distinct)
+                task = measurement.task.id
             case ExternalTask():
                 task = self._add_external(subject)
             case _:
@@ -196,7 +269,6 @@ class _Intake:
         self.count(task, 0)
         self._waiting.protocols.append(protocol)
         protocol_id = protocol.id
-        distinct = _averaged(results)
         self.report.repeats += len(results) - len(distinct)
         for result in distinct:
             self._add_pipeline(result.pipeline)
@@ -230,6 +302,11 @@ class _Intake:
         batch, self._waiting = self._waiting, Batch()
         with gc_paused():
             batch.outcomes = self._new(batch.outcomes)
+            # A task is written with its first outcome, so that forgetting the batch removes it.
+            for outcome in batch.outcomes:
+                if records := self._unwritten.pop(outcome.task, None):
+                    batch.tables.append(records[0])
+                    batch.tasks.append(records[1])
             batch.tables += self._families.take_changed()
             batch.operators = operator_records(batch.pipelines)
             if not self._dry_run and (batch.tasks or batch.outcomes or batch.pipelines):
@@ -260,24 +337,40 @@ class _Intake:
                 batch.tasks[place] = known
         return batch
 
-    def _add_pipeline(self, pipeline: PipelineRecord) -> None:
+    def _add_pipeline(self, pipeline: PipelineRecord, *, is_theirs: bool = True) -> None:
+        if reason := getattr(pipeline, "reason", None):
+            self._unrunnable[reason][pipeline.id] = pipeline.description
         if pipeline.id not in self._pipelines:
             self._pipelines.add(pipeline.id)
             self._waiting.pipelines.append(structs.replace(pipeline, source=self.report.source))
-            self.report.pipelines += 1
-            self.report.runnable += is_registered(PipelineSpec(pipeline.steps))
+            self.report.pipelines += is_theirs
+            self.report.runnable += is_theirs and is_registered(PipelineSpec(pipeline.steps))
 
-    def _add_read(self, task: Task) -> str:
-        # This loads the probes' libraries, which most sources never need.
+    def _measurement_of(self, task: Task) -> "Measurement":
+        """What is gathered for `task`. Meeting another task ends that, and measures it."""
+        # This loads the libraries of the probes and the workers, which most sources never need.
+        from pipelore.ingest.measuring.measurement import Measurement
+
+        task = as_stored(task, self._store)
+        if self._measurement is None or self._measurement.task.id != task.id:
+            self.measure()
+            self.count(task.id, 0)
+            self._measurement = Measurement(task, self._store, self.report.source, self._budget)
+            if not self._dry_run:
+                self._measurement.prepare(*self._records_of(task))
+        return self._measurement
+
+    def _records_of(self, task: Task) -> tuple[TableRecord, TaskRecord]:
         from pipelore.metalearn.profiles.profile import profiled_record, table_record
 
-        id = task.id
-        if id not in self._tasks and not self._dry_run and not self._store.tasks([id]):
-            table, record = table_record(task, self._store), profiled_record(task)
-            self._families.add_read(table, record)
-            self._waiting.tables.append(table)
-            self._waiting.tasks.append(record)
-        return id
+        table = table_record(task, self._store)
+        for record in self._store.tasks([task.id]):
+            if task.name not in (record.name, default_name(task.table, task.target)):
+                self._waiting.tasks.append(structs.replace(record, name=task.name))
+            return table, record
+        self._unwritten[task.id] = records = table, profiled_record(task)
+        self._families.add_read(*records)
+        return records
 
     def _add_external(self, external: ExternalTask) -> str:
         qualities, id = Qualities(external.qualities, external.problem), external.id

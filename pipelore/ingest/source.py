@@ -43,11 +43,21 @@ class ExternalResult(NamedTuple):
 
 
 class Measured(NamedTuple):
-    """Results on one task under one protocol, which can therefore be ranked together."""
+    """Results on one task under one protocol, which can therefore be ranked together.
+
+    If the task is a `Task`, its table is at hand, and the best of them are also measured here.
+    """
 
     task: Task | ExternalTask | TaskRecord  # the last is in the graph already
     protocol: Protocol
     results: Sequence[ExternalResult]
+
+
+class ToMeasure(NamedTuple):
+    """Pipelines that came with a table and no result, to be measured beside the reference."""
+
+    task: Task
+    pipelines: Sequence[PipelineRecord]  # the most promising first, whether they can run or not
 
 
 class TaskToSolve(NamedTuple):
@@ -76,7 +86,7 @@ class Notice(NamedTuple):
     message: str
 
 
-Item = Measured | TaskToSolve | Suggested | Rejected | Notice
+Item = Measured | ToMeasure | TaskToSolve | Suggested | Rejected | Notice
 
 
 class SourcePart(NamedTuple):
@@ -91,6 +101,7 @@ class Source:
     name: str  # kept with each outcome, so that the batch can be removed
     parts: Sequence[SourcePart]
     notices: Sequence[str] = ()
+    budget: float | None = None  # CPU seconds for measuring on each task, if not the default
 
 
 def external_protocol(origin: str, scale: MetricScale, folds: int = 1) -> Protocol:

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from pipelore.errors import counted
+
 UNNAMED = "unnamed"
+_MOST_IN_A_NAME, _LONGEST_IN_A_NAME = 3, 24
 _NAMED_BY_PANDAS = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 _INVISIBLE = re.compile("[\ufeff\u200b]")
@@ -26,6 +29,17 @@ def clean_names(names: Iterable[object]) -> list[str]:
         repeats.setdefault(name, 0)
         cleaned.append(unique)
     return cleaned
+
+
+def frame_name(columns: Sequence[str], rows: int) -> str:
+    """A name for a table that has none, such as `spend, age and 4 more (5,000 rows)`."""
+    if all(name.isdecimal() for name in columns):  # an array's
+        return f"{counted(len(columns), 'column')} ({counted(rows, 'row')})"
+    shown = len(columns) if len(columns) <= _MOST_IN_A_NAME else _MOST_IN_A_NAME - 1
+    words = [name[:_LONGEST_IN_A_NAME] for name in columns[:shown]]
+    words += [f"{len(columns) - shown:,} more"] * (len(columns) > shown)
+    joined = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return f"{joined} ({counted(rows, 'row')})"
 
 
 def is_unnamed(name: str) -> bool:

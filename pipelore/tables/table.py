@@ -26,7 +26,7 @@ from pipelore.tables.io.nested import split_nested, vector_lengths
 from pipelore.tables.io.sheet import ReadOptions, Sheet
 from pipelore.tables.io.totals import without_totals
 from pipelore.tables.io.unpacking import STANDARD_INPUT, called
-from pipelore.tables.names import clean_names, is_unnamed, locate
+from pipelore.tables.names import clean_names, frame_name, is_unnamed, locate
 from pipelore.tables.picture_columns import NewPictures
 
 TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Any
@@ -58,6 +58,13 @@ class Table:
     """The columns in which the first release read other values."""
     is_untyped: bool = False
     """Whether its format, as CSV does, writes the number 1 and the text `1` alike."""
+    is_frame: bool = False
+    """Whether it came as a frame, and so has no name of its own."""
+
+    @property
+    def title(self) -> str:
+        """What people see it called: its name or, for a frame, its first columns and its size."""
+        return frame_name(list(self.frame.columns), len(self.frame)) if self.is_frame else self.name
 
     @property
     def family(self) -> str:
@@ -141,6 +148,7 @@ def read_table(
         former_id=former_id(frame, digests, former),
         reread=frozenset(former),
         is_untyped=found.delimiter is not None,
+        is_frame=isinstance(source, pd.DataFrame),
     )
 
 

@@ -19,7 +19,7 @@ from pipelore.tables.columns import Column
 from pipelore.tables.inference.decision import kind_option
 from pipelore.tables.inference.pictures import NO_PICTURE
 from pipelore.tables.inference.spelling import as_text, matches
-from pipelore.tables.names import clean_names, folded, locate
+from pipelore.tables.names import clean_names, folded, frame_name, locate
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, picture_copies, renumbered_copies
 from pipelore.tasks.metrics import Metric, Problem, choose_metric
@@ -213,7 +213,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         # The unparsed cells have done their work, and take more memory than the rest together.
         table=replace(table, cells=pd.DataFrame()),
         options=options,
-        name=name or f"{table.name}:{target.name}",
+        name=name or default_name(table, target.name),
         family=options.family,
         target=target.name,
         problem=reading.problem,
@@ -238,6 +238,14 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         times=None if time is None else _times(table, time)[rows],
         notices=(*table.notices, *notices, *reading.notices, *(joined.notices if joined else ())),
     )
+
+
+def default_name(table: Table, target: str) -> str:
+    """A task's name: its file's and its target's or, for a frame, one made from its columns."""
+    if not table.is_frame:
+        return f"{table.name}:{target}"
+    others = [column.name for column in table.columns if column.name != target]
+    return f"{target} from {frame_name(others, len(table.frame))}"
 
 
 def own_drops(table: Table, options: TaskOptions) -> Sequence[str]:

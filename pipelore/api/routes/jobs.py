@@ -18,7 +18,7 @@ from pipelore.api.job_files import Job, JobFolder, Kind, State, now
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
 from pipelore.documents import RunResult
-from pipelore.ingest.intake import Report
+from pipelore.ingest.report import Report
 from pipelore.option_names import HTTP
 from pipelore.predictor.predictions import Predictions, predict_file
 from pipelore.predictor.storage import CODE_FILE, REPORT_FILE, load_model

@@ -10,7 +10,8 @@ from pydantic import Field
 from pipelore.api.forms import Strict
 from pipelore.api.services import Served
 from pipelore.errors import PipeloreError
-from pipelore.ingest.intake import Report, ingest
+from pipelore.ingest.intake import ingest
+from pipelore.ingest.report import Report
 from pipelore.ingest.source import (
     ExternalResult,
     ExternalTask,

@@ -81,7 +81,7 @@ def table_record(task: Task, store: Store) -> TableRecord:
     known = next(iter(store.tables([table.id])), None)
     return TableRecord(
         id=table.id,
-        name=(known or table).name,
+        name=known.name if known else table.title,
         family=task.family or (known or table).family,
         rows=len(table.frame),
         columns={column.name: column.kind for column in table.columns},
