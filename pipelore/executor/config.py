@@ -22,6 +22,8 @@ class SearchConfig:
     trials_per_round: int = 2  # with a fixed number of trials
     explore_every: int = 8
     cheap_share: float = 0.25  # for an exploring trial, or the first recommendation
+    team_share: float = 0.5  # for a pipeline of the team's that did well on an earlier version
+    most_team_pipelines: int = 2
     repair_share: float = 0.1
     blend_weight_value: float = 0.5  # of a weight in similar tasks' blends, as a gain in regret
     correction_value: float = 0.02  # of improving on the best trial, likewise

@@ -57,13 +57,14 @@ def former_id(
 def table_family(names: Iterable[str], table_id: str) -> str:
     """An id from the column names alone, or the table's id if they are like `x0`, `x1`, `y`."""
     ordered = sorted(map(folded, names))
-    telling = [
-        name
-        for name in ordered
-        if name not in _SAYS_ONLY_ITS_ROLE and not _SAYS_NOTHING.fullmatch(name)
-    ]
+    telling = telling_names(ordered)
     # One telling name among numbered ones is just the target's.
     return content_id(ordered) if len(telling) > 1 or telling == ordered else table_id
+
+
+def telling_names(names: Iterable[str]) -> list[str]:
+    """Those of some folded column names that say what the table is about."""
+    return [n for n in names if n not in _SAYS_ONLY_ITS_ROLE and not _SAYS_NOTHING.fullmatch(n)]
 
 
 def _filled_rows(frame: pd.DataFrame) -> pd.DataFrame:

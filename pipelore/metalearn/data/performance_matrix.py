@@ -1,7 +1,7 @@
 """The performance matrix: tasks by pipelines, with the tasks' profiles and patterns."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
@@ -10,7 +10,7 @@ import numpy as np
 
 from pipelore.metalearn.data.task_results import FAILED, TaskResults
 from pipelore.metalearn.profiles.patterns import PATTERNS
-from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.catalog import REFERENCE, shipped
 from pipelore.pipelines.foreign import algorithms_covered_by
 from pipelore.pipelines.registry import algorithm_of, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
@@ -23,6 +23,9 @@ _PRIOR_COUNT = 3
 # General pipelines can be so far behind on text or pictures that all others would look alike.
 _WIDEST_AMONG_SPECIALISED = 1.3
 _REFERENCE = REFERENCE.id
+# On the starter's median task, the best pipeline has this share of the reference's loss.
+_USUAL_BEST = 0.91
+_MOST_YARDSTICKS = 2
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class PerformanceMatrix:
         count = len(past_results)
         column_of = {id: column for column, id in enumerate(pipelines)}
         specialised = {id for id, pipeline in pipelines.items() if required_kinds(pipeline)}
-        columns_of = defaultdict(list)
+        columns_of, catalogued = defaultdict(list), shipped().keys()
         for column, pipeline in enumerate(pipelines.values()):
             columns_of[algorithm_of(pipeline)].append(column)
         # A spare last column takes the pipelines that were not asked for.
@@ -70,7 +73,10 @@ class PerformanceMatrix:
                 bool(specialised) and _winner(each.pipelines, measured) in specialised
             )
             widest = _WIDEST_AMONG_SPECIALISED if is_won_by_specialised else np.inf
-            regrets[row, columns] = regrets_of(measured, each.pipelines, widest)
+            if _has_only_yardsticks(each, measured, catalogued):
+                regrets[row, columns] = _regrets_by_the_reference(measured, each.pipelines)
+            else:
+                regrets[row, columns] = regrets_of(measured, each.pipelines, widest)
             failures[row, columns] = each.failed
             delayed[row, columns] = delays[row] if delays else np.nan
         profiles = [
@@ -90,15 +96,20 @@ class PerformanceMatrix:
     def is_external(self) -> np.ndarray:
         return self.compared_count > 0
 
-    def shrink_external(self, rows: np.ndarray) -> Self:
-        """Shrink the regrets of external `rows` towards 1, the more the fewer were compared.
+    def shrink_external(self) -> Self:
+        """Shrink the regrets of external rows towards 1, the more the fewer were compared.
 
         The best of a few pipelines is no better than the best of so many drawn at random.
         """
-        share = np.where(
-            rows & self.is_external, self.compared_count / (self.compared_count + _PRIOR_COUNT), 1
-        )
+        count = self.compared_count
+        share = np.where(self.is_external, count / (count + _PRIOR_COUNT), 1)
         return replace(self, regrets=(1 - (1 - self.regrets) * share[:, None]).astype(np.float32))
+
+    def as_twins(self, rows: np.ndarray, task: Self) -> Self:
+        """Give the masked `rows` the family and subject of the one `task`."""
+        families = np.where(rows, task.families[0], self.families)
+        subjects = np.where(rows, task.subjects[0], self.subjects)
+        return replace(self, families=families, subjects=subjects)
 
     @cached_property
     def family_sizes(self) -> np.ndarray:
@@ -136,6 +147,24 @@ def regrets_of(
         par = max(par, reference) if np.isfinite(reference) else par
     par = min(par, widest * best) if best > 0 else par
     return np.clip((losses - best) / max(par - best, 1e-6 * par, 1e-30), 0, 1)
+
+
+def _has_only_yardsticks(each: TaskResults, losses: np.ndarray, catalogued: Set[str]) -> bool:
+    """Whether ingested pipelines were compared with the reference, but hardly with the catalog."""
+    if not each.own_sources or "run" in each.own_sources.values():
+        return False
+    finished = {id for id, loss in zip(each.pipelines, losses, strict=True) if 0 < loss < FAILED}
+    yardsticks = finished & catalogued
+    return (
+        _REFERENCE in yardsticks and len(yardsticks) <= _MOST_YARDSTICKS and finished > yardsticks
+    )
+
+
+def _regrets_by_the_reference(losses: np.ndarray, pipelines: Sequence[str]) -> np.ndarray:
+    """Regret 0 takes the usual lead over the reference: the best of a poor search is not good."""
+    reference = losses[pipelines.index(_REFERENCE)]
+    best = min(np.nanmin(losses), _USUAL_BEST * reference)
+    return np.clip((losses - best) / (reference - best), 0, 1)
 
 
 def _winner(pipelines: Sequence[str], losses: np.ndarray) -> str | None:

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from pipelore.kg.records import EncodingRecord, Outcome, TaskRecord
 from pipelore.kg.starter import SOURCE as STARTER
 from pipelore.metalearn.profiles.patterns import LEAKY
+from pipelore.tables.names import folded
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS
 from pipelore.tasks.protocol import Protocol, loss_under
 
@@ -40,6 +41,8 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     restricted_to: tuple[str, ...] | None = None  # the algorithms that took part, if not all could
     encodings: tuple[EncodingRecord, ...] = ()
     own_sources: dict[str, str] = {}  # pipeline -> "run" or its batch, unless that is the starter
+    columns: tuple[str, ...] = ()  # the folded names of its features, if it has such sources
+    seconds: float = 0.0  # of CPU, for all of its trials
 
     @property
     def is_leak_free(self) -> bool:
@@ -124,6 +127,7 @@ def results_of(
     blended: dict[str, float] = defaultdict(float)
     for (id, _), weight in weights.items():
         blended[id] += weight
+    own_sources = {o.pipeline: o.source for _, o in flat if o.source != STARTER}
     return TaskResults(
         task=task.id,
         name=task.name,
@@ -142,7 +146,9 @@ def results_of(
         blend_weights=_array(blended, pipelines),
         corrections=tuple((o.correction, bool(o.helped)) for _, o in flat if o.correction),
         encodings=task.encodings,
-        own_sources={o.pipeline: o.source for _, o in flat if o.source != STARTER},
+        own_sources=own_sources,
+        columns=tuple(map(folded, task.features)) if own_sources else (),
+        seconds=sum(outcome.seconds for _, outcome in flat),
     )
 
 

@@ -2,6 +2,7 @@
 
 task_context     `context_for`, the entry point, profiles a task and lists its recommendations
 recommender      each pipeline's expected improvement
+earlier_versions the team's past tasks with the same target and much the same columns
 past_tasks       what was measured on the tasks by which it ranks
 evidence         cites those behind a recommendation
 specialisation   weighs pipelines for text or pictures against the general ones

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from pipelore.metalearn.gnn.inference import Scorer, Scores
 from pipelore.metalearn.gnn.neighbourhood import finished_regrets, neighbourhood, profile_gaps
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.metalearn.recommend.costs import Costs
+from pipelore.metalearn.recommend.earlier_versions import EarlierVersions
 from pipelore.metalearn.recommend.encoding_costs import EncodingCosts
 from pipelore.metalearn.recommend.past_tasks import PastTasks
 from pipelore.metalearn.recommend.specialisation import (
@@ -24,6 +26,7 @@ from pipelore.metalearn.recommend.specialisation import (
     kinds_required,
     suits_general_pipelines,
 )
+from pipelore.pipelines.catalog import shipped
 from pipelore.pipelines.registry import SPECIAL_KINDS
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
@@ -33,6 +36,7 @@ _MOST_EXTERNAL = 100  # even when the other tasks fill the neighbourhood
 # Breaks ties: once no pipeline has a predicted gain, those with the least regret come first.
 REGRET_WEIGHT = 0.002
 _ATTENTION_OF_NO_WEIGHT = 0.02
+PICKS_BEFORE_CLAIMS = 5
 
 RegretPredictor = Callable[[Sequence[PipelineSpec]], np.ndarray]
 
@@ -73,6 +77,13 @@ class RecommenderData:
         )
         has_compared = np.isfinite(finished_regrets(self.performance)).sum(axis=1) > 1
         self._is_usable = has_compared & np.array([e.is_leak_free for e in past_results], bool)
+        # Where Pipelore measured the best of a task's claims, the rest add nothing.
+        is_claim, tasks = self.performance.is_external, [each.task for each in past_results]
+        measured = set(compress(tasks, self._is_usable & ~is_claim))
+        self._is_usable &= ~is_claim | np.array([task not in measured for task in tasks], bool)
+        is_known = ~np.isnan(self.performance.losses)
+        self.is_only_claimed = is_known[is_claim].any(axis=0) & ~is_known[~is_claim].any(axis=0)
+        self.is_only_claimed &= ~np.isin(self.pipelines, list(shipped()))
         self.is_general = np.array([suits_general_pipelines(e.profile) for e in past_results], bool)
         self.is_general |= self.performance.is_external  # which are of no specialised pipeline
         self.required_kinds = kinds_required(self.specs)
@@ -113,14 +124,18 @@ class Recommender:
         is_evidence, special = data.evidence_for(allowed), data.required_kinds
         has_kind = [kind in task.features.values() for kind in sorted(SPECIAL_KINDS)]
         is_specialised = (special.sum(axis=1) > 0) & (special <= has_kind).all(axis=1)
-        sets = [self._nearest(data, is_evidence & data.is_general)]
+        gaps = profile_gaps(data.performance, self._new, self._scorer.spreads)[:, 0]
+        usable = compress(zip(data.past_results, gaps.mean(axis=1), strict=True), is_evidence)
+        self.earlier_versions = EarlierVersions.among(usable, task, family, data.metric)
+        is_version = np.array([*map(self.earlier_versions.has, data.past_results)], bool)
+        past = data.performance.as_twins(is_version, self._new)
+        order = np.lexsort((gaps @ self._scorer.field_weights(), past.families != family))
+        sets = [_nearest(past, order, is_evidence & data.is_general)]
         if is_specialised.any():
-            sets.append(self._nearest(data, is_evidence & data.tried_some_of(is_specialised)))
+            sets.append(_nearest(past, order, is_evidence & data.tried_some_of(is_specialised)))
         rows = np.unique(np.concatenate(sets))
         self._hidden = np.column_stack([~np.isin(rows, each) for each in sets])
-        past = data.performance[rows]
-        # Results on the same target of the same table count in full, however few were compared.
-        self._past = past.shrink_external(past.subjects != self._new.subjects[0])
+        self._past = past[rows].shrink_external()
         self._past_results = [data.past_results[row] for row in rows]
         self._specialisation = None
         if is_specialised.any():
@@ -131,11 +146,13 @@ class Recommender:
             )
 
     def expected_seconds(self, protocol: Protocol) -> dict[str, float]:
-        """The CPU time of a whole trial: the fitted cost, and the delay on similar tasks."""
+        """The CPU time of a whole trial, as on earlier versions or else as on similar tasks."""
         predicted = self._before_any_trial
         scores, weights = predicted.scores, predicted.weights
         factors = np.exp(weights.mean(scores.delay, 0.0)) if scores else 1.0
-        return self._named(self._costs.seconds(self._task.profile, protocol) * factors)
+        fitted = self._named(self._costs.seconds(self._task.profile, protocol) * factors)
+        timed = self.earlier_versions.seconds(protocol)
+        return {id: timed.get(id, seconds) for id, seconds in fitted.items()}
 
     def guessed_seconds(self, novel: Sequence[PipelineSpec], protocol: Protocol) -> np.ndarray:
         """The CPU time of a whole trial of pipelines that no task has timed."""
@@ -236,8 +253,11 @@ class Recommender:
             regret, gain, failure = scores.regret, scores.gain, scores.failure
         # A pipeline unlike any that was measured has no score, and is ranked last.
         improvement = (gain + REGRET_WEIGHT * (1 - regret)) * (1 - failure) * (regret + gain != 0)
+        expected = weights.total(improvement, by_order)
+        if self._ignores_claims(chosen):
+            expected[self._data.is_only_claimed] = 0.0
         return PipelineScores(
-            self._named(weights.total(improvement, by_order)),
+            self._named(expected),
             self._named(weights.mean(regret, 1.0)),
             self._named(weights.mean(failure, 0.0)),
             floors,
@@ -260,8 +280,12 @@ class Recommender:
         measured, chosen = self._tried(losses, planned)
         copies = np.zeros(self._hidden.shape[1], int)
         new = replace(self._new, losses=measured[None])[copies]
-        spreads = self._scorer.spreads
-        return neighbourhood(self._past, new, chosen[None][copies], spreads, self._hidden)
+        hidden = self._hidden | (self._past.is_external & self._ignores_claims(chosen))[:, None]
+        return neighbourhood(self._past, new, chosen[None][copies], self._scorer.spreads, hidden)
+
+    def _ignores_claims(self, chosen: np.ndarray) -> bool:
+        """Other tools' scores must not outrank measured ones, so the first picks ignore them."""
+        return bool(chosen.sum() < PICKS_BEFORE_CLAIMS and not self._past.is_external.all())
 
     @cached_property
     def _blend_weights(self) -> np.ndarray:
@@ -275,16 +299,13 @@ class Recommender:
     def _named(self, values: np.ndarray) -> dict[str, float]:
         return dict(zip(self._pipelines, values.tolist(), strict=True))
 
-    def _nearest(self, data: RecommenderData, is_evidence: np.ndarray) -> np.ndarray:
-        """The rows of the nearest usable past tasks, up to a limit, same family first."""
-        past = data.performance
-        gaps = profile_gaps(past, self._new, self._scorer.spreads)[:, 0]
-        is_other_family = past.families != self._new.families[0]
-        order = np.lexsort((gaps @ self._scorer.field_weights(), is_other_family))
-        order = order[is_evidence[order]]
-        direct = order[~past.is_external[order]][:MOST_NEIGHBOURS]
-        most_external = max(_MOST_EXTERNAL, MOST_NEIGHBOURS - len(direct))
-        return np.sort(np.r_[direct, order[past.is_external[order]][:most_external]])
+
+def _nearest(past: PerformanceMatrix, order: np.ndarray, is_evidence: np.ndarray) -> np.ndarray:
+    """The rows of the usable past tasks that come first in `order`, up to a limit."""
+    order = order[is_evidence[order]]
+    direct = order[~past.is_external[order]][:MOST_NEIGHBOURS]
+    most_external = max(_MOST_EXTERNAL, MOST_NEIGHBOURS - len(direct))
+    return np.sort(np.r_[direct, order[past.is_external[order]][:most_external]])
 
 
 def improvement_per_second(

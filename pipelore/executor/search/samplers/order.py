@@ -14,6 +14,7 @@ from pipelore.executor.search.samplers.recommended import (
     RecommendedSampler,
 )
 from pipelore.executor.search.samplers.reference import LateReferenceSampler, ReferenceSampler
+from pipelore.executor.search.samplers.team import TeamSampler
 from pipelore.executor.search.samplers.tree_search import TreeSearchSampler
 from pipelore.executor.search.samplers.trend import TrendSampler
 from pipelore.executor.search.samplers.warm_start import WarmStartSampler
@@ -29,6 +30,7 @@ def default_samplers() -> list[Sampler]:
     pool = EncodedPool(every)
     return [
         LateReferenceSampler(pool),
+        TeamSampler(),
         ScreeningSampler(),
         WarmStartSampler(pool),
         ReferenceSampler(pool),
