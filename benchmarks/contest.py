@@ -1,13 +1,15 @@
 """What the benchmarks of whole runs share: tasks, test rows and a graph that is blind to them."""
 
+import copy
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -113,6 +115,17 @@ class BlindGraph:
         shutil.rmtree(self._in_use, ignore_errors=True)
         shutil.copytree(self._pristine, self._in_use)
         return self._file
+
+    def with_history(self, name: str, add: Callable[[Path], object]) -> Self:
+        """A copy to whose file `add` has added some past work. It is kept under `name`."""
+        later = copy.copy(self)
+        later._pristine = self._pristine.with_name(name)
+        if not later._pristine.exists():
+            add(self.fresh())
+            with open_graph(self._file) as store:
+                cached_results(store)
+            shutil.copytree(self._in_use, later._pristine)
+        return later
 
     def _make(self, families: Collection[str]) -> None:
         shutil.rmtree(self._in_use, ignore_errors=True)

@@ -71,15 +71,19 @@ class RichSet:
 
 
 def new_rows_of(
-    frame: pd.DataFrame, time: str | None, group: str | None, random: np.random.Generator
+    frame: pd.DataFrame,
+    time: str | None,
+    group: str | None,
+    random: np.random.Generator,
+    share: float = _TEST_SHARE,
 ) -> np.ndarray:
-    """A mask of the last quarter of the rows, or else of a quarter of the groups or of the rows."""
+    """A mask of the latest `share` of the rows, or else of that share of the groups or rows."""
     if time:
         times = time_ranks(read_table(frame[[time]]).frame)
-        is_new = times > np.quantile(times, 1 - _TEST_SHARE, method="lower")
+        is_new = times > np.quantile(times, 1 - share, method="lower")
         return is_new if is_new.any() else times == times.max()
     units = entity_numbers(frame[[group]]) if group else np.arange(len(frame))
-    return random.permutation(units.max() + 1)[units] < _TEST_SHARE * units.max()
+    return random.permutation(units.max() + 1)[units] < share * units.max()
 
 
 def rich_sets(rich: Path) -> Iterator[RichSet]:
