@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     from pipelore.metalearn.features.recommender import DerivedFeature, FeatureEvidence
     from pipelore.metalearn.recommend.evidence import Evidence
     from pipelore.metalearn.recommend.task_context import Recommendation
+    from pipelore.pipelines.listing import (
+        OperatorDetail,
+        OperatorInfo,
+        describe_operator,
+        list_operators,
+    )
     from pipelore.pipelines.operators.operator import operator
     from pipelore.recommending import recommend, recommend_features
     from pipelore.recording import Recorded, record_pipeline, record_search, record_study
@@ -34,11 +40,15 @@ __all__ = [
     "Evidence",
     "FeatureEvidence",
     "Finding",
+    "OperatorDetail",
+    "OperatorInfo",
     "PipeloreClassifier",
     "PipeloreError",
     "PipeloreRegressor",
     "Recommendation",
     "Recorded",
+    "describe_operator",
+    "list_operators",
     "operator",
     "recommend",
     "recommend_features",
@@ -53,10 +63,14 @@ _MODULES = {
     "Evidence": "metalearn.recommend.evidence",
     "FeatureEvidence": "metalearn.features.recommender",
     "Finding": "checks.findings",
+    "OperatorDetail": "pipelines.listing",
+    "OperatorInfo": "pipelines.listing",
     "PipeloreClassifier": "estimators",
     "PipeloreRegressor": "estimators",
     "Recommendation": "metalearn.recommend.task_context",
     "Recorded": "recording",
+    "describe_operator": "pipelines.listing",
+    "list_operators": "pipelines.listing",
     "operator": "pipelines.operators.operator",
     "recommend": "recommending",
     "recommend_features": "recommending",

@@ -1,6 +1,7 @@
 """Graphs and workers for tests to use, and a fence around the user's own graph."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -131,25 +132,43 @@ def pool():
 
 
 @pytest.fixture
-def unruly(tmp_path):
-    """The operator of `tests/unruly.py`, installed as another package would install it."""
+def install_plugin(tmp_path):
+    """Installs a distribution with one entry point, and with a module if its source is given."""
     from pipelore.pipelines import catalog, registry
     from pipelore.pipelines.operators.libraries.lookup import library_classes
     from pipelore.pipelines.operators.plugins import offers
+
+    site, modules = tmp_path / "site", []
 
     def forget_operators():
         for cached in (offers, library_classes, registry.operators, catalog.general):
             cached.cache_clear()
 
-    metadata = tmp_path / "site" / "unruly-1.0.dist-info"
-    metadata.mkdir(parents=True)
-    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: unruly\nVersion: 1.0\n")
-    (metadata / "entry_points.txt").write_text("[pipelore.operators]\nmine = tests.unruly:unruly\n")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(metadata.parent)
+    def install(name, target, source=None):
+        (metadata := site / f"{name}-1.0.dist-info").mkdir(parents=True)
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        (metadata / "entry_points.txt").write_text(f"[pipelore.operators]\nmine = {target}\n")
+        if source is not None:
+            modules.append(target.partition(":")[0])
+            (site / f"{modules[-1]}.py").write_text(source)
+        patch.syspath_prepend(site)
         forget_operators()
-        yield registry.operators()["unruly"]
+        return site
+
+    with pytest.MonkeyPatch.context() as patch:
+        yield install
+    for module in modules:
+        sys.modules.pop(module, None)
     forget_operators()
+
+
+@pytest.fixture
+def unruly(install_plugin):
+    """The operator of `tests/unruly.py`, installed as another package would install it."""
+    from pipelore.pipelines.registry import operators
+
+    install_plugin("unruly", "tests.unruly:unruly")
+    return operators()["unruly"]
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from pipelore.api.guard import Guard
 from pipelore.api.routes import (
     graph,
     jobs,
+    operators,
     outcomes,
     pipelines,
     recommendations,
@@ -71,7 +72,8 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
     handle_errors(app)
     # The guard checks the key, before any upload is read. This only tells the docs about it.
     keyed = [Security(HTTPBearer(auto_error=False))] if settings.key else []
-    for module in (recommendations, submissions, jobs, outcomes, tasks, pipelines, graph):
+    modules = recommendations, submissions, jobs, outcomes, tasks, pipelines, operators, graph
+    for module in modules:
         app.include_router(module.router, prefix="/v1", responses=RESPONSES, dependencies=keyed)
 
     @app.head("/healthz", include_in_schema=False)

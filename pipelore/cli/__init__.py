@@ -5,6 +5,7 @@ modelling    recommend, profile, run, predict
 experiments  runs, rerun
 ingest       ingest and its sources
 graph        stats, export, forget
+operators    operators
 learning     learn, evaluate
 serving      serve
 options      options that commands share

@@ -11,6 +11,7 @@ from pipelore.cli.graph import export, forget, stats
 from pipelore.cli.ingest import ingest
 from pipelore.cli.learning import evaluate, learn
 from pipelore.cli.modelling import predict, profile, recommend, run
+from pipelore.cli.operators import operators
 from pipelore.cli.serving import serve
 from pipelore.cli.terminal import note
 from pipelore.errors import PipeloreError
@@ -34,6 +35,7 @@ INTERRUPTED = 130
         ingest,
         export,
         stats,
+        operators,
         learn,
         evaluate,
         forget,

@@ -4,6 +4,7 @@ spec          a pipeline as frozen data, and its id
 operators/    the steps that a pipeline can name
 parts/        the scikit-learn estimators that operators make
 registry      finds the operators, and validates and describes pipelines
+listing       lists and searches the operators and the recipes
 build         turns a spec into a scikit-learn `Pipeline`
 stored        unpickles a fitted pipeline
 catalog       the pipelines that ship with Pipelore, with `text_catalog` and `embedding_catalog`

@@ -34,8 +34,9 @@ def _scaling(factors: Mapping[str | tuple[str, ...], Mapping[str, float]]) -> Ch
         settings: dict[str, Any] = dict(model.parameters)
         for key, by_name in factors.items():
             for name, factor in by_name.items() if model.operator.startswith(key) else ():
-                value = settings.get(name, _LIBRARY_DEFAULTS.get(name))
-                settings[name] = _scaled(name, value, factor)
+                if (model.operator, name) != ("LogisticRegressionCV", "C"):  # which tunes it
+                    value = settings.get(name, _LIBRARY_DEFAULTS.get(name))
+                    settings[name] = _scaled(name, value, factor)
         return PipelineSpec((*before, operators()[model.operator](**settings)))
 
     return change

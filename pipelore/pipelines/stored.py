@@ -8,10 +8,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from pipelore.encoders.weights import Weights
+from pipelore.pipelines.operators.libraries.entry import import_library
 from pipelore.pipelines.parts.text import TextEncoder
 
 # Release 0.1 encoded text with skrub, whose import makes folders in the user's home. Its fitted
-# encoder holds the same scikit-learn objects as ours, under the same names.
+# encoder holds the same scikit-learn objects as ours, under the same names. It was always
+# within a `TextTopics`, and anywhere else it is a part of a user's own pipeline.
 _REPLACED = {
     ("skrub._string_encoder", "StringEncoder"): TextEncoder,
     ("skrub._to_str", "ToStr"): SimpleNamespace,
@@ -22,9 +24,14 @@ class _Unpickler(pickle.Unpickler):
     def __init__(self, content: bytes, pretrained: Mapping[str, bytes] | None) -> None:
         super().__init__(io.BytesIO(content))
         self._pretrained = pretrained
+        self._replaced: Mapping[tuple[str, str], Any] = {}
 
     def find_class(self, module: str, name: str) -> Any:
-        found: Any = _REPLACED.get((module, name)) or super().find_class(module, name)
+        if name == "TextTopics":
+            self._replaced = _REPLACED
+        if module.startswith("skrub.") and (module, name) not in self._replaced:
+            import_library(module)
+        found: Any = self._replaced.get((module, name)) or super().find_class(module, name)
         is_weights = isinstance(found, type) and issubclass(found, Weights)
         return partial(found, held=self._pretrained) if is_weights else found
 

@@ -4,9 +4,11 @@ import pytest
 
 from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.mutations import Diagnosis, corrections
-from pipelore.pipelines.operators.plain import PLAIN
+from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.registry import can_run, describe, operators
 from pipelore.pipelines.spec import PipelineSpec
+
+PLAIN = {name: each for name, each in library_classes().items() if each.is_step}
 
 
 @pytest.mark.parametrize("diagnosis", get_args(Diagnosis))
@@ -23,8 +25,7 @@ def test_a_plain_model_is_given_only_settings_that_its_class_has():
     for name, plain in PLAIN.items():
         for diagnosis in get_args(Diagnosis) if plain.stage == "model" else ():
             for _, fixed in corrections(PipelineSpec((operators()[name](),)), diagnosis):
-                settings = fixed.steps[-1].parameters
-                assert plain.library_class()().set_params(**settings) is not None
+                assert fixed.steps[-1].parameters.keys() <= plain.defaults().keys(), name
 
 
 def test_the_corrections_of_an_overfit():

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from pipelore.pipelines.operators.libraries.lookup import library_classes
+from pipelore.pipelines.operators.libraries.settings import takes
 from pipelore.pipelines.operators.operator import Context
-from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.parts.linear import Logistic
 from pipelore.pipelines.parts.network import Network
+from pipelore.pipelines.registry import operators
 
 X = np.random.default_rng(0).normal(size=(200, 30))
 Y = (X[:, 0] + np.random.default_rng(1).normal(size=200) > 0).astype(int)
@@ -20,7 +22,7 @@ def test_a_sparse_logistic_model_drops_columns():
 
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])
 def test_an_ingested_logistic_model_keeps_its_kind_of_penalty(l1_ratio):
-    make = PLAIN["LogisticRegression"].as_operator().make
+    make = operators()["LogisticRegression"].make
     model = make(Context(classify=True, seed=0), l1_ratio=l1_ratio, solver="saga", C=0.1)
     assert (model.fit(X, Y).coef_ == 0).any() == (l1_ratio > 0)
 
@@ -33,7 +35,5 @@ def test_a_network_follows_the_weights():
 
 
 def test_a_search_offers_only_settings_that_the_installed_version_has():
-    for plain in PLAIN.values():
-        if plain.ranges:
-            assert plain.ranges.keys() <= plain.library_class()().get_params().keys(), plain.name
-            assert all(map(plain.takes, plain.ranges))
+    for entry in library_classes().values():
+        assert all(takes(entry, setting) for setting in entry.ranges), entry.name

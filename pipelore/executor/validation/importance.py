@@ -4,7 +4,6 @@ It is measured on rows that the fitted pipelines never saw, as many as there is 
 """
 
 import math
-import pickle
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from pipelore.executor.ensemble.blend import row_losses
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.features.feature import Feature
 from pipelore.features.training_rows import TrainingRows
+from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.model import predict_with
 from pipelore.tasks.task import Task
 
@@ -65,7 +65,7 @@ def importance(
     # These pipelines have been scored, which says more than their libraries' warnings.
     with warnings.catch_warnings(action="ignore"):
         for entry, share in members:
-            pipeline = pickle.loads(entry.lead.files[-1].read_bytes())
+            pipeline = load_pipeline(entry.lead.files[-1].read_bytes())
             blended = blended + predict_with(pipeline, frame, len(task.classes)) * share / weight
     truth = task.truth[np.tile(rows, len(columns) + 1)]
     losses = row_losses(blended, truth, task.metric).reshape(len(columns) + 1, -1, len(scored))

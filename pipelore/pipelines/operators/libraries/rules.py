@@ -41,13 +41,14 @@ _OPTIONS = re.compile(
     r"|criterion|decision_function_shape|density(_exponent)?|direction|discrete_features"
     r"|(output_)?distribution|drop|dual|early_stopping|encode|ensemble|errors|extrapolation"
     r"|feature_names_out|features(_to_extract)?|fold|fun|gamma|(gcv_)?mode|handle_(missing|unknown)"
-    r"|hashing|imputation_order|init|iterated_power|kernel|kind(_sel)?|knots|learning_rate"
+    r"|hashing|imputation_order|init|iterated_power|k|kernel|kind(_sel)?|knots|learning_rate"
     r"|link(age)?|loss|max_(features|samples)|(\w+_)?method|metric|model|multi_class|n_components"
     r"|n_features_to_select|n_init|norm|optimizer|order|output_unit|param|penalty"
     r"|periodic_encoding|power_iteration_normalizer|precompute|priors|resolution|rotation|scoring"
     r"|selection|shrinkage|smooth(ing)?|(\w+_)?solver|sparse|splitter|(\w+_)?strategy"
     r"|strip_accents|tail|target_type|threshold|unseen|vectorizer|voting|weights|whiten"
 )
+_ROUTES = re.compile(r"remainder|transformer|(low|high)_cardinality|numeric|datetime")
 _OPTION = r"[\w:.*+-]{1,40}"
 _PLACEHOLDER = r"(?i:missing(_value)?|unknown|none|null|na|n/a|others?|rare|empty|\??)"
 _TEXTS = {
@@ -120,18 +121,38 @@ def allows(entry: LibraryClass, setting: str, value: Any) -> bool:
     return _is_number(value) and (setting not in entry.words or isinstance(value, bool))
 
 
+def sorts(entry: LibraryClass, setting: str) -> list[str]:
+    """What an open setting may hold beside numbers, booleans and None, in words."""
+    if holds(entry, setting) == "columns":
+        return ["columns"]
+    if names_a_function(entry, setting):
+        return list(FUNCTIONS[setting])
+    is_list = _LISTS_OF_TEXTS.fullmatch(setting) or _LISTS_OF_NUMBERS.fullmatch(setting)
+    allowed = {
+        "estimators": holds(entry, setting),
+        "placeholders" if setting in PLACEHOLDERS else "options": _words(entry, setting),
+        "lists": is_list and setting not in BY_CLASS,
+        "dicts": setting in BY_CLASS or _DICTS_OF_NUMBERS.fullmatch(setting),
+    }
+    return [sort for sort, is_allowed in allowed.items() if is_allowed]
+
+
 def _is_word(entry: LibraryClass, setting: str, text: str) -> bool:
+    pattern = _words(entry, setting)
+    return bool(pattern and re.fullmatch(pattern, text))
+
+
+def _words(entry: LibraryClass, setting: str) -> str | None:
+    """A pattern of the texts that a setting may hold."""
     if entry.library.is_plugin:
         # Nothing is known of its settings, but for the choices that its signature declares.
-        declared = (each for each in parameters_of(entry.load()) if each.name == setting)
-        return any(text in _choices(each.annotation) for each in declared)
+        declared = [each.annotation for each in parameters_of(entry.load()) if each.name == setting]
+        return "|".join(re.escape(str(text)) for each in declared for text in _choices(each))
     if setting in entry.words or entry.listed_settings:
-        pattern = entry.words.get(setting)
-    elif _OPTIONS.fullmatch(setting):
-        pattern = _OPTION
-    else:
-        pattern = "drop|passthrough" if holds(entry, setting) else _TEXTS.get(setting)
-    return pattern is not None and re.fullmatch(pattern, text) is not None
+        return entry.words.get(setting)
+    if _OPTIONS.fullmatch(setting):
+        return _OPTION
+    return "drop|passthrough" if _ROUTES.fullmatch(setting) else _TEXTS.get(setting)
 
 
 def _choices(annotation: Any) -> list[Any]:

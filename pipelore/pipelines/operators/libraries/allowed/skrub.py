@@ -15,7 +15,7 @@ CLASSES = (
         "", "StringEncoder MinHashEncoder", "expand", seconds=0.3, reads="text", shape="column"
     ),
     *_listing("", "GapEncoder", "expand", seconds=2.0, reads="text", shape="column"),
-    *_listing("", "DatetimeEncoder DurationToFloat", "expand", reads="dates", shape="column"),
+    *_listing("", "DatetimeEncoder", "expand", reads="dates", shape="column"),
     *_listing("", "SimilarityEncoder", "encode", seconds=0.1, reads="categories"),
     *_listing("", "CatEncoder", "encode", seconds=0.05, reads="categories", shape="column"),
     *_listing("", "SquashingScaler", "transform"),
