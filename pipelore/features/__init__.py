@@ -7,4 +7,5 @@ candidates                    the features that a table offers
 base_model, residuals         a quick model's residuals, and one column's effect on them
 screening                     measures candidates and chooses among them; start here
 results, sets                 what a screening stores in the graph, and in a run's record
+written                       the features of a team's own code, which a screening starts from
 """

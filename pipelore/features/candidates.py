@@ -57,9 +57,15 @@ class CandidateSet:
 
 
 def candidates_of(
-    rows: TrainingRows, evaluate: Evaluator, most_numbers: int = MOST_NUMBERS
+    rows: TrainingRows,
+    evaluate: Evaluator,
+    most_numbers: int = MOST_NUMBERS,
+    also: Sequence[Feature] = (),
 ) -> tuple[list[Feature], CandidateSet]:
-    """The features and their descriptions, in the same order. `evaluate` is on the same rows."""
+    """The features and their descriptions, in the same order. `evaluate` is on the same rows.
+
+    They include those of `also` that can be computed, though no recipe may offer them.
+    """
     usable = [r for r in recipes().values() if rows.all_rows <= MOST_ROWS_KEPT or not r.keeps_rows]
     profiles: dict[Input, ColumnProfile] = {
         each.name: profile_of(each.name, each.kind, evaluate(each.name), rows)
@@ -72,6 +78,9 @@ def candidates_of(
     others = _features([each for each in usable if not each.is_part], offer, rows.labels, profiles)
     usable_parts = (each for each in parts if each in profiles and _is_learnable(profiles[each]))
     features = [*usable_parts, *others]
+    for each in also:
+        if recipes()[each.recipe] in usable and _add_parts(each, profiles, evaluate, rows):
+            features += [each] * (each not in features)
 
     place_of = {each: place for place, each in enumerate(profiles)}
     ranks = _unit_ranks([evaluate(expression_of(each)) for each in profiles])
@@ -82,6 +91,22 @@ def candidates_of(
         candidates.append(FeatureCandidate(each.recipe, places, each.setting, float(correlation)))
     facts = rows.classify, rows.times is not None, rows.has_groups
     return features, CandidateSet(list(profiles.values()), candidates, rows.all_rows, *facts)
+
+
+def _add_parts(
+    feature: Feature, profiles: dict[Input, ColumnProfile], evaluate: Evaluator, rows: TrainingRows
+) -> bool:
+    """Describe the features that `feature` reads. False if it cannot be computed on these rows."""
+    try:
+        evaluate(expression_of(feature))
+    except (TypeError, ValueError, LookupError, AttributeError):  # a shared graph may hold any
+        return False
+    for part in feature.inputs:
+        if isinstance(part, Feature) and part not in profiles:
+            _add_parts(part, profiles, evaluate, rows)
+            kind, values = recipes()[part.recipe].kind, evaluate(expression_of(part))
+            profiles[part] = profile_of(name_of(part), kind, values, rows, part.recipe)
+    return True
 
 
 def _features(

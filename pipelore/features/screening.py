@@ -40,6 +40,7 @@ class ScreeningRequest:
     most_candidates: float = math.inf
     seconds: float = math.inf  # of CPU, after which no further candidate is measured
     most_numbers: int = MOST_NUMBERS  # that recipes combine
+    first: tuple[Feature, ...] = ()  # to measure before the ranking's, whether offered or not
 
 
 class Screening(NamedTuple):
@@ -62,8 +63,9 @@ def screen(rows: TrainingRows, request: ScreeningRequest, seed: int = 0) -> Scre
     started = time.process_time()
     if len(rows) < FEWEST_ROWS or not np.ptp(rows.truth.y):
         return Screening({}, (), (), 0, 0)
-    screen, measured = Screen(rows, seed, request.most_numbers), list[Measured]()
-    for place in request.ranking(screen.candidates):
+    screen, measured = Screen(rows, seed, request.most_numbers, request.first), list[Measured]()
+    first = [screen.features.index(each) for each in request.first if each in screen.features]
+    for place in dict.fromkeys([*first, *request.ranking(screen.candidates)]):
         is_late = time.process_time() - started > request.seconds
         if len(measured) >= request.most_candidates or (
             is_late and len(measured) >= _FEWEST_SCREENED
@@ -76,7 +78,13 @@ def screen(rows: TrainingRows, request: ScreeningRequest, seed: int = 0) -> Scre
 class Screen:
     """Holds out a quarter of the rows as the run's folds do, to see features as new rows would."""
 
-    def __init__(self, rows: TrainingRows, seed: int, most_numbers: int = MOST_NUMBERS) -> None:
+    def __init__(
+        self,
+        rows: TrainingRows,
+        seed: int,
+        most_numbers: int = MOST_NUMBERS,
+        also: Sequence[Feature] = (),
+    ) -> None:
         width = len(rows.columns) + len(rows.spare)
         rows = rows.sample(min(_MOST_ROWS, max(2_000, _MOST_CELLS // width)), seed)
         [(known, new)] = inner_folds(
@@ -86,7 +94,7 @@ class Screen:
         self._known = (learned := rows[known]).evaluator(fitted, learns=True)
         self._new = rows[new].evaluator(fitted, learns=False)
         self._count, self._seed = len(known), seed
-        self.features, self.candidates = candidates_of(learned, self._known, most_numbers)
+        self.features, self.candidates = candidates_of(learned, self._known, most_numbers, also)
         self._residuals = residuals_of(rows[np.r_[known, new]], len(known), seed)
 
     def measure(self, place: int) -> Measured:

@@ -38,8 +38,8 @@ class FeatureState:
         most, seconds = math.inf, self.seconds_to_screen(available) / folds
         if not self._plan.budget:
             most, seconds = config.screened_without_a_budget, math.inf
-        ranking = self.recommender.ranking()
-        return ScreeningRequest(ranking, most, seconds, config.most_numbers_combined)
+        ranking, written = self.recommender.ranking(), self.recommender.written()
+        return ScreeningRequest(ranking, most, seconds, config.most_numbers_combined, written)
 
     def observe(self, trial: Trial) -> None:
         if not self.is_screening or (trial.cut_from or trial.pipeline) != self.screened_by:

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from pipelore.features.written import Written, written_in
 from pipelore.kg.records import ScreeningRecord, TableRecord, TaskRecord
 from pipelore.metalearn.profiles.patterns import LEAKY
 from pipelore.tables.names import folded
@@ -68,6 +69,7 @@ class ScreeningSummary(Struct, frozen=True, kw_only=True):
     kept: np.ndarray
     stands_for: np.ndarray
     tallies: Tallies
+    written: tuple[Written, ...] = ()  # its features, if they came from a team's own code
 
     @property
     def gain_by_chance(self) -> float:
@@ -118,6 +120,7 @@ def summary_of(
         kept=np.array([each.kept for each in features], bool),
         stands_for=np.array([each.stands_for for each in features], np.float32),
         tallies=_tallies(screening, recipes),
+        written=written_in(screening.columns, features) if protocol.origin else (),
     )
 
 

@@ -65,6 +65,20 @@ class FeatureRecommender:
         )
         return self._ranker(is_other) if is_other.any() else CandidateSet.in_turns
 
+    def written(self) -> tuple[Feature, ...]:
+        """The features of the team's code that helped on these columns, for a run to start from.
+
+        On the same rows it is all of them, as the rows that give the score must not choose.
+        """
+        task, target = self._task, folded(self._task.target)
+        found = (
+            each.on((*task.columns, *task.spare))
+            for summary in self._memory.summaries
+            for each in summary.written
+            if folded(summary.target) == target and (each.helped or summary.table == task.table.id)
+        )
+        return tuple(dict.fromkeys(filter(None, found)))
+
     def recommend(self, top: int) -> list[DerivedFeature]:
         """The most promising features, of which none has been measured on this table."""
         task = self._task
@@ -72,12 +86,14 @@ class FeatureRecommender:
             return []
         size = max(FEWEST_ROWS, min(_ROWS_DESCRIBED, _CELLS_DESCRIBED // task.inputs.shape[1]))
         rows = TrainingRows.of(task, task.units).sample(size, 0)
-        features, offered = candidates_of(rows, rows.evaluator({}, learns=True))
+        written = self.written()
+        features, offered = candidates_of(rows, rows.evaluator({}, learns=True), also=written)
         if not features:
             return []
         scores, attention = self._with_everything.scores(offered)
         listed: dict[tuple[str, ...], DerivedFeature] = {}
-        for place in varied_order(offered, scores)[: max(_CONSIDERED, 3 * top)]:
+        first = [features.index(e) for e in written if e in features and self._keepers(e)]
+        for place in (*first, *varied_order(offered, scores)[: max(_CONSIDERED, 3 * top)]):
             if len(listed) >= top:
                 break
             feature, inputs = features[place], offered.candidates[place].inputs
@@ -116,12 +132,15 @@ class FeatureRecommender:
         recall = self._memory.recall(self._task.inputs.columns, self._task.target, is_used)
         return FeatureRanker.of(self._version, recall)
 
+    def _keepers(self, feature: Feature) -> dict[int, float]:
+        names = [folded(name_of(each)) for each in feature.inputs]
+        return self._memory.keepers(feature_key(feature.recipe, feature.setting, names))
+
     def _evidence(
         self, feature: Feature, inputs: Sequence[ColumnProfile], attention: np.ndarray
     ) -> list[FeatureEvidence]:
         """Tasks that kept this very feature, then those that kept its recipe on like columns."""
-        names = [folded(name_of(each)) for each in feature.inputs]
-        exact = self._memory.keepers(feature_key(feature.recipe, feature.setting, names))
+        exact = self._keepers(feature)
         support = attention * self._memory.times_kept(feature.recipe, [e.concepts for e in inputs])
         support[list(exact)] += support.sum() + 1e-6
         cited: dict[str, FeatureEvidence] = {}
