@@ -1,6 +1,6 @@
 """The commands that bring past work into the graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -237,8 +237,14 @@ def snapshot(file: Path, dry_run: bool, as_json: bool, **given: Any) -> None:
         show([f"{'Would add' if dry_run else 'Added'} {added}."])
 
 
-def ingest_and_report(source: "Source", given: dict[str, Any], *, solves: bool = False) -> None:
-    """Ingest `source` into the graph that `given` names, and show the report."""
+def ingest_and_report(
+    source: "Source",
+    given: dict[str, Any],
+    *,
+    solves: bool = False,
+    preface: Callable[["Report"], Iterable[str]] = lambda report: (),
+) -> None:
+    """Ingest `source` into the graph that `given` names, and show the report after `preface`."""
     from pipelore import service
 
     solving = {name: given[name] for name in ("budget", "scheduler", "seed")} if solves else None
@@ -251,6 +257,8 @@ def ingest_and_report(source: "Source", given: dict[str, Any], *, solves: bool =
             on_notice=note,
             on_progress=on_progress,
         )
+    if not given["as_json"]:
+        show(preface(report))
     _show(report, given["as_json"])
 
 

@@ -8,5 +8,6 @@ table_options   the options that attach results to their table
 measuring/      scores outside pipelines on that table, beside the reference
 solver          runs the catalog on tasks that come without results
 translate/      converts other tools' estimators, metrics and meta-features
+code/           reads notebooks and scripts
 result_tables/  reads long and wide tables of scores
 """

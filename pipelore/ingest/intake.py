@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from pipelore.errors import PipeloreError, counted
+from pipelore.ingest.code.contents import CodeContents
 from pipelore.ingest.report import CannotRun, Report
 from pipelore.ingest.source import (
     ExternalResult,
@@ -20,6 +21,7 @@ from pipelore.ingest.source import (
     Measured,
     Notice,
     Rejected,
+    Screened,
     Source,
     Suggested,
     TaskToSolve,
@@ -31,7 +33,14 @@ from pipelore.kg.gc_pause import gc_paused
 from pipelore.kg.matching.families import Families
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.pipeline_records import operator_records
-from pipelore.kg.records import Batch, Outcome, PipelineRecord, TableRecord, TaskRecord
+from pipelore.kg.records import (
+    Batch,
+    Outcome,
+    PipelineRecord,
+    ScreeningRecord,
+    TableRecord,
+    TaskRecord,
+)
 from pipelore.kg.store import Store
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.profiles.patterns import patterns_in
@@ -187,6 +196,14 @@ class _Intake:
                     self._add_to_measure(place, item)
                 case Suggested():
                     self._add_pipeline(structs.replace(item.pipeline, is_suggested=True))
+                case Screened():
+                    self._add_screening(item)
+                case CodeContents():
+                    self.report.code.append(item)
+                    for each in item.pipelines:
+                        if each.reason:
+                            named = f"{each.description} in {each.place}"
+                            self._unrunnable[each.reason][named] = named
                 case Rejected():
                     self.report.errors.append(item)
                 case Notice():
@@ -252,6 +269,21 @@ class _Intake:
         if pipelines and self._budget != 0:
             self._measurement_of(item.task).add_pipelines(pipelines)
 
+    def _add_screening(self, item: Screened) -> None:
+        measurement, source = self._measurement_of(item.task), self.report.source
+        # With a protocol of its own, it replaces no run's screening and no other batch's.
+        protocol = structs.replace(measurement.splits.protocol, origin=source)
+        record = ScreeningRecord(
+            task=measurement.task.id,
+            protocol=protocol.id,
+            source=source,
+            columns=item.screening.columns,
+            features=item.screening.results,
+            screened=item.screening.screened,
+        )
+        self._waiting.protocols.append(protocol)
+        self._waiting.screenings.append(record)
+
     def _add(self, measured: Measured) -> None:
         subject, protocol, results = measured
         if not results:
@@ -303,13 +335,15 @@ class _Intake:
         with gc_paused():
             batch.outcomes = self._new(batch.outcomes)
             # A task is written with its first outcome, so that forgetting the batch removes it.
-            for outcome in batch.outcomes:
-                if records := self._unwritten.pop(outcome.task, None):
+            for task in [o.task for o in batch.outcomes] + [s.task for s in batch.screenings]:
+                if records := self._unwritten.pop(task, None):
                     batch.tables.append(records[0])
                     batch.tasks.append(records[1])
             batch.tables += self._families.take_changed()
             batch.operators = operator_records(batch.pipelines)
-            if not self._dry_run and (batch.tasks or batch.outcomes or batch.pipelines):
+            if not self._dry_run and any(
+                (batch.tasks, batch.outcomes, batch.pipelines, batch.screenings)
+            ):
                 self._store.write(self._keeping_what_was_known(batch))
         self._written = time.monotonic()
 

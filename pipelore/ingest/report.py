@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from pipelore.errors import counted, listed
+from pipelore.ingest.code.contents import CodeContents
 from pipelore.ingest.source import Rejected
 from pipelore.kg.records import Status
 
@@ -62,5 +63,6 @@ class Report:
     runnable: int = 0  # of those pipelines
     cannot_run: list[CannotRun] = field(default_factory=list)  # whether they are new or not
     comparisons: list[Comparison] = field(default_factory=list)
+    code: list[CodeContents] = field(default_factory=list)  # for each notebook or script
     errors: list[Rejected] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

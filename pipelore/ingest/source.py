@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
+from pipelore.ingest.code.contents import CodeContents
 from pipelore.ingest.translate.metrics import MetricScale
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
 from pipelore.tables.io.files import File
 from pipelore.tasks.protocol import Protocol
 from pipelore.tasks.task import Task
+
+if TYPE_CHECKING:
+    from pipelore.features.screening import Screening
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +64,13 @@ class ToMeasure(NamedTuple):
     pipelines: Sequence[PipelineRecord]  # the most promising first, whether they can run or not
 
 
+class Screened(NamedTuple):
+    """The derived columns of a team's own code, as they were measured on a task."""
+
+    task: Task
+    screening: "Screening"
+
+
 class TaskToSolve(NamedTuple):
     """A task on which to measure the catalog."""
 
@@ -86,7 +97,7 @@ class Notice(NamedTuple):
     message: str
 
 
-Item = Measured | ToMeasure | TaskToSolve | Suggested | Rejected | Notice
+Item = Measured | ToMeasure | Screened | TaskToSolve | Suggested | CodeContents | Rejected | Notice
 
 
 class SourcePart(NamedTuple):
