@@ -12,7 +12,8 @@ from pipelore.explaining.literals import Name, Writer
 from pipelore.explaining.templates import template
 from pipelore.kg.records import RunRecord
 from pipelore.pipelines.build import build, fit
-from pipelore.pipelines.registry import describe
+from pipelore.pipelines.operators.libraries.lookup import library_classes
+from pipelore.pipelines.registry import describe, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.related.values import RelatedCells, needed_tables
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
@@ -40,10 +41,12 @@ def code_of(run: RunRecord, task: Task) -> str:
     sets = run.recipe.features if spec.is_enriched else None
     features = sets.for_fold(None) if sets else ()
     read = {name for feature in features for name in feature.columns}
+    read.update(spare_read_by(spec, task.columns, task.spare))
     spare = [column for column in task.spare if column.name in read]
     facts = task.problem, run.seed, task.metric.objective
     pipeline = build(spec, task.columns, *facts, features, spare, len(task.classes))
-    if not features:
+    names_columns = not features and "features" not in pipeline.named_steps
+    if names_columns:
         pipeline.set_params(columns__columns=Name("columns"))
     roles = {"TARGET": task.target, "GROUP": task.group, "TIME": task.time, "WEIGHT": task.weight}
     constants = {
@@ -81,7 +84,7 @@ def code_of(run: RunRecord, task: Task) -> str:
         constants=written,
         steps=steps,
         joins=joins,
-        is_enriched=bool(features),
+        is_enriched=not names_columns,
         spare=len(spare),
         parts=parts.source,
     )
@@ -94,7 +97,13 @@ def _requirements(run: RunRecord, imported: Collection[str]) -> list[str]:
         for name, pinned in run.libraries.items()
         if name in _ALWAYS_NEEDED or name.removesuffix("-cpu") in imported
     }
-    for name in chain(*(own for each, own in _LIBRARIES_OF_MODULES.items() if each in imported)):
+    optional = {
+        e.library.package: (e.library.distribution,)
+        for e in library_classes().values()
+        if e.library.qualifies
+    }
+    of_modules = _LIBRARIES_OF_MODULES | optional
+    for name in chain(*(own for each, own in of_modules.items() if each in imported)):
         try:
             pins.setdefault(name, f"=={version(name)}")
         except PackageNotFoundError:

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_WIDTH, _INDENT = 100, 4
+from pipelore.pipelines.code_layout import Brackets, laid_out
+from pipelore.pipelines.operators.libraries.lookup import entry_of
+
+_WIDTH = 100
 
 
 class UnwritableError(Exception):
@@ -21,17 +24,6 @@ class Name(NamedTuple):
     name: str
 
 
-class _Brackets(NamedTuple):
-    opening: str
-    items: "list[tuple[str, _Brackets | str]]"  # each after a prefix such as `seed=`
-    closing: str
-
-    def __str__(self) -> str:
-        lone_comma = "," if self.opening == "(" and len(self.items) == 1 else ""
-        items = ", ".join(f"{prefix}{item}" for prefix, item in self.items)
-        return f"{self.opening}{items}{lone_comma}{self.closing}"
-
-
 @dataclass
 class Writer:
     """Writes values as Python source, and collects the imports that this source needs."""
@@ -41,9 +33,9 @@ class Writer:
 
     def write(self, value: Any, indent: int = 0, used: int = 0) -> str:
         """`value` as source. `used` characters of its first line are taken, beyond the indent."""
-        return _laid_out(self._tree(value), indent, used)
+        return laid_out(self._tree(value), _WIDTH, indent, used)
 
-    def _tree(self, value: Any) -> _Brackets | str:
+    def _tree(self, value: Any) -> Brackets | str:
         match value:
             case Name():
                 return value.name
@@ -53,20 +45,31 @@ class Writer:
                 return f"float({str(value)!r})"
             case None | bool() | int() | float() | str():
                 return repr(value)
+            case slice():
+                return repr(value)
             case list() | tuple():
                 opening, closing = "[]" if isinstance(value, list) else "()"
-                return _Brackets(opening, [("", self._tree(each)) for each in value], closing)
+                return Brackets(opening, [("", self._tree(each)) for each in value], closing)
             case dict():
                 items = [(f"{key!r}: ", self._tree(each)) for key, each in value.items()]
-                return _Brackets("{", items, "}")
-        if inspect.isclass(value) or inspect.isroutine(value):
+                return Brackets("{", items, "}")
+        if inspect.isclass(value) or inspect.isroutine(value) or isinstance(value, np.ufunc):
             return self._name(value)
         arguments = [(f"{name}=", self._tree(each)) for name, each in _arguments(value).items()]
-        return _Brackets(f"{self._name(type(value))}(", arguments, ")")
+        # scikit-learn has no public way to read what `set_output` chose.
+        output = getattr(value, "_sklearn_output_config", {}).get("transform")
+        closing = f").set_output(transform={output!r})" if output else ")"
+        return Brackets(f"{self._name(type(value))}(", arguments, closing)
 
     def _name(self, named: Any) -> str:
         """Name a class or function by its shortest import path, which is the public one."""
-        name, packages = named.__name__, (getattr(named, "__module__", None) or "").split(".")
+        name, home = named.__name__, getattr(named, "__module__", None) or ""
+        if isinstance(named, np.ufunc):  # which may not know its module
+            home = "numpy" if getattr(np, name, None) is named else "scipy.special"
+        if inspect.isclass(named) and (entry := entry_of(named)):
+            self.modules.update(filter(None, [entry.module, entry.enabled_by]))
+            return f"{entry.module}.{name}"
+        packages = home.split(".")
         if packages[0] == "pipelore":
             self.own.add((named.__module__, name))
             return name
@@ -100,11 +103,3 @@ def _arguments(made: Any) -> dict[str, Any]:
 def _is_same(value: Any, default: Any) -> bool:
     is_plain = type(value) is type(default) and isinstance(value, int | float | str | tuple)
     return value is default or (is_plain and value == default)
-
-
-def _laid_out(tree: _Brackets | str, indent: int, used: int) -> str:
-    if isinstance(tree, str) or indent + used + len(str(tree)) < _WIDTH:
-        return str(tree)
-    inner = indent + _INDENT
-    lines = (f"{' ' * inner}{pre}{_laid_out(item, inner, len(pre))},\n" for pre, item in tree.items)
-    return f"{tree.opening}\n{''.join(lines)}{' ' * indent}{tree.closing}"

@@ -22,6 +22,7 @@ _MOST_CLASSES = 3
 class TrainingRows:
     columns: tuple[Column, ...]
     spare: tuple[Column, ...] = ()  # which only derived features read
+    reserved: tuple[Column, ...] = ()  # which, like those, a user's composition may read
     joins: Mapping[str, str] = field(default_factory=dict)  # the aggregate of each spare join
     frame: pd.DataFrame
     truth: Truth
@@ -35,13 +36,16 @@ class TrainingRows:
     def of(cls, task: Task, units: np.ndarray | None) -> Self:
         return cls(
             columns=task.columns,
-            spare=task.spare,
+            spare=tuple(each for each in task.spare if each.name not in task.reserved),
+            reserved=tuple(each for each in task.spare if each.name in task.reserved),
             joins={
                 each.name: task.joins[each.name]
                 for each in task.spare
                 if each.name in task.joins and each.kind in ("numeric", "boolean", "categorical")
             },
-            frame=task.inputs,
+            frame=task.with_spare([each.name for each in task.spare])
+            if task.reserved
+            else task.inputs,
             truth=task.truth,
             classify=bool(task.classes),
             units=units,
@@ -62,11 +66,11 @@ class TrainingRows:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def frame_for(self, features: Iterable[Feature]) -> pd.DataFrame:
-        """The ordinary columns, and those of the spare ones that `features` read."""
-        if not self.spare:
+    def frame_for(self, features: Iterable[Feature], named: Iterable[str] = ()) -> pd.DataFrame:
+        """The ordinary columns, and the others that `features` read or that are `named`."""
+        if not (self.spare or self.reserved):
             return self.frame
-        read = (name for each in features for name in each.columns)
+        read = (*(name for each in features for name in each.columns), *named)
         return self.frame[list(dict.fromkeys([*(each.name for each in self.columns), *read]))]
 
     def sample(self, size: int, seed: int) -> Self:

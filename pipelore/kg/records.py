@@ -73,6 +73,7 @@ class PipelineRecord(Record, frozen=True, kw_only=True):
     steps: tuple[Step, ...]
     source: str | None = None  # the batch that brought it, unless it has since run here
     is_suggested: bool = False  # it came with no outcome
+    reason: str | None = None  # why a foreign pipeline cannot run
 
 
 class Outcome(Record, frozen=True, kw_only=True):

@@ -3,9 +3,11 @@
 spec          a pipeline as frozen data, and its id
 operators/    the steps that a pipeline can name
 parts/        the scikit-learn estimators that operators make
+compositions/ users' own trees of library estimators, which run as written
 registry      finds the operators, and validates and describes pipelines
 listing       lists and searches the operators and the recipes
 build         turns a spec into a scikit-learn `Pipeline`
+source_text   writes library estimators as Python, with `code_layout`
 stored        unpickles a fitted pipeline
 catalog       the pipelines that ship with Pipelore, with `text_catalog` and `embedding_catalog`
 pretrained    the encoders and weights that a pipeline needs

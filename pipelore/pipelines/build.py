@@ -37,11 +37,16 @@ def build(
     """An unfitted scikit-learn pipeline that takes the user's own frame and labels.
 
     An enriched one derives `features` first, which may also read the `spare` columns.
+    A composition reads those of them that it names.
     This module's `fit` gives weights, groups and times to every step that takes them.
     """
     if not can_run(pipeline, problem):
         raise PipeloreError(f"The pipeline {pipeline.id} cannot run on a {problem} task here.")
     context = Context(classify=problem != "regression", seed=seed)
+    if pipeline.composition:
+        from pipelore.pipelines.compositions.building import build_composition
+
+        return build_composition(pipeline.composition, columns, spare, context, class_count)
     steps: list[tuple[str, Any]] = []
     if pictures := tuple(column for column in columns if column.kind == "image"):
         steps.append(("pictures", ReadPictures(pictures)))

@@ -58,7 +58,8 @@ def _is_sparse(pipeline: PipelineSpec) -> bool:
 
 def _inserting(step: Step, after: int) -> Change:
     def change(pipeline: PipelineSpec) -> PipelineSpec:
-        if _is_sparse(pipeline) or any(each.operator == step.operator for each in pipeline.steps):
+        has_it = any(each.operator == step.operator for each in pipeline.steps)
+        if has_it or pipeline.composition or _is_sparse(pipeline):
             return pipeline
         return PipelineSpec((*pipeline.steps[:after], step, *pipeline.steps[after:]))
 
@@ -197,6 +198,6 @@ def capped(pipeline: PipelineSpec, rounds: int) -> PipelineSpec:
 
 def corrections(pipeline: PipelineSpec, diagnosis: Diagnosis) -> Iterator[tuple[str, PipelineSpec]]:
     """Yield each mutation that changes the pipeline, with the name that the graph stores."""
-    for name, change in _CHANGES[diagnosis].items():
+    for name, change in () if pipeline.composition else _CHANGES[diagnosis].items():
         if (corrected := change(pipeline)) != pipeline:
             yield f"{diagnosis}: {name}", corrected

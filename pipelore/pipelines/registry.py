@@ -5,22 +5,52 @@ A pipeline from a graph, a snapshot or a request can only name what is registere
 
 import math
 import pkgutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from pipelore.errors import PipeloreError
 from pipelore.pipelines import foreign
 from pipelore.pipelines import operators as operator_package
+from pipelore.pipelines.compositions import classes
+from pipelore.pipelines.compositions.tree import Composition
 from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.operators.libraries.steps import as_operator
-from pipelore.pipelines.operators.operator import ANY_PROBLEM, Operator
+from pipelore.pipelines.operators.operator import ANY_PROBLEM, Context, Operator
 from pipelore.pipelines.operators.plugins import plugins
-from pipelore.pipelines.spec import PipelineSpec, Step
+from pipelore.pipelines.spec import COMPOSITION, PipelineSpec, Step
+
+if TYPE_CHECKING:
+    from pipelore.pipelines.compositions.matching import Match
+    from pipelore.tables.columns import Column
 
 SPECIAL_KINDS = frozenset({"text", "image"})
 # Pipelines for any table hold one of these, in case it has text.
 _IN_CASE_OF_TEXT = ("text_topics", "hashed_words")
+
+
+def _made_by_build(context: Context) -> None:
+    raise PipeloreError("A composition is built from its step's tree, and from a table's columns.")
+
+
+# Stands for any composition's one step.
+_COMPOSED = Operator(
+    name=COMPOSITION,
+    stage="model",
+    phrase="a user's composition",
+    make=_made_by_build,
+    defaults={},
+    revision=1,
+    algorithm=None,
+    problems=(),
+    needs=None,
+    makes=None,
+    library=None,
+    seconds=0.0,
+    quadratic=False,
+    ranges={},
+)
 
 
 @cache
@@ -38,6 +68,7 @@ def operators() -> dict[str, Operator]:
     registered |= {
         n: as_operator(each) for n, each in library_classes().items() if each.is_operator
     }
+    registered[COMPOSITION] = _COMPOSED
     for plugin in plugins():
         if registered.setdefault(plugin.name, plugin) is not plugin:
             raise PipeloreError(f"Two operators are named {plugin.name!r}. Rename the plug-in's.")
@@ -49,14 +80,26 @@ def algorithms() -> list[str]:
 
 
 def algorithm_of(pipeline: PipelineSpec) -> str:
-    """The algorithm of a registered or a foreign pipeline's model."""
+    """The algorithm of a registered or a foreign pipeline's model, or of its costliest one."""
+    if pipeline.composition:
+        return classes.algorithms_in(pipeline.composition.estimator)[0]
     if foreign.is_foreign(pipeline):
         return foreign.algorithm_of(pipeline)
     return str(operators()[pipeline.steps[-1].operator].algorithm)
 
 
+def algorithms_of(pipeline: PipelineSpec) -> frozenset[str]:
+    """The algorithms of all its models. Only a composition may have several."""
+    if pipeline.composition:
+        return frozenset(classes.algorithms_in(pipeline.composition.estimator))
+    return frozenset([algorithm_of(pipeline)])
+
+
 def can_run(pipeline: PipelineSpec, problem: str) -> bool:
     """Whether every step is registered at its revision and suits `problem`, ending in a model."""
+    if composition := pipeline.composition:
+        is_whole = pipeline == PipelineSpec.of(composition) and _is_allowed(composition)
+        return is_whole and classes.solves(composition.estimator, problem)
     if not pipeline.steps or not all(_is_valid(step, problem) for step in pipeline.steps):
         return False
     stages = [operators()[step.operator].stage for step in pipeline.steps]
@@ -76,8 +119,70 @@ def _is_valid(step: Step, problem: str) -> bool:
         return False
 
 
+def _is_allowed(composition: Composition) -> bool:
+    try:
+        classes.check(composition.estimator)
+    except PipeloreError:
+        return False
+    return True
+
+
+def misfit(
+    pipeline: PipelineSpec, columns: "Sequence[Column]", spare: "Sequence[Column]" = ()
+) -> str | None:
+    """Why a registered pipeline has no use for a table of these columns, or None if it has."""
+    if pipeline.composition:
+        try:
+            _match(pipeline.composition, columns, spare)
+        except PipeloreError as error:
+            return str(error)
+    elif lacking := required_kinds(pipeline) - {column.kind for column in columns}:
+        return f"The pipeline needs a column of the kind {min(lacking)!r}, and there is none."
+    return None
+
+
+def fits(
+    pipeline: PipelineSpec, columns: "Sequence[Column]", spare: "Sequence[Column]" = ()
+) -> bool:
+    return misfit(pipeline, columns, spare) is None
+
+
+def runs_as_written(
+    pipeline: PipelineSpec, columns: "Sequence[Column]", spare: "Sequence[Column]" = ()
+) -> bool:
+    """Whether it is a composition that names columns, and the table has them all."""
+    composition = pipeline.composition
+    if not (composition and composition.columns and fits(pipeline, columns, spare)):
+        return False
+    return _match(composition, columns, spare).is_as_written
+
+
+def spare_read_by(
+    pipeline: PipelineSpec, columns: "Sequence[Column]", spare: "Sequence[Column]"
+) -> list[str]:
+    """The names of the `spare` columns that a composition reads on a table."""
+    composition = pipeline.composition
+    if not (composition and spare and fits(pipeline, columns, spare)):
+        return []
+    read = _match(composition, columns, spare).read
+    return [column.name for column in spare if column.name in read]
+
+
+def _match(
+    composition: Composition, columns: "Sequence[Column]", spare: "Sequence[Column]"
+) -> "Match":
+    from pipelore.pipelines.compositions.matching import match  # which imports pandas
+
+    return match(composition, columns, spare)
+
+
 def required_kinds(pipeline: PipelineSpec) -> frozenset[str]:
     """The kinds of columns that a pipeline is made for, and is pointless without."""
+    if pipeline.composition:
+        has_text = any(each.kind == "text" for each in pipeline.composition.columns)
+        return frozenset(
+            ["text"] * (has_text and classes.reads_text(pipeline.composition.estimator))
+        )
     if foreign.is_foreign(pipeline):
         return frozenset()
     names = (step.operator for step in pipeline.steps if step.operator not in _IN_CASE_OF_TEXT)
@@ -100,6 +205,8 @@ def active_steps(pipeline: PipelineSpec, kinds: Collection[str] | None) -> list[
 
 def describe(pipeline: PipelineSpec, kinds: Collection[str] | None = None) -> str:
     """The pipeline in words, such as "MLP (width 256) after imputation, quantile transform"."""
+    if pipeline.composition:
+        return classes.describe(pipeline.composition.estimator)
     if foreign.is_foreign(pipeline):
         return foreign.describe(pipeline)
     *before, model = (
@@ -111,6 +218,8 @@ def describe(pipeline: PipelineSpec, kinds: Collection[str] | None = None) -> st
 
 def guessed_seconds(pipeline: PipelineSpec) -> tuple[float, float]:
     """A prior for one fit on 1,000 rows by 10 columns, and the part that grows quadratically."""
+    if pipeline.composition:
+        return classes.guessed_seconds(pipeline.composition.estimator)
     if foreign.is_foreign(pipeline):
         return math.nan, math.nan
     used = [operators()[step.operator] for step in pipeline.steps]

@@ -22,6 +22,7 @@ from pipelore.tables.inference.spelling import as_text, matches
 from pipelore.tables.names import clean_names, folded, frame_name, locate
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, picture_copies, renumbered_copies
+from pipelore.tasks.leaking_ids import gives_away
 from pipelore.tasks.metrics import Metric, Problem, choose_metric
 from pipelore.tasks.target import Label, read_target
 from pipelore.tasks.truth import Truth
@@ -78,6 +79,8 @@ class Task:
     # Plain pipelines do not get the spare columns, but derived features may read them.
     spare: tuple[Column, ...] = ()
     spare_values: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # Of those, the row numbers, constants and group, which only a user's composition may read.
+    reserved: frozenset[str] = frozenset()
     # By the name of each column that comes from a related table: its aggregate, and what it reads.
     joins: Mapping[str, str] = field(default_factory=dict)
     join_sources: Mapping[str, str] = field(default_factory=dict)
@@ -117,11 +120,14 @@ class Task:
 
     @cached_property
     def inputs(self) -> pd.DataFrame:
-        """`features` and then the spare columns, row for row."""
-        if not self.spare:
+        """`features` and then the spare columns that are not reserved, row for row."""
+        return self.with_spare([each.name for each in self.spare if each.name not in self.reserved])
+
+    def with_spare(self, names: Sequence[str]) -> pd.DataFrame:
+        """`features` and then these spare columns."""
+        if not names:
             return self.features
-        spare = self.spare_values[[column.name for column in self.spare]]
-        return pd.concat([self.features, spare], axis=1)
+        return pd.concat([self.features, self.spare_values[list(names)]], axis=1)
 
     @cached_property
     def copies(self) -> np.ndarray | None:
@@ -208,6 +214,15 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         spare += [join.column for join in joins if join.column.name not in joined.core]
     if not columns:
         raise _no_feature(table, offered)
+    reserved = [
+        each
+        for each in offered
+        if each.kind in UNUSABLE_KINDS and each not in spare
+        if each.kind == "constant"
+        or not gives_away(frame[each.name].iloc[rows], reading.y, classify=bool(reading.classes))
+    ]
+    reserved += [group] if group and group.kind != "image" and set_aside.count(group) == 1 else []
+    spare += reserved
     weights = None if weight is None else _numbers(table, weight, "--weight")[rows]
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
@@ -221,6 +236,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         columns=tuple(columns),
         features=_at(frame, columns, rows),
         spare=tuple(spare),
+        reserved=frozenset(column.name for column in reserved),
         spare_values=_at(frame, spare, rows),
         joins={join.column.name: join.aggregate for join in joins},
         join_sources={join.column.name: joined.plan.source_of(join) for join in joins if joined},

@@ -15,7 +15,7 @@ from pipelore.executor.ensemble.leaderboard import EnsembleCandidates, Leaderboa
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.run_details import CaseRecipe
 from pipelore.pipelines.pretrained import pretrained_files
-from pipelore.pipelines.registry import describe
+from pipelore.pipelines.registry import describe, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import FORMAT_VERSION, Member, Model, ModelRecord
 from pipelore.predictor.routing import Route, route_for
@@ -44,8 +44,11 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
     recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
     parts = [(case, part) for case, recipe in recipes.items() for part in recipe.parts]
-    # Of the spare columns, predicting needs only those that derived features read.
+    # Of the spare columns, predicting needs only those that features or compositions read.
     spare = {name for own in recipes.values() for f in own.features_in_use() for name in f.columns}
+    spare.update(
+        *(spare_read_by(PipelineSpec(p.steps), task.columns, task.spare) for _, p in parts)
+    )
     record = ModelRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run.id,

@@ -7,6 +7,7 @@ import math
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from pipelore.executor.ensemble.blend import row_losses
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.features.feature import Feature
 from pipelore.features.training_rows import TrainingRows
+from pipelore.pipelines.registry import spare_read_by
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.model import predict_with
 from pipelore.tasks.task import Task
@@ -58,7 +60,8 @@ def importance(
     scored, weights = _scored(task, members[0][0].lead.splits.folds[-1].validation, wanted, random)
     rows = np.tile(scored, wanted // len(scored))
     chances = None if task.truth.weights is None else task.truth.weights / task.truth.weights.sum()
-    inputs = TrainingRows.of(task, None).frame_for(features)
+    named = (spare_read_by(entry.pipeline, task.columns, task.spare) for entry, _ in members)
+    inputs = TrainingRows.of(task, None).frame_for(features, chain.from_iterable(named))
     frame = _shuffled(inputs, rows, random.choice(task.rows, len(rows), p=chances), columns)
 
     weight, blended = sum(share for _, share in members), np.zeros(1)

@@ -27,7 +27,7 @@ from pipelore.features.screening import ScreeningRequest, screen
 from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.pretrained import encoders_of
-from pipelore.pipelines.registry import active_steps, operators
+from pipelore.pipelines.registry import active_steps, operators, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import predict_with
 from pipelore.tasks.metrics import DEFAULT_METRICS, metrics_for
@@ -112,7 +112,8 @@ def _import_libraries(training_data: TrainingData, job: Job) -> None:
     for step in active_steps(job.pipeline, {column.kind for column in columns}):
         if library := operators()[step.operator].library:
             importlib.import_module(library)
-    build(job.pipeline, columns, training_data.problem, job.seed)
+    spare = *training_data.rows.spare, *training_data.rows.reserved
+    build(job.pipeline, columns, training_data.problem, job.seed, spare=spare)
 
 
 def _perform(training_data: TrainingData, job: Job) -> Fit:
@@ -128,9 +129,11 @@ def _perform(training_data: TrainingData, job: Job) -> Fit:
 
 def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -> Fit:
     data = training_data.rows
-    frame = data.frame_for(features if job.pipeline.is_enriched else ())
+    spare = *data.spare, *data.reserved
+    named = spare_read_by(job.pipeline, data.columns, spare)
+    frame = data.frame_for(features if job.pipeline.is_enriched else (), named)
     facts = training_data.problem, job.seed, training_data.objective
-    derived = features, data.spare, training_data.class_count
+    derived = features, spare, training_data.class_count
     pipeline = build(job.pipeline, data.columns, *facts, *derived)
 
     def predict(rows: np.ndarray) -> np.ndarray:

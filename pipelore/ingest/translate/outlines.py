@@ -1,98 +1,138 @@
-"""An estimator as a tree of names and settings, read from an object, its text or a run's log.
+"""An estimator as a tree of calls, read from an object, its text or a run's log.
 
 Text is parsed and never evaluated.
 """
 
 import ast
+import inspect
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from pipelore.pipelines.operators.plain import PLAIN
+from pipelore.identity import content_id
+from pipelore.pipelines.compositions.classes import LISTINGS
+from pipelore.pipelines.compositions.tree import DEEPEST
+from pipelore.pipelines.operators.libraries.lookup import entry_of, find
+from pipelore.pipelines.operators.libraries.settings import settings_of
 
-CHAIN, BRANCHES = "Pipeline", "ColumnTransformer"
+SELECTOR = "make_column_selector"
+OUTPUT = "set_output"  # the setting that stands for a call of that method
 
-_LISTINGS = {CHAIN: "steps", BRANCHES: "transformers"}
-_LONGEST_TEXT = 6_000
+_MAKERS = {
+    "make_pipeline": ("Pipeline", "steps"),
+    "make_union": ("FeatureUnion", "transformer_list"),
+    "make_column_transformer": ("ColumnTransformer", "transformers"),
+}
+_LONGEST_TEXT = 50_000
 _FUNCTION = re.compile(r"<function (\w+) at \w+>")
+_NAMED = re.compile(r"<(?:ufunc|class) '([\w.]+)'>|<built-in function (\w+)>")
+_OBJECT = re.compile(r"<(?:[^<>'\"]|<\w+>){1,300} at 0x\w+>")
+_LIBRARIES_OF_FUNCTIONS = ("builtins", "numpy", "scipy", "sklearn", "pandas")
+_UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Outline:
-    name: str
+    """A call as Python would write it. A value is plain data, an `Outline` or `Unknown`.
+
+    Functions and dtypes are given by their names, as text.
+    """
+
+    name: str  # bare, or with its import path
     settings: Mapping[str, Any] = field(default_factory=dict)
-    parts: tuple["Outline", ...] = ()  # a chain's steps, or the branches for different columns
+    arguments: tuple[Any, ...] = ()  # those that are given by position
+
+    def __repr__(self) -> str:
+        named = (f"{name}={value!r}" for name, value in self.settings.items())
+        return f"{self.name}({', '.join([*map(repr, self.arguments), *named])})"
+
+    @property
+    def class_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+@dataclass(frozen=True, repr=False)
+class Unknown:
+    """A value that could not be read, or that is code. `text` tells it from other such values."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return f"Unknown({self.text!r})"
 
 
 def outline_of(estimator: Any) -> Outline:
     """The outline of an estimator object."""
-    if estimator is None or isinstance(estimator, str):
-        return Outline(estimator or "passthrough")
-    kind = type(estimator)
-    name, library = kind.__name__, kind.__module__.partition(".")[0]
-    if name in _LISTINGS and library == "sklearn":
-        parts = [entry[1] for entry in getattr(estimator, _LISTINGS[name])]
-        parts += [estimator.remainder] if name == BRANCHES else []
-        return Outline(name, parts=tuple(map(outline_of, parts)))
-    if name in _LISTINGS or (name in PLAIN and kind is not PLAIN[name].library_class()):
-        name = f"{library}.{name}"  # a class of the user's own, which may do anything
-    settings = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    return Outline(name, {key: _plain(value) for key, value in settings.items()})
+    outline = _of_object(estimator, 0)
+    return outline if isinstance(outline, Outline) else Outline(type(estimator).__name__)
 
 
 def outline_from_text(text: str) -> Outline:
     """Parse `SVC(C=2)` or `{'algorithm': 'RF', 'hyperparameters': {...}}`. Other text is a name."""
-    try:
-        if re.match(r"[\w.]+\(|\{", text) and len(text) < _LONGEST_TEXT:
-            node = ast.parse(_FUNCTION.sub(r"\1", text), mode="eval").body
-            if isinstance(node, ast.Call):
-                return _from_call(node)
-            if isinstance(node, ast.Dict):
-                return _from_mapping(ast.literal_eval(node))
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        pass
-    return Outline(text)
+    parsed = _parsed(text) if re.match(r"[\w.]+\(|\{", text) else None
+    if isinstance(parsed, dict):
+        return _from_mapping(parsed) or Outline(text)
+    if not isinstance(parsed, Outline):
+        return Outline(text)
+    if _is_abbreviated(text):
+        return replace(parsed, settings={**parsed.settings, "...": Unknown(text)})
+    # Such as "RF(tuned)", which is a name with a remark.
+    is_a_remark = any(isinstance(each, str) for each in parsed.arguments)
+    return Outline(text) if is_a_remark else parsed
 
 
 def outline_from_log(name: str, logged: Mapping[str, str]) -> Outline:
     """Parse `get_params(deep=True)` with every value as text, which is how MLflow keeps it."""
-    own = {key: value for key, value in logged.items() if "__" not in key}
-    if name not in _LISTINGS:
-        return Outline(name, {key: value_in(text) for key, text in own.items()})
-    keys = in_listed_order(own, own.get(_LISTINGS[name], ""))
-    parts = []
-    for key in [*keys, *(["remainder"] if "remainder" in own else [])]:
-        inner = {
-            k.removeprefix(f"{key}__"): v for k, v in logged.items() if k.startswith(f"{key}__")
-        }
-        part = own[key].partition("(")[0]
-        parts.append(outline_from_log("passthrough" if part == "None" else part, inner))
-    # A listing that was cut short may have lost a step.
-    is_whole = {key.partition("__")[0] for key in logged if "__" in key} <= {*keys, "remainder"}
-    return Outline(name if is_whole else f"part of a {name}", parts=tuple(parts))
+    return _from_log(name, logged, 0)
 
 
 def log_from_text(text: str) -> tuple[str, dict[str, str]]:
     """Turn an estimator's repr into the class name and parameters that `outline_from_log` takes."""
-    node = _parsed(text)
-    is_whole = isinstance(node, ast.Call) and "..." not in text  # or else it was abbreviated
-    return text.partition("(")[0], _log_of(node, "") if node and is_whole else {}
+    outline = None if _is_abbreviated(text) else _parsed(text)
+    if not isinstance(outline, Outline):
+        return text.partition("(")[0], {}
+    return spelled_out(outline).name, _log_of(outline, "")
 
 
 def log_with(logged: Mapping[str, str], parameters: str) -> dict[str, str] | None:
     """Apply `parameters`, the repr of a dict, as `set_params` would. None if it is unreadable."""
-    node = _parsed(parameters)
-    if not isinstance(node, ast.Dict) or "..." in parameters:
+    given = _parsed(parameters)
+    if not isinstance(given, dict) or _is_abbreviated(parameters):
         return None
-    given = {value_in(ast.unparse(k)): v for k, v in zip(node.keys, node.values, strict=True) if k}
     changed = dict(logged)
-    for key in sorted(map(str, given)):  # so a step is replaced before its own settings are set
+    # In this order, a step is replaced before its own settings are set.
+    for key, value in sorted(((str(k), v) for k, v in given.items()), key=lambda item: item[0]):
         changed = {k: text for k, text in changed.items() if not k.startswith(f"{key}__")}
-        changed |= {key: _text_of(given[key]), **_log_of(given[key], f"{key}__")}
+        changed |= {key: str(value), **_log_of(value, f"{key}__")}
     return changed
+
+
+def spelled_out(outline: Outline) -> Outline:
+    """The call of a class in place of `make_pipeline` and its like, with every argument named."""
+    path, _, name = outline.name.rpartition(".")
+    if name in _MAKERS:
+        made, listing = _MAKERS[name]
+        made = f"{path.partition('.')[0]}.{made}" if path.startswith("imblearn") else made
+        return Outline(made, {listing: _named_steps(outline.arguments), **outline.settings})
+    if name == SELECTOR:
+        names = ["pattern"]
+    elif outline.arguments and (entry := find(outline.name)) and not entry.absence:
+        names = entry.positional()
+    else:
+        return outline
+    named = dict(zip(names, outline.arguments, strict=False))
+    return Outline(outline.name, {**named, **outline.settings}, outline.arguments[len(names) :])
+
+
+def listed_in(outline: Outline) -> list[Any]:
+    """The estimators that a pipeline, a union or an ensemble lists."""
+    listings = (spelled_out(outline).settings.get(name) for name in LISTINGS)
+    entries = next((each for each in listings if isinstance(each, list | tuple)), ())
+    return [each[1] for each in entries if isinstance(each, list | tuple) and len(each) > 1]
 
 
 def in_listed_order(names: Iterable[str], listing: str) -> list[str]:
@@ -109,71 +149,212 @@ def value_in(text: str) -> Any:
     """Parse a Python literal. Any other text is returned as text."""
     try:
         return ast.literal_eval(text[:_LONGEST_TEXT])
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except _UNREADABLE:
         return _FUNCTION.sub(r"\1", text)
 
 
-def _parsed(text: str) -> ast.expr | None:
-    try:
-        return ast.parse(_FUNCTION.sub(r"\1", text[:_LONGEST_TEXT]), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+def _named_steps(given: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """Name each step as scikit-learn does: by its class, and by a number where that repeats."""
+    entries = [
+        tuple(each) if isinstance(each, list | tuple) and each else (each,) for each in given
+    ]
+    names = [e[0].class_name.lower() if isinstance(e[0], Outline) else str(e[0]) for e in entries]
+    counts, seen, named = Counter(names), Counter[str](), []
+    for name, entry in zip(names, entries, strict=True):
+        seen[name] += 1
+        named.append((f"{name}-{seen[name]}" if counts[name] > 1 else name, *entry))
+    return named
+
+
+def _of_object(value: Any, depth: int) -> Any:
+    if depth > DEEPEST * 4:  # each estimator is in a tuple in a list
+        return Unknown("too deep")
+    if isinstance(value, np.dtype) or type(value).__module__.startswith("pandas.core.dtypes"):
+        return str(value)
+    if inspect.isclass(value) or inspect.isroutine(value) or isinstance(value, np.ufunc):
+        return _of_function(value)
+    if hasattr(value, "tolist") or isinstance(value, range):
+        value = value.tolist() if hasattr(value, "tolist") else list(value)
+    match value:
+        case None | bool() | int() | float() | str() | slice():
+            return value
+        case list() | tuple():
+            items = [_of_object(each, depth + 1) for each in value]
+            return items if isinstance(value, list) else tuple(items)
+        case dict():
+            return {
+                key.item() if isinstance(key, np.generic) else key: _of_object(each, depth + 1)
+                for key, each in value.items()
+            }
+    if (call := _call_of(value)) is None:
+        return Unknown(re.sub(r" at 0x\w+", "", repr(value)))
+    return Outline(call.name, _of_object(dict(call.settings), depth))
+
+
+def _call_of(made: Any) -> Outline | None:
+    """An object's class and its live settings, if it is an estimator or goes with one."""
+    from sklearn import get_config
+    from sklearn.compose import make_column_selector
+    from sklearn.pipeline import Pipeline
+
+    kind = type(made)
+    if kind is make_column_selector:
+        return Outline(SELECTOR, vars(made))
+    if entry := entry_of(kind):
+        # scikit-learn has no public way to read what `set_output` chose.
+        output = getattr(made, "_sklearn_output_config", {}).get("transform")
+        if not output and hasattr(made, OUTPUT) and not isinstance(made, Pipeline):
+            output = get_config()["transform_output"]
+        chosen = {OUTPUT: output} if output not in (None, "default") else {}
+        return Outline(entry.name, settings_of(made) | chosen)
+    if not hasattr(made, "get_params"):
         return None
+    # A class of the user's own may do anything, whatever its name.
+    library = kind.__module__.partition(".")[0]
+    name = f"{library}.{kind.__name__}" if find(kind.__name__) else kind.__name__
+    return Outline(f"own {name}" if find(name) else name, made.get_params(deep=False))
 
 
-def _log_of(node: ast.expr, prefix: str) -> dict[str, str]:
+def _of_function(function: Any) -> str | Unknown:
+    library = (getattr(function, "__module__", None) or "numpy").partition(".")[0]
+    name = getattr(function, "__name__", "")
+    if library in _LIBRARIES_OF_FUNCTIONS and name.isidentifier():
+        return name
+    code = getattr(function, "__code__", None)
+    body = code and [code.co_code, code.co_names, code.co_consts, function.__defaults__]
+    return Unknown(f"{name} {content_id(re.sub(r' at 0x[^>]+', '', repr(body)))}")
+
+
+def _is_abbreviated(text: str) -> bool:
+    """scikit-learn cuts the middle out of a long repr, and what is left may still parse."""
+    return "..." in text
+
+
+def _parsed(text: str) -> Any:
+    """The value that a text spells, or `Unknown` if it is not an expression."""
+    if len(text) > _LONGEST_TEXT:
+        return Unknown(content_id(text))
+    named = _NAMED.sub(lambda found: repr(found[1] or found[2]), _FUNCTION.sub(r"'\1'", text))
+    written = _OBJECT.sub(lambda found: f"Unknown({found[0].rpartition(' at ')[0]!r})", named)
+    try:
+        return _of_node(ast.parse(written.strip(), mode="eval").body)
+    except _UNREADABLE:
+        return Unknown(re.sub(r" at 0x\w+", "", text))
+
+
+def _of_node(node: ast.expr) -> Any:
+    match node:
+        case ast.List(items):
+            return list(map(_of_node, items))
+        case ast.Tuple(items):
+            return tuple(map(_of_node, items))
+        case ast.Dict(keys, values) if all(keys):
+            return {_of_node(k): _of_node(v) for k, v in zip(keys, values, strict=True) if k}
+        case ast.Name() | ast.Attribute():
+            return ast.unparse(node)
+        case ast.Call(
+            ast.Attribute(ast.Call() as call, "set_output"), [], [ast.keyword(_, output)]
+        ):
+            if isinstance(made := _of_node(call), Outline):
+                return replace(made, settings={**made.settings, OUTPUT: _of_node(output)})
+        case ast.Call(ast.Name() | ast.Attribute()) if all(each.arg for each in node.keywords):
+            settings = {str(each.arg): _of_node(each.value) for each in node.keywords}
+            return _of_call(Outline(ast.unparse(node.func), settings, (*map(_of_node, node.args),)))
+    value = value_in(text := ast.unparse(node))
+    is_literal = isinstance(value, bool | int | float | None) or isinstance(node, ast.Constant)
+    return value if is_literal and not isinstance(value, bytes | type(...)) else Unknown(text)
+
+
+def _of_call(call: Outline) -> Any:
+    """The value of a call that is only the repr of plain data. Any other call stays one."""
+    name, given = call.class_name, call.arguments
+    if name == "Unknown":
+        return Unknown(str(given[0]) if given else "")
+    if name == "slice" and given:
+        return slice(*given)
+    if name == "float" and len(given) == 1 and given[0] in ("nan", "inf", "-inf"):
+        return float(given[0])
+    if re.fullmatch(r"Index|array|dtype|(u?int|float)\d+|str_", name) and len(given) == 1:
+        return given[0]
+    # An import's alias, as in `ce.TargetEncoder()`, says nothing of the library.
+    return call if find(call.name) or call.name.startswith("imblearn") else replace(call, name=name)
+
+
+def _from_log(name: str, logged: Mapping[str, str], depth: int) -> Outline:
+    own = {key: text for key, text in logged.items() if "__" not in key}
+    nested: dict[str, dict[str, str]] = {}
+    for key, text in logged.items():
+        holder, _, inner = key.partition("__")
+        if inner:
+            nested.setdefault(holder, {})[inner] = text
+
+    def value_of(key: str, text: str) -> Any:
+        if key not in nested or not re.match(r"[\w.]+\(", text):
+            return _logged_value(text)
+        if depth > DEEPEST:
+            return Unknown("too deep")
+        # Where only some of its settings were logged apart, its repr has the others.
+        inner, seed = log_from_text(text)
+        known = {name: each for name, each in seed.items() if "__" not in name}
+        return _from_log(inner, known | nested[key], depth + 1)
+
+    listing = next((key for key in LISTINGS if key in own), None)
+    entries = _logged_entries(own, listing) if listing else []
+    listed = {name for name, *_ in entries}
+    settings = {k: value_of(k, text) for k, text in own.items() if k not in {*listed, listing}}
+    if listing:
+        settings[listing] = [
+            (key, value_of(key, own.get(key, str(written))), *columns)
+            for key, written, *columns in entries
+        ]
+    # A listing that was cut short may have lost a step.
+    if lost := sorted(nested.keys() - listed - settings.keys()):
+        settings[lost[0]] = Unknown(repr([nested[each] for each in lost]))
+    return Outline(name, settings)
+
+
+def _logged_entries(own: Mapping[str, str], listing: str) -> list[tuple[Any, ...]]:
+    """A listing's names, estimators and columns, though its estimators' reprs were abbreviated."""
+    text = own[listing]
+    calls = (each for key, each in own.items() if key != listing and re.match(r"[\w.]+\(", each))
+    for call in sorted(calls, key=len, reverse=True):
+        text = text.replace(call, "None") if _is_abbreviated(call) else text
+    entries = None if _is_abbreviated(text) else _parsed(text)
+    if isinstance(entries, list | tuple) and all(
+        isinstance(each, list | tuple) and len(each) > 1 and isinstance(each[0], str)
+        for each in entries
+    ):
+        return list(map(tuple, entries))
+    columns = [Unknown(text)] if listing == "transformers" else []
+    return [(name, own[name], *columns) for name in in_listed_order(own, own[listing])]
+
+
+def _logged_value(text: str) -> Any:
+    """A value that was logged with `str`, so that a text has no quotes."""
+    if not re.match(r"[\w.]+\(|[\[({<]", text):
+        return value_in(text)
+    if _is_abbreviated(text):
+        return Unknown(text)
+    value = _parsed(text)
+    # A pattern of tokens is the commonest text that starts with a bracket.
+    return text if isinstance(value, Unknown) and not re.search(r"^<|^[\w.]+\(", text) else value
+
+
+def _log_of(value: Any, prefix: str) -> dict[str, str]:
     logged: dict[str, str] = {}
-    for keyword in node.keywords if isinstance(node, ast.Call) else ():
-        named = [(keyword.arg, keyword.value)]
-        if keyword.arg in _LISTINGS.values() and isinstance(keyword.value, ast.List):
-            entries = [each.elts for each in keyword.value.elts if isinstance(each, ast.Tuple)]
-            named += [(value_in(ast.unparse(e[0])), e[1]) for e in entries if len(e) > 1]
-        for name, value in named:
-            logged |= {f"{prefix}{name}": _text_of(value), **_log_of(value, f"{prefix}{name}__")}
+    outline = spelled_out(value) if isinstance(value, Outline) else Outline("")
+    for setting, given in outline.settings.items():
+        named = [(setting, given)]
+        if setting in LISTINGS and isinstance(given, list):
+            named += [each[:2] for each in given if isinstance(each, tuple) and len(each) > 1]
+        for name, each in named:
+            logged |= {f"{prefix}{name}": str(each), **_log_of(each, f"{prefix}{name}__")}
+    if outline.arguments:
+        logged[f"{prefix}arguments"] = repr(Unknown(repr(outline.arguments)))
     return logged
 
 
-def _text_of(node: ast.expr) -> str:
-    return str(_from_value(node))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    return value.__name__ if _FUNCTION.fullmatch(repr(value)) else value
-
-
-def _from_call(call: ast.Call) -> Outline:
-    name = ast.unparse(call.func).rpartition(".")[2]
-    given = {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
-    if name in _LISTINGS:
-        listing = given.get(_LISTINGS[name]) or (call.args[0] if call.args else None)
-        if not isinstance(listing, ast.List):
-            raise ValueError("no list of parts")
-        nodes = [_second(entry) for entry in listing.elts]
-        nodes += [given["remainder"]] if "remainder" in given else []
-        return Outline(name, parts=tuple(map(_from_part, nodes)))
-    if call.args:
-        raise ValueError("a name with a remark in brackets")
-    return Outline(name, {key: _from_value(node) for key, node in given.items()})
-
-
-def _second(entry: ast.expr) -> ast.expr:
-    if not isinstance(entry, ast.Tuple) or len(entry.elts) < 2:
-        raise ValueError("no named part")
-    return entry.elts[1]
-
-
-def _from_part(node: ast.expr) -> Outline:
-    if isinstance(node, ast.Call):
-        return _from_call(node)
-    return Outline(str(ast.literal_eval(node) or "passthrough"))
-
-
-def _from_value(node: ast.expr) -> Any:
-    return value_in(re.sub(r"^np\.\w+\((.*)\)$", r"\1", ast.unparse(node)))
-
-
-def _from_mapping(mapping: dict[Any, Any]) -> Outline:
+def _from_mapping(mapping: dict[Any, Any]) -> Outline | None:
     settings: dict[str, Any] = {}
     for key, value in mapping.items():
         inner = value if isinstance(value, dict) else {key: value}
@@ -181,4 +362,4 @@ def _from_mapping(mapping: dict[Any, Any]) -> Outline:
     for key in ("algorithm", "model", "estimator", "name"):
         if isinstance(settings.get(key), str):
             return Outline(settings.pop(key), settings)
-    raise ValueError("no name")
+    return None

@@ -1,10 +1,12 @@
 """Trait nodes, which link similar pipelines: algorithms, operators and parameter settings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from pipelore.pipelines import foreign
+from pipelore.pipelines.compositions.classes import algorithms_in, entry_for
+from pipelore.pipelines.compositions.tree import Node
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import operators, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
@@ -44,6 +46,9 @@ def _traits(pipeline: PipelineSpec) -> Iterator[tuple[str, str]]:
         for setting, value in foreign.settings_of(pipeline).items():
             yield "model setting", f"{name} {setting} {value}"
         return
+    if pipeline.composition:
+        yield from _of_composition(pipeline.composition.estimator, required_kinds(pipeline))
+        return
     for encoder in encoders_of(pipeline):
         yield "features", encoder.weights.title
         yield "features", encoder.name
@@ -62,3 +67,18 @@ def _traits(pipeline: PipelineSpec) -> Iterator[tuple[str, str]]:
             if isinstance(value, int | float) and isinstance(default, int | float):
                 value = "higher" if value > default else "lower"
             yield f"{role} setting", f"{step.operator} {name} {value}"
+
+
+def _of_composition(root: Node, special: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each class and setting has the trait that it has as a step of its own."""
+    for algorithm in algorithms_in(root):
+        yield "algorithm", " ".join([algorithm, *sorted(special)])
+    for node in root.walk():
+        entry = entry_for(node)
+        if not entry.is_operator:
+            continue
+        role = "model" if entry.role == "model" else "preparation"
+        makes_features = entry.stage == "generate" or entry.reads == "text"
+        yield "features" if makes_features else role, node.name
+        for name, value in node.settings.items():
+            yield f"{role} setting", f"{node.name} {name} {value}"

@@ -113,6 +113,8 @@ def _sort_of(pipeline: PipelineSpec) -> int:
 def _guess(pipeline: PipelineSpec) -> tuple[float, float, float]:
     """The seconds of a fit: fixed, growing with the square of the rows, and with the text."""
     whole, quadratic = guessed_seconds(pipeline)
+    if pipeline.composition and required_kinds(pipeline):
+        return whole / 2, quadratic, whole / 2
     names = {step.operator for step in pipeline.steps}
     if ngrams.name in names:
         return whole / 2, quadratic, whole / 2

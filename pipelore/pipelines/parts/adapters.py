@@ -94,6 +94,16 @@ class Classifier(ClassifierMixin, _Adapter):
         times: Any = None,
         deadline: float = math.inf,
     ) -> Self:
+        codes, weights = self._fit_classes(y, sample_weight)
+        if len(self.classes_) > 1:
+            described = _described(X, groups, times)
+            self._fit_learner(
+                self._training_matrix(X), codes, weights, deadline=deadline, **described
+            )
+        return self
+
+    def _fit_classes(self, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """Number the classes. Return each row's number, and its weight within its class."""
         self.classes_, codes = np.unique(np.asarray(y), return_inverse=True)
         self.order_, self.factors_ = np.arange(len(self.classes_)), np.ones(len(self.classes_))
         # No sample justifies certainty, and log loss punishes it without bound.
@@ -105,12 +115,7 @@ class Classifier(ClassifierMixin, _Adapter):
             means = self.class_weights_[codes]
             weights = np.divide(weights, means, out=np.ones(len(codes)), where=means > 0)
             weights = None if np.allclose(weights, 1.0) else weights
-        if len(self.classes_) > 1:
-            described = _described(X, groups, times)
-            self._fit_learner(
-                self._training_matrix(X), codes, weights, deadline=deadline, **described
-            )
-        return self
+        return codes, weights
 
     @default_config
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:

@@ -67,7 +67,7 @@ def as_matrix(frame: pd.DataFrame, rescaling: Rescaling | None = None) -> np.nda
     return matrix.clip(-_LARGEST, _LARGEST, out=matrix)
 
 
-def _categories_in(values: pd.Categorical) -> pd.Index:
+def categories_in(values: pd.Categorical) -> pd.Index:
     labels = values.categories.to_numpy()[np.unique(values.codes[values.codes >= 0])]
     # pandas 2.2 would pickle text under the name of a class that later versions lack.
     is_portable = TEXT_DTYPE.storage == "pyarrow"
@@ -92,7 +92,7 @@ class ReadColumns(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         frame = self._parse(X)
         self.categories_ = {
-            name: _categories_in(values.array)
+            name: categories_in(values.array)
             for name, values in frame.iloc[:, positions(frame, "categories")].items()
         }
         numbers = np.array(positions(frame, "numbers"), dtype=int)

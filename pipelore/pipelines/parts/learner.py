@@ -143,7 +143,10 @@ class Calibration:
     It must be fitted on scores of rows that the scorer did not learn from.
     """
 
-    def fit(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Self:
+    def fit(
+        self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None, *, shifts: bool = True
+    ) -> Self:
+        """Unless it `shifts`, the offsets are zero, and the highest score stays the likeliest."""
         classes = scores.shape[1]
         weights = np.ones(len(y)) if weights is None else weights
         self.spread = float((scores - scores.mean(axis=0)).std()) or 1.0
@@ -160,7 +163,7 @@ class Calibration:
             return loss, np.r_[(errors * scores).sum(), errors.sum(axis=0) + 2 * offsets]
 
         # Held-out scores of pure noise run against the labels; a positive slope ignores that.
-        bounds = [(0.02, None)] + [(None, None)] * classes
+        bounds = [(0.02, None)] + [(None, None) if shifts else (0, 0)] * classes
         start = np.r_[1.0, np.zeros(classes)]
         self.parameters = minimize(loss_and_gradient, start, jac=True, bounds=bounds).x
         return self

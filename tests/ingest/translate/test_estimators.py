@@ -4,9 +4,16 @@ import pytest
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
+from sklearn.cluster import KMeans
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LogisticRegression
@@ -20,13 +27,14 @@ from xgboost import XGBClassifier
 from pipelore.ingest.translate.estimators import translate
 from pipelore.ingest.translate.outlines import (
     Outline,
+    log_from_text,
+    log_with,
     outline_from_log,
     outline_from_text,
     outline_of,
 )
 from pipelore.pipelines.build import build
 from pipelore.pipelines.foreign import algorithm_named
-from pipelore.pipelines.operators.plain import PLAIN
 from pipelore.pipelines.registry import algorithm_of, can_run, is_registered
 from pipelore.pipelines.spec import PipelineSpec, Step
 from tests.samples import customers, task_of
@@ -39,6 +47,10 @@ RUNNABLE = [
     RandomForestClassifier(n_estimators=20, max_depth=np.int64(3), max_features=None, n_jobs=4),
     make_pipeline(StandardScaler(with_mean=False), PCA(2), SVC(C=3)),
     make_pipeline(BY_KIND, SelectKBest(k=2), LogisticRegression(C=0.5)),
+    make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), SelectKBest(chi2), SVC(random_state=3)),
+    make_pipeline(FunctionTransformer(np.log1p), OneHotEncoder(dtype=np.float32), SVC()),
+    VotingClassifier([("a", SVC(C=2)), ("b", "drop"), ("c", make_pipeline(PCA(), SVC()))]),
+    AdaBoostClassifier(DecisionTreeClassifier(max_depth=3, class_weight={0: 1, 1: 5})),
     MLPClassifier(hidden_layer_sizes=(8, 4)),
     LGBMClassifier(num_leaves=5),
     XGBClassifier(max_depth=2),
@@ -77,45 +89,110 @@ def test_on_a_table_of_numbers_it_predicts_what_the_original_does(estimator):
     np.testing.assert_allclose(ours.predict(X), clone(estimator).fit(X, y).predict(X), rtol=1e-6)
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", PLAIN)
-def test_every_plain_operator_fits_a_table_with_gaps_labels_and_dates(name):
-    plain, few = PLAIN[name], {"n_estimators": 5} if name.startswith("CatBoost") else {}
-    if name == "QuadraticDiscriminantAnalysis":
-        few = {"reg_param": 0.1}
-    parts = Outline(name, few), Outline("DecisionTreeClassifier")
-    if plain.stage == "model":
-        parts = Outline("StandardScaler"), parts[0]
-    outline = Outline("Pipeline", parts=parts)
-    frame = customers(plain.problems[0], rows=120)
-    task = task_of(frame)
-    fitted = build(spec_of(outline), task.columns, task.problem, 0).fit(frame, frame["y"])
-    estimate = fitted.predict_proba(frame) if task.classes else fitted.predict(frame)
-    assert np.isfinite(estimate).all()
-    assert np.ptp(estimate) > 0
+@pytest.mark.parametrize(
+    ("text", "id"),
+    [
+        ("RandomForestClassifier(max_depth=3, random_state=1)", "5fdcfdfe8d661e53"),
+        ("Pipeline(steps=[('model', SVC(C=3, probability=True))])", "9f78cbce2d84b856"),
+        ("MLPRegressor(hidden_layer_sizes=(8, 4))", "19be72b3dc2997a8"),
+        ("LGBMClassifier(num_leaves=5)", "e2b41cca9595187b"),
+        ("Tuned(depth=3, name='a b')", "36ebf4bafa4cd8eb"),
+    ],
+)
+def test_a_bare_model_keeps_the_id_that_the_first_release_gave_it(text, id):
+    assert translate(outline_from_text(text)).id == id
+    assert translate(outline_from_text(text), task_of(customers("binary"))).id == id
+
+
+def square(values):
+    return values + 1
 
 
 @pytest.mark.parametrize(
-    ("estimator", "algorithm"),
+    ("estimator", "algorithm", "reason"),
     [
-        (make_pipeline(FunctionTransformer(np.log), SVC()), "kernel"),
-        (make_pipeline(SelectKBest(chi2), LogisticRegression()), "linear"),
-        (AdaBoostClassifier(DecisionTreeClassifier(max_depth=3)), "adaboost"),
-        (RandomForestClassifier(class_weight={"a secret label": 3}), "random_forest"),
-        (make_pipeline(SimpleImputer(strategy="constant", fill_value="secret"), SVC()), "kernel"),
-        (type("SVC", (SVC,), {})(), "kernel"),
-        (LGBMClassifier(machines="elsewhere:1"), "lightgbm"),
+        (
+            make_pipeline(FunctionTransformer(square), SVC()),
+            "kernel",
+            "func of FunctionTransformer",
+        ),
+        (
+            RandomForestClassifier(class_weight={"a secret": 3}),
+            "random_forest",
+            "class_weight of R",
+        ),
+        (
+            make_pipeline(SimpleImputer(strategy="constant", fill_value="secret"), SVC()),
+            "kernel",
+            "fill_value of SimpleImputer",
+        ),
+        (make_pipeline(OneHotEncoder(categories=[["secret"]]), SVC()), "kernel", "categories of"),
+        (make_pipeline(TfidfVectorizer(vocabulary=["secret"]), SVC()), "kernel", "vocabulary of"),
+        (make_pipeline(TfidfVectorizer(input="filename"), SVC()), "kernel", "input of"),
+        (make_pipeline(KMeans(2, init=np.eye(2)), SVC()), "kernel", "init of KMeans"),
+        (
+            make_pipeline(make_column_transformer((PCA(), lambda X: ["secret"])), SVC()),
+            "kernel",
+            "branch 'pca' are chosen by code",
+        ),
+        (
+            make_pipeline(make_column_transformer((PCA(), slice(2, None))), SVC()),
+            "kernel",
+            "only if the table is known",
+        ),
+        (make_pipeline(SVC(), PCA()), "other", "ends in PCA"),
+        (BaggingClassifier(SVC(), n_estimators=-1), "random_forest", "BaggingClassifier refuses"),
+        (type("SVC", (SVC,), {})(), "kernel", "SVC' is not among the classes"),
+        (LGBMClassifier(machines="elsewhere:1"), "lightgbm", "setting 'machines'"),
     ],
 )
-def test_what_cannot_be_rebuilt_is_foreign_and_holds_no_label(estimator, algorithm):
-    spec = spec_of(outline_of(estimator))
+def test_what_cannot_be_rebuilt_is_foreign_says_why_and_holds_no_label(
+    estimator, algorithm, reason
+):
+    record = translate(outline_of(estimator))
+    spec = PipelineSpec(record.steps)
     assert (is_registered(spec), algorithm_of(spec)) == (False, algorithm)
-    assert "secret" not in repr(spec)
+    assert reason in record.reason
+    assert "secret" not in repr(record)
+
+
+def test_a_tree_that_is_too_deep_or_too_large_is_refused():
+    deep = SVC()
+    for _ in range(200):
+        deep = BaggingClassifier(deep)
+    assert "more than 12" in translate(outline_of(deep)).reason
+    wide = VotingClassifier([(str(number), SVC()) for number in range(200)])
+    assert "more than 200 estimators" in translate(outline_of(wide)).reason
+
+
+def test_an_abbreviated_text_cannot_run_but_its_log_can():
+    branches = [
+        (str(n), StandardScaler(with_mean=False), [f"column number {n}"]) for n in range(20)
+    ]
+    estimator = make_pipeline(ColumnTransformer(branches), SVC())
+    assert "..." in repr(estimator)
+    assert translate(outline_from_text(repr(estimator))).reason
+    logged = {name: str(value) for name, value in estimator.get_params().items()}
+    assert spec_of(outline_from_log("Pipeline", logged)) == spec_of(outline_of(estimator))
+    logged["columntransformer__transformers"] = logged["columntransformer__transformers"][:250]
+    assert translate(outline_from_log("Pipeline", logged)).reason
+
+
+def test_a_text_may_use_the_makers_and_a_search_may_set_its_steps():
+    name, logged = log_from_text("make_pipeline(StandardScaler(), PCA(2), SVC(gamma=0.5))")
+    changed = log_with(logged, "{'svc': SVC(kernel='poly'), 'svc__C': np.float64(3.0)}")
+    expected = make_pipeline(StandardScaler(), PCA(2), SVC(C=3, kernel="poly"))
+    assert spec_of(outline_from_log(name, changed)) == spec_of(outline_of(expected))
 
 
 def test_foreign_pipelines_that_differ_have_different_ids():
-    deep, shallow = (AdaBoostClassifier(DecisionTreeClassifier(max_depth=n)) for n in (3, 1))
-    assert translate(outline_of(deep)).id != translate(outline_of(shallow)).id
+    functions = (lambda X: X + 1), (lambda X: X + 2), square
+    estimators = [
+        make_pipeline(make_column_transformer((FunctionTransformer(each), columns)), SVC())
+        for each in functions
+        for columns in (["a"], ["b"])
+    ]
+    assert len({translate(outline_of(each)).id for each in estimators}) == len(estimators)
 
 
 def test_settings_of_older_versions_are_understood():
@@ -137,9 +214,7 @@ def fitted(spec, problem):
         (LGBMClassifier(metric="auc", device="gpu", is_unbalance=True), {"is_unbalance": True}),
         (LGBMClassifier(scale_pos_weight=2.5, force_col_wise=True), {"scale_pos_weight": 2.5}),
         (
-            CatBoostClassifier(
-                5, loss_function="Logloss", eval_metric="AUC", task_type="CPU", scale_pos_weight=2
-            ),
+            CatBoostClassifier(5, loss_function="Logloss", eval_metric="AUC", task_type="CPU"),
             {"iterations": 5},
         ),
     ],
@@ -192,9 +267,7 @@ def test_a_step_that_was_stored_with_an_old_value_fits():
         "SVC(C=-1)",
         "MLPClassifier(hidden_layer_sizes='wide')",
         "XGBClassifier(max_depth='deep')",
-        "XGBRegressor(objective='count:poisson')",
         "XGBClassifier(n_estimators=5000, early_stopping_rounds=10)",
-        "CatBoostRegressor(loss_function='MAE')",
     ],
 )
 def test_what_would_not_fit_or_would_fit_otherwise_is_foreign(text):

@@ -42,7 +42,7 @@ class ScreeningSampler:
 def _best_when_enriched(state: SearchState) -> list[PipelineSpec]:
     """The pipeline, if any, whose enriched twin led the others in this task's earlier runs."""
     offered = (state.task_context.pipelines[id] for id in offered_ids(state.task_context))
-    plain_of = {each.enriched.id: each for each in offered}
+    plain_of = {each.enriched.id: each for each in offered if not each.composition}
     return [plain_of[id] for id in state.warm_start.winners(plain_of)[:1]]
 
 
@@ -51,7 +51,11 @@ def _early_trial(state: SearchState) -> list[PipelineSpec]:
     entries = state.leaderboard.entries
     failed = {id for id, each in entries.items() if each.lead.outcome.status not in _SCORED}
     return sorted(
-        (each.pipeline for id, each in state.started.items() if id not in failed),
+        (
+            e.pipeline
+            for id, e in state.started.items()
+            if not (id in failed or e.pipeline.composition)
+        ),
         key=lambda each: (each != REFERENCE, state.forecast.before_any_trial(each)),
     )[:1]
 
@@ -82,7 +86,8 @@ class _EnrichedPool:
     def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
         context, losses = state.task_context, state.losses()
         if not self._enriched:
-            self._enriched = {id: context.pipelines[id].enriched for id in offered_ids(context)}
+            offered = (context.pipelines[id] for id in offered_ids(context))
+            self._enriched = {each.id: each.enriched for each in offered if not each.composition}
         own = {id: losses[each.id] for id, each in self._enriched.items() if each.id in losses}
         planned = [id for id, each in self._enriched.items() if each.id in state.started]
         scores = context.recommender.score(own, planned)

@@ -317,4 +317,4 @@ def _logged_by_hand(logged: dict[str, str], run_name: str) -> Outline:
         settings = {
             key: [value] if isinstance(value, str) else value for key, value in values.items()
         }
-    return Outline(base.name, {**base.settings, **settings}, base.parts)
+    return Outline(base.name, {**base.settings, **settings}, base.arguments)

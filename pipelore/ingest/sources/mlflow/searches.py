@@ -16,6 +16,7 @@ from pipelore.ingest.sources.mlflow.store import Run
 from pipelore.ingest.translate.metrics import MetricScale, scorer_scale
 from pipelore.ingest.translate.outlines import (
     Outline,
+    listed_in,
     log_from_text,
     log_with,
     outline_from_log,
@@ -64,7 +65,7 @@ class LoggedSearch:
         if (seed or logged.get("estimator", "").endswith("()")) and not replaces_a_step:
             return outline_from_log(name, seed | best)
         base = outline_from_text(logged.get("estimator", name))
-        model = base.parts[-1].name if base.parts else name
+        model = getattr([base, *listed_in(base)][-1], "name", name)
         return Outline(f"{model}, tuned", {key: value_in(text) for key, text in best.items()})
 
     def candidates(self, results: bytes, metric: str) -> list[tuple[Outline, float]] | None:

@@ -1,12 +1,10 @@
 """Read OpenML's tasks, with their data sets' qualities and the evaluations published on them."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.source import (
@@ -30,10 +28,10 @@ from pipelore.ingest.sources.openml.client import (
     OpenmlTask,
     Study,
 )
+from pipelore.ingest.sources.openml.flows import outline_of_flow
 from pipelore.ingest.sources.openml.transport import Requests
 from pipelore.ingest.translate.estimators import translate
 from pipelore.ingest.translate.metrics import Direction, scale_of
-from pipelore.ingest.translate.outlines import BRANCHES, CHAIN, Outline, in_listed_order
 from pipelore.kg.matching.aliases import aliases_in, openml_alias
 from pipelore.kg.records import PipelineRecord
 from pipelore.tables.table import read_table
@@ -43,7 +41,7 @@ from pipelore.tasks.task import Task, TaskOptions, define_task
 _ORIGIN = "openml"
 _PROBLEMS = {1: "classification", 2: "regression"}  # by the type of task
 _USUAL_METRICS = {"classification": "predictive_accuracy", "regression": "root_mean_squared_error"}
-_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
+
 _MOST_IDS_IN_A_NAME = 5
 
 
@@ -130,7 +128,9 @@ class _Reader:
             setup = setups[number]
             if setup.flow not in self._flows:
                 self._flows[setup.flow] = self._client.flow(setup.flow)
-            self._pipelines[number] = translate(_outline(self._flows[setup.flow], setup.values))
+            self._pipelines[number] = translate(
+                outline_of_flow(self._flows[setup.flow], setup.values)
+            )
         return self._pipelines[number]
 
     def _with_its_table(self, task: OpenmlTask, data: DataSet, problem: str) -> Task:
@@ -160,29 +160,3 @@ def _described(
         aliases=[*aliases_in(data.name), openml_alias("d", data.id), openml_alias("t", task.id)],
         provenance={name: value for name, value in provenance.items() if value},
     )
-
-
-def _outline(flow: Flow, given: Mapping[int, Mapping[str, str | None]]) -> Outline:
-    texts, path = {**flow.defaults, **given.get(flow.id, {})}, flow.name
-    name = path.rpartition(".")[2] if path.startswith(_LIBRARIES) else path
-    if name in (CHAIN, BRANCHES):
-        order = in_listed_order(
-            flow.components, texts.get("steps") or texts.get("transformers") or ""
-        )
-        parts = tuple(_outline(flow.components[key], given) for key in order)
-        return Outline(name if len(order) == len(flow.components) else path, parts=parts)
-    settings = {key: _value(text) for key, text in texts.items()}
-    return Outline(
-        name, settings | {k: _outline(part, given) for k, part in flow.components.items()}
-    )
-
-
-def _value(text: str | None) -> Any:
-    """Parse a parameter: JSON in scikit-learn's flows, and plain words in Weka's and mlr's."""
-    try:
-        value = json.loads(text or "null")
-    except (ValueError, RecursionError):
-        return text
-    if isinstance(value, dict) and value.get("oml-python:serialized_object") == "function":
-        return str(value.get("value")).rpartition(".")[2]
-    return tuple(value) if isinstance(value, list) else value

@@ -1,0 +1,100 @@
+"""Whether a column, on its route, reaches a step that refuses its labels or its missing cells.
+
+Where that is not certain, the answer is no: a repair that was not needed would change the model.
+"""
+
+from collections.abc import Callable, Sequence
+
+from pipelore.pipelines.compositions.classes import entry_for, members_of, steps_of
+from pipelore.pipelines.compositions.routes import picked_by
+from pipelore.pipelines.compositions.tree import Node
+
+# With these settings, a model takes a frame's columns of the dtype `category`.
+_READ_CATEGORIES = ("LGBM", "HistGradientBoosting")
+_FILLING_FUNCTIONS = ("nan_to_num",)
+# They leave a missing cell missing, where other steps refuse it or put a number in its place.
+_KEEP_GAPS = (
+    *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "QuantileTransformer"),
+    *("PowerTransformer", "VarianceThreshold", "skrub.SquashingScaler", "SelectFromModel", "RFE"),
+)
+
+
+def expected_kind(steps: Sequence[Node]) -> str | None:
+    """The kind of column that these steps were written for, if they show it."""
+    for step in steps:
+        reads = entry_for(step).reads
+        if not _passes_labels(step) or reads == "categories":
+            kinds = {"text": "text", "categories": "categorical", "dates": "date", "any": None}
+            return kinds.get(reads, "numeric") if entry_for(step).role != "container" else None
+    return None
+
+
+def refuses_labels(steps: Sequence[Node], dtype: str, *, is_new: bool) -> bool:
+    """Whether strings, categories or dates reach a step that takes only numbers.
+
+    A column that `is_new` to the composition is not among those that a step picks by name.
+    """
+    for step in steps:
+        entry, picks = entry_for(step), any(True for _ in picked_by(step))
+        if entry.role == "container" or (picks and not is_new):
+            return False
+        if _passes_labels(step) or (picks and entry.role != "model"):
+            continue
+        if entry.role == "model" and (members := members_of(step)):
+            return any(
+                refuses_labels(steps_of(each), dtype, is_new=is_new)
+                for each in members
+                if each not in step.inner("final_estimator")
+            )
+        if dtype == "category" and _reads_categories(step):
+            return False
+        return entry.reads in ("numbers", "counts") and entry.algorithm != "constant"
+    return False
+
+
+def refuses_gaps(steps: Sequence[Node], dtype: str, allows_nan: Callable[[Node], bool]) -> bool:
+    """Whether a missing cell reaches a step that refuses it. `allows_nan` asks the library."""
+    is_number = dtype in ("number", "bool")
+    for step in steps:
+        entry = entry_for(step)
+        if entry.role == "container" or any(True for _ in picked_by(step)):
+            return False
+        if entry.role == "model" and (members := members_of(step)):
+            first = (each for each in members if each not in step.inner("final_estimator"))
+            return any(refuses_gaps(steps_of(each), dtype, allows_nan) for each in first)
+        if entry.shape == "frame":
+            # It chooses its columns by their dtype, and leaves the others alone.
+            if entry.stage == "encode" and is_number and not step.parts:
+                continue
+            is_its_own = entry.reads != "any" and is_number == (entry.reads == "numbers")
+            return is_its_own and not (entry.handles_missing or "missing_values" in step.settings)
+        if not (entry.handles_missing or allows_nan(step)):
+            return True
+        if not _keeps_gaps(step):
+            return entry.role == "model" and not allows_nan(step)
+    return False
+
+
+def _passes_labels(step: Node) -> bool:
+    """Whether labels come out of a step as they went in, but for their missing cells."""
+    entry = entry_for(step)
+    if step.name == "SimpleImputer":
+        return step.settings.get("strategy") in ("most_frequent", "constant")
+    if step.name == "FunctionTransformer":
+        return step.settings.get("func") in (None, "ravel", "asarray")
+    if entry.role == "resampler":
+        return entry.reads == "any"
+    leaves_them = entry.reads in ("numbers", "counts") or step.name.endswith("Imputer")
+    return entry.shape == "frame" and leaves_them
+
+
+def _reads_categories(model: Node) -> bool:
+    return model.name.startswith(_READ_CATEGORIES) or "enable_categorical" in model.settings
+
+
+def _keeps_gaps(step: Node) -> bool:
+    if step.name == "FunctionTransformer":
+        return step.settings.get("func") not in _FILLING_FUNCTIONS
+    if step.name == "OrdinalEncoder":
+        return "encoded_missing_value" not in step.settings
+    return step.name in _KEEP_GAPS or entry_for(step).role == "resampler"

@@ -1,0 +1,134 @@
+"""The last step around a user's estimator, which leaves its input and predictions as they are."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from pipelore.pipelines.parts.adapters import Classifier
+from pipelore.pipelines.parts.frames import default_config
+from pipelore.pipelines.parts.learner import Calibration, Learner, at, repeat_by_weight
+
+
+@dataclass(repr=False, eq=False)
+class WrittenClassifier(Classifier):
+    """Hands `learner` a frame and classes numbered from zero, and gives the user's labels back."""
+
+    seed: int = 0
+
+    @default_config
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        deadline: float = math.inf,
+    ) -> Self:
+        codes, weights = self._fit_classes(y, sample_weight)
+        self.doubt_ = 0.0
+        if len(self.classes_) == 1:
+            return self
+        if hasattr(self.learner, "predict_proba"):
+            self.learner_ = _fitted_copy(self.learner, X, codes, weights)
+        else:
+            scaled = _ScaledMargins(classify=True, seed=self.seed, classifier=self.learner)
+            self.learner_ = scaled.fit(X, codes, weights, groups, times)
+        return self
+
+    def _matrix(self, X: Any) -> Any:
+        return X
+
+
+@dataclass(repr=False, eq=False)
+class WrittenRegressor(RegressorMixin, BaseEstimator):
+    """Hands `learner` a frame and the target in its own units."""
+
+    learner: Any
+
+    @default_config
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        deadline: float = math.inf,
+    ) -> Self:
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        weights = None if weights is None else weights / weights.mean()
+        self.learner_ = _fitted_copy(self.learner, X, np.asarray(y, dtype=float), weights)
+        return self
+
+    @default_config
+    def predict(self, X: Any) -> np.ndarray:
+        return np.ravel(self.learner_.predict(X)).astype(float)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _ScaledMargins(Learner):
+    """Probabilities for a classifier that has none, by temperature scaling on inner folds.
+
+    Unlike Platt scaling, this leaves the likeliest class the one that the classifier predicts.
+    """
+
+    classifier: Any
+
+    def fit(self, X: Any, y: np.ndarray, weights: Any, groups: Any, times: Any) -> Self:
+        self.class_count_ = y.max() + 1
+        folds = self._inner_folds(y, groups, times)
+        margins = [
+            self._margins(
+                _fitted_copy(self.classifier, X.iloc[train], y[train], at(weights, train)),
+                X.iloc[held_out],
+            )
+            for train, held_out in folds
+        ]
+        scored = np.concatenate([held_out for _, held_out in folds])
+        self.calibration_ = Calibration().fit(
+            np.vstack(margins), y[scored], at(weights, scored), shifts=False
+        )
+        self.classifier_ = _fitted_copy(self.classifier, X, y, weights)
+        return self
+
+    def estimate(self, X: Any) -> np.ndarray:
+        return self.calibration_(self._margins(self.classifier_, X))
+
+    def _margins(self, fitted: Any, X: Any) -> np.ndarray:
+        if hasattr(fitted, "decision_function"):
+            margins = fitted.decision_function(X)
+            margins = np.c_[-margins, margins] if margins.ndim == 1 else margins
+            if margins.shape[1] == self.class_count_:  # and not one for each pair of classes
+                return margins
+        return np.eye(self.class_count_)[np.ravel(fitted.predict(X)).astype(int)]
+
+
+def _fitted_copy(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:
+    fitted = clone(estimator)
+    if weights is None:
+        fitted.fit(X, y)
+    elif keyword := _weights_keyword(fitted):
+        fitted.fit(X, y, **{keyword: weights})
+    else:
+        rows = repeat_by_weight(weights)
+        fitted.fit(X.iloc[rows].reset_index(drop=True), y[rows])
+    return fitted
+
+
+def _weights_keyword(estimator: Any) -> str | None:
+    """The argument of `fit` by which weights reach the model, if they surely do."""
+    if isinstance(estimator, Pipeline):
+        name, model = estimator.steps[-1]
+        resamples = any(hasattr(step, "fit_resample") for _, step in estimator.steps)
+        inner = None if resamples else _weights_keyword(model)
+        return inner and f"{name}__{inner}"
+    # A meta-estimator may take weights that its members then refuse.
+    has_members = any("__" in name for name in estimator.get_params())
+    takes = has_fit_parameter(estimator, "sample_weight") and not has_members
+    return "sample_weight" if takes else None
