@@ -4,16 +4,20 @@ import os
 import signal
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
+from itertools import islice
+from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -26,7 +30,7 @@ with explaining_openmp():
 
 from pipelore import documents, service
 from pipelore.errors import PipeloreError
-from pipelore.executor.keywords import check_keywords
+from pipelore.executor.keywords import check_keywords, pipelines_in
 from pipelore.executor.run import Result
 from pipelore.key_value_options import Entries, as_entries
 from pipelore.option_names import ESTIMATORS
@@ -39,20 +43,33 @@ from pipelore.tables.inference.spelling import as_labels, as_text
 from pipelore.tables.inference.variants import label_key
 from pipelore.tables.io.folders import DiskFolder
 from pipelore.tables.io.frames import as_frame
-from pipelore.tables.names import clean_names
+from pipelore.tables.names import clean_names, locate
 from pipelore.tables.picture_columns import NewPictures
-from pipelore.tasks.protocol import checked_seed
+from pipelore.tasks.given_rows import GivenRows, can_take
+from pipelore.tasks.metrics import is_builtin
+from pipelore.tasks.protocol import MOST_FOLDS, checked_seed
 from pipelore.tasks.target import Label, as_label
-from pipelore.tasks.task import Task, TaskOptions, read_task
+from pipelore.tasks.task import NO_COLUMN, Task, TaskOptions, read_python_task
 
 _KINDS_TO_WARN_OF = ("leak", "drift", "identifier")
+_MAY_BE_CODE = ("metric", "cv", "pipeline")
+
+
+class _Given(NamedTuple):
+    """The arguments of `fit`."""
+
+    X: Any
+    y: pd.Series
+    weights: Any
+    groups: Any
+    is_series: bool  # whether `y` was one
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class _Estimator(BaseEstimator):
     budget: float | None = None
     trials: int | None = None
-    metric: str | None = None
+    metric: str | Callable[..., float] | None = None
     group: str | None = None
     time: str | None = None
     kinds: Mapping[str, str] | None = None
@@ -60,7 +77,7 @@ class _Estimator(BaseEstimator):
     only: str | Sequence[str] = ()
     exclude: str | Sequence[str] = ()
     catalog_only: bool = False
-    pipeline: str | Sequence[str] = ()
+    pipeline: Any = ()  # ids and estimators
     whole_budget: bool = False
     goal: float | None = None
     max_latency: float | None = None
@@ -75,6 +92,9 @@ class _Estimator(BaseEstimator):
     link: Entries = None
     cutoff: Entries = None
     features: bool = True
+    cv: Any = None
+    search: bool | None = None
+    name: str | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, which `pipelore predict` reads, with the run's report.
@@ -110,21 +130,42 @@ class _Estimator(BaseEstimator):
         tags.non_deterministic = self.trials is None
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if not self._has_code():
+            return state
+        from pipelore import user_code
+
+        code = user_code.dumps({name: state.pop(name) for name in _MAY_BE_CODE if name in state})
+        return state | {"_code": code}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_code" in state:
+            from pipelore import user_code
+
+            state = user_code.loads(state.pop("_code")) | state
         former = {"_papers": "_artifacts"}  # as version 0.1.0 pickled it
         super().__setstate__({former.get(name, name): value for name, value in state.items()})
 
-    def _run(self, X: Any, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
+    def _has_code(self) -> bool:
+        """Whether a parameter is an object that the user may have written."""
+        parts = self.metric, self.cv, *pipelines_in(self.pipeline)
+        return not all(isinstance(each, str | Integral | None) for each in parts)
+
+    def _run(self, given: _Given, y: pd.Series, **choices: Any) -> Task:
+        """`y` is the target as the task is to read it."""
         started = time.monotonic()
+        if isinstance(self.cv, Iterator):  # it can be read only once, and cannot be cloned
+            self.cv = list(islice(self.cv, MOST_FOLDS + 1))
         parameters = {each.name: getattr(self, each.name) for each in fields(self)}
         check_keywords(parameters)
         progress = LoggedProgress(ESTIMATORS, verbose=bool(self.verbose))
         with ESTIMATORS.in_errors():
             negated = {"no_write": not self.remember, "no_features": not self.features}
             options = service.run_options(parameters | negated, seed=_as_seed(self.random_state))
-            features = _as_frame(X, fewest_rows=2)
+            features = _as_frame(given.X, fewest_rows=2)
             finished = service.run(
-                lambda: self._task(features, y, sample_weight, **given),
+                lambda: self._task(given, features, y, **choices),
                 options,
                 started=started,
                 graph=self.graph,
@@ -148,6 +189,9 @@ class _Estimator(BaseEstimator):
         if all(isinstance(name, str) for name in features.columns):
             self.feature_names_in_ = features.columns.to_numpy(dtype=object)
         self.score_, self.interval_ = result.record.score, result.record.interval
+        metric = result.plan.task.metric
+        self.metric_ = metric.label if metric.is_scorer else metric.name
+        self.greater_is_better_ = metric.higher_is_better
         document = documents.of_run(result)
         self.scores_, self.status_ = document.scores, document.status
         self.latency_, self.features_ = document.latency, document.features
@@ -155,34 +199,42 @@ class _Estimator(BaseEstimator):
         self.leaderboard_ = pd.DataFrame(result.leaderboard)
         return result.plan.task
 
-    def _task(self, features: pd.DataFrame, y: pd.Series, sample_weight: Any, **given: Any) -> Task:
-        check_consistent_length(features, y, sample_weight)
+    def _task(self, given: _Given, features: pd.DataFrame, y: pd.Series, **choices: Any) -> Task:
+        check_consistent_length(features, y, given.weights)
         for role, name in (("group", self.group), ("time", self.time)):
             if pd.api.types.is_list_like(name):
-                raise PipeloreError(f"{role} takes the name of a column. Add its values to X.")
+                other = ", or pass them as fit(X, y, groups=...)" * (role == "group")
+                raise PipeloreError(
+                    f"{role} takes the name of a column. Add its values to X{other}."
+                )
         added = {"target": y}
-        if sample_weight is not None:
-            added["weight"] = pd.Series(np.asarray(sample_weight, dtype=float))
+        if given.weights is not None:
+            added["weight"] = pd.Series(np.asarray(given.weights, dtype=float))
+        if given.groups is not None:
+            if self.group not in (None, NO_COLUMN):
+                raise PipeloreError("Give either group or the groups of fit, and not both.")
+            added["group"] = _group_numbers(given.groups, len(y))
         frame = pd.concat([features, *added.values()], axis=1)
         wanted = [values.name or role for role, values in added.items()]
         frame.columns = clean_names([*features.columns, *wanted])
         roles = dict(zip(added, frame.columns[features.shape[1] :], strict=True))
         options = TaskOptions(
             metric=self.metric,
-            group=self.group,
             time=self.time,
             kinds=self.kinds or {},
             family=self.family,
             related=self.related or (),
             link=as_entries(self.link),
             cutoff=as_entries(self.cutoff),
-            **roles,
-            **given,
+            **{"group": self.group} | roles,
+            **choices,
         )
-        return read_task(frame, options)
+        needs_rows = self._has_code() or not is_builtin(self.metric)
+        rows_of = partial(_given_rows, given, features) if needs_rows else None
+        return read_python_task(frame, options, self.name, rows_of)
 
-    def _cells(self, X: Any, related: Related | None) -> pd.DataFrame:
-        """Check and parse new rows. A frame's columns are found by name, an array's by position."""
+    def _cells(self, X: Any, related: Related | None) -> tuple[pd.DataFrame, Any]:
+        """New rows, parsed and as given. A frame's columns go by name, an array's by position."""
         check_is_fitted(self)
         named = as_frame(X)
         frame = _as_frame(X if named is None else named)
@@ -195,7 +247,8 @@ class _Estimator(BaseEstimator):
                     f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input."
                 )
-            frame = frame.set_axis(self._names, axis=1)
+            X = frame = frame.set_axis(self._names, axis=1)
+        given = X if can_take(X) else frame
         check_keywords({"related": related})
         tables = getattr(self, "_related", KeptTables(None, ()))  # old pickles have none
         pictures = NewPictures(self._model.record.table_columns)
@@ -204,7 +257,7 @@ class _Estimator(BaseEstimator):
             new = examine(self._model, tables.added_to(frame, related or ()))
         for notice in (*pictures.notices(), *new.notices, *map(str, new.findings)):
             warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
-        return new.features
+        return new.features, given
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -220,6 +273,11 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     `features_` lists the derived features that the model reads, each with its gain and the past
     tasks that suggested it. With `features=False`, none is derived.
 
+    `metric` also takes a scikit-learn scorer, `cv` a splitter, a number of folds or pairs of row
+    positions, and `pipeline` your own estimators. Those are tried first, and compete and blend
+    with Pipelore's pipelines, unless `search=False`. `greater_is_better_` says which way `score_`
+    points: an error is never negated.
+
     `related` has other tables by name, such as `{"orders": frame}`. They are used whole in every
     fit and prediction. `predict(X, related=...)` takes newer frames for some or all of them.
 
@@ -229,15 +287,15 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
 
     positive: Label | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        y = _as_series(y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        given, y = _given(X, y, sample_weight, groups)
         if len({isinstance(label, str) for label in y.dropna().unique()}) > 1:
             raise PipeloreError("The labels in y mix strings and numbers. Make them all one.")
         labels = np.asarray(y.dropna().tolist())
         check_classification_targets(labels)
         # As categories, labels such as "NA" or "01" are not parsed as missing values or numbers.
         y = y if labels.dtype.kind in "biuf" else y.astype("category")
-        task = self._run(X, y, sample_weight, problem="multiclass", positive=self.positive)
+        task = self._run(given, y, problem="multiclass", positive=self.positive)
         self.classes_ = _without_variants(labels, task.classes)
         place_of = {as_label(label): place for place, label in enumerate(self.classes_)}
         self._places = np.array([place_of[label] for label in task.classes])
@@ -245,14 +303,21 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
 
     def predict_proba(self, X: Any, *, related: Related | None = None) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
-        cells = self._cells(X, related)
+        cells, given = self._cells(X, related)
         probabilities = np.zeros((len(cells), len(self.classes_)))
-        probabilities[:, self._places] = self._model.estimate(cells)
+        probabilities[:, self._places] = self._model.estimate(cells, given)
         return probabilities
+
+    @available_if(lambda self: getattr(self.metric, "_response_method", "") == "decision_function")
+    def decision_function(self, X: Any, *, related: Related | None = None) -> np.ndarray:
+        """The log-odds that the scorer in `metric` was given. Other models lack this method."""
+        from pipelore.tasks.scorer import log_odds
+
+        return log_odds(self.predict_proba(X, related=related))
 
     def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
         cells = self._cells(X, related)
-        return self.classes_[self._places[self._model.class_numbers(cells)]]
+        return self.classes_[self._places[self._model.class_numbers(*cells)]]
 
     def _apply_postprocessing(self, last_step: Any) -> None:
         factors = np.array(self._model.record.class_factors or np.ones(len(self._places)))
@@ -268,17 +333,50 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
 class PipeloreRegressor(RegressorMixin, _Estimator):
     """Like `PipeloreClassifier`, for a numeric target."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._run(X, _as_series(y), sample_weight, problem="regression")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        self._run(*_given(X, y, sample_weight, groups), problem="regression")
         return self
 
     def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
         cells = self._cells(X, related)
-        return self._model.predict(cells)
+        return self._model.predict(*cells)
 
     def _apply_postprocessing(self, last_step: Any) -> None:
         if self._model.is_never_negative:
             last_step.bounds_ = np.maximum(last_step.bounds_, 0.0)
+
+
+def _given(X: Any, y: Any, weights: Any, groups: Any) -> tuple[_Given, pd.Series]:
+    """The arguments of `fit`, and the target with its rows numbered from zero."""
+    target, is_series = _as_series(y), isinstance(y, pd.Series)
+    return _Given(X, y if is_series else target, weights, groups, is_series), target
+
+
+def _given_rows(given: _Given, features: pd.DataFrame, task: Task) -> GivenRows:
+    X, groups = given.X, given.groups
+    if not can_take(X):
+        X = features.to_numpy() if isinstance(features.columns, pd.RangeIndex) else features
+    if groups is None and task.group:
+        [place] = locate([task.group], clean_names(features.columns))
+        if place is not None and not features.iloc[:, place].hasnans:
+            groups = features.iloc[:, place].to_numpy()
+        else:  # splitters refuse gaps
+            groups = np.full(len(features), -1)
+            groups[task.table.source_rows(task.row_numbers - 1)] = task.groups
+    X = np.asarray(X) if isinstance(X, np.ndarray) else X
+    return GivenRows.of(
+        task, X, given.y, weights=given.weights, groups=groups, is_series=given.is_series
+    )
+
+
+def _group_numbers(groups: Any, rows: int) -> pd.Series:
+    values = np.asarray(groups)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise PipeloreError(
+            f"groups must have a value for each of the {rows:,} rows, but has the shape "
+            f"{values.shape}."
+        )
+    return pd.Series(pd.factorize(values.ravel(), use_na_sentinel=False)[0])
 
 
 def _caveats(result: Result) -> Iterator[str]:

@@ -49,6 +49,8 @@ class LoggedProgress(Listener):
     def summarise(self, result: "Result") -> None:
         score, metric = result.record.score, result.plan.task.metric.label
         figure = "not measured" if score is None else f"{score:.5g}"
+        if (judge := result.plan.task.metric).is_scorer:
+            figure += f" ({'higher' if judge.higher_is_better else 'lower'} is better)"
         self._write(f"Tried {counted(len(result.leaderboard), 'pipeline')}. {metric}: {figure}.")
 
     def _write(self, line: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -18,7 +18,7 @@ from pipelore.progress import LOGGER
 from pipelore.related.sources import Related
 from pipelore.tables.table import TableSource
 from pipelore.tasks.target import Label
-from pipelore.tasks.task import TaskOptions, read_task
+from pipelore.tasks.task import TaskOptions, read_python_task
 
 
 def recommend(
@@ -27,7 +27,7 @@ def recommend(
     *,
     top: int = 5,
     problem: str | None = None,
-    metric: str | None = None,
+    metric: str | Callable[..., float] | None = None,
     positive: Label | None = None,
     group: str | None = None,
     time: str | None = None,
@@ -57,7 +57,7 @@ def recommend(
     options = _checked(locals())
     with RECOMMEND.in_errors():
         restrictions = Restrictions(only=only, exclude=exclude, catalog_only=catalog_only)
-        task = read_task(table, options)
+        task = read_python_task(table, options)
         task_context, recommendations, _ = service.recommend(
             task, restrictions, top=top, top_features=0, seed=seed, graph=graph, starter=starter
         )
@@ -73,7 +73,7 @@ def recommend_features(
     *,
     top: int = service.FEATURES_RECOMMENDED,
     problem: str | None = None,
-    metric: str | None = None,
+    metric: str | Callable[..., float] | None = None,
     positive: Label | None = None,
     group: str | None = None,
     time: str | None = None,
@@ -98,7 +98,7 @@ def recommend_features(
     """
     options = _checked(locals())
     with RECOMMEND.in_errors():
-        task = read_task(table, options)
+        task = read_python_task(table, options)
         task_context, _, features = service.recommend(
             task, Restrictions(), top=0, top_features=top, seed=0, graph=graph, starter=starter
         )

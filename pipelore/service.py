@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipelore.errors import PipeloreError, going_on_without
+from pipelore.executor.keywords import pipelines_in
 from pipelore.executor.options import RunOptions
 from pipelore.executor.stopping import stop_on
 from pipelore.metalearn.recommend.candidates import Restrictions
@@ -42,6 +43,7 @@ _RUN_OPTIONS = (
     "goal",
     "max_latency",
     "single",
+    "cv",
 )
 
 
@@ -94,10 +96,17 @@ def restrictions_from(given: Mapping[str, Any]) -> Restrictions:
 
 def run_options(given: Mapping[str, Any], **others: Any) -> RunOptions:
     """The run's options among such values. `others` are fields of `RunOptions`, and prevail."""
-    pipelines = given["pipeline"]
+    named = pipelines_in(given["pipeline"])
+    ids, estimators = ([e for e in named if isinstance(e, str) == is_id] for is_id in (True, False))
+    searches = bool(estimators or not ids) if given.get("search") is None else given["search"]
+    if not (searches or named):
+        raise PipeloreError("search=False needs an estimator or an id in --pipeline.")
     return RunOptions(
         restrictions=restrictions_from(given),
-        pipelines=[pipelines] if isinstance(pipelines, str) else pipelines,
+        pipelines=[] if searches else ids,
+        first=ids if searches else [],
+        estimators=estimators,
+        searches=searches,
         write=not given["no_write"],
         features=not given.get("no_features"),
         **({name: given[name] for name in _RUN_OPTIONS if name in given} | others),
@@ -140,6 +149,10 @@ def run(
         from pipelore.executor.run import execute
         from pipelore.metalearn.graph.opening import open_graph_for_run
 
+        if options.estimators:
+            from pipelore.ingest.live_estimators import with_estimators
+
+            options = with_estimators(options, task)
         plan = plan_run(task, options)
         with listener.loading_starter() as on_progress:
             store = open_graph_for_run(graph, plan.budget, starter=starter, on_progress=on_progress)

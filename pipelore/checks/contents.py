@@ -11,6 +11,7 @@ from pipelore.checks.sample import Sample
 from pipelore.errors import listed
 from pipelore.tasks.metrics import Metric
 
+REMOVE_COPIES = "If they are one record entered twice, remove them: they can flatter the score."
 _NOTABLE_COPIES, _NOTABLE_GAPS = 0.01, 0.3
 _LEAST_EXPLAINED, _CHANCE_OF_AN_ALARM = 0.02, 0.001
 _LOPSIDED, _FEWEST_TO_LEARN = 0.3, 10  # a share of an even share, and rows
@@ -52,7 +53,7 @@ def duplicates(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Find
         message=f"{copies:,} of {task.rows:,} rows repeat an earlier row's {same}{others}.",
         action="Folds keep copies together, so that none is scored by a model that saw its twin."
         if task.times is None
-        else "If they are one record entered twice, remove them: they can flatter the score.",
+        else REMOVE_COPIES,
     )
 
 

@@ -20,6 +20,8 @@ _WIDEST_NATURAL_SPACING = 3.0
 
 def label_errors(task: Task, rows: np.ndarray, prediction: np.ndarray) -> Finding | None:
     """Report probable label errors. `prediction` is out of fold, for these `rows` of the task."""
+    firsts = np.sort(np.unique(rows, return_index=True)[1])  # a user's folds may repeat rows
+    rows, prediction = rows[firsts], prediction[firsts]
     truth = task.truth[rows]
     doubt = doubts_of(truth.y, prediction)
     if not task.classes and len(rows) >= _FEWEST_ROWS and not doubt.any():

@@ -1,7 +1,7 @@
 """Carry out a run: from a task and its options to a model, a score and outcomes in the graph.
 
 - `options`, `config`: what the user asks for, and the search's tuned constants. `keywords` checks
-  the options that come from Python.
+  the options that come from Python, and `own_estimators` stands for the estimators among them.
 - `plan`, `follow_up_plans`: the folds and the budget of the main search, and of later ones.
 - `run`: `execute`, the entry point, has the steps of a run in order. `stopping` ends one early.
 - `rerun`: rebuilds a recorded model.

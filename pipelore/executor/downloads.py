@@ -62,14 +62,14 @@ def _usable_encoders(plan: Plan, store: Store, cores: int) -> list[Encoder]:
     kinds = {column.kind for column in task.columns}
     if not (pipelines := list(specialised(task.problem, kinds))):
         return []
-    if options.pipelines:
+    own, asked = {each.pipeline.id for each in options.own}, []
+    if ids := [id for id in (*options.pipelines, *options.first) if id not in own]:
         known = KnowledgeCache(store).for_problem(task.problem, task.metric.name, kinds).pipelines
-        pipelines = named(options.pipelines, task, known, store)
-    else:
-        allowed = options.restrictions.allowed_algorithms()
-        pipelines = [each for each in pipelines if algorithm_of(each) in allowed]
+        asked = [e for each in named(ids, task, known, store) for e in encoders_of(each, kinds)]
+    allowed = set() if options.pipelines else options.restrictions.allowed_algorithms()
+    pipelines = [each for each in pipelines if algorithm_of(each) in allowed]
     encoders = dict.fromkeys(encoder for each in pipelines for encoder in encoders_of(each, kinds))
-    return [each for each in encoders if options.pipelines or _may_fit(each, plan, cores)]
+    return list(dict.fromkeys([*asked, *(e for e in encoders if _may_fit(e, plan, cores))]))
 
 
 def _may_fit(encoder: Encoder, plan: Plan, cores: int) -> bool:

@@ -9,7 +9,7 @@ from msgspec import structs
 from pipelore.checks.dependence import Dependence
 from pipelore.checks.findings import Finding
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
-from pipelore.executor.plan import Plan
+from pipelore.executor.plan import Plan, own_splits
 from pipelore.executor.search.loop import SearchResult
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.catalog import QUICKEST
@@ -17,8 +17,8 @@ from pipelore.pipelines.registry import algorithm_of
 from pipelore.predictor.routing import can_tell
 from pipelore.tasks.case_tasks import task_for
 from pipelore.tasks.cases import Case
-from pipelore.tasks.sizing import first_sample, sampled, splits_for
-from pipelore.tasks.splits import Splits, split
+from pipelore.tasks.sizing import first_sample, sampled
+from pipelore.tasks.splits import Splits, last_fold, split
 
 # The time of a case's search, as a multiple of the main one's.
 _WITH_ITS_OWN_BLEND, _FOR_A_SCORE_ALONE = 0.65, 0.3
@@ -52,11 +52,14 @@ def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) 
     if case.kind == "without_leak":
         task = task_for(main.task, case)
         trials = options.trials and min(options.trials, _TRIALS_WITHOUT_A_LEAK)
+        # The user's own estimators get every column, and so would still read the leak.
+        own = {each.pipeline.id for each in options.own}
+        named = [id for id in options.pipelines if id not in own]
         return replace(
             main,
             task=task,
             measured=task_for(main.measured, case),
-            options=replace(options, trials=trials, goal=None),
+            options=replace(options, trials=trials, goal=None, own=(), pipelines=named),
             budget=budget,
             whole=(whole := _labelled(main.whole, task.case)),
             splits=whole if main.splits is main.whole else _labelled(main.splits, task.case),
@@ -67,10 +70,9 @@ def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) 
     # The main blend reads every feature, so it is scored with none dropped.
     task = task_for(main.task, case if has_a_blend else structs.replace(case, dropped=()))
     # The folds are those that naming the group or the time would give.
-    whole = splits_for(task, main.budget, options.seed)
-    plan = Plan(
-        task, options, budget, task, whole, first_sample(task, whole, main.budget), (), case
-    )
+    whole = own_splits(task, options, main.budget)
+    splits = first_sample(task, whole, main.budget)
+    plan = Plan(task, options, budget, task, whole, splits, (), case, first=main.first)
     if has_a_blend:
         return plan
     return replace(
@@ -104,7 +106,8 @@ def last_resort(failed: SearchResult, task_context: TaskContext) -> Plan | None:
     task, whole, splits = plan.measured, plan.whole, plan.whole
     if plan.task.rows > 2 * _ROWS_OF_A_LAST_RESORT:
         if len(whole.folds) > 1:
-            whole = split(task, folds=1, seed=plan.options.seed)
+            is_given = whole.protocol.cv is not None
+            whole = last_fold(whole) if is_given else split(task, folds=1, seed=plan.options.seed)
         splits = sampled(task, whole, _ROWS_OF_A_LAST_RESORT)
     rows = f"{splits.protocol.trained:,} of the" if splits.protocol.trained else "the"
     notice = (

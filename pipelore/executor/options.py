@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.config import SearchConfig
 from pipelore.metalearn.recommend.candidates import Restrictions
 
 if TYPE_CHECKING:
+    from pipelore.executor.own_estimators import OwnEstimator
     from pipelore.tables.table import TableSource
 
 
@@ -20,7 +21,12 @@ class RunOptions:
     trials: int | None = None
     seed: int = 0
     restrictions: Restrictions = field(default_factory=Restrictions)
-    pipelines: Sequence[str] = ()
+    pipelines: Sequence[str] = ()  # the only ones to try, if there are any
+    first: Sequence[str] = ()  # to try before the search
+    estimators: Sequence[Any] = ()  # the user's objects, which `service.run` turns into `own`
+    own: Sequence["OwnEstimator"] = ()
+    searches: bool = True  # after the user's estimators
+    cv: Any = None  # a number of folds, a splitter, or pairs of row positions in `Task.given`
     validation: "TableSource | None" = None
     validation_sheet: str | None = None
     whole_budget: bool = False
@@ -45,11 +51,14 @@ class RunOptions:
 
     def as_recorded(self) -> dict[str, str]:
         """Those that a run's record has no field for, where they are not the defaults."""
+        own = [each.pipeline.id for each in self.own]
         others = {
             "only": _joined(self.restrictions.only),
             "exclude": _joined(self.restrictions.exclude),
             "catalog_only": self.restrictions.catalog_only,
             "pipeline": _joined(self.pipelines),
+            "first": "" if self.pipelines else _joined([*own, *self.first]),
+            "cv": self.cv if isinstance(self.cv, Integral) else None,
             "validation_sheet": self.validation_sheet,
             "whole_budget": self.whole_budget,
             "goal": None if self.goal is None else f"{self.goal:g}",

@@ -17,7 +17,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.assembly import assemble
 from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
-from pipelore.executor.results.run_record import library_versions
+from pipelore.executor.results.run_record import library_versions, python_only_part
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.workers.pool import Pool
@@ -74,6 +74,11 @@ def rerun(
     setup, recipe, versions = run.setup, run.recipe, library_versions()
     if setup is None or recipe is None:
         raise PipeloreError(f"The run {run.id} ended without a model, so none can be rebuilt.")
+    if part := python_only_part(run):
+        raise PipeloreError(
+            f"The run {run.id} cannot be rebuilt from its record, which holds no code: it used "
+            f"{part} that was given in Python. Fit it there again."
+        )
     libraries = [
         f"{name} was {version} and is {versions.get(name, 'not installed')}."
         for name, version in run.libraries.items()

@@ -11,12 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
+from pipelore.checks.contents import REMOVE_COPIES
 from pipelore.checks.dependence import Dependences, dependences, with_dependences
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.errors import GraphError, going_on_without
+from pipelore.errors import GraphError, PipeloreError, going_on_without
 from pipelore.executor.ensemble.assembly import assemble, no_model
 from pipelore.executor.follow_up_plans import cases_of, last_resort, plan_for, time_for
+from pipelore.executor.own_estimators import notices_of
 from pipelore.executor.plan import Plan
 from pipelore.executor.results import run_record
 from pipelore.executor.results.scores import cautious
@@ -37,12 +39,16 @@ from pipelore.kg.store import Store
 from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.graph.derived_edges import derive
+from pipelore.metalearn.recommend.candidates import named
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext, context_for
+from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import Model
 from pipelore.tasks.cases import Case
+from pipelore.tasks.metrics import Metric
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
+_SCORER_CALLS_TO_CLOSE = 500  # to cross-fit the blend and its threshold, and for the jackknife
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,10 @@ class Result:
             n for each in (self.main, *self.cases.values()) if each for n in each.plan.notices
         )
         told = *self.plan.task.notices, *of_plans, *self.task_context.notices, self.trouble
-        return list(dict.fromkeys(filter(None, told)))
+        own = notices_of(self.plan.options.own, self.main.state.leaderboard.entries)
+        return list(
+            dict.fromkeys(filter(None, [*told, *own, _scorer_trouble(self.plan.task.metric)]))
+        )
 
 
 def execute(
@@ -134,6 +143,7 @@ def execute(
     """
     plan = replace(plan, task=as_stored(plan.task, store), measured=as_stored(plan.measured, store))
     options, protocol = plan.options, plan.splits.protocol
+    plan = replace(plan, first=_named_first(plan, store))
     time_budget = _time_budget(plan, pool, started, plan.budget or math.inf)
     id, outbox, stop = options.id or uuid4().hex[:16], Outbox(store), stop or threading.Event()
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
@@ -182,7 +192,26 @@ def execute(
 
 def _time_budget(plan: Plan, pool: WorkerPool, started: float, seconds: float) -> TimeBudget:
     grace = plan.options.config.grace_seconds
+    seconds -= min(_SCORER_CALLS_TO_CLOSE * plan.task.metric.scorer_seconds, seconds / 3)
     return TimeBudget(started, seconds, pool.size, len(plan.task.columns), grace)
+
+
+def _named_first(plan: Plan, store: Store) -> list[PipelineSpec]:
+    task, options = plan.task, plan.options
+    if not options.first:
+        return []
+    kinds = {column.kind for column in task.columns}
+    known = KnowledgeCache(store).for_problem(task.problem, task.metric.name, kinds).pipelines
+    found = named(options.first, task, known, store)
+    if not options.features and (one := next((p for p in found if p.is_enriched), None)):
+        raise PipeloreError(f"The pipeline {one.id} derives features. Leave out --no-features.")
+    return found
+
+
+def _scorer_trouble(metric: Metric) -> str | None:
+    if not (error := getattr(metric.compute, "last_error", None)):
+        return None
+    return f"{metric.label} failed on some predictions, which were left unscored. {error}"
 
 
 def _examine(plan: Plan, store: Store) -> tuple[TaskContext, Sample, Dependences]:
@@ -192,9 +221,14 @@ def _examine(plan: Plan, store: Store) -> tuple[TaskContext, Sample, Dependences
     task_context = context_for(cache, task, protocol, options.restrictions, checks_data=checks)
     sample, related = task_context.sample or Sample.of(task), Dependences([])
     with going_on_without("the check for repeated entities and time order"):
-        if checks and options.validation is None:
+        if checks and options.validation is None and not protocol.cv:
             related = dependences(sample)
         findings = with_dependences(sample, task_context.findings, related.found)
+        if protocol.cv:  # the user's folds need not keep copies together
+            findings = tuple(
+                replace(each, action=REMOVE_COPIES) if each.kind == "duplicates" else each
+                for each in findings
+            )
         task_context = replace(task_context, findings=findings)
     return task_context, sample, related
 
@@ -265,7 +299,8 @@ def _conclude(
     ]
     record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)
     blends = [main, *(cases[each.case] for each in record.cases if each.recipe)]
-    model = assemble(sample, record, [bag for e in blends if e for bag in e.files.values()])
+    files = [bag for each in blends if each for bag in each.files.values()]
+    model = assemble(sample, record, files, [each.pipeline.id for each in main.plan.options.own])
 
     budget = main.plan.budget or math.inf
     seconds = min(_SHARE_FOR_IMPORTANCE * budget, _MOST_SECONDS_FOR_IMPORTANCE)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipelore.checks.findings import Finding
+from pipelore.executor.results.run_record import python_only_part
 from pipelore.executor.run import Result
 from pipelore.explaining import charts
 from pipelore.explaining.pictures import most_wrong
@@ -32,7 +33,9 @@ class Suspect(NamedTuple):
 def report_of(result: Result, *, has_code: bool) -> str:
     plan, unseen = result.headline.plan, result.assessment.unseen
     task, splits = plan.scored, plan.splits
-    truth = task.truth[splits.validated]
+    once = splits.distinct
+    unseen = unseen._replace(estimates=unseen.estimates[once], applied=unseen.applied[once])
+    truth = task.truth[rows := splits.validated[once]]
     errors: dict[str, Any] = {"confusion": None, "calibration": None, "residuals": None}
     if task.classes:
         errors["confusion"] = _confusion(task.classes, truth.y, unseen.applied.argmax(axis=1))
@@ -50,9 +53,10 @@ def report_of(result: Result, *, has_code: bool) -> str:
         over_time=charts.over_time(result.leaderboard, task.metric),
         suspects=[suspect for each in labels for suspect in _suspects(each, result)],
         features=features_by_case(result),
-        words=telling_words(texts.iloc[splits.validated], unseen.estimates, task.classes),
-        wrong_pictures=most_wrong(task, splits.validated, unseen.estimates, unseen.applied),
+        words=telling_words(texts.iloc[rows], unseen.estimates, task.classes),
+        wrong_pictures=most_wrong(task, rows, unseen.estimates, unseen.applied),
         has_code=has_code,
+        python_only=python_only_part(result.record),
         **errors,
     )
 

@@ -8,11 +8,10 @@ import pandas as pd
 from pipelore.errors import listed
 from pipelore.predictor.model import Model
 from pipelore.tasks.cases import USUAL, CaseScore
-from pipelore.tasks.metrics import METRICS
 
 
 def case_notices(model: Model, features: pd.DataFrame) -> Iterator[str]:
-    record, metric = model.record, METRICS[model.record.metric]
+    record, metric = model.record, model.record.judged_by
     scores = {each.case: each for each in record.scores}
 
     def expected(case: str) -> str:
@@ -20,7 +19,7 @@ def case_notices(model: Model, features: pd.DataFrame) -> Iterator[str]:
 
     def loss(case: str) -> float:
         score = scores[case].score
-        return np.inf if score is None else metric.loss(score)
+        return np.inf if score is None else -score if metric.higher_is_better else score
 
     told = [route for route in record.routes if route.can_tell]
     matches = np.array([route.matches(features) for route in told]).T

@@ -1,10 +1,10 @@
 """A trained model: a blend of fitted pipelines, and maybe others for new entities or later rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -19,7 +19,7 @@ from pipelore.predictor.routing import Route
 from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.tables.columns import Column, parse_columns
 from pipelore.tasks.cases import CaseScore
-from pipelore.tasks.metrics import METRICS
+from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.target import Label
 
 FORMAT_VERSION = 2
@@ -34,11 +34,23 @@ class Member(msgspec.Struct, frozen=True, kw_only=True):
     files: tuple[str, ...]  # one fitted pipeline each, within the folder; their mean counts
     first_counts: int = 1  # the first file's weight in that mean, where each other has 1
     case: str | None = None  # the kind of rows whose blend it is in, if not the usual
+    is_own: bool = False  # an estimator of the user's, which reads the rows as they were given
 
     def shares(self) -> dict[str, float]:
         """The weight of each fitted pipeline in the whole blend, by its file."""
         each = self.weight / (len(self.files) - 1 + self.first_counts)
         return dict.fromkeys(self.files, each) | {self.files[0]: each * self.first_counts}
+
+
+class ScorerRecord(msgspec.Struct, frozen=True):
+    """What a model says of the user's scorer by which it was chosen."""
+
+    label: str
+    higher_is_better: bool
+
+    @classmethod
+    def of(cls, metric: Metric) -> Self | None:
+        return cls(metric.label, metric.higher_is_better) if metric.is_scorer else None
 
 
 class Stamp(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +79,11 @@ class ModelRecord(Stamp, frozen=True, kw_only=True):
     routes: tuple[Route, ...] = ()  # a row takes the first that it fits
     related: JoinPlan | None = None  # how some of `columns` are made from related tables
     pretrained: tuple[str, ...] = ()  # the files of the encoders' weights, within the folder
+    scorer: ScorerRecord | None = None  # if `metric` is none of Pipelore's
+
+    @property
+    def judged_by(self) -> Metric | ScorerRecord:
+        return self.scorer or METRICS[self.metric]
 
     @property
     def table_columns(self) -> tuple[Column, ...]:
@@ -86,18 +103,21 @@ class Model:
     pickles: dict[str, bytes]
     pretrained: dict[str, bytes] = field(default_factory=dict, repr=False)  # by bare file name
 
-    def estimate(self, cells: pd.DataFrame) -> np.ndarray:
-        """Values, or a column of probabilities per class, for every row in order."""
-        return self._estimate(cells, is_for_labels=False)
+    def estimate(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
+        """Values, or a column of probabilities per class, for every row in order.
 
-    def predict(self, cells: pd.DataFrame) -> np.ndarray:
+        If `cells` have been parsed, a user's own estimators need the rows as they were `given`.
+        """
+        return self._estimate(cells, given, is_for_labels=False)
+
+    def predict(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
         """Values, or labels as the training table wrote them."""
         if not self.record.classes:
-            return self.estimate(cells)
-        return pd.Series(self.record.classes).to_numpy()[self.class_numbers(cells)]
+            return self.estimate(cells, given)
+        return pd.Series(self.record.classes).to_numpy()[self.class_numbers(cells, given)]
 
-    def class_numbers(self, cells: pd.DataFrame) -> np.ndarray:
-        return self._estimate(cells, is_for_labels=True).argmax(axis=1)
+    def class_numbers(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
+        return self._estimate(cells, given, is_for_labels=True).argmax(axis=1)
 
     def routes_of(self, features: pd.DataFrame) -> np.ndarray:
         """For each parsed row, its place in the record's routes, or -1 for a usual row."""
@@ -115,15 +135,15 @@ class Model:
         keys = {name for r in self.record.routes if r.known is not None for name in r.case.columns}
         labels: dict[str, set[str]] = {}
         with self._explaining_errors():
-            for pipeline in self._pipelines.values():
-                for name, categories in pipeline["columns"].categories_.items():
+            for file in (f for each in self.record.members if not each.is_own for f in each.files):
+                for name, categories in self._pipelines[file]["columns"].categories_.items():
                     labels.setdefault(name, set()).update(categories)
         return {name: known for name, known in labels.items() if name not in keys}
 
     @property
     def is_never_negative(self) -> bool:
         """Whether predictions are clipped at 0, as the metric clipped them when it scored."""
-        return METRICS[self.record.metric].never_negative
+        return not self.record.scorer and METRICS[self.record.metric].never_negative
 
     @property
     def weights(self) -> dict[str, float]:
@@ -133,10 +153,11 @@ class Model:
     def _members(self, case: str | None) -> list[Member]:
         return [member for member in self.record.members if member.case == case]
 
-    def _estimate(self, cells: pd.DataFrame, *, is_for_labels: bool) -> np.ndarray:
+    def _estimate(self, cells: pd.DataFrame, given: Any, *, is_for_labels: bool) -> np.ndarray:
         frame = parse_columns(self.record.columns, cells)
         if frame.empty:
             raise PipeloreError("There are no rows to predict.")
+        given = self._arranged(cells if given is None else given)
         count, places = len(self.record.classes), self.routes_of(frame)
         estimate = np.empty((len(frame), count) if count else len(frame))
         at_once = _EMBEDDED_ROWS_AT_ONCE if self.pretrained else _ROWS_AT_ONCE
@@ -151,15 +172,26 @@ class Model:
             matching = np.flatnonzero(places == place)
             for rows in np.split(matching, range(at_once, len(matching), at_once)):
                 part = frame if len(rows) == len(frame) else frame.iloc[rows]
-                estimate[rows] = finish(self._blended(members, part))
+                estimate[rows] = finish(self._blended(members, part, given(rows)))
         return estimate
 
-    def _blended(self, members: list[Member], frame: pd.DataFrame) -> np.ndarray:
-        total = np.zeros(())
+    def _arranged(self, given: Any) -> Callable[[np.ndarray], Any]:
+        """What the user's own estimators read at some rows, if the model has any."""
+        files = [member.files[0] for member in self.record.members if member.is_own]
+        if not files:
+            return lambda rows: None
+        from pipelore.tasks.given_rows import take
+
         with self._explaining_errors():
-            for member in members:
+            return partial(take, self._pipelines[files[0]][-1].layout.arrange(given))
+
+    def _blended(self, members: list[Member], frame: pd.DataFrame, given: Any) -> np.ndarray:
+        total = np.zeros(())
+        for member in members:
+            X = given if member.is_own else frame
+            with self._explaining_errors(), _naming(member):
                 for file, share in member.shares().items():
-                    own = predict_with(self._pipelines[file], frame, len(self.record.classes))
+                    own = predict_with(self._pipelines[file], X, len(self.record.classes))
                     total = total + share * own
         return total
 
@@ -178,16 +210,33 @@ class Model:
             made_with = " ".join(
                 f"{name}=={version}" for name, version in self.record.libraries.items()
             )
+            remedy = "Rebuild it with `pipelore rerun FOLDER`, or install"
+            if any(member.is_own for member in self.record.members):
+                remedy = "It holds an estimator of your own. Install what that imports, and"
             raise PipeloreError(
-                f"The model does not work here ({type(error).__name__}: {error}). Rebuild it with "
-                f"`pipelore rerun FOLDER`, or install the versions that made it: {made_with}"
+                f"The model does not work here ({type(error).__name__}: {error}). {remedy} the "
+                f"versions that made it: {made_with}"
             ) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.record, self.pickles, self.pretrained)
 
 
-def predict_with(pipeline: Any, frame: pd.DataFrame, class_count: int) -> np.ndarray:
+@contextmanager
+def _naming(member: Member) -> Iterator[None]:
+    """A user's estimator may refuse rows that Pipelore's pipelines take, such as a new label."""
+    try:
+        yield
+    except Exception as error:
+        if not member.is_own or isinstance(error, MemoryError):
+            raise
+        raise PipeloreError(
+            f"Your estimator in this model, {member.description}, fails on these rows: "
+            f"{type(error).__name__}: {error}"
+        ) from error
+
+
+def predict_with(pipeline: Any, frame: Any, class_count: int) -> np.ndarray:
     """One fitted pipeline's estimate, with zeros for any class that its rows lacked."""
     if not class_count:
         return pipeline.predict(frame)

@@ -126,9 +126,9 @@ class _Rows:
             for start in range(0, len(sheet.cells), size):
                 cells = sheet.cells.iloc[start : start + size].reset_index(drop=True)
                 cells.attrs = {DELIMITER: sheet.delimiter, ROWS_BEFORE: self.count}
-                cells = self._pictures.read(cells, sheet.folder)
+                given, cells = cells, self._pictures.read(cells, sheet.folder)
                 cells = self._related.added_to(cells) if self._related else cells
-                made = _made(self._model, self._checker.add(cells), proba)
+                made = _made(self._model, self._checker.add(cells), given, proba)
                 self.count += len(cells)
                 yield _beside(kept.iloc[start : start + size], made)
 
@@ -160,12 +160,12 @@ def _kept(sheet: Sheet, keep: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(kept)
 
 
-def _made(model: Model, cells: pd.DataFrame, proba: bool) -> pd.DataFrame:
+def _made(model: Model, cells: pd.DataFrame, given: pd.DataFrame, proba: bool) -> pd.DataFrame:
     if not proba:
-        return pd.DataFrame({"prediction": model.predict(cells)})
+        return pd.DataFrame({"prediction": model.predict(cells, given)})
     if not model.record.classes:
         raise PipeloreError("A regression model gives no probabilities. Leave out --proba.")
-    return pd.DataFrame(model.estimate(cells), columns=list(map(str, model.record.classes)))
+    return pd.DataFrame(model.estimate(cells, given), columns=list(map(str, model.record.classes)))
 
 
 def _beside(kept: pd.DataFrame, made: pd.DataFrame) -> pd.DataFrame:

@@ -24,7 +24,7 @@ from pipelore.tables.io.frames import as_frame
 from pipelore.tables.io.limits import check_shape
 from pipelore.tables.io.nested import split_nested, vector_lengths
 from pipelore.tables.io.sheet import ReadOptions, Sheet
-from pipelore.tables.io.totals import without_totals
+from pipelore.tables.io.totals import totals_in, without_totals
 from pipelore.tables.io.unpacking import STANDARD_INPUT, called
 from pipelore.tables.names import clean_names, frame_name, is_unnamed, locate
 from pipelore.tables.picture_columns import NewPictures
@@ -60,6 +60,8 @@ class Table:
     """Whether its format, as CSV does, writes the number 1 and the text `1` alike."""
     is_frame: bool = False
     """Whether it came as a frame, and so has no name of its own."""
+    totals: tuple[int, ...] = ()
+    """The positions of the rows that were left out, as they add others up."""
 
     @property
     def title(self) -> str:
@@ -85,6 +87,10 @@ class Table:
         """The column of that name or, if it was split, its parts."""
         by_name = {column.name: column for column in self.columns}
         return [by_name[part] for part in _parts(name, list(by_name), self.nested)]
+
+    def source_rows(self, rows: np.ndarray) -> np.ndarray:
+        """The positions of these rows in the frame from which the table was read."""
+        return np.delete(np.arange(len(self.frame) + len(self.totals)), list(self.totals))[rows]
 
     def with_kind(self, name: str, kind: str) -> "Table":
         """The table with one column parsed as another kind. Its values and the id stay the same."""
@@ -119,7 +125,8 @@ def read_table(
     if found.is_laid_out:
         cells = _without_spacing(cells, keep=chosen)
     _require_rows(cells, source)
-    cells = without_totals(cells, notices, may_be_unlabelled=found.is_laid_out)
+    is_total = totals_in(cells, notices, may_be_unlabelled=found.is_laid_out)
+    cells = cells[~is_total].reset_index(drop=True) if is_total.any() else cells
     if saved := _saved_indexes(cells, source, keep=chosen):
         cells = cells.drop(columns=saved)
         which = "column, which has no name and numbers"
@@ -149,6 +156,7 @@ def read_table(
         reread=frozenset(former),
         is_untyped=found.delimiter is not None,
         is_frame=isinstance(source, pd.DataFrame),
+        totals=tuple(np.flatnonzero(is_total).tolist()),
     )
 
 

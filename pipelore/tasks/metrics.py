@@ -38,7 +38,7 @@ class Metric:
     """Its smooth stand-in. For classes that is log loss, which overfits a blend least."""
     _: KW_ONLY
     higher_is_better: bool = False
-    """If so the best score is 1, and otherwise 0."""
+    """If so the best score is 1, and otherwise 0, unless there is a `scorer_best`."""
     lowest_score: float = 0.0
     threshold_rule: ThresholdRule | None = None
     """How to pick a label, if not by the largest probability."""
@@ -49,17 +49,31 @@ class Metric:
     never_negative: bool = False
     """Whether a negative target is refused, and a negative prediction is clipped to 0."""
     ranks_rows: bool = False
-    """Whether it reads only the rows' order, so that folds cannot be pooled before scoring."""
+    """Whether folds cannot be pooled before scoring, as where it reads only the rows' order."""
     is_root: bool = False
     """Whether it is the square root of a mean row loss."""
     sample_size: Literal["rows", "classes", "positives"] = "classes"
     """For classification, what limits a score's precision: the number of all rows, that of each
     class, or that of the positive class."""
+    scorer_best: float | None = None
+    """For a user's scorer, the score of perfect predictions."""
+    scorer_seconds: float = 0.0
+    """For a user's scorer, the time of one call."""
+
+    @property
+    def is_scorer(self) -> bool:
+        """Whether it is a user's scorer, and not one of `METRICS`."""
+        return self.scorer_best is not None
+
+    @property
+    def best_score(self) -> float:
+        return float(self.higher_is_better) if self.scorer_best is None else self.scorer_best
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The lowest and the highest possible score."""
-        return self.lowest_score, 1.0 if self.higher_is_better else math.inf
+        best = self.best_score
+        return (self.lowest_score, best) if self.higher_is_better else (best, math.inf)
 
     @property
     def is_proportion(self) -> bool:
@@ -77,10 +91,15 @@ class Metric:
 
     def loss(self, score: float) -> float:
         """A score on the scale where lower is better and zero is perfect."""
-        return 1.0 - score if self.higher_is_better else score
+        return self.best_score - score if self.higher_is_better else score - self.best_score
+
+    def loss_on(self, truth: Truth, prediction: np.ndarray) -> float:
+        """The loss of a prediction as it is. An undefined one is the worst."""
+        score = self.compute(truth, prediction)
+        return math.inf if score is None else self.loss(score)
 
     def score_of(self, loss: float) -> float:
-        return 1.0 - loss if self.higher_is_better else loss
+        return self.best_score - loss if self.higher_is_better else loss + self.best_score
 
 
 def _roc_auc(truth: Truth, probabilities: np.ndarray) -> float | None:
@@ -253,6 +272,11 @@ DEFAULT_METRICS = {
 
 def metrics_for(problem: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if problem in metric.problems]
+
+
+def is_builtin(metric: object) -> bool:
+    """Whether `choose_metric` takes it: None, or the name of one of `METRICS`."""
+    return metric is None or (isinstance(metric, str) and as_keyword(metric) in METRICS)
 
 
 def choose_metric(name: str | None, problem: Problem) -> Metric:

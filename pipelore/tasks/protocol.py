@@ -9,11 +9,12 @@ from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
 from pipelore.tasks.metrics import METRICS
 
-Scheme = Literal["folds", "holdout", "time", "given", "outside"]
+Scheme = Literal["folds", "holdout", "time", "given", "custom", "outside"]
 
 # A protocol's version is raised when it would pick other rows or compute other scores. Plain
 # random folds are still those of the first, so their stored outcomes go on counting.
 FIRST_VERSION, VERSION = 1, 2
+MOST_FOLDS = 200
 _LARGEST_SEED = 2**32 - 1
 
 
@@ -33,10 +34,12 @@ class Protocol(Struct, frozen=True, kw_only=True):
     objective: str | None = None  # the metric that learners trained on, if not their default
     # The kind of new rows that it imitates, such as "new_entities: patient", if a run chose it.
     case: str | None = None
-    # Under the scheme "outside": who measured, and the metric by which they rank.
-    origin: str | None = None
+    cv: str | None = None  # a hash of the folds' rows, if the user gave the folds
+    origin: str | None = None  # under the scheme "outside": who measured
+    # The metric by which they rank, or a user's scorer with the score of perfect predictions.
     metric: str | None = None
     higher_is_better: bool | None = None
+    best_score: float | None = None
 
     @property
     def id(self) -> str:
@@ -46,6 +49,8 @@ class Protocol(Struct, frozen=True, kw_only=True):
 
     @property
     def in_words(self) -> str:
+        if self.cv:
+            return "the given fold" if self.folds == 1 else f"{self.folds} given folds"
         return {
             "folds": f"{self.folds} folds",
             "holdout": "held-out rows",
@@ -59,7 +64,12 @@ def loss_under(protocol: Protocol, metric: str, score: float) -> float:
     """A score as a loss. `metric` is one of Pipelore's, or the one that `protocol` names."""
     if metric in METRICS:
         return METRICS[metric].loss(score)
-    return 1.0 - score if protocol.higher_is_better else score
+    best = (
+        float(bool(protocol.higher_is_better))
+        if protocol.best_score is None
+        else protocol.best_score
+    )
+    return best - score if protocol.higher_is_better else score - best
 
 
 def checked_seed(seed: object) -> int:

@@ -67,7 +67,8 @@ def sampled(task: Task, holdout: Splits, size: int) -> Splits:
     """`holdout` with at most `size` rows to train on. A larger sample holds each smaller one."""
     [whole], protocol = holdout.folds, holdout.protocol
     validation = WeightedRows(whole.validation, None)
-    if protocol.scheme != "given":
+    # Rows that a user chose all stay. A user's scorer may be a total, or take no weights.
+    if protocol.scheme != "given" and not (protocol.cv or task.metric.is_scorer):
         validation = weighted_sample(task, validation.rows, _MOST_VALIDATED, protocol.seed)
     train = weighted_sample(task, whole.train, size, protocol.seed)
     # The latest rows say most of what comes next, unless they would lack a rare class.

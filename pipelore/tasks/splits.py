@@ -6,8 +6,10 @@ taken from scikit-learn, because a stored protocol must name the same rows in ev
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from pipelore.errors import PipeloreError
 from pipelore.tasks.protocol import FIRST_VERSION, VERSION, Protocol, Scheme, checked_seed
@@ -41,6 +43,20 @@ class Splits:
         """The rows that a trial predicts, in the order of its prediction."""
         return np.concatenate([fold.validation for fold in self.folds])
 
+    @cached_property
+    def distinct(self) -> np.ndarray | slice:
+        """The places in `validated` that have each row once. A user's folds may repeat rows."""
+        return (
+            np.sort(np.unique(self.validated, return_index=True)[1])
+            if self.overlap
+            else slice(None)
+        )
+
+    @cached_property
+    def overlap(self) -> bool:
+        """Whether some row is validated more than once."""
+        return bool(self.protocol.cv) and len(np.unique(self.validated)) < len(self.validated)
+
 
 def split(task: Task, *, folds: int, seed: int) -> Splits:
     """Split `task` into `folds` folds, or fewer if it cannot fill them. One fold is a hold-out."""
@@ -55,6 +71,7 @@ def split(task: Task, *, folds: int, seed: int) -> Splits:
 
 
 def protocol_of(task: Task, scheme: Scheme, folds: int, seed: int) -> Protocol:
+    metric = task.metric
     counts = np.bincount(task.truth.y) if task.problem == "binary" else None
     is_plain = task.groups is None and task.times is None and not task.has_renumbered_copies
     return Protocol(
@@ -64,8 +81,12 @@ def protocol_of(task: Task, scheme: Scheme, folds: int, seed: int) -> Protocol:
         seed=seed,
         commoner_is_positive=counts is not None and task.truth.positive == int(counts.argmax()),
         version=FIRST_VERSION if is_plain else VERSION,
-        objective=task.metric.objective,
+        objective=metric.objective,
         case=task.case,
+        # An outcome is never replaced, so one that lacks the scorer's score needs another id.
+        metric=metric.name if metric.is_scorer else None,
+        higher_is_better=metric.higher_is_better if metric.is_scorer else None,
+        best_score=metric.scorer_best,
     )
 
 
@@ -77,6 +98,12 @@ def as_scored(task: Task, splits: Splits) -> Task:
     weights = np.ones(task.rows) if task.truth.weights is None else task.truth.weights.copy()
     weights[fold.validation] *= fold.validation_weights
     return replace(task, truth=replace(task.truth, weights=weights))
+
+
+def last_fold(splits: Splits) -> Splits:
+    """A hold-out that keeps apart whatever `splits` does."""
+    protocol = structs.replace(splits.protocol, folds=1)
+    return replace(splits, protocol=protocol, folds=splits.folds[-1:])
 
 
 def on_every_row(splits: Splits, rows: int) -> Splits:

@@ -1,11 +1,11 @@
 """A task: the target column, the features, the rows to use and the metric."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -23,9 +23,12 @@ from pipelore.tables.names import clean_names, folded, frame_name, locate
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, picture_copies, renumbered_copies
 from pipelore.tasks.leaking_ids import gives_away
-from pipelore.tasks.metrics import Metric, Problem, choose_metric
+from pipelore.tasks.metrics import Metric, Problem, choose_metric, is_builtin
 from pipelore.tasks.target import Label, read_target
 from pipelore.tasks.truth import Truth
+
+if TYPE_CHECKING:
+    from pipelore.tasks.given_rows import GivenRows
 
 FEWEST_ROWS = 10
 UNUSABLE_KINDS = ("identifier", "constant")
@@ -38,7 +41,7 @@ class TaskOptions:
 
     target: str
     problem: str | None = None
-    metric: str | None = None
+    metric: Any = None  # a name or, for `read_python_task`, a scorer
     group: str | None = None
     time: str | None = None
     weight: str | None = None
@@ -88,6 +91,7 @@ class Task:
     # Set where the task is arranged to imitate a case of new rows: its name, and the task's id.
     case: str | None = None
     variant_of: str | None = None
+    given: "GivenRows | None" = None  # if a scorer, a splitter or an estimator of the user's runs
 
     @property
     def id(self) -> str:
@@ -175,6 +179,23 @@ def read_task(source: TableSource, options: TaskOptions, name: str | None = None
         table = table.with_kind(time.name, "numeric")
         options = replace(options, kinds={**options.kinds, time.name: "numeric"})
     return define_task(table, options, name)
+
+
+def read_python_task(
+    source: TableSource,
+    options: TaskOptions,
+    name: str | None = None,
+    rows_of: "Callable[[Task], GivenRows] | None" = None,
+) -> Task:
+    """`read_task` for Python, where the metric may be a scorer. No other interface takes code."""
+    is_ours = is_builtin(options.metric)
+    task = read_task(source, options if is_ours else replace(options, metric=None), name)
+    task = replace(task, given=rows_of(task)) if rows_of else task
+    if is_ours:
+        return task
+    from pipelore.tasks.scorer_metric import with_scorer
+
+    return with_scorer(task, options.metric)
 
 
 def define_task(table: Table, options: TaskOptions, name: str | None = None) -> Task:

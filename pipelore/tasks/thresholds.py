@@ -18,7 +18,8 @@ ClassFactors = Callable[[Truth, np.ndarray], np.ndarray]
 @dataclass(frozen=True)
 class ThresholdRule:
     untuned: ClassFactors
-    """The factors for scoring a fold. It must read no label, or the score would be optimistic."""
+    """The factors for scoring a fold, for all rows or for each. No row's label may decide its own
+    factors, or the score would be optimistic."""
     tuned: ClassFactors
     """The factors that the model keeps. It may read the labels of out-of-fold predictions."""
     ties_on_a_constant: bool = False

@@ -119,6 +119,8 @@ def test_the_python_examples_run(pipelore, pool, monkeypatch, capsys, caplog):
     caplog.set_level(logging.NOTSET, "pipelore")  # restores the level that an example sets
     exec(examples("tutorial.md", "python"), {})
     assert "On the test rows: 0." in capsys.readouterr().out
+    exec(examples("how-to/use-your-own-parts.md", "python"), {})
+    assert "LogisticRegression" in capsys.readouterr().out
     exec(examples("reference/python.md", "python"), {})
     pipelore("predict pipelore-model data/lending_club.csv --out predictions.csv")
     assert len(pd.read_csv("predictions.csv")) == 600

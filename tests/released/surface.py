@@ -25,6 +25,7 @@ from pipelore.pipelines.registry import operators
 
 FILE = Path(__file__).with_name("surface.txt")
 _OF_DERIVED_FEATURES = "pipelore.features.expressions", "pipelore.features.transformer"
+_OF_OWN_ESTIMATORS = "pipelore.predictor.own_estimators", "pipelore.predictor.given_layout"
 
 
 def released():
@@ -65,7 +66,7 @@ def _http():
 def _stored():
     yield from (f"operator {name}" for name in operators())
     yield from (f"recipe {name}" for name in recipes())
-    for module in pickled_modules():
+    for module in (*pickled_modules(), *_OF_OWN_ESTIMATORS):
         for name, each in vars(import_module(module)).items():
             if getattr(each, "__module__", None) == module and not name.startswith("_"):
                 yield f"pickle {module} {name}"

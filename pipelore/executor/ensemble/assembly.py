@@ -2,7 +2,7 @@
 
 import timeit
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -17,7 +17,7 @@ from pipelore.kg.run_details import CaseRecipe
 from pipelore.pipelines.pretrained import pretrained_files
 from pipelore.pipelines.registry import describe, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.predictor.model import FORMAT_VERSION, Member, Model, ModelRecord
+from pipelore.predictor.model import FORMAT_VERSION, Member, Model, ModelRecord, ScorerRecord
 from pipelore.predictor.routing import Route, route_for
 from pipelore.tables.columns import parse_columns
 from pipelore.tasks.case_tasks import task_for
@@ -38,17 +38,21 @@ def seconds_to_read_a_row(task: Task) -> float:
     return min(timeit.repeat(lambda: parse_columns(task.columns, row), number=1, repeat=3))
 
 
-def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) -> Model:
-    """Build the model. `files` has the pickles of each part of the recipe, then of each case."""
+def assemble(
+    sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]], own: Collection[str] = ()
+) -> Model:
+    """Build the model. `files` has the pickles of each part of the recipe, then of each case.
+
+    `own` has the ids of the pipelines for which an object of the user's was fitted.
+    """
     assert run.recipe is not None
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
     recipes = {None: run.recipe} | {e.case.kind: e.recipe for e in run.cases if e.recipe}
     parts = [(case, part) for case, recipe in recipes.items() for part in recipe.parts]
     # Of the spare columns, predicting needs only those that features or compositions read.
-    spare = {name for own in recipes.values() for f in own.features_in_use() for name in f.columns}
-    spare.update(
-        *(spare_read_by(PipelineSpec(p.steps), task.columns, task.spare) for _, p in parts)
-    )
+    spare = {name for one in recipes.values() for f in one.features_in_use() for name in f.columns}
+    built = (each for _, part in parts if (each := PipelineSpec(part.steps)).id not in own)
+    spare.update(*(spare_read_by(each, task.columns, task.spare) for each in built))
     record = ModelRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run.id,
@@ -56,6 +60,7 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
         target=task.target,
         problem=task.problem,
         metric=task.metric.name,
+        scorer=ScorerRecord.of(task.metric),
         score=run.score,
         columns=(*task.columns, *(column for column in task.spare if column.name in spare)),
         classes=task.classes,
@@ -69,6 +74,7 @@ def assemble(sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]]) ->
                 files=tuple(file.name for file in bag),
                 first_counts=_FOLDS_PER_REFIT if part.is_refit else 1,
                 case=case,
+                is_own=PipelineSpec(part.steps).id in own,
             )
             for (case, part), bag in zip(parts, files, strict=True)
         ),

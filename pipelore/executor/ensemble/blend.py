@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from pipelore.executor.validation.jackknife import Jackknife, blocks_of
+from pipelore.executor.validation.jackknife import Jackknife, blocks_of, shared_blocks
 from pipelore.predictor.postprocess import PostProcessor, temperature_scaled
-from pipelore.tasks.metrics import Metric
+from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.sampling import has_a_rare_class, keeping_rare_classes
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
@@ -18,7 +18,7 @@ from pipelore.tasks.truth import Truth
 _ROUNDS, _SHORTLIST = 20, 24
 _RIVALS, _MOST_OF_ITS_OWN_NOISE = 5, 0.7
 _MOST_ROWS, _MOST_CALIBRATED_CELLS = 20_000, 100_000
-_PARTS_OF_A_HOLDOUT = 3
+_PARTS_OF_A_HOLDOUT, _PARTS_OF_OVERLAPPING_FOLDS, _MOST_PARTS = 3, 5, 10
 _WIDEST_LOG_POWER, _USUAL_LOG_POWER = 0.7, 0.2
 
 
@@ -67,7 +67,9 @@ def fit_blend(
     """Weights for `predictions`, stacked on their first axis, and the rule that picks a label."""
     if bounds.fixed:
         return bounds.fixed
-    if bounds.single:
+    if metric.is_scorer:
+        weights = _weights_by_a_scorer(predictions, truth, metric, bounds)
+    elif bounds.single:
         scores = [metric.score(truth, prediction) for prediction in predictions]
         losses = [math.inf if score is None else metric.loss(score) for score in scores]
         weights = np.eye(len(predictions))[np.argmin(losses)]
@@ -83,17 +85,21 @@ def calibrated(
     """Fit temperature scaling, if the metric needs it: a mean of models is often underconfident."""
     if not metric.needs_calibration or bounds.fixed:
         return blend
-    most_rows = _MOST_CALIBRATED_CELLS // predictions.shape[2]
-    predictions, truth = _thinned(predictions, truth, most_rows)
-    probabilities = blend.estimate(predictions)
+    sample, known = _thinned(predictions, truth, _MOST_CALIBRATED_CELLS // predictions.shape[2])
+    probabilities = blend.estimate(sample)
+    # The penalty is on the scale of log loss, so a user's scorer only has the last word.
+    judge = METRICS["log_loss"] if metric.is_scorer else metric
 
     def penalised_loss(log_power: float) -> float:
-        loss = metric.compute(truth, temperature_scaled(probabilities, math.exp(log_power))) or 0.0
-        return len(truth.y) * loss + (log_power / _USUAL_LOG_POWER) ** 2 / 2
+        loss = judge.compute(known, temperature_scaled(probabilities, math.exp(log_power))) or 0.0
+        return len(known.y) * loss + (log_power / _USUAL_LOG_POWER) ** 2 / 2
 
     limits = -_WIDEST_LOG_POWER, _WIDEST_LOG_POWER
     best = minimize_scalar(penalised_loss, bounds=limits, options={"xatol": 0.01}).x
-    return replace(blend, inverse_temperature=round(math.exp(best), 2))
+    scaled = replace(blend, inverse_temperature=round(math.exp(best), 2))
+    if not metric.is_scorer:
+        return scaled
+    return min(blend, scaled, key=lambda each: metric.loss_on(truth, each.apply(predictions)))
 
 
 def cross_fit(
@@ -101,9 +107,7 @@ def cross_fit(
 ) -> CrossFit:
     """Score each fold with a blend fitted on the others. In-sample scores would be optimistic."""
     truth, metric = task.truth[splits.validated], task.metric
-    sizes = [len(fold.validation) for fold in splits.folds]
-    fold_of_row = np.repeat(np.arange(len(sizes)), sizes)
-    part_of_row = fold_of_row if len(sizes) > 1 else blocks_of(splits, _PARTS_OF_A_HOLDOUT)
+    part_of_row = _parts_of(splits)
     estimates, applied = np.empty((2, *predictions[0].shape))
     for part in np.unique(part_of_row):
         scored = part_of_row == part
@@ -113,6 +117,16 @@ def cross_fit(
         estimates[scored], applied[scored] = blend.estimate(unseen), blend.apply(unseen)
     loss = Jackknife(task, splits).loss(applied)
     return CrossFit(None if math.isnan(loss) else metric.score_of(loss), estimates, applied)
+
+
+def _parts_of(splits: Splits) -> np.ndarray:
+    """The part of each validated row. No row may help to choose the blend that scores it."""
+    sizes = [len(fold.validation) for fold in splits.folds]
+    if splits.overlap:
+        return shared_blocks(splits, _PARTS_OF_OVERLAPPING_FOLDS)
+    if len(sizes) == 1:
+        return blocks_of(splits, _PARTS_OF_A_HOLDOUT)
+    return np.repeat(np.arange(len(sizes)) % _MOST_PARTS, sizes)
 
 
 def row_losses(prediction: np.ndarray, truth: Truth, metric: Metric) -> np.ndarray:
@@ -127,6 +141,21 @@ def _thinned(predictions: np.ndarray, truth: Truth, most: int) -> tuple[np.ndarr
         return predictions[:, places], truth[places].reweighted(weights)
     rows = slice(None, None, 1 + len(truth.y) // most)
     return predictions[:, rows], truth[rows]
+
+
+def _weights_by_a_scorer(
+    predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds
+) -> np.ndarray:
+    """The smooth loss finds a blend cheaply, and the user's scorer goes on from there."""
+    from pipelore.tasks.scorer_tuning import best_alone, refined_weights
+
+    if len(predictions) == 1:
+        return np.ones(1)
+    costs = np.zeros(len(predictions)) if bounds.costs is None else bounds.costs
+    weights = _greedy_weights(*_thinned(predictions, truth, _MOST_ROWS), metric, bounds.costs)
+    if bounds.single:
+        return np.eye(len(predictions))[best_alone(weights, predictions, truth, metric)]
+    return refined_weights(weights, predictions, truth, metric, lambda w: costs @ (w > 0) <= 1)
 
 
 def _greedy_weights(

@@ -10,6 +10,7 @@ import numpy as np
 from pipelore.executor.ensemble.blend import Blend, Bounds, cross_fit, fit_blend
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.trials.trial import Trial
+from pipelore.executor.validation.jackknife import Jackknife
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
 
@@ -108,8 +109,11 @@ class Leaderboard:
         """Of the blend, on the rows that chose it."""
         if (ensemble := self.ensemble()) is None:
             return math.inf
-        score = self.task.metric.compute(self.truth, ensemble.blend.apply(ensemble.predictions))
-        return math.inf if score is None else self.task.metric.loss(score)
+        applied = ensemble.blend.apply(ensemble.predictions)
+        if not self.task.metric.is_scorer:
+            return self.task.metric.loss_on(self.truth, applied)
+        loss = Jackknife(self.task, self.splits).loss(applied)  # by fold, as it may be a total
+        return math.inf if math.isnan(loss) else loss
 
     def estimate(self) -> float | None:
         """The score to expect of the blend on new rows."""

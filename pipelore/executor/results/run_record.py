@@ -35,6 +35,8 @@ from pipelore.kg.run_details import (
 )
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.paths import expanded
+from pipelore.pipelines.foreign import is_foreign
+from pipelore.pipelines.spec import PipelineSpec
 from pipelore.related.plan import MAIN
 from pipelore.related.sources import kinds_of, named_sources
 from pipelore.tables.io.files import spelt
@@ -121,6 +123,19 @@ def closed(
     )
 
 
+def python_only_part(run: RunRecord) -> str | None:
+    """What a run was given as an object, if its model cannot be made again without that."""
+    recipes = filter(None, [run.recipe, *(each.recipe for each in run.cases)])
+    parts = [part for recipe in recipes for part in recipe.parts]
+    protocols = [each.protocol for part in parts for each in part.folds]
+    used = {
+        "a scorer": any(each.metric for each in protocols),
+        "a choice of folds": any(each.cv for each in protocols),
+        "an estimator": any(is_foreign(PipelineSpec(part.steps)) for part in parts),
+    }
+    return next((name for name, is_used in used.items() if is_used), None)
+
+
 def library_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in _LIBRARIES:
@@ -135,6 +150,7 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
     others = {
         "group": task.group is None and task.options.group and NO_COLUMN,
         "time": task.time is None and task.options.time and NO_COLUMN,
+        "scorer": task.metric.is_scorer and task.metric.label,
         "encoding": task.options.encoding,
         "header_rows": task.options.header_rows is not None and str(task.options.header_rows),
     }

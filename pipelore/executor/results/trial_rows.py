@@ -52,9 +52,10 @@ def final_row(entry: "Entry", weight: float, state: "SearchState", run_started: 
 
 
 def _row(trial: "Trial", state: "SearchState", run_started: float) -> TrialRow:
+    own = (each.description for each in state.options.own if each.pipeline == trial.pipeline)
     return TrialRow(
         pipeline=trial.pipeline.id,
-        description=state.task_context.describe(trial.pipeline),
+        description=next(own, None) or state.task_context.describe(trial.pipeline),
         status=trial.outcome.status,
         score=trial.score(state.task_context.metric),
         seconds=round(trial.outcome.seconds, 3),

@@ -48,7 +48,7 @@ class Diagnoses:
         if candidate.corrects and candidate.correction:
             helped = _is_better(trial.outcome, self._reviewed[candidate.corrects], self._metric)
             self._tally[candidate.correction, helped] += 1
-        if diagnosis and helped is not False:
+        if diagnosis and helped is not False and not trial.own:
             self._corrections[id] = [
                 Candidate(corrected, 0, f"It corrects {id} ({name.replace('_', ' ')}).", id, name)
                 for name, corrected in corrections(trial.pipeline, diagnosis)

@@ -15,6 +15,7 @@ from pipelore.executor.plan import Plan
 from pipelore.executor.results.encodings import encoding_records
 from pipelore.executor.results.trial_rows import TrialRow, final_row, live_row
 from pipelore.executor.search.opening import opening
+from pipelore.executor.search.samplers.asked import own_trials
 from pipelore.executor.search.schedulers import (
     CountScheduler,
     ListScheduler,
@@ -88,7 +89,11 @@ class Search:
             stop=context.stop,
             encodings=context.encodings,
             on_chunk=lambda chunk: time_budget.observe_pace(chunk.seconds, chunk.clock_seconds),
+            own=options.own,
         )
+        self._own = own_trials(plan, time_budget)
+        for _, request in self._own:
+            self._runner.start(request)
         self._opening = opening(plan, self._warm_start)
         if self._opening:
             # Its first fold runs alone, so if that is slow another worker tries a quicker model.
@@ -112,8 +117,8 @@ class Search:
         state = SearchState(
             plan, task_context, self._warm_start, self._time_budget, context.encodings
         )
-        if self._opening:
-            state.start(self._opening)
+        for candidate in filter(None, [*(each for each, _ in self._own), self._opening]):
+            state.start(candidate)
         scheduler = self._scheduler(state)
 
         trials = self._runner.trials(scheduler.choose, state.withdraw)
@@ -143,7 +148,8 @@ class Search:
         if plan.pipelines:
             return ListScheduler(state, plan.pipelines, plan.reason, megabytes)
         if options.pipelines:
-            known, store = state.task_context.pipelines, self._context.store
+            own = {each.pipeline.id: each.pipeline for each in options.own}
+            known, store = state.task_context.pipelines | own, self._context.store
             asked = named(options.pipelines, plan.task, known, store)[: options.trials]
             if not options.features and (one := next((p for p in asked if p.is_enriched), None)):
                 raise PipeloreError(

@@ -19,7 +19,7 @@ _SCORED = ("complete", "partial")
 # What must be the same for an outcome under one protocol to say anything under another.
 _SETTING = attrgetter(
     *("rows", "trained", "validation", "origin"),
-    *("version", "commoner_is_positive", "objective", "case"),
+    *("version", "commoner_is_positive", "objective", "case", "cv", "metric"),
 )
 
 

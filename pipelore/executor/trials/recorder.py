@@ -44,7 +44,11 @@ class Recorder:
         self._unwritten = [run] if run else []
 
     def record(self, trial: Trial) -> None:
-        pipelines = [pipeline_record(trial.pipeline)]
+        # The user's object may fail on cells that its pipeline would have parsed or imputed.
+        if trial.own and trial.outcome.status == "failed" and not trial.own.reason:
+            return
+        reason = trial.own.reason if trial.own else None
+        pipelines = [structs.replace(pipeline_record(trial.pipeline), reason=reason)]
         self._write(
             Batch(
                 operators=operator_records(pipelines),

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from pipelore.executor.own_estimators import OwnEstimator
 from pipelore.executor.trials.encoding import Encodings
-from pipelore.executor.trials.trial import PruneReason, Trial, TrialRequest, outcome_of
+from pipelore.executor.trials.trial import PruneReason, Trial, TrialRequest, outcome_of, with_scorer
 from pipelore.executor.workers.jobs import Encoded, Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.pool import Limits, Pool, WorkerPool
 from pipelore.features.training_rows import TrainingRows
@@ -60,6 +61,7 @@ class TrialRunner:
     encodings: Encodings | None = None  # if they are shared with other runners
     on_chunk: Callable[[Encoded], None] = lambda chunk: None
     saved_weights: Sequence[Path] = ()
+    own: Sequence[OwnEstimator] = ()  # each is fitted in place of its pipeline, on `task.given`
     _running: list[_Running] = field(default_factory=list, init=False)
     _encoding: list[TrialRequest] = field(default_factory=list, init=False)  # waiting for that
 
@@ -164,7 +166,12 @@ class TrialRunner:
         task = self.task
         rows = TrainingRows.of(task, self.splits.units)
         classes, objective = len(task.classes), task.metric.objective
-        return TrainingData(rows, task.problem, classes, objective, self.saved_weights)
+        own = None
+        if self.own:
+            from pipelore.executor.workers.own_rows import OwnData
+
+            own = OwnData.of(self.own, task, self.splits.units)
+        return TrainingData(rows, task.problem, classes, objective, self.saved_weights, own)
 
     def _submit(self, started: _Running, jobs: Sequence[Job]) -> None:
         # Folds differ in cost, so each may take more than an even share.
@@ -180,7 +187,8 @@ class TrialRunner:
         rest, first = started.jobs[len(started.futures) :], started.futures[0]
         if not (rest and started.request.prune and isinstance(fit := first.result(), Fit)):
             return False
-        started.pruned = started.request.prune(fit)
+        [scored] = with_scorer(self.task, started.splits, [fit])
+        started.pruned = started.request.prune(scored)
         if started.pruned is None:
             self._submit(started, rest)
         return started.pruned is None
@@ -199,6 +207,7 @@ class TrialRunner:
         request, splits = started.request, started.splits
         if isinstance(first := results[0], Fit) and first.was_cut and first.best_iteration:
             request = replace(request, pipeline=capped(request.pipeline, first.best_iteration))
+        results = with_scorer(self.task, splits, results)
         outcome = outcome_of(self.task, request, splits, results, failure, self.pool.megabytes)
         enriches = request.pipeline.plain.id if request.pipeline.is_enriched else None
         outcome = structs.replace(outcome, source=self.source, run=self.run, enriches=enriches)
@@ -219,5 +228,6 @@ class TrialRunner:
             clock_seconds=sum(fit.clock_seconds for fit in fits),
             row_seconds=max((fit.row_seconds for fit in fits), default=0.0),
             screenings=tuple(fit.screening for fit in fits if fit.screening),
+            own=next((each for each in self.own if each.pipeline == request.pipeline), None),
             cut_from=None if request == started.request else started.request.pipeline,
         )

@@ -3,11 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from pipelore.executor.own_estimators import OwnEstimator
 from pipelore.executor.workers.jobs import Failure, Fit
 from pipelore.features.feature import Feature
 from pipelore.features.screening import Screening, ScreeningRequest
@@ -62,6 +64,7 @@ class Trial:
     clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
     screenings: tuple[Screening, ...] = ()  # of its finished folds, if it screened features
     cut_from: PipelineSpec | None = None  # the requested pipeline, if this one is a part of that
+    own: OwnEstimator | None = None  # if it fitted that object, and did not build its pipeline
     ended: float = field(default_factory=time.monotonic)
 
     @property
@@ -74,6 +77,25 @@ class Trial:
 
     def loss(self, metric: Metric) -> float:
         return math.inf if (score := self.score(metric)) is None else metric.loss(score)
+
+
+def with_scorer(task: Task, splits: Splits, results: Sequence[Any]) -> list[Any]:
+    """The `results` of the first folds, each `Fit` with the score by a user's scorer added.
+
+    That runs in this process, and on the folds together, as they share the rows for a threshold.
+    """
+    metric, scored = task.metric, list(results)
+    fits = {n: fit for n, fit in enumerate(results) if isinstance(fit, Fit) and fit.scores}
+    if not (metric.is_scorer and fits):
+        return scored
+    rows = [splits.folds[number].validation for number in fits]
+    pooled = np.concatenate([np.asarray(fit.prediction) for fit in fits.values()])
+    decided = metric.thresholded(task.truth[np.concatenate(rows)], pooled)
+    parts = np.split(decided, np.cumsum([len(each) for each in rows])[:-1])
+    for (number, fit), own, part in zip(fits.items(), rows, parts, strict=True):
+        score = metric.compute(task.truth[own], part)
+        scored[number] = replace(fit, scores=fit.scores | {metric.name: score})
+    return scored
 
 
 def outcome_of(
@@ -91,7 +113,7 @@ def outcome_of(
     fit_seconds = sum(fit.fit_seconds for fit in fits) + wasted
     scores = {
         metric.name: tuple(_rounded(fit.scores.get(metric.name)) if fit else None for fit in folds)
-        for metric in metrics_for(task.problem)
+        for metric in (*metrics_for(task.problem), task.metric)
     }
     iterations = [fit.best_iteration for fit in fits if fit.best_iteration is not None]
     limits = {"timeout": min(request.cpu_seconds, fit_seconds), "out_of_memory": megabytes}

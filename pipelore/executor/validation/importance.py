@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,11 @@ from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.registry import spare_read_by
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.model import predict_with
+from pipelore.tables.names import locate
 from pipelore.tasks.task import Task
+
+if TYPE_CHECKING:
+    from pipelore.predictor.given_layout import GivenLayout
 
 _MOST_COLUMNS, _MOST_CELLS = 40, 5_000_000
 _FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 40, 150, 1_000
@@ -60,16 +64,22 @@ def importance(
     scored, weights = _scored(task, members[0][0].lead.splits.folds[-1].validation, wanted, random)
     rows = np.tile(scored, wanted // len(scored))
     chances = None if task.truth.weights is None else task.truth.weights / task.truth.weights.sum()
-    named = (spare_read_by(entry.pipeline, task.columns, task.spare) for entry, _ in members)
+    named = (
+        spare_read_by(e.pipeline, task.columns, task.spare) for e, _ in members if not e.lead.own
+    )
     inputs = TrainingRows.of(task, None).frame_for(features, chain.from_iterable(named))
-    frame = _shuffled(inputs, rows, random.choice(task.rows, len(rows), p=chances), columns)
+    donors = random.choice(task.rows, len(rows), p=chances)
+    frame = _shuffled(inputs, rows, donors, list(columns))
 
     weight, blended = sum(share for _, share in members), np.zeros(1)
     # These pipelines have been scored, which says more than their libraries' warnings.
     with warnings.catch_warnings(action="ignore"):
         for entry, share in members:
             pipeline = load_pipeline(entry.lead.files[-1].read_bytes())
-            blended = blended + predict_with(pipeline, frame, len(task.classes)) * share / weight
+            X = frame
+            if entry.lead.own:
+                X = _shuffled_as_given(task, pipeline[-1].layout, rows, donors, columns)
+            blended = blended + predict_with(pipeline, X, len(task.classes)) * share / weight
     truth = task.truth[np.tile(rows, len(columns) + 1)]
     losses = row_losses(blended, truth, task.metric).reshape(len(columns) + 1, -1, len(scored))
     losses = losses * weights
@@ -114,12 +124,26 @@ def _affordable(
     return chosen, int(np.clip((seconds - loading) / (per_row or 1e-9), _FEWEST_ROWS, _MOST_ROWS))
 
 
+def _shuffled_as_given(
+    task: Task, layout: "GivenLayout", rows: np.ndarray, donors: np.ndarray, columns: np.ndarray
+) -> Any:
+    """The same for a user's own estimator, which reads no column that was joined or split off."""
+    from pipelore.predictor.given_layout import as_pandas
+
+    assert task.given is not None
+    given = as_pandas(task.given.features(np.r_[rows, donors]))
+    places = locate([task.columns[place].name for place in columns], layout.names)
+    return layout.arrange(_shuffled(given, *np.arange(len(given)).reshape(2, -1), places))
+
+
 def _shuffled(
-    features: pd.DataFrame, rows: np.ndarray, donors: np.ndarray, columns: np.ndarray
+    features: pd.DataFrame, rows: np.ndarray, donors: np.ndarray, columns: Sequence[int | None]
 ) -> pd.DataFrame:
     """`rows` as they are, and then once for each of `columns`, with the donors' cells in that."""
     frame = features.iloc[np.tile(rows, len(columns) + 1)].reset_index(drop=True)
     for variant, place in enumerate(columns, start=1):
+        if place is None:
+            continue
         sources = np.tile(rows, (len(columns) + 1, 1))
         sources[variant] = donors
         frame.isetitem(place, features.iloc[sources.ravel(), place].array)

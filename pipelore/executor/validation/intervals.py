@@ -102,7 +102,7 @@ class _Scored:
         return self.task.metric.is_proportion
 
     def obstacle(self, is_for_a_batch: bool) -> str | None:
-        y, metric = self.truth.y, self.task.metric
+        y, metric = self.truth.y[self.splits.distinct], self.task.metric
         if self.loss.margin == math.inf:
             return "too few rows or groups were validated"
         if not self.is_share and self.loss.value <= 0:
@@ -114,7 +114,7 @@ class _Scored:
         # looks the most certain when it is the most wrong. A batch lacks them just as often.
         has_a_tail = (
             metric.row_loss.is_sensitive_to_outliers
-            and not is_for_a_batch
+            and not (is_for_a_batch or metric.is_scorer)
             and self._excess_share > 0
         )
         if has_a_tail and len(y) < _ROWS_FOR_THE_MOST_SKEWED * _quantile_skewness(y) ** 4:
@@ -136,7 +136,7 @@ class _Scored:
         stretch = 1 + _PER_SKEWNESS * skewness + _PER_EXCESS_SHARE * unseen * self._excess_share**2
         power = 2 if self.task.metric.is_root else 1
         high = value * (1 + power * stretch * margin / value) ** (1 / power)
-        if self.task.classes:
+        if self.task.classes and not self.task.metric.is_scorer:
             high += _LOG_LOSS_OF_A_SURPRISE / len(centred)
         return value * math.exp(-margin / value), max(high, value + margin)
 
@@ -251,7 +251,8 @@ class _Scored:
     @cached_property
     def _trials(self) -> float:
         """The effective sample size (Kish's) of the rows that the metric's precision depends on."""
-        y, weights, counting = self.truth.y, self.weights, self.task.metric.sample_size
+        y, weights = (each[self.splits.distinct] for each in (self.truth.y, self.weights))
+        counting = self.task.metric.sample_size
         strata = np.zeros_like(y) if counting == "rows" else y
         totals, squares = np.bincount(strata, weights), np.bincount(strata, weights**2)
         sizes = totals[totals > 0] ** 2 / squares[totals > 0]
@@ -262,7 +263,7 @@ class _Scored:
     @cached_property
     def _row_losses(self) -> np.ndarray:
         losses = row_losses(self.prediction, self.truth, self.task.metric) * self.weights
-        return losses / max(losses.max(), 1e-300)
+        return losses[self.splits.distinct] / max(losses.max(), 1e-300)
 
     @cached_property
     def _excess_share(self) -> float:

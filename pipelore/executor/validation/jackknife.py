@@ -52,7 +52,11 @@ class Jackknife:
     def __init__(self, task: Task, splits: Splits) -> None:
         self._truth, self._metric = task.truth[splits.validated], task.metric
         count = _BLOCKS if len(self._truth.y) < _MANY_ROWS else _BLOCKS_OF_MANY_ROWS
-        self._blocks = blocks_of(splits, math.ceil(count / len(splits.folds)), task.times)
+        self._overlap = splits.overlap
+        if self._overlap:
+            self._blocks = shared_blocks(splits, _BLOCKS_OF_MANY_ROWS)
+        else:
+            self._blocks = blocks_of(splits, math.ceil(count / len(splits.folds)), task.times)
         ends = np.cumsum([len(fold.validation) for fold in splits.folds])
         self._strata = np.split(np.arange(ends[-1]), ends[:-1] if task.metric.ranks_rows else [])
 
@@ -60,6 +64,8 @@ class Jackknife:
         return _mean([self._loss_on(rows, prediction) for rows in self._strata])
 
     def estimate(self, prediction: np.ndarray) -> Estimate:
+        if self._overlap:
+            return self._across_folds(prediction)
         losses, pseudovalues = [], []
         for rows in self._strata:
             losses.append(loss := self._loss_on(rows, prediction))
@@ -69,6 +75,15 @@ class Jackknife:
                 without = self._loss_on(rest, prediction) if len(rest) else loss
                 pseudovalues.append(loss + (len(blocks) - 1) * (loss - without))
         return Estimate(_mean(losses), np.array(pseudovalues))
+
+    def _across_folds(self, prediction: np.ndarray) -> Estimate:
+        """Leave a block out of all folds at once: a row that is validated again is no new row."""
+        loss, blocks = self.loss(prediction), np.unique(self._blocks)
+        without = []
+        for block in blocks:
+            rests = (rows[self._blocks[rows] != block] for rows in self._strata)
+            without.append(_mean([self._loss_on(rest, prediction) for rest in rests if len(rest)]))
+        return Estimate(loss, loss + (len(blocks) - 1) * (loss - np.array(without)))
 
     def _loss_on(self, rows: np.ndarray, prediction: np.ndarray) -> float:
         score = self._metric.compute(self._truth[rows], prediction[rows])
@@ -93,6 +108,13 @@ def blocks_of(splits: Splits, per_fold: int, times: np.ndarray | None = None) ->
             own = np.random.RandomState(0).permutation(units.max() + 1)[units] % per_fold
         blocks.append(own + number * per_fold)
     return np.concatenate(blocks)
+
+
+def shared_blocks(splits: Splits, count: int) -> np.ndarray:
+    """A block for each validated row, by unit or else by chance, which is the same in all folds."""
+    rows = splits.validated
+    units = np.unique(rows if splits.units is None else splits.units[rows], return_inverse=True)[1]
+    return np.random.RandomState(0).permutation(units.max() + 1)[units] % count
 
 
 def _mean(losses: list[float]) -> float:

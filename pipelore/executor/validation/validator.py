@@ -12,6 +12,7 @@ from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Estimate, Jackknife
+from pipelore.pipelines import foreign
 from pipelore.pipelines.registry import operators
 from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.row_losses import SQUARED_ERROR
@@ -93,6 +94,7 @@ class Validator:
             *self._on_the_runner_up(ensemble.entries, single),
             *filter(None, [remark]),
             *self._on_the_rule(blend),
+            *self._on_the_scorer(),
         )
         return Assessment(
             ensemble=replace(ensemble, blend=blend),
@@ -185,9 +187,21 @@ class Validator:
         if factors is not None and len(factors) == 2:
             threshold = 1 - factors[self._truth.positive] / factors.sum()
             yield f"For {label}, the positive class wins from a probability of {threshold:.3g}."
+        elif factors is not None and np.ptp(factors) and self._task.metric.is_scorer:
+            yield f"For {label}, each probability is scaled by a tuned factor to pick a label."
         elif factors is not None and np.ptp(factors):
             yield f"For {label}, each probability is divided by its class's share to pick a label."
 
+    def _on_the_scorer(self) -> Iterator[str]:
+        if (metric := self._task.metric).is_scorer:
+            sign = "lower is better, and scikit-learn's scorer would give its negative"
+            yield (
+                f"The score is the mean of {metric.label} over the folds: "
+                f"{'higher is better' if metric.higher_is_better else sign}."
+            )
+
 
 def _name_of(entry: Entry) -> str:
+    if foreign.is_foreign(entry.pipeline):
+        return f"{foreign.name_of(entry.pipeline)} [{entry.pipeline.id}]"
     return f"{operators()[entry.pipeline.steps[-1].operator].phrase} [{entry.pipeline.id}]"

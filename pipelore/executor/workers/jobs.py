@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from pipelore.kg.records import Status
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.metrics import Objective, Problem
 
+if TYPE_CHECKING:
+    from pipelore.executor.workers.own_rows import OwnData
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
@@ -26,6 +29,11 @@ class TrainingData:
     class_count: int
     objective: Objective | None = None
     saved_weights: Sequence[Path] = ()  # of encoders, in the model folder that is being rebuilt
+    own: "OwnData | None" = None
+
+    def own_for(self, job: "Job") -> "OwnData | None":
+        """`own`, if the job is to fit one of the user's estimators."""
+        return self.own if self.own and job.pipeline.id in self.own.models else None
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,18 @@ import sys
 import time
 import timeit
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import sklearn
+from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
 
 from pipelore.encoders.weights import using_saved_weights
 from pipelore.executor.workers.jobs import Encoded, EncodingJob, Failure, Fit, Job, TrainingData
@@ -31,6 +34,9 @@ from pipelore.pipelines.registry import active_steps, operators, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import predict_with
 from pipelore.tasks.metrics import DEFAULT_METRICS, metrics_for
+
+if TYPE_CHECKING:
+    from pipelore.executor.workers.own_rows import OwnData
 
 _TRAINING_ROWS_SCORED, _ROWS_ENCODED_FOR_TIMING = 500, 5
 
@@ -108,6 +114,9 @@ def _encode(training_data: TrainingData, job: EncodingJob) -> Encoded:
 
 def _import_libraries(training_data: TrainingData, job: Job) -> None:
     """Build the pipeline once before its clock starts, as that imports what it needs."""
+    if own := training_data.own_for(job):
+        own.model(job.pipeline.id)
+        return
     columns = training_data.rows.columns
     for step in active_steps(job.pipeline, {column.kind for column in columns}):
         if library := operators()[step.operator].library:
@@ -117,6 +126,10 @@ def _import_libraries(training_data: TrainingData, job: Job) -> None:
 
 
 def _perform(training_data: TrainingData, job: Job) -> Fit:
+    if training_data.own_for(job):
+        # Each worker has one core, and the limits would not see processes that it started.
+        with parallel_config(backend="sequential"):
+            return _fit(training_data, job, ())
     if not isinstance(job.features, ScreeningRequest):
         return _fit(training_data, job, job.features)
     rows = training_data.rows[job.train]
@@ -127,7 +140,13 @@ def _perform(training_data: TrainingData, job: Job) -> Fit:
     return replace(_fit(training_data, job, tuple(screening.kept)), screening=screening)
 
 
-def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -> Fit:
+class _Unfitted(NamedTuple):
+    pipeline: Any
+    inputs: Callable[[np.ndarray], Any]  # for some rows
+    fit: Callable[[], object]
+
+
+def _built(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -> _Unfitted:
     data = training_data.rows
     spare = *data.spare, *data.reserved
     named = spare_read_by(job.pipeline, data.columns, spare)
@@ -136,16 +155,8 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
     derived = features, spare, training_data.class_count
     pipeline = build(job.pipeline, data.columns, *facts, *derived)
 
-    def predict(rows: np.ndarray) -> np.ndarray:
-        prediction = predict_with(pipeline, frame.iloc[rows], training_data.class_count)
-        if not np.isfinite(prediction).all():
-            raise FloatingPointError("It predicted a value that is not finite.")
-        return prediction
-
-    started, on_the_clock = time.process_time(), time.monotonic()
-    trained = data.truth[job.train].reweighted(job.train_weights)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ConvergenceWarning)
+    def fit_it() -> None:
+        trained = data.truth[job.train].reweighted(job.train_weights)
         fit(
             pipeline,
             frame.iloc[job.train],
@@ -155,6 +166,34 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
             times=None if data.times is None else data.times[job.train],
             deadline=job.deadline,
         )
+
+    return _Unfitted(pipeline, lambda rows: frame.iloc[rows], fit_it)
+
+
+def _users_own(own: "OwnData", job: Job) -> _Unfitted:
+    model, rows = own.model(job.pipeline.id), own.rows[job.train]
+    if job.train_weights is not None:
+        rows = replace(
+            rows, weights=job.train_weights * (1 if rows.weights is None else rows.weights)
+        )
+    return _Unfitted(Pipeline([("model", model)]), own.features, partial(model.fit, rows, job.seed))
+
+
+def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -> Fit:
+    data, own = training_data.rows, training_data.own_for(job)
+    pipeline, inputs, fit_it = _users_own(own, job) if own else _built(training_data, job, features)
+
+    def predict(rows: np.ndarray) -> np.ndarray:
+        prediction = predict_with(pipeline, inputs(rows), training_data.class_count)
+        if not np.isfinite(prediction).all():
+            raise FloatingPointError("It predicted a value that is not finite.")
+        return prediction
+
+    started, on_the_clock = time.process_time(), time.monotonic()
+    trained = data.truth[job.train].reweighted(job.train_weights)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        fit_it()
     fitted = time.process_time()
     prediction = None if job.validation is None else predict(job.validation)
     predicted = time.process_time()

@@ -70,7 +70,7 @@ class MetaTask:
         protocol = self.protocol
         folds = (3,) if protocol.scheme == "time" else (1, 3)
         is_apart = protocol.folds in folds and (protocol.seed, protocol.rows) == (0, self.task.rows)
-        return is_apart and len(self.regrets) >= _FEWEST_COMPARED
+        return is_apart and not protocol.cv and len(self.regrets) >= _FEWEST_COMPARED
 
     def without_probes(self) -> Self:
         """The task without its probe fields, and without patterns, as several depend on them."""

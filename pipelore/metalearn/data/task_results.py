@@ -167,7 +167,8 @@ def fit_rows(protocol: Protocol) -> float:
 def _metrics(task: TaskRecord, groups: Sequence[tuple[Protocol, list[Outcome]]]) -> list[str]:
     if not groups:
         return []
-    leading = groups[0][0].metric or DEFAULT_METRICS[task.problem].name
+    # A user's scorer says nothing of other tasks, so only another tool's metric leads.
+    leading = (groups[0][0].origin and groups[0][0].metric) or DEFAULT_METRICS[task.problem].name
     measured = {metric for _, group in groups for outcome in group for metric in outcome.scores}
     return [leading, *(name for name in METRICS if name in measured and name != leading)]
 

@@ -49,8 +49,14 @@ def without_totals(
     cells: pd.DataFrame, notices: list[str], *, may_be_unlabelled: bool
 ) -> pd.DataFrame:
     """`cells` without its totals. People may also leave the labels of a total empty."""
+    is_total = totals_in(cells, notices, may_be_unlabelled=may_be_unlabelled)
+    return cells[~is_total].reset_index(drop=True) if is_total.any() else cells
+
+
+def totals_in(cells: pd.DataFrame, notices: list[str], *, may_be_unlabelled: bool) -> np.ndarray:
+    """A mask of the rows that `without_totals` leaves out."""
     if len(cells) < 3:
-        return cells
+        return np.zeros(len(cells), dtype=bool)
     is_total = _totals(cells, _labels(cells, may_be_unlabelled))
     last = pd.Series([cell for cell in cells.iloc[-1] if isinstance(cell, str)], dtype=object)
     if not is_total[-1] and matches(as_text(last), _ONLY_TOTAL).any():
@@ -59,7 +65,7 @@ def without_totals(
             "delete it."
         )
     if not is_total.any():
-        return cells
+        return is_total
     if is_total[:-1].any():
         notices.append(
             f"Left out {counted(int(is_total.sum()), 'row')} of totals and subtotals, the first "
@@ -67,7 +73,7 @@ def without_totals(
         )
     else:
         notices.append("Left out the last row, which holds totals.")
-    return cells[~is_total].reset_index(drop=True)
+    return is_total
 
 
 def _totals(cells: pd.DataFrame, labels: _Labels) -> np.ndarray:

@@ -50,6 +50,7 @@ def _early_trial(state: SearchState) -> list[PipelineSpec]:
     """The reference pipeline or else the quickest, among those that started and did not fail."""
     entries = state.leaderboard.entries
     failed = {id for id, each in entries.items() if each.lead.outcome.status not in _SCORED}
+    failed |= {each.pipeline.id for each in state.options.own}  # which read the rows as given
     return sorted(
         (
             e.pipeline

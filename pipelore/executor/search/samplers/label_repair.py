@@ -26,8 +26,12 @@ class LabelRepairSampler:
         if (ensemble := leaderboard.ensemble()) is None:
             return []
         self._has_looked = True
-        found, leader = _label_errors(state, ensemble.estimates), ensemble.entries[0].pipeline
-        if found is None or (share := found.evidence["share"]) < config.least_suspect_share:
+        found = _label_errors(state, ensemble.estimates)
+        leader = next((each.pipeline for each in ensemble.entries if not each.lead.own), None)
+        if (
+            not (found and leader)
+            or (share := found.evidence["share"]) < config.least_suspect_share
+        ):
             return []
         reason = f"It repairs {leader.id}, as {share:.0%} of the labels are suspect."
         repair = Candidate(doubting_labels(leader), 1, reason, leader.id, LABEL_REPAIR)

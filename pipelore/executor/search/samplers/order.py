@@ -1,5 +1,6 @@
 """The samplers of a search, in the order in which they are asked."""
 
+from pipelore.executor.search.samplers.asked import AskedSampler
 from pipelore.executor.search.samplers.base import CandidatePool, Sampler
 from pipelore.executor.search.samplers.best_value import BestValueSampler
 from pipelore.executor.search.samplers.contenders import ContenderPool
@@ -29,6 +30,7 @@ def default_samplers() -> list[Sampler]:
     every = ContenderPool(CandidatePool(TrendSampler(), RecommendedSampler(), CorrectionSampler()))
     pool = EncodedPool(every)
     return [
+        AskedSampler(),
         LateReferenceSampler(pool),
         TeamSampler(),
         ScreeningSampler(),

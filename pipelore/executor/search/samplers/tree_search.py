@@ -6,6 +6,7 @@ from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.samplers.base import Sampler
 from pipelore.executor.search.state import SearchState
 from pipelore.metalearn.recommend.tree_search import TreeSearchInput, compose
+from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.registry import required_kinds
 from pipelore.pipelines.search_space import Grammar
 from pipelore.pipelines.spec import PipelineSpec
@@ -57,6 +58,7 @@ def _search_input(state: SearchState, is_wanted: Callable[[PipelineSpec], bool])
     record, known = context.record, context.pipelines
     expected = context.recommender.score(losses).regret
     specs = known | {id: candidate.pipeline for id, candidate in state.started.items()}
+    specs = {id: each for id, each in specs.items() if not is_foreign(each)}
     has_missing = record.profile.get("missing_cells", 1) > 0
     algorithms = state.options.restrictions.allowed_algorithms()
     return TreeSearchInput(
