@@ -137,7 +137,7 @@ def misfit(
         except PipeloreError as error:
             return str(error)
     elif lacking := required_kinds(pipeline) - {column.kind for column in columns}:
-        return f"The pipeline needs a column of the kind {min(lacking)!r}, and there is none."
+        return f"It needs a column of the kind {min(lacking)!r}, and there is none."
     return None
 
 
@@ -201,6 +201,15 @@ def active_steps(pipeline: PipelineSpec, kinds: Collection[str] | None) -> list[
             steps.append(step)
             present.add(known.makes)
     return steps
+
+
+def model_name(pipeline: PipelineSpec) -> str:
+    """What a registered or a foreign pipeline's model is called, without its settings."""
+    if foreign.is_foreign(pipeline):
+        return foreign.name_of(pipeline)
+    if pipeline.composition:
+        return classes.final_model(pipeline.composition.estimator).name
+    return operators()[pipeline.steps[-1].operator].phrase
 
 
 def describe(pipeline: PipelineSpec, kinds: Collection[str] | None = None) -> str:

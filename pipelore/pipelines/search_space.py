@@ -186,6 +186,8 @@ def pipeline_of(sketch: Sketch) -> PipelineSpec:
 
 def sketch_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
     """The choices that come nearest to `pipeline`, which need not have come from the grammar."""
+    if pipeline.composition:
+        return {}
     sketch: dict[str, Parameter] = dict.fromkeys(SLOTS)
     for step in pipeline.steps:
         if step.operator in (ngram_scores.name, text_topics.name):

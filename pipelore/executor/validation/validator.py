@@ -12,8 +12,7 @@ from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Estimate, Jackknife
-from pipelore.pipelines import foreign
-from pipelore.pipelines.registry import operators
+from pipelore.pipelines.registry import model_name
 from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.row_losses import SQUARED_ERROR
 from pipelore.tasks.splits import Splits
@@ -202,6 +201,4 @@ class Validator:
 
 
 def _name_of(entry: Entry) -> str:
-    if foreign.is_foreign(entry.pipeline):
-        return f"{foreign.name_of(entry.pipeline)} [{entry.pipeline.id}]"
-    return f"{operators()[entry.pipeline.steps[-1].operator].phrase} [{entry.pipeline.id}]"
+    return f"{model_name(entry.pipeline)} [{entry.pipeline.id}]"

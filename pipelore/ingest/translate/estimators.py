@@ -24,7 +24,7 @@ from pipelore.pipelines.operators.libraries import settings as library_settings
 from pipelore.pipelines.operators.libraries.lookup import find
 from pipelore.pipelines.operators.libraries.rules import MECHANICS
 from pipelore.pipelines.operators.libraries.steps import flat_step, takes_missing
-from pipelore.pipelines.registry import can_run
+from pipelore.pipelines.registry import can_run, model_name
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.task import Task
 
@@ -79,10 +79,9 @@ def check_suits(pipeline: PipelineRecord, problem: str) -> None:
     """Raise if the pipeline is runnable but not for this `problem`."""
     spec = PipelineSpec(pipeline.steps)
     if not is_foreign(spec) and not can_run(spec, problem):
-        composed = spec.composition and classes.final_model(spec.composition.estimator)
         raise PipeloreError(
-            f"{composed.name if composed else spec.steps[-1].operator} does not solve a {problem} "
-            "task. Check the table and the target, or name the problem."
+            f"{model_name(spec)} does not solve a {problem} task. Check the table and the target, "
+            "or name the problem."
         )
 
 

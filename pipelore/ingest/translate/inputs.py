@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from msgspec import structs
 
@@ -30,25 +30,17 @@ from pipelore.pipelines.compositions.tree import (
     Selection,
     Selector,
     Span,
+    TooLargeError,
 )
 from pipelore.tables.columns import Column
 from pipelore.tables.names import clean_names, locate
-from pipelore.tasks.task import Task
+from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
 Frame: TypeAlias = pd.DataFrame | pd.Series | Sequence[str] | Any
 """What an estimator was fitted on, or the names of its columns. No cell of it is read."""
 
 _ROWS_SEEN = 1_000
 _NAME_THE_TABLE = "which mean something only if the table is known"
-
-
-@dataclass(frozen=True)
-class _Seen:
-    """A column of the estimator's frame."""
-
-    input: Input
-    column: Column | None  # of the task's table
-    dtypes: Sequence[str]  # the names by which a selector finds it
 
 
 def composition_of(
@@ -60,9 +52,7 @@ def composition_of(
         if task is None:
             return _without_a_table(root, made)
         return _Frame(root, task, frame, made).composition()
-    except ValueError as error:
-        if isinstance(error, PipeloreError):
-            raise
+    except TooLargeError as error:
         raise PipeloreError(f"This {root.name} is too large to keep: {error}.") from error
     except re.error as error:
         raise PipeloreError("The pattern of a make_column_selector is not valid.") from error
@@ -133,143 +123,154 @@ class _Frame:
     def __init__(
         self, root: Node, task: Task, frame: Frame | None, made: Mapping[str, Input]
     ) -> None:
-        self._root, self._task, self._is_known = root, task, frame is not None
+        self._root, self._task, self._made = root, task, made
         joined = (each for each in (*task.columns, *task.spare) if each.name in task.joins)
-        self._columns = [*task.table.columns, *joined]
-        self._features = [each for each in task.columns if each.kind != "image"]
+        self._table = [*task.table.columns, *joined]
+        self._features = [c for c in task.columns if c.kind != "image" and c.name not in made]
+        self._usable = {*self._features, *task.spare}
+        # The first column that a presumed frame lacks, and the user's may have had.
+        others = (each for each in task.table.columns if each.name != task.target)
+        features = set(task.columns)
+        doubts = ((place, each) for place, each in enumerate(others) if each not in features)
+        self._doubt = next(doubts, None) if frame is None else None
+
+        presumed = [*(each.name for each in self._features), *made]
         if isinstance(frame, pd.Series):
-            frame = frame.to_frame(self._lone_text() if frame.name is None else frame.name)
-        if frame is None:
-            names = [*(each.name for each in self._features if each.name not in made), *made]
-        else:
-            names = list(map(str, getattr(frame, "columns", frame)))
+            frame = presumed if frame.name is None else frame.to_frame()
+        names = presumed if frame is None else list(map(str, getattr(frame, "columns", frame)))
         if len(set(names)) < len(names):
             raise PipeloreError(f"The frame of {root.name} has two columns of one name.")
-        dtypes = list(frame.dtypes) if isinstance(frame, pd.DataFrame) else [None] * len(names)
-        places = locate(clean_names(names), [column.name for column in self._columns])
-        self._seen = {
-            name: self._see(name, None if place is None else self._columns[place], dtype)
-            for name, place, dtype in zip(names, places, dtypes, strict=True)
-        }
-        for name in made.keys() & self._seen.keys():
-            words = NUMBER_DTYPES if made[name].kind == "numeric" else LABEL_DTYPES
-            self._seen[name] = _Seen(made[name], None, words)
-        self._named: dict[str, None] = {}
+        is_typed = isinstance(frame, pd.DataFrame)
+        self._dtypes = dict(zip(names, frame.dtypes, strict=True)) if is_typed else {}
+        self._columns = dict(zip(names, self._in_table(names), strict=True))
+        self._named: dict[str, None] = {}  # those that it picks, in that order
 
     def composition(self) -> Composition:
-        if reads_a_series(self._root) and len(self._seen) > 1:
-            name = self._lone_text()
-            self._seen = {name: self._seen[name]}
-            self._is_known = True
-        given = tuple(self._seen)
+        given = tuple(self._columns)
+        if reads_a_series(self._root) and len(given) > 1:
+            given = (self._lone_text(),)
         root, routes = routed(self._root, (*given, OTHERS), self._select)
         picks = picked_later(routes)
         if is_by_position := any(isinstance(pick, int) for pick in picks):
-            self._require_known_positions(len(self._columns))
-        self._named |= {self._name_of(pick): None for pick in picks if self._is_in_table(pick)}
-        read = {name for route in routes for name in route.columns}
-        for name in (name for name in self._seen if name in read or name not in given):
-            self._require_usable(name, is_read=name in read or name in picks)
+            self._require_known_positions(None)
+        # Any other name is of a column that an earlier step makes.
+        later = [p for p in picks if isinstance(p, str) and (p in given or self._in_table([p])[0])]
+        read = {*map(self._name_of, later), *(name for each in routes for name in each.columns)}
+        for name in (name for name in self._columns if name in read):
+            self._require_usable(name)
 
-        if OTHERS not in read:
-            names = [name for name in (*self._named, *given) if name in read]
-        elif is_open := not is_by_position and self._is_usual(given):
-            derived = (name for name in given if self._seen[name].input.feature)
-            return Composition(root, self._inputs([*self._named, *derived]), is_open)
+        is_open = OTHERS in read and not is_by_position and self._is_usual(given)
+        if is_open:
+            names = [*self._named, *(name for name in given if name in self._made)]
         else:
-            names = [name for name in self._seen if name in read or name not in given]
-        return Composition(root, self._inputs(names))
+            in_order = self._columns if OTHERS in read else (*self._named, *given)
+            names = [name for name in in_order if name in read]
+        return Composition(root, tuple(map(self._input, dict.fromkeys(names))), is_open)
 
-    def _inputs(self, names: Sequence[str]) -> tuple[Input, ...]:
-        return tuple(self._seen[name].input for name in dict.fromkeys(names) if name in self._seen)
+    def _in_table(self, names: Sequence[str]) -> list[Column | None]:
+        places = locate(clean_names(names), [column.name for column in self._table])
+        return [None if place is None else self._table[place] for place in places]
+
+    def _input(self, name: str) -> Input:
+        if name in self._made or (column := self._columns[name]) is None:
+            return self._made.get(name, Input(name))
+        held = _held_as(self._dtypes[name]) if name in self._dtypes else self._presumed(column)
+        return Input(name, column.kind, None if held == usual_dtype(column) else held)
+
+    def _presumed(self, column: Column) -> Dtype:
+        """How pandas would hold a column, had it read the table itself."""
+        if column.kind not in UNUSABLE_KINDS:
+            return usual_dtype(column)
+        return "text" if self._numbers_in(column).hasnans else "number"
+
+    def _numbers_in(self, column: Column) -> pd.Series:
+        task = self._task
+        values = (task.inputs if column.name in task.joins else task.table.frame)[column.name]
+        if values.dtype.kind == "f":
+            return values
+        return pd.to_numeric(values.iloc[:_ROWS_SEEN].astype(object), errors="coerce")
+
+    def _answers_to(self, name: str) -> Sequence[str]:
+        """The names of dtypes by which a selector finds a column."""
+        if name in self._dtypes:
+            return _names_of(self._dtypes[name])
+        if name in self._made or (column := self._columns[name]) is None:
+            return NUMBER_DTYPES if self._input(name).kind == "numeric" else LABEL_DTYPES
+        if (held := self._presumed(column)) == "number":
+            is_whole = (self._numbers_in(column) % 1 == 0).all()
+            return _names_of(np.dtype(np.int64 if is_whole else np.float64))
+        return ("datetime",) if held == "date" else LABEL_DTYPES
 
     def _is_usual(self, given: Names) -> bool:
         """Whether the frame holds the task's features as usual, so that it is implied."""
-        own = [self._seen[name] for name in given if not self._seen[name].input.feature]
-        features = [each for each in self._features if each.name not in self._derived_names()]
-        is_same = [each.column for each in own] == features
-        return is_same and not any(each.input.dtype for each in own)
-
-    def _derived_names(self) -> set[str]:
-        return {name for name, each in self._seen.items() if each.input.feature}
+        own = [name for name in given if name not in self._made]
+        is_same = [self._columns[name] for name in own] == self._features
+        return is_same and not any(self._input(name).dtype for name in own)
 
     def _select(self, selection: Selection, offered: Names) -> str | Names:
-        names = tuple(name for name in offered if name != OTHERS)
+        names, is_whole = tuple(name for name in offered if name != OTHERS), OTHERS in offered
+        if isinstance(selection, str | int):
+            return self._picked(selection, names, is_whole=is_whole)
         if isinstance(selection, Selector):
-            chosen: Any = tuple(n for n in names if selects(selection, n, self._seen[n].dtypes))
+            selection = tuple(n for n in names if selects(selection, n, self._answers_to(n)))
         elif isinstance(selection, Span):
-            chosen = self._sliced(selection, names, is_whole=OTHERS in offered)
-        elif isinstance(selection, tuple):
-            chosen = tuple(self._picked(each, offered) for each in selection)
-        else:
-            chosen = self._picked(selection, offered)
-        self._named |= dict.fromkeys([chosen] if isinstance(chosen, str) else chosen)
-        return chosen
+            selection = self._sliced(selection, names, is_whole=is_whole)
+        return tuple(self._picked(each, names, is_whole=is_whole) for each in selection)
 
     def _sliced(self, span: Span, names: Names, *, is_whole: bool) -> Names:
-        start, stop = span.start, span.stop
-        if isinstance(start, str) or isinstance(stop, str):
-            ends = [each and self._name_of(str(each)) for each in (start, stop)]
-            if lacking := [each for each in ends if each and each not in names]:
-                raise self._lack_of(lacking[0])
-            start, stop = ends[0] and names.index(ends[0]), ends[1] and names.index(ends[1]) + 1
-        elif is_whole:
-            is_from_the_left = isinstance(stop, int) and min(start or 0, stop) >= 0
-            self._require_known_positions(stop if is_from_the_left else len(self._columns))
-        return names[start : stop : span.step]  # type: ignore[misc]
+        def place(end: int | str | None, after: int) -> int | None:
+            if not isinstance(end, str):
+                return end
+            if (name := self._name_of(end)) not in names:
+                raise self._lack_of(name)
+            return names.index(name) + after  # a slice of names includes its end
 
-    def _picked(self, pick: str | int, offered: Names) -> str:
+        start, stop = place(span.start, 0), place(span.stop, 1)
+        if is_whole:
+            is_from_the_left = stop is not None and min(start or 0, stop) >= 0
+            self._require_known_positions(stop if is_from_the_left else None)
+        return names[start : stop : span.step]
+
+    def _picked(self, pick: str | int, names: Names, *, is_whole: bool) -> str:
         if isinstance(pick, str):
             return self._name_of(pick)
-        names = tuple(name for name in offered if name != OTHERS) if pick < 0 else offered
-        if OTHERS in offered:
-            self._require_known_positions(pick + 1 if pick >= 0 else len(self._columns))
-        if not -len(names) <= pick < len(names) or names[pick] == OTHERS:
+        if is_whole:
+            self._require_known_positions(pick + 1 if pick >= 0 else None)
+        if not -len(names) <= pick < len(names):
             raise PipeloreError(
                 f"A ColumnTransformer takes the column at position {pick}, and there is none."
             )
-        return names[pick]
+        return self._name_of(names[pick])
 
-    def _name_of(self, pick: str | int) -> str:
-        """The frame's name for a picked column, which it is given if it was only presumed."""
-        if (name := str(pick)) in self._seen:
-            return name
-        [place] = locate(clean_names([name]), [column.name for column in self._columns])
-        column = None if place is None else self._columns[place]
-        if twins := [key for key, each in self._seen.items() if column and each.column == column]:
-            return twins[0]
-        self._seen[name] = self._see(name, column, None)
+    def _name_of(self, name: str) -> str:
+        """The frame's name for a picked column, which joins the frame if it was not in it."""
+        if name not in self._columns:
+            [column] = self._in_table([name])
+            twins = (own for own, each in self._columns.items() if column and each == column)
+            self._columns.setdefault(name := next(twins, name), column)
+        self._named[name] = None
         return name
 
-    def _is_in_table(self, pick: str | int) -> bool:
-        names = [column.name for column in self._columns]
-        is_name = isinstance(pick, str)
-        return is_name and (pick in self._seen or locate(clean_names([pick]), names) != [None])
-
-    def _require_known_positions(self, count: int) -> None:
-        """Raise if a presumed frame may have had a further column among its first `count`."""
-        others = [each for each in self._task.table.columns if each.name != self._task.target]
-        doubtful = (each for each in others[:count] if each not in self._features)
-        if not self._is_known and (column := next(doubtful, None)):
+    def _require_known_positions(self, count: int | None) -> None:
+        """Raise if the user's frame may have had a further column among its first `count`."""
+        if self._doubt and (count is None or self._doubt[0] < count):
             raise PipeloreError(
                 f"This {self._root.name} takes columns by their positions, and it is not known "
-                f"whether {column.name!r} was one of them."
+                f"whether {self._doubt[1].name!r} was one of them."
             )
 
-    def _require_usable(self, name: str, *, is_read: bool) -> None:
-        seen, task = self._seen[name], self._task
-        if not is_read or seen.input.feature:
+    def _require_usable(self, name: str) -> None:
+        column, task = self._columns[name], self._task
+        if name in self._made or column in self._usable:
             return
-        if seen.column is None:
+        if column is None:
             raise self._lack_of(name)
-        if seen.column in (*self._features, *task.spare):
-            return
-        if seen.column.name == task.target:
+        if column.name == task.target:
             cause = "is the target"
-        elif seen.column.kind == "identifier" and name not in task.options.drop:
+        elif column.kind == "identifier" and column not in self._in_table(task.options.drop):
             cause = "only numbers the rows, in an order that gives the target away"
         else:
-            cause = "holds pictures" if seen.column.kind == "image" else "is not a feature here"
+            cause = "holds pictures" if column.kind == "image" else "is not a feature here"
         raise PipeloreError(f"This {self._root.name} reads the column {name!r}, which {cause}.")
 
     def _lack_of(self, name: str) -> PipeloreError:
@@ -279,39 +280,15 @@ class _Frame:
 
     def _lone_text(self) -> str:
         """The name of the only column that a vectoriser could have been given."""
-        seen = getattr(self, "_seen", {}).items()
-        offered = [(n, e.column) for n, e in seen] or [(e.name, e) for e in self._features]
-        for kinds in (("text",), ("categorical", "identifier")):
-            if len(names := [n for n, e in offered if e and e.kind in kinds]) == 1:
-                return names[0]
-            if names:
-                break
-        raise PipeloreError(
-            f"This {self._root.name} reads one column of text, and it is not known which. Give "
-            "it a table with only that column and the target, or use a ColumnTransformer."
-        )
-
-    def _see(self, name: str, column: Column | None, dtype: Any) -> _Seen:
-        if column is None:
-            return _Seen(Input(name), None, _names_of(dtype) if dtype is not None else ())
-        usual = usual_dtype(column)
-        if dtype is not None:
-            held, words = _held_as(dtype), _names_of(dtype)
-        else:
-            table = self._task.inputs if column.name in self._task.joins else self._task.table.frame
-            held, words = _presumed(column, table[column.name])
-        return _Seen(Input(name, column.kind, None if held == usual else held), column, words)
-
-
-def _presumed(column: Column, values: pd.Series) -> tuple[Dtype, Sequence[str]]:
-    """How pandas would hold a parsed column, had it read the table itself."""
-    held = usual_dtype(column)
-    if column.kind in ("identifier", "constant"):
-        values = pd.to_numeric(values.iloc[:_ROWS_SEEN].astype(object), errors="coerce")
-        held = "text" if values.hasnans else "number"
-    if held == "number":
-        return held, _names_of(pd.Series([0.5 if (values % 1 != 0).any() else 1]).dtype)
-    return held, ("datetime",) if held == "date" else LABEL_DTYPES
+        kinds = {name: column.kind for name, column in self._columns.items() if column}
+        texts = [name for name, kind in kinds.items() if kind == "text"]
+        labels = [name for name, kind in kinds.items() if kind in ("categorical", "identifier")]
+        if len(texts or labels) != 1:
+            raise PipeloreError(
+                f"This {self._root.name} reads one column of text, and it is not known which. "
+                "Give it a table with only that column and the target, or use a ColumnTransformer."
+            )
+        return (texts or labels)[0]
 
 
 def _held_as(dtype: Any) -> Dtype:

@@ -212,7 +212,11 @@ def _call_of(made: Any) -> Outline | None:
     # A class of the user's own may do anything, whatever its name.
     library = kind.__module__.partition(".")[0]
     name = f"{library}.{kind.__name__}" if find(kind.__name__) else kind.__name__
-    return Outline(f"own {name}" if find(name) else name, made.get_params(deep=False))
+    settings = made.get_params(deep=False)
+    if library == "__main__":  # where a notebook's cell may define it again
+        methods = [each for each in vars(kind).values() if inspect.isfunction(each)]
+        settings = {**settings, "(methods)": methods}
+    return Outline(f"own {name}" if find(name) else name, settings)
 
 
 def _of_function(function: Any) -> str | Unknown:

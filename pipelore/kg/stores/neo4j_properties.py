@@ -18,6 +18,7 @@ from pipelore.kg.records import (
     TableRecord,
     TaskRecord,
 )
+from pipelore.pipelines.compositions.tree import Composition
 from pipelore.pipelines.spec import Step
 
 Properties = dict[str, Any]
@@ -64,6 +65,9 @@ def _flattened(record: Struct) -> Properties:
                 | _prefixed("encoder_seconds", {e.encoder: e.seconds for e in record.encodings})
                 | _prefixed("encoder_gain", {e.encoder: e.gain for e in record.encodings})
             )
+        case Step(composition=Composition(estimator, columns)):
+            classes = dict.fromkeys(node.name for node in estimator.walk())
+            return {"classes": list(classes), "columns": [each.name for each in columns]}
         case Step():
             return _prefixed("parameter", record.parameters)
         case RunRecord():

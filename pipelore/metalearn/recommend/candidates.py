@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.kg.store import Store
 from pipelore.pipelines.catalog import shipped
-from pipelore.pipelines.registry import algorithm_of, algorithms, can_run, required_kinds
+from pipelore.pipelines.registry import algorithms, algorithms_of, can_run, fits, misfit
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.names import as_keyword
 
 if TYPE_CHECKING:
+    from pipelore.tables.columns import Column
     from pipelore.tasks.task import Task
 
 
@@ -34,12 +35,21 @@ class Restrictions:
 
 
 def candidates(
-    problem: str, pipelines: Mapping[str, PipelineSpec], restrictions: Restrictions
+    problem: str,
+    pipelines: Mapping[str, PipelineSpec],
+    restrictions: Restrictions,
+    columns: "Sequence[Column]",
+    spare: "Sequence[Column]" = (),
 ) -> list[str]:
-    """The ids of those `pipelines` that the `restrictions` allow."""
+    """The ids of those `pipelines` that the `restrictions` allow, and that fit the columns."""
     allowed = restrictions.allowed_algorithms()
     offered = shipped() if restrictions.catalog_only else pipelines
-    ids = [id for id, each in pipelines.items() if algorithm_of(each) in allowed and id in offered]
+    ids = [
+        id
+        for id, each in pipelines.items()
+        if id in offered and algorithms_of(each) <= allowed
+        if not each.composition or fits(each, columns, spare)
+    ]
     if not ids:
         raise PipeloreError(f"No pipeline of the allowed algorithms suits a {problem} task.")
     return ids
@@ -49,7 +59,7 @@ def named(
     ids: Sequence[str], task: "Task", pipelines: Mapping[str, PipelineSpec], store: Store
 ) -> list[PipelineSpec]:
     """Look up pipelines by id. Any stored pipeline that can run counts, even if not a candidate."""
-    problem, kinds = task.problem, {column.kind for column in task.columns}
+    problem = task.problem
     stored = (PipelineSpec(record.steps) for record in store.pipelines() if record.id in ids)
     known = {**pipelines, **{each.id: each for each in stored if can_run(each, problem)}}
     if not known.keys() >= set(ids):  # a run that was not written may have shown an enriched twin
@@ -57,10 +67,8 @@ def named(
     for id in ids:
         if id not in known:
             raise unknown_name(f"{problem} pipeline", id, known)
-        if lacking := required_kinds(known[id]) - kinds:
-            raise PipeloreError(
-                f"The pipeline {id} needs a column of the kind {min(lacking)!r}, and there is none."
-            )
+        if reason := misfit(known[id], task.columns, task.spare):
+            raise PipeloreError(f"The pipeline {id} does not fit this table. {reason}")
     return [known[id] for id in dict.fromkeys(ids)]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
@@ -51,10 +51,11 @@ class Recommendation:
     failure_chance: float
     evidence: tuple[Evidence, ...]
     _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, Objective | None] = field(repr=False)
+    _spare: tuple[Column, ...] = field(default=(), repr=False)
 
     def build(self) -> "Pipeline":
         """An unfitted scikit-learn pipeline that takes the task's frame and labels as they are."""
-        return build(*self._recipe)
+        return build(*self._recipe, spare=self._spare)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +100,7 @@ class TaskContext:
                 failure_chance=round(predicted.failure[best], 3),
                 evidence=evidence_for(self.recommender, predicted, best),
                 _recipe=(self.pipelines[best], *setting),
+                _spare=self.sample.task.spare if self.sample else (),
             )
         return list(listed.values())
 
@@ -134,7 +136,7 @@ def context_for(
         table_record(task, knowledge_cache.store),
     )
     task_context = context_for_profile(
-        knowledge_cache, record, table, task.metric, protocol, restrictions
+        knowledge_cache, record, table, task.metric, protocol, restrictions, task.spare
     )
     return replace(task_context, columns=task.columns, findings=findings, sample=sample)
 
@@ -146,12 +148,15 @@ def context_for_profile(
     metric: Metric,
     protocol: Protocol,
     restrictions: Restrictions,
+    spare: tuple[Column, ...] = (),
 ) -> TaskContext:
     """Build the context of a task that has been profiled already."""
     pipelines, data = knowledge_cache.for_problem(
         record.problem, metric.name, record.features.values()
     )
     recommender = Recommender(data, record, table.family, restrictions.allowed_algorithms())
+    kinds: dict[str, Any] = record.features
+    columns = [Column(name, kind) for name, kind in kinds.items()]
     version, feature_memory = data.scorer.version, knowledge_cache.for_features()
     notices = {
         _EMPTY_GRAPH: not recommender.neighbours,
@@ -163,7 +168,7 @@ def context_for_profile(
         metric=metric,
         columns=(),
         pipelines=pipelines,
-        candidates=candidates(record.problem, pipelines, restrictions),
+        candidates=candidates(record.problem, pipelines, restrictions, columns, spare),
         seconds=recommender.expected_seconds(protocol),
         recommender=recommender,
         feature_memory=feature_memory,

@@ -100,7 +100,7 @@ def match(
         }
         result.columns = dict(sorted(result.columns.items(), key=lambda item: places[item[1]]))
     if result.columns.keys() <= {each.name for each in inputs} - read:
-        raise PipeloreError("None of the table's columns is like those that the pipeline reads.")
+        raise PipeloreError("None of the table's columns is like those that it reads.")
     return result
 
 
@@ -257,4 +257,4 @@ def _lack_of(lacking: Input, kind: str | None) -> str:
     wanted = f"a column of the kind {kind!r}" if kind else "a column"
     is_named = lacking.name and lacking.position is None
     place = f" in place of {lacking.name!r}" if is_named else ""
-    return f"The pipeline needs {wanted}{place}, and the table has none to spare."
+    return f"It needs {wanted}{place}, and the table has none to spare."

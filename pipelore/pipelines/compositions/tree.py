@@ -3,7 +3,7 @@
 These classes' and fields' names make pipeline ids, so a field is only ever added, with a default.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -15,6 +15,10 @@ DEEPEST, MOST_ESTIMATORS, MOST_COLUMNS = 12, 200, 10_000
 Idle = Literal["drop", "passthrough"]
 # How a user's frame held a column. Numbers are integers wherever all of them are whole.
 Dtype = Literal["number", "bool", "text", "category", "number category", "date"]
+
+
+class TooLargeError(ValueError):
+    """A composition is beyond one of its bounds."""
 
 
 class Span(Struct, frozen=True, tag="slice"):
@@ -85,13 +89,30 @@ class Composition(Struct, frozen=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         # Decoding runs this too, so no reader meets an endless tree in a shared snapshot.
-        level, count = [self.estimator], 0
-        for _ in range(DEEPEST):
-            count += len(level)
-            level = [each for node in level for each in node.inner()]
-        if level:
-            raise ValueError(f"its estimators are nested more than {DEEPEST} deep")
-        if count > MOST_ESTIMATORS:
-            raise ValueError(f"it has more than {MOST_ESTIMATORS} estimators")
+        if _is_deeper([self.estimator], DEEPEST):
+            raise TooLargeError(f"its estimators are nested more than {DEEPEST} deep")
+        nodes = list(self.estimator.walk())
+        if len(nodes) > MOST_ESTIMATORS:
+            raise TooLargeError(f"it has more than {MOST_ESTIMATORS} estimators")
+        values = [*(each.settings for each in nodes), *(each.feature for each in self.columns)]
+        if _is_deeper(values, DEEPEST):
+            raise TooLargeError(f"a setting or a derived column is nested more than {DEEPEST} deep")
         if len(self.columns) > MOST_COLUMNS:
-            raise ValueError(f"it reads more than {MOST_COLUMNS:,} columns")
+            raise TooLargeError(f"it reads more than {MOST_COLUMNS:,} columns")
+
+
+def _is_deeper(level: list[Any], most: int) -> bool:
+    for _ in range(most):
+        level = [each for holder in level for each in _held_by(holder)]
+    return bool(level)
+
+
+def _held_by(value: object) -> Iterable[object]:
+    match value:
+        case Node():
+            return value.inner()
+        case Feature():
+            return value.inputs
+        case dict():
+            return value.values()
+    return value if isinstance(value, list) else ()
