@@ -6,8 +6,8 @@ graph (`kg`) has taught the recommender (`metalearn`), tries them (`executor`), 
 (`predictor`) and its report (`explaining`). `ingest` adds past work to the graph.
 
 `service` holds that sequence for the three interfaces: `cli`, `api`, and Python's `estimators`,
-`recommending` and `recording`. They also share `documents` (results as JSON), `progress`,
-`option_names` and `errors`.
+`recommending`, `recording` and `code_recording`. They also share `documents` (results as JSON),
+`progress`, `option_names` and `errors`.
 """
 
 import os
@@ -18,6 +18,7 @@ from pipelore.errors import PipeloreError
 
 if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
+    from pipelore.code_recording import RecordedCode, record_code
     from pipelore.estimators import PipeloreClassifier, PipeloreRegressor
     from pipelore.metalearn.features.recommender import DerivedFeature, FeatureEvidence
     from pipelore.metalearn.recommend.evidence import Evidence
@@ -47,11 +48,13 @@ __all__ = [
     "PipeloreRegressor",
     "Recommendation",
     "Recorded",
+    "RecordedCode",
     "describe_operator",
     "list_operators",
     "operator",
     "recommend",
     "recommend_features",
+    "record_code",
     "record_pipeline",
     "record_search",
     "record_study",
@@ -69,11 +72,13 @@ _MODULES = {
     "PipeloreRegressor": "estimators",
     "Recommendation": "metalearn.recommend.task_context",
     "Recorded": "recording",
+    "RecordedCode": "code_recording",
     "describe_operator": "pipelines.listing",
     "list_operators": "pipelines.listing",
     "operator": "pipelines.operators.operator",
     "recommend": "recommending",
     "recommend_features": "recommending",
+    "record_code": "code_recording",
     "record_pipeline": "recording",
     "record_search": "recording",
     "record_study": "recording",

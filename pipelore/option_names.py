@@ -109,6 +109,11 @@ RECOMMEND = OptionNames(
     _NO_STARTER,
 )
 RECORDING = OptionNames(_alike("target problem group family source graph dry-run"), _NO_STARTER)
+RECORDING_CODE = OptionNames(
+    _alike("table target problem positive group time weight drop family name budget source graph")
+    | {"kind": "kinds"},
+    _NO_STARTER,
+)
 ESTIMATORS = OptionNames(
     _alike(f"{_TASK} {_RUN} graph")
     | {"kind": "kinds", "weight": "sample_weight", "seed": "random_state", "out": "folder"},

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pipelore.cli.code import code
 from pipelore.cli.experiments import rerun, runs
 from pipelore.cli.graph import export, forget, stats
 from pipelore.cli.ingest import ingest
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 MISTAKE = 2
 INTERRUPTED = 130
+
+ingest.add_command(code)
 
 
 @click.group(

@@ -12,7 +12,9 @@ tables       pandas' operations on tables; `columns` has those on a column
 estimators   building and changing estimators; `training` has their use, and `searches` their grids
 outlines     writes a model as an outline, which `pipelines` has translated
 recipes      matches a derived column with a recipe; `text_recipes` has those for strings
+subject      relates the names in the code to a table
 tasks        the task that the code and a table define together
 screening    measures the derived columns
+work         one file's pipelines and features
 contents     what is reported of each file
 """
