@@ -22,7 +22,7 @@ from pipelore.ingest.code.values import (
 )
 from pipelore.ingest.translate.outlines import OUTPUT, SELECTOR, Outline
 from pipelore.pipelines.operators.libraries.booster_aliases import BOOSTERS, booster_settings
-from pipelore.pipelines.operators.libraries.rules import MECHANICS
+from pipelore.pipelines.operators.libraries.rules import MECHANICS, holds
 
 _MOST_VALUES = 20_000
 _INVERSES = {"log1p": "expm1", "log": "exp", "sqrt": "square"}
@@ -113,7 +113,7 @@ class Outliner:
         return ByType(are_numbers)
 
     def _estimator(self, estimator: Estimator) -> Outline:
-        name, settings = estimator.name, {}
+        name, entry, settings = estimator.name, estimators.entry_for(estimator), {}
         if not estimator.library:
             raise PipeloreError(f"Its input goes through {name}.")
         if estimators.is_search(estimator):
@@ -125,6 +125,8 @@ class Outliner:
                 self._value(value, f"A setting of {name}")
             if key in _LISTINGS and isinstance(value, list | tuple):
                 settings[key] = [self._part(each, name) for each in value]
+            elif entry and holds(entry, key) == "columns" and isinstance(value, list | tuple):
+                settings[key] = self._columns(value, f"The setting {key} of {name}")
             else:
                 settings[key] = self._value(value, f"The setting {key} of {name}")
         if any("early_stopping_round" in key and settings[key] for key in settings):

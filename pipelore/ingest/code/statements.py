@@ -1,6 +1,7 @@
 """Follow statements: assignments, branches, loops, and the user's own functions and classes."""
 
 import ast
+from abc import abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -39,8 +40,8 @@ class Statements(Expressions):
         self._returned: list[list[Any]] = [[]]
         self._doubtful_exits = 0
 
-    def imports(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def imports(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None: ...
 
     def block(self, statements: Sequence[ast.stmt], scope: Scope) -> Exit:
         for statement in statements:
