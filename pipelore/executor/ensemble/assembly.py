@@ -2,7 +2,8 @@
 
 import timeit
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from msgspec import structs
@@ -13,7 +14,8 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates, Leaderboard
 from pipelore.kg.records import Outcome, RunRecord
-from pipelore.kg.run_details import CaseRecipe
+from pipelore.kg.run_details import CaseRecipe, Part
+from pipelore.pipelines.compositions.classes import further_libraries
 from pipelore.pipelines.pretrained import pretrained_files
 from pipelore.pipelines.registry import describe, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
@@ -78,7 +80,7 @@ def assemble(
             )
             for (case, part), bag in zip(parts, files, strict=True)
         ),
-        libraries=run.libraries,
+        libraries=run.libraries | _further_libraries(part for _, part in parts),
         spreads=spreads_of(_as_related(sample, run)),
         scores=run.scores,
         routes=tuple(_route(task, each) for each in run.cases),
@@ -137,3 +139,10 @@ def files_for(ensemble: EnsembleCandidates, leaderboard: Leaderboard) -> dict[En
 def _most_fits(entry: Entry, weight: float) -> int:
     shares = int(weight / _LEAST_SHARE_OF_A_FIT)
     return max(1, shares - (_FOLDS_PER_REFIT - 1 if entry.refit else 0))
+
+
+def _further_libraries(parts: Iterable[Part]) -> dict[str, str]:
+    """The versions of the optional libraries that the compositions among `parts` need."""
+    composed = filter(None, (PipelineSpec(part.steps).composition for part in parts))
+    names = {name for each in composed for name in further_libraries(each.estimator)}
+    return {name: version(name) for name in sorted(names)}

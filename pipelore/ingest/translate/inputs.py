@@ -221,7 +221,7 @@ class _Frame:
         def place(end: int | str | None, after: int) -> int | None:
             if not isinstance(end, str):
                 return end
-            if (name := self._name_of(end)) not in names:
+            if (name := self._in_frame(end)) not in names:
                 raise self._lack_of(name)
             return names.index(name) + after  # a slice of names includes its end
 
@@ -242,13 +242,16 @@ class _Frame:
             )
         return self._name_of(names[pick])
 
-    def _name_of(self, name: str) -> str:
-        """The frame's name for a picked column, which joins the frame if it was not in it."""
+    def _name_of(self, picked: str) -> str:
+        self._named[name := self._in_frame(picked)] = None
+        return name
+
+    def _in_frame(self, name: str) -> str:
+        """The frame's name for a column, which joins the frame if it was not in it."""
         if name not in self._columns:
             [column] = self._in_table([name])
             twins = (own for own, each in self._columns.items() if column and each == column)
             self._columns.setdefault(name := next(twins, name), column)
-        self._named[name] = None
         return name
 
     def _require_known_positions(self, count: int | None) -> None:

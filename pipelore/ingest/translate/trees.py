@@ -95,7 +95,7 @@ def _by_position(
         if len(numbered) == len(known):
             return dict(sorted(numbered.items()))
     if classes:
-        raise PipeloreError(f"The {setting} of {entry.name} does not name the target's classes.")
+        raise PipeloreError(f"The {setting} of {entry.name} does not match the target's classes.")
     raise PipeloreError(
         f"The {setting} of {entry.name} names classes, which needs the table to be known."
     )

@@ -153,8 +153,8 @@ def _repairs(
             if dtypes[name] in ("text", "category", "date") and refuses_labels(
                 route.steps, dtypes[name], is_new=name not in own
             ):
-                if matched.columns[name].kind in ("numeric", "boolean", "date"):
-                    dtypes[name] = "number"
+                if (kind := matched.columns[name].kind) in ("numeric", "boolean", "date"):
+                    dtypes[name] = "days" if kind == "date" else "number"
                 else:
                     unread.append(name)
         if unread and not route.is_series:

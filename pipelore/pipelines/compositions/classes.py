@@ -125,6 +125,12 @@ def preparation_in(root: Node) -> list[Node]:
     return [node for node, entry in entries if entry and entry.role in ("transformer", "resampler")]
 
 
+def further_libraries(root: Node) -> set[str]:
+    """The distributions that it needs beside scikit-learn and the boosters."""
+    libraries = (entry_for(node).library for node in root.walk())
+    return {library.distribution for library in libraries if library.qualifies}
+
+
 def reads_text(root: Node) -> bool:
     return any(entry_for(node).reads == "text" for node in root.walk())
 

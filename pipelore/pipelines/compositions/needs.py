@@ -54,7 +54,7 @@ def refuses_labels(steps: Sequence[Node], dtype: str, *, is_new: bool) -> bool:
 
 def refuses_gaps(steps: Sequence[Node], dtype: str, allows_nan: Callable[[Node], bool]) -> bool:
     """Whether a missing cell reaches a step that refuses it. `allows_nan` asks the library."""
-    is_number = dtype in ("number", "bool")
+    is_number = dtype in ("number", "bool", "days")
     for step in steps:
         entry = entry_for(step)
         if entry.role == "container" or any(True for _ in picked_by(step)):

@@ -16,7 +16,7 @@ class Given:
     """One column of the frame that the estimator gets."""
 
     column: str  # of the table
-    dtype: str  # "number", "bool", "text", "category", "number category" or "date"
+    dtype: str  # "number", "bool", "text", "category", "number category", "date" or "days"
     name: str | None = None  # by which the estimator knows it, if that differs
     fills_gaps: bool = False  # with the median, or with an empty text
 
@@ -62,9 +62,9 @@ class RestoreColumns(TransformerMixin, BaseEstimator):
         return [column for column in self.columns if column.name in names]
 
     def _converted(self, frame: pd.DataFrame) -> dict[Given, pd.Series]:
-        kinds = {column.name: column.kind for column in self.columns}
+        columns = {column.name: column for column in self.columns}
         return {
-            each: _in_dtype(frame[each.column], kinds[each.column], each.dtype)
+            each: _in_dtype(frame[each.column], columns[each.column], each.dtype)
             for each in self.given
         }
 
@@ -78,18 +78,22 @@ class RestoreColumns(TransformerMixin, BaseEstimator):
         return frame.iloc[:, 0] if self.as_series else frame
 
 
-def _in_dtype(parsed: pd.Series, kind: str, dtype: str) -> pd.Series:
+def _in_dtype(parsed: pd.Series, column: Column, dtype: str) -> pd.Series:
     """A parsed column as floats, dates or Python strings, whichever `dtype` is made from."""
     if dtype == "date":
         is_date = parsed.dtype.kind == "M"
         return parsed if is_date else pd.to_datetime(parsed.astype(object), errors="coerce")
     if dtype in ("text", "category"):
-        return _as_strings(parsed, kind)
+        return _as_strings(parsed, column.kind)
     if parsed.dtype.kind == "M":
-        return (parsed - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        if dtype == "days" or column.notation == "serial":
+            return (parsed - pd.Timestamp("1899-12-30")) / pd.Timedelta(
+                days=1
+            )  # as spreadsheets do
+        return (parsed.dt.year * 10_000 + parsed.dt.month * 100 + parsed.dt.day).astype(float)
     if parsed.dtype.kind == "f":
         return parsed
-    labels = _as_strings(parsed, kind)
+    labels = _as_strings(parsed, column.kind)
     if dtype == "bool":
         return labels.str.lower().map({"false": 0.0, "true": 1.0}).astype(float)
     return pd.to_numeric(labels, errors="coerce").astype(float)

@@ -1,3 +1,5 @@
+from random import Random
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +29,7 @@ from xgboost import XGBClassifier
 from pipelore.ingest.translate.estimators import translate
 from pipelore.ingest.translate.outlines import (
     Outline,
+    Unknown,
     log_from_text,
     log_with,
     outline_from_log,
@@ -35,7 +38,7 @@ from pipelore.ingest.translate.outlines import (
 )
 from pipelore.pipelines.build import build
 from pipelore.pipelines.foreign import algorithm_named
-from pipelore.pipelines.registry import algorithm_of, can_run, is_registered
+from pipelore.pipelines.registry import algorithm_of, can_run, is_registered, operators
 from pipelore.pipelines.spec import PipelineSpec, Step
 from tests.samples import customers, task_of
 
@@ -252,6 +255,57 @@ def test_a_renamed_value_runs_under_its_new_name(text, kept):
     spec = spec_of(outline_from_text(text))
     assert spec.steps[-1].parameters == kept
     assert fitted(spec, "regression" if "Regressor" in text else "binary")[-1]
+
+
+def test_a_pipeline_that_the_first_release_flattened_still_runs():
+    names = "date_parts", "text_topics", "SimpleImputer", "OrdinalEncoder", "SelectKBest", "SVC"
+    settings = {"SimpleImputer": {"strategy": "median"}, "SelectKBest": {"k": 2}}
+    spec = PipelineSpec(tuple(operators()[name](**settings.get(name, {})) for name in names))
+    assert len(fitted(spec, "binary").classes_) == 2
+
+
+def test_any_outline_gives_a_pipeline_or_a_reason():
+    random, task = Random(0), task_of(customers("binary"))
+    names = ["Pipeline", "ColumnTransformer", "FeatureUnion", "VotingClassifier", "SVC", "RFE"]
+    names += ["make_pipeline", "make_column_transformer", "make_column_selector", "TfidfVectorizer"]
+    settings = ["steps", "transformers", "estimator", "remainder", "class_weight", "set_output"]
+    settings += ["pattern", "dtype_include", "estimators", "random_state"]
+    plain = [
+        None,
+        0,
+        -3,
+        1.5,
+        True,
+        "age",
+        "drop",
+        "(",
+        [],
+        {},
+        {1: 2},
+        slice(1, "x"),
+        Unknown("x"),
+    ]
+
+    def value(depth):
+        sort = random.randrange(4) if depth else 0
+        if sort < 2:
+            return outline(depth - 1) if sort else random.choice(plain)
+        return (list, tuple)[sort - 2](value(depth - 1) for _ in range(random.randrange(4)))
+
+    def outline(depth):
+        given = {name: value(depth) for name in random.sample(settings, random.randrange(2))}
+        arguments = tuple(value(depth) for _ in range(random.randrange(3)))
+        return Outline(random.choice(names), given, arguments)
+
+    def branching():
+        branch = random.choice(["passthrough", "drop", outline(0)]), value(2)
+        return Outline("make_column_transformer", arguments=(branch,))
+
+    for _ in range(300):
+        for first in (outline(3), branching()):
+            whole = Outline("make_pipeline", arguments=(first, Outline("SVC")))
+            for record in (translate(first), translate(whole), translate(whole, task)):
+                assert is_registered(PipelineSpec(record.steps)) == (record.reason is None)
 
 
 def test_a_step_that_was_stored_with_an_old_value_fits():

@@ -43,6 +43,7 @@ def orders(problem="binary"):
             "member": random.choice(["No", "Yes"], ROWS),
             "ordered": pd.Timestamp("2024-01-01")
             + pd.to_timedelta(random.integers(0, 300, ROWS), "D"),
+            "shipped": 20240101 + 100 * random.integers(0, 12, ROWS) + random.integers(0, 28, ROWS),
             "currency": 7,
             "sku": [f"{'AB'[good]}{n}X{n * 37 % 101}" for n, good in enumerate(is_good.tolist())],
             "review": reviews,

@@ -322,3 +322,32 @@ def test_a_derived_column_is_made_from_the_tables_own():
     ours, frame = fitted_on(spec, task)
     own = table.assign(unit=table["price"] / table["store"])
     np.testing.assert_allclose(ours.predict(frame), estimator.fit(own, table["y"]).predict(own))
+
+
+def random_composition(random):
+    """Branches over random columns, in a frame of a random order."""
+    numbers = ["price", "Age", "store", "is_gift", "shipped", "order_id", "currency"]
+    labels = ["plan", "region", "member", "size", "store", "is_gift"]
+    unseen = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+    offered = [
+        (StandardScaler(), numbers),
+        (SimpleImputer(strategy="median", add_indicator=True), numbers[:3]),
+        ("passthrough", numbers),
+        (OneHotEncoder(drop="first", sparse_output=False), labels),
+        (OrdinalEncoder(**unseen), labels),
+        (make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder()), labels[:3]),
+    ]
+    frame = X[random.permutation(sorted({*numbers, *labels}))]
+    branches = []
+    for number in random.choice(len(offered), 3):
+        step, names = offered[number]
+        names = random.permutation(names)[: random.integers(1, 4)].tolist()
+        ways = names, [*map(frame.columns.get_loc, names)], frame.columns.isin(names)
+        branches.append((step, ways[random.integers(3)]))
+    columns = make_column_transformer(*branches, sparse_threshold=0)
+    return make_pipeline(columns, forest()), frame
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_branches_run_as_written(seed):
+    assert_runs_as_written(*random_composition(np.random.default_rng(seed)))
