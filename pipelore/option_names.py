@@ -41,7 +41,10 @@ _PARTS = re.compile(
     rf"|(?<![^\s(])--(?P<option>{_WITH_A_VALUE}|[a-z][a-z-]*(?![\w-]|\.\w))"
 )
 # The fields of results that hold messages. The others may hold the user's names and cells.
-_MESSAGE_FIELDS = {"action", "decisions", "errors", "findings", "message", "notices", "verdicts"}
+_MESSAGE_FIELDS = {
+    *("action", "cannot_run", "decisions", "errors", "findings", "message", "notices", "reason"),
+    "verdicts",
+}
 
 
 @dataclass(frozen=True)
@@ -108,10 +111,10 @@ RECOMMEND = OptionNames(
     _alike(f"{_TASK} {_READING} target problem weight drop seed top graph") | {"kind": "kinds"},
     _NO_STARTER,
 )
-RECORDING = OptionNames(_alike("target problem group family source graph dry-run"), _NO_STARTER)
+_TABLE = "target problem positive group time weight drop family name budget source graph"
+RECORDING = OptionNames(_alike(f"{_TABLE} estimator dry-run") | {"kind": "kinds"}, _NO_STARTER)
 RECORDING_CODE = OptionNames(
-    _alike("table target problem positive group time weight drop family name budget source graph")
-    | {"kind": "kinds"},
+    _alike(f"table {_TABLE}") | {"kind": "kinds"},
     _NO_STARTER,
 )
 ESTIMATORS = OptionNames(
@@ -133,7 +136,7 @@ HTTP = OptionNames(
     _alike(
         f"{_TASK} {_READING} {_RUN} problem weight drop kind seed top validation validation-sheet "
         "target proba keep source dry-run column direction wide where skip seconds features "
-        "no-features"
+        "no-features table table-sheet table-header-rows name estimator ignore"
     ),
     is_python=False,
 )

@@ -109,6 +109,6 @@ def test_every_name_is_one_that_the_interface_takes():
     estimator = pipelore.PipeloreClassifier
     forms = PredictionForm, RecommendationForm, IngestionForm, RunForm
     assert set(RECOMMEND.names.values()) <= arguments(pipelore.recommend)
-    assert set(RECORDING.names.values()) <= arguments(pipelore.record_pipeline)
+    assert set(RECORDING.names.values()) <= arguments(pipelore.record_study)
     assert set(ESTIMATORS.names.values()) <= arguments(estimator, estimator.fit, estimator.save)
     assert set(HTTP.names.values()) <= {name for form in forms for name in form.model_fields}

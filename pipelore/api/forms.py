@@ -8,6 +8,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pipelore.ingest.result_tables.table import RunsOptions
+from pipelore.ingest.table_options import TableOptions
 from pipelore.ingest.translate.metrics import Direction
 from pipelore.key_value_options import kinds_in, lists_in
 from pipelore.metalearn.recommend.candidates import Restrictions
@@ -103,8 +104,8 @@ class IngestionFields(ReadingFields):
     format: Literal["runs", "tasks", "aslib"]
     source: Annotated[str, Field(max_length=_LONGEST_NAME)] | None = None
     dry_run: bool = False
-    budget: Seconds | None = None
-    """For `tasks`: CPU seconds for each."""
+    budget: Annotated[float, Field(ge=0, le=86_400)] | None = None
+    """CPU seconds for each of the `tasks`, or for measuring on `table`: there 120 by default."""
     seed: Seed = 0
     column: list[str] = []
     """This and the rest are for `runs`. Each is `ROLE=NAME`."""
@@ -114,9 +115,38 @@ class IngestionFields(ReadingFields):
     where: list[str] = []
     skip: list[str] = []
     openml_ids: bool = False
+    estimator: list[str] = []
+    """For results that name none. Each is `ESTIMATOR` or `NAME=ESTIMATOR`."""
+    ignore: list[str] = []
+    """Logged parameters that did not change the model."""
+    target: str | None = None
+    """This and the rest are about `table`."""
+    problem: str | None = None
+    positive: str | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    drop: list[str] = []
+    kind: list[str] = []
+    family: str | None = None
+    name: Annotated[str, Field(max_length=_LONGEST_NAME)] | None = None
+    table_sheet: str | None = None
+    table_header_rows: int | None = None
 
-    def runs_options(self, features: Upload | None, seconds: Upload | None) -> RunsOptions:
+    def table_options(self, table: Upload | None) -> dict[str, Any]:
+        """The fields of `TableOptions`."""
+        given = vars(self) | {"kinds": kinds_in(self.kind), "table": table}
+        return {field.name: given[field.name] for field in fields(TableOptions)}
+
+    def runs_options(
+        self, features: Upload | None, seconds: Upload | None, table: Upload | None
+    ) -> RunsOptions:
         return RunsOptions(
+            **self.table_options(table),
+            table_sheet=self.table_sheet,
+            table_header_rows=self.table_header_rows,
+            estimators=self.estimator,
+            ignored=self.ignore,
             columns=lists_in(self.column, "ROLE=NAME"),
             metric=self.metric,
             direction=self.direction,

@@ -79,6 +79,23 @@ table_options = together(
         help="CPU seconds for measuring pipelines on a table, or 0 for none. Default: 120.",
     ),
 )
+_estimator_options = together(
+    click.option(
+        "--estimator",
+        "estimators",
+        metavar="[NAME=]ESTIMATOR",
+        multiple=True,
+        help="The estimator of results that name none, or call it NAME, such as 'SVC(C=2)'. "
+        "Their parameters are set on it. Repeatable.",
+    ),
+    click.option(
+        "--ignore",
+        "ignored",
+        metavar="PARAMETER",
+        multiple=True,
+        help="A logged parameter that did not change the model. Repeatable.",
+    ),
+)
 _solving_options = together(
     click.option(
         "--budget",
@@ -145,10 +162,18 @@ def tasks(manifest: Path, **given: Any) -> None:
     help="Leave out these rows.",
 )
 @click.option("--openml-ids", is_flag=True, help="The tasks are ids of OpenML data sets.")
+@_estimator_options
 @reading_options
+@table_options
+@click.option("--table-sheet", metavar="NAME", help="Like --sheet, for --table.")
+@click.option("--table-header-rows", metavar="N", type=int, help="Like --header-rows, for --table.")
 @batch_options
 def runs(file: Path, **given: Any) -> None:
-    """Read a table of results. Columns with usual names, such as dataset and auc, are found."""
+    """Read a table of results. Columns with usual names, such as dataset and auc, are found.
+
+    FILE may also be an export of MLflow's runs, Optuna's trials or a search's cv_results_. With
+    --table and --target, the best results are measured on that data beside Pipelore's own.
+    """
     from pipelore.ingest.result_tables.table import RunsOptions
     from pipelore.ingest.sources.runs import runs_source
 
@@ -198,19 +223,21 @@ def openml(**given: Any) -> None:
 
 @ingest.command()
 @click.argument("uri")
-@click.option("--metric", metavar="NAME", help="The logged validation score.")
+@click.option("--metric", metavar="NAME", help="The logged validation score. Default: found.")
 @_direction_option
 @click.option("--experiment", "experiments", metavar="NAME", multiple=True, help="Default: all.")
-@click.option("--table", metavar="FILE", type=PATH, help="The table that the experiments used.")
-@click.option("--target", metavar="COLUMN", help="The column of --table that they predicted.")
-@click.option("--problem", metavar="NAME", help="binary, multiclass or regression.")
+@_estimator_options
+@table_options
 @click.option(
     "--manifest", metavar="FILE", type=PATH, help="Columns experiment, table and target, for many."
 )
 @reading_options
 @batch_options
 def mlflow(uri: str, **given: Any) -> None:
-    """Read the runs of the MLflow tracking store at URI."""
+    """Read the runs of the MLflow tracking store at URI.
+
+    With --table and --target, the best runs are measured on that data beside Pipelore's own.
+    """
     from pipelore.ingest.sources.mlflow.runs import MlflowOptions, mlflow_source
 
     ingest_and_report(mlflow_source(uri, options_from(MlflowOptions, given)), given)

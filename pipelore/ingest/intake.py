@@ -240,7 +240,7 @@ class _Intake:
 
     def _that_suit(self, place: str, measured: Measured) -> Measured:
         """Reject the results that cannot have been earned on the task's table."""
-        task, protocol, results = measured
+        task, protocol, results, _ = measured
         if not isinstance(task, Task):
             return measured
         metric = METRICS.get(protocol.metric or "")
@@ -267,7 +267,7 @@ class _Intake:
         for pipeline in pipelines:
             self._add_pipeline(structs.replace(pipeline, is_suggested=True))
         if pipelines and self._budget != 0:
-            self._measurement_of(item.task).add_pipelines(pipelines)
+            self._measurement_of(item.task).add_pipelines(pipelines, item.objects)
 
     def _add_screening(self, item: Screened) -> None:
         measurement, source = self._measurement_of(item.task), self.report.source
@@ -285,14 +285,14 @@ class _Intake:
         self._waiting.screenings.append(record)
 
     def _add(self, measured: Measured) -> None:
-        subject, protocol, results = measured
+        subject, protocol, results, objects = measured
         if not results:
             return
         distinct = _averaged(results)
         match subject:
             case Task():
                 measurement = self._measurement_of(subject)
-                measurement.add_results(protocol, distinct)
+                measurement.add_results(protocol, distinct, objects)
                 task = measurement.task.id
             case ExternalTask():
                 task = self._add_external(subject)
@@ -372,8 +372,8 @@ class _Intake:
         return batch
 
     def _add_pipeline(self, pipeline: PipelineRecord, *, is_theirs: bool = True) -> None:
-        if reason := getattr(pipeline, "reason", None):
-            self._unrunnable[reason][pipeline.id] = pipeline.description
+        if pipeline.reason:
+            self._unrunnable[pipeline.reason][pipeline.id] = pipeline.description
         if pipeline.id not in self._pipelines:
             self._pipelines.add(pipeline.id)
             self._waiting.pipelines.append(structs.replace(pipeline, source=self.report.source))

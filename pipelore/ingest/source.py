@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pandas as pd
 
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
@@ -46,6 +48,13 @@ class ExternalResult(NamedTuple):
     error: str | None = None
 
 
+class LiveEstimator(NamedTuple):
+    """An estimator object that was handed over in Python."""
+
+    estimator: Any
+    inputs: pd.DataFrame  # the task's rows, as it expects them
+
+
 class Measured(NamedTuple):
     """Results on one task under one protocol, which can therefore be ranked together.
 
@@ -55,6 +64,7 @@ class Measured(NamedTuple):
     task: Task | ExternalTask | TaskRecord  # the last is in the graph already
     protocol: Protocol
     results: Sequence[ExternalResult]
+    objects: Mapping[str, LiveEstimator] = {}  # by id, for pipelines that cannot run as data
 
 
 class ToMeasure(NamedTuple):
@@ -62,6 +72,7 @@ class ToMeasure(NamedTuple):
 
     task: Task
     pipelines: Sequence[PipelineRecord]  # the most promising first, whether they can run or not
+    objects: Mapping[str, LiveEstimator] = {}  # as in `Measured`
 
 
 class Screened(NamedTuple):

@@ -45,7 +45,7 @@ def test_a_stored_optuna_study(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     study = optuna.create_study(storage="sqlite:///optuna.db", direction="maximize")
     study.optimize(lambda trial: trial.suggest_float("share", 0.5, 1), n_trials=2)
-    before, options = files(), {"metric": "roc_auc", "starter": False}
+    before, options = files(), {"metric": "roc_auc", "starter": False, "budget": 0}
     assert record_study(study, customers(), "y", dry_run=True, **options).outcomes == 2
     assert files() == before
     assert record_study(study, customers(), "y", **options).outcomes == 2

@@ -23,9 +23,8 @@ from pipelore.ingest.source import (
     external_protocol,
     source_name,
 )
-from pipelore.ingest.translate.estimators import translate
+from pipelore.ingest.translate.logged import LogReader
 from pipelore.ingest.translate.metrics import Direction, MetricScale, scale_of
-from pipelore.ingest.translate.outlines import outline_from_text
 from pipelore.kg.matching.aliases import aliases_in
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
 from pipelore.option_names import HTTP
@@ -83,16 +82,14 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
         raise HTTPException(404, "There is no such task. Give its name and problem to add it.")
     if task.problem in DEFAULT_METRICS and scale.metric in METRICS:
         choose_metric(scale.metric, cast(Problem, task.problem))
-    known = served.graph_index.view().records
+    known, reader = served.graph_index.view().records, LogReader()
     folds = max(1, *(len(outcome.scores) for outcome in body.outcomes))
 
     def items() -> Iterator[Item]:
         results = []
         for place, outcome in enumerate(body.outcomes):
             try:
-                pipeline = known.get(outcome.pipeline) or translate(
-                    outline_from_text(outcome.pipeline)
-                )
+                pipeline = known.get(outcome.pipeline) or reader.written(outcome.pipeline, {})
                 results.append(_result(outcome, pipeline, scale, folds))
             except PipeloreError as error:
                 yield Rejected(f"outcomes.{place}", str(error))

@@ -31,6 +31,8 @@ class IngestionForm(IngestionFields):
     """The results, the manifest, or each file of an ASlib scenario."""
     tables: list[UploadFile] = []
     """The tables that the manifest names."""
+    table: UploadFile | None = None
+    """The data that the results were earned on. The best of them are then measured on it."""
     features: UploadFile | None = None
     seconds: UploadFile | None = None
 
@@ -59,7 +61,7 @@ def start_ingestion(
     """Ingest a table of results, an ASlib scenario, or a manifest with its tables."""
     served.queue.check_capacity()
     with served.reading_a_table():
-        uploads = _uploads(form, "file", "tables", "features", "seconds")
+        uploads = _uploads(form, "file", "tables", "table", "features", "seconds")
         name = uploaded_source(form, uploads).name
     return _submit(served, response, "ingestion", name, form, uploads)
 

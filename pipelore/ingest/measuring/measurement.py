@@ -1,7 +1,7 @@
 """Gather a task's outside pipelines, and measure the best of them beside Pipelore's own."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -11,7 +11,7 @@ from pipelore.ingest.measuring.choice import distinct_best
 from pipelore.ingest.measuring.comparison import Claim, Contest
 from pipelore.ingest.measuring.measurer import Measurer, is_wanted, usual_splits
 from pipelore.ingest.report import Comparison
-from pipelore.ingest.source import ExternalResult
+from pipelore.ingest.source import ExternalResult, LiveEstimator
 from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import Outcome, PipelineRecord, TableRecord, TaskRecord
 from pipelore.kg.store import Store
@@ -20,7 +20,7 @@ from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import context_for_profile
 from pipelore.pipelines.catalog import REFERENCE, shipped
 from pipelore.pipelines.pretrained import encoders_of
-from pipelore.pipelines.registry import can_run, describe, required_kinds
+from pipelore.pipelines.registry import can_run, describe, fits
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol, loss_under
 from pipelore.tasks.splits import Splits
@@ -36,7 +36,7 @@ class Measurement:
         self._budget = DEFAULT_BUDGET if budget is None else budget
         self._kinds = {column.kind for column in task.columns}
         self._rankings: list[list[PipelineRecord]] = []  # what to measure of each
-        self._measured: list[PipelineRecord] = []  # by their source, on the usual folds
+        self._objects: dict[str, LiveEstimator] = {}
         self._claims: dict[str, Claim] = {}
         self._recommended: PipelineSpec | None = None
         self._troubles: list[str] = []
@@ -68,11 +68,14 @@ class Measurement:
             expected = context.recommender.score({}).expected_improvement
             self._recommended = context.pipelines[max(affordable, key=expected.__getitem__)]
 
-    def add_results(self, protocol: Protocol, results: Sequence[ExternalResult]) -> None:
-        if protocol.metric is None:
-            self._measured += [each.pipeline for each in results]
-            return
-        metric, scored = protocol.metric, []
+    def add_results(
+        self,
+        protocol: Protocol,
+        results: Sequence[ExternalResult],
+        objects: Mapping[str, LiveEstimator],
+    ) -> None:
+        self._objects |= objects
+        metric, scored = str(protocol.metric), []
         for result in results:
             scores = [score for score in result.scores.get(metric, ()) if score is not None]
             if scores and result.status == "complete":
@@ -82,7 +85,10 @@ class Measurement:
             self._claims.setdefault(pipeline.id, Claim(metric, score))
         self._rankings.append(distinct_best(self._runnable([each for _, each in scored])))
 
-    def add_pipelines(self, pipelines: Sequence[PipelineRecord]) -> None:
+    def add_pipelines(
+        self, pipelines: Sequence[PipelineRecord], objects: Mapping[str, LiveEstimator]
+    ) -> None:
+        self._objects |= objects
         self._rankings.append(self._runnable(pipelines))
 
     def count_untried(self) -> int:
@@ -100,7 +106,7 @@ class Measurement:
             on_start(f"Measuring pipelines on {self.task.name}{limit}.")
         specs = [PipelineSpec(each.steps) for each in theirs.values()]
         with workers:
-            measurer = Measurer(self._source, self._budget, workers)
+            measurer = Measurer(self._source, self._budget, workers, self._objects)
             for trial in measurer.trials(self.task, self.splits, specs, self._recommended, known):
                 pipeline = theirs.get(trial.pipeline.id) or pipeline_record(trial.pipeline)
                 if trial.outcome.status in ("failed", "out_of_memory"):
@@ -124,7 +130,7 @@ class Measurement:
             )
 
     def _contest(self) -> Contest:
-        theirs = {each.id: each for each in self._measured} | self._theirs()
+        theirs = self._theirs()
         ours = [pipeline_record(self._recommended)] if self._recommended else []
         return Contest(
             task=self.task,
@@ -141,13 +147,17 @@ class Measurement:
         return {each.id: each for each in chain(*zip_longest(*self._rankings)) if each}
 
     def _runnable(self, pipelines: Sequence[PipelineRecord]) -> list[PipelineRecord]:
-        return [each for each in pipelines if self._can_measure(PipelineSpec(each.steps))]
+        return [
+            each
+            for each in pipelines
+            if each.id in self._objects or self._can_measure(PipelineSpec(each.steps))
+        ]
 
     def _can_measure(self, pipeline: PipelineSpec) -> bool:
         """Derived features and pretrained encoders need the preparations of a run."""
         return (
             can_run(pipeline, self.task.problem)
-            and required_kinds(pipeline) <= self._kinds
+            and fits(pipeline, self.task.columns, self.task.spare)
             and not (pipeline.is_enriched or encoders_of(pipeline))
         )
 

@@ -1,6 +1,8 @@
 """Read the columns of a table of results or of meta-features, as labels or as numbers."""
 
+import re
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,10 @@ from pipelore.tables.inference.spelling import as_labels, as_text, is_written, m
 from pipelore.tables.io.files import File
 from pipelore.tables.names import clean_names, locate
 from pipelore.tables.table import column_position, read_cells
+from pipelore.tables.text_dtype import TEXT_DTYPE
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
+_COUNT_OR_SHARE = re.compile(r"(max_(features|samples)|min_samples_\w+|n_components|min_df)$")
 
 
 class Cells:
@@ -67,6 +73,41 @@ class Cells:
             values = np.where(matches(as_text(cells), ".*%"), values / 100, values)
         return values, reading.unread
 
+    def scores(self, name: str) -> np.ndarray:
+        """The values of a column that may hold nothing but numbers."""
+        self._unescape(name)
+        values, unread = self.numbers(name)
+        if unread.any():
+            raise PipeloreError(
+                f"Column {name!r} of {self.file} has {self.labels(name)[unread.argmax()]!r} in row "
+                f"{unread.argmax() + 1}, which is no number. Correct it, or empty the cell."
+            )
+        return values
+
+    def settings(self, name: str) -> list[str]:
+        """The cells as Python would write them, with "" for an empty one.
+
+        Unlike labels they keep 1.0 apart from 1, since the first is a share and the second a count.
+        """
+        self._unescape(name)
+        has_commas = self.frame.attrs.get(DELIMITER) != ","
+        written = as_text(self.frame[name]).fill_null("").to_pylist()
+        spelled = {text: _as_in_python(text, has_commas) for text in set(written)}
+        if _COUNT_OR_SHARE.search(name):
+            numbers = [float(text) for text in spelled.values() if _NUMBER.fullmatch(text)]
+            for text in (text for text in spelled if spelled[text] in ("1", "1.0")):
+                # pandas writes the counts in a column with gaps as 1.0, and a spreadsheet 1.0 as 1.
+                if all(each.is_integer() for each in numbers) and max(numbers) > 1:
+                    spelled[text] = "1"
+                elif max(numbers) == 1 and "max_" in name and not self._keeps_points:
+                    spelled[text] = "1.0"
+        return [spelled[text] for text in written]
+
+    def add(self, name: str, label: str) -> None:
+        """Add a column that has one label in every row."""
+        self.frame[name] = pd.Series(label, self.frame.index, TEXT_DTYPE)
+        self.names.append(name)
+
     def seconds(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Like `numbers`, in seconds. The reader gives a duration such as `0:01:30` in hours."""
         reading = self._reading(name)
@@ -75,6 +116,16 @@ class Cells:
 
     def rows_where(self, name: str, values: Iterable[str]) -> np.ndarray:
         return self.keys(name).isin(list(map(key_of, values)))
+
+    @cached_property
+    def _keeps_points(self) -> bool:
+        """Whether any whole number is written like 4.0, which a spreadsheet would not do."""
+        return any(matches(as_text(cells), r"\d+[.,]0").any() for _, cells in self.frame.items())
+
+    def _unescape(self, name: str) -> None:
+        """Remove the quote that MLflow's browser puts before a minus sign, for spreadsheets."""
+        if is_written(cells := self.frame[name]) and matches(as_text(cells), "'-.*").any():
+            self.frame[name] = cells.str.replace(r"^\s*'-", "-", regex=True)
 
     def _reading(self, name: str) -> Reading:
         cells = self.frame[name]
@@ -86,6 +137,12 @@ class Cells:
                 "comma. Save the file with commas between the cells and decimal points."
             )
         return reading
+
+
+def _as_in_python(text: str, has_decimal_commas: bool) -> str:
+    if has_decimal_commas and _NUMBER.fullmatch(pointed := text.replace(",", ".")):
+        return pointed
+    return {"TRUE": "True", "FALSE": "False"}.get(text, text)
 
 
 def key_of(label: str) -> str:

@@ -1,7 +1,9 @@
 """Turn a long or a wide table of results into rows of one score each."""
 
+import json
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -10,10 +12,11 @@ import pandas as pd
 from pipelore.errors import PipeloreError
 from pipelore.ingest.result_tables.cells import Cells, key_of
 from pipelore.ingest.result_tables.results import STATUSES, ResultRows
-from pipelore.ingest.result_tables.table import LOGGED_PARAMETER, SUMMARIES, ResultTable
-from pipelore.ingest.translate.estimators import translate, without_other_parameters
+from pipelore.ingest.result_tables.table import SUMMARIES, ResultTable
+from pipelore.ingest.translate.logged import LogReader
 from pipelore.ingest.translate.metrics import MetricScale, known_scale, scale_of
-from pipelore.ingest.translate.outlines import outline_from_log, outline_from_text, value_in
+from pipelore.ingest.translate.outlines import log_with, value_in
+from pipelore.ingest.translate.parameters import model_of, signature_of
 from pipelore.ingest.translate.qualities import is_quality
 from pipelore.kg.matching.aliases import bare
 from pipelore.kg.pipeline_records import pipeline_record
@@ -23,14 +26,16 @@ from pipelore.tables.names import is_unnamed
 
 _LOWER_BY_NAME = ("loss", "metricerror")
 _SETTINGS_BY_NAME = ("params", "parameters", "hyperparameters", "config")
+_PREFIX = re.compile(r"^params?[._]", re.IGNORECASE)
 
 
-def long_rows(table: ResultTable) -> ResultRows:
+def long_rows(table: ResultTable, reader: LogReader) -> ResultRows:
     cells, roles = table.cells, table.roles
-    [named_by], settings = table.required("pipeline"), roles["setting"]
-    if not settings and (unused := cells.first_of(_SETTINGS_BY_NAME)):
-        table.notices.append(f"{unused!r} is not used. To use it, give --column setting={unused}.")
-    pipelines, variants = table.combinations([named_by, *settings])
+    named_by = roles["pipeline"] if table.options.estimators else table.required("pipeline")
+    columns = roles["score"] = _score_columns(table)
+    settings = roles["setting"] = _setting_columns(table, reader)
+    pipelines, variants = table.combinations(named_by, settings)
+    variants = variants if named_by else [("", *each) for each in variants]
     status = next(map(cells.labels, roles["status"]), "")
     common = table.frame().assign(pipeline=pipelines, status=status, seconds=0.0)
     for column in roles["seconds"]:
@@ -39,9 +44,9 @@ def long_rows(table: ResultTable) -> ResultRows:
         common.loc[unread | (seconds < 0), "fault"] = (
             f"Its {column!r} is no number of seconds. To do without it, give --column seconds="
         )
-    common.loc[cells.labels(named_by) == "", "fault"] = "It names no pipeline."
+    if not table.options.estimators:
+        common.loc[cells.labels(named_by[0]) == "", "fault"] = "It names no pipeline."
 
-    columns = roles["score"] = _score_columns(table)
     if roles["metric"]:
         codes, metrics = _metrics_by_row(table)
         common.loc[codes < 0, "fault"] = "It names no metric."
@@ -51,11 +56,10 @@ def long_rows(table: ResultTable) -> ResultRows:
         frames = [_with_values(cells, common, c).assign(metric=n) for n, c in enumerate(columns)]
     scales = _scales(table, metrics, are_losses=bare(columns[0]) in _LOWER_BY_NAME)
     frame = pd.concat([each[table.kept] for each in frames])
-    pipeline_of = (_autologged if table.is_autologged else _pipelines)(variants, settings)
-    return ResultRows.of(cells.file, frame, pipeline_of, scales)
+    return ResultRows.of(cells.file, frame, _pipelines(variants, settings, reader), scales)
 
 
-def wide_rows(table: ResultTable) -> ResultRows:
+def wide_rows(table: ResultTable, reader: LogReader) -> ResultRows:
     cells, options = table.cells, table.options
     if not options.metric:
         raise PipeloreError("What do the cells of the wide table measure? Give --metric NAME.")
@@ -72,7 +76,7 @@ def wide_rows(table: ResultTable) -> ResultRows:
         frame = _with_values(cells, common, column).assign(pipeline=place)
         frame["seconds"] = seconds_of(column) if seconds_of else 0.0
         frames.append(frame[table.kept & (frame["value"].notna() | (frame["status"] != ""))])
-    pipelines = _pipelines([(name,) for name in columns], [])
+    pipelines = _pipelines([(name,) for name in columns], [], reader)
     scales = _scales(table, [options.metric], are_losses=False)
     return ResultRows.of(cells.file, pd.concat(frames), pipelines, scales, columns)
 
@@ -96,6 +100,30 @@ def _score_columns(table: ResultTable) -> list[str]:
             "--column score=NAME."
         )
     return columns
+
+
+def _setting_columns(table: ResultTable, reader: LogReader) -> list[str]:
+    """Those that the user named, and those that their names show to hold settings."""
+    cells, roles = table.cells, table.roles
+    if "setting" in table.options.columns and not roles["setting"]:
+        return []
+    taken = {name for names in roles.values() for name in names}
+    taken |= {
+        cells.column(n) for names in table.options.columns.values() for n in names if cells.has(n)
+    }
+    free = [name for name in cells.names if name not in taken]
+    labels = [*cells.labels(roles["pipeline"][0]).categories] if roles["pipeline"] else [""]
+    models = {model_of(each).name for label in labels if free and (each := reader.estimator(label))}
+    known = set().union(*map(signature_of, models))
+    found = [
+        name
+        for name in free
+        if bare(name) in _SETTINGS_BY_NAME
+        or _PREFIX.match(name)
+        or name in known
+        or (models and "__" in name)
+    ]
+    return [*roles["setting"], *found]
 
 
 def _metrics_by_row(table: ResultTable) -> tuple[np.ndarray, list[str]]:
@@ -184,39 +212,30 @@ def _with_values(cells: Cells, common: pd.DataFrame, column: str) -> pd.DataFram
 
 
 def _pipelines(
-    variants: Sequence[tuple[str, ...]], settings: Sequence[str]
+    variants: Sequence[tuple[str, ...]], settings: Sequence[str], reader: LogReader
 ) -> Callable[[int], PipelineRecord]:
-    in_catalog = shipped()
+    in_catalog, is_alone = shipped(), len({variant[0] for variant in variants}) == 1
 
     @cache
     def numbered(number: int) -> PipelineRecord:
         text, *cells = variants[number]
-        given: dict[str, object] = {}
-        for name, value in ((n, value_in(c)) for n, c in zip(settings, cells, strict=True) if c):
-            is_several = isinstance(value, dict)
-            given |= (
-                {str(key): each for key, each in value.items()} if is_several else {name: value}
-            )
+        given: dict[str, str] = {}
+        for name, cell in zip(settings, cells, strict=True):
+            several = _several(cell)
+            given |= {_PREFIX.sub("", name): cell} if cell and several is None else several or {}
         if not given and text in in_catalog:
             return pipeline_record(in_catalog[text])
-        outline = outline_from_text(text)
-        return translate(replace(outline, settings={**outline.settings, **given}))
+        return reader.written(text, given, is_alone=is_alone)
 
     return numbered
 
 
-def _autologged(
-    variants: Sequence[tuple[str, ...]], columns: Sequence[str]
-) -> Callable[[int], PipelineRecord]:
-    names = [column.removeprefix(LOGGED_PARAMETER) for column in columns]
-
-    @cache
-    def numbered(number: int) -> PipelineRecord:
-        estimator, *cells = variants[number]
-        logged = {name: cell for name, cell in zip(names, cells, strict=True) if cell}
-        return translate(without_other_parameters(outline_from_log(estimator, logged)))
-
-    return numbered
+def _several(cell: str) -> dict[str, str] | None:
+    """The settings in a cell that holds a dict of them, as Python or JSON writes it."""
+    with suppress(ValueError, RecursionError):
+        cell = repr(json.loads(cell))
+    several = log_with({}, cell) if cell.startswith("{") else None
+    return None if several is None or not all(map(str.isidentifier, several)) else several
 
 
 def _is_fraction(label: str) -> bool:

@@ -19,11 +19,12 @@ from pipelore.ingest.source import (
     SourcePart,
     external_protocol,
 )
-from pipelore.ingest.translate.metrics import MetricScale, problem_implied_by
+from pipelore.ingest.translate.metrics import MetricScale, check_scale, problem_implied_by
 from pipelore.ingest.translate.qualities import Qualities
 from pipelore.kg.matching.aliases import bare
 from pipelore.kg.records import PipelineRecord, Status
 from pipelore.tasks.metrics import DEFAULT_METRICS
+from pipelore.tasks.task import Task
 
 _WORDS: dict[Status, str] = {
     "complete": "ok complete completed success succeeded successful finished done",
@@ -62,20 +63,20 @@ class ResultRows:
     ) -> Self:
         frame = frame.reset_index(drop=True).astype({"status": "category", "fault": "category"})
         for place, scale in enumerate(scales):
-            _check_scale(scale, frame["value"][frame["metric"] == place].dropna())
+            check_scale(scale, frame["value"][frame["metric"] == place].to_numpy())
         return cls(file, frame, pipeline, scales, columns)
 
     def parts(
         self,
-        origin: str,
-        task_of: Callable[[str, str], ExternalTask],
+        task_of: Callable[[str, str], tuple[Task | ExternalTask, str]],
         statuses: Mapping[str, Status],
     ) -> list[SourcePart]:
+        """`task_of` gives the task of a key and a target, with the origin of its protocol."""
         arrays = [self.frame[name].to_numpy() for name in _COLUMNS]
 
         def read(key: Any, rows: np.ndarray) -> Iterator[Item]:
             columns = [array[rows].tolist() for array in arrays]
-            return self._read(origin, partial(task_of, *key), statuses, columns)
+            return self._read(partial(task_of, *key), statuses, columns)
 
         groups = self.frame.groupby(["task", "target"], sort=False, observed=True).indices
         return [
@@ -85,8 +86,7 @@ class ResultRows:
 
     def _read(
         self,
-        origin: str,
-        describe: Callable[[], ExternalTask],
+        describe: Callable[[], tuple[Task | ExternalTask, str]],
         statuses: Mapping[str, Status],
         columns: Sequence[list[Any]],
     ) -> Iterator[Item]:
@@ -104,11 +104,11 @@ class ResultRows:
                 yield Rejected(f"{self.file}, row {row}{column}", str(error))
         if not by_pipeline:
             return
-        task = describe()
+        task, origin = describe()
         scales = [self.scales[metric] for metric in sorted(set(columns[2]) - {-1})]
         measured = {metric for found in by_pipeline.values() for metric, _ in found.scores}
         scale = _leading([each for each in scales if each.metric in measured] or scales, task)
-        if task.problem == "unknown":
+        if isinstance(task, ExternalTask) and task.problem == "unknown":
             task = replace(task, problem=problem_implied_by(scale.metric))
         # Folds are counted and not matched, as seeds may differ from one pipeline to the next.
         folds = max(len(found.seconds) for found in by_pipeline.values())
@@ -119,18 +119,6 @@ class ResultRows:
         yield Measured(task, external_protocol(origin, scale, folds), results)
 
 
-def _check_scale(scale: MetricScale, values: pd.Series) -> None:
-    """Refuse a whole column of ROC AUCs that look like errors, with one message and not many."""
-    if values.empty:
-        return
-    middle = scale.score(float(values.median()))
-    if scale.metric == "roc_auc" and len(values) >= 10 and middle < 0.35:
-        raise PipeloreError(
-            f"The middle ROC AUC is {middle:.2f}, so these look like errors. If they are, give "
-            "--direction lower."
-        )
-
-
 def _status(word: str, statuses: Mapping[str, Status]) -> Status:
     if bare(word) not in statuses or not bare(word):
         raise PipeloreError(
@@ -139,8 +127,9 @@ def _status(word: str, statuses: Mapping[str, Status]) -> Status:
     return statuses[bare(word)]
 
 
-def _leading(scales: Sequence[MetricScale], task: ExternalTask) -> MetricScale:
-    default = DEFAULT_METRICS.get(Qualities(task.qualities, task.problem).problem)
+def _leading(scales: Sequence[MetricScale], task: Task | ExternalTask) -> MetricScale:
+    qualities = task.qualities if isinstance(task, ExternalTask) else {}
+    default = DEFAULT_METRICS.get(Qualities(qualities, task.problem).problem)
     return next((each for each in scales if default and each.metric == default.name), scales[0])
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 from pipelore.errors import PipeloreError, counted, listed, unknown_name
 from pipelore.ingest.result_tables import task_facts
 from pipelore.ingest.result_tables.cells import Cells, key_of
+from pipelore.ingest.table_options import TableOptions
 from pipelore.ingest.translate.metrics import Direction, is_on_training_rows
 from pipelore.tables.inference.spelling import FALSE_AND_TRUE
 from pipelore.tables.io.files import File
-from pipelore.tables.names import is_unnamed
+from pipelore.tables.names import clean_names, is_unnamed
 
 # For each role, the names of the columns that are taken to have it unless another is named.
 _USUAL = {
@@ -30,15 +31,13 @@ _USUAL = {
 }
 ROLES = (*_USUAL, *task_facts.ROLES)
 SUMMARIES = ("mean", "avg", "average", "median", "std", "sd", "all", "total")
-# The columns of a table that `mlflow.search_runs` returns.
-_LOGGED_ESTIMATOR, LOGGED_PARAMETER = "tags.estimator_name", "params."
 
 _SEVERAL = ("score", "fold", "setting", "family")
 _YES = (*(yes for _, yes in FALSE_AND_TRUE), "1")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunsOptions:
+class RunsOptions(TableOptions):
     """How to read a table of results. Each field is the command-line option of that name."""
 
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by role
@@ -50,6 +49,10 @@ class RunsOptions:
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
     skip: Mapping[str, Sequence[str]] = field(default_factory=dict)
     openml_ids: bool = False
+    estimators: Sequence[str] = ()
+    ignored: Sequence[str] = ()
+    table_sheet: str | None = None
+    table_header_rows: int | None = None
     sheet: str | None = None
     encoding: str | None = None
     header_rows: int | None = None
@@ -61,28 +64,39 @@ class RunsOptions:
                 raise unknown_name("role of a column", role, ROLES)
             if len(names) > 1 and role not in _SEVERAL:
                 raise PipeloreError(f"Only one column can be the {role}.")
+        if self.table is None and (self.table_sheet, self.table_header_rows) != (None, None):
+            raise PipeloreError("--table-sheet and --table-header-rows are for --table.")
+        if self.table and self.features:
+            raise PipeloreError("Leave out --features, since --table gives the meta-features.")
         if self.seconds and not self.wide:
             raise PipeloreError("--seconds is for a wide table. Use --column seconds=NAME.")
 
 
 class ResultTable:
-    def __init__(self, cells: Cells, options: RunsOptions) -> None:
+    def __init__(
+        self,
+        cells: Cells,
+        options: RunsOptions,
+        lone_task: str | None = None,
+        *,
+        is_an_export: bool = False,
+    ) -> None:
+        """`lone_task` names the task if no column does. An export's own reader finds its roles."""
         self.cells, self.options = cells, options
         self.notices = list(cells.notices)
         self.roles: dict[str, list[str]] = {role: [] for role in _USUAL}
         for role in ("task", "target", "fold") if options.wide else _USUAL:
-            named = options.columns.get(role) or [cells.first_of(_USUAL[role].split()) or ""]
+            usual = () if is_an_export and role != "task" else _USUAL[role].split()
+            named = options.columns.get(role) or [cells.first_of(usual) or ""]
             self.roles[role] = [cells.column(name) for name in named if name]
-        self.is_autologged = (
-            self.roles["pipeline"] == [_LOGGED_ESTIMATOR] and "setting" not in options.columns
-        )
-        if self.is_autologged:
-            self.roles["setting"] = [n for n in cells.names if n.startswith(LOGGED_PARAMETER)]
+        self.kept = self._filled_rows()
         if options.wide and not self.roles["task"]:
             self.roles["task"] = cells.names[:1]
+        if lone_task and not self.roles["task"]:
+            self.roles["task"] = clean_names([*cells.names, ""])[-1:]
+            cells.add(self.roles["task"][0], lone_task)
         [self.task_column] = self.required("task")
 
-        self.kept = self._filled_rows()
         for name, values in options.where.items():
             self.kept &= cells.rows_where(cells.column(name), values)
         for name, values in options.skip.items():
@@ -98,10 +112,12 @@ class ResultTable:
 
     def required(self, role: str) -> list[str]:
         if not self.roles[role]:
+            for_all = {"task": "--table", "pipeline": "--estimator"}.get(role)
             raise PipeloreError(
                 f"Which column of {self.cells.file} holds the {role}? Name it with --column "
-                f"{role}=NAME, or give --wide if each pipeline has a column. It has "
-                f"{', '.join(repr(name[:30]) for name in self.cells.names[:12])}."
+                f"{role}=NAME, or give --wide if each pipeline has a column. "
+                + (f"If all rows have the same, give {for_all}. " if for_all else "")
+                + f"It has {', '.join(repr(name[:30]) for name in self.cells.names[:12])}."
             )
         return self.roles[role]
 
@@ -130,13 +146,15 @@ class ResultTable:
         frame.loc[frame["task"] == "", "fault"] = "It names no task."
         return frame
 
-    def combinations(self, columns: Sequence[str]) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+    def combinations(
+        self, columns: Sequence[str], settings: Sequence[str] = ()
+    ) -> tuple[np.ndarray, list[tuple[str, ...]]]:
         """A number for each row, and the labels for which each number stands, in their order."""
-        if not columns:
+        read = [_in_one_spelling(self.cells.labels(column)) for column in columns]
+        read += [pd.Categorical(self.cells.settings(column)) for column in settings]
+        if not read:
             return np.zeros(len(self.kept), dtype=int), [()]
-        labels = pd.DataFrame(
-            dict(enumerate(map(_in_one_spelling, map(self.cells.labels, columns))))
-        )
+        labels = pd.DataFrame(dict(enumerate(read)))
         groups = labels.groupby(labels.columns.tolist(), observed=True)
         return groups.ngroup().to_numpy(), list(groups.size().index.to_frame().itertuples(False))
 

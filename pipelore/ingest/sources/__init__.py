@@ -2,6 +2,7 @@
 
 manifest        a list of tables to solve
 runs            a table of results
+exports         the tables that MLflow, Optuna and searches write, for `runs`
 aslib           a scenario of the Algorithm Selection Library
 mlflow/         an MLflow tracking store
 openml/         OpenML's tasks and evaluations

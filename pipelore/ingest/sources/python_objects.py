@@ -1,93 +1,65 @@
 """Read results from Python objects: an estimator, a fitted search or an Optuna study."""
 
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
+from pipelore import user_code
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
-from pipelore.ingest.source import ExternalResult, Item, Measured, Rejected, external_protocol
-from pipelore.ingest.translate.estimators import check_suits, translate
-from pipelore.ingest.translate.metrics import MetricScale, scale_of, scorer_scale
+from pipelore.ingest.source import (
+    ExternalResult,
+    Item,
+    LiveEstimator,
+    Measured,
+    Notice,
+    Rejected,
+    ToMeasure,
+    external_protocol,
+)
+from pipelore.ingest.translate.estimators import check_suits, translate, untranslated
+from pipelore.ingest.translate.metrics import MetricScale, as_logged, scorer_scale
 from pipelore.ingest.translate.outlines import Outline, outline_of
-from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import PipelineRecord, Status
-from pipelore.pipelines.build import build
-from pipelore.pipelines.catalog import REFERENCE
-from pipelore.predictor.model import predict_with
-from pipelore.tasks.metrics import metrics_for
-from pipelore.tasks.splits import split
+from pipelore.tables.names import clean_names
 from pipelore.tasks.task import Task
 
-_FOLDS = 3
 _UNFINISHED: dict[str, Status] = {"PRUNED": "partial", "FAIL": "failed"}
+_WITHOUT_COLUMN_NAMES = ("sklearn", "lightgbm", "xgboost", "catboost")
+_UNNAMED = "The study does not say what its trials fitted. Name that with --estimator."
 
 
-def measure_estimator(estimator: Any, task: Task, frame: Any) -> Iterator[Item]:
-    """Cross-validate `estimator` beside the reference pipeline, so that it can be ranked.
-
-    `frame` holds the task's rows as the user's estimator expects them.
-    """
+def read_estimator(estimator: Any, task: Task, inputs: pd.DataFrame) -> Iterator[Item]:
+    """An estimator to measure. `inputs` has the task's rows as the user's table has them."""
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        raise PipeloreError(f"Give a scikit-learn estimator, not {type(estimator).__name__}.")
     if is_classifier(estimator) != bool(task.classes):
         raise PipeloreError(
             f"The estimator does not solve a {task.problem} task. Check the target, or name the "
             "problem."
         )
-    pipeline, splits = _translated(estimator, task), split(task, folds=_FOLDS, seed=0)
-    labels = np.array(task.classes)[task.truth.y] if task.classes else task.truth.y
-    place_of = {label: place for place, label in enumerate(task.classes)}
-
-    def theirs(train: np.ndarray, validation: np.ndarray) -> np.ndarray:
-        fitted = clone(estimator).fit(frame.iloc[train], labels[train])
-        if not task.classes:
-            return np.ravel(fitted.predict(frame.iloc[validation]))
-        if not hasattr(fitted, "predict_proba"):
-            places = [place_of[label] for label in fitted.predict(frame.iloc[validation])]
-            return np.eye(len(place_of))[places]
-        probabilities = np.zeros((len(validation), len(place_of)))
-        places = [place_of[label] for label in fitted.classes_]
-        probabilities[:, places] = fitted.predict_proba(frame.iloc[validation])
-        return probabilities
-
-    def reference(train: np.ndarray, validation: np.ndarray) -> np.ndarray:
-        fitted = build(REFERENCE, task.columns, task.problem, 0)
-        fitted.fit(task.features.iloc[train], task.truth.y[train])
-        return predict_with(fitted, task.features.iloc[validation], len(task.classes))
-
-    metrics, leading = metrics_for(task.problem), task.metric
-    if task.classes and not hasattr(estimator, "predict_proba"):
-        metrics = [metric for metric in metrics if metric.name == "accuracy"]
-        [leading] = metrics
-    results = []
-    for record, predict in ((pipeline, theirs), (pipeline_record(REFERENCE), reference)):
-        started = time.process_time()
-        folds = [
-            (task.truth[each.validation], predict(each.train, each.validation))
-            for each in splits.folds
-        ]
-        scores = {metric.name: tuple(metric.score(*fold) for fold in folds) for metric in metrics}
-        results.append(
-            ExternalResult(record, "complete", scores, round(time.process_time() - started, 3))
-        )
-    scale = MetricScale(leading.name, leading.higher_is_better)
-    origin = f"python:{splits.protocol.id}"
-    yield Measured(task, external_protocol(origin, scale, len(splits.folds)), results)
+    objects: dict[str, LiveEstimator] = {}
+    pipeline = _translated(estimator, task, _offered(estimator, task, inputs), objects)
+    yield ToMeasure(task, [pipeline], objects)
 
 
-def read_search(search: Any, task: Task) -> Iterator[Item]:
+def read_search(search: Any, task: Task, inputs: pd.DataFrame) -> Iterator[Item]:
     """The candidates of a fitted `GridSearchCV` or `RandomizedSearchCV`, with their fold scores."""
     found = getattr(search, "cv_results_", None)
     if found is None:
         raise PipeloreError("Give a GridSearchCV or RandomizedSearchCV that has been fitted.")
     if "n_resources" in found:
         raise PipeloreError("A halving search scores its candidates unequally, so cannot be kept.")
-    scales = _scales_of(search)
-    results = []
+    scales, frame = _scales_of(search), _searched_on(search, task, inputs)
+    results, objects = [], dict[str, LiveEstimator]()
     for place, settings in enumerate(found["params"]):
         candidate = clone(search.estimator).set_params(**clone(settings, safe=False))
         by_fold = {
@@ -95,24 +67,37 @@ def read_search(search: Any, task: Task) -> Iterator[Item]:
             for key in scales
         }
         seconds = float(found["mean_fit_time"][place] * search.n_splits_)
-        results.append(_result(_translated(candidate, task), by_fold, scales, seconds))
+        pipeline = _translated(candidate, task, frame, objects)
+        results.append(_result(pipeline, by_fold, scales, seconds))
     how = re.sub(r" at 0x\w+", "", repr([check_cv(search.cv), search.scoring]))
-    folds = content_id(how)
-    protocol = external_protocol(f"search:{folds}", next(iter(scales.values())), search.n_splits_)
-    yield Measured(task, protocol, results)
+    scale = next(iter(scales.values()))
+    protocol = external_protocol(f"search:{content_id(how)}", scale, search.n_splits_)
+    yield Measured(task, protocol, results, objects)
 
 
-def read_study(study: Any, task: Task, metric: str, estimator: Any) -> Iterator[Item]:
+def read_study(
+    study: Any, task: Task, inputs: pd.DataFrame, metric: str, estimator: Any
+) -> Iterator[Item]:
     """The finished trials of a single-objective Optuna study."""
+    if not hasattr(study, "get_trials"):
+        raise PipeloreError(f"Give an Optuna study, not {type(study).__name__}.")
     if len(study.directions) > 1:
         raise PipeloreError("A study with several objectives has no one ranking to keep.")
-    scale = scale_of(metric, "higher" if study.direction.name == "MAXIMIZE" else "lower")
-    results = []
-    for trial in study.get_trials(deepcopy=False):
-        if not trial.state.is_finished():
-            continue
+    trials = [each for each in study.get_trials(deepcopy=False) if each.state.is_finished()]
+    complete = [each for each in trials if each.state.name == "COMPLETE"]
+    values = [each.value for each in complete]
+    scale = as_logged(metric, "higher" if study.direction.name == "MAXIMIZE" else "lower", values)
+    # A trial that ended early may not have drawn all its parameters, and is then no pipeline.
+    drawn = {frozenset(each.params) for each in complete}
+    results, objects = [], dict[str, LiveEstimator]()
+    for trial in (each for each in trials if frozenset(each.params) in drawn):
         try:
-            pipeline = _of_trial(estimator, trial.params, study.study_name, task)
+            if estimator is None:
+                outline = Outline(f"study {study.study_name}", trial.params)
+                pipeline = untranslated(outline, _UNNAMED, not trial.params and str(trial.number))
+            else:
+                made = _of_trial(estimator, trial.params)
+                pipeline = _translated(made, task, _offered(made, task, inputs), objects)
             seconds = trial.duration.total_seconds() if trial.duration else 0.0
             if status := _UNFINISHED.get(trial.state.name):
                 # The objective is the user's code, so its failure may be no fault of the pipeline.
@@ -123,27 +108,69 @@ def read_study(study: Any, task: Task, metric: str, estimator: Any) -> Iterator[
         except (ValueError, KeyError, TypeError) as error:
             if trial.state.name == "COMPLETE":
                 yield Rejected(f"trial {trial.number}", f"{type(error).__name__}: {error}")
-    if results:
-        yield Measured(task, external_protocol(f"optuna:{study.study_name}", scale), results)
+    if not complete:
+        yield Notice("The study has no complete trial.")
+    yield Measured(task, external_protocol(f"optuna:{study.study_name}", scale), results, objects)
 
 
-def _of_trial(
-    estimator: Callable[[dict[str, Any]], Any] | Any,
-    settings: dict[str, Any],
-    name: str,
-    task: Task,
-) -> PipelineRecord:
-    if estimator is None:
-        return translate(Outline(f"study {name}", settings))
+def _of_trial(estimator: Callable[[dict[str, Any]], Any] | Any, settings: dict[str, Any]) -> Any:
+    if isinstance(estimator, type):
+        return estimator(**settings)
     if hasattr(estimator, "get_params"):
-        return _translated(clone(estimator).set_params(**settings), task)
-    return _translated(estimator(dict(settings)), task)
+        return clone(estimator).set_params(**settings)
+    if not hasattr(made := estimator(dict(settings)), "fit"):
+        raise TypeError(f"--estimator returned {type(made).__name__}, which is no estimator.")
+    return made
 
 
-def _translated(estimator: Any, task: Task) -> PipelineRecord:
-    pipeline = translate(outline_of(estimator))
+def _translated(
+    estimator: Any, task: Task, frame: pd.DataFrame | list[str], objects: dict[str, LiveEstimator]
+) -> PipelineRecord:
+    """The estimator's pipeline. If that cannot run, the estimator is added to `objects`."""
+    outline = outline_of(estimator)
+    pipeline = translate(outline, task, frame)
     check_suits(pipeline, task.problem)
+    if pipeline.reason:
+        # Its outline lacks what its code refers to, such as a function's globals.
+        pipeline = untranslated(outline, pipeline.reason, user_code.digest_of(estimator))
+        if isinstance(frame, pd.DataFrame):
+            objects[pipeline.id] = _live(estimator, task, frame)
     return pipeline
+
+
+def _live(estimator: Any, task: Task, frame: pd.DataFrame) -> LiveEstimator:
+    """A vectorizer in front takes one column, and would read a frame's names as its rows."""
+    first = estimator
+    while getattr(first, "steps", None):
+        first = first.steps[0][1]
+    texts = [each.name for each in task.columns if each.kind == "text" and each.name in frame]
+    texts = list(frame.columns) if frame.shape[1] == 1 else texts
+    if not hasattr(first, "build_analyzer") or len(texts) != 1:
+        return LiveEstimator(estimator, frame)
+    as_a_series = FunctionTransformer(itemgetter(texts[0]))
+    return LiveEstimator(make_pipeline(as_a_series, estimator), frame[texts])
+
+
+def _offered(estimator: Any, task: Task, inputs: pd.DataFrame) -> pd.DataFrame:
+    """All of `inputs` for an estimator that picks its columns, and for others the features."""
+    parts = [estimator, *getattr(estimator, "get_params", dict)().values()]
+    for part in (each for each in parts if hasattr(each, "fit")):
+        picks = any(hasattr(part, name) for name in ("transformers", "func", "build_analyzer"))
+        if picks or type(part).__module__.partition(".")[0] not in _WITHOUT_COLUMN_NAMES:
+            return inputs
+    return inputs.loc[:, np.isin(clean_names(inputs.columns), task.features.columns)]
+
+
+def _searched_on(search: Any, task: Task, inputs: pd.DataFrame) -> pd.DataFrame | list[str]:
+    """The columns that the search was fitted on or, if the table lacks some, their names."""
+    names = list(getattr(search, "feature_names_in_", ()))
+    if names and set(names) <= set(inputs.columns):
+        return inputs[names]
+    # A runnable pipeline gets one-hot encoding where it needs it, which is what `get_dummies` did.
+    levels = tuple(f"{each.name}_" for each in task.columns if each.kind != "numeric")
+    if all(name in inputs or name.startswith(levels) for name in names):
+        return _offered(search.estimator, task, inputs)
+    return names
 
 
 def _scales_of(search: Any) -> dict[str, MetricScale]:

@@ -3,6 +3,8 @@
 outlines    parses an estimator from an object, its repr or a log
 estimators  turns an outline into a runnable or a foreign pipeline
 boosters    normalises the settings of LightGBM, XGBoost and CatBoost
+parameters  sets logged parameters on an outline
+logged      decides what a name and its logged parameters stand for
 metrics     recognises metric names and their directions
 qualities   converts meta-features
 """

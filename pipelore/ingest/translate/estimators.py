@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
@@ -20,7 +19,6 @@ from pipelore.pipelines.compositions import classes
 from pipelore.pipelines.compositions.tree import DEEPEST, Composition, Node
 from pipelore.pipelines.foreign import foreign_pipeline, is_foreign
 from pipelore.pipelines.operators import preparation
-from pipelore.pipelines.operators.libraries import settings as library_settings
 from pipelore.pipelines.operators.libraries.lookup import find
 from pipelore.pipelines.operators.libraries.rules import MECHANICS
 from pipelore.pipelines.operators.libraries.steps import flat_step, takes_missing
@@ -83,20 +81,6 @@ def check_suits(pipeline: PipelineRecord, problem: str) -> None:
             f"{model_name(spec)} does not solve a {problem} task. Check the table and the target, "
             "or name the problem."
         )
-
-
-def takes(estimator: str, setting: str) -> bool:
-    """Whether `estimator` is a class that can run here and has this setting."""
-    entry = find(estimator)
-    return entry is not None and library_settings.takes(entry, setting)
-
-
-def without_other_parameters(outline: Outline) -> Outline:
-    """Drop the parameters that a run's author logged beside the estimator's own."""
-    if (entry := find(outline.name)) is None:
-        return outline
-    own = (name for name in outline.settings if library_settings.is_setting(entry, name))
-    return replace(outline, settings={name: outline.settings[name] for name in own})
 
 
 def _as_steps(composition: Composition, task: Task | None) -> PipelineSpec | None:

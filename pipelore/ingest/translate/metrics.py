@@ -2,8 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from pipelore.errors import PipeloreError
 from pipelore.tasks.metrics import METRICS
@@ -111,6 +115,30 @@ def scale_of(name: str, direction: Direction | None) -> MetricScale:
     if direction is None or (direction == "higher") == is_higher:
         return known
     return MetricScale(f"{known.metric}_{'error' if is_higher else 'negated'}", not is_higher)
+
+
+def as_logged(name: str, direction: Direction | None, values: Sequence[float]) -> MetricScale:
+    """The scale of an objective that measures `name`. Optimisers are often given it negated."""
+    known, finite = known_scale(name), [value for value in values if math.isfinite(value)]
+    is_signed = known is None or METRICS[known.metric].lowest_score < 0
+    if known and not is_signed and finite and max(finite) <= 0 and min(finite) < 0:
+        negated = replace(known, is_negated=True)
+        if direction is None or (direction == "higher") == negated.values_rise:
+            return negated
+    return scale_of(name, direction)
+
+
+def check_scale(scale: MetricScale, values: ArrayLike) -> None:
+    """Refuse ROC AUCs that all look like errors, with one message and not many."""
+    finite = np.asarray(values, dtype=float)
+    if not len(finite := finite[~np.isnan(finite)]):
+        return
+    middle = scale.score(float(np.median(finite)))
+    if scale.metric == "roc_auc" and len(finite) >= 10 and middle < 0.35:
+        raise PipeloreError(
+            f"The middle ROC AUC is {middle:.2f}, so these look like errors. If they are, give "
+            "--direction lower."
+        )
 
 
 def is_on_training_rows(name: str) -> bool:

@@ -112,6 +112,20 @@ def test_a_mistake_is_answered_and_not_queued(client):
 
 
 @pytest.mark.slow
+def test_uploaded_results_are_measured_on_their_table(client):
+    results = "model,C,auc\n,2,0.98\nTabPFN,,0.9\n"
+    files = {"file": ("results.csv", results), "table": upload()["file"]}
+    form = {"format": "runs", "estimator": "LogisticRegression", "drop": "age", "name": "Churn"}
+    answer = client.post("/v1/ingestions", files=files, data=form)
+    assert "Give `table` and `target` together" in refusal(answer)[1]
+    form["target"] = "y"
+    result = ended(client, client.post("/v1/ingestions", files=files, data=form))["result"]
+    [comparison], [stuck] = result["comparisons"], result["cannot_run"]
+    assert (comparison["name"], comparison["pipelines"][0]["claimed"]) == ("Churn", 0.98)
+    assert (stuck["pipelines"], "`estimator`" in stuck["reason"]) == (["TabPFN"], True)
+
+
+@pytest.mark.slow
 def test_an_uploaded_manifest_reaches_only_uploaded_tables(client, tmp_path):
     customers(seed=1).to_csv(tmp_path / "private.csv")
     files = [

@@ -194,7 +194,7 @@ def test_notices_about_the_files_beside_the_results_name_them(ingest):
     Path("times.csv").write_text("Run times\n\ntask,forest,knn\na,3,4\nb,1,2\n")
     Path("sizes.csv").write_text("task,skew\na,1\nc,about 2\n")
     options = "--wide --metric logloss --seconds times.csv --features sizes.csv"
-    title, *others = ingest("task,forest,knn\na,0.1,0.3\nb,0.2,0.4\n", options).json["notices"]
+    *others, title, _ = ingest("task,forest,knn\na,0.1,0.3\nb,0.2,0.4\n", options).json["notices"]
     assert title.startswith("times.csv: ")
     assert others[:2] == [
         "sizes.csv: Took 'about 2' in 'skew' for a missing number.",
@@ -269,20 +269,19 @@ def test_a_column_that_was_found_can_be_turned_off(ingest):
     assert ingest(content, "--column seconds= --column status=").json["outcomes"] == 1
 
 
-def test_an_export_of_mlflows_runs(ingest):
-    report = ingest(
-        "run_id,experiment_id,status,metrics.val_auc,metrics.training_roc_auc,params.max_depth,"
-        "params.owner,params.eval_metric,tags.estimator_name\n"
-        "a,3,FINISHED,0.8,0.9,2,Ann,,DecisionTreeClassifier\n"
-        "b,3,FINISHED,0.7,1.0,9,Bo,,DecisionTreeClassifier\n"
-        "c,3,FAILED,,,3,,auc,XGBClassifier\n"
-    ).json
-    assert report["runnable"] == 3
-    assert {name.partition(" after")[0]: loss for (_, name), loss in losses().items()} == {
-        "DecisionTreeClassifier (max depth 2)": pytest.approx(0.2),
-        "DecisionTreeClassifier (max depth 9)": pytest.approx(0.3),
-        "XGBClassifier (max depth 3)": "failed",
-    }
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        ("max_depth", "3"),
+        ("params.max_depth", "3.0"),
+        ("params", "{'max_depth': np.int64(3)}"),
+        ("config", '"{""max_depth"": 3, ""class_weight"": null}"'),
+    ],
+)
+def test_settings_are_found_and_never_left_at_their_defaults(ingest, header, cell):
+    ingest(f"task,model,{header},auc\na,DecisionTreeClassifier(),{cell},0.8\n")
+    [(_, description)] = losses()
+    assert description.startswith("DecisionTreeClassifier (max depth 3)")
 
 
 def test_the_encoding_holds_for_every_file(ingest):

@@ -71,10 +71,12 @@ function summary({ job, task: told, trials }, path, outlet) {
     ];
   }
   if (job.kind === "ingestion") {
-    const { source, tasks, outcomes, known, pipelines, errors, dry_run: isDry } = job.result;
+    const { source, tasks, outcomes, known, pipelines, errors, cannot_run: stuck = [], comparisons = [], dry_run: isDry } = job.result;
     return [
       line(), isDry && notice("This was a dry run, so nothing was written."),
       facts([["Source", source], ["Tasks", tasks], ["New outcomes", outcomes], ["Known already", known], ["New pipelines", pipelines]]),
+      comparisons.map(({ name, verdict }) => h("p", null, `${name}. ${verdict}`)),
+      stuck.slice(0, 20).map(({ count, pipelines: [first], reason }) => notice(`Cannot run ${first}${count > 1 ? ` and ${count - 1} more` : ""}. ${reason}`)),
       errors.slice(0, 50).map(({ place, message }) => failure(`${place}: ${message}`)),
     ];
   }

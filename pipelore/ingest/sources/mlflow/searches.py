@@ -13,16 +13,19 @@ from dataclasses import dataclass
 
 from pipelore.identity import content_id
 from pipelore.ingest.sources.mlflow.store import Run
+from pipelore.ingest.translate.estimators import translate, untranslated
 from pipelore.ingest.translate.metrics import MetricScale, scorer_scale
 from pipelore.ingest.translate.outlines import (
     Outline,
-    listed_in,
     log_from_text,
     log_with,
     outline_from_log,
     outline_from_text,
     value_in,
 )
+from pipelore.ingest.translate.parameters import model_of
+from pipelore.kg.records import PipelineRecord
+from pipelore.tasks.task import Task
 
 RESULTS_FILE = "cv_results.csv"
 MEAN, BEST = "mean_test_", "best_cv_score"
@@ -48,25 +51,28 @@ class LoggedSearch:
         key = self.column(metric).removeprefix(MEAN) if metric.startswith(MEAN) else self._leading
         scorer = self._scorers.get(key, key)
         if scorer == "None":
-            scorer = "r2" if problem == "regression" else "accuracy"
+            scorer = {"regression": "r2", "unknown": "default"}.get(problem, "accuracy")
         if not re.fullmatch(r"\w+", scorer):
             # A scorer of the user's own may quote a label, which the graph never holds.
             scorer = content_id(re.sub(r" at 0x\w+", "", scorer))[:8]
         return scorer_scale(scorer)
 
-    def best(self) -> Outline:
+    def best(self, task: Task | None) -> PipelineRecord:
         rank = f"rank_test_{self._leading}"
         if child := next((each for each in self.children if each.metrics.get(rank) == 1), None):
-            return outline_from_log(child.tags.get("estimator_name", ""), child.params)
+            name = child.tags.get("estimator_name", "")
+            return translate(outline_from_log(name, child.params), task)
         logged = self.run.params
         best = {k.removeprefix("best_"): v for k, v in logged.items() if k.startswith("best_")}
-        name, seed = log_from_text(logged.get("estimator", self.run.tags["estimator_name"]))
+        printed = logged.get("estimator", self.run.tags["estimator_name"])
+        name, seed = log_from_text(printed)
         replaces_a_step = any(re.match(r"\w+\(", text) for text in best.values())
-        if (seed or logged.get("estimator", "").endswith("()")) and not replaces_a_step:
-            return outline_from_log(name, seed | best)
-        base = outline_from_text(logged.get("estimator", name))
-        model = getattr([base, *listed_in(base)][-1], "name", name)
-        return Outline(f"{model}, tuned", {key: value_in(text) for key, text in best.items()})
+        if best and (seed or printed.endswith("()")) and not replaces_a_step:
+            return translate(outline_from_log(name, seed | best), task)
+        model = model_of(outline_from_text(printed)).name.partition("(")[0]
+        outline = Outline(f"{model}, tuned", {key: value_in(text) for key, text in best.items()})
+        reason = "Its search's log does not hold all of its settings."
+        return untranslated(outline, reason, printed if best and seed else self.run.id)
 
     def candidates(self, results: bytes, metric: str) -> list[tuple[Outline, float]] | None:
         """Each candidate with its score, NaN if it failed. None if `results` cannot be read."""

@@ -21,6 +21,7 @@ import yaml
 from pipelore.errors import PipeloreError, require_extra
 
 RUNS_PER_PAGE = 1_000
+PARENT = "mlflow.parentRunId"  # the tag of a child run
 
 _DATABASES = ("postgresql", "mysql", "mssql")
 _STATUSES = {"1": "RUNNING", "2": "SCHEDULED", "3": "FINISHED", "4": "FAILED", "5": "KILLED"}

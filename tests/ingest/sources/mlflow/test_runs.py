@@ -18,7 +18,7 @@ from pipelore.kg.location import open_store
 from tests.ingest.samples import stored_outcomes
 
 PAST_WORK = """
-import lightgbm, mlflow, pandas as pd, xgboost
+import lightgbm, mlflow, optuna, pandas as pd, xgboost
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -72,6 +72,22 @@ for grid, scoring, refit in (
     with mlflow.start_run():
         GridSearchCV(trees, grid, cv=2, scoring=scoring, refit=refit).fit(X, y)
 mlflow.sklearn.autolog(disable=True)
+mlflow.set_experiment("study")
+def objective(trial):
+    model = LogisticRegression(C=trial.suggest_float("C", 1e-3, 10, log=True)).fit(X[:200], y[:200])
+    value = roc_auc_score(y[200:], model.predict_proba(X[200:])[:, 1])
+    with mlflow.start_run(nested=True, run_name=str(trial.number)):
+        mlflow.log_params(trial.params)
+        mlflow.log_metric("value", value)
+        # As Optuna's callback does.
+        state = "COMPLETE" if trial.number else "PRUNED"
+        mlflow.set_tags({"number": trial.number, "state": state, "direction": "MAXIMIZE"})
+    return value
+with mlflow.start_run():
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(objective, n_trials=4)
+    mlflow.log_params({"n_trials": 4} | study.best_params)
+    mlflow.log_metric("value", study.best_value)
 mlflow.set_experiment("boosters")
 mlflow.xgboost.autolog(log_models=False, log_datasets=False, importance_types=[])
 mlflow.lightgbm.autolog(log_models=False, log_datasets=False)
@@ -106,13 +122,18 @@ def past_work(tmp_path_factory):
 @pytest.fixture
 def ingest(pipelore, past_work):
     month(1).to_csv("january.csv", index=False)
-    return lambda options: pipelore(f"ingest mlflow sqlite:///{past_work}/mlflow.db {options}")
+
+    def command(options, budget=0):
+        measuring = f"--budget {budget}" if "--table" in options or "--manifest" in options else ""
+        return pipelore(f"ingest mlflow sqlite:///{past_work}/mlflow.db {options} {measuring}")
+
+    return command
 
 
 @pytest.mark.slow
 def test_a_teams_winner_is_recommended_and_run_on_the_next_similar_table(ingest, pipelore):
-    report = ingest(f"{CHURN} --json").json
-    assert (report["outcomes"], report["pipelines"], report["runnable"]) == (4, 5, 4)
+    report = ingest(f"{CHURN} --json", budget=60).json
+    assert (report["outcomes"] - report["measured"], report["pipelines"]) == (4, 5)
 
     month(2).to_csv("february.csv", index=False)
     [first] = pipelore("recommend february.csv --target y --top 1 --json").json["recommendations"]
@@ -162,6 +183,21 @@ def test_a_score_on_a_search_or_on_a_run_logged_by_hand(ingest, experiment, pipe
     )
 
 
+def test_an_optuna_search_runs_once_its_estimator_is_named(ingest):
+    options = "--experiment study --metric auc --table january.csv --target y --no-starter --json"
+    unnamed = ingest(f"{options} --dry-run").json
+    assert (unnamed["outcomes"], unnamed["runnable"]) == (3, 0)
+    assert [each["count"] for each in unnamed["cannot_run"]] == [3]
+    report = ingest(f"{options} --estimator LogisticRegression", budget=60).json
+    assert (report["runnable"], report["repeats"], report["cannot_run"]) == (3, 0, [])
+    assert report["comparisons"][0]["verdict"].count("clearly worse") == 1
+
+
+def test_the_score_is_found_without_its_name(ingest):
+    reply = ingest(f"{CHURN.replace('--metric val_auc', '')} --no-starter")
+    assert "took 'val_auc' as the score of 4 runs" in reply.err
+
+
 SCORERS = "--experiment scorers --table january.csv --target y --no-starter --metric"
 
 
@@ -204,7 +240,7 @@ def test_without_its_table_of_results_a_search_counts_by_its_children(pipelore, 
     with closing(sqlite3.connect("copy.db")) as database, database:
         database.execute("UPDATE runs SET artifact_uri = 's3://bucket/run'")
     month(1).to_csv("january.csv", index=False)
-    reply = pipelore(f"ingest mlflow copy.db {SCORERS} mean_test_score")
+    reply = pipelore(f"ingest mlflow copy.db {SCORERS} mean_test_score --budget 0")
     assert "only the child runs of 3 of the searches" in reply.err
     assert rankings() == {"roc_auc": 5, "accuracy": 5, "log_loss": 5}
 
@@ -255,10 +291,10 @@ def test_it_is_idempotent_and_can_be_removed(ingest, pipelore):
     [
         (CHURN.replace("val_auc", "training_roc_auc"), "a score on training rows"),
         (CHURN.replace("val_auc", "test_auc"), "Choose from 'val_auc'"),
-        (CHURN.replace("val_auc", "profit"), "--direction higher"),
+        (CHURN.replace("val_auc", "profit"), "no logged metric 'profit'"),
         (CHURN.replace("churn", "chrun"), "Did you mean 'churn'"),
         (CHURN.replace("--experiment churn", ""), "Which experiments used january.csv?"),
-        (CHURN.replace("--target y", "--target spend"), "does not solve a regression task"),
+        (CHURN.replace("--target y", "--target spend"), "does not score a regression task"),
         ("--metric val_auc", "--table with --target, or --manifest"),
     ],
 )
