@@ -30,7 +30,7 @@ _TUPLES = re.compile(r"hidden_layer_sizes|degree|\w+_(range|bounds)")
 def source_of(pipeline: PipelineSpec) -> str | None:
     """The pipeline's library estimators as an expression. None if its model is not one."""
     root = _tree_of(pipeline)
-    return root and laid_out(_Source().call(root), _WIDTH)
+    return None if root is None else laid_out(_Source().call(root), _WIDTH)
 
 
 def imports_of(pipeline: PipelineSpec) -> list[str]:

@@ -140,8 +140,8 @@ class _Frame:
         names = presumed if frame is None else list(map(str, getattr(frame, "columns", frame)))
         if len(set(names)) < len(names):
             raise PipeloreError(f"The frame of {root.name} has two columns of one name.")
-        is_typed = isinstance(frame, pd.DataFrame)
-        self._dtypes = dict(zip(names, frame.dtypes, strict=True)) if is_typed else {}
+        dtypes = frame.dtypes if isinstance(frame, pd.DataFrame) else ()
+        self._dtypes = dict(zip(names, dtypes, strict=False))
         self._columns = dict(zip(names, self._in_table(names), strict=True))
         self._named: dict[str, None] = {}  # those that it picks, in that order
 

@@ -119,7 +119,7 @@ def _parts(
     if setting not in LISTINGS:
         return [Part(setting, estimator(value))]
     has_columns = entry.name == BRANCHES
-    entries = value if isinstance(value, list | tuple) and value else [None]
+    entries: Sequence[Any] = value if isinstance(value, list | tuple) and value else [None]
     for each in entries:
         is_whole = isinstance(each, list | tuple) and len(each) == 2 + has_columns
         if not (is_whole and isinstance(each[0], str)):

@@ -9,6 +9,7 @@ from pipelore.errors import PipeloreError
 from pipelore.features.concepts import concepts_of
 from pipelore.features.feature import Feature
 from pipelore.features.registry import is_known, recipes
+from pipelore.pipelines.compositions.needs import read_as_codes
 from pipelore.pipelines.compositions.routes import OTHERS, Names, Path, Route, picked_later, routed
 from pipelore.pipelines.compositions.tree import Composition, Dtype, Input, Selection, Selector
 from pipelore.tables.columns import Column
@@ -70,6 +71,11 @@ def match(
     found |= {each.name: column for each, (column, _) in derived.items()}
     lacking = [each for each in inputs if each.name in read and each.name not in found]
     is_another_table = 2 * len(lacking) > len(read - {OTHERS})
+    # The kind of column that may stand in for each. A code is no model for another table's numbers.
+    kinds = {each.name: each.kind for each in inputs} | dict.fromkeys(texts, "text")
+    if is_another_table:
+        codes = (name for route in routes for name in read_as_codes(route))
+        kinds |= {name: "categorical" for name in codes if kinds.get(name) == "numeric"}
 
     picks = picked_later(routes)
     is_by_position = any(isinstance(pick, int) for pick in picks)
@@ -80,11 +86,10 @@ def match(
         is_needed = is_by_position or each.name in needed
         if is_another_table and not is_needed:
             continue
-        kind = "text" if each.name in texts else each.kind
-        if stand_in := _stand_in(each, kind, free, must_be_alike=not is_needed):
+        if stand_in := _stand_in(each, kinds[each.name], free, must_be_alike=not is_needed):
             found[each.name] = free.pop(free.index(stand_in))
         elif is_needed:
-            raise PipeloreError(_lack_of(each, kind))
+            raise PipeloreError(_lack_of(each, kinds[each.name]))
 
     result = Match(derived=dict(derived.values()), is_as_written=not lacking)
     for each in inputs:
@@ -92,7 +97,7 @@ def match(
             result.columns[each.name] = found[each.name]
             result.dtypes[each.name] = _dtype(each, found[each.name])
     if (is_another_table or composition.is_open) and not is_by_position:
-        groups = _groups(inputs, routes) if is_another_table else []
+        groups = _groups(inputs, kinds, routes) if is_another_table else []
         _add_others(result, free, inputs, groups, takes_any=OTHERS in read)
     if composition.is_open:
         places = {
@@ -130,7 +135,8 @@ def _derived(
     inputs: Sequence[Input], offered: Sequence[Column]
 ) -> dict[Input, tuple[Column, Feature]]:
     """The derived inputs whose sources the table has, each as a new column and how it is made."""
-    names, made = [column.name for column in offered], {}
+    names = [column.name for column in offered]
+    made: dict[Input, tuple[Column, Feature]] = {}
 
     def renamed(feature: Feature, to: Mapping[str, str]) -> Feature:
         own = (to[each] if isinstance(each, str) else renamed(each, to) for each in feature.inputs)
@@ -197,18 +203,23 @@ class _Group:
     """Columns of one kind that take the same routes."""
 
     first: Input
+    kind: str | None
     hints: set[str] = field(default_factory=set)
     size: int = 0
 
 
-def _groups(inputs: Iterable[Input], routes: Sequence[Route]) -> list[_Group]:
+def _groups(
+    inputs: Iterable[Input], kinds: Mapping[str, str | None], routes: Sequence[Route]
+) -> list[_Group]:
     paths: dict[str, list[Path]] = defaultdict(list)
     for route in routes:
         for name in () if route.is_series else route.columns:
             paths[name].append(route.path)
     groups: dict[tuple[object, ...], _Group] = {}
     for each in (each for each in inputs if each.name in paths):
-        group = groups.setdefault((each.kind, *paths[each.name]), _Group(each))
+        group = groups.setdefault(
+            (kinds[each.name], *paths[each.name]), _Group(each, kinds[each.name])
+        )
         group.hints |= _hints(each.name, each.kind)
         group.size += 1
     return list(groups.values())
@@ -227,9 +238,9 @@ def _add_others(
     for name, column in zip(names[len(inputs) :], others, strict=True):
         hints = _hints(column.name, column.kind)
         ranked = [
-            ((group.first.kind == column.kind, len(hints & group.hints), group.size), group.first)
+            ((group.kind == column.kind, len(hints & group.hints), group.size), group.first)
             for group in groups
-            if column.kind in _STAND_INS.get(group.first.kind, ())
+            if column.kind in _STAND_INS.get(group.kind, ())
             # Where numbers can pass untouched, a branch such as a logarithm takes only its like.
             and (hints & group.hints or column.kind != "numeric" or not takes_any)
         ]

@@ -3,10 +3,10 @@
 Where that is not certain, the answer is no: a repair that was not needed would change the model.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from pipelore.pipelines.compositions.classes import entry_for, members_of, steps_of
-from pipelore.pipelines.compositions.routes import picked_by
+from pipelore.pipelines.compositions.routes import Route, picked_by
 from pipelore.pipelines.compositions.tree import Node
 
 # With these settings, a model takes a frame's columns of the dtype `category`.
@@ -29,6 +29,18 @@ def expected_kind(steps: Sequence[Node]) -> str | None:
     return None
 
 
+def read_as_codes(route: Route) -> Iterable[str]:
+    """The columns that a route treats as categories, even if they hold numbers."""
+    for place, step in enumerate(route.steps):
+        entry, picks = entry_for(step), list(picked_by(step))
+        if picks and (entry.reads == "categories" or entry.role == "model"):
+            at = dict(enumerate(route.columns)) if place == 0 else {}
+            return [at.get(each, "") if isinstance(each, int) else each for each in picks]
+        if not _passes_labels(step):
+            return route.columns if (entry.reads, entry.shape) == ("categories", "matrix") else ()
+    return ()
+
+
 def refuses_labels(steps: Sequence[Node], dtype: str, *, is_new: bool) -> bool:
     """Whether strings, categories or dates reach a step that takes only numbers.
 
@@ -39,6 +51,8 @@ def refuses_labels(steps: Sequence[Node], dtype: str, *, is_new: bool) -> bool:
         if entry.role == "container" or (picks and not is_new):
             return False
         if _passes_labels(step) or (picks and entry.role != "model"):
+            continue
+        if dtype == "date" and entry.shape == "frame" and entry.reads in ("categories", "text"):
             continue
         if entry.role == "model" and (members := members_of(step)):
             return any(

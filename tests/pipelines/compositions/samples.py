@@ -51,6 +51,7 @@ def orders(problem="binary"):
     )
     y = {
         "binary": np.where(is_good, "kept", "returned"),
+        "numbered": is_good.astype(int),
         "multiclass": np.where(is_good, 5, random.choice([10, 20], ROWS)),
         "regression": frame["price"] * (1 + random.random(ROWS)),
     }
@@ -76,7 +77,7 @@ def estimates(fitted, X):
 
 def assert_runs_as_written(estimator, X, problem=None, *, tells_the_frame=True):
     table = orders(problem or ("binary" if is_classifier(estimator) else "regression"))
-    task = task_of(table, problem=problem)
+    task = task_of(table)
     spec = spec_for(estimator, task, X if tells_the_frame else None)
     assert spec.composition
     theirs = clone(estimator).fit(X.iloc[:TRAINED], table["y"].iloc[:TRAINED])

@@ -252,9 +252,9 @@ def test_several_classes_keep_their_weights_and_their_order():
 
 
 def test_a_resampler_runs_on_the_training_rows_alone():
-    imblearn = pytest.importorskip("imblearn")
-    steps = by_kind(), imblearn.over_sampling.SMOTE(random_state=4), forest()
-    assert_runs_as_written(imblearn.pipeline.make_pipeline(*steps), X)
+    pipeline = pytest.importorskip("imblearn.pipeline")
+    smote = pytest.importorskip("imblearn.over_sampling").SMOTE(random_state=4)
+    assert_runs_as_written(pipeline.make_pipeline(by_kind(), smote, forest()), X)
 
 
 def test_a_missing_text_is_an_empty_one():

@@ -65,6 +65,12 @@ def test_on_another_table_every_column_goes_to_the_branch_that_is_most_like_it()
     assert branches_on(branching(*BRANCHES), columns) == expected
 
 
+def test_an_encoder_of_integer_codes_gets_another_tables_labels_and_not_its_numbers():
+    spec = branching((OneHotEncoder(), ["store"]), (StandardScaler(), ["price"]))
+    columns = table(store_area="numeric", colour="categorical")
+    assert branches_on(spec, columns) == [["colour"], ["store_area"], []]
+
+
 def test_a_remainder_takes_the_numbers_that_are_unlike_a_branchs():
     spec = branching(BRANCHES[1], remainder="passthrough")
     columns = table(x="numeric", fee="numeric", z="numeric")
