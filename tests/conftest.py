@@ -145,7 +145,7 @@ def install_plugin(tmp_path):
             cached.cache_clear()
 
     def install(name, target, source=None):
-        (metadata := site / f"{name}-1.0.dist-info").mkdir(parents=True)
+        (metadata := site / f"{name.replace('-', '_')}-1.0.dist-info").mkdir(parents=True)
         (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
         (metadata / "entry_points.txt").write_text(f"[pipelore.operators]\nmine = {target}\n")
         if source is not None:

@@ -25,7 +25,7 @@ from pipelore.pipelines import parts
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.catalog import EXTRAPOLATING, QUICKEST, catalog
 from pipelore.pipelines.mutations import doubting_labels
-from pipelore.pipelines.operators.plain import PLAIN
+from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.search_space import SLOTS
 from pipelore.pipelines.spec import PipelineSpec
@@ -144,7 +144,7 @@ def test_every_recipe_is_written_so_that_it_computes_the_same():
 
 @pytest.mark.slow
 def test_every_plain_estimator_is_written_with_its_settings():
-    for name, plain in PLAIN.items():
+    for name, plain in ((n, each) for n, each in library_classes().items() if each.is_step):
         problem, step = plain.problems[0], operators()[name]()
         steps = (step,) if plain.stage == "model" else (step, operators()["linear"]())
         task = task_of(customers(problem, 30))

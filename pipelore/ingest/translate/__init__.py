@@ -2,7 +2,7 @@
 
 outlines    parses an estimator from an object, its repr or a log
 estimators  turns an outline into a runnable or a foreign pipeline
-boosters    normalises the settings of LightGBM, XGBoost and CatBoost
+boosters    reads the boosters that MLflow's autologging records
 parameters  sets logged parameters on an outline
 logged      decides what a name and its logged parameters stand for
 metrics     recognises metric names and their directions

@@ -41,7 +41,7 @@ _OPTIONS = re.compile(
     r"|criterion|decision_function_shape|density(_exponent)?|direction|discrete_features"
     r"|(output_)?distribution|drop|dual|early_stopping|encode|ensemble|errors|extrapolation"
     r"|feature_names_out|features(_to_extract)?|fold|fun|gamma|(gcv_)?mode|handle_(missing|unknown)"
-    r"|hashing|imputation_order|init|iterated_power|k|kernel|kind(_sel)?|knots|learning_rate"
+    r"|hashing|imputation_order|init|interaction_cst|iterated_power|k|kernel|kind(_sel)?|knots|learning_rate"
     r"|link(age)?|loss|max_(features|samples)|(\w+_)?method|metric|model|multi_class|n_components"
     r"|n_features_to_select|n_init|norm|optimizer|order|output_unit|param|penalty"
     r"|periodic_encoding|power_iteration_normalizer|precompute|priors|resolution|rotation|scoring"
@@ -49,7 +49,7 @@ _OPTIONS = re.compile(
     r"|strip_accents|tail|target_type|threshold|unseen|vectorizer|voting|weights|whiten"
 )
 _ROUTES = re.compile(r"remainder|transformer|(low|high)_cardinality|numeric|datetime")
-_OPTION = r"[\w:.*+-]{1,40}"
+_OPTION = r"[\w:.*+-]{1,40}|not m(aj|in)ority|revised simplex"
 _PLACEHOLDER = r"(?i:missing(_value)?|unknown|none|null|na|n/a|others?|rare|empty|\??)"
 _TEXTS = {
     **dict.fromkeys(PLACEHOLDERS, _PLACEHOLDER),

@@ -27,7 +27,7 @@ _COUNT = re.compile(
 # For these, 1 and 1.0 are different settings.
 _COUNT_OR_SHARE = re.compile(
     r"max_(features|samples)|min_samples(_\w+)?|n_components|m(ax|in)_df|min_frequency|step"
-    r"|n_features_to_select|min_group_size|(train|test)_size"
+    r"|n_features_to_select|min_group_size|param|(train|test)_size"
 )
 _NON_FINITE = re.compile(r"(-?)(?:(?:np|numpy|math)\.)?(nan|inf)")
 

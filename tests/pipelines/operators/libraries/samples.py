@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -80,6 +81,8 @@ def data_for(entry):
             X = table[["town"]]
         case "ToDatetime":
             X = table[["start"]].astype(str)
+        case "GeometricWidthDiscretiser":
+            X = 100 * X
         case "CategoricalNB":
             X = (4 * X).astype(int)
     if "Imputer" in entry.class_name or "Indicator" in entry.class_name:
@@ -150,6 +153,7 @@ def _particular(entry):
             "param_grid": {"max_depth": [2]},
         },
         "WoEEncoder": {"fill_value": 1},
+        "RecursiveFeatureAddition RecursiveFeatureElimination": {"threshold": 0.001},
         "SelectByInformationValue": {"bins": 2, "strategy": "equal_frequency"},
     }
     own = (each for names, each in by_classes.items() if entry.class_name in names.split())
@@ -179,6 +183,8 @@ def pipeline_around(entry, kind=None):
     steps = [("it", made)]
     if entry.class_name in _LABELS_COME_OUT.split():
         steps.append(("labels", OneHotEncoder(handle_unknown="ignore")))
+    if entry.class_name == "AddMissingIndicator":
+        steps.append(("gaps", SimpleImputer()))
     steps.append(("scale", StandardScaler(with_mean=False)))
     container = _loaded("imblearn.Pipeline") if entry.role == "resampler" else Pipeline
     return container([*steps, ("model", LogisticRegression())])

@@ -1,4 +1,4 @@
-"""feature-engine, which is optional."""
+"""feature-engine, which is optional. Its `DatetimeOrdinal` is left out, as it cannot be cloned."""
 
 from functools import partial
 
@@ -60,9 +60,7 @@ CLASSES = (
         "generate",
         words={"func": "add|sub|mul|div|truediv|floordiv|mod|pow"},
     ),
-    *_listing(
-        "datetime", "DatetimeFeatures DatetimeOrdinal DatetimeSubtraction", "expand", reads="dates"
-    ),
+    *_listing("datetime", "DatetimeFeatures DatetimeSubtraction", "expand", reads="dates"),
     *_listing("text", "TextFeatures", "expand", seconds=0.1, reads="text"),
     *_listing(
         "selection",
