@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from pipelore.estimators import PipeloreClassifier, PipeloreRegressor
     from pipelore.metalearn.features.recommender import DerivedFeature, FeatureEvidence
     from pipelore.metalearn.recommend.evidence import Evidence
+    from pipelore.metalearn.recommend.expected_gain import ExpectedGain
     from pipelore.metalearn.recommend.task_context import Recommendation
+    from pipelore.pipelines.library_calls import Estimator
     from pipelore.pipelines.listing import (
         OperatorDetail,
         OperatorInfo,
@@ -38,7 +40,9 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "DerivedFeature",
+    "Estimator",
     "Evidence",
+    "ExpectedGain",
     "FeatureEvidence",
     "Finding",
     "OperatorDetail",
@@ -63,7 +67,9 @@ __all__ = [
 # scikit-learn takes seconds to import, which `pipelore --help` must not pay.
 _MODULES = {
     "DerivedFeature": "metalearn.features.recommender",
+    "Estimator": "pipelines.library_calls",
     "Evidence": "metalearn.recommend.evidence",
+    "ExpectedGain": "metalearn.recommend.expected_gain",
     "FeatureEvidence": "metalearn.features.recommender",
     "Finding": "checks.findings",
     "OperatorDetail": "pipelines.listing",

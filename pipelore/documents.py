@@ -10,7 +10,10 @@ from pipelore.kg.records import RunStatus
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.profiles.profile import profiled_record
 from pipelore.metalearn.recommend.evidence import Evidence
+from pipelore.metalearn.recommend.expected_gain import ExpectedGain
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
+from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.library_calls import Estimator
 from pipelore.tasks.cases import CaseScore
 from pipelore.tasks.metrics import Problem
 from pipelore.tasks.sizing import splits_for
@@ -44,6 +47,10 @@ class RecommendedPipeline:
     expected_seconds: float
     failure_chance: float
     evidence: list[Evidence]
+    summary: str
+    estimator: Estimator | None
+    is_default: bool
+    expected_gain: ExpectedGain | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +59,7 @@ class Recommendations:
     notices: list[str]
     findings: list[Finding]
     past_tasks: int
+    default: Estimator | None  # the model of the reference pipeline, over which gains are measured
     recommendations: list[RecommendedPipeline]
     features: list[DerivedFeature]
 
@@ -129,6 +137,7 @@ def of_recommendations(
         notices=[*(task.notices if task else ()), *task_context.notices],
         findings=list(task_context.findings),
         past_tasks=task_context.recommender.neighbours,
+        default=task_context.estimator(REFERENCE),
         recommendations=[
             RecommendedPipeline(
                 pipeline=each.pipeline,
@@ -137,6 +146,10 @@ def of_recommendations(
                 expected_seconds=each.expected_seconds,
                 failure_chance=each.failure_chance,
                 evidence=list(each.evidence),
+                summary=each.summary,
+                estimator=each.estimator,
+                is_default=each.is_default,
+                expected_gain=each.expected_gain,
             )
             for each in recommendations
         ],

@@ -50,9 +50,9 @@ def recommend(
 ) -> list[Recommendation]:
     """The `top` pipelines most worth trying on a frame or a file, in order. Nothing is remembered.
 
-    Each has `pipeline` (its id), `description`, `algorithm`, `expected_seconds` and `evidence`, and
-    `build()` gives it as an unfitted scikit-learn `Pipeline`. The arguments are the options of
-    `pipelore recommend`, and its notices come as warnings.
+    Each has `pipeline` (its id), `summary`, `estimator`, `expected_gain`, `expected_seconds` and
+    `evidence`, and `build()` gives it as an unfitted scikit-learn `Pipeline`. The arguments are the
+    options of `pipelore recommend`, and its notices come as warnings.
     """
     options = _checked(locals())
     with RECOMMEND.in_errors():

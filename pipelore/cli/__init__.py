@@ -12,5 +12,7 @@ options      options that commands share
 outputs      refuses an output that would overwrite an input
 listener     progress of a run
 text         results as lines to read
+recommended  those of recommended pipelines
+layout       fits lines to the terminal
 terminal     writes to standard output and error
 """

@@ -2,6 +2,8 @@
 
 artifacts       `artifacts_of`, the entry point, makes all three
 report, charts  the report, and the coordinates of its charts
+forecasts       each pipeline's expected and measured gain, for the report
+wording         gains and past tasks in words, also for the command line
 words           the words that count most, for the report
 pictures        the pictures that are most wrong, for the report
 code            the best single pipeline as a Python file that does not need Pipelore

@@ -8,7 +8,8 @@ import numpy as np
 from pipelore.checks.findings import Finding
 from pipelore.executor.results.run_record import python_only_part
 from pipelore.executor.run import Result
-from pipelore.explaining import charts
+from pipelore.explaining import charts, wording
+from pipelore.explaining.forecasts import forecasts_of
 from pipelore.explaining.pictures import most_wrong
 from pipelore.explaining.templates import template
 from pipelore.explaining.words import telling_words
@@ -55,6 +56,8 @@ def report_of(result: Result, *, has_code: bool) -> str:
         features=features_by_case(result),
         words=telling_words(texts.iloc[rows], unseen.estimates, task.classes),
         wrong_pictures=most_wrong(task, rows, unseen.estimates, unseen.applied),
+        forecasts=forecasts_of(result.main.state),
+        wording=wording,
         has_code=has_code,
         python_only=python_only_part(result.record),
         **errors,

@@ -6,6 +6,8 @@ parts/        the scikit-learn estimators that operators make
 compositions/ users' own trees of library estimators, which run as written
 registry      finds the operators, and validates and describes pipelines
 listing       lists and searches the operators and the recipes
+summaries     a pipeline in plain words
+library_calls a pipeline's model under its library's own names
 build         turns a spec into a scikit-learn `Pipeline`
 source_text   writes library estimators as Python, with `code_layout`
 stored        unpickles a fitted pipeline

@@ -22,6 +22,7 @@ class Estimator:
 
     name: str  # of the class
     module: str  # from which to import it, or "pipelore" for a model of Pipelore's own
+    is_own: bool
     parameters: dict[str, Any]  # those that Pipelore fixes, but for seeds, threads and logging
     tuned: tuple[str, ...]  # the parameters that each fit chooses from its rows
     call: str  # as Python, with all of `parameters`
@@ -74,6 +75,7 @@ def _estimator(
     return Estimator(
         name=name,
         module=module,
+        is_own=module == OWN,
         parameters=dict(parameters),
         tuned=tuned,
         call=f"{name}({', '.join(fixed.values())})",

@@ -90,7 +90,7 @@ def test_one_pick_is_run_cancelled_and_run_again(page, site):
     page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
     page.get_by_label("Column to predict").select_option("y")
     page.locator(".pick").nth(1).click()
-    picked = page.locator(".pick strong").nth(1).inner_text()
+    picked = page.locator(".why a:not(.faint)[href*=pipelines]").get_attribute("href")
     page.get_by_label("Budget").fill("0")
     press(page, "Run")
     expect(page.get_by_label("Budget")).to_be_focused()
@@ -105,7 +105,7 @@ def test_one_pick_is_run_cancelled_and_run_again(page, site):
 
     press(page, "Run again")
     expect(page.locator(".headline")).to_be_visible()
-    expect(page.locator("tbody a")).to_have_text([picked])
+    expect(page.locator("tbody a")).to_have_attribute("href", picked)
     page.go_back()
     page.reload()
     page.get_by_role("link", name="Choose the file to run again").click()

@@ -12,6 +12,7 @@ from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
 from pipelore.kg.records import PipelineRecord
 from pipelore.pipelines import foreign
+from pipelore.pipelines.library_calls import Estimator, estimator_of
 from pipelore.pipelines.operators.operator import ANY_PROBLEM
 from pipelore.pipelines.registry import can_run, operators
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
@@ -47,6 +48,7 @@ class PipelineDetail(PipelineRow):
     problems: list[str]
     source: str | None
     code: snippets.Snippets | None
+    estimator: Estimator | None  # its model, for the first of its problems
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +88,7 @@ def get_pipeline(id: str, served: Served) -> PipelineDetail:
         problems=problems,
         source=record.source,
         code=snippets.of_pipeline(id, problems) if problems and spec.id == id else None,
+        estimator=estimator_of(spec, problems[0]) if problems else None,
     )
 
 

@@ -98,3 +98,20 @@ export function action(text, work, outlet, attributes) {
   });
   return button;
 }
+
+/** Code, with a button that copies it. */
+export function copyable(text, what) {
+  const block = h("pre", null, text);
+  const button = h("button", { "aria-label": `Copy the ${what}` }, "Copy");
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      // Over plain HTTP from another machine there is no clipboard.
+      getSelection().selectAllChildren(block);
+      button.textContent = "Selected";
+    }
+  });
+  return h("div", { class: "code" }, block, button);
+}

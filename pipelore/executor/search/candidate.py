@@ -27,6 +27,8 @@ class Candidate:
             return self.reason or "It was next in the catalog's order."
         subject = "its algorithm" if past.by_algorithm else "it"
         task = past.name if names_tasks else f"task {past.task}"
+        task = f"your {task}" if past.own else task
+        task += "" if past.measured else ", by scores that are only claimed"
         return (
             f"The graph recommends it: {subject} ranked {past.rank} of {past.compared} on {task}."
         )

@@ -71,7 +71,8 @@ class SearchState:
         id = candidate.pipeline.id
         if not candidate.reason:
             evidence = evidence_for(self.task_context.recommender, self.pipeline_scores(), id)
-            candidate = replace(candidate, evidence=evidence[0] if evidence else None)
+            strongest = max(evidence, key=lambda each: each.weight, default=None)
+            candidate = replace(candidate, evidence=strongest)
         self.started[id] = candidate
         self.diagnoses.expect(id, self.outcomes.values())
         self.revision += 1

@@ -13,6 +13,7 @@ from pipelore.features.results import ColumnProfile
 from pipelore.features.screening import FEWEST_ROWS, Ranking, Screening
 from pipelore.features.training_rows import TrainingRows
 from pipelore.kg.records import ModelVersion
+from pipelore.kg.starter import SOURCE as STARTER
 from pipelore.metalearn.data.screening_summary import feature_key
 from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.features.ranker import FeatureRanker, varied_order
@@ -33,6 +34,8 @@ class FeatureEvidence:
     weight: float  # its share of the support
     gain: float  # of that recipe's best feature there
     same_columns: bool  # whether it was this very feature, on columns of the same names
+    own: bool = False  # whether it is the team's work, and not starter knowledge
+    source: str | None = None  # "starter", "run", or the name of the batch that brought it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,21 +142,30 @@ class FeatureRecommender:
     def _evidence(
         self, feature: Feature, inputs: Sequence[ColumnProfile], attention: np.ndarray
     ) -> list[FeatureEvidence]:
-        """Tasks that kept this very feature, then those that kept its recipe on like columns."""
+        """Tasks that kept this very feature or its recipe on like columns, the team's first."""
         exact = self._keepers(feature)
         support = attention * self._memory.times_kept(feature.recipe, [e.concepts for e in inputs])
         support[list(exact)] += support.sum() + 1e-6
         cited: dict[str, FeatureEvidence] = {}
-        for row in np.argsort(-support, kind="stable")[: 4 * _MOST_EVIDENCE]:
+        strongest = np.argsort(-support, kind="stable")
+        stronger_half = strongest[: (np.count_nonzero(support) + 1) // 2]
+        own = [row for row in stronger_half if self._memory.summaries[row].source != STARTER]
+        for row in [*own[: _MOST_EVIDENCE - 1], *strongest[: 4 * _MOST_EVIDENCE]]:
             past = self._memory.summaries[row]
             if support[row] > 0 and len(cited) < _MOST_EVIDENCE and past.table not in cited:
                 alike = past.kept & (past.recipe == past.recipes.index(feature.recipe))
                 gain = round(float(exact.get(row, past.gain[alike].max())), 4)
                 weight = float(f"{support[row] / support.sum():.3g}")
                 cited[past.table] = FeatureEvidence(
-                    past.task, past.name, weight, gain, row in exact
+                    past.task,
+                    past.name,
+                    weight,
+                    gain,
+                    row in exact,
+                    past.source != STARTER,
+                    past.source,
                 )
-        return list(cited.values())
+        return sorted(cited.values(), key=lambda each: not each.own)
 
     def _described(
         self, feature: Feature, gain: float, evidence: list[FeatureEvidence]

@@ -5,6 +5,8 @@ recommender      each pipeline's expected improvement
 earlier_versions the team's past tasks with the same target and much the same columns
 past_tasks       what was measured on the tasks by which it ranks
 evidence         cites those behind a recommendation
+expected_gain    predicts a pipeline's gain over the default, with a range
+default_loss     foresees the default's loss, to give that gain in the metric's terms
 specialisation   weighs pipelines for text or pictures against the general ones
 knowledge_cache  keeps the recommender's data until the graph changes
 candidates       the pipelines that the user's restrictions allow

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pipelore.kg.records import TaskRecord
 from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
 from pipelore.metalearn.data.task_results import TaskResults
+from pipelore.pipelines.catalog import REFERENCE
 
 
 @dataclass(frozen=True)
@@ -20,3 +22,22 @@ class PastTasks:
     results: Sequence[TaskResults]
     performance: PerformanceMatrix
     is_earlier_version: np.ndarray  # whether it has the same target in a version of the same table
+
+    @cached_property
+    def default_losses(self) -> np.ndarray:
+        """The reference pipeline's loss on each, or NaN unless Pipelore measured one above 0."""
+        if REFERENCE.id not in self.pipelines:
+            return np.full(len(self.results), np.nan)
+        losses = self.performance.losses[:, self.pipelines.index(REFERENCE.id)].astype(float)
+        is_measured = np.array([each.origin is None for each in self.results], bool)
+        return np.where(is_measured & (losses > 0) & np.isfinite(losses), losses, np.nan)
+
+    @cached_property
+    def has_the_metric(self) -> np.ndarray:
+        """Whether its losses are by the new task's metric, and not by its own leading one."""
+        return np.array([self.metric in each.losses for each in self.results], bool)
+
+    def loss_ratios(self, pipeline: str) -> np.ndarray:
+        """The pipeline's loss over the reference's, or NaN unless Pipelore measured both."""
+        ratios = self.performance.losses[:, self.pipelines.index(pipeline)] / self.default_losses
+        return np.where(np.isfinite(ratios), ratios, np.nan)

@@ -223,7 +223,7 @@ class Recommender:
         by_set = (predicted.scores.attention * predicted.scores.scale[column]).sum(axis=2)
         return by_set * ~self._hidden * predicted.weights.of_tasks[column]
 
-    @property
+    @cached_property
     def past_tasks(self) -> PastTasks:
         """The past tasks in the order of `support` and `attention`."""
         is_twin = self._past.subjects == self._new.subjects[0]

@@ -1,8 +1,10 @@
-"""Profile a task and prepare its recommendations, each with an expected time and evidence."""
+"""Profile a task and prepare its recommendations, each with a gain, a time and evidence."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from pipelore.checks.findings import Finding
 from pipelore.checks.inspection import inspect
@@ -14,19 +16,24 @@ from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.features.recommender import FeatureRecommender
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.metalearn.recommend.candidates import Restrictions, candidates
+from pipelore.metalearn.recommend.default_loss import default_loss
 from pipelore.metalearn.recommend.encoding_costs import (
     guessed_encoding_seconds,
     guessed_from_profile,
 )
 from pipelore.metalearn.recommend.evidence import Evidence, evidence_for
+from pipelore.metalearn.recommend.expected_gain import ExpectedGain, expected_gain
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.recommender import Recommender
 from pipelore.pipelines.build import build
+from pipelore.pipelines.catalog import REFERENCE
+from pipelore.pipelines.library_calls import Estimator, estimator_of
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import algorithm_of, describe
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.summaries import summary_of
 from pipelore.tables.columns import Column
-from pipelore.tasks.metrics import Metric, Objective
+from pipelore.tasks.metrics import METRICS, Metric, Objective
 from pipelore.tasks.protocol import Protocol
 from pipelore.tasks.task import Task
 
@@ -50,6 +57,10 @@ class Recommendation:
     expected_seconds: float  # of CPU, to encode what it needs and validate it as `run` would
     failure_chance: float
     evidence: tuple[Evidence, ...]
+    summary: str  # the description in plain words
+    estimator: Estimator | None  # its model under the library's names, unless it is a plug-in's
+    is_default: bool  # whether it is the reference pipeline, over which gains are measured
+    expected_gain: ExpectedGain | None
     _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, Objective | None] = field(repr=False)
     _spare: tuple[Column, ...] = field(default=(), repr=False)
 
@@ -99,6 +110,10 @@ class TaskContext:
                 expected_seconds=float(f"{self.seconds[best] + sum(map(encoding, encoders)):.3g}"),
                 failure_chance=round(predicted.failure[best], 3),
                 evidence=evidence_for(self.recommender, predicted, best),
+                summary=self.summary(self.pipelines[best]),
+                estimator=self.estimator(self.pipelines[best]),
+                is_default=best == REFERENCE.id,
+                expected_gain=self.expected_gain(best),
                 _recipe=(self.pipelines[best], *setting),
                 _spare=self.sample.task.spare if self.sample else (),
             )
@@ -110,6 +125,27 @@ class TaskContext:
 
     def describe(self, pipeline: PipelineSpec) -> str:
         return describe(pipeline, set(self.record.features.values()))
+
+    def summary(self, pipeline: PipelineSpec) -> str:
+        return summary_of(pipeline, self.record.problem, set(self.record.features.values()))
+
+    def estimator(self, pipeline: PipelineSpec) -> Estimator | None:
+        return estimator_of(pipeline, self.record.problem, self.metric.objective)
+
+    def expected_gain(self, pipeline: str) -> ExpectedGain | None:
+        """What the graph expects of one of `pipelines` before any trial."""
+        recommender = self.recommender
+        attention = recommender.attention(recommender.score({}), pipeline).sum(axis=1)
+        past = recommender.past_tasks
+        return expected_gain(past, attention, pipeline, self.metric, self._default_loss)
+
+    @cached_property
+    def _default_loss(self) -> float | None:
+        spread = None
+        if self.sample and self.record.problem == "regression":
+            truth = self.sample.task.truth
+            spread = METRICS["rmse"].score(truth, np.full(len(truth.y), truth.mean(truth.y)))
+        return default_loss(self.recommender.past_tasks, spread)
 
     def _encoding_seconds(self, encoder: Encoder) -> float:
         if self.sample:

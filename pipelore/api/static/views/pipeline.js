@@ -1,7 +1,8 @@
 import { at, get } from "../api.js";
 import { h } from "../dom.js";
-import { card, exploreLink, facts, heading, paged, patterns, state, taskLink } from "../parts.js";
+import { card, copyable, exploreLink, facts, heading, paged, patterns, state, taskLink } from "../parts.js";
 import * as words from "../words.js";
+import { model as libraryModel } from "./gain.js";
 
 const RESULTS = {
   near_best: ["Where it wins or nearly does", "It has come near the best on no task."],
@@ -35,7 +36,7 @@ export default async function pipeline({ id, query }) {
           ]),
           isInTheGraph && h("div", { class: "row" }, exploreLink("pipeline", id))),
         card("Code", found.code
-          ? [copyable(found.code.command, "command"), copyable(found.code.python, "Python")]
+          ? [copyable(found.code.command, "command"), copyable(found.code.python, "Python"), found.estimator && [h("h2", null, "Its model"), libraryModel(found)]]
           : h("p", { class: "muted" }, "It cannot run here, so it only counts as evidence for its algorithm.")))),
     h("div", { class: "columns" }, wins, losses),
     failures,
@@ -47,20 +48,4 @@ function step({ phrase, needs, parameters }) {
   return h("li", null,
     h("strong", null, phrase), needs && h("span", { class: "muted small" }, ` if there are ${needs} columns`),
     h("div", { class: "muted small" }, settings.join(", ")));
-}
-
-function copyable(text, what) {
-  const block = h("pre", null, text);
-  const button = h("button", { "aria-label": `Copy the ${what}` }, "Copy");
-  button.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(text);
-      button.textContent = "Copied";
-    } catch {
-      // Over plain HTTP from another machine there is no clipboard.
-      getSelection().selectAllChildren(block);
-      button.textContent = "Selected";
-    }
-  });
-  return h("div", { class: "code" }, block, button);
 }

@@ -4,6 +4,7 @@ import { h, put } from "../dom.js";
 import { current, href, recall, remember } from "../location.js";
 import { action, card, failure, field, finding, heading, live, loading, notice, patterns } from "../parts.js";
 import * as words from "../words.js";
+import { expectedGain, gainInBrief, model as libraryModel } from "./gain.js";
 import { why } from "./why.js";
 
 const READING = ["kind", "sheet", "encoding", "header_rows"];
@@ -157,7 +158,8 @@ async function recommendations() {
     chosen = place;
     put(runPick, `Run only pick ${place + 1}`);
     picks.forEach((button, other) => (button.ariaPressed = `${other === place}`));
-    put(drawing, why(found, place));
+    const pick = found.recommendations[place];
+    put(drawing, expectedGain(found, pick), libraryModel(pick), why(found, place));
   }
   picks.forEach((button, place) => button.addEventListener("click", () => remember({ pick: place || null })));
   select(picks[current().query.get("pick")] ? Number(current().query.get("pick")) : 0);
@@ -185,14 +187,18 @@ async function recommendations() {
       h("p", { class: "muted small" }, "Run chooses its own trials within the budget, so it may not try every pick below."),
       outlet, found.findings.map(finding), found.notices.map(notice),
       h("details", { open: RUNNING.some((name) => current().query.has(name)) }, h("summary", null, "Options for the run"), h("div", { class: "row" }, limits))),
-    h("div", { class: "picks-and-why" }, card("Most worth trying", picks), card("Why", drawing)),
+    h("div", { class: "picks-and-why" }, card("Most worth trying", picks, h("p", { class: "muted small" }, "Each is the best addition to those above it, so it may gain less on its own.")), card("Why", drawing)),
   ];
 }
 
 function pickButton(recommendation, place, onclick) {
-  const [model, steps] = words.modelAndSteps(recommendation.description);
+  const [model, steps] = words.modelAndSteps(recommendation.summary);
+  const { estimator } = recommendation;
+  const gain = gainInBrief(recommendation);
   const risk = recommendation.failure_chance >= 0.05 && `, ${words.percent(recommendation.failure_chance)} likely to fail`;
   return h("button", { class: "pick", onclick },
-    h("b", null, place + 1), h("strong", null, model), steps && h("span", { class: "muted small" }, steps),
-    h("span", { class: "small" }, `About ${words.seconds(recommendation.expected_seconds)} of CPU`, risk));
+    h("b", null, place + 1), h("strong", null, model),
+    estimator && h("span", { class: "small" }, estimator.is_own && "Pipelore's own ", h("code", null, estimator.brief)),
+    steps && h("span", { class: "muted small" }, steps),
+    h("span", { class: "small" }, gain && [h("b", null, gain), ". "], `About ${words.seconds(recommendation.expected_seconds)} of CPU`, risk));
 }

@@ -3,19 +3,21 @@
 import { at } from "../api.js";
 import { h, svg } from "../dom.js";
 import { href } from "../location.js";
-import { empty, table, taskLink } from "../parts.js";
+import { empty } from "../parts.js";
 import * as words from "../words.js";
+import { likeness, pastTasks } from "./gain.js";
 
 const [WIDTH, TOP, PITCH, BOX] = [680, 26, 66, 46];
 const [OWN, PAST, PIPELINES] = [{ x: 1, width: 108 }, { x: 184, width: 204 }, { x: 520, width: 159 }];
 const ruler = h("canvas").getContext("2d");
 
-const rankOn = (cited) => `${words.rank(cited.rank, cited.compared)}${cited.by_algorithm ? "*" : ""}`;
+const rankOn = (cited) => `${words.rank(cited.rank, cited.compared)}${cited.measured ? "" : "*"}`;
 
-export function why({ task, recommendations, past_tasks: pastTasks }, chosen) {
+export function why(found, chosen) {
+  const { task, recommendations, past_tasks: nearest } = found;
   const { evidence } = recommendations[chosen];
   if (!evidence.length) {
-    return empty(pastTasks ? "No similar task has tried this pipeline. It is judged by those that are like it." : "The graph holds no solved task to argue from yet.");
+    return empty(nearest ? "No similar task has tried this pipeline. It is judged by those that are like it." : "The graph holds no solved task to argue from yet.");
   }
   const rows = Math.max(evidence.length, recommendations.length);
   const middle = (place, among) => TOP + PITCH * (place + (rows - among + 1) / 2);
@@ -36,23 +38,19 @@ export function why({ task, recommendations, past_tasks: pastTasks }, chosen) {
     svg("text", { class: "second", x: column.x + column.width / 2, y: 14, "text-anchor": "middle" }, title));
   const past = evidence.map((cited, place) =>
     svg("a", { href: href(at`/tasks/${cited.task}`), "aria-label": `${cited.name}: ${words.percent(cited.weight)} of the evidence, ${words.rank(cited.rank, cited.compared)}` },
-      box(PAST, pastY(place), "task", cited.name, cited.shared_patterns.join(", ") || "a similar profile")));
+      box(PAST, pastY(place), cited.own ? "table" : "task", cited.name, `${cited.own ? "yours: " : ""}${likeness(cited, task)}`)));
   const pipelines = recommendations.map((each, place) =>
     svg("a", { href: href(at`/pipelines/${each.pipeline}`), class: place !== chosen && "faint" },
-      box(PIPELINES, pipelineY(place), "pipeline", `${place + 1}. ${each.description.split(/ \(| after /)[0]}`, `about ${words.seconds(each.expected_seconds)}`)));
+      box(PIPELINES, pipelineY(place), "pipeline", `${place + 1}. ${each.summary.split(/ \(|, | after /)[0]}`, `about ${words.seconds(each.expected_seconds)}`)));
 
   return [
     h("div", { class: "optional" },
       svg("svg", { class: "why", viewBox: `0 0 ${WIDTH} ${TOP + PITCH * rows}`, role: "group", "aria-label": "Evidence" },
         titles, edges, box(OWN, ownY, "table", task.name, words.counted(task.rows, "row")), past, pipelines, labels)),
-    h("div", { class: "narrow-only" }, table([
-      ["Share", (cited) => words.percent(cited.weight), "number"],
-      ["Similar task", (cited) => taskLink(cited.task, cited.name), "words"],
-      ["Rank", rankOn, "number"],
-    ], evidence)),
+    pastTasks(found, recommendations[chosen]),
     h("p", { class: "muted small" },
-      `On the left is each task's share of the gain expected from this pipeline, among the ${words.counted(pastTasks, "task")} nearest to your table. On the right is the rank that it really earned there.`,
-      evidence.some((cited) => cited.by_algorithm) && " * The rank of its algorithm, in another tool's results."),
+      `These speak most for it among the ${words.counted(nearest, "task")} nearest to your table, your own first. A weight is a task's share of the case for this pipeline. The rank and the gain are what it earned there.`,
+      evidence.some((cited) => !cited.measured) && " * By another tool's scores, which Pipelore has not measured."),
   ];
 }
 
