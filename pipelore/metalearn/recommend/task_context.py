@@ -33,9 +33,10 @@ from pipelore.pipelines.registry import algorithm_of, describe
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.summaries import summary_of
 from pipelore.tables.columns import Column
-from pipelore.tasks.metrics import METRICS, Metric, Objective
+from pipelore.tasks.metrics import Metric, Objective
 from pipelore.tasks.protocol import Protocol
 from pipelore.tasks.task import Task
+from pipelore.tasks.truth import Truth
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -86,6 +87,7 @@ class TaskContext:
     notices: tuple[str, ...]
     findings: tuple[Finding, ...] = ()
     sample: Sample | None = None  # the rows that the data checks used
+    target_spread: float | None = None  # for regression, its standard deviation
 
     @property
     def first_recommended(self) -> str:
@@ -141,11 +143,7 @@ class TaskContext:
 
     @cached_property
     def _default_loss(self) -> float | None:
-        spread = None
-        if self.sample and self.record.problem == "regression":
-            truth = self.sample.task.truth
-            spread = METRICS["rmse"].score(truth, np.full(len(truth.y), truth.mean(truth.y)))
-        return default_loss(self.recommender.past_tasks, spread)
+        return default_loss(self.recommender.past_tasks, self.target_spread)
 
     def _encoding_seconds(self, encoder: Encoder) -> float:
         if self.sample:
@@ -174,7 +172,16 @@ def context_for(
     task_context = context_for_profile(
         knowledge_cache, record, table, task.metric, protocol, restrictions, task.spare
     )
-    return replace(task_context, columns=task.columns, findings=findings, sample=sample)
+    spread = None if task.classes else _spread_of(task.truth)
+    return replace(
+        task_context, columns=task.columns, findings=findings, sample=sample, target_spread=spread
+    )
+
+
+def _spread_of(truth: Truth) -> float:
+    unit = np.ptp(truth.y) or 1.0  # divided out first, so that no square overflows or vanishes
+    scaled = truth.y / unit
+    return float(unit * np.sqrt(truth.mean((scaled - truth.mean(scaled)) ** 2)))
 
 
 def context_for_profile(

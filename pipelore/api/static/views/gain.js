@@ -32,7 +32,7 @@ export function expectedGain(found, { expected_gain: gain, is_default: isDefault
 function inMetric(metric, { score_change: change, score_change_range: range }) {
   // All three get the decimals that give the largest two digits.
   const decimals = Math.min(100, Math.max(0, 1 - Math.floor(Math.log10(Math.max(...[change, ...range].map(Math.abs)) || 1))));
-  return `${words.metric(metric)} ${withRange((value) => words.signed(value, decimals), change, range)}`;
+  return `${words.metric(metric)} ${withRange(words.signedTo(decimals), change, range)}`;
 }
 
 export function model({ estimator }) {
