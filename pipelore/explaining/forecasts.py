@@ -32,7 +32,7 @@ def forecasts_of(state: SearchState) -> dict[str, Forecast]:
 def _measured_gain(state: SearchState, pipeline: str) -> float | None:
     """Over the reference, on the most rows on which both have finished."""
     entries, metric = state.leaderboard.entries, state.task_context.metric
-    if not {pipeline, REFERENCE.id} <= entries.keys():
+    if metric.is_scorer or not {pipeline, REFERENCE.id} <= entries.keys():
         return None
     own, default = (
         {

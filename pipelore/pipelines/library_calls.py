@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipelore.pipelines.operators import models, preparation, text
+from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.operators.operator import Context, Operator
 from pipelore.pipelines.sklearn_versions import logistic_penalty, penalty_count
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 OWN = "pipelore"
+_LONGEST_BRIEF = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +27,8 @@ class Estimator:
     is_own: bool
     parameters: dict[str, Any]  # those that Pipelore fixes, but for seeds, threads and logging
     tuned: tuple[str, ...]  # the parameters that each fit chooses from its rows
-    call: str  # as Python, with all of `parameters`
+    imports: tuple[str, ...]  # the statements that `call` needs
+    call: str  # as Python, with all of `parameters`. Of a composition, the whole of it
     brief: str  # with those alone that set it apart
     note: str  # how it is tuned, and for a model of Pipelore's own what it is built on
 
@@ -33,13 +36,47 @@ class Estimator:
 def estimator_of(
     pipeline: PipelineSpec, problem: str, objective: str | None = None
 ) -> Estimator | None:
-    """The model that `build` would fit, or None for a plug-in's."""
+    """The model that `build` would fit, or None for a plug-in's or a foreign one."""
     step = pipeline.steps[-1]
     if step.operator not in _NAMERS:
-        return None
+        return _as_written(PipelineSpec((step,)))
     caps = (s.parameters["rounds"] for s in pipeline.steps if s.operator == _CAP)
     model = _Model(step, problem != "regression", objective == "mae", next(caps, None))
     return _NAMERS[step.operator](model)
+
+
+def _as_written(alone: PipelineSpec) -> Estimator | None:
+    """A library's estimator with the settings that it was given, or a whole composition."""
+    from pipelore.pipelines.compositions.classes import final_model
+    from pipelore.pipelines.source_text import imports_of, source_of
+
+    if (source := source_of(alone)) is None:
+        return None
+    [step] = alone.steps
+    name, settings = step.operator, step.parameters
+    if alone.composition:
+        model = final_model(alone.composition.estimator)
+        name, settings = model.name, model.settings
+    entry, brief = library_classes()[name], _on_one_line(source)
+    return Estimator(
+        name=entry.class_name,
+        module=entry.module,
+        is_own=False,
+        parameters=dict(settings),
+        tuned=(),
+        imports=tuple(imports_of(alone)),
+        call=source,
+        brief=brief if len(brief) <= _LONGEST_BRIEF else f"{brief[:_LONGEST_BRIEF]} ...",
+        note="",
+    )
+
+
+def _on_one_line(source: str) -> str:
+    joined = ""
+    for line in map(str.strip, source.split("\n")):
+        joined = joined.removesuffix(", ") if line[0] in ")]}" else joined
+        joined += f"{line} " if line.endswith(",") else line
+    return joined
 
 
 @dataclass(frozen=True)
@@ -78,6 +115,7 @@ def _estimator(
         is_own=module == OWN,
         parameters=dict(parameters),
         tuned=tuned,
+        imports=() if module == OWN else (f"from {module} import {name}",),
         call=f"{name}({', '.join(fixed.values())})",
         brief=f"{name}({', '.join(brief + ['...'] * (len(brief) < len(spelt)))})",
         note=note.strip(),

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
+from pipelore.pipelines import foreign
 from pipelore.pipelines.operators import models
 from pipelore.pipelines.operators.operator import with_settings
-from pipelore.pipelines.registry import active_steps, built_in, describe, operators
+from pipelore.pipelines.registry import active_steps, built_in, describe, model_name, operators
 from pipelore.pipelines.spec import PipelineSpec, Step
 
 # The parameter that sizes a booster's trees, its most for shallow ones, and its least for deep.
@@ -33,8 +34,11 @@ _FOR_CLASSES_AND_VALUES = {
 
 def summary_of(pipeline: PipelineSpec, problem: str, kinds: Collection[str] | None = None) -> str:
     """As `describe`, but with words for the model's settings, and without the steps' numbers."""
-    if not all(step.operator in built_in() for step in pipeline.steps):
-        return describe(pipeline, kinds)
+    if pipeline.composition:
+        steps = describe(pipeline).partition(" after ")[2]
+        return f"{model_name(pipeline)}, as it was written" + f" after {steps}" * bool(steps)
+    if foreign.is_foreign(pipeline):
+        return describe(pipeline)
     *before, model = active_steps(pipeline.plain, kinds)
     words = _of_model(model, problem, pipeline.is_enriched)
     return f"{words} after {', '.join(map(_of_step, before))}" if before else words
@@ -48,12 +52,15 @@ def _of_model(step: Step, problem: str, is_enriched: bool) -> str:
         parameter, shallow, deep = _SIZES[step.operator]
         size = int(step.parameters[parameter] or 0)
         parts += ["shallow"] * (size <= shallow) + ["deep"] * (size >= deep)
-    traits = [_TRAITS[each] for each in step.parameters.items() if each in _TRAITS]
+    settings = step.parameters.items() if step.operator in built_in() else ()
+    traits = [_TRAITS[each] for each in settings if each in _TRAITS]
     traits += ["derived features"] * is_enriched
     return ", ".join([*parts, f"with {' and '.join(traits)}"] if traits else parts)
 
 
 def _of_step(step: Step) -> str:
     known = operators()[step.operator]
+    if step.operator not in built_in():
+        return known.describe(step)
     changed = known.changed(step).items()
     return with_settings(known.phrase, {n: v for n, v in changed if isinstance(v, bool | str)})

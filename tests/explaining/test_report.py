@@ -5,8 +5,10 @@ from bs4 import BeautifulSoup
 
 from pipelore.explaining.artifacts import artifacts_of
 from pipelore.explaining.charts import Axis, calibration
+from pipelore.explaining.wording import share
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.tasks.truth import Truth
+from tests.metalearn.recommend.graphs import DEFAULT, RIVAL, add, evenly
 from tests.samples import customers, task_of
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -48,6 +50,21 @@ def test_odd_tasks_have_a_report(run, y):
     page = page_of(run(task_of(frame), **QUICK))
     assert len(page.select("svg")) >= 2
     assert not any("nan" in str(drawing.select("circle")) for drawing in page.select("svg"))
+
+
+def test_the_leaderboard_sets_the_expected_gain_beside_the_measured_one(run, store):
+    add(store, evenly(21, 0.1, 0.3))
+    add(store, {MARKUP: 0.2}, source="spring")
+    result = run(task_of(customers("regression")), **QUICK)
+    losses = {row.pipeline: row.score for row in result.leaderboard}
+    page = page_of(result)
+    [row] = [each for each in page.select(".board tr") if RIVAL in each.text]
+    assert row.select_one(".expected").text.startswith("Expected gain +20% (+1")
+    assert row.select_one(".measured b").text == share(1 - losses[RIVAL] / losses[DEFAULT])
+    cited = " ".join(row.select_one(".past div").text.split())
+    assert cited == f"your {MARKUP}: 1st of 3, gain +20% (measured in the batch 'spring')"
+    assert "LGBMRegressor(num_leaves=31, " in page.select_one(".board").text
+    assert not page.select("img")
 
 
 def test_a_leak_is_the_first_thing_on_the_page(run):

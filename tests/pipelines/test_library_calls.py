@@ -2,13 +2,14 @@
 
 import subprocess
 import sys
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import RidgeCV
 
+from pipelore.ingest.translate.estimators import translate
+from pipelore.ingest.translate.outlines import outline_from_text
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import EXTRAPOLATING, QUICKEST, REFERENCE, shipped
 from pipelore.pipelines.library_calls import OWN, estimator_of
@@ -58,7 +59,9 @@ def fitted(model, problem):
 
 
 def as_called(estimator):
-    return eval(estimator.call, vars(import_module(estimator.module)))
+    names = {}
+    exec("\n".join(estimator.imports), names)
+    return eval(estimator.call, names)
 
 
 @pytest.mark.parametrize(("model", "problem"), cases(lambda module: module in BOOSTERS))
@@ -122,6 +125,24 @@ def test_the_note_tells_of_a_cap_and_of_training_on_the_metric():
     assert "up to 1,200" in estimator_of(capped, "regression").note
     assert "absolute error" in estimator_of(REFERENCE, "regression", "mae").note
     assert "absolute error" not in estimator_of(REFERENCE, "regression").note
+
+
+@pytest.mark.parametrize(
+    ("written", "name", "parameters"),
+    [
+        ("SVC(C=2.5)", "SVC", {"C": 2.5}),
+        (
+            "Pipeline(steps=[('scale', StandardScaler(with_mean=False)), ('reduce', "
+            "PCA(n_components=3)), ('model', KNeighborsClassifier(n_neighbors=7))])",
+            "KNeighborsClassifier",
+            {"n_neighbors": 7},
+        ),
+    ],
+)
+def test_a_users_pipeline_is_named_as_it_was_written(written, name, parameters):
+    estimator = estimator_of(PipelineSpec(translate(outline_from_text(written)).steps), "binary")
+    assert (estimator.name, estimator.parameters, estimator.brief) == (name, parameters, written)
+    assert type(as_called(estimator)).__name__ == written.partition("(")[0]
 
 
 def test_naming_imports_no_booster():

@@ -60,19 +60,12 @@ def evidence_for(
     usual = np.median(support[support > 0]) if support.any() else np.inf
     is_favoured = is_version | (is_own & (support >= usual))
 
-    rows = _once_for_each_task(past, np.flatnonzero((support > 0) | is_version))
-    strongest = sorted(rows, key=lambda row: -support[row])
+    strongest = sorted(np.flatnonzero((support > 0) | is_version), key=lambda row: -support[row])
     favoured = sorted(filter(is_favoured.__getitem__, strongest), key=lambda r: not is_version[r])
     cited = list(dict.fromkeys([*favoured[:_MOST_OUT_OF_TURN], *strongest]))[:_MOST_EVIDENCE]
     cited.sort(key=lambda row: (not is_own[row], not is_version[row], -support[row]))
     weights = support / (support.sum() or 1.0)
     return tuple(_cite(past, row, pipeline, float(weights[row])) for row in cited)
-
-
-def _once_for_each_task(past: PastTasks, rows: np.ndarray) -> list[int]:
-    """What Pipelore measured on a task replaces what was claimed of it."""
-    measured = {past.results[row].task for row in rows if past.results[row].origin is None}
-    return [r for r in rows if not (past.results[r].origin and past.results[r].task in measured)]
 
 
 def _source(past: PastTasks, row: int, pipeline: str) -> str:
@@ -97,7 +90,7 @@ def _cite(past: PastTasks, row: int, pipeline: str, weight: float) -> Evidence:
         own=source != STARTER,
         source=source,
         measured=results.origin is None,
-        metric=past.metric if past.has_the_metric[row] else next(iter(results.losses), None),
+        metric=str(past.metrics[row]),
         gain=None if np.isnan(ratio) else round(1 - ratio, 4),
         earlier_version=bool(past.is_earlier_version[row]),
     )

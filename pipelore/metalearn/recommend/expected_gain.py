@@ -53,7 +53,7 @@ def expected_gain(
 ) -> ExpectedGain | None:
     """None for the default itself, and where too few tasks have measured both by this metric."""
     logs = np.log(np.maximum(past.loss_ratios(pipeline), _SMALLEST_RATIO))
-    is_known = np.isfinite(logs) & past.has_the_metric & (attention > 0)
+    is_known = np.isfinite(logs) & (past.metrics == metric.name) & (attention > 0)
     is_version, is_other = is_known & past.is_earlier_version, is_known & ~past.is_earlier_version
     ratio = _on_similar_tasks(
         logs[is_other], attention[is_other], past.performance.families[is_other]

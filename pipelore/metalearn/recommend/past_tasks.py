@@ -10,6 +10,7 @@ from pipelore.kg.records import TaskRecord
 from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
 from pipelore.metalearn.data.task_results import TaskResults
 from pipelore.pipelines.catalog import REFERENCE
+from pipelore.tasks.metrics import METRICS
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,16 @@ class PastTasks:
         if REFERENCE.id not in self.pipelines:
             return np.full(len(self.results), np.nan)
         losses = self.performance.losses[:, self.pipelines.index(REFERENCE.id)].astype(float)
-        is_measured = np.array([each.origin is None for each in self.results], bool)
+        # A user's scorer has no zero, so a share of its loss would mean nothing.
+        is_measured = ~self.performance.is_external & np.isin(self.metrics, list(METRICS))
         return np.where(is_measured & (losses > 0) & np.isfinite(losses), losses, np.nan)
 
     @cached_property
-    def has_the_metric(self) -> np.ndarray:
-        """Whether its losses are by the new task's metric, and not by its own leading one."""
-        return np.array([self.metric in each.losses for each in self.results], bool)
+    def metrics(self) -> np.ndarray:
+        """That of each one's losses: the new task's if it was measured, or else its leading one."""
+        leading = (next(iter(each.losses), "") for each in self.results)
+        pairs = zip(self.results, leading, strict=True)
+        return np.array([self.metric if self.metric in e.losses else own for e, own in pairs], str)
 
     def loss_ratios(self, pipeline: str) -> np.ndarray:
         """The pipeline's loss over the reference's, or NaN unless Pipelore measured both."""

@@ -16,6 +16,7 @@ def test_a_pipeline_tells_where_it_wins_loses_and_fails(filled, graph_location):
     found = filled.get(f"/v1/pipelines/{LINEAR}").json()
     assert (found["tasks"], found["wins"], found["failures"]) == (13, 6, 1)
     assert LINEAR in found["code"]["python"]
+    assert found["estimator"]["name"] == "LogisticRegression"
     by_result = {
         result: sorted(column(filled, f"pipelines/{LINEAR}/standings?result={result}", "task"))[:2]
         for result in ("near_best", "losses", "failures")

@@ -20,6 +20,7 @@ def test_an_upload_is_answered_as_the_command_is(client_of, graph_location, pipe
     line = f"recommend customers.csv --target y {options} --graph {graph_location}"
     assert answer == pipelore(line).json
     assert answer["recommendations"][0]["evidence"]
+    assert answer["default"]["call"].startswith("LGBMClassifier(num_leaves=31, ")
 
 
 def test_a_profile_gives_the_same_list_and_holds_no_cell(client, store, pipelore):

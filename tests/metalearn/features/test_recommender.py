@@ -35,11 +35,11 @@ def recommender_of(store, task):
     return FeatureRecommender(*KnowledgeCache(store).for_features(), task)
 
 
-def remember(store, task):
+def remember(store, task, source="run"):
     screening = screen(TrainingRows.of(task, None), ScreeningRequest())
     context, protocol = context_of(store, task)
     recorder = Recorder(store, context.table, context.record, protocol)
-    recorder.record_screening(screening, protocol, "run")
+    recorder.record_screening(screening, protocol, source)
     return screening
 
 
@@ -71,6 +71,15 @@ def test_what_helped_on_the_same_columns_comes_first_and_cites_that_task(store):
     [evidence] = own.evidence
     assert (evidence.task, evidence.same_columns) == (MARCH.id, True)
     assert evidence.gain == pytest.approx(screening.kept[best], abs=1e-3)
+
+
+def test_the_teams_screenings_are_cited_before_public_ones(store):
+    remember(store, APRIL, "starter")
+    remember(store, MARCH, "spring")
+    listed = recommender_of(store, month(2, "rent", "savings")).recommend(10)
+    cited = {tuple((e.own, e.source) for e in each.evidence) for each in listed}
+    assert ((True, "spring"), (False, "starter")) in cited
+    assert ((False, "starter"), (True, "spring")) not in cited
 
 
 def test_a_tables_own_screening_has_no_say_in_its_next_run(store):

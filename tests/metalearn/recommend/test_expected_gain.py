@@ -1,6 +1,3 @@
-import math
-from dataclasses import replace
-
 import pytest
 
 from tests.metalearn.recommend.graphs import DEFAULT, RIVAL, add, add_claims, context_of, evenly

@@ -37,7 +37,7 @@ function inMetric(metric, { score_change: change, score_change_range: range }) {
 
 export function model({ estimator }) {
   return estimator && [
-    estimator.is_own ? h("p", null, "Pipelore's own ", h("code", null, estimator.brief)) : copyable(estimator.call, "model"),
+    estimator.is_own ? h("p", null, "Pipelore's own ", h("code", null, estimator.brief)) : copyable([...estimator.imports, "", estimator.call].join("\n"), "model"),
     estimator.note && h("p", { class: "muted small" }, estimator.note),
   ];
 }
