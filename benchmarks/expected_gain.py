@@ -33,10 +33,9 @@ from pipelore.metalearn.recommend.expected_gain import COVERAGE
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext, context_for_profile
 from pipelore.pipelines.catalog import REFERENCE
-from pipelore.pipelines.registry import SPECIAL_KINDS
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS
 
-_FOLDS, _PICKS = 5, 5
+_FOLDS, _PICKS, _SMALL = 5, 5, 500
 _OTHER_METRICS = {"binary": "f1", "multiclass": "accuracy", "regression": "r2"}
 NEW, OTHER_METRIC, VERSION = "A new table", "By F1, accuracy or R²", "With an earlier version"
 
@@ -133,7 +132,7 @@ def measure(store: Store, *, tuning: bool) -> Iterator[dict[str, Any]]:
                 "setting": setting,
                 "family": each.family,
                 "is_unseen": each.family not in seen,
-                "is_special": not SPECIAL_KINDS.isdisjoint(each.task.features.values()),
+                "rows": each.task.rows,
                 "place": place,
                 "true": 1 - loss / default,
             }
@@ -156,7 +155,7 @@ def report(rows: pd.DataFrame) -> Iterator[str]:
         NEW: new,
         "Of those, families that the network never trained on": new[new.is_unseen],
         "Of those, the first recommendation": new[new.place == 0],
-        "Of those, tables with text or pictures": new[new.is_special],
+        f"Of those, tables of under {_SMALL:,} rows": new[new.rows < _SMALL],
         **{setting: rows[rows.setting == setting] for setting in (OTHER_METRIC, VERSION)},
     }
     yield (

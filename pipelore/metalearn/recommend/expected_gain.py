@@ -15,14 +15,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pipelore.metalearn.recommend.past_tasks import PastTasks
+from pipelore.metalearn.recommend.specialisation import suits_general_pipelines
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.metrics import Metric
 
 COVERAGE = 0.8
-_TAIL = 0.09
 _FEWEST_FAMILIES = 5
-_SMALLEST_RATIO = 1e-3
-_TRUST_IN_A_VERSION = 0.7
+_LARGEST_LOG = 3.0  # of a ratio. Between losses near zero, it could be anything
+
+_TAIL = 0.12  # the attention beyond each end, before the range is widened
+_WIDENING = 3  # by this much over the effective number of families
+_NOISE_OF_VALUES, _NOISE_OF_CLASSES = 1.25, 2.5  # over the root of the rows
+
+# An earlier version is trusted the more, the more rows it has.
+_ROWS_OF_HALF_TRUST, _LEAST_TRUST, _MOST_TRUST = 100, 0.5, 0.8
+_NOISE_OF_A_VERSION = 0.6  # over the root of the rows or, for classes, of the rows times the loss
+_MOST_ROWS = 10_000  # more do not make two versions more alike
+_DEVIATIONS = 1.28  # on each side of a normal distribution's middle 80%
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +61,18 @@ def expected_gain(
     default_loss: float | None,
 ) -> ExpectedGain | None:
     """None for the default itself, and where too few tasks have measured both by this metric."""
-    logs = np.log(np.maximum(past.loss_ratios(pipeline), _SMALLEST_RATIO))
+    with np.errstate(divide="ignore"):
+        logs = np.log(past.loss_ratios(pipeline)).clip(-_LARGEST_LOG, _LARGEST_LOG)
     is_known = np.isfinite(logs) & (past.metrics == metric.name) & (attention > 0)
-    is_version, is_other = is_known & past.is_earlier_version, is_known & ~past.is_earlier_version
-    ratio = _on_similar_tasks(
-        logs[is_other], attention[is_other], past.performance.families[is_other]
-    )
-    if is_version.any():
-        ratio = _on_earlier_versions(logs[is_version], attention[is_version], ratio)
+    if not suits_general_pipelines(past.task.profile):
+        # Plain tables say nothing of what is gained where text or pictures decide.
+        is_known &= past.is_earlier_version | ~past.suit_general_pipelines
+    versions = np.flatnonzero(is_known & past.is_earlier_version)
+    others = np.flatnonzero(is_known & ~past.is_earlier_version)
+    ratio = _on_similar_tasks(past, others, logs[others], attention[others])
+    if len(versions):
+        elsewhere = ratio.middle if ratio else 0.0
+        ratio = _on_earlier_versions(past, versions, logs[versions], attention[versions], elsewhere)
     if ratio is None or pipeline == REFERENCE.id:
         return None
     most, share, least = (1 - math.exp(each) for each in ratio)
@@ -73,26 +86,53 @@ def expected_gain(
         share_range=(round(least, 4), round(most, 4)),
         score_change=change,
         score_change_range=change_range,
-        tasks=int(is_known.sum()),
-        earlier_versions=int(is_version.sum()),
+        tasks=len(versions) + len(others),
+        earlier_versions=len(versions),
     )
 
 
 def _on_similar_tasks(
-    logs: np.ndarray, attention: np.ndarray, families: np.ndarray
+    past: PastTasks, rows: np.ndarray, logs: np.ndarray, attention: np.ndarray
 ) -> _LogRatio | None:
-    if len(set(families)) < _FEWEST_FAMILIES:
+    """Weighted quantiles, widened where few families have the attention or the table is small."""
+    families, places = np.unique(past.performance.families[rows], return_inverse=True)
+    if len(families) < _FEWEST_FAMILIES:
         return None
-    order = np.argsort(logs)
-    levels = (np.cumsum(attention[order]) - attention[order] / 2) / attention.sum()
-    return _LogRatio(*np.interp([_TAIL, 0.5, 1 - _TAIL], levels, logs[order]).tolist())
+    weights, order = attention / attention.sum(dtype=float), np.argsort(logs)
+    levels = np.cumsum(weights[order]) - weights[order] / 2
+    low, middle, high = np.interp([_TAIL, 0.5, 1 - _TAIL], levels, logs[order]).tolist()
+    factor = 1 + _WIDENING * float(np.square(np.bincount(places, weights)).sum())
+    noise = _NOISE_OF_VALUES if past.task.problem == "regression" else _NOISE_OF_CLASSES
+    noise /= math.sqrt(past.task.rows)
+    below, above = (math.hypot(factor * gap, noise) for gap in (middle - low, high - middle))
+    return _LogRatio(middle - below, middle, middle + above)
 
 
 def _on_earlier_versions(
-    logs: np.ndarray, attention: np.ndarray, elsewhere: _LogRatio | None
+    past: PastTasks, rows: np.ndarray, logs: np.ndarray, attention: np.ndarray, elsewhere: float
 ) -> _LogRatio:
-    mean = float(np.average(logs, weights=attention))
-    return _LogRatio(mean - 0.1, mean, mean + 0.1)
+    """Their mean, shrunk towards the ratio `elsewhere`, since a winner was also lucky.
+
+    The range allows for the noise of both tables' scores, for that luck, and for versions that
+    disagree.
+    """
+
+    def mean(values: np.ndarray | list[float]) -> float:
+        return float(np.average(values, weights=attention))
+
+    new_size = min(past.task.rows, _MOST_ROWS)
+    log_sizes = [past.results[row].profile.get("log_rows", math.log(new_size)) for row in rows]
+    size = math.exp(np.clip(mean(log_sizes), 0, math.log(_MOST_ROWS)))
+    trust = min(max(size / (size + _ROWS_OF_HALF_TRUST), _LEAST_TRUST), _MOST_TRUST)
+    measured = mean(logs)
+    noise = _NOISE_OF_A_VERSION * math.sqrt(1 / size + 1 / new_size)
+    if past.task.problem != "regression":
+        noise /= math.sqrt(min(1.0, mean(past.default_losses[rows])))
+    disagreement = _DEVIATIONS * math.sqrt(mean((logs - measured) ** 2))
+    reach = min(_LARGEST_LOG, math.hypot(noise, 2 * (1 - trust) * measured, disagreement))
+    middle = trust * measured + (1 - trust) * elsewhere
+    # Whatever other tasks say, the same result again must be no surprise.
+    return _LogRatio(min(middle - reach, measured), middle, max(middle + reach, measured))
 
 
 def _rounded(value: float) -> float:

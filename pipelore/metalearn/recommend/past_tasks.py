@@ -9,6 +9,7 @@ import numpy as np
 from pipelore.kg.records import TaskRecord
 from pipelore.metalearn.data.performance_matrix import PerformanceMatrix
 from pipelore.metalearn.data.task_results import TaskResults
+from pipelore.metalearn.recommend.specialisation import suits_general_pipelines
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.metrics import METRICS
 
@@ -40,6 +41,10 @@ class PastTasks:
         leading = (next(iter(each.losses), "") for each in self.results)
         pairs = zip(self.results, leading, strict=True)
         return np.array([self.metric if self.metric in e.losses else own for e, own in pairs], str)
+
+    @cached_property
+    def suit_general_pipelines(self) -> np.ndarray:
+        return np.array([suits_general_pipelines(each.profile) for each in self.results], bool)
 
     def loss_ratios(self, pipeline: str) -> np.ndarray:
         """The pipeline's loss over the reference's, or NaN unless Pipelore measured both."""

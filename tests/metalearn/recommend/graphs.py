@@ -15,12 +15,20 @@ CLAIMED = Protocol(scheme="outside", folds=1, rows=0, seed=0, origin="mlflow", m
 
 
 def add(store, gains, source="starter", family=None, profiles=None, default=2.0):
-    """Tasks on which the rival removes these shares of the default's loss, and the third none."""
+    """Tasks on which the rival removes these shares of the default's loss, and a third loses."""
     losses = {name: [default, default * (1 - gain), 2 * default] for name, gain in gains.items()}
     batch = solved(losses, profiles)
-    batch.outcomes = [structs.replace(each, source=source) for each in batch.outcomes]
+    batch.outcomes = [
+        structs.replace(each, source=source, scores=each.scores | _r2(each.scores["rmse"]))
+        for each in batch.outcomes
+    ]
     batch.tables = [structs.replace(each, family=family or each.family) for each in batch.tables]
     store.write(batch)
+
+
+def _r2(rmse):
+    """For a target whose standard deviation is 1."""
+    return {"r2": tuple(1 - each**2 for each in rmse)}
 
 
 def add_claims(store, name, gain, family=None):

@@ -1,3 +1,6 @@
+import math
+from dataclasses import replace
+
 import pytest
 
 from tests.metalearn.recommend.graphs import DEFAULT, RIVAL, add, add_claims, context_of, evenly
@@ -11,7 +14,7 @@ def test_it_is_the_median_of_the_measured_gains_within_about_their_middle_four_f
     add(store, evenly(101, -0.1, 0.3))
     gain = gain_of(store)
     assert gain.share == pytest.approx(0.1, abs=0.002)
-    assert gain.share_range == pytest.approx((-0.06, 0.26), abs=0.02)
+    assert gain.share_range == pytest.approx((-0.06, 0.26), abs=0.015)
     assert (gain.tasks, gain.earlier_versions) == (101, 0)
 
 
@@ -67,3 +70,21 @@ def test_versions_that_disagree_widen_the_range(store):
     add(store, {"2023": -0.3, "2024": 0.4}, source="run", family="ours")
     wider = gain_of(store).share_range
     assert wider[0] < low < high < wider[1]
+
+
+def test_plain_tables_say_nothing_of_a_table_of_text(store):
+    add(store, evenly(21, 0.0, 0.1))
+    assert gain_of(store, profile={"share_text": 1.0}) is None
+
+
+def test_the_probes_turn_a_gain_into_the_metrics_terms(store):
+    """On every past task, the default leaves as much unexplained as the probe does."""
+    for number in range(40):
+        name, probe = f"public {number}", -0.05 * number
+        add(store, {name: 0.1}, profiles={name: {"probe_trees": probe}}, default=math.exp(probe))
+    context = context_of(store, profile={"probe_trees": math.log(0.5)})
+    assert context.expected_gain(RIVAL).score_change is None
+    in_euros = replace(context, target_spread=300.0).expected_gain(RIVAL)
+    assert in_euros.score_change == pytest.approx(-0.1 * 150, rel=0.05)
+    in_r2 = gain_of(store, metric="r2", profile={"probe_trees": math.log(0.5)})
+    assert in_r2.score_change == pytest.approx(0.25 * (1 - 0.9**2), rel=0.1)
