@@ -17,7 +17,8 @@ def heading(task_context: TaskContext, recommendations: Sequence[Recommendation]
         yield "In the default order:"
         return
     told = f"Most worth trying, by {counted(past, 'past task')}. "
-    told += "Each is the best addition to those above it, so it may gain less on its own."
+    told += "Each is the best addition to those above it, so it may gain less on its own. "
+    told += "Below it are the tasks that speak most for it, your own first."
     if any(each.expected_gain for each in recommendations):
         told += f" {wording.what_a_gain_is(task_context)}"
     yield from wrapped("", told, hang=0)

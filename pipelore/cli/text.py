@@ -97,8 +97,8 @@ def _of_features(features: Sequence[DerivedFeature], where: str) -> Iterator[str
         yield from wrapped(f"{each.gain:>z8.1%}  ", each.name)
         cited = defaultdict(list)
         for past in sorted(each.evidence, key=lambda past: (not past.own, not past.same_columns)):
-            where = f" ({provenance_of(past.source)})" if past.own and past.source else ""
-            cited[past.own, past.same_columns].append(wording.name(past) + where)
+            source = f" ({provenance_of(past.source)})" if past.own and past.source else ""
+            cited[past.own, past.same_columns].append(wording.name(past) + source)
         for (_, is_same), names in cited.items():
             subject = "it" if is_same else "its recipe"
             yield from wrapped(" " * 12, f"{subject} helped on {', '.join(names)}")

@@ -17,8 +17,8 @@ def what_a_gain_is(task_context: TaskContext) -> str:
     assert default is not None
     loss = f"loss (1 - {metric.label})" if metric.higher_is_better else metric.label
     return (
-        f"A gain is the share that a pipeline removes of the {loss} of the default, "
-        f"{default.brief}. The range in brackets holds it {COVERAGE:.0%} of the time."
+        f"A gain is the share of the default's {loss} that a pipeline removes, and is within its "
+        f"range {COVERAGE:.0%} of the time. The default is {default.brief}."
     )
 
 

@@ -47,7 +47,7 @@ def test_from_a_dropped_file_to_a_model(page, site):
     expect(page.locator(".why")).to_contain_text("1st of 3")
     expect(page.locator(".picks-and-why table")).to_contain_text("measured in the batch “test”")
     page.locator(".pick", has_text="ridge regression").click()
-    expect(page.locator(".gain")).to_contain_text("the default, LGBMRegressor(num_leaves=31")
+    expect(page.locator(".gain")).to_contain_text("The default is LGBMRegressor(num_leaves=31")
     page.locator(".pick", has_text="The default").click()
     expect(page.locator(".code")).to_contain_text("from lightgbm import LGBMRegressor")
     page.locator(".pick").nth(1).click()

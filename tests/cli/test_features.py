@@ -143,3 +143,6 @@ def test_the_best_few_are_printed_with_their_past_tasks():
     lines = [line.strip() for line in _of_features([ratio] * 7, "which --json lists")]
     assert lines[:3] == ["12.5%  p / q", "it helped on b:y", "its recipe helped on a:y, c:y"]
     assert lines[15:] == ["and 2 more, which --json lists"]
+    evidence.append(FeatureEvidence("d", "d:y", 0.1, 0.1, False, own=True, source="run"))
+    own = [line.strip() for line in _of_features([ratio], "")][1]
+    assert own == "its recipe helped on your d:y (in a run)"

@@ -30,7 +30,7 @@ def test_it_reads_well_in_eighty_columns(pipelore, monkeypatch):
     assert "Expected gain +2" in first
     assert "Past task +30% 1st of 3 " in first
     assert "your last year (an earlier version; measured in the batch 'spring')" in first
-    assert "the default, LGBMRegressor(num_leaves=31," in " ".join(shown.split())
+    assert "The default is LGBMRegressor(num_leaves=31," in " ".join(shown.split())
 
 
 @pytest.mark.usefixtures("graph")

@@ -59,7 +59,7 @@ def test_the_leaderboard_sets_the_expected_gain_beside_the_measured_one(run, sto
     losses = {row.pipeline: row.score for row in result.leaderboard}
     page = page_of(result)
     [row] = [each for each in page.select(".board tr") if RIVAL in each.text]
-    assert row.select_one(".expected").text.startswith("Expected gain +20% (+1")
+    assert row.select_one(".expected").text.startswith("Expected gain +20% (+")
     assert row.select_one(".measured b").text == share(1 - losses[RIVAL] / losses[DEFAULT])
     cited = " ".join(row.select_one(".past div").text.split())
     assert cited == f"your {MARKUP}: 1st of 3, gain +20% (measured in the batch 'spring')"

@@ -69,7 +69,10 @@ def test_a_boosters_call_fits_the_same_trees(model, problem, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)  # CatBoost logs to files
     estimator = estimator_of(model, problem)
     learner, X, y = fitted(model, problem)
-    quiet = {"lightgbm": {"verbosity": -1}, "catboost": {"verbose": 0, "thread_count": 1}}
+    quiet = {
+        "lightgbm": {"verbosity": -1, "n_jobs": 1},
+        "catboost": {"verbose": 0, "thread_count": 1},
+    }
     named = as_called(estimator).set_params(
         random_state=0,
         **{estimator.tuned[0]: learner.best_iteration_},

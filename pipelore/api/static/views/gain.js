@@ -25,8 +25,8 @@ export function expectedGain(found, { expected_gain: gain, is_default: isDefault
     h("p", null, h("span", { class: "headline" }, words.gain(gain.share)), ` expected gain (${gain.share_range.map(words.gain).join(" to ")})`,
       gain.score_change !== null && `, or ${inMetric(found.task.metric, gain)}`),
     h("p", { class: "muted small" },
-      "A gain is the share of the loss that it removes from that of the default, ", h("code", null, found.default.brief),
-      `. The range holds it ${words.percent(gain.coverage)} of the time. Both were measured on ${basis}.`));
+      `A gain is the share of the default's loss that it removes, and is within its range ${words.percent(gain.coverage)} of the time. The default is `,
+      h("code", null, found.default.brief), `. Both were measured on ${basis}.`));
 }
 
 function inMetric(metric, { score_change: change, score_change_range: range }) {
