@@ -10,6 +10,7 @@ import signal
 import time
 import warnings
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,10 @@ from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tasks.task import TaskOptions, read_task
+from pipelore.tasks.task import Task, TaskOptions, read_task
 
 LIST = Path(__file__).with_suffix(".csv")
-ROWS, OTHER_NUMBERS, SECONDS_FOR_A_FIT = 200, 12, 5
+ROWS, OTHER_NUMBERS, SECONDS_FOR_A_FIT = 200, 12, 3
 
 _KINDS_OF_ROLES = {"text": "text", "key": "categorical"} | dict.fromkeys(
     ("date", "start", "end"), "date"
@@ -58,15 +59,19 @@ def missed(file: CodeFile) -> list[tuple[int | None, int, str]]:
     return [each for each in constructions(file).elements() if each[:2] not in places]
 
 
-def made_up_table(pipeline: PipelineSpec, problem: str) -> tuple[pd.DataFrame, dict[str, str]]:
-    """A table with the columns that the pipeline names, and more of each kind. Some have gaps."""
+def columns_for(pipeline: PipelineSpec) -> dict[str, str]:
+    """The kinds of the columns that the pipeline names, and of some more."""
     kinds = {f"number {n}": "numeric" for n in range(OTHER_NUMBERS)} | {"label": "categorical"}
     for each in pipeline.composition.columns if pipeline.composition else ():
-        kinds |= (
-            _sources(each.feature)
-            if each.feature
-            else {each.name or "text": each.kind or "numeric"}
-        )
+        own = {each.name or "text": each.kind or "numeric"}
+        kinds |= _sources(each.feature) if each.feature else own
+    return kinds
+
+
+@cache
+def made_up_task(columns: tuple[tuple[str, str], ...], problem: str) -> Task:
+    """Its numbers have gaps."""
+    kinds = dict(columns)
     random = np.random.default_rng(0)
     words = [f"Mr. {first}{second}" for first in "abcdefgh" for second in "ijklmnop"]
     cells: dict[str, Any] = {
@@ -81,7 +86,7 @@ def made_up_table(pipeline: PipelineSpec, problem: str) -> tuple[pd.DataFrame, d
     table = pd.DataFrame({name: cells[kind]() for name, kind in kinds.items()})
     amount = table["number 0"].fillna(4) + random.gamma(2, size=ROWS)
     table["the target"] = amount if problem == "regression" else (amount > 6.5).astype(int)
-    return table, kinds
+    return read_task(table, TaskOptions(target="the target", problem=problem, kinds=kinds))
 
 
 def _sources(feature: Feature) -> dict[str, str]:
@@ -95,9 +100,8 @@ def _sources(feature: Feature) -> dict[str, str]:
 def trouble_with(pipeline: PipelineSpec) -> str | None:
     """What keeps the pipeline from fitting and predicting on a made-up table, if anything."""
     problem = "binary" if can_run(pipeline, "binary") else "regression"
-    table, kinds = made_up_table(pipeline, problem)
-    task = read_task(table, TaskOptions(target="the target", problem=problem, kinds=kinds))
-    signal.alarm(SECONDS_FOR_A_FIT)
+    task = made_up_task(tuple(columns_for(pipeline).items()), problem)
+    signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_A_FIT)
     try:
         with warnings.catch_warnings(action="ignore"):
             model = build(pipeline, task.columns, problem, 0, spare=task.spare)
@@ -106,11 +110,11 @@ def trouble_with(pipeline: PipelineSpec) -> str | None:
     except Exception as error:
         return f"{type(error).__name__}: {str(error).strip().splitlines()[0][:90]}"
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def _too_slow(*_: object) -> None:
-    raise TimeoutError(f"It takes more than {SECONDS_FOR_A_FIT} s.")
+    raise TimeoutError(f"It takes more than {SECONDS_FOR_A_FIT} CPU seconds.")
 
 
 def _share(what: str, part: int, whole: int) -> None:
@@ -163,7 +167,7 @@ def report(paths: list[Path], *, fits: bool, lists: bool) -> None:
     for each in lost if lists else ():
         print("  ", *each)
     if fits:
-        signal.signal(signal.SIGALRM, _too_slow)
+        signal.signal(signal.SIGPROF, _too_slow)
         pipelines = [
             PipelineSpec(each.pipeline.steps) for each in items if isinstance(each, Suggested)
         ]

@@ -9,11 +9,12 @@ from tests.ingest.code.samples import IMPORTS, loans, notebook
 @pytest.fixture
 def path(tmp_path):
     path = tmp_path / "work.ipynb"
-    code = "df['r'] = df.debt / df.wages\nLogisticRegression(C=2).fit(X, y)\nSVC(C=best)"
-    path.write_text(notebook(IMPORTS, code), "utf-8")
+    code = "df['r'] = df.debt / (df.wages + df.rent + df.tips)\nLogisticRegression(C=2).fit(X, y)"
+    path.write_text(notebook(IMPORTS, code, "SVC(C=best)"), "utf-8")
     return path
 
 
+@pytest.mark.slow
 def test_code_is_measured_on_a_frame(path, pool, monkeypatch):
     monkeypatch.setattr("pipelore.executor.workers.pool.WorkerPool", lambda *_: nullcontext(pool))
     with pytest.warns(UserWarning, match="1 pipeline cannot run here|The target is|Measuring"):

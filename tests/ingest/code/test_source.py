@@ -49,6 +49,7 @@ def test_a_dry_run_writes_nothing(pipelore, work):
     assert not Path("g.db").exists()
 
 
+@pytest.mark.slow
 def test_what_helped_is_where_the_next_run_starts(pipelore, work, monkeypatch):
     report = pipelore(f"ingest code work.ipynb --table loans.csv --source mine --json {GRAPH}").json
     helped = {each["column"]: each["helped"] for each in report["code"][0]["features"]}
