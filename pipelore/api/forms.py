@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from pipelore.ingest.code.source import CodeOptions
 from pipelore.ingest.result_tables.table import RunsOptions
 from pipelore.ingest.table_options import TableOptions
 from pipelore.ingest.translate.metrics import Direction
@@ -101,7 +102,7 @@ class RunFields(TaskFields):
 
 
 class IngestionFields(ReadingFields):
-    format: Literal["runs", "tasks", "aslib"]
+    format: Literal["runs", "tasks", "aslib", "code"]
     source: Annotated[str, Field(max_length=_LONGEST_NAME)] | None = None
     dry_run: bool = False
     budget: Annotated[float, Field(ge=0, le=86_400)] | None = None
@@ -137,6 +138,10 @@ class IngestionFields(ReadingFields):
         """The fields of `TableOptions`."""
         given = vars(self) | {"kinds": kinds_in(self.kind), "table": table}
         return {field.name: given[field.name] for field in fields(TableOptions)}
+
+    def code_options(self, table: Upload | None) -> CodeOptions:
+        given = self.table_options(table) | self.reading()
+        return CodeOptions(**given, source=self.source, dry_run=self.dry_run)
 
     def runs_options(
         self, features: Upload | None, seconds: Upload | None, table: Upload | None

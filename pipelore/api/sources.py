@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pipelore.api.forms import IngestionFields
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import check_budget
+from pipelore.ingest.code.source import checked_name, code_source
 from pipelore.ingest.source import Source
 from pipelore.ingest.sources.aslib import aslib_source
 from pipelore.ingest.sources.manifest import manifest_source
@@ -23,10 +24,14 @@ _FIELDS = {
         *("header_rows", "features", "seconds", "estimator", "ignore"),
         *("table_sheet", "table_header_rows", *_FOR_A_TABLE),
     },
+    "code": {"sheet", "header_rows", *_FOR_A_TABLE},
 }
 
 
-def uploaded_source(fields: IngestionFields, uploads: Mapping[str, Sequence[Upload]]) -> Source:
+def uploaded_source(
+    fields: IngestionFields, uploads: Mapping[str, Sequence[Upload]], *, is_a_check: bool = False
+) -> Source:
+    """With `is_a_check`, code is not followed, as that is work for the job's own process."""
     given = {*fields.model_dump(exclude_defaults=True, exclude=set(uploads))}
     given |= {name for name, files in uploads.items() if files}
     given -= _FIELDS.get(fields.format, set())
@@ -36,6 +41,11 @@ def uploaded_source(fields: IngestionFields, uploads: Mapping[str, Sequence[Uplo
     files = uploads["file"]
     if fields.format == "aslib":
         return aslib_source({file.name: file for file in files}, fields.source, fields.encoding)
+    if fields.format == "code":
+        options = fields.code_options(next(iter(uploads.get("table", ())), None))
+        return (
+            Source(checked_name(files, options), []) if is_a_check else code_source(files, options)
+        )
     if len(files) != 1:
         raise PipeloreError("Send one `file`. A manifest's tables go in `tables`.")
     if fields.format == "tasks":

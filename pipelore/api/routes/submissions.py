@@ -28,7 +28,7 @@ class RunForm(RunFields):
 
 class IngestionForm(IngestionFields):
     file: list[UploadFile]
-    """The results, the manifest, or each file of an ASlib scenario."""
+    """The results, the manifest, each notebook or script, or each file of an ASlib scenario."""
     tables: list[UploadFile] = []
     """The tables that the manifest names."""
     table: UploadFile | None = None
@@ -58,11 +58,11 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
 def start_ingestion(
     form: Annotated[IngestionForm, File()], served: Served, response: Response
 ) -> Job:
-    """Ingest a table of results, an ASlib scenario, or a manifest with its tables."""
+    """Ingest a table of results, code, an ASlib scenario, or a manifest with its tables."""
     served.queue.check_capacity()
     with served.reading_a_table():
         uploads = _uploads(form, "file", "tables", "table", "features", "seconds")
-        name = uploaded_source(form, uploads).name
+        name = uploaded_source(form, uploads, is_a_check=True).name
     return _submit(served, response, "ingestion", name, form, uploads)
 
 

@@ -52,7 +52,7 @@ def code_source(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Source:
     """Read the files, and the table if there is one. The task depends on all of them together."""
-    files, name, table = code_files(paths), batch_name(paths, options), _table(options)
+    files, name, table = code_files(paths), _batch_name(paths, options), _table(options)
     project, readings, items = Project(files), dict[CodeFile, Findings](), list[Item]()
     for done, file in enumerate(files):
         on_progress(done, len(files))
@@ -85,7 +85,15 @@ def code_source(
     return Source(name, [SourcePart(name, lambda: items)], notices, options.budget)
 
 
-def batch_name(paths: Sequence[File], options: CodeOptions) -> str:
+def checked_name(paths: Sequence[File], options: CodeOptions) -> str:
+    """The batch's name, after the checks that need no code to be read."""
+    code_files(paths)
+    if (table := _table(options)) is not None and options.target:
+        table.column(options.target)
+    return _batch_name(paths, options)
+
+
+def _batch_name(paths: Sequence[File], options: CodeOptions) -> str:
     first = paths[0]
     is_folder = isinstance(first, Path) and first.is_dir()
     named = first.resolve().name if isinstance(first, Path) and is_folder else with_folder(first)

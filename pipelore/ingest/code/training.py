@@ -33,10 +33,8 @@ _FROM_FITTING = "comes from a search or a fit, so is only known when the code ru
 
 
 def attribute(estimator: Estimator, name: str) -> Any:
-    if name == "named_steps":
+    if name in ("named_steps", "named_estimators"):
         return estimator
-    if name == "best_estimator_":
-        return Unknown(_FROM_FITTING)
     return Unknown(_FROM_FITTING) if name.endswith("_") else estimators.part_named(estimator, name)
 
 

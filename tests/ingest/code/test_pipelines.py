@@ -47,6 +47,10 @@ LABELS = make_column_selector(dtype_exclude="number")
             VotingClassifier([("a", SVC()), ("b", LogisticRegression(C=2))], weights=[1, 2]),
         ),
         (
+            "m = VotingClassifier([('a', SVC()), ('b', SVC())])\nm.named_estimators['a'].C = 2",
+            VotingClassifier([("a", SVC(C=2)), ("b", SVC())]),
+        ),
+        (
             """
             numbers = X.select_dtypes(include=["int64", "float64"]).columns.tolist()
             labels = [c for c in X.columns if X[c].dtype == "object"]
@@ -104,7 +108,7 @@ LABELS = make_column_selector(dtype_exclude="number")
             xgboost.XGBRegressor(max_depth=3, n_estimators=10),
         ),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_code_gives_the_pipeline_of_the_object(code, estimator):
     expected = translate(outline_of(estimator))
@@ -158,7 +162,7 @@ def test_columns_that_are_guessed_are_reported():
 
 def fitted(code, table):
     items = items_of([Upload("n.ipynb", notebook(IMPORTS, code).encode())], table=table, budget=0)
-    [(task, [pipeline])] = [each for each in items if isinstance(each, ToMeasure)]
+    [(task, [pipeline])] = [each[:2] for each in items if isinstance(each, ToMeasure)]
     model = build(PipelineSpec(pipeline.steps), task.columns, task.problem, 0, spare=task.spare)
     fit(model, task.inputs, task.truth.y)
     return model.predict_proba(task.inputs)[:, 1]
