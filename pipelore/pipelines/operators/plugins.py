@@ -65,7 +65,7 @@ def _entry(kind: Any, distribution: str) -> LibraryClass:
             f"of those, and it has {getattr(kind, '__name__', None) or repr(kind)[:60]}."
         )
     name, module = kind.__name__, kind.__module__
-    if getattr(sys.modules[module], name, None) is not kind:
+    if vars(sys.modules[module]).get(name) != kind:
         raise PipeloreError(f"The class {name} must be defined at the top level of {module}.")
     from sklearn.base import ClassifierMixin, RegressorMixin
 

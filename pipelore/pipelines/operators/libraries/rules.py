@@ -29,7 +29,7 @@ _ESTIMATORS = re.compile(
     r"|(low|high)_cardinality|numeric|datetime"
 )
 _COLUMNS = re.compile(
-    r"variables|reference|(exclude_)?cols|features_to_drop|split_col|l(at|on)[12]|cat_features"
+    r"variables|columns|reference|(exclude_)?cols|features_to_drop|split_col|l(at|on)[12]|cat_features"
     r"|categorical_features|(imputer|binning|m(ax|in)_capping)_dict|max_values"
 )
 # Each of these names a class or a row, or takes a model as fitted already.
@@ -77,7 +77,9 @@ def holds(entry: LibraryClass, setting: str) -> Literal["estimator", "columns"] 
     """Whether a setting may hold other estimators, or names columns of the table."""
     if entry.listed_settings is None and _ESTIMATORS.fullmatch(setting):
         return "estimator"
-    return "columns" if _COLUMNS.fullmatch(setting) else None
+    # What a plug-in means by a name such as `reference` is not known.
+    is_known = not entry.library.is_plugin or setting in ("columns", "cols", "variables")
+    return "columns" if is_known and _COLUMNS.fullmatch(setting) else None
 
 
 def is_nested(entry: LibraryClass, setting: str, value: object) -> bool:

@@ -34,7 +34,7 @@ _NON_FINITE = re.compile(r"(-?)(?:(?:np|numpy|math)\.)?(nan|inf)")
 
 def settings_of(made: Any) -> dict[str, Any]:
     """An object's settings, without the estimators and selectors that it has by default."""
-    defaults = {each.name: each.default for each in parameters_of(type(made))}
+    defaults = {each.name: each.default for each in parameters_of(made.__class__)}
     if hasattr(made, "get_params"):
         given = made.get_params(deep=False)
     else:  # a splitter

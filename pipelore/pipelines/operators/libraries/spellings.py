@@ -47,7 +47,7 @@ _RENAMED_SETTINGS = (
 )
 # Settings that older versions logged, or that fitting fills in, and that mean the default.
 _USUAL = re.compile(
-    r"\w+=(deprecated|warn)|(multi_class|presort)=auto|(normalize|presort|probability)=False"
+    r"(?!handle_unknown)\w+=(deprecated|warn)|(multi_class|presort)=auto|(normalize|presort|probability)=False"
     r"|algorithm=SAMME|(n_quantiles|l1_ratio|alphas)=None|n_alphas=100"
 )
 # Settings that it has removed, and that changed the model.

@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
+from pipelore.explaining.literals import Writer
 from pipelore.ingest.translate.estimators import translate
 from pipelore.ingest.translate.outlines import outline_from_text, outline_of
 from pipelore.kg.pipeline_records import operator_records
@@ -72,6 +73,26 @@ def test_it_is_stored_and_built_and_then_predicts_what_the_original_does(name):
     np.testing.assert_allclose(getattr(ours, method)(X), expected, rtol=1e-5, atol=1e-7)
     assert np.isfinite(expected).all()
     assert (np.ptp(expected, axis=0).max() > 0) == (entry.algorithm != "constant")
+
+
+def test_each_is_written_as_code_that_makes_it_again():
+    for name, entry in OPERATORS.items():
+        _, record, task = translated(entry)
+        built = build(PipelineSpec(record.steps), task.columns, task.problem, 0)[-1].learner
+        source = (writer := Writer()).write(built)
+        exec("\n".join(f"import {module}" for module in writer.modules), names := {})
+        assert Writer().write(eval(source, names)) == source, name
+        assert entry.class_name in source
+
+
+@pytest.mark.parametrize("name", [name for name, each in OPERATORS.items() if each.handles_missing])
+def test_one_that_is_said_to_take_missing_cells_does(name):
+    X, y = data_for(entry := OPERATORS[name])
+    X, theirs = X.mask(np.eye(*X.shape, dtype=bool)), pipeline_around(entry)
+    if entry.role == "model":
+        assert np.isfinite(estimates(theirs.fit(X, y), X)).all()
+    else:
+        assert len(X) == theirs[0].fit(X, y).transform(X).shape[0]
 
 
 @pytest.mark.parametrize("name", ["imblearn.SMOTE", "feature_engine.Winsorizer"])

@@ -39,6 +39,7 @@ def log1p(X):
         ("CatBoostRegressor", {"loss_function": "Quantile:alpha=0.3", "cat_features": ("nan",)}),
         ("MathFeatures", {"variables": ["a", "b"], "func": ["sum", "max"]}),
         ("ArbitraryDiscretiser", {"binning_dict": {"a": [-np.inf, 0, np.inf]}}),
+        ("OneHotEncoder", {"handle_unknown": "warn"}),
         ("KFold", {"n_splits": 3}),
     ],
 )
