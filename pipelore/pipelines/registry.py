@@ -147,16 +147,6 @@ def fits(
     return misfit(pipeline, columns, spare) is None
 
 
-def runs_as_written(
-    pipeline: PipelineSpec, columns: "Sequence[Column]", spare: "Sequence[Column]" = ()
-) -> bool:
-    """Whether it is a composition that names columns, and the table has them all."""
-    composition = pipeline.composition
-    if not (composition and composition.columns and fits(pipeline, columns, spare)):
-        return False
-    return _match(composition, columns, spare).is_as_written
-
-
 def spare_read_by(
     pipeline: PipelineSpec, columns: "Sequence[Column]", spare: "Sequence[Column]"
 ) -> list[str]:

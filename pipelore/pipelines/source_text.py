@@ -6,11 +6,9 @@ It imports no library, and a user's text appears only in literals.
 import re
 from typing import Any
 
-from pipelore.errors import PipeloreError
 from pipelore.pipelines.code_layout import Brackets, laid_out
 from pipelore.pipelines.compositions.classes import entry_for
 from pipelore.pipelines.compositions.tree import Node, Part, Selection, Selector, Span
-from pipelore.pipelines.operators.libraries.building import check_stored
 from pipelore.pipelines.operators.libraries.entry import LibraryClass
 from pipelore.pipelines.operators.libraries.functions import FUNCTIONS
 from pipelore.pipelines.operators.libraries.lookup import library_classes
@@ -39,18 +37,6 @@ def imports_of(pipeline: PipelineSpec) -> list[str]:
     if root := _tree_of(pipeline):
         source.call(root)
     return sorted(source.imports, key=lambda each: (each.startswith("from"), each))
-
-
-def step_source(step: Step) -> str | None:
-    """One step as an expression. None if it is not a library's estimator, or cannot run."""
-    if step.composition:
-        return source_of(PipelineSpec((step,)))
-    node = _node_of(step)
-    try:
-        check_stored(entry_for(node), node.settings)
-    except PipeloreError:
-        return None
-    return laid_out(_Source().call(node), _WIDTH)
 
 
 def _tree_of(pipeline: PipelineSpec) -> Node | None:

@@ -5,7 +5,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from pipelore.pipelines.catalog import REFERENCE
-from pipelore.pipelines.source_text import imports_of, source_of, step_source
+from pipelore.pipelines.source_text import imports_of, source_of
 from tests.pipelines.compositions.samples import orders, spec_for
 from tests.pipelines.compositions.test_building import AS_WRITTEN
 from tests.samples import task_of
@@ -39,5 +39,4 @@ def test_a_users_text_stays_a_literal():
 def test_a_library_step_is_written_alone_and_our_own_is_not():
     spec = spec_for(MLPClassifier((8,), alpha=2))
     assert source_of(spec) == "MLPClassifier(alpha=2.0, hidden_layer_sizes=(8,))"
-    assert list(map(step_source, spec.steps)) == [None] * 4 + [source_of(spec)]
     assert source_of(REFERENCE) is None

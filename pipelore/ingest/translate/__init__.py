@@ -1,6 +1,8 @@
 """Convert what other tools record into Pipelore's pipelines, metrics and profiles.
 
 outlines    parses an estimator from an object, its repr or a log
+trees       turns an outline into a composition's tree
+inputs      works out which columns that tree was given
 estimators  turns an outline into a runnable or a foreign pipeline
 boosters    reads the boosters that MLflow's autologging records
 parameters  sets logged parameters on an outline

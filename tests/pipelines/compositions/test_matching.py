@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from pipelore.pipelines.build import build
-from pipelore.pipelines.registry import misfit, required_kinds, runs_as_written
+from pipelore.pipelines.registry import misfit, required_kinds
 from pipelore.tables.columns import Column
 from tests.pipelines.compositions.samples import fitted_on, orders, spec_for
 from tests.samples import task_of
@@ -45,7 +45,6 @@ def branches_on(spec, columns):
 def test_the_same_names_in_another_case_and_order_give_the_same_predictions():
     spec, frame = branching(*BRANCHES), orders()
     other = task_of(frame.iloc[:, ::-1].rename(columns=str.upper).assign(new=frame["price"] / 3))
-    assert runs_as_written(spec, other.columns, other.spare)
     (first, rows), (second, same_rows) = fitted_on(spec, TASK), fitted_on(spec, other)
     np.testing.assert_allclose(second.predict_proba(same_rows), first.predict_proba(rows))
 
@@ -54,7 +53,6 @@ def test_a_renamed_column_is_found_by_its_concept_and_a_lost_one_is_left_out():
     columns = table(review="text", height="numeric", cost="numeric", age="numeric")
     columns += table(plan="categorical", region="categorical")
     spec = branching(*BRANCHES)
-    assert not runs_as_written(spec, columns)
     assert branches_on(spec, columns) == ["review", ["cost"], ["age"], ["plan", "region"], []]
 
 
