@@ -90,7 +90,7 @@ def made_up_task(columns: tuple[tuple[str, str], ...], problem: str) -> Task:
 
 
 def _sources(feature: Feature) -> dict[str, str]:
-    kinds, roles = {}, recipes()[feature.recipe].roles
+    kinds, roles = dict[str, str](), recipes()[feature.recipe].roles
     for place, each in enumerate(feature.inputs):
         kind = _KINDS_OF_ROLES.get(roles[min(place, len(roles) - 1)], "numeric")
         kinds |= {each: kind} if isinstance(each, str) else _sources(each)

@@ -159,14 +159,13 @@ def _train(state: State, library: str, arguments: list[Any], named: dict[str, An
     """A booster's own interface, as the scikit-learn class with the same settings."""
     order = ("data", "params") if library == "catboost" else ("params", "data")
     given = dict(zip((*order, "num_boost_round"), arguments, strict=False)) | named
-    settings, (prefix, rounds) = merged(given.get("params")), _BOOSTERS[library]
+    prefix, rounds = _BOOSTERS[library]
+    settings = {str(key): value for key, value in merged(given.get("params")).items()}
     if "num_boost_round" in given and library != "lightgbm":
-        settings = {
-            key: value for key, value in settings.items() if not _ROUNDS.fullmatch(str(key))
-        }
+        settings = {key: value for key, value in settings.items() if not _ROUNDS.fullmatch(key)}
     if library == "xgboost":  # which ignores a count of rounds among the parameters
         settings.pop("n_estimators", None)
-    if not any(_ROUNDS.fullmatch(str(key)) for key in settings):
+    if not any(_ROUNDS.fullmatch(key) for key in settings):
         settings["n_estimators"] = given.get("num_boost_round", given.get("iterations", rounds))
     if objective := given.get("obj") or given.get("fobj"):
         settings["objective"] = objective

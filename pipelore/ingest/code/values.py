@@ -102,7 +102,7 @@ class Unknown:
     has_dummies: bool = False  # then some columns are named after cells
 
     def copy(self, **changes: Any) -> "Unknown":
-        own = {"columns": dict(self.columns), "treated": dict(self.treated)}
+        own: dict[str, Any] = {"columns": dict(self.columns), "treated": dict(self.treated)}
         return replace(self, **(own | changes))
 
 
