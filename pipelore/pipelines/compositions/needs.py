@@ -5,7 +5,7 @@ Where that is not certain, the answer is no: a repair that was not needed would 
 
 from collections.abc import Callable, Iterable, Sequence
 
-from pipelore.pipelines.compositions.classes import entry_for, members_of, steps_of
+from pipelore.pipelines.compositions.classes import entry_for, steps_of
 from pipelore.pipelines.compositions.routes import Route, picked_by
 from pipelore.pipelines.compositions.tree import Node
 
@@ -48,18 +48,16 @@ def refuses_labels(steps: Sequence[Node], dtype: str, *, is_new: bool) -> bool:
     """
     for step in steps:
         entry, picks = entry_for(step), any(True for _ in picked_by(step))
-        if entry.role == "container" or (picks and not is_new):
+        if picks and not is_new:
+            return False
+        if readers := _readers_in(step):
+            return any(refuses_labels(steps_of(each), dtype, is_new=is_new) for each in readers)
+        if entry.role == "container":
             return False
         if _passes_labels(step) or (picks and entry.role != "model"):
             continue
         if dtype == "date" and entry.shape == "frame" and entry.reads in ("categories", "text"):
             continue
-        if entry.role == "model" and (members := members_of(step)):
-            return any(
-                refuses_labels(steps_of(each), dtype, is_new=is_new)
-                for each in members
-                if each not in step.inner("final_estimator")
-            )
         if dtype == "category" and _reads_categories(step):
             return False
         return entry.reads in ("numbers", "counts") and entry.algorithm != "constant"
@@ -71,11 +69,14 @@ def refuses_gaps(steps: Sequence[Node], dtype: str, allows_nan: Callable[[Node],
     is_number = dtype in ("number", "bool", "days")
     for step in steps:
         entry = entry_for(step)
-        if entry.role == "container" or any(True for _ in picked_by(step)):
+        if any(True for _ in picked_by(step)):
             return False
-        if entry.role == "model" and (members := members_of(step)):
-            first = (each for each in members if each not in step.inner("final_estimator"))
-            return any(refuses_gaps(steps_of(each), dtype, allows_nan) for each in first)
+        if entry.algorithm == "adaboost":  # which checks its input before its members see it
+            return True
+        if readers := _readers_in(step):
+            return any(refuses_gaps(steps_of(each), dtype, allows_nan) for each in readers)
+        if entry.role == "container":
+            return False
         if entry.shape == "frame":
             # It chooses its columns by their dtype, and leaves the others alone.
             if entry.stage == "encode" and is_number and not step.parts:
@@ -87,6 +88,18 @@ def refuses_gaps(steps: Sequence[Node], dtype: str, allows_nan: Callable[[Node],
         if not _keeps_gaps(step):
             return entry.role == "model" and not allows_nan(step)
     return False
+
+
+def _readers_in(step: Node) -> list[Node]:
+    """The estimators to which a union or a meta-estimator hands its input."""
+    entry = entry_for(step)
+    if entry.role != "model":
+        return step.inner("transformer_list")
+    members, linear = step.inner("estimator", "estimators", "regressor"), [Node("Ridge")]
+    if step.settings.get("passthrough"):
+        return members + (step.inner("final_estimator") or linear)
+    # One that is given no member takes a linear model.
+    return members or linear * entry.wraps
 
 
 def _passes_labels(step: Node) -> bool:

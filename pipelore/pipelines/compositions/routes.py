@@ -97,6 +97,8 @@ def _hands_on(node: Node) -> bool:
     """Whether several estimators within it may get the frame, or parts of it."""
     if node.name in PIPELINES:
         return any(map(_hands_on, node.inner()[:1]))
+    if node.settings.get("passthrough"):  # a stack, which can then be prepared for only as a whole
+        return any(map(_hands_on, node.inner("estimators")))
     return node.name == BRANCHES or bool(_places(node, _FRAME_HOLDERS.get(node.name, "")))
 
 

@@ -293,9 +293,12 @@ def test_a_row_with_new_labels_and_gaps_is_predicted_alone_as_in_a_batch():
         ),
         make_pipeline(by_kind(), HistGradientBoostingClassifier(max_iter=3)),
         VotingClassifier([("a", forest()), ("b", GaussianNB())], voting="soft"),
+        StackingClassifier([("a", DecisionTreeClassifier())], cv=2, passthrough=True),
+        make_pipeline(StandardScaler(), make_union(PCA(1), SelectKBest(k=1)), forest()),
         BaggingClassifier(GaussianNB(), 2),
+        AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=2),
     ],
-    ids=["scaler", "imputer", "remainder", "dense model", "voting", "bagging"],
+    ids=lambda each: type(each).__name__,
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_what_it_lacks_on_a_table_with_gaps_labels_dates_and_text_is_added(estimator):
