@@ -49,7 +49,7 @@ def test_a_pipeline_is_measured_beside_the_reference_and_then_recommended():
     def year(seed):
         frame = customers(seed=seed)[["spend", "plan"]]
         frame["calls"] = np.random.default_rng(seed + 9).normal(size=len(frame))
-        return frame.assign(y=frame["spend"] * frame["calls"] > 0)
+        return frame.assign(y=frame["spend"] ** 2 > (frame["spend"] + 2 * frame["calls"]) ** 2)
 
     products = PolynomialFeatures(), ["spend", "calls"]
     by_kind = make_column_transformer((OneHotEncoder(), ["plan"]), products)

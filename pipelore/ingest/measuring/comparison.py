@@ -59,7 +59,9 @@ class Contest(NamedTuple):
         far = [id for id in self.theirs if self._is_far(id)]
         if far:
             claim, others = self.claims[far[0]], len(far) - 1
-            more = f" So it is with {counted(others, 'other pipeline')}." if others else ""
+            more = f" The scores of {counted(others, 'other pipeline')} are far off too." * bool(
+                others
+            )
             yield (
                 f"{self.task.name}: the results give {self.descriptions[far[0]]} the "
                 f"{METRICS[claim.metric].label} {claim.score:.4g}, but here it scores "
@@ -124,11 +126,11 @@ class Contest(NamedTuple):
         gain = float(gains.mean())
         if gain == 0:
             return f"{told} Yours is as good as {rival}."
-        side = f"{'better' if gain > 0 else 'worse'} than {rival}"
+        side = f"{'ahead of' if gain > 0 else 'behind'} {rival}"
         if len(gains) < 2:
             return f"{told} Yours is {side}."
         if abs(gain) > stats.t.ppf((1 + _CONFIDENCE) / 2, len(gains) - 1) * stats.sem(gains):
-            return f"{told} Yours is clearly {side}."
+            return f"{told} Yours is clearly {'better' if gain > 0 else 'worse'} than {rival}."
         return f"{told} Yours is {side}, but within the noise of the folds."
 
     def _is_far(self, pipeline: str) -> bool:
@@ -139,7 +141,9 @@ class Contest(NamedTuple):
         if metric.threshold_rule:
             return False  # other tools take the likeliest class, so their scores differ anyway
         by_fold = by_fold[np.isfinite(by_fold)]
-        return abs(claim.score - score) > max(
+        # A modest claim often comes from fewer training rows, and misleads nobody.
+        excess = metric.loss(score) - metric.loss(claim.score)
+        return max(excess, -excess / 2) > max(
             _FAR_IN_DEVIATIONS * float(by_fold.std(ddof=1)) if len(by_fold) > 1 else 0.0,
             _FAR_AS_A_SHARE * metric.loss(score),
             _FAR_AS_A_DIFFERENCE * metric.higher_is_better,

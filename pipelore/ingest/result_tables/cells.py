@@ -73,16 +73,10 @@ class Cells:
             values = np.where(matches(as_text(cells), ".*%"), values / 100, values)
         return values, reading.unread
 
-    def scores(self, name: str) -> np.ndarray:
-        """The values of a column that may hold nothing but numbers."""
+    def scores(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Like `numbers`, for a column of an export."""
         self._unescape(name)
-        values, unread = self.numbers(name)
-        if unread.any():
-            raise PipeloreError(
-                f"Column {name!r} of {self.file} has {self.labels(name)[unread.argmax()]!r} in row "
-                f"{unread.argmax() + 1}, which is no number. Correct it, or empty the cell."
-            )
-        return values
+        return self.numbers(name)
 
     def settings(self, name: str) -> list[str]:
         """The cells as Python would write them, with "" for an empty one.

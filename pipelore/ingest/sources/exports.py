@@ -5,22 +5,22 @@ Each row becomes a run as MLflow's tracking store would hold it, so all are then
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.result_tables.cells import Cells
 from pipelore.ingest.sources.mlflow.pipelines import LABEL
 from pipelore.ingest.sources.mlflow.searches import MEAN
-from pipelore.ingest.sources.mlflow.store import Run
+from pipelore.ingest.sources.mlflow.store import PARENT, Run
 from pipelore.ingest.translate.metrics import known_scale
 from pipelore.ingest.translate.outlines import log_with
 from pipelore.kg.matching.aliases import bare
 
 _FINISHED = ("finished", "complete", "")
+_TAGS = {bare(tag): tag for tag in ("estimator_name", "estimator_class", "mlflow.runName", PARENT)}
 _AUTOLOGGED = re.compile(
     r"training_\w+|(mean|std|rank)_(test|train|fit|score)_\w+|best_cv_score|(best|stopped)_iteration"
     r"|value"
@@ -43,7 +43,7 @@ class Export:
 
     def runs(self, cells: Cells, rows: Iterable[int], file: str) -> list[Run]:
         params = {name: cells.settings(column) for name, column in self.params.items()}
-        metrics = {name: cells.scores(column) for name, column in self.metrics.items()}
+        metrics = {name: cells.scores(column)[0] for name, column in self.metrics.items()}
         tags = {name: cells.labels(column) for name, column in self.tags.items()}
         ids, names, statuses = (
             cells.labels(column) if column else defaultdict[int, str](str)
@@ -60,7 +60,7 @@ class Export:
                 n: float(each[row]) for n, each in metrics.items() if math.isfinite(each[row])
             }
             tagged = {name: labels[row] for name, labels in tags.items() if labels[row]}
-            is_finished = bare(statuses[row]) in _FINISHED
+            is_finished = bare(unicodedata.normalize("NFKC", statuses[row])) in _FINISHED
             if self.all_params or not (self.id or self.status):
                 # A search: a failed candidate has no score, and no parameter names the estimator.
                 is_finished, tagged = is_finished and bool(scores), {LABEL: ""} | tagged
@@ -78,7 +78,7 @@ def export_in(cells: Cells, scores: Sequence[str] = ()) -> Export | None:
 
 def _prefixed(cells: Cells, prefix: str) -> dict[str, str]:
     return {
-        name[len(prefix) :]: name
+        name[len(prefix) :].replace(" ", "_"): name
         for name in cells.names
         if name.casefold().startswith(prefix) and name[len(prefix) :]
     }
@@ -87,7 +87,7 @@ def _prefixed(cells: Cells, prefix: str) -> dict[str, str]:
 def _search_runs(cells: Cells) -> Export | None:
     """What `mlflow.search_runs` returns."""
     metrics, id = _prefixed(cells, "metrics."), cells.first_of(["runid"])
-    tags = _prefixed(cells, "tags.")
+    tags = {_TAGS.get(bare(name), name): each for name, each in _prefixed(cells, "tags.").items()}
     if not (metrics or (id and tags)):
         return None
     return Export(
@@ -129,8 +129,9 @@ def _download(cells: Cells, scores: Sequence[str]) -> Export | None:
 
 
 def _holds_scores(cells: Cells, name: str) -> bool:
+    """Whether it has numbers and no words. MLflow lists a metric even if no run shown has it."""
     try:
-        return not np.isnan(cells.scores(name)).all() or not any(cells.settings(name))
+        return not cells.scores(name)[1].any()
     except PipeloreError:
         return False
 

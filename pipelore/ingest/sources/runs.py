@@ -4,13 +4,23 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from pipelore.errors import PipeloreError, listed
 from pipelore.ingest.result_tables.cells import Cells
 from pipelore.ingest.result_tables.layouts import long_rows, wide_rows
 from pipelore.ingest.result_tables.results import STATUSES
 from pipelore.ingest.result_tables.table import ResultTable, RunsOptions
 from pipelore.ingest.result_tables.task_facts import TaskFacts
-from pipelore.ingest.source import ExternalTask, Item, Source, SourcePart, source_name, with_folder
+from pipelore.ingest.source import (
+    ExternalTask,
+    Item,
+    Rejected,
+    Source,
+    SourcePart,
+    source_name,
+    with_folder,
+)
 from pipelore.ingest.sources.exports import Export, export_in
 from pipelore.ingest.sources.mlflow.experiment import Experiment
 from pipelore.ingest.sources.mlflow.pipelines import LABEL
@@ -127,14 +137,22 @@ def _exported(
             "--table and --target."
         )
 
+    column = export.metrics.get(score.name) if score else None
+    unread = set(np.flatnonzero(cells.scores(column)[1])) if column else set()
+
     def read(key: str, target: str, rows: list[int]) -> Iterator[Item]:
+        for row in sorted(unread.intersection(rows)):
+            cell = cells.labels(str(column))[row]
+            yield Rejected(f"{cells.file}, row {row + 1}", f"Its score {cell!r} is no number.")
+        if not (rows := [row for row in rows if row not in unread]):
+            return
         if not key:
             raise PipeloreError(f"Its {table.task_column!r} is empty in row {rows[0] + 1}.")
         task, origin = task_of(key, target)
         named = f"experiment {key}" if key.isdecimal() else key
         # MLflow lists the latest run first.
         own = [runs[row] for row in rows][:: -1 if export.tool == "MLflow" else 1]
-        return Experiment(named, own, reader).read(task, score, origin, metric)
+        yield from Experiment(named, own, reader).read(task, score, origin, metric)
 
     groups = frame.groupby(["task", "target"], sort=False, observed=True).groups
     return [

@@ -78,6 +78,18 @@ def test_mlflows_export_as_a_spreadsheet_saves_it(ingest):
     assert losses() == by_id(EARNED)
 
 
+def test_mlflows_export_under_a_header_in_capitals(ingest):
+    head, _, rows = MLFLOW.partition("\n")
+    ingest(f"{head.upper().replace('_', ' ')}\n{rows}")
+    assert losses() == by_id(EARNED)
+
+
+def test_a_score_that_is_no_number_costs_only_its_row(ingest):
+    reply = ingest(MLFLOW.replace("0.7", "high"))
+    assert "export.csv, row 2: Its score 'high' is no number." in reply.err
+    assert (reply.status, len(losses())) == (2, 2)
+
+
 def test_the_download_of_mlflows_browser(ingest):
     ingest(
         "Start Time,Duration,Run ID,Name,Source Type,Source Name,User,Status,max_depth,num_leaves,"
@@ -167,7 +179,6 @@ def test_the_results_of_a_grid_search(ingest):
         (MLFLOW.replace("c,3", "c,4"), "--table customers.csv --target y", "'experiment_id=3'"),
         (MLFLOW.replace("training_roc", "test"), "", "could each be the score"),
         (MLFLOW, "--metric rmse", "Choose from 'val_auc'"),
-        (MLFLOW.replace("0.7", "high"), "", "'high' in row 2"),
         ("params,mean_test_score,n_resources\n{},0.8,5\n", "--metric auc", "A halving search"),
     ],
 )
