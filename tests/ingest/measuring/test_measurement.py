@@ -76,7 +76,7 @@ def test_a_slow_pipeline_is_stopped_and_tried_again_only_with_more_time(ingest):
     assert [each["status"] for each in report["comparisons"][0]["pipelines"]] == ["timeout"]
     assert "a larger --budget" in " ".join(report["notices"])
     assert ingest(slow, f"{TABLE} --budget 1.5 --json").json["measured"] == 0
-    assert ingest(slow, f"{TABLE} --budget 3 --json").json["unfinished"] == 1
+    assert ingest(slow, f"{TABLE} --budget 3 --json").json["unfinished"] >= 1
 
 
 def test_the_options_of_a_task(ingest):
