@@ -217,7 +217,8 @@ class _Estimator(BaseEstimator):
         frame = pd.concat([features, *added.values()], axis=1)
         wanted = [values.name or role for role, values in added.items()]
         frame.columns = clean_names([*features.columns, *wanted])
-        roles = dict(zip(added, frame.columns[features.shape[1] :], strict=True))
+        roles: dict[str, Any] = {"group": self.group}
+        roles.update(zip(added, frame.columns[features.shape[1] :], strict=True))
         options = TaskOptions(
             metric=self.metric,
             time=self.time,
@@ -226,7 +227,7 @@ class _Estimator(BaseEstimator):
             related=self.related or (),
             link=as_entries(self.link),
             cutoff=as_entries(self.cutoff),
-            **{"group": self.group} | roles,
+            **roles,
             **choices,
         )
         needs_rows = self._has_code() or not is_builtin(self.metric)
@@ -342,8 +343,8 @@ class PipeloreRegressor(RegressorMixin, _Estimator):
         return self._model.predict(*cells)
 
     def _apply_postprocessing(self, last_step: Any) -> None:
-        if self._model.is_never_negative:
-            last_step.bounds_ = np.maximum(last_step.bounds_, 0.0)
+        if (floor := self._model.floor) is not None:
+            last_step.bounds_ = np.maximum(last_step.bounds_, floor)
 
 
 def _given(X: Any, y: Any, weights: Any, groups: Any) -> tuple[_Given, pd.Series]:

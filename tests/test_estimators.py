@@ -278,7 +278,7 @@ def test_derived_features_are_listed_remembered_and_can_be_turned_off():
     assert model.score_ < 0.8 * plain.score_
     assert "days from" in pickle.loads(pickle.dumps(model)).features_[0].name
     [recommended] = recommend_features(shipments(1), "y", top=1)
-    assert recommended.evidence[0].name.endswith(":y")
+    assert recommended.evidence[0].name.startswith("y from sent")
 
 
 def test_features_is_a_switch_that_old_pickles_lack():

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from contextlib import nullcontext
 
 import numpy as np
@@ -132,6 +133,25 @@ def test_an_estimator_alone_scores_as_in_scikit_learn(problem, last, metric):
     assert model.predict(X).tolist() == model.pipeline_.predict(X).tolist() == theirs
 
 
+def test_an_estimator_that_scikit_learn_cannot_clone_still_runs():
+    from catboost import CatBoostClassifier
+
+    X, y = parts()
+    mine = CatBoostClassifier(20, cat_features=["plan"], verbose=0, allow_writing_files=False)
+    model = PipeloreClassifier(pipeline=mine, search=False, cv=2, starter=False)
+    assert model.fit(X[["spend", "plan"]], y).score_ > 0.9
+    assert not mine.is_fitted()
+
+
+def test_predictions_stay_where_the_scorer_takes_them():
+    X, _ = parts()
+    y = np.random.default_rng(0).poisson(np.exp(X["spend"]))
+    options = {"metric": "neg_mean_poisson_deviance", "single": True, "trials": 1}
+    model = PipeloreRegressor(**options, **QUICK).fit(X, y)
+    assert model.score_ > 0
+    assert 0 < model.predict(X).min() == model.pipeline_.predict(X).min() < 0.01
+
+
 def test_one_that_fails_is_named_and_the_run_goes_on():
     with pytest.warns(UserWarning, match=r"Your Broken \[\w+\] failed.*KeyError: 'no such thing'"):
         model = PipeloreClassifier(pipeline=[Broken()], trials=2, **QUICK).fit(*parts())
@@ -153,6 +173,7 @@ def test_ids_alone_are_all_that_is_tried_unless_the_search_is_asked_for():
     assert {asked, own} < set(found)
 
 
+@pytest.mark.filterwarnings("ignore:.*by its name alone")
 def test_the_graph_holds_data_or_a_name_and_never_one_id_for_two():
     def with_a_lambda(power):
         return make_pipeline(FunctionTransformer(lambda X: X[["spend"]] ** power), Ridge())
@@ -255,17 +276,28 @@ def test_outcomes_under_other_folds_or_scorers_do_not_settle_a_run():
     "cv",
     [sk.TimeSeriesSplit(3), sk.ShuffleSplit(4, random_state=0), [(range(300), range(300, 400))]],
 )
-def test_all_three_in_a_search_with_a_budget(cv, tmp_path):
+def test_all_three_in_one_search(cv, tmp_path):
     scoring = make_scorer(mean_pinball_loss, alpha=0.9, greater_is_better=False)
     mine = make_pipeline(FunctionTransformer(lambda X: X[["spend"]]), Ridge())
-    model = PipeloreRegressor(metric=scoring, cv=cv, pipeline=[mine], budget=6, remember=True)
-    model.fit(*parts("regression", rows=400)).save(tmp_path / "model")
-    assert len(model.leaderboard_) > 2
+    model = PipeloreRegressor(metric=scoring, cv=cv, pipeline=[mine], trials=4, remember=True)
+    with pytest.warns(UserWarning, match="remembered by its name alone. The func of"):
+        model.fit(*parts("regression", rows=400)).save(tmp_path / "model")
+    assert model.leaderboard_["status"].tolist() == ["complete"] * 4
     assert model.score_ == pytest.approx(-scoring(model, *parts("regression", seed=1)), rel=0.35)
     with open_store() as store:
         run = load_run(tmp_path / "model")
         assert {outcome.protocol for outcome in store.outcomes([run.task])} == {run.protocol}
     assert "Fit it again in Python" in (tmp_path / "model" / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_under_a_budget_an_estimator_starts_first_and_one_that_hangs_is_given_up():
+    hangs = make_pipeline(FunctionTransformer(lambda X: time.sleep(600)), Ridge())
+    model = PipeloreRegressor(pipeline=[on_two_columns(Ridge()), hangs], budget=8, **QUICK)
+    with pytest.warns(UserWarning, match=r"Your FunctionTransformer \+ Ridge .* did not finish"):
+        model.fit(*parts("regression"))
+    first = model.leaderboard_.sort_values("elapsed").iloc[0]
+    assert (first["reason"], first["status"]) == ("It is your own estimator.", "complete")
 
 
 @pytest.mark.filterwarnings("ignore:Only")

@@ -1,12 +1,13 @@
 """Prepare a user's estimator objects for the workers, each under its pipeline in the graph."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from sklearn import get_config
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
 from pipelore import user_code
@@ -19,10 +20,15 @@ from pipelore.pipelines.foreign import foreign_pipeline
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.given_layout import GivenLayout, as_pandas
-from pipelore.predictor.own_estimators import OwnClassifier, OwnRegressor, weights_keyword
+from pipelore.predictor.own_estimators import (
+    OwnClassifier,
+    OwnRegressor,
+    unfitted_copy,
+    weights_keyword,
+)
 from pipelore.tasks.task import Task
 
-_LONGEST_DESCRIPTION = 300
+_LONGEST_DESCRIPTION = 160
 
 
 def with_estimators(options: RunOptions, task: Task) -> RunOptions:
@@ -49,7 +55,7 @@ def own_estimators(estimators: Sequence[Any], task: Task) -> list[OwnEstimator]:
         pipeline, reason = _as_data(estimator, task, layout)
         if pipeline and ignores_weights:
             reason = "As data it would be fitted with weights, which its score was not."
-        elif pipeline in (each.pipeline for each in by_digest.values()):
+        elif any(pipeline == each.pipeline for each in by_digest.values()):
             reason = "As data it would be the same as another estimator of the run."
         if reason or pipeline is None:
             pipeline = foreign_pipeline(name, algorithm=name_of(_model(estimator)), rest=digest)
@@ -87,7 +93,7 @@ def _unfitted(estimator: Any, task: Task) -> Any:
         found, wanted = ("regressor", "classifier")[:: 1 if task.classes else -1]
         raise PipeloreError(f"{name} in --pipeline is a {found}, but this task needs a {wanted}.")
     try:
-        return clone(estimator, safe=False)
+        return unfitted_copy(estimator)
     except Exception as error:
         raise PipeloreError(
             f"{name} in --pipeline cannot be cloned: {type(error).__name__}: {error}"
@@ -105,8 +111,11 @@ def _as_data(
 
 
 def _description(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        return " + ".join(_description(step) for _, step in estimator.steps if hasattr(step, "fit"))
     has_its_own = type(estimator).__repr__ is not object.__repr__
     text = " ".join(repr(estimator).split()) if has_its_own else name_of(estimator)
+    text = re.sub(r" at 0x\w+", "", text)
     return text if len(text) <= _LONGEST_DESCRIPTION else name_of(estimator)
 
 

@@ -1,6 +1,7 @@
 """Put new rows into the form of the `X` on which a user's own estimator was fitted.
 
 Rows from Python mostly have that form already. Those of a file are text, and get the dtypes back.
+Models pickle these classes.
 """
 
 from contextlib import suppress
@@ -28,7 +29,7 @@ _KINDS: dict[str, Any] = {
 }
 
 
-class _Form(NamedTuple):
+class ColumnForm(NamedTuple):
     dtype: Any
     content: str  # as `infer_dtype` names it
     labels: frozenset[str]  # spellings of "missing", such as "na" or "", that were text here
@@ -38,7 +39,7 @@ class _Form(NamedTuple):
 class GivenLayout:
     empty: Any  # `X` without its rows
     labels: pd.Index  # of its columns
-    forms: tuple[_Form, ...]
+    forms: tuple[ColumnForm, ...]
 
     @classmethod
     def of(cls, X: Any) -> Self:
@@ -91,17 +92,17 @@ def as_pandas(X: Any) -> pd.DataFrame:
     return pd.DataFrame(X) if (frame := as_frame(X)) is None else frame
 
 
-def _form_of(values: pd.Series) -> _Form:
+def _form_of(values: pd.Series) -> ColumnForm:
     is_category = isinstance(values.dtype, pd.CategoricalDtype)
     cells = pd.Series(values.cat.categories) if is_category else values
     content, labels = pd.api.types.infer_dtype(cells), set()
     if content == "string":
         labels = {each.lower() for each in missing_spellings(as_text(cells))}
         labels |= {""} if not values.hasnans and (cells == "").any() else set()
-    return _Form(values.dtype, content, frozenset(labels))
+    return ColumnForm(values.dtype, content, frozenset(labels))
 
 
-def _restored(values: pd.Series, form: _Form, conventions: Conventions) -> pd.Series:
+def _restored(values: pd.Series, form: ColumnForm, conventions: Conventions) -> pd.Series:
     kind = _KINDS.get(form.content)
     is_file_text = kind == "text" and bool(conventions.delimiter)
     is_same = values.dtype == form.dtype and (
@@ -119,7 +120,7 @@ def _restored(values: pd.Series, form: _Form, conventions: Conventions) -> pd.Se
     return _in_dtype(values, form)
 
 
-def _as_written(values: pd.Series, form: _Form, is_from_a_file: bool) -> pd.Series:
+def _as_written(values: pd.Series, form: ColumnForm, is_from_a_file: bool) -> pd.Series:
     if pd.api.types.infer_dtype(values) != "string":
         values = pd.Series(as_text(values), dtype=TEXT_DTYPE)
     if not is_from_a_file:
@@ -128,7 +129,7 @@ def _as_written(values: pd.Series, form: _Form, is_from_a_file: bool) -> pd.Seri
     return values.mask(is_gap.to_numpy(zero_copy_only=False), "" if "" in form.labels else np.nan)
 
 
-def _in_dtype(values: pd.Series, form: _Form) -> pd.Series:
+def _in_dtype(values: pd.Series, form: ColumnForm) -> pd.Series:
     """`values` in the dtype of training, unless that would change one of them."""
     dtype = form.dtype
     if isinstance(dtype, pd.CategoricalDtype):

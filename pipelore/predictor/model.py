@@ -47,10 +47,13 @@ class ScorerRecord(msgspec.Struct, frozen=True):
 
     label: str
     higher_is_better: bool
+    floor: float | None = None  # the least prediction that it takes
 
     @classmethod
     def of(cls, metric: Metric) -> Self | None:
-        return cls(metric.label, metric.higher_is_better) if metric.is_scorer else None
+        if not metric.is_scorer:
+            return None
+        return cls(metric.label, metric.higher_is_better, metric.scorer_floor)
 
 
 class Stamp(msgspec.Struct, frozen=True, kw_only=True):
@@ -141,9 +144,11 @@ class Model:
         return {name: known for name, known in labels.items() if name not in keys}
 
     @property
-    def is_never_negative(self) -> bool:
-        """Whether predictions are clipped at 0, as the metric clipped them when it scored."""
-        return not self.record.scorer and METRICS[self.record.metric].never_negative
+    def floor(self) -> float | None:
+        """The value at which predictions are clipped, as the metric clipped them when it scored."""
+        if self.record.scorer:
+            return self.record.scorer.floor
+        return 0.0 if METRICS[self.record.metric].never_negative else None
 
     @property
     def weights(self) -> dict[str, float]:
@@ -165,9 +170,7 @@ class Model:
             route = self.record.routes[place] if place >= 0 else None
             own = self._members(route.case.kind) if route else []
             members, rule = (own, route) if route and own else (self._members(None), self.record)
-            post = PostProcessor(
-                rule.inverse_temperature, rule.class_factors or None, self.is_never_negative
-            )
+            post = PostProcessor(rule.inverse_temperature, rule.class_factors or None, self.floor)
             finish = post.decisions if is_for_labels else post.estimates
             matching = np.flatnonzero(places == place)
             for rows in np.split(matching, range(at_once, len(matching), at_once)):

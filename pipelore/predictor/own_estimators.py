@@ -3,6 +3,7 @@
 It gets the user's `X` and labels as they were given, under the scikit-learn settings of its `fit`.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -53,7 +54,7 @@ class OwnModel(BaseEstimator):
 
     def _fitted_copy(self, rows: OwnRows) -> Any:
         with config_context(**self.config):
-            fitted, extra = clone(self.estimator, safe=False), {}
+            fitted, extra = unfitted_copy(self.estimator), {}
             if rows.weights is not None and (keyword := weights_keyword(fitted, self.config)):
                 extra[keyword] = rows.weights
             if rows.groups is not None and _takes_groups(fitted, self.config):
@@ -80,7 +81,7 @@ class OwnModel(BaseEstimator):
 
 @dataclass(repr=False, eq=False)
 class OwnRegressor(RegressorMixin, OwnModel):
-    bounds_ = -np.inf, np.inf
+    bounds_ = -np.inf, np.inf  # of its predictions
 
     def predict(self, X: Any) -> np.ndarray:
         values = self._call(self.estimator_, "predict", X).astype(float).reshape(len(X))
@@ -173,6 +174,13 @@ class OwnClassifier(ClassifierMixin, OwnModel):
             return np.array([number_of[label] for label in np.ravel(labels).tolist()], dtype=int)
         except KeyError as error:
             raise ValueError(f"It gives the label {error}, which y does not have.") from None
+
+
+def unfitted_copy(estimator: Any) -> Any:
+    try:
+        return clone(estimator, safe=False)
+    except RuntimeError:  # its constructor copies a setting, as CatBoost's does `cat_features`
+        return deepcopy(estimator)
 
 
 def weights_keyword(estimator: Any, config: dict[str, Any]) -> str | None:

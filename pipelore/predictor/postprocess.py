@@ -11,12 +11,12 @@ class PostProcessor:
 
     inverse_temperature: float = 1.0
     class_factors: tuple[float, ...] | np.ndarray | None = None  # for two classes, a threshold
-    never_negative: bool = False
+    floor: float | None = None
 
     def estimates(self, blended: np.ndarray) -> np.ndarray:
         """Calibrated probabilities, or clipped values."""
         scaled = temperature_scaled(blended, self.inverse_temperature)
-        return np.maximum(scaled, 0.0) if self.never_negative else scaled
+        return scaled if self.floor is None else np.maximum(scaled, self.floor)
 
     def decisions(self, blended: np.ndarray) -> np.ndarray:
         """The estimates times the class factors: each row's largest entry is its label."""

@@ -155,12 +155,8 @@ def _digest(folds: Sequence[Fold]) -> str:
 
 
 def _require_a_score(task: Task, folds: Sequence[Fold]) -> None:
-    for fold in folds:
-        truth = task.truth[fold.validation]
-        guess = np.eye(len(task.classes))[truth.y] if task.classes else truth.y
-        halfway = (guess + np.roll(guess, 1, axis=0)) / 2
-        if any(task.metric.compute(truth, each) is not None for each in (guess, halfway)):
-            return
+    if any(task.metric.is_defined_on(task.truth[f.validation], len(task.classes)) for f in folds):
+        return
     raise PipeloreError(
         f"{task.metric.label} is undefined on every fold of cv. Give folds that validate on more "
         f"values of {task.target!r}, or choose another --metric."

@@ -59,6 +59,8 @@ class Metric:
     """For a user's scorer, the score of perfect predictions."""
     scorer_seconds: float = 0.0
     """For a user's scorer, the time of one call."""
+    scorer_floor: float | None = None
+    """For a user's scorer, the least prediction that it takes. Lower ones are raised to that."""
 
     @property
     def is_scorer(self) -> bool:
@@ -97,6 +99,12 @@ class Metric:
         """The loss of a prediction as it is. An undefined one is the worst."""
         score = self.compute(truth, prediction)
         return math.inf if score is None else self.loss(score)
+
+    def is_defined_on(self, truth: Truth, class_count: int) -> bool:
+        """Whether a good prediction of these rows would have a score."""
+        right = np.eye(class_count)[truth.y] if class_count else truth.y
+        halfway = (right + np.roll(right, 1, axis=0)) / 2
+        return any(self.compute(truth, each) is not None for each in (right, halfway))
 
     def score_of(self, loss: float) -> float:
         return self.best_score - loss if self.higher_is_better else loss + self.best_score

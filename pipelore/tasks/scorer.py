@@ -30,20 +30,32 @@ class Scorer:
         # scikit-learn has no public way to ask a scorer what it was made of.
         self.function = getattr(scoring, "_score_func", scoring)
         self.is_made = self.function is not scoring  # by `make_scorer`
+        module = str(getattr(self.function, "__module__", ""))
+        self.is_scikit_learns = module.startswith("sklearn.metrics.")
         self.settings: dict[str, Any] = getattr(scoring, "_kwargs", {})
         self.higher_is_better = getattr(scoring, "_sign", 1) > 0
         self.takes_weights = "sample_weight" in parameters_of(self.function)
         self.methods: set[str] = set()  # of the estimator, which it has called so far
+        self.floor: float | None = None  # to which lower predictions are raised
         self.last_error: str | None = None
+        self._known: dict[tuple[int, int], float] = {}
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether it has asked for predicted labels, and for nothing else."""
+        return bool(len(self._given.classes)) and self.methods == {"predict"}
 
     def __call__(self, truth: Truth, prediction: np.ndarray) -> float | None:
         """The score, or None if the scorer fails on these predictions or gives no finite number."""
-        try:
-            score = self.score(truth, prediction)
-        except Exception as error:
-            self.last_error = f"{type(error).__name__}: {error}"
-            return None
-        return score if math.isfinite(score) else None
+        read = prediction.argmax(axis=1) if self.reads_labels else prediction
+        # A search asks about the same rows and labels again and again.
+        key = hash(np.asarray(truth.rows).tobytes()), hash(read.tobytes())
+        if key not in self._known:
+            try:
+                self._known[key] = self.score(truth, prediction)
+            except Exception as error:
+                self._known[key], self.last_error = math.nan, f"{type(error).__name__}: {error}"
+        return self._known[key] if math.isfinite(self._known[key]) else None
 
     def cost(self, truth: Truth, prediction: np.ndarray) -> float:
         """The score, turned so that lower is better. An undefined one is the worst."""
@@ -54,15 +66,29 @@ class Scorer:
         """The score, or whatever error the scorer raises."""
         given, rows = self._given, truth.rows
         assert rows is not None
+        prediction = prediction.copy() if self.floor is None else prediction.clip(self.floor)
+        weighs = self.takes_weights and given.weights is not None
+        weights = take(given.weights, rows) if weighs else None
+        if self.is_scikit_learns and self.reads_labels and self.takes_weights:
+            # They read only the confusion matrix, so one weighted row can stand for each cell.
+            cells = truth.y * len(given.classes) + prediction.argmax(axis=1)
+            _, firsts, cell_of_row = np.unique(cells, return_index=True, return_inverse=True)
+            rows, prediction = rows[firsts], prediction[firsts]
+            weights = np.bincount(cell_of_row, weights)
+        y = take(given.target, rows)
         # What `make_scorer` gives only hands `X` on, so it is spared the copy.
         X = rows[:, None] if self.is_made else given.features(rows)
         kind = _Classifier if len(given.classes) else _Regressor
-        estimator = kind(X, prediction.copy(), given.classes, self.methods)
-        weighs = self.takes_weights and given.weights is not None
-        extra = {"sample_weight": take(given.weights, rows)} if weighs else {}
+        estimator = kind(X, prediction, given.classes, self.methods)
+        extra = {} if weights is None else {"sample_weight": weights}
         # Thresholds are tried at which a class is never predicted, and metrics warn of that.
-        with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True):
-            value = self._scoring(estimator, X, take(given.target, rows), **extra)
+        with (
+            warnings.catch_warnings(action="ignore"),
+            config_context(assume_finite=True, skip_parameter_validation=bool(self.methods)),
+        ):
+            value = self._scoring(
+                estimator, X, np.asarray(y) if self.is_scikit_learns else y, **extra
+            )
         if np.size(value) != 1 or np.asarray(value).dtype.kind not in "biuf":
             raise TypeError(f"It must return one number, and not a {type(value).__name__}.")
         return float(np.asarray(value).item()) * (1 if self.higher_is_better else -1) + 0.0

@@ -30,6 +30,8 @@ from pipelore.user_code import digest_of
 _PROBES, _ROWS_PROBED, _FEW_ROWS = 3, 600, 20
 _DOUBT = 1e-12
 _LABELS = ("pos_label", "labels")  # settings that are cells, and so stay out of the graph
+_OPTIONS = ("average", "weights", "multi_class")
+_SMALLEST_SHARE_OF_THE_MEAN = 1e-3
 
 
 class _Probe(NamedTuple):
@@ -53,7 +55,7 @@ def with_scorer(task: Task, scoring: Any) -> Task:
     if found := _builtin_equal(task, scorer, probes, scores):
         return found
 
-    label, reads_labels = _label(scorer), bool(task.classes) and scorer.methods == {"predict"}
+    label, scorer.floor = _label(scorer), _floor(scorer, probes[0])
     middling = scorer(probes[0].truth[: len(sample)], probes[0].prediction[: len(sample)])
     best, seconds = _best_score(scorer, task, truth, scores[0] if middling is None else middling)
     digest = content_id(digest_of(scoring), [f"{score:.6g}" for score in scores])
@@ -66,12 +68,13 @@ def with_scorer(task: Task, scoring: Any) -> Task:
         higher_is_better=scorer.higher_is_better,
         lowest_score=-math.inf,
         # One that reads both would take the threshold's factors for part of the probabilities.
-        threshold_rule=threshold_rule(scorer.cost) if reads_labels else None,
+        threshold_rule=threshold_rule(scorer.cost) if scorer.reads_labels else None,
         needs_calibration="predict_proba" in scorer.methods,
         ranks_rows=True,
         sample_size="rows",
         scorer_best=best,
         scorer_seconds=seconds,
+        scorer_floor=scorer.floor,
     )
     scorer.last_error, notices = None, task.notices
     if given.weights is not None and not scorer.takes_weights:
@@ -146,7 +149,7 @@ def _builtin_equal(
 ) -> Task | None:
     """The task under the one of `METRICS` that gives the same scores, if there is one."""
     # A function of the user's may agree on these rows, and differ on extreme ones.
-    if not str(getattr(scorer.function, "__module__", "")).startswith("sklearn.metrics."):
+    if not scorer.is_scikit_learns:
         return None
     usual = probes[0].truth.positive
     is_open = task.problem == "binary" and task.options.positive is None
@@ -158,6 +161,17 @@ def _builtin_equal(
             ):
                 return replace(task, metric=metric, truth=replace(task.truth, positive=positive))
     return None
+
+
+def _floor(scorer: Scorer, probe: _Probe) -> float | None:
+    """The least prediction that it takes, if it refuses negative ones, as a deviance does."""
+    truth, values = probe
+    if values.ndim > 1 or truth.y.min() < 0:
+        return None
+    for first, floor in ((-1.0 - values.max(), None), (0.0, 0.0)):
+        if math.isfinite(scorer.cost(truth, np.r_[first, values[1:]])):
+            return floor
+    return float(f"{_SMALLEST_SHARE_OF_THE_MEAN * truth.y.mean():.1g}")
 
 
 def _best_score(scorer: Scorer, task: Task, truth: Truth, middling: float) -> tuple[float, float]:
@@ -187,6 +201,6 @@ def _label(scorer: Scorer) -> str:
     settings = ", ".join(
         f"{key}={value}"
         for key, value in scorer.settings.items()
-        if key not in _LABELS and (isinstance(value, Real) or key == "average")
+        if key not in _LABELS and isinstance(value, Real | str if key in _OPTIONS else Real)
     )
     return ("scorer" if name == "<lambda>" else name) + (f"({settings})" if settings else "")

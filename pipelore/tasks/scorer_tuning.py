@@ -1,8 +1,7 @@
 """Choose a threshold and a blend's weights by a user's scorer, of which only the values are known.
 
 A call takes a millisecond or more, and a run makes these choices after every trial. So each search
-takes a few dozen calls. A score on labels moves in steps, which a search would overfit, so a change
-must help on each half of the rows.
+takes a few dozen calls at most.
 """
 
 import math
@@ -19,9 +18,8 @@ from pipelore.tasks.truth import Truth
 
 Cost = Callable[[Truth, np.ndarray], float]  # lower is better
 
-MOST_ROWS, _FEWEST_OF_A_CLASS = 10_000, 300
-# The shares of rows to call positive, in log-odds from the share that is.
-_OFFSETS, _FINE_STEP = (-math.inf, -3, -2, -1.2, -0.6, 0, 0.6, 1.2, 2, 3, math.inf), 0.3
+MOST_ROWS, _FEWEST_OF_A_CLASS = 5_000, 300
+_OFFSETS, _STEPS_OF_AN_OFFSET = (-1.6, 0.0, 1.6), (0.8, 0.4, 0.2)
 _POWERS_OF_THE_PRIOR, _STEPS, _MOST_CLASSES_TUNED = (0.35, 0.7, 1.0), (1 / 3, 3, 9), 6
 _ROUNDS, _SHORTLIST, _SHARES = 3, 3, (0.3, 0.6, 1.0)
 # Multiples of these scatter the rows evenly whatever their order, and each in another way.
@@ -53,7 +51,7 @@ def refined_weights(
         mixes = ((1 - share) * weights + share * one for share in _SHARES for one in leaders)
         allowed = [each for each in mixes if is_allowed(each)]
         best = min(allowed, key=lambda each: cost(truth, outcome(each)), default=weights)
-        if not _helps(cost, truth, outcome(best), outcome(weights)):
+        if cost(truth, outcome(best)) >= cost(truth, outcome(weights)):
             break
         weights = best
     return weights
@@ -96,24 +94,33 @@ def _best_factors(cost: Cost, truth: Truth, probabilities: np.ndarray) -> np.nda
     truth, probabilities = truth[rows], probabilities[rows]
     if probabilities.shape[1] > 2:
         return _best_for_many_classes(cost, truth, probabilities)
-    confidence, costs = probabilities[:, truth.positive], dict[float, float]()
-    usual = logit(np.clip(np.mean(truth.y == truth.positive), 1e-6, 1 - 1e-6))
+    confidence, positive = probabilities[:, truth.positive], truth.positive
+    usual = logit(np.clip(np.mean(truth.y == positive), 1e-6, 1 - 1e-6))
+    # For each share of the rows that was tried, as log-odds above the true one: its cost and cut.
+    tried: dict[float, tuple[float, float, float]] = {}
 
-    def best_of(offsets: np.ndarray) -> tuple[float, float]:
-        cuts = _cuts(confidence, expit(usual + offsets)).tolist()
-        for cut in set(cuts) - costs.keys():
-            costs[cut] = cost(truth, probabilities * factors_for_threshold(cut, truth.positive))
-        return min(zip(cuts, offsets, strict=True), key=lambda e: (costs[e[0]], abs(e[0] - 0.5)))
+    def best_with(*offsets: float) -> float:
+        for offset, cut in zip(
+            offsets, _cuts(confidence, expit(usual + np.array(offsets))), strict=True
+        ):
+            decided = probabilities * factors_for_threshold(cut, positive)
+            tried[offset] = cost(truth, decided), abs(cut - 0.5), cut
+        return min(tried, key=tried.__getitem__)
 
-    _, offset = best_of(np.array(_OFFSETS))
-    cut, _ = best_of(offset + np.array([-_FINE_STEP, 0, _FINE_STEP]))
-    factors = factors_for_threshold(cut, truth.positive)
-    is_better = costs[cut] < cost(truth, probabilities)
-    return factors if is_better else factors_for_threshold(0.5, truth.positive)
+    best = best_with(*_OFFSETS)
+    if best in (min(_OFFSETS), max(_OFFSETS)):
+        best = best_with(2 * best, math.copysign(math.inf, best))
+    for step in _STEPS_OF_AN_OFFSET:
+        best = best_with(best - step, best + step)
+    is_better = tried[best][0] < cost(truth, probabilities)
+    return factors_for_threshold(tried[best][-1] if is_better else 0.5, positive)
 
 
 def _best_for_many_classes(cost: Cost, truth: Truth, probabilities: np.ndarray) -> np.ndarray:
-    """Undo some of the classes' shares, and then adjust one class at a time."""
+    """Undo some of the classes' shares, and then adjust one class at a time.
+
+    So many factors would overfit a few hundred rows, so a change must help on each half of them.
+    """
     count = probabilities.shape[1]
     shares = np.maximum(probabilities.mean(axis=0), SMALLEST_PROBABILITY)
     moves = [[shares**-power for power in _POWERS_OF_THE_PRIOR]]

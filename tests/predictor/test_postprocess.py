@@ -24,4 +24,4 @@ def test_the_threshold_applies_to_calibrated_probabilities():
 
 
 def test_negative_values_can_be_clipped():
-    assert PostProcessor(never_negative=True).estimates(np.array([-1.0, 2.0])).tolist() == [0, 2]
+    assert PostProcessor(floor=0.0).estimates(np.array([-1.0, 2.0])).tolist() == [0, 2]

@@ -22,10 +22,13 @@ from pipelore.kg.location import open_store
 from pipelore.metalearn.features.recommender import DerivedFeature, FeatureEvidence
 from pipelore.pipelines import parts
 from pipelore.pipelines.registry import operators
+from pipelore.predictor.given_layout import ColumnForm, GivenLayout
+from pipelore.predictor.model import ScorerRecord
+from pipelore.predictor.own_estimators import OwnClassifier, OwnRegressor
 
 FILE = Path(__file__).with_name("surface.txt")
 _OF_DERIVED_FEATURES = "pipelore.features.expressions", "pipelore.features.transformer"
-_OF_OWN_ESTIMATORS = "pipelore.predictor.own_estimators", "pipelore.predictor.given_layout"
+_OF_OWN_ESTIMATORS = ColumnForm, GivenLayout, OwnClassifier, OwnRegressor, ScorerRecord
 
 
 def released():
@@ -66,12 +69,13 @@ def _http():
 def _stored():
     yield from (f"operator {name}" for name in operators())
     yield from (f"recipe {name}" for name in recipes())
-    for module in (*pickled_modules(), *_OF_OWN_ESTIMATORS):
+    for module in pickled_modules():
         for name, each in vars(import_module(module)).items():
             if getattr(each, "__module__", None) == module and not name.startswith("_"):
                 yield f"pickle {module} {name}"
     # An estimator's `features_` holds these.
     yield from (f"pickle {e.__module__} {e.__name__}" for e in (DerivedFeature, FeatureEvidence))
+    yield from (f"pickle {e.__module__} {e.__name__}" for e in _OF_OWN_ESTIMATORS)
     for encoder in ENCODERS.values():
         yield from (f"pickle {e.__module__} {type(e).__name__}" for e in (encoder, encoder.weights))
 

@@ -6,6 +6,8 @@ from sklearn.metrics import get_scorer, make_scorer
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.blend import Bounds, fit_blend
+from pipelore.executor.trials.trial import with_scorer
+from pipelore.executor.workers.jobs import Fit
 from pipelore.tasks.protocol import loss_under
 from pipelore.tasks.splits import split
 from tests.samples import customers
@@ -141,6 +143,25 @@ def test_it_sees_the_users_labels_index_and_weights():
 def test_a_scorer_that_cannot_be_honoured_is_refused(scoring, problem, message):
     with pytest.raises(PipeloreError, match=message):
         scored(scoring, problem)
+
+
+def test_a_pipeline_that_makes_the_scorer_fail_on_one_fold_has_no_score():
+    def picky(y, predicted):
+        if predicted.max() > 1_000:
+            raise OverflowError("too large")
+        return -np.abs(y - predicted).mean()
+
+    task = scored(make_scorer(picky), "regression")
+    splits = split(task, folds=2, seed=0)
+
+    def scores(*errors):
+        made = (task.truth.y[f.validation] + e for f, e in zip(splits.folds, errors, strict=True))
+        fits = [Fit(each, {"mae": 0.0}, None, 0, 0, 0, None) for each in made]
+        return [each.scores[task.metric.name] for each in with_scorer(task, splits, fits)]
+
+    assert scores(1, 2) == pytest.approx([-1, -2])
+    assert scores(1, 5_000) == [None, None]
+    assert task.metric.compute.last_error == "OverflowError: too large"
 
 
 def test_each_scorer_has_its_own_protocol():

@@ -92,8 +92,12 @@ def with_scorer(task: Task, splits: Splits, results: Sequence[Any]) -> list[Any]
     pooled = np.concatenate([np.asarray(fit.prediction) for fit in fits.values()])
     decided = metric.thresholded(task.truth[np.concatenate(rows)], pooled)
     parts = np.split(decided, np.cumsum([len(each) for each in rows])[:-1])
-    for (number, fit), own, part in zip(fits.items(), rows, parts, strict=True):
-        score = metric.compute(task.truth[own], part)
+    scores = [metric.compute(task.truth[own], part) for own, part in zip(rows, parts, strict=True)]
+    unscored = (task.truth[own] for own, score in zip(rows, scores, strict=True) if score is None)
+    # A mean without the folds on which it made the scorer fail would flatter the pipeline.
+    if any(metric.is_defined_on(each, len(task.classes)) for each in unscored):
+        scores = [None] * len(scores)
+    for (number, fit), score in zip(fits.items(), scores, strict=True):
         scored[number] = replace(fit, scores=fit.scores | {metric.name: score})
     return scored
 

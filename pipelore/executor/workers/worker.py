@@ -89,7 +89,7 @@ def _guarded(work: Any, training_data: TrainingData, job: Job | EncodingJob) -> 
     try:
         with using_saved_weights(training_data.saved_weights):
             return work(training_data, job)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         kinds = [kind for kind in (ImportError, OSError) if isinstance(error, kind)]
         return Failure(
             "out_of_memory" if isinstance(error, MemoryError) else "failed",

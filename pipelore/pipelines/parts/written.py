@@ -51,6 +51,8 @@ class WrittenRegressor(RegressorMixin, BaseEstimator):
 
     learner: Any
 
+    bounds_ = -np.inf, np.inf  # which a metric that takes no negative value narrows
+
     @default_config
     def fit(
         self,
@@ -68,7 +70,7 @@ class WrittenRegressor(RegressorMixin, BaseEstimator):
 
     @default_config
     def predict(self, X: Any) -> np.ndarray:
-        return np.ravel(self.learner_.predict(X)).astype(float)
+        return np.ravel(self.learner_.predict(X)).astype(float).clip(*self.bounds_)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
