@@ -22,6 +22,7 @@ from pipelore.features.registry import recipes
 from pipelore.ingest.code.cells import cells_of
 from pipelore.ingest.code.contents import CodeContents
 from pipelore.ingest.code.files import CodeFile
+from pipelore.ingest.code.outlines import WITHOUT
 from pipelore.ingest.code.reader import Project
 from pipelore.ingest.code.source import CodeOptions, code_source
 from pipelore.ingest.code.values import Estimator, nested_in
@@ -142,6 +143,9 @@ def report(paths: list[Path], *, fits: bool, lists: bool) -> None:
     _share("Files with a runnable pipeline", with_any, len(paths))
     _share("Files whose target was found", sum(bool(each.target) for each in files), len(paths))
     _share("Runnable pipelines", sum(bool(each.pipeline) for each in found), len(found))
+    reduced = {e.place for file in files for e in file.skipped if e.message.startswith(WITHOUT)}
+    whole = sum(bool(each.pipeline) and each.place not in reduced for each in found)
+    _share("Runnable with every column that they name", whole, len(found))
     reasons = {each.place: each.reason for each in sorted(found, key=lambda e: bool(e.reason))}
     _share(
         "Runnable models, with a search or a loop counted once",
@@ -183,7 +187,7 @@ def report(paths: list[Path], *, fits: bool, lists: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--set", choices=("test", "development"), default="test")
+    parser.add_argument("--set", choices=("test", "first test", "development"), default="test")
     parser.add_argument("--no-fits", action="store_true")
     parser.add_argument("--list", action="store_true", help="every reason and missed construction")
     given = parser.parse_args()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, listed
 from pipelore.ingest.code import estimators, tables
 from pipelore.ingest.code.recipes import cleaned
 from pipelore.ingest.code.values import (
@@ -23,6 +23,8 @@ from pipelore.ingest.code.values import (
 from pipelore.ingest.translate.outlines import OUTPUT, SELECTOR, Outline
 from pipelore.pipelines.operators.libraries.booster_aliases import BOOSTERS, booster_settings
 from pipelore.pipelines.operators.libraries.rules import MECHANICS, holds
+
+WITHOUT = "The pipeline runs without"  # how a remark on a lost column begins
 
 _MOST_VALUES = 20_000
 _INVERSES = {"log1p": "expm1", "log": "exp", "sqrt": "square"}
@@ -83,8 +85,10 @@ class Outliner:
     ) -> Outline:
         parts = []
         for selection, steps in branches:
+            if any(map(_is_resampler, map(estimators.path_of, steps))):
+                raise PipeloreError("Resampled rows are joined with other columns.")
             if isinstance(selection, tuple) and not all(map(self._is_column, selection)):
-                # The others are made in ways that are not repeated here.
+                self._that_exist(selection)  # for its remark
                 selection = tuple(filter(self._is_column, selection)) or None
             if selection is None and not steps:
                 keeps_the_rest = True
@@ -124,7 +128,8 @@ class Outliner:
             if key in (REST, estimators.POSITIONAL):
                 self._value(value, f"A setting of {name}")
             if key in _LISTINGS and isinstance(value, list | tuple):
-                settings[key] = [self._part(each, name) for each in value]
+                parts = [self._part(each, name) for each in value]
+                settings[key] = [each for each in parts if not _reads_nothing(each)]
             elif entry and holds(entry, key) == "columns" and isinstance(value, list | tuple):
                 settings[key] = self._columns(value, f"The setting {key} of {name}")
             else:
@@ -140,21 +145,36 @@ class Outliner:
             return self._value(part, f"A part of {owner}")
         name = part[0] if isinstance(part[0], str) else f"part{self._values}"
         inner = self._value(part[1], f"A part of {owner}")
-        return (
-            name,
-            inner,
-            *(self._columns(each, f"A list of columns in {owner}") for each in part[2:]),
-        )
+        what = f"A list of columns in {owner}"
+        return name, inner, *(self._columns(self._that_exist(each), what) for each in part[2:])
+
+    def _that_exist(self, selection: Any) -> Any:
+        """Without the derived columns that cannot be made. A cleaned text becomes its source."""
+        made = self._table.columns
+        if isinstance(selection, str) and selection in made and not self._is_column(selection):
+            source, *others = sorted(made[selection].reads) or [selection]
+            if others or not self._is_column(source):
+                return selection
+            self.remarks.append(f"{WITHOUT} {selection!r}, and reads {source!r} in its place.")
+            return source
+        if not isinstance(selection, list | tuple):
+            return selection
+        lost = [e for e in selection if isinstance(e, str) and e in made and not self._is_column(e)]
+        if lost:
+            self.remarks.append(
+                f"{WITHOUT} {listed(lost)}, which no recipe makes as the code does."
+            )
+        return [each for each in selection if not (isinstance(each, str) and each in lost)]
 
     def _columns(self, selection: Any, what: str) -> Any:
         if isinstance(selection, ByType):
             return Outline(
                 SELECTOR, {"dtype_include" if selection.are_numbers else "dtype_exclude": "number"}
             )
-        listed = list(selection) if isinstance(selection, list | tuple) else [selection]
-        self.named += [each for each in listed if isinstance(each, str)]
-        self.has_positions |= any(isinstance(each, int | slice) for each in listed)
-        return self._value(listed if isinstance(selection, tuple) else selection, what)
+        picks = list(selection) if isinstance(selection, list | tuple) else [selection]
+        self.named += [each for each in picks if isinstance(each, str)]
+        self.has_positions |= any(isinstance(each, int | slice) for each in picks)
+        return self._value(picks if isinstance(selection, tuple) else selection, what)
 
     def _value(self, value: Any, what: str) -> Any:
         self._values += 1
@@ -182,13 +202,18 @@ class Outliner:
 def _in_a_row(steps: Sequence[Outline]) -> Outline:
     if len(steps) == 1:
         return steps[0]
-    entries = (estimators.find(each.name) for each in steps)
-    library = (
-        "imblearn" if any(each and each.role == "resampler" for each in entries) else "sklearn"
-    )
+    library = "imblearn" if any(_is_resampler(each.name) for each in steps) else "sklearn"
     return Outline(
         f"{library}.Pipeline", {"steps": [(f"step{n}", e) for n, e in enumerate(steps, 1)]}
     )
+
+
+def _is_resampler(path: str) -> bool:
+    return (entry := estimators.find(path)) is not None and entry.role == "resampler"
+
+
+def _reads_nothing(part: Any) -> bool:
+    return isinstance(part, tuple) and part[2:] == ([],)
 
 
 def _is_plain(value: Any) -> bool:

@@ -193,6 +193,8 @@ def side_by_side(state: State, parts: Sequence[Any]) -> Unknown:
     """Tables that are joined by their rows. Each keeps the transformers that it went through."""
     tables = [each for each in parts if isinstance(each, Unknown)]
     whole = _merged(state, *tables)
+    if len(tables) == 1 and tables[0].selected is None:
+        return whole  # with the target beside it again, as after resampling
     if any(each.steps for each in tables):
         named = [each for each in tables if each.steps or each.selected]
         branches = [(each.selected, each.steps) for each in named]

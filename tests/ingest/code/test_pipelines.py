@@ -137,21 +137,37 @@ def test_code_gives_the_pipeline_of_the_object(code, estimator):
             "SVC()).fit(pd.get_dummies(X), y)",
             "get_dummies",
         ),
-        (
-            "X['r'] = X.a ** X.b\n"
-            "make_pipeline(make_column_transformer((StandardScaler(), ['r'])), SVC()).fit(X, y)",
-            "no recipe",
-        ),
-        (
-            "X['r'] = X.a / y\n"
-            "make_pipeline(make_column_transformer((StandardScaler(), ['r'])), SVC()).fit(X, y)",
-            "from the target",
-        ),
     ],
-    ids=range(9),
+    ids=range(7),
 )
 def test_what_cannot_run_says_why(code, words):
     assert words in reason(code)
+
+
+@pytest.mark.parametrize("made", ["X.a ** X.b", "X.a / y", "np.log(X.a / X.b)"])
+def test_a_pipeline_runs_without_a_column_that_cannot_be_made_and_says_so(made):
+    parts = "[('part1', StandardScaler(), ['a', 'r']), ('part2', OneHotEncoder(), ['r'])]"
+    model = f"Pipeline([('step1', ColumnTransformer({parts})), ('step2', SVC())]).fit(X, y)"
+    contents = read(f"X['r'] = {made}", model)
+    expected = in_a_row(branches((StandardScaler(), ["a"]), remainder="drop"), SVC())
+    assert contents.pipelines[0].pipeline == translate(outline_of(expected)).id
+    assert contents.skipped[-1].message.startswith("The pipeline runs without 'r'")
+
+
+def test_a_vectorizer_of_a_cleaned_text_reads_its_source():
+    model = "make_pipeline(make_column_transformer((TfidfVectorizer(), {!r})), SVC()).fit(X, y)"
+    contents = read("X['clean'] = X.note.apply(tidy)", model.format("clean"))
+    assert contents.pipelines[0].pipeline == read(model.format("note")).pipelines[0].pipeline
+    assert "reads 'note' in its place" in contents.skipped[-1].message
+
+
+def test_rows_that_are_resampled_by_hand_stay_a_step_of_the_pipeline():
+    pytest.importorskip("imblearn")
+    start = "from imblearn.over_sampling import SMOTE\nX, y = SMOTE().fit_resample(X, y)"
+    joined = "df = pd.concat([X, y], axis=1)\nSVC().fit(df.drop(columns='bad'), df.bad)"
+    [pipeline], [plain] = (read(start, each).pipelines for each in (joined, "SVC().fit(X, y)"))
+    assert pipeline.pipeline == plain.pipeline is not None
+    assert "SMOTE" in pipeline.description
 
 
 def test_columns_that_are_guessed_are_reported():
