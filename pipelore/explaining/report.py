@@ -14,6 +14,7 @@ from pipelore.explaining.pictures import most_wrong
 from pipelore.explaining.templates import template
 from pipelore.explaining.words import telling_words
 from pipelore.metalearn.features.recommender import DerivedFeature
+from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.cases import Case
 from pipelore.tasks.target import Label
 
@@ -57,6 +58,7 @@ def report_of(result: Result, *, has_code: bool) -> str:
         words=telling_words(texts.iloc[rows], unseen.estimates, task.classes),
         wrong_pictures=most_wrong(task, rows, unseen.estimates, unseen.applied),
         forecasts=forecasts_of(result.main.state),
+        default=REFERENCE.id,
         wording=wording,
         has_code=has_code,
         python_only=python_only_part(result.record),

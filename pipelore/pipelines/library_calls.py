@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pipelore.pipelines.compositions.tree import Composition
 from pipelore.pipelines.operators import models, preparation, text
 from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.operators.operator import Context, Operator
@@ -29,7 +30,7 @@ class Estimator:
     tuned: tuple[str, ...]  # the parameters that each fit chooses from its rows
     imports: tuple[str, ...]  # the statements that `call` needs
     call: str  # as Python, with all of `parameters`. Of a composition, the whole of it
-    brief: str  # with those alone that set it apart
+    brief: str  # the model alone, with the parameters that set it apart
     note: str  # how it is tuned, and for a model of Pipelore's own what it is built on
 
 
@@ -53,11 +54,12 @@ def _as_written(alone: PipelineSpec) -> Estimator | None:
     if (source := source_of(alone)) is None:
         return None
     [step] = alone.steps
-    name, settings = step.operator, step.parameters
+    name, settings, of_the_model = step.operator, step.parameters, source
     if alone.composition:
         model = final_model(alone.composition.estimator)
         name, settings = model.name, model.settings
-    entry, brief = library_classes()[name], _on_one_line(source)
+        of_the_model = source_of(PipelineSpec.of(Composition(model))) or source
+    entry, brief = library_classes()[name], _on_one_line(of_the_model)
     return Estimator(
         name=entry.class_name,
         module=entry.module,

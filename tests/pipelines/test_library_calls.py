@@ -1,5 +1,6 @@
 """What a recommendation calls a model is compared with what a built pipeline really fits."""
 
+import re
 import subprocess
 import sys
 
@@ -143,9 +144,10 @@ def test_the_note_tells_of_a_cap_and_of_training_on_the_metric():
     ],
 )
 def test_a_users_pipeline_is_named_as_it_was_written(written, name, parameters):
+    brief = re.findall(rf"{name}\(.*?\)", written)[-1]
     estimator = estimator_of(PipelineSpec(translate(outline_from_text(written)).steps), "binary")
-    assert (estimator.name, estimator.parameters, estimator.brief) == (name, parameters, written)
-    assert type(as_called(estimator)).__name__ == written.partition("(")[0]
+    assert (estimator.name, estimator.parameters, estimator.brief) == (name, parameters, brief)
+    assert "".join(repr(as_called(estimator)).split()) == "".join(written.split())
 
 
 def test_naming_imports_no_booster():

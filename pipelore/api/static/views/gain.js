@@ -4,8 +4,11 @@ import { h } from "../dom.js";
 import { chip, copyable, table, taskLink } from "../parts.js";
 import * as words from "../words.js";
 
+const MOST_FEATURES = 5;
 const SOURCES = { starter: "for the starter knowledge", run: "in a run", rerun: "in a run" };
 
+const provenance = ({ source }) => (Object.hasOwn(SOURCES, source) ? SOURCES[source] : `in the batch “${source}”`);
+const nameOf = (cited) => [cited.own && [chip("yours", "good"), " "], taskLink(cited.task, cited.name)];
 const withRange = (spell, middle, [low, high]) => `${spell(middle)} (${spell(low)} to ${spell(high)})`;
 
 /** One line, for the list of picks. */
@@ -19,7 +22,7 @@ export function expectedGain(found, { expected_gain: gain, is_default: isDefault
   if (!gain) return found.past_tasks > 0 && h("p", { class: "muted" }, "Too few past tasks have measured it beside the default to expect a gain.");
   const versions = gain.earlier_versions;
   const basis = versions
-    ? `${words.counted(versions, "version")} of this table${gain.tasks > versions ? ` and, for less, ${words.counted(gain.tasks - versions, "other task")}` : ""}`
+    ? `${words.counted(versions, "version")} of this table${gain.tasks > versions ? `, which counts most, and on ${words.counted(gain.tasks - versions, "other task")}` : ""}`
     : words.counted(gain.tasks, "past task");
   return h("div", { class: "gain" },
     h("p", null, h("span", { class: "headline" }, words.gain(gain.share)), ` expected gain (${gain.share_range.map(words.gain).join(" to ")})`,
@@ -45,18 +48,26 @@ export function model({ estimator }) {
 export function pastTasks({ task }, { evidence, is_default: isDefault }) {
   const gainOn = (cited) => [words.gain(cited.gain), cited.metric !== task.metric && h("div", { class: "muted small" }, `by ${words.metric(cited.metric)}`)];
   return evidence.length > 0 && table([
-    ["Past task", (cited) => [cited.own && [chip("yours", "good"), " "], taskLink(cited.task, cited.name), h("div", { class: "muted small" }, remarks(cited, task))], "words"],
+    ["Past task", (cited) => [nameOf(cited), h("div", { class: "muted small" }, remarks(cited, task))], "words"],
     ["Weight", (cited) => words.percent(cited.weight), "number"],
     ["Rank", (cited) => words.rank(cited.rank, cited.compared), "number"],
     ["Gain", (cited) => (cited.gain === null || isDefault ? "–" : gainOn(cited)), "number"],
   ], evidence);
 }
 
+export function derivedFeatures(features) {
+  const there = (cited) => ` ${cited.same_columns ? "this feature" : "its recipe"} gained ${words.gain(cited.gain)}${cited.own ? ` ${provenance(cited)}` : ""}`;
+  return table([
+    ["Feature", (each) => each.name, "words"],
+    ["Past tasks", (each) => each.evidence.map((cited) => h("div", null, nameOf(cited), h("span", { class: "muted small" }, there(cited)))), "words"],
+  ], features.slice(0, MOST_FEATURES));
+}
+
 export const likeness = (cited, task) =>
   cited.earlier_version ? (cited.task === task.id ? "this table" : "an earlier version") : cited.shared_patterns.join(", ") || "a similar profile";
 
 function remarks(cited, task) {
-  const where = Object.hasOwn(SOURCES, cited.source) ? SOURCES[cited.source] : `in the batch “${cited.source}”`;
+  const where = provenance(cited);
   return [
     cited.earlier_version && likeness(cited, task),
     cited.by_algorithm && "the rank of its algorithm",

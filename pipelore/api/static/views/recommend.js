@@ -4,7 +4,7 @@ import { h, put } from "../dom.js";
 import { current, href, recall, remember } from "../location.js";
 import { action, card, failure, field, finding, heading, live, loading, notice, patterns } from "../parts.js";
 import * as words from "../words.js";
-import { expectedGain, gainInBrief, model as libraryModel } from "./gain.js";
+import { derivedFeatures, expectedGain, gainInBrief, model as libraryModel } from "./gain.js";
 import { why } from "./why.js";
 
 const READING = ["kind", "sheet", "encoding", "header_rows"];
@@ -149,7 +149,7 @@ async function recommendations() {
   const asked = { file, ...options() };
   const found = await post("/recommendations", asked);
   const { task } = found;
-  const [drawing, outlet] = [h("div"), h("div")];
+  const [drawing, code, outlet] = [h("div"), h("div"), h("div")];
   const picks = found.recommendations.map((each, place) => pickButton(each, place, () => select(place)));
   const runPick = action("", () => start(found.recommendations[chosen].pipeline), outlet);
   let chosen;
@@ -159,7 +159,8 @@ async function recommendations() {
     put(runPick, `Run only pick ${place + 1}`);
     picks.forEach((button, other) => (button.ariaPressed = `${other === place}`));
     const pick = found.recommendations[place];
-    put(drawing, expectedGain(found, pick), libraryModel(pick), why(found, place));
+    put(drawing, expectedGain(found, pick), why(found, place));
+    put(code, pick.estimator && card("Its model", libraryModel(pick)));
   }
   picks.forEach((button, place) => button.addEventListener("click", () => remember({ pick: place || null })));
   select(picks[current().query.get("pick")] ? Number(current().query.get("pick")) : 0);
@@ -187,7 +188,10 @@ async function recommendations() {
       h("p", { class: "muted small" }, "Run chooses its own trials within the budget, so it may not try every pick below."),
       outlet, found.findings.map(finding), found.notices.map(notice),
       h("details", { open: RUNNING.some((name) => current().query.has(name)) }, h("summary", null, "Options for the run"), h("div", { class: "row" }, limits))),
-    h("div", { class: "picks-and-why" }, card("Most worth trying", picks, h("p", { class: "muted small" }, "Each is the best addition to those above it, so it may gain less on its own.")), card("Why", drawing)),
+    h("div", { class: "picks-and-why" },
+      card("Most worth trying", picks, h("p", { class: "muted small" }, "Each is the best addition to those above it, so it may gain less on its own.")),
+      h("div", null, card("Why", drawing), code)),
+    found.features.length > 0 && card("Derived features to try", derivedFeatures(found.features)),
   ];
 }
 
@@ -200,5 +204,6 @@ function pickButton(recommendation, place, onclick) {
     h("b", null, place + 1), h("strong", null, model),
     estimator && h("span", { class: "small" }, estimator.is_own && "Pipelore's own ", h("code", null, estimator.brief)),
     steps && h("span", { class: "muted small" }, steps),
-    h("span", { class: "small" }, gain && [h("b", null, gain), ". "], `About ${words.seconds(recommendation.expected_seconds)} of CPU`, risk));
+    gain && h("strong", { class: "small" }, gain),
+    h("span", { class: "small" }, `About ${words.seconds(recommendation.expected_seconds)} of CPU`, risk));
 }
