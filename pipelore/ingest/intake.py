@@ -176,7 +176,7 @@ class _Intake:
         if repeats := self.report.repeats:
             yield (
                 f"Averaged {counted(repeats, 'result')} with others of the same pipeline. Seeds "
-                "and choices of columns do not tell pipelines apart."
+                "do not tell pipelines apart."
             )
         for source, count in self._differing.items():
             yield (

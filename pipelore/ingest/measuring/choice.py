@@ -49,7 +49,7 @@ def _scaled(pipelines: Sequence[PipelineRecord]) -> list[Settings]:
     flat = [dict(_leaves(msgspec.to_builtins(each.steps), "")) for each in pipelines]
     scaled: list[Settings] = [{} for _ in flat]
     for name in set().union(*flat):
-        values = [each.get(name) for each in flat]
+        values: list[Any] = [each.get(name) for each in flat]
         if len(set(values)) == 1:
             continue
         numbers = [value for value in values if _is_number(value)]
@@ -72,7 +72,7 @@ def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield path, node
 
 
-def _is_number(value: Any) -> Any:
+def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 

@@ -156,6 +156,8 @@ def _exported(
 
     groups = frame.groupby(["task", "target"], sort=False, observed=True).groups
     return [
-        SourcePart(f"{cells.file}, task {names[0]!r}", partial(read, *names, list(rows)))
+        SourcePart(
+            f"{cells.file}, task {names[0]!r}", partial(read, names[0], names[1], list(rows))
+        )
         for names, rows in groups.items()
     ]
