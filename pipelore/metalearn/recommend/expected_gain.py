@@ -29,7 +29,9 @@ _NOISE_OF_VALUES, _NOISE_OF_CLASSES = 1.25, 2.5  # over the root of the rows
 
 # An earlier version is trusted the more, the more rows it has.
 _ROWS_OF_HALF_TRUST, _LEAST_TRUST, _MOST_TRUST = 100, 0.5, 0.8
-_NOISE_OF_A_VERSION = 0.6  # over the root of the rows or, for classes, of the rows times the loss
+# Over the root of the rows or, for classes, of the rows times the loss. The benchmark alone would
+# allow 0.6, but its versions share training rows, and true halves of tuning tables differ by more.
+_NOISE_OF_A_VERSION = 0.8
 _MOST_ROWS = 10_000  # more do not make two versions more alike
 _DEVIATIONS = 1.28  # on each side of a normal distribution's middle 80%
 
