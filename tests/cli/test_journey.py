@@ -83,7 +83,7 @@ def test_people_are_shown_what_was_decided(pipelore):
     ):
         assert line in shown
     shown = pipelore("recommend customers.csv --target y --top 1").out
-    assert "1st of 2    100%  your customers:y (this table; measured in a run)" in shown
+    assert "1st of 2    100%  your customers:y (an earlier version; measured in a run)" in shown
 
 
 @pytest.mark.slow
