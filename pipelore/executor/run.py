@@ -48,7 +48,7 @@ from pipelore.tasks.cases import Case
 from pipelore.tasks.metrics import Metric
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
-_SCORER_CALLS_TO_CLOSE = 500  # to cross-fit the blend and its threshold, and for the jackknife
+_CALLS_TO_CROSS_FIT, _ROWS_OF_A_CALL, _CALLS_OF_THE_JACKKNIFE = 250, 8_000, 30
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,10 @@ def execute(
 
 def _time_budget(plan: Plan, pool: WorkerPool, started: float, seconds: float) -> TimeBudget:
     grace = plan.options.config.grace_seconds
-    seconds -= min(_SCORER_CALLS_TO_CLOSE * plan.task.metric.scorer_seconds, seconds / 3)
+    # The scorer of a user is slow, and cross-fitting the blend and the jackknife call it often.
+    rows = len(plan.splits.validated)
+    calls = _CALLS_TO_CROSS_FIT * min(rows, _ROWS_OF_A_CALL) + _CALLS_OF_THE_JACKKNIFE * rows
+    seconds -= min(calls / plan.task.rows * plan.task.metric.scorer_seconds, 0.4 * seconds)
     return TimeBudget(started, seconds, pool.size, len(plan.task.columns), grace)
 
 

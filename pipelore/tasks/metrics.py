@@ -58,7 +58,7 @@ class Metric:
     scorer_best: float | None = None
     """For a user's scorer, the score of perfect predictions."""
     scorer_seconds: float = 0.0
-    """For a user's scorer, the time of one call."""
+    """For a user's scorer, the time of one call on all the task's rows."""
     scorer_floor: float | None = None
     """For a user's scorer, the least prediction that it takes. Lower ones are raised to that."""
 

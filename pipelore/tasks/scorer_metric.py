@@ -22,7 +22,7 @@ from pipelore.tasks.metrics import Metric, choose_metric, metrics_for
 from pipelore.tasks.row_losses import LOG_LOSS, SQUARED_ERROR
 from pipelore.tasks.sampling import stratified_sample
 from pipelore.tasks.scorer import Scorer
-from pipelore.tasks.scorer_tuning import MOST_ROWS, threshold_rule
+from pipelore.tasks.scorer_tuning import threshold_rule
 from pipelore.tasks.task import Task
 from pipelore.tasks.truth import Truth
 from pipelore.user_code import digest_of
@@ -175,14 +175,14 @@ def _floor(scorer: Scorer, probe: _Probe) -> float | None:
 
 
 def _best_score(scorer: Scorer, task: Task, truth: Truth, middling: float) -> tuple[float, float]:
-    """The score from which losses are counted, and the seconds of one call.
+    """The score from which losses are counted, and the seconds of a call on all rows.
 
     A total grows with the rows, so perfect predictions are scored on all rows and on a few.
     """
     few = truth[stratified_sample(task, np.arange(task.rows), _FEW_ROWS, seed=0)]
     started = time.perf_counter()
     scores = [scorer(truth, right := _perfect(truth, len(task.classes)))]
-    seconds = (time.perf_counter() - started) * min(1.0, MOST_ROWS / task.rows)
+    seconds = time.perf_counter() - started
     scores.append(scorer(few, _perfect(few, len(task.classes))))
     if None in scores:  # such as a ratio to the false positives
         firsts = np.unique(truth.y, return_index=True)[1][:_FEW_ROWS]
@@ -203,4 +203,4 @@ def _label(scorer: Scorer) -> str:
         for key, value in scorer.settings.items()
         if key not in _LABELS and isinstance(value, Real | str if key in _OPTIONS else Real)
     )
-    return ("scorer" if name == "<lambda>" else name) + (f"({settings})" if settings else "")
+    return ("your scorer" if name == "<lambda>" else name) + (f"({settings})" if settings else "")

@@ -18,7 +18,7 @@ from pipelore.tasks.truth import Truth
 
 Cost = Callable[[Truth, np.ndarray], float]  # lower is better
 
-MOST_ROWS, _FEWEST_OF_A_CLASS = 5_000, 300
+_MOST_ROWS, _FEWEST_OF_A_CLASS = 5_000, 300
 _OFFSETS, _STEPS_OF_AN_OFFSET = (-1.6, 0.0, 1.6), (0.8, 0.4, 0.2)
 _POWERS_OF_THE_PRIOR, _STEPS, _MOST_CLASSES_TUNED = (0.35, 0.7, 1.0), (1 / 3, 3, 9), 6
 _ROUNDS, _SHORTLIST, _SHARES = 3, 3, (0.3, 0.6, 1.0)
@@ -160,7 +160,7 @@ def _halves(truth: Truth, multiplier: float) -> np.ndarray:
 
 def _sample(truth: Truth) -> slice:
     """Evenly spaced rows. A scorer may take no weights, so a rare class cannot be favoured."""
-    step = 1 + len(truth.y) // MOST_ROWS
+    step = 1 + len(truth.y) // _MOST_ROWS
     if step > 1 and truth.y.dtype.kind != "f":
         counts = np.bincount(truth.y)
         step = min(step, 1 + int(counts[counts > 0].min()) // _FEWEST_OF_A_CLASS)

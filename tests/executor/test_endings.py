@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+from sklearn.model_selection import KFold
 
 from pipelore.executor.config import SearchConfig
 from pipelore.executor.options import RunOptions
@@ -13,6 +14,7 @@ from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.catalog import QUICKEST
 from tests.related_rows import visits
 from tests.samples import customers, task_of
+from tests.tasks.given import given_task
 
 FRAME = customers(rows=300)
 
@@ -77,3 +79,12 @@ def test_a_run_tries_the_first_recommendation_or_says_why_not(run):
         id = result.task_context.first_recommended
         is_explained = any(id in each for each in result.record.decisions)
         assert is_explained == (id not in dict(result.record.picks))
+
+
+def test_a_last_resort_keeps_to_the_given_folds(store, pool):
+    task = given_task(customers(rows=2_400))
+    options = RunOptions(budget=0.01, cv=KFold(3), config=SearchConfig(grace_seconds=0))
+    result = execute(plan_run(task, options), store, pool, time.monotonic())
+    [fold] = result.plan.splits.folds
+    assert fold.validation.tolist() == list(range(1_600, 2_400))
+    assert (len(fold.train), fold.train.max() < 1_600) == (1_000, True)

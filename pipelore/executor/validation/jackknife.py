@@ -15,6 +15,7 @@ from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
 
 _BLOCKS, _BLOCKS_OF_MANY_ROWS, _MANY_ROWS = 20, 10, 5_000
+_BLOCKS_OF_A_SLOW_SCORE, _ROWS_SLOW_TO_SCORE = 5, 20_000  # each block costs a call of a scorer
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,11 @@ class Jackknife:
     def __init__(self, task: Task, splits: Splits) -> None:
         self._truth, self._metric = task.truth[splits.validated], task.metric
         count = _BLOCKS if len(self._truth.y) < _MANY_ROWS else _BLOCKS_OF_MANY_ROWS
+        if task.metric.is_scorer and len(self._truth.y) >= _ROWS_SLOW_TO_SCORE:
+            count = _BLOCKS_OF_A_SLOW_SCORE
         self._overlap = splits.overlap
         if self._overlap:
-            self._blocks = shared_blocks(splits, _BLOCKS_OF_MANY_ROWS)
+            self._blocks = shared_blocks(splits, min(count, _BLOCKS_OF_MANY_ROWS))
         else:
             self._blocks = blocks_of(splits, math.ceil(count / len(splits.folds)), task.times)
         ends = np.cumsum([len(fold.validation) for fold in splits.folds])

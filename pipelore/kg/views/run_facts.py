@@ -8,6 +8,7 @@ from pipelore.kg.records import RunRecord
 from pipelore.kg.run_details import Recipe, RelatedSetup, Setup
 from pipelore.kg.store import Store
 from pipelore.kg.views.run_features import features_of
+from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.registry import describe, is_registered
 from pipelore.pipelines.spec import PipelineSpec
 
@@ -111,5 +112,6 @@ def _of_the_recipe(recipe: Recipe, setup: Setup) -> Iterator[Fact]:
     yield "best single", PipelineSpec(recipe.single).id
     for part in recipe.parts:
         pipeline = PipelineSpec(part.steps)
-        words = describe(pipeline, set(setup.columns.values())) if is_registered(pipeline) else ""
+        is_known = is_foreign(pipeline) or is_registered(pipeline)
+        words = describe(pipeline, set(setup.columns.values())) if is_known else ""
         yield f"blend {pipeline.id}", f"{part.weight:.0%} {words.partition(' after ')[0]}"
