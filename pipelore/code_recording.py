@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipelore.autologging import without_autologging
 from pipelore.errors import PipeloreError, counted
 from pipelore.ingest.code.contents import CodeContents
 from pipelore.ingest.code.source import CodeOptions, code_source
@@ -76,7 +77,7 @@ def record_code(
         source=source,
         dry_run=dry_run,
     )
-    with RECORDING_CODE.in_errors():
+    with RECORDING_CODE.in_errors(), without_autologging():
         read = code_source(list(map(Path, given)), options)
         with (open_graph_to_read if dry_run else open_graph)(graph, starter=starter) as store:
             report = RECORDING_CODE.reword(ingest(read, store, dry_run=dry_run))

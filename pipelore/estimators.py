@@ -29,6 +29,7 @@ with explaining_openmp():
     import lightgbm  # noqa: F401
 
 from pipelore import documents, service
+from pipelore.autologging import without_autologging
 from pipelore.errors import PipeloreError
 from pipelore.executor.keywords import check_keywords, pipelines_in
 from pipelore.executor.run import Result
@@ -160,7 +161,7 @@ class _Estimator(BaseEstimator):
         parameters = {each.name: getattr(self, each.name) for each in fields(self)}
         check_keywords(parameters)
         progress = LoggedProgress(ESTIMATORS, verbose=bool(self.verbose))
-        with ESTIMATORS.in_errors():
+        with ESTIMATORS.in_errors(), without_autologging():
             negated = {"no_write": not self.remember, "no_features": not self.features}
             options = service.run_options(parameters | negated, seed=_as_seed(self.random_state))
             features = _as_frame(given.X, fewest_rows=2)

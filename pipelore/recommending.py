@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from pipelore import service
+from pipelore.autologging import without_autologging
 from pipelore.errors import PipeloreError, counted
 from pipelore.executor.keywords import check_keywords
 from pipelore.key_value_options import Entries, as_entries
@@ -55,7 +56,7 @@ def recommend(
     options of `pipelore recommend`, and its notices come as warnings.
     """
     options = _checked(locals())
-    with RECOMMEND.in_errors():
+    with RECOMMEND.in_errors(), without_autologging():
         restrictions = Restrictions(only=only, exclude=exclude, catalog_only=catalog_only)
         task = read_python_task(table, options)
         task_context, recommendations, _ = service.recommend(
@@ -97,7 +98,7 @@ def recommend_features(
     arguments are as for `recommend`.
     """
     options = _checked(locals())
-    with RECOMMEND.in_errors():
+    with RECOMMEND.in_errors(), without_autologging():
         task = read_python_task(table, options)
         task_context, _, features = service.recommend(
             task, Restrictions(), top=0, top_features=top, seed=0, graph=graph, starter=starter

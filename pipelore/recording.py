@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
+from pipelore.autologging import without_autologging
 from pipelore.errors import counted
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.report import CannotRun, Comparison
@@ -148,7 +149,7 @@ def _record(
 ) -> Recorded:
     """`given` has the arguments that the three functions share."""
     budget, dry_run = given["budget"], given["dry_run"]
-    with RECORDING.in_errors():
+    with RECORDING.in_errors(), without_autologging():
         check_measuring_budget(budget)
         source, task = source_name(given["source"], ""), _task(estimator, given)
         items = list(read(task, _inputs(given["table"], task)))
