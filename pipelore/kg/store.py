@@ -61,8 +61,9 @@ class Store(ABC):
     def forget_source(self, source: str) -> None:
         """Remove the outcomes and screenings of `source`.
 
-        The tasks and ingested pipelines that are left without any go too. It works in parts, and
-        doing it again finishes one that was interrupted.
+        An outcome that another source shares, such as the reference's, passes to that one. The
+        tasks and ingested pipelines that are left without any go too. It works in parts, and doing
+        it again finishes one that was interrupted.
         """
 
     @abstractmethod

@@ -294,3 +294,14 @@ def test_forgetting_keeps_a_table_that_another_task_is_on(store):
         ["cars", "loans"],
         revision,
     )
+
+
+def test_a_forgotten_batchs_measurement_passes_to_the_batch_that_claims_its_pipeline(store):
+    claims = structs.replace(HOLDOUT, scheme="outside", origin="a file")
+    [known] = [each for each in store.pipelines() if each.id == COMPLETE.pipeline]
+    suggested = structs.replace(known, source="first", is_suggested=True)
+    measured, claimed = outcome(source="first"), outcome(protocol=claims.id, source="later")
+    store.write(Batch(pipelines=[suggested], protocols=[claims], outcomes=[measured, claimed]))
+    store.forget_source("first")
+    assert store.sources() == {"later": 2}
+    assert structs.replace(measured, source="later") in store.outcomes()

@@ -2,6 +2,7 @@
 
 transaction                 the operations that a database must provide
 transactional, changes      `Store`, implemented once on those operations
+shared_outcomes             what must stay when a batch is forgotten
 sqlite, sqlite_transaction  the default store, in one file
 neo4j, neo4j_transaction    the store on a Neo4j server
 neo4j_properties            the properties that Cypher queries see

@@ -61,7 +61,11 @@ def forget_task(transaction: Transaction, task: str) -> None:
 
 def forget_results(transaction: Transaction, source: str, tasks: Sequence[str]) -> None:
     """Carry out `Store.forget_source` on some of its tasks."""
+    from pipelore.kg.stores.shared_outcomes import shared_outcomes  # which loads the catalog
+
+    shared = shared_outcomes(transaction, source, tasks)
     transaction.delete_from(source, tasks)
+    _apply(transaction, {OUTCOME: _changed_outcomes(transaction, shared)})
     kept = {outcome.task for outcome in transaction.records(OUTCOME, tasks, by="task")}
     kept |= {each.task for each in transaction.records(SCREENING, set(tasks) - kept, by="task")}
     for record in transaction.records(TASK, set(tasks) - kept):
@@ -92,6 +96,13 @@ def forget_leftovers(transaction: Transaction, source: str) -> None:
         transaction.delete_nodes(kind, sorted(ids))
     if any(leftovers.values()):
         transaction.stamp(new_revision(), (), ())
+    # What it suggested and others tried stays only for as long as their outcomes do.
+    kept = [
+        structs.replace(record, is_suggested=False)
+        for record in pipelines
+        if record.source == source and record.id in tried
+    ]
+    _apply(transaction, {PIPELINE: _changed_records(transaction, PIPELINE, kept, replace=True)})
 
 
 def _operators_of(pipelines: Iterable[PipelineRecord]) -> set[str]:

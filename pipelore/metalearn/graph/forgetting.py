@@ -41,11 +41,14 @@ def forget_source(store: Store, source: str) -> ForgottenBatch:
         raise unknown_name("source", source, sources)
     if source == SOURCE:
         raise PipeloreError("The starter knowledge stays. Begin a new graph with --no-starter.")
-    before = store.stats().tasks
+    before = store.stats()
     store.forget_source(source)
     derive(store)
     stale = [version.id for version in store.model_versions() if version.is_stale]
-    return ForgottenBatch(source, before - store.stats().tasks, sources[source], stale)
+    after = store.stats()
+    return ForgottenBatch(
+        source, before.tasks - after.tasks, before.outcomes - after.outcomes, stale
+    )
 
 
 def _find(store: Store, id_or_name: str) -> TaskRecord:

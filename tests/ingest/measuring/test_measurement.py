@@ -115,3 +115,18 @@ def test_results_that_do_not_belong_to_the_table_are_refused(ingest, content, op
     assert (reply.status, message in reply.err) == (2, True), reply.err
     with open_store() as store:
         assert store.tasks() == []
+
+
+@pytest.mark.parametrize("later", [RESULTS, "model,auc\nGaussianNB(),0.9\n"])
+def test_forgetting_a_batch_leaves_what_a_later_one_was_compared_with(ingest, pipelore, later):
+    ingest(options=f"{TABLE} --source first")
+    compared = ingest(later, f"{TABLE} --source later --json").json["comparisons"]
+    with open_store() as store:
+        before = store.stats().outcomes
+        gone = pipelore("forget --source first --json").json["outcomes"]
+        assert store.sources() == {"later": before - gone}
+    again = ingest(later, f"{TABLE} --source later --json").json
+    assert (again["outcomes"], again["comparisons"]) == (0, compared)
+    pipelore("forget --source later")
+    with open_store() as store:
+        assert (store.tasks(), store.pipelines(), store.sources()) == ([], [], {})
