@@ -94,16 +94,23 @@ class TaskContext:
         return max(self.candidates, key=self.recommender.score({}).expected_improvement.__getitem__)
 
     def recommend(self, top: int, seed: int) -> list[Recommendation]:
-        """Pick `top` pipelines greedily, each the best addition to those before it."""
+        """Pick `top` pipelines greedily, each the best addition to those before it.
+
+        The team's winner on an earlier version is second at the latest, as a run tries it early.
+        """
         listed: dict[str, Recommendation] = {}
         setting = self.columns, self.record.problem, seed, self.metric.objective
         encoding = cache(self._encoding_seconds)
+        team = self.recommender.earlier_versions.team_pipelines
+        winner = next((id for id in team if id in self.candidates), None)
         while len(listed) < min(top, len(self.candidates)):
             predicted = self.recommender.score({}, listed)
             best = max(
                 (id for id in self.candidates if id not in listed),
                 key=predicted.expected_improvement.__getitem__,
             )
+            if listed and winner and winner not in listed:
+                best = winner
             encoders = encoders_of(self.pipelines[best], self.record.features.values())
             listed[best] = Recommendation(
                 pipeline=best,

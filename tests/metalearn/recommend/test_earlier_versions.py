@@ -6,12 +6,15 @@ from msgspec import structs
 
 from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch, TableRecord
+from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.recommender import PICKS_BEFORE_CLAIMS, Recommender
+from pipelore.metalearn.recommend.task_context import context_for_profile
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.operators import preparation
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.protocol import Protocol
 from tests.samples import PROTOCOL, outcome, regression_pipelines, solved, task_record
 
@@ -128,3 +131,14 @@ def test_a_versions_times_are_the_forecast(graph):
     assert seconds[CATALOG[0]] == pytest.approx(outcome("", "", 1.0).seconds)
     doubled = structs.replace(PROTOCOL, rows=2 * PROTOCOL.rows)
     assert 1.5 < recommender(graph).expected_seconds(doubled)[CATALOG[0]] / seconds[CATALOG[0]] < 2
+
+
+def test_the_teams_winner_is_listed_second_at_the_latest(graph):
+    add(graph, {CATALOG[0]: 0.5, THEIRS[0].id: 0.99, REFERENCE.id: 1.0})
+    task = task_record("this year", features=dict.fromkeys(COLUMNS, "numeric"))
+    table = TableRecord(id=task.id, name=task.id, family="old", rows=1_500, columns={})
+    context = context_for_profile(
+        KnowledgeCache(graph), task, table, METRICS["rmse"], PROTOCOL, Restrictions()
+    )
+    assert THEIRS[0].id not in picks(context.recommender, 2)
+    assert [each.pipeline for each in context.recommend(2, seed=0)] == [CATALOG[0], THEIRS[0].id]
