@@ -20,14 +20,14 @@ from pipelore.pipelines.compositions.tree import DEEPEST, Composition, Node
 from pipelore.pipelines.foreign import foreign_pipeline, is_foreign
 from pipelore.pipelines.operators import preparation
 from pipelore.pipelines.operators.libraries.lookup import find
-from pipelore.pipelines.operators.libraries.rules import MECHANICS
+from pipelore.pipelines.operators.libraries.rules import MECHANICS, takes_options
 from pipelore.pipelines.operators.libraries.steps import flat_step, takes_missing
 from pipelore.pipelines.registry import can_run, model_name
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.task import Task
 
-# These settings, and any longer text, could hold a label or a cell, which the graph never does.
-_OF_THE_TABLE = ("constant", "fill_value", "missing_values", "pos_label", "outlier_label")
+# Any other text in a setting, or an address or quoted text in a name, could be a cell or a secret.
+_PRIVATE_IN_A_NAME = re.compile(r"""(?<=://)\S+|(?<!\w)(['"]).*?(\1|$)""", re.DOTALL)
 _OPTION = re.compile(r"[\w:.+-]{1,40}")
 _MOST_NAMED = 12
 
@@ -62,14 +62,16 @@ def untranslated(outline: Outline, reason: str, also: object = None) -> Pipeline
         for name, value in spelled_out(model).settings.items()
         if not MECHANICS.fullmatch(name) and str(value) != str(defaults.get(name, ...))
     }
-    shown = {name: value for name, value in settings.items() if _is_plain(name, value)}
+    shown = {name: value for name, value in settings.items() if _is_plain(model, name, value)}
     rest = sorted(f"{name}={value}" for name, value in settings.items() if name not in shown)
     rest += [repr(each) for each in (spelled_out(model).arguments, also) if each]
-    # An object's address differs from one process to the next.
-    hidden = re.sub(r" at 0x\w+", "", repr([before, rest])) if before or rest else None
     steps = ", ".join(part.name for part in before[:_MOST_NAMED])
     name = f"{model.name} after {steps}" if before else model.name
-    spec = foreign_pipeline(name, shown, algorithm=model.name, rest=hidden and content_id(hidden))
+    if name != (public := _PRIVATE_IN_A_NAME.sub("...", name)):
+        rest.append(name)
+    # An object's address differs from one process to the next.
+    hidden = re.sub(r" at 0x\w+", "", repr([before, rest])) if before or rest else None
+    spec = foreign_pipeline(public, shown, algorithm=model.name, rest=hidden and content_id(hidden))
     return structs.replace(pipeline_record(spec), reason=reason)
 
 
@@ -132,9 +134,11 @@ def _defaults(name: str) -> dict[str, Any]:
     return defaults
 
 
-def _is_plain(name: str, value: object) -> bool:
+def _is_plain(model: Outline, name: str, value: object) -> bool:
     if isinstance(value, str):
-        return name not in _OF_THE_TABLE and _OPTION.fullmatch(value) is not None
+        entry = find(model.name)
+        is_an_option = takes_options(name) or (entry is not None and name in entry.words)
+        return is_an_option and _OPTION.fullmatch(value) is not None
     if isinstance(value, float):
         return math.isfinite(value)
     return value is None or (isinstance(value, int) and abs(value) < 2**63)

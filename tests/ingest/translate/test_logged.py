@@ -89,3 +89,24 @@ def test_beside_all_of_an_estimators_settings_only_a_varying_parameter_counts():
 def test_a_bare_name_in_a_table_is_not_the_default_estimator():
     assert "not on record" in LogReader().written("SVC", {}).reason
     assert LogReader().written("SVC()", {}).reason is None
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "OwnModel(token='{}', kernel='rbf')",
+        "OwnModel('{}')",
+        "OwnModel(token='{}'",
+        "SVC(region='{}')",
+        "https://me:{}@models.example/7",
+    ],
+)
+def test_a_text_that_may_be_a_cell_or_a_secret_is_stored_only_as_a_digest(label):
+    first, second = (LogReader().written(label.format(text), {}) for text in ("Oslo", "Lima"))
+    assert "Oslo" not in repr(first)
+    assert first.id != second.id
+    assert ("rbf" in first.description) == ("rbf" in label)
+
+
+def test_nor_is_such_a_text_stored_from_a_column_of_settings():
+    assert "Oslo" not in repr(LogReader().written("own", {"region": "Oslo"}))

@@ -92,6 +92,11 @@ def names_a_function(entry: LibraryClass, setting: str) -> bool:
     return setting in FUNCTIONS and setting not in entry.words
 
 
+def takes_options(setting: str) -> bool:
+    """Whether the libraries use this name for a setting that takes one of their own words."""
+    return _OPTIONS.fullmatch(setting) is not None
+
+
 def is_open(entry: LibraryClass, setting: str) -> bool:
     """Whether a stored pipeline may give this setting at all."""
     if setting in entry.fixed or MECHANICS.fullmatch(setting) or _NEVER.fullmatch(setting):

@@ -9,6 +9,7 @@ from typing import Any
 from pipelore.errors import PipeloreError
 from pipelore.pipelines.operators.libraries import rules
 from pipelore.pipelines.operators.libraries.building import check_signature, check_stored, make
+from pipelore.pipelines.operators.libraries.combinations import check_combination
 from pipelore.pipelines.operators.libraries.entry import LibraryClass, parameters_of
 from pipelore.pipelines.operators.libraries.functions import short_name
 from pipelore.pipelines.operators.libraries.rules import holds
@@ -135,6 +136,7 @@ def _check_values(entry: LibraryClass, stored: Mapping[str, Any]) -> None:
             # The only public way to this check is to fit.
             if hasattr(made, "_parameter_constraints"):
                 made._validate_params()
+        check_combination(entry, stored)
     except (ValueError, TypeError) as error:
         cause = str(error).partition("\n")[0].rstrip(". ")
         raise PipeloreError(f"{entry.name} refuses its settings: {cause}.") from error
