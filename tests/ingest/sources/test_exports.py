@@ -187,3 +187,16 @@ def test_an_ambiguous_export_is_refused(ingest, content, options, message):
     assert (reply.status, message in reply.err) == (2, True), reply.err
     with open_store() as store:
         assert store.tasks() == []
+
+
+def test_what_all_autologged_runs_share_is_ignored_whatever_other_runs_log(ingest):
+    logged = {
+        f"params.{name}": str(value)
+        for name, value in DecisionTreeClassifier().get_params().items()
+    }
+    whole = logged | {"params.store": "east", "tags.estimator_name": "DecisionTreeClassifier"}
+    by_hand = {"params.model": "DecisionTreeClassifier", "params.max_depth": "3"}
+    runs = pd.DataFrame([whole, by_hand]).assign(
+        run_id=["a", "b"], **{"metrics.val_auc": [0.8, 0.7]}
+    )
+    assert ingest(runs).json["runnable"] == 2

@@ -20,6 +20,8 @@ _NAMING = (
 )
 LABEL = "pipelore.label"  # a tag that a reader of exports sets, to name the model itself
 
+Group = tuple[str, bool]  # a label, and whether autologging gave it
+
 
 class RunPipelines:
     def __init__(self, experiment: str, runs: Sequence[Run], reader: LogReader) -> None:
@@ -34,13 +36,13 @@ class RunPipelines:
             if parent and not (is_search(parent) or _class_of(run)):
                 run = _inheriting(run, parent, logged_by_children[parent.id])
             self._labelled[run.id] = self._label_and_params(run)
-        self._varying = _varying(
-            [self._labelled[r.id] for r in runs if r.id not in logged_by_children]
-        )
+        leaves = [run for run in runs if run.id not in logged_by_children]
+        self._varying = _varying([(self._group(r), self._labelled[r.id][1]) for r in leaves])
+        self._has_one_label = len({label for label, _ in self._varying}) == 1
 
     def of(self, run: Run) -> PipelineRecord:
         label, params = self._labelled[run.id]
-        log = self.log(run)
+        log = Log(self._experiment, run.id, self._varying.get(self._group(run), ()))
         if _class_of(run):
             return self._reader.autologged(label, params, log)
         if booster := autologged_booster(run.params, run.metrics):
@@ -48,10 +50,10 @@ class RunPipelines:
             others = {name: text for name, text in params.items() if name not in own}
             stopping = {name for name in others if "early_stopping" in name}
             return self._reader.whole(booster, _without(others, stopping), log)
-        return self._reader.by_hand(label, params, log, is_alone=len(self._varying) == 1)
+        return self._reader.by_hand(label, params, log, is_alone=self._has_one_label)
 
-    def log(self, run: Run) -> Log:
-        return Log(self._experiment, run.id, self._varying.get(self._labelled[run.id][0], ()))
+    def _group(self, run: Run) -> Group:
+        return self._labelled[run.id][0], _class_of(run) is not None
 
     def _label_and_params(self, run: Run) -> tuple[str, dict[str, str]]:
         if name := _class_of(run):
@@ -96,13 +98,13 @@ def _inheriting(run: Run, parent: Run, of_children: set[str]) -> Run:
     return replace(run, params=shared | run.params, tags=tags | run.tags)
 
 
-def _varying(labelled: Sequence[tuple[str, Mapping[str, str]]]) -> dict[str, set[str]]:
-    """By label, the parameters that not all its runs logged alike."""
-    first: dict[str, Mapping[str, str]] = {}
-    varying: dict[str, set[str]] = defaultdict(set)
-    for label, params in labelled:
-        varying[label] |= {
-            name for name, _ in params.items() ^ first.setdefault(label, params).items()
+def _varying(grouped: Sequence[tuple[Group, Mapping[str, str]]]) -> dict[Group, set[str]]:
+    """By group, the parameters that not all its runs logged alike."""
+    first: dict[Group, Mapping[str, str]] = {}
+    varying: dict[Group, set[str]] = defaultdict(set)
+    for group, params in grouped:
+        varying[group] |= {
+            name for name, _ in params.items() ^ first.setdefault(group, params).items()
         }
     return dict(varying)
 
