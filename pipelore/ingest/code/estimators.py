@@ -8,18 +8,14 @@ from typing import Any
 from pipelore.ingest.code.literals import merged
 from pipelore.ingest.code.state import State
 from pipelore.ingest.code.values import REST, Estimator, Imported, Own, Place, Unknown, nested_in
+from pipelore.ingest.translate.outlines import MAKERS
+from pipelore.pipelines.compositions.classes import LISTINGS
 from pipelore.pipelines.operators.libraries.entry import LibraryClass
 from pipelore.pipelines.operators.libraries.lookup import find, library_classes
 
 ANY_LIBRARY = "?"  # of a name that a star import, or no import, brought
 POSITIONAL = "*"  # the key of arguments whose names are unknown
 
-_PARTS = ("steps", "transformers", "transformer_list", "estimators")
-_MAKERS = {
-    "make_pipeline": ("Pipeline", "steps"),
-    "make_union": ("FeatureUnion", "transformer_list"),
-    "make_column_transformer": ("ColumnTransformer", "transformers"),
-}
 _OTHER_NAMES = ("make_column_selector", "LabelEncoder", "DictVectorizer")
 _SEARCH = re.compile(r"\w*SearchCV")
 _SPLITTER = re.compile(r"\w*(KFold|Split)|Leave\w+Out")
@@ -74,15 +70,15 @@ def is_model(value: Any) -> bool:
 def is_known_name(name: str) -> bool:
     """Whether a name that no import defines is that of a library's class or of its maker."""
     is_class = find(name) or _SEARCH.fullmatch(name) or _SPLITTER.fullmatch(name)
-    return bool(is_class) or name in _MAKERS or name in _RENAMED or name in _OTHER_NAMES
+    return bool(is_class) or name in MAKERS or name in _RENAMED or name in _OTHER_NAMES
 
 
 def construct(state: State, callee: Imported, arguments: list[Any], named: dict[str, Any]) -> Any:
     """The estimator that this call makes, or `NotImplemented` if it makes none."""
     library, name = callee.library, callee.name
     is_library = library == ANY_LIBRARY or library in libraries()
-    if name in _MAKERS and is_library:
-        name, setting = _MAKERS[name]
+    if name in MAKERS and is_library:
+        name, setting = MAKERS[name]
         arguments, named = [], {setting: _named_parts(arguments), **named}
     elif name in _RENAMED and library in ("sklearn", ANY_LIBRARY):
         name, defaults = _RENAMED[name]
@@ -142,7 +138,7 @@ def part_named(estimator: Estimator, key: Any) -> Any:
 
 
 def _entries(estimator: Estimator, name: Any) -> Iterator[tuple[str, int]]:
-    for listing in _PARTS:
+    for listing in LISTINGS:
         parts = estimator.settings.get(listing)
         for place, part in enumerate(parts if isinstance(parts, list | tuple) else ()):
             if isinstance(part, list | tuple) and len(part) > 1 and part[0] == name:

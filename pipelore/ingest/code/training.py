@@ -108,7 +108,7 @@ def function(state: State, callee: Imported, arguments: list[Any], named: dict[s
 def fit(
     state: State, estimator: Estimator, features: Any, target: Any, named: dict[str, Any]
 ) -> None:
-    estimator.is_used = True
+    estimators.use_parts(estimator)  # also those that were added after it was built
     if isinstance(features, Dataset):
         features, target = features.features, features.target
     model = copied(estimator)

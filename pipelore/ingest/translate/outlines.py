@@ -22,7 +22,7 @@ from pipelore.pipelines.operators.libraries.settings import settings_of
 SELECTOR = "make_column_selector"
 OUTPUT = "set_output"  # the setting that stands for a call of that method
 
-_MAKERS = {
+MAKERS = {
     "make_pipeline": ("Pipeline", "steps"),
     "make_union": ("FeatureUnion", "transformer_list"),
     "make_column_transformer": ("ColumnTransformer", "transformers"),
@@ -114,8 +114,8 @@ def log_with(logged: Mapping[str, str], parameters: str) -> dict[str, str] | Non
 def spelled_out(outline: Outline) -> Outline:
     """The call of a class in place of `make_pipeline` and its like, with every argument named."""
     path, _, name = outline.name.rpartition(".")
-    if name in _MAKERS:
-        made, listing = _MAKERS[name]
+    if name in MAKERS:
+        made, listing = MAKERS[name]
         made = f"{path.partition('.')[0]}.{made}" if path.startswith("imblearn") else made
         return Outline(made, {listing: _named_steps(outline.arguments), **outline.settings})
     if name == SELECTOR:

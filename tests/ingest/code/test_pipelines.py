@@ -208,3 +208,9 @@ def test_a_vectorizer_that_is_fitted_by_hand_reads_its_column():
         table.note, table.bad
     )
     assert fitted(code, table) == pytest.approx(theirs.predict_proba(table.note)[:, 1], abs=1e-5)
+
+
+def test_a_step_that_is_appended_later_is_no_pipeline_of_its_own():
+    code = "p = make_pipeline(StandardScaler())\np.steps.append(('m', SVC()))\np.fit(X, y)"
+    [pipeline] = read(code).pipelines
+    assert "StandardScaler" in pipeline.description
