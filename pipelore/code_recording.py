@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pipelore.autologging import without_autologging
 from pipelore.errors import PipeloreError, counted
+from pipelore.executor.keywords import check_keywords
 from pipelore.ingest.code.contents import CodeContents
 from pipelore.ingest.code.source import CodeOptions, code_source
 from pipelore.ingest.intake import ingest
@@ -61,6 +62,9 @@ def record_code(
     given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     if not all(isinstance(each, str | os.PathLike) for each in given):
         raise PipeloreError("`paths` must be the path of a file or a folder, or a list of such.")
+    check_keywords(
+        {"problem": problem, "family": family, "drop": drop, "kinds": kinds, "graph": graph}
+    )
     options = CodeOptions(
         table=table,  # type: ignore[arg-type]
         target=target,
@@ -81,7 +85,7 @@ def record_code(
         read = code_source(list(map(Path, given)), options)
         with (open_graph_to_read if dry_run else open_graph)(graph, starter=starter) as store:
             report = RECORDING_CODE.reword(ingest(read, store, dry_run=dry_run))
-    told = [f"Left out {error.place}: {error.message}" for error in report.errors]
+    told = report.left_out()
     if stuck := sum(each.count for each in report.cannot_run):
         told.append(f"{counted(stuck, 'pipeline')} cannot run here. `cannot_run` says why.")
     for notice in (*told, *report.notices):

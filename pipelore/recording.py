@@ -13,7 +13,8 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from pipelore.autologging import without_autologging
-from pipelore.errors import counted
+from pipelore.errors import PipeloreError, counted
+from pipelore.executor.keywords import check_keywords
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.report import CannotRun, Comparison
 from pipelore.ingest.source import (
@@ -150,7 +151,7 @@ def _record(
     """`given` has the arguments that the three functions share."""
     budget, dry_run = given["budget"], given["dry_run"]
     with RECORDING.in_errors(), without_autologging():
-        check_measuring_budget(budget)
+        _check(given)
         source, task = source_name(given["source"], ""), _task(estimator, given)
         items = list(read(task, _inputs(given["table"], task)))
         open_it = open_graph_to_read if dry_run else open_graph
@@ -161,9 +162,8 @@ def _record(
             report = ingest(Source(source, parts, budget=budget), store, dry_run=dry_run)
             name = next((each.name for each in store.tasks([task.id])), task.name)
     report = RECORDING.reword(report)
-    left_out = [f"Left out {error.place}: {error.message}" for error in report.errors]
     reasons = map(str, report.cannot_run[:_MOST_REASONS_WARNED_OF])
-    for notice in (*RECORDING.reword(task.notices), *left_out, *reasons, *report.notices):
+    for notice in (*RECORDING.reword(task.notices), *report.left_out(), *reasons, *report.notices):
         warnings.warn(notice, stacklevel=3)
     verb = "Would record" if dry_run else "Recorded"
     LOGGER.info("%s %s from %r.", verb, counted(report.outcomes, "outcome"), source)
@@ -180,6 +180,13 @@ def _record(
         cannot_run=report.cannot_run,
         comparison=next(iter(report.comparisons), None),
     )
+
+
+def _check(given: Mapping[str, Any]) -> None:
+    check_keywords({name: given[name] for name in ("problem", "family", "drop", "kinds", "graph")})
+    check_measuring_budget(given["budget"])
+    if pd.api.types.is_list_like(given["target"]):
+        raise PipeloreError("target takes the name of a column. Add its values to the table.")
 
 
 def _task(estimator: Any, given: Mapping[str, Any]) -> Task:

@@ -213,7 +213,45 @@ def test_repeats_are_averaged_aloud_and_scorers_are_kept_apart():
     assert stored_outcomes()["protocol"].nunique() == 3
 
 
+def small_study():
+    study = optuna.create_study(sampler=optuna.samplers.GridSampler({"max_depth": [-1, 0, 2]}))
+    study.optimize(lambda trial: 0.1 + 0 * trial.suggest_int("max_depth", -1, 2))
+    return study
+
+
+def test_an_error_of_the_auc_is_compared_as_the_auc():
+    def tree(settings):
+        if settings["max_depth"] < 1:
+            raise ValueError("too shallow")
+        return DecisionTreeClassifier(**settings)
+
+    with pytest.warns(UserWarning, match=r"Left out trial \d and 1 more: ValueError: too shallow"):
+        recorded = record_study(
+            small_study(), NUMBERS, "y", metric="roc_auc", estimator=tree, starter=False
+        )
+    assert [each.claimed for each in recorded.comparison.pipelines] == [0.9]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"metric": None}, "metric must name"),
+        ({"estimator": "SVC"}, "`estimator` must be"),
+        ({"estimator": SVC()}, "No trial can be recorded.*Invalid parameter 'max_depth'"),
+        ({"target": Y}, "target takes the name"),
+        ({"drop": None}, "drop must be"),
+        ({"source": 5}, "cannot be named 5"),
+    ],
+)
+def test_a_wrong_argument_is_named(arguments, message):
+    given = {"target": "y", "metric": "log_loss", **CLAIMS_ONLY} | arguments
+    with pytest.raises(PipeloreError, match=message):
+        record_study(small_study(), NUMBERS, **given)
+
+
 def test_mistakes_write_nothing():
+    with pytest.raises(PipeloreError, match="an estimator that predicts"):
+        record_pipeline(PolynomialFeatures(), NUMBERS, "spend", starter=False)
     with pytest.raises(PipeloreError, match="has been fitted"):
         record_search(GridSearchCV(SVC(), {}), NUMBERS, "y", starter=False)
     with pytest.raises(PipeloreError, match="Regression needs numbers"):

@@ -1,5 +1,6 @@
 """What an ingestion tells its user. Fields are only ever added."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from pipelore.errors import counted, listed
@@ -66,3 +67,13 @@ class Report:
     code: list[CodeContents] = field(default_factory=list)  # for each notebook or script
     errors: list[Rejected] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    def left_out(self) -> list[str]:
+        """The `errors` as sentences, one for all that have the same message."""
+        places = defaultdict(list)
+        for error in self.errors:
+            places[error.message].append(error.place)
+        return [
+            f"Left out {first}{f' and {len(others):,} more' * bool(others)}: {message}"
+            for message, (first, *others) in places.items()
+        ]

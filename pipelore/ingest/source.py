@@ -143,7 +143,7 @@ def source_name(given: str | None, default: str) -> str:
     """The name of the batch: the user's, if it is allowed, or else `default`."""
     if given is None:
         return default
-    if given.strip() in ("", "run", "starter"):
+    if not isinstance(given, str) or given.strip() in ("", "run", "starter"):
         raise PipeloreError(f"A batch cannot be named {given!r}. Choose another --source.")
     return given.strip()
 

@@ -36,7 +36,7 @@ def summary_of(pipeline: PipelineSpec, problem: str, kinds: Collection[str] | No
     """As `describe`, but with words for the model's settings, and without the steps' numbers."""
     if pipeline.composition:
         steps = describe(pipeline).partition(" after ")[2]
-        return f"{model_name(pipeline)}, as it was written" + f" after {steps}" * bool(steps)
+        return f"{model_name(pipeline)} (as written)" + f" after {steps}" * bool(steps)
     if foreign.is_foreign(pipeline):
         return describe(pipeline)
     *before, model = active_steps(pipeline.plain, kinds)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import stats
@@ -26,6 +26,15 @@ class Claim(NamedTuple):
 
     metric: str
     score: float
+
+    @classmethod
+    def of(cls, metric: str, score: float) -> Self:
+        """An error such as 1 - AUC becomes the score itself, in which Pipelore measures."""
+        known = METRICS.get(metric.removesuffix("_error"))
+        # An error of R², which has no lower bound, may as well be its negation.
+        if known and known.name != metric and known.lowest_score == 0:
+            return cls(known.name, 1 - score)
+        return cls(metric, score)
 
 
 class Contest(NamedTuple):

@@ -82,7 +82,7 @@ class Measurement:
                 scored.append((sum(scores) / len(scores), result.pipeline))
         scored.sort(key=lambda each: loss_under(protocol, metric, each[0]))
         for score, pipeline in scored:
-            self._claims.setdefault(pipeline.id, Claim(metric, score))
+            self._claims.setdefault(pipeline.id, Claim.of(metric, score))
         self._rankings.append(distinct_best(self._runnable([each for _, each in scored])))
 
     def add_pipelines(

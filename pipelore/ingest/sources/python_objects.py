@@ -41,6 +41,10 @@ def read_estimator(estimator: Any, task: Task, inputs: pd.DataFrame) -> Iterator
     """An estimator to measure. `inputs` has the task's rows as the user's table has them."""
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise PipeloreError(f"Give a scikit-learn estimator, not {type(estimator).__name__}.")
+    if not hasattr(estimator, "predict"):
+        raise PipeloreError(
+            f"Give an estimator that predicts. {type(estimator).__name__} does not."
+        )
     if is_classifier(estimator) != bool(task.classes):
         raise PipeloreError(
             f"The estimator does not solve a {task.problem} task. Check the target, or name the "
@@ -81,6 +85,12 @@ def read_study(
     """The finished trials of a single-objective Optuna study."""
     if not hasattr(study, "get_trials"):
         raise PipeloreError(f"Give an Optuna study, not {type(study).__name__}.")
+    if not isinstance(metric, str):
+        raise PipeloreError(f"metric must name what the objective measured, not {metric!r}.")
+    if not (estimator is None or callable(estimator) or hasattr(estimator, "get_params")):
+        raise PipeloreError(
+            f"--estimator must be an estimator, its class, or a function, not {estimator!r}."
+        )
     if len(study.directions) > 1:
         raise PipeloreError("A study with several objectives has no one ranking to keep.")
     trials = [each for each in study.get_trials(deepcopy=False) if each.state.is_finished()]
@@ -89,7 +99,7 @@ def read_study(
     scale = as_logged(metric, "higher" if study.direction.name == "MAXIMIZE" else "lower", values)
     # A trial that ended early may not have drawn all its parameters, and is then no pipeline.
     drawn = {frozenset(each.params) for each in complete}
-    results, objects = [], dict[str, LiveEstimator]()
+    results, objects, rejected = [], dict[str, LiveEstimator](), []
     for trial in (each for each in trials if frozenset(each.params) in drawn):
         try:
             if estimator is None:
@@ -107,7 +117,13 @@ def read_study(
                 results.append(_result(pipeline, {"": [trial.value]}, {"": scale}, seconds))
         except (ValueError, KeyError, TypeError) as error:
             if trial.state.name == "COMPLETE":
-                yield Rejected(f"trial {trial.number}", f"{type(error).__name__}: {error}")
+                cause = f"{type(error).__name__}: {error}"
+                rejected.append(Rejected(f"trial {trial.number}", cause))
+    if rejected and len(rejected) == len(complete):
+        raise PipeloreError(
+            f"No trial can be recorded. In {rejected[0].place}: {rejected[0].message}"
+        )
+    yield from rejected
     if not complete:
         yield Notice("The study has no complete trial.")
     yield Measured(task, external_protocol(f"optuna:{study.study_name}", scale), results, objects)
