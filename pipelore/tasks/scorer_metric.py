@@ -113,14 +113,14 @@ def _checked_score(scorer: Scorer, probe: _Probe) -> float:
             "a function of (y_true, y_pred) in sklearn.metrics.make_scorer."
         )
         raise PipeloreError(
-            f"The scorer given as --metric fails on this task: {type(error).__name__}: "
+            f"The scorer given as `metric` fails on this task: {type(error).__name__}: "
             f"{str(error).rstrip('.')}.{'' if scorer.is_made else remedy}"
         ) from error
     if not math.isfinite(score):
-        raise PipeloreError(f"The scorer given as --metric returns {score} on this task.")
+        raise PipeloreError(f"The scorer given as `metric` returns {score} on this task.")
     if not scorer.methods:
         raise PipeloreError(
-            "The scorer given as --metric never asks its estimator for a prediction, so it cannot "
+            "The scorer given as `metric` never asks its estimator for a prediction, so it cannot "
             "tell two models apart."
         )
     return score
@@ -140,7 +140,7 @@ def _check_direction(scorer: Scorer, truth: Truth, classes: int) -> None:
         if scorer.is_made:
             remedy = f"Pass greater_is_better={not scorer.higher_is_better} to make_scorer"
         raise PipeloreError(
-            f"The scorer given as --metric prefers wrong predictions to right ones. {remedy}."
+            f"The scorer given as `metric` prefers wrong predictions to right ones. {remedy}."
         )
 
 

@@ -262,7 +262,10 @@ class _Scored:
 
     @cached_property
     def _row_losses(self) -> np.ndarray:
-        losses = row_losses(self.prediction, self.truth, self.task.metric) * self.weights
+        prediction, metric = self.prediction, self.task.metric
+        if metric.is_scorer and self.task.classes:  # its tuned factors may have lifted them past 1
+            prediction = prediction / prediction.sum(axis=1, keepdims=True)
+        losses = row_losses(prediction, self.truth, metric) * self.weights
         return losses[self.splits.distinct] / max(losses.max(), 1e-300)
 
     @cached_property

@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score, make_scorer
 
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Jackknife, blocks_of
 from pipelore.tasks.metrics import METRICS
+from pipelore.tasks.scorer_metric import with_scorer
 from pipelore.tasks.splits import Fold, split
 from pipelore.tasks.truth import Truth
 from tests.samples import task_of
@@ -124,3 +126,16 @@ def test_dated_rows_get_an_interval_for_the_coming_period_from_random_folds():
     assert np.mean(hits) >= 0.9
     assert 1.5 < np.median(widenings) < 2.7
     assert "coming period" in dated.remark
+
+
+def test_a_scorers_interval_does_not_depend_on_the_size_of_its_class_factors():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=150), "y": random.choice(list("abc"), 150)})
+    task = with_scorer(task_of(frame), make_scorer(cohen_kappa_score))
+    splits = split(task, folds=3, seed=0)
+    prediction = (
+        np.eye(3)[task.truth.y[splits.validated]] * 0.3 + random.dirichlet([1] * 3, 150) * 0.7
+    )
+    loss = Jackknife(task, splits).estimate(prediction)
+    plain, scaled = (interval_of(task, splits, prediction * each, loss) for each in (1, 3))
+    assert scaled.losses == pytest.approx(plain.losses)
