@@ -8,8 +8,15 @@ from msgspec import structs
 
 from pipelore.errors import PipeloreError
 from pipelore.ingest.translate.outlines import OUTPUT, SELECTOR, Outline, Unknown, spelled_out
-from pipelore.pipelines.compositions.building import make_estimator
-from pipelore.pipelines.compositions.classes import BRANCHES, LISTINGS, PIPELINES, entry_for
+from pipelore.pipelines.compositions.classes import (
+    BRANCHES,
+    LISTINGS,
+    PIPELINES,
+    entry_for,
+    final_model,
+    steps_of,
+)
+from pipelore.pipelines.compositions.estimators import make_estimator
 from pipelore.pipelines.compositions.routes import picked_by
 from pipelore.pipelines.compositions.tree import (
     DEEPEST,
@@ -56,10 +63,10 @@ def tree_of(outline: Outline, classes: Sequence[object] | None, depth: int = 1) 
     parts.sort(key=lambda part: part.name is None)
     node = _with_frames(Node(entry.name, settings, tuple(parts), seed, output == "pandas"))
     if node.name in PIPELINES:
-        resamples = any(entry_for(each).role == "resampler" for each in node.inner())
-        node = structs.replace(node, name=PIPELINES[resamples])
+        node = structs.replace(node, name=PIPELINES[any(map(_resamples, node.inner()))])
     if parts or node.gives_frames:
         _check_by_library(node)
+        _check_transformers(node)
     return node
 
 
@@ -174,7 +181,7 @@ def _with_frames(node: Node) -> Node:
         entry = entry_for(step)
         if node.gives_frames and entry_for(node).role == "container":
             step = structs.replace(step, gives_frames=False)  # its holder's call reaches it
-        elif is_needed and not entry.library.qualifies and entry.role != "resampler":
+        elif is_needed and not entry.library.qualifies and not _resamples(step):
             step = structs.replace(step, gives_frames=step.gives_frames or _drops_names(step))
         parts[place] = structs.replace(parts[place], estimator=step)
         is_needed |= node.name in PIPELINES and _picks_names(step)
@@ -207,3 +214,18 @@ def _check_by_library(node: Node) -> None:
     except (ValueError, TypeError, AttributeError) as error:
         cause = str(error).partition("\n")[0].partition(". Got")[0].rstrip(". ")
         raise PipeloreError(f"{node.name} refuses its settings: {cause}.") from error
+
+
+def _check_transformers(node: Node) -> None:
+    """Raise if a part that must transform cannot, which the libraries find only when they fit."""
+    branches = node.inner("transformers", "transformer_list", "remainder")
+    if resampler := next((e for b in branches for e in steps_of(b) if _resamples(e)), None):
+        raise PipeloreError(f"{resampler.name} changes the rows, so it cannot be in a {node.name}.")
+    for step in (*branches, *node.inner("steps")[:-1]):
+        model = final_model(step)
+        if entry_for(model).role == "model" and not hasattr(entry_for(model).load(), "transform"):
+            raise PipeloreError(f"{model.name} is used as a transformer, which it is not.")
+
+
+def _resamples(node: Node) -> bool:
+    return entry_for(node).role == "resampler"

@@ -5,13 +5,32 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from msgspec import structs
+
 from pipelore.errors import PipeloreError
 from pipelore.features.concepts import concepts_of
 from pipelore.features.feature import Feature
 from pipelore.features.registry import is_known, recipes
+from pipelore.pipelines.compositions.classes import final_model
 from pipelore.pipelines.compositions.needs import read_as_codes
-from pipelore.pipelines.compositions.routes import OTHERS, Names, Path, Route, picked_later, routed
-from pipelore.pipelines.compositions.tree import Composition, Dtype, Input, Selection, Selector
+from pipelore.pipelines.compositions.routes import (
+    OTHERS,
+    Names,
+    Path,
+    Route,
+    picked_later,
+    routed,
+    selects,
+    without_columns,
+)
+from pipelore.pipelines.compositions.tree import (
+    Composition,
+    Dtype,
+    Input,
+    Node,
+    Selection,
+    Selector,
+)
 from pipelore.tables.columns import Column
 from pipelore.tables.inference.roles import words_of
 from pipelore.tables.names import clean_names, locate
@@ -19,6 +38,7 @@ from pipelore.tables.names import clean_names, locate
 # What a selector may call a column, where the frame that it was written for was never seen.
 NUMBER_DTYPES = ("number", "integer", "floating", "int", "float", "int64", "float64")
 LABEL_DTYPES = ("object", "str", "string", "category")
+_ANSWERS_TO = {"number": NUMBER_DTYPES, "bool": ("bool",), "date": ("datetime", "datetimetz")}
 
 # For each kind of a composition's column, those that may take its place, the best first.
 _STAND_INS = {
@@ -50,6 +70,18 @@ class Match:
         """The names of the table's columns that it reads, directly or through derived ones."""
         own = {column.name for column in self.columns.values() if column not in self.derived}
         return own.union(*(feature.columns for feature in self.derived.values()))
+
+    def selected(self, selection: Selection, offered: Names) -> str | Names:
+        """Those of the `offered` columns that a branch gets on this table."""
+        if isinstance(selection, str):
+            return selection if selection in offered else ()
+        if isinstance(selection, Selector):
+            dtypes = ((name, _ANSWERS_TO.get(self.dtypes[name], LABEL_DTYPES)) for name in offered)
+            return tuple(name for name, words in dtypes if selects(selection, name, words))
+        named = map(str, selection if isinstance(selection, tuple) else ())
+        present = set(offered)
+        names = (each for name in named for each in (name, *self.followers.get(name, ())))
+        return tuple(name for name in names if name in present)
 
 
 def match(
@@ -106,7 +138,21 @@ def match(
         result.columns = dict(sorted(result.columns.items(), key=lambda item: places[item[1]]))
     if result.columns.keys() <= {each.name for each in inputs} - read:
         raise PipeloreError("None of the table's columns is like those that it reads.")
+    _require_columns_for_all(composition.estimator, result)
     return result
+
+
+def _require_columns_for_all(root: Node, matched: Match) -> None:
+    def select(selection: Selection, offered: Names) -> str | Names:
+        # A pattern from a shared graph could take forever, so listing candidates runs none.
+        if isinstance(selection, Selector):
+            selection = structs.replace(selection, pattern=None)
+        return matched.selected(selection, offered)
+
+    if idle := without_columns(root, routed(root, tuple(matched.columns), select)[1]):
+        raise PipeloreError(
+            f"None of the table's columns is like those that its {final_model(idle).name} reads."
+        )
 
 
 def usual_dtype(column: Column, kind: str | None = None) -> Dtype:

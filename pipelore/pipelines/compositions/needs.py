@@ -41,6 +41,12 @@ def read_as_codes(route: Route) -> Iterable[str]:
     return ()
 
 
+def labels_without_gaps(route: Route) -> Iterable[str]:
+    """The `cat_features` that reach CatBoost, which takes missing cells only in other columns."""
+    is_alone = [entry_for(step).algorithm for step in route.steps] == ["catboost"]
+    return read_as_codes(route) if is_alone else ()
+
+
 def refuses_labels(steps: Sequence[Node], dtype: str, *, is_new: bool) -> bool:
     """Whether strings, categories or dates reach a step that takes only numbers.
 
@@ -69,7 +75,7 @@ def refuses_gaps(steps: Sequence[Node], dtype: str, allows_nan: Callable[[Node],
     is_number = dtype in ("number", "bool", "days")
     for step in steps:
         entry = entry_for(step)
-        if any(True for _ in picked_by(step)):
+        if entry.shape == "frame" and any(True for _ in picked_by(step)):
             return False
         if entry.algorithm == "adaboost":  # which checks its input before its members see it
             return True

@@ -26,6 +26,8 @@ _FRAME_HOLDERS = {
     "TransformedTargetRegressor": "regressor",
 }
 _NO_COLUMNS = (None, "from_dtype", "auto")
+# These hold a value for each column in turn, or the columns' positions.
+_BY_POSITION = {"monotonic_cst", "monotone_constraints", "interaction_cst"}
 
 
 @dataclass(frozen=True)
@@ -143,4 +145,24 @@ def _picked_in(part: Part) -> Iterable[str | int]:
 def picked_later(routes: Iterable[Route]) -> dict[str | int, Node]:
     """What steps along the routes pick, and which step does. These picks cannot be rewritten."""
     steps = {id(step): step for route in routes for step in route.steps}.values()
-    return {pick: node for step in steps for node in step.walk() for pick in picked_by(node)}
+    nodes = [node for step in steps for node in step.walk()]
+    in_order = (n for n in nodes if any(isinstance(n.settings.get(e), list) for e in _BY_POSITION))
+    picks = {pick: node for node in nodes for pick in picked_by(node)}
+    return picks | {0: first} if (first := next(in_order, None)) else picks
+
+
+def without_columns(root: Node, routes: Collection[Route]) -> Node | None:
+    """An estimator that would be fitted on no column. A `ColumnTransformer` skips such a branch."""
+    fed = {e.path[:depth] for e in routes if e.columns for depth in range(len(e.path) + 1)}
+    for route in routes:
+        node = root
+        for depth, place in enumerate(route.path, start=1):
+            inner = node.parts[place].estimator
+            if not isinstance(inner, Node) or (
+                node.name == BRANCHES and route.path[:depth] not in fed
+            ):
+                break
+            if route.path[:depth] not in fed:
+                return inner
+            node = inner
+    return None

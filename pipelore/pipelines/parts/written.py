@@ -1,6 +1,8 @@
 """The last step around a user's estimator, which leaves its input and predictions as they are."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -34,11 +36,12 @@ class WrittenClassifier(Classifier):
         self.doubt_ = 0.0
         if len(self.classes_) == 1:
             return self
-        if hasattr(self.learner, "predict_proba"):
+        with _global_seed(self.seed):
             self.learner_ = _fitted_copy(self.learner, X, codes, weights)
-        else:
-            scaled = _ScaledMargins(classify=True, seed=self.seed, classifier=self.learner)
-            self.learner_ = scaled.fit(X, codes, weights, groups, times)
+            # A stack with the default final estimator has this method only once it is fitted.
+            if not hasattr(self.learner_, "predict_proba"):
+                scaled = _ScaledMargins(classify=True, seed=self.seed, fitted=self.learner_)
+                self.learner_ = scaled.fit(X, codes, weights, groups, times)
         return self
 
     def _matrix(self, X: Any) -> Any:
@@ -50,6 +53,7 @@ class WrittenRegressor(RegressorMixin, BaseEstimator):
     """Hands `learner` a frame and the target in its own units."""
 
     learner: Any
+    seed: int = 0
 
     bounds_ = -np.inf, np.inf  # which a metric that takes no negative value narrows
 
@@ -65,7 +69,8 @@ class WrittenRegressor(RegressorMixin, BaseEstimator):
     ) -> Self:
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         weights = None if weights is None else weights / weights.mean()
-        self.learner_ = _fitted_copy(self.learner, X, np.asarray(y, dtype=float), weights)
+        with _global_seed(self.seed):
+            self.learner_ = _fitted_copy(self.learner, X, np.asarray(y, dtype=float), weights)
         return self
 
     @default_config
@@ -80,14 +85,14 @@ class _ScaledMargins(Learner):
     Unlike Platt scaling, this leaves the likeliest class the one that the classifier predicts.
     """
 
-    classifier: Any
+    fitted: Any  # the classifier, on all the rows
 
     def fit(self, X: Any, y: np.ndarray, weights: Any, groups: Any, times: Any) -> Self:
         self.class_count_ = y.max() + 1
         folds = self._inner_folds(y, groups, times)
         margins = [
             self._margins(
-                _fitted_copy(self.classifier, X.iloc[train], y[train], at(weights, train)),
+                _fitted_copy(self.fitted, X.iloc[train], y[train], at(weights, train)),
                 X.iloc[held_out],
             )
             for train, held_out in folds
@@ -96,11 +101,10 @@ class _ScaledMargins(Learner):
         self.calibration_ = Calibration().fit(
             np.vstack(margins), y[scored], at(weights, scored), shifts=False
         )
-        self.classifier_ = _fitted_copy(self.classifier, X, y, weights)
         return self
 
     def estimate(self, X: Any) -> np.ndarray:
-        return self.calibration_(self._margins(self.classifier_, X))
+        return self.calibration_(self._margins(self.fitted, X))
 
     def _margins(self, fitted: Any, X: Any) -> np.ndarray:
         if hasattr(fitted, "decision_function"):
@@ -109,6 +113,17 @@ class _ScaledMargins(Learner):
             if margins.shape[1] == self.class_count_:  # and not one for each pair of classes
                 return margins
         return np.eye(self.class_count_)[np.ravel(fitted.predict(X)).astype(int)]
+
+
+@contextmanager
+def _global_seed(seed: int) -> Iterator[None]:
+    """Seed NumPy's own generator, on which steps draw that take no seed, as `mutual_info_*` do."""
+    earlier = np.random.get_bit_generator()
+    np.random.set_bit_generator(np.random.MT19937(seed))
+    try:
+        yield
+    finally:
+        np.random.set_bit_generator(earlier)
 
 
 def _fitted_copy(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:

@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from lightgbm import LGBMClassifier
+from catboost import CatBoostClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import (
     ColumnTransformer,
@@ -20,7 +21,7 @@ from sklearn.ensemble import (
     VotingRegressor,
 )
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, chi2
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, chi2, mutual_info_classif
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import StratifiedKFold
@@ -41,6 +42,7 @@ from sklearn.tree import DecisionTreeClassifier
 from pipelore.features.feature import Feature
 from pipelore.ingest.translate.estimators import translate
 from pipelore.ingest.translate.outlines import outline_of
+from pipelore.pipelines.operators.libraries.entry import import_library
 from pipelore.pipelines.spec import PipelineSpec
 from tests.pipelines.compositions.samples import (
     ROWS,
@@ -186,6 +188,16 @@ AS_WRITTEN = {
         ),
         X[["price", "store"]],
     ),
+    "a default stack": (
+        StackingClassifier([("a", forest()), ("b", GaussianNB())], cv=2),
+        X[["price", "store"]],
+    ),
+    "gaps that a forest takes while they are dense": (
+        make_pipeline(
+            make_column_transformer((OneHotEncoder(), ["store"]), remainder="passthrough"), forest()
+        ),
+        X[["store", "Age"]],
+    ),
     "bagging": (
         BaggingClassifier(make_pipeline(PCA(1), GaussianNB()), 3, random_state=2),
         X[["price", "store"]],
@@ -265,6 +277,77 @@ def test_a_missing_text_is_an_empty_one():
     texts = table["review"].fillna("")
     theirs = estimator.fit(texts, table["y"])
     np.testing.assert_allclose(ours.predict_proba(frame), theirs.predict_proba(texts))
+
+
+def beside_words(model):
+    words = TfidfVectorizer(), "review"
+    return make_pipeline(
+        make_column_transformer(words, remainder="passthrough", sparse_threshold=1), model
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        forest(),
+        VotingClassifier(
+            [("a", forest()), ("b", DecisionTreeClassifier(random_state=0))], voting="soft"
+        ),
+    ],
+    ids=["forest", "voting"],
+)
+def test_gaps_in_a_sparse_matrix_are_filled_for_trees(model):
+    table, estimator = orders(), beside_words(model)
+    task, own = task_of(table), X[["review", "Age"]]
+    ours, frame = fitted_on(spec_for(estimator, task, own), task)
+    filled = own.fillna({"Age": own["Age"].median()})
+    theirs = estimator.fit(filled, table["y"])
+    np.testing.assert_allclose(ours.predict_proba(frame), theirs.predict_proba(filled))
+
+
+def test_gaps_in_a_sparse_matrix_stay_for_a_booster():
+    model = LGBMClassifier(n_estimators=20, min_child_samples=3, verbose=-1)
+    assert_runs_as_written(beside_words(model), X[["review", "Age"]])
+
+
+def test_gaps_beside_the_columns_that_an_imputer_names_are_filled():
+    imputer = pytest.importorskip("feature_engine.imputation").MeanMedianImputer(variables=["Age"])
+    estimator, own = make_pipeline(imputer, LogisticRegression()), X[["Age", "price"]]
+    task = task_of(orders())
+    ours, frame = fitted_on(spec_for(estimator, task, own), task)
+    usual = ours.predict_proba(frame.assign(price=own["price"].median()))
+    np.testing.assert_allclose(ours.predict_proba(frame.assign(price=np.nan)), usual)
+
+
+def test_a_missing_label_is_one_more_for_catboost():
+    task, own = task_of(orders()), X[["plan", "Age"]]
+    ours, frame = fitted_on(spec_for(CatBoostClassifier(3, cat_features=["plan"]), task, own), task)
+    given = ours[:-1].transform(frame)
+    assert (given["plan"] == "").sum() == own["plan"].isna().sum() > 0
+    assert given["Age"].hasnans
+
+
+def test_constraints_stay_with_their_columns_in_another_order():
+    table = orders("regression")[["price", "Age", "y"]]
+    model = LGBMRegressor(n_estimators=9, monotone_constraints=[-1, 0], verbose=-1)
+    spec = spec_for(model, task_of(table), table[["price", "Age"]])
+    ours, frame = fitted_on(spec, task_of(table.iloc[:, ::-1]))
+    theirs = model.fit(table[["price", "Age"]], table["y"])
+    np.testing.assert_allclose(ours.predict(frame), theirs.predict(table[["price", "Age"]]))
+
+
+@pytest.mark.parametrize("name", ["mutual information", "CatEncoder"])
+def test_steps_that_take_no_seed_give_the_same_in_every_fit(name):
+    if name == "CatEncoder":
+        steps = [make_column_transformer((import_library("skrub").CatEncoder(), "region"))]
+    else:
+        steps = [by_kind(), SelectKBest(mutual_info_classif, k=6)]
+    task, state = task_of(orders()), np.random.get_state()[1:3]
+    spec = spec_for(make_pipeline(*steps, LogisticRegression()), task, X)
+    first = estimates(*fitted_on(spec, task))
+    np.testing.assert_equal(np.random.get_state()[1:3], state)
+    np.random.random()
+    np.testing.assert_array_equal(estimates(*fitted_on(spec, task)), first)
 
 
 def test_a_row_with_new_labels_and_gaps_is_predicted_alone_as_in_a_batch():

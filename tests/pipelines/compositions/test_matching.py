@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from pipelore.pipelines.build import build
@@ -106,3 +109,25 @@ def test_a_vectoriser_finds_the_text_of_another_table_and_learns_from_it():
 )
 def test_where_nothing_matches_it_says_what_it_needs(branches, columns, reason):
     assert reason in misfit(branching(*branches), columns)
+
+
+NUMBERS = make_column_transformer((StandardScaler(), ["price"]))
+LABELS = make_column_transformer((OneHotEncoder(sparse_output=False), ["plan"]))
+MEMBERS = [
+    ("a", make_pipeline(NUMBERS, LogisticRegression())),
+    ("b", make_pipeline(LABELS, GaussianNB())),
+]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "idle"),
+    [
+        (VotingClassifier(MEMBERS), "GaussianNB"),
+        (StackingClassifier(MEMBERS), "GaussianNB"),
+        (make_pipeline(make_union(NUMBERS, make_pipeline(LABELS, PCA())), GaussianNB()), "PCA"),
+    ],
+)
+def test_it_does_not_fit_a_table_that_leaves_a_member_without_columns(estimator, idle):
+    spec = spec_for(estimator, TASK)
+    assert f"that its {idle} reads" in misfit(spec, table(x="numeric"))
+    assert misfit(spec, table(x="numeric", colour="categorical")) is None
