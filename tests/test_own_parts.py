@@ -226,6 +226,20 @@ def test_an_estimator_is_kept_out_of_the_score_without_a_leak():
     assert scores["usual"] < 0.1 < 1 < scores["without_leak"]
 
 
+def test_an_id_that_gives_the_target_away_reaches_no_estimator():
+    frame = customers("binary").sort_values("y")
+    X, y = frame[["spend", "plan"]].assign(id=range(len(frame))), frame["y"]
+    reading = make_pipeline(make_column_transformer(("passthrough", ["id"])), LogisticRegression())
+    for mine in (reading, Broken()):
+        with pytest.raises(
+            PipeloreError, match=r"gives the target away.*X.drop\(columns=\['id'\]\)"
+        ):
+            PipeloreClassifier(pipeline=mine, **QUICK).fit(X, y)
+    model = PipeloreClassifier(pipeline=on_two_columns(LogisticRegression()), search=False, **QUICK)
+    with pytest.warns(UserWarning, match="It is left out"):
+        model.fit(X, y)
+
+
 def test_a_scorer_on_labels_moves_the_threshold_and_its_score_holds():
     def cost(y, predicted):
         return np.mean(20 * ((y == "yes") & (predicted == "no")) + (y != predicted))
@@ -314,6 +328,7 @@ def test_recommend_takes_a_scorer():
         ({"metric": lambda y, predicted: 0}, "make_scorer"),
         ({"metric": lambda y, predicted, sample_weight=None: 0}, "make_scorer"),
         ({"metric": ["f1", "accuracy"]}, "metric must be one metric's name"),
+        ({"metric": make_scorer(fbeta_score, beta=2)}, "given as `metric` fails on this task"),
         ({"cv": 1}, "cv must be from 2 to 200"),
         ({"cv": 0.2}, "cv must be a number of folds"),
         ({"cv": "kfold"}, "cv must be a number of folds"),

@@ -1,6 +1,7 @@
 """Checks for identifiers, duplicate rows, missing values and class imbalance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,17 @@ def identifiers(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Fin
                 action="It is left out, but for any repeating part that a derived feature reads. "
                 "If it is a feature, give its kind with --kind.",
             )
+
+
+def as_read(findings: Iterable[Finding], read: Collection[str]) -> Iterator[Finding]:
+    """The findings for a model in which a user's own pipeline is given the columns `read`."""
+    action = (
+        "A pipeline of your own in the model is given it, so predicting needs it. Pipelore's own "
+        "leave it out."
+    )
+    for each in findings:
+        is_read = each.kind == "identifier" and each.columns[0] in read
+        yield replace(each, action=action) if is_read else each
 
 
 def duplicates(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:

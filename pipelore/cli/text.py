@@ -1,7 +1,7 @@
 """Results as lines for people to read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,7 +54,7 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
 
     plan, record = result.plan, result.record
     rows, metric = result.leaderboard, plan.task.metric
-    yield from _of_task(plan.task, result.task_context)
+    yield from _of_task(plan.task, result.task_context, result.main.spare_read)
     yield from of_findings(each for each in result.findings if each.kind != "leak")
     yield ""
     yield f"{metric.label:>17}  {'CPU':>7}  Blend  Pipeline"
@@ -140,7 +140,7 @@ def _of_status(result: "Result") -> Iterator[str]:
             yield f"TOO SLOW  The fastest model takes {took}, over --max-latency {limit:g}."
 
 
-def _of_task(task: Task, task_context: TaskContext) -> Iterator[str]:
+def _of_task(task: Task, task_context: TaskContext, read: Collection[str] = ()) -> Iterator[str]:
     facts = [task.problem, f"{task.rows:,} rows", f"judged by {task.metric.label}"]
     if task.problem == "binary":
         facts.insert(1, f"positive class {task.classes[task.truth.positive]!r}")
@@ -151,8 +151,10 @@ def _of_task(task: Task, task_context: TaskContext) -> Iterator[str]:
     roles = {task.weight: "weight", task.group: "group", task.target: "target"}
     by_kind = defaultdict(list)
     for column in task.table.columns:
-        is_used = column.name in task_context.record.features
         is_useless = column.kind in UNUSABLE_KINDS
+        is_used = column.name in task_context.record.features or (
+            is_useless and column.name in read
+        )
         kind = column.kind if is_used else f"{column.kind}, left out" if is_useless else "dropped"
         by_kind[roles.get(column.name, kind)].append(column.name)
     by_kind.pop("target")

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
-from pipelore.checks.contents import REMOVE_COPIES
+from pipelore.checks.contents import REMOVE_COPIES, as_read
 from pipelore.checks.dependence import Dependences, dependences, with_dependences
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
@@ -297,7 +297,7 @@ def _conclude(
 ) -> Result:
     assert main.assessment is not None
     findings = [
-        *task_context.findings,
+        *as_read(task_context.findings, main.spare_read),
         *label_findings(main.state, main.assessment.unseen.estimates),
     ]
     record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)

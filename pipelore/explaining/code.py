@@ -41,7 +41,7 @@ def code_of(run: RunRecord, task: Task) -> str:
     sets = run.recipe.features if spec.is_enriched else None
     features = sets.for_fold(None) if sets else ()
     read = {name for feature in features for name in feature.columns}
-    read.update(spare_read_by(spec, task.columns, task.spare))
+    read.update(spare_read_by(spec, task.columns, task.nameable))
     spare = [column for column in task.spare if column.name in read]
     facts = task.problem, run.seed, task.metric.objective
     pipeline = build(spec, task.columns, *facts, features, spare, len(task.classes))

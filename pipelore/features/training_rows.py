@@ -22,7 +22,7 @@ _MOST_CLASSES = 3
 class TrainingRows:
     columns: tuple[Column, ...]
     spare: tuple[Column, ...] = ()  # which only derived features read
-    reserved: tuple[Column, ...] = ()  # which, like those, a user's composition may read
+    nameable: tuple[Column, ...] = ()  # the columns beside `columns` that a composition may read
     joins: Mapping[str, str] = field(default_factory=dict)  # the aggregate of each spare join
     frame: pd.DataFrame
     truth: Truth
@@ -37,7 +37,7 @@ class TrainingRows:
         return cls(
             columns=task.columns,
             spare=tuple(each for each in task.spare if each.name not in task.reserved),
-            reserved=tuple(each for each in task.spare if each.name in task.reserved),
+            nameable=task.nameable,
             joins={
                 each.name: task.joins[each.name]
                 for each in task.spare
@@ -68,7 +68,7 @@ class TrainingRows:
 
     def frame_for(self, features: Iterable[Feature], named: Iterable[str] = ()) -> pd.DataFrame:
         """The ordinary columns, and the others that `features` read or that are `named`."""
-        if not (self.spare or self.reserved):
+        if not (self.spare or self.nameable):
             return self.frame
         read = (*(name for each in features for name in each.columns), *named)
         return self.frame[list(dict.fromkeys([*(each.name for each in self.columns), *read]))]

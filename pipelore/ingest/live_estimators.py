@@ -1,6 +1,7 @@
 """Prepare a user's estimator objects for the workers, each under its pipeline in the graph."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -53,7 +54,9 @@ def own_estimators(estimators: Sequence[Any], task: Task) -> list[OwnEstimator]:
             continue
         ignores_weights = task.given.weights is not None and not weights_keyword(estimator, config)
         pipeline, reason = _as_data(estimator, task, layout)
-        if pipeline and ignores_weights:
+        if pipeline is None:  # as data, it is known to read no such column
+            _require_no_leaking_id(name, task, layout)
+        elif ignores_weights:
             reason = "As data it would be fitted with weights, which its score was not."
         elif any(pipeline == each.pipeline for each in by_digest.values()):
             reason = "As data it would be the same as another estimator of the run."
@@ -108,6 +111,15 @@ def _as_data(
     if can_run(pipeline := PipelineSpec(record.steps), task.problem):
         return pipeline, None
     return None, record.reason or f"As data it does not solve a {task.problem} task."
+
+
+def _require_no_leaking_id(name: str, task: Task, layout: GivenLayout) -> None:
+    if leak := next((each for each in task.leaking_ids if each in layout.names), None):
+        raise PipeloreError(
+            f"{name} would be given {leak!r}, which only names the rows, but in a way that gives "
+            "the target away, as in a table that is sorted by it. Leave it out with "
+            f"--drop {shlex.quote(leak)} or, if it is a feature, give its kind with --kind."
+        )
 
 
 def _description(estimator: Any) -> str:

@@ -84,6 +84,7 @@ class Task:
     spare_values: pd.DataFrame = field(default_factory=pd.DataFrame)
     # Of those, the row numbers, constants and group, which only a user's composition may read.
     reserved: frozenset[str] = frozenset()
+    leaking_ids: tuple[str, ...] = ()  # identifiers that give the target away
     # By the name of each column that comes from a related table: its aggregate, and what it reads.
     joins: Mapping[str, str] = field(default_factory=dict)
     join_sources: Mapping[str, str] = field(default_factory=dict)
@@ -121,6 +122,11 @@ class Task:
     @property
     def rows(self) -> int:
         return len(self.features)
+
+    @property
+    def nameable(self) -> tuple[Column, ...]:
+        """The spare columns that a user's composition may read."""
+        return tuple(each for each in self.spare if each.name not in self.leaking_ids)
 
     @cached_property
     def inputs(self) -> pd.DataFrame:
@@ -235,12 +241,16 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         spare += [join.column for join in joins if join.column.name not in joined.core]
     if not columns:
         raise _no_feature(table, offered)
+    leaking_ids = tuple(
+        each.name
+        for each in offered
+        if each.kind == "identifier"
+        and gives_away(frame[each.name].iloc[rows], reading.y, classify=bool(reading.classes))
+    )
     reserved = [
         each
         for each in offered
-        if each.kind in UNUSABLE_KINDS and each not in spare
-        if each.kind == "constant"
-        or not gives_away(frame[each.name].iloc[rows], reading.y, classify=bool(reading.classes))
+        if each.kind in UNUSABLE_KINDS and each not in spare and each.name not in leaking_ids
     ]
     reserved += [group] if group and group.kind != "image" and set_aside.count(group) == 1 else []
     spare += reserved
@@ -258,6 +268,7 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         features=_at(frame, columns, rows),
         spare=tuple(spare),
         reserved=frozenset(column.name for column in reserved),
+        leaking_ids=leaking_ids,
         spare_values=_at(frame, spare, rows),
         joins={join.column.name: join.aggregate for join in joins},
         join_sources={join.column.name: joined.plan.source_of(join) for join in joins if joined},

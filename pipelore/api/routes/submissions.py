@@ -48,7 +48,7 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
         plan_run(task, options)
     kinds = [column.kind for column in task.columns]
     pipelines = served.knowledge_cache.for_problem(task.problem, task.metric.name, kinds).pipelines
-    candidates(task.problem, pipelines, options.restrictions, task.columns, task.spare)
+    candidates(task.problem, pipelines, options.restrictions, task.columns, task.nameable)
     if form.pipeline:
         named(form.pipeline, task, pipelines, served.store)
     return _submit(served, response, "run", task.name, form, uploads)

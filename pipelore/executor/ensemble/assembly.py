@@ -54,7 +54,7 @@ def assemble(
     # Of the spare columns, predicting needs only those that features or compositions read.
     spare = {name for one in recipes.values() for f in one.features_in_use() for name in f.columns}
     built = (each for _, part in parts if (each := PipelineSpec(part.steps)).id not in own)
-    spare.update(*(spare_read_by(each, task.columns, task.spare) for each in built))
+    spare.update(*(spare_read_by(each, task.columns, task.nameable) for each in built))
     record = ModelRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run.id,

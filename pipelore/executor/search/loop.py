@@ -36,6 +36,7 @@ from pipelore.kg.store import Store
 from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.recommend.candidates import named
 from pipelore.metalearn.recommend.task_context import TaskContext
+from pipelore.pipelines.registry import spare_read_by
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,15 @@ class SearchResult:
     assessment: Assessment | None  # None if no trial finished
     files: dict[Entry, list[Path]]  # the fitted pipelines of each member of the blend
     leaderboard: list[TrialRow]
+
+    @cached_property
+    def spare_read(self) -> set[str]:
+        """The columns, beside the features, that a user's own pipelines in the blend are given."""
+        assert self.assessment is not None
+        task, members = self.plan.task, [entry for entry, _ in self.assessment.ensemble.members]
+        if any(entry.lead.own and entry.lead.own.reason for entry in members):  # as code
+            return {column.name for column in task.table.columns}
+        return {n for e in members for n in spare_read_by(e.pipeline, task.columns, task.nameable)}
 
     @cached_property
     def encodings(self) -> list[EncodingRecord]:

@@ -65,7 +65,7 @@ def importance(
     rows = np.tile(scored, wanted // len(scored))
     chances = None if task.truth.weights is None else task.truth.weights / task.truth.weights.sum()
     named = (
-        spare_read_by(e.pipeline, task.columns, task.spare) for e, _ in members if not e.lead.own
+        spare_read_by(e.pipeline, task.columns, task.nameable) for e, _ in members if not e.lead.own
     )
     inputs = TrainingRows.of(task, None).frame_for(features, chain.from_iterable(named))
     donors = random.choice(task.rows, len(rows), p=chances)

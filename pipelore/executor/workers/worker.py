@@ -121,8 +121,7 @@ def _import_libraries(training_data: TrainingData, job: Job) -> None:
     for step in active_steps(job.pipeline, {column.kind for column in columns}):
         if library := operators()[step.operator].library:
             importlib.import_module(library)
-    spare = *training_data.rows.spare, *training_data.rows.reserved
-    build(job.pipeline, columns, training_data.problem, job.seed, spare=spare)
+    build(job.pipeline, columns, training_data.problem, job.seed, spare=training_data.rows.nameable)
 
 
 def _perform(training_data: TrainingData, job: Job) -> Fit:
@@ -148,7 +147,7 @@ class _Unfitted(NamedTuple):
 
 def _built(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -> _Unfitted:
     data = training_data.rows
-    spare = *data.spare, *data.reserved
+    spare = data.nameable if job.pipeline.composition else data.spare
     named = spare_read_by(job.pipeline, data.columns, spare)
     frame = data.frame_for(features if job.pipeline.is_enriched else (), named)
     facts = training_data.problem, job.seed, training_data.objective
@@ -189,6 +188,7 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
             raise FloatingPointError("It predicted a value that is not finite.")
         return prediction
 
+    np.random.seed(job.seed)  # for steps that take no seed
     started, on_the_clock = time.process_time(), time.monotonic()
     trained = data.truth[job.train].reweighted(job.train_weights)
     with warnings.catch_warnings(record=True) as caught:

@@ -25,7 +25,7 @@ class Subject:
     def has(self, name: str) -> bool:
         """Whether the task has a column of this name to learn from."""
         column = column_in(self.table, name)
-        return bool(self.task and column and column in (*self.task.columns, *self.task.spare))
+        return bool(self.task and column and column in (*self.task.columns, *self.task.nameable))
 
     def lacks(self, names: Iterable[str]) -> list[str]:
         return sorted(name for name in names if self.task and not self.has(name))

@@ -157,7 +157,7 @@ class Measurement:
         """Derived features and pretrained encoders need the preparations of a run."""
         return (
             can_run(pipeline, self.task.problem)
-            and fits(pipeline, self.task.columns, self.task.spare)
+            and fits(pipeline, self.task.columns, self.task.nameable)
             and not (pipeline.is_enriched or encoders_of(pipeline))
         )
 

@@ -127,7 +127,7 @@ class _Frame:
         joined = (each for each in (*task.columns, *task.spare) if each.name in task.joins)
         self._table = [*task.table.columns, *joined]
         self._features = [c for c in task.columns if c.kind != "image" and c.name not in made]
-        self._usable = {*self._features, *task.spare}
+        self._usable = {*self._features, *task.nameable}
         # The first column that a presumed frame lacks, and the user's may have had.
         others = (each for each in task.table.columns if each.name != task.target)
         features = set(task.columns)
@@ -270,8 +270,8 @@ class _Frame:
             raise self._lack_of(name)
         if column.name == task.target:
             cause = "is the target"
-        elif column.kind == "identifier" and column not in self._in_table(task.options.drop):
-            cause = "only numbers the rows, in an order that gives the target away"
+        elif column.name in task.leaking_ids:
+            cause = "only names the rows, in a way that gives the target away"
         else:
             cause = "holds pictures" if column.kind == "image" else "is not a feature here"
         raise PipeloreError(f"This {self._root.name} reads the column {name!r}, which {cause}.")

@@ -67,7 +67,7 @@ def named(
     for id in ids:
         if id not in known:
             raise unknown_name(f"{problem} pipeline", id, known)
-        if reason := misfit(known[id], task.columns, task.spare):
+        if reason := misfit(known[id], task.columns, task.nameable):
             raise PipeloreError(f"The pipeline {id} does not fit this table. {reason}")
     return [known[id] for id in dict.fromkeys(ids)]
 

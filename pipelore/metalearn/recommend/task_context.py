@@ -124,7 +124,7 @@ class TaskContext:
                 is_default=best == REFERENCE.id,
                 expected_gain=self.expected_gain(best),
                 _recipe=(self.pipelines[best], *setting),
-                _spare=self.sample.task.spare if self.sample else (),
+                _spare=self.sample.task.nameable if self.sample else (),
             )
         return list(listed.values())
 
@@ -177,7 +177,7 @@ def context_for(
         table_record(task, knowledge_cache.store),
     )
     task_context = context_for_profile(
-        knowledge_cache, record, table, task.metric, protocol, restrictions, task.spare
+        knowledge_cache, record, table, task.metric, protocol, restrictions, task.nameable
     )
     spread = None if task.classes else _spread_of(task.truth)
     return replace(

@@ -143,7 +143,7 @@ def square(values):
             "kernel",
             "only if the table is known",
         ),
-        (make_pipeline(SVC(), PCA()), "other", "ends in PCA"),
+        (make_pipeline(PCA(), PCA()), "other", "ends in PCA"),
         (BaggingClassifier(SVC(), n_estimators=-1), "random_forest", "BaggingClassifier refuses"),
         (type("SVC", (SVC,), {})(), "kernel", "SVC' is not among the classes"),
         (LGBMClassifier(machines="elsewhere:1"), "lightgbm", "setting 'machines'"),

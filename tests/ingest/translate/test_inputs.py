@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_of
+from pipelore.ingest.translate.outlines import outline_from_text, outline_of
 from tests.pipelines.compositions.samples import orders, spec_for
 from tests.samples import task_of
 
@@ -47,7 +47,13 @@ def test_a_pipeline_that_reads_all_the_features_is_the_same_on_every_table():
             scaling(["price"], remainder="passthrough"),
             TABLE.sort_values("y").assign(order_id=np.arange(len(TABLE))),
             ["order_id", "price"],
-            "'order_id', which only numbers the rows, in an order that gives the target away",
+            "'order_id', which only names the rows, in a way that gives the target away",
+        ),
+        (
+            make_pipeline(TfidfVectorizer(analyzer="char"), SVC()),
+            TABLE.sort_values("y").assign(sku=[f"C-{n:04}" for n in range(len(TABLE))]),
+            ["sku"],
+            "'sku', which only names the rows",
         ),
         (
             make_pipeline(TfidfVectorizer(), SVC()),
@@ -59,3 +65,16 @@ def test_a_pipeline_that_reads_all_the_features_is_the_same_on_every_table():
 )
 def test_a_column_that_cannot_be_given_is_named(estimator, table, frame, reason):
     assert reason in translate(outline_of(estimator), task_of(table), frame).reason
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("make_column_transformer((SMOTE(), ['price']))", "SMOTE changes the rows"),
+        ("make_union(make_pipeline(SMOTE(), PCA()))", "SMOTE changes the rows"),
+        ("LogisticRegression()", "LogisticRegression is used as a transformer"),
+    ],
+)
+def test_a_step_that_cannot_transform_is_named(text, reason):
+    pytest.importorskip("imblearn")
+    assert reason in translate(outline_from_text(f"make_pipeline({text}, SVC())"), TASK).reason

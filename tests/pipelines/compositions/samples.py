@@ -45,7 +45,10 @@ def orders(problem="binary"):
             + pd.to_timedelta(random.integers(0, 300, ROWS), "D"),
             "shipped": 20240101 + 100 * random.integers(0, 12, ROWS) + random.integers(0, 28, ROWS),
             "currency": 7,
-            "sku": [f"{'AB'[good]}{n}X{n * 37 % 101}" for n, good in enumerate(is_good.tolist())],
+            "sku": [
+                f"{'AB'[good ^ (n % 12 == 0)]}{n}X{n * 37 % 101}"
+                for n, good in enumerate(is_good.tolist())
+            ],
             "review": reviews,
         }
     )

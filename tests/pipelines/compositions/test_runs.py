@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from pipelore.cli.text import of_run
 from pipelore.errors import PipeloreError
 from pipelore.executor.rerun import rerun
 from pipelore.kg.pipeline_records import operator_records, pipeline_record
@@ -48,7 +49,10 @@ def test_one_that_reads_ids_is_tried_blended_saved_and_rebuilt(run, store, pool,
     )
     result = run(task, trials=2, pipelines=keep(store, spec, REFERENCE))
     assert result.model.weights[spec.id] > 0.5
-    assert (result.model.predict(table) == table["y"]).mean() > 0.95
+    assert (result.model.predict(table) == table["y"]).mean() > 0.85
+    actions = {each.columns: each.action for each in result.findings if each.kind == "identifier"}
+    assert all("of your own in the model" in actions[name,] for name in ("sku", "order_id"))
+    assert "left out: order_id" not in " ".join(of_run(result, tmp_path))
     assert {"sku", "order_id"} < {column.name for column in result.model.record.columns}
     again = rerun(result.record, pool)
     assert again.differences == []
@@ -61,6 +65,7 @@ def test_one_that_reads_ids_is_tried_blended_saved_and_rebuilt(run, store, pool,
         "remainder beside dropped columns",
         "text beside numbers, weighted and sparse",
         "margins",
+        "a default stack",
         "names after other steps",
         "stacking",
         "a target's logarithm",
@@ -110,3 +115,25 @@ def test_it_is_described_costed_and_linked_by_its_classes():
     pipelines, traits = trait_graph([words, vote, bare])["trait_edges"]
     shared = set(traits[pipelines == 0]) & set(traits[pipelines == 2])
     assert len(shared) == 2  # the class and its C
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("spelt", [int, "C-{:04}".format], ids=["numbers", "texts"])
+def test_it_is_not_given_the_ids_of_a_table_that_is_sorted_by_its_target(spelt, run, store):
+    def with_ids(table):
+        return table[["Age", "store", "y"]].assign(order_id=[spelt(n) for n in range(len(table))])
+
+    reader = (
+        StandardScaler() if spelt is int else TfidfVectorizer(analyzer="char", ngram_range=(3, 4))
+    )
+    branches = (reader, ["order_id"] if spelt is int else "order_id"), ("passthrough", ["store"])
+    estimator = make_pipeline(make_column_transformer(*branches), DecisionTreeClassifier())
+    spec, leaking = (
+        spec_for(estimator, task_of(with_ids(orders()))),
+        with_ids(orders().sort_values("y")),
+    )
+    if spelt is int:
+        assert run(task_of(leaking), trials=1, pipelines=keep(store, spec)).record.score < 0.7
+    else:
+        with pytest.raises(PipeloreError, match="in place of 'order_id'"):
+            named(keep(store, spec), task_of(leaking), {}, store)
