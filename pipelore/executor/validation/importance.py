@@ -133,7 +133,8 @@ def _shuffled_as_given(
     assert task.given is not None
     given = as_pandas(task.given.features(np.r_[rows, donors]))
     places = locate([task.columns[place].name for place in columns], layout.names)
-    return layout.arrange(_shuffled(given, *np.arange(len(given)).reshape(2, -1), places))
+    own_rows, own_donors = np.arange(len(given)).reshape(2, -1)
+    return layout.arrange(_shuffled(given, own_rows, own_donors, places))
 
 
 def _shuffled(

@@ -118,12 +118,12 @@ class _ScaledMargins(Learner):
 @contextmanager
 def _global_seed(seed: int) -> Iterator[None]:
     """Seed NumPy's own generator, on which steps draw that take no seed, as `mutual_info_*` do."""
-    earlier = np.random.get_bit_generator()
-    np.random.set_bit_generator(np.random.MT19937(seed))
+    earlier = np.random.get_state()
+    np.random.seed(seed)
     try:
         yield
     finally:
-        np.random.set_bit_generator(earlier)
+        np.random.set_state(earlier)
 
 
 def _fitted_copy(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:
