@@ -21,6 +21,7 @@ from pipelore.ingest.code.values import (
     is_scalar,
 )
 from pipelore.ingest.translate.outlines import OUTPUT, SELECTOR, Outline
+from pipelore.pipelines.compositions.classes import LISTINGS
 from pipelore.pipelines.operators.libraries.booster_aliases import BOOSTERS, booster_settings
 from pipelore.pipelines.operators.libraries.rules import MECHANICS, holds
 
@@ -29,7 +30,6 @@ WITHOUT = "The pipeline runs without"  # how a remark on a lost column begins
 _MOST_VALUES = 20_000
 _INVERSES = {"log1p": "expm1", "log": "exp", "sqrt": "square"}
 _OF_FUNCTIONS = ("builtins", "numpy", "scipy", "sklearn")
-_LISTINGS = ("steps", "transformers", "transformer_list", "estimators")
 
 
 class Outliner:
@@ -127,7 +127,7 @@ class Outliner:
                 continue
             if key in (REST, estimators.POSITIONAL):
                 self._value(value, f"A setting of {name}")
-            if key in _LISTINGS and isinstance(value, list | tuple):
+            if key in LISTINGS and isinstance(value, list | tuple):
                 parts = [self._part(each, name) for each in value]
                 settings[key] = [each for each in parts if not _reads_nothing(each)]
             elif entry and holds(entry, key) == "columns" and isinstance(value, list | tuple):

@@ -32,15 +32,16 @@ from pipelore.tasks.task import Task
 _BOOKKEEPING = re.compile(
     r"(\w+_)?seed|random_state|(n_|k_?|cv_|num_)?(folds?|splits)|cv|shuffle|stratif(y|ied)"
     r"|held_?out|(test|val|valid|validation|train|holdout)_(size|split|ratio|share|rows|samples)"
-    r"|(trial|run|study|experiment|job)(_(id|name|number|num))?|number|n_trials|timeout|sampler"
+    r"|(trial|run|study|experiment|job)(_(id|name|number|num))?|number|n_trials|timeout"
     r"|pruner|direction|metric|scoring|owner|author|user|team|notes?|comments?|description|tags?"
-    r"|(\w+_)?version|git_\w+|commit|date|time(stamp)?|(output|log|model)_(dir|path|uri)"
+    r"|(?!data|feature)(\w+_)?version|git_\w+|commit|date|time(stamp)?"
+    r"|(output|log|model)_(dir|path|uri)"
 )
 # These describe the data, so they are harmless only if all the runs agree on them.
 _OF_THE_DATA = re.compile(
     r"(data|dataset|table|train|training|test|input)(_(data|name|path|file|uri|shape))*"
     r"|(n|num)_(rows|samples|train|test|features|columns|classes)|features|feature_names|columns"
-    r"|target(_col(umn)?)?|label"
+    r"|target(_col(umn)?)?|label|(data|feature)\w*_version"
 )
 _IS_A_CALL = re.compile(r"[\w.]+\(|\{")
 

@@ -110,3 +110,17 @@ def test_a_text_that_may_be_a_cell_or_a_secret_is_stored_only_as_a_digest(label)
 
 def test_nor_is_such_a_text_stored_from_a_column_of_settings():
     assert "Oslo" not in repr(LogReader().written("own", {"region": "Oslo"}))
+
+
+@pytest.mark.parametrize(
+    ("name", "varies", "runs"),
+    [
+        ("sampler", False, False),  # such as SMOTE
+        ("feature_version", True, False),
+        ("data_version", False, True),
+        ("sklearn_version", True, True),
+    ],
+)
+def test_only_what_cannot_have_changed_the_model_is_ignored(name, varies, runs):
+    pipeline = by_hand("SVC", {"C": "2", name: "b"}, varying=[name] * varies)
+    assert (pipeline.reason is None) == runs
