@@ -33,7 +33,8 @@ class Evidence:
     @property
     def provenance(self) -> str:
         """Where the result came from, such as "measured in a run"."""
-        where = provenance_of(self.source)
+        is_named_after_it = self.source == f"python:{self.name}"
+        where = "when it was recorded" if is_named_after_it else provenance_of(self.source)
         return f"measured {where}" if self.measured else f"only claimed, {where}"
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from pipelore.metalearn.recommend.evidence import evidence_for
@@ -25,6 +27,8 @@ def test_the_teams_tasks_come_first_and_say_where_they_came_from(store):
     assert (second.name, second.earlier_version) == ("sales", False)
     assert first.provenance == "measured in a run"
     assert second.provenance == "measured in the batch 'spring'"
+    recorded = replace(second, source=f"python:{second.name}")
+    assert recorded.provenance == "measured when it was recorded"
     assert [each.own for each in (first, second, *others)] == [True, True, False, False, False]
 
 

@@ -7,7 +7,8 @@ import * as words from "../words.js";
 const MOST_FEATURES = 5;
 const SOURCES = { starter: "for the starter knowledge", run: "in a run", rerun: "in a run" };
 
-const provenance = ({ source }) => (Object.hasOwn(SOURCES, source) ? SOURCES[source] : `in the batch “${source}”`);
+const inBatch = (source, name) => (source === `python:${name}` ? "when it was recorded" : `in the batch “${source}”`);
+const provenance = ({ source, name }) => (Object.hasOwn(SOURCES, source) ? SOURCES[source] : inBatch(source, name));
 const nameOf = (cited) => [cited.own && [chip("yours", "good"), " "], taskLink(cited.task, cited.name)];
 const withRange = (spell, middle, [low, high]) => `${spell(middle)} (${spell(low)} to ${spell(high)})`;
 
