@@ -10,12 +10,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import has_fit_parameter
 
 from pipelore import user_code
+from pipelore.pipelines.parts.fit_arguments import is_a_search, keyword_for_weights
 from pipelore.pipelines.parts.learner import Calibration, at
 from pipelore.predictor.given_layout import GivenLayout
 from pipelore.predictor.postprocess import temperature_scaled
@@ -187,35 +186,13 @@ def weights_keyword(estimator: Any, config: dict[str, Any]) -> str | None:
     """The argument of `fit` by which sample weights reach the model, if there is one."""
     if _is_routed(estimator, config):
         return "sample_weight" if _requests(estimator, "sample_weight") else None
-    if isinstance(estimator, Pipeline):
-        name, model = estimator.steps[-1]
-        resamples = any(hasattr(step, "fit_resample") for _, step in estimator.steps)
-        inner = None if resamples else weights_keyword(model, config)
-        return inner and f"{name}__{inner}"
-    keywords = {weights_keyword(each, config) for each in _members(estimator)}
-    if _is_search(estimator) or isinstance(estimator, TransformedTargetRegressor):
-        return next(iter(keywords), None)  # these hand the arguments of their `fit` on
-    takes = has_fit_parameter(estimator, "sample_weight") or hasattr(estimator, "named_estimators")
-    return "sample_weight" if takes and keywords <= {"sample_weight"} else None
+    return keyword_for_weights(estimator)
 
 
 def _takes_groups(estimator: Any, config: dict[str, Any]) -> bool:
     if _is_routed(estimator, config):
         return _requests(estimator, "groups")
-    return has_fit_parameter(estimator, "groups") or _is_search(estimator)
-
-
-def _members(estimator: Any) -> list[Any]:
-    """The models that one of scikit-learn's meta-estimators fits."""
-    if not type(estimator).__module__.startswith("sklearn."):
-        return []
-    inner = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
-    inner += getattr(estimator, "named_estimators", {}).values()
-    return [each for each in inner if hasattr(each, "fit")]
-
-
-def _is_search(estimator: Any) -> bool:
-    return hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
+    return has_fit_parameter(estimator, "groups") or is_a_search(estimator)
 
 
 def _is_routed(estimator: Any, config: dict[str, Any]) -> bool:

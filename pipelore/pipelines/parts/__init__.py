@@ -6,7 +6,7 @@ mean, so raise the revision of each operator that uses it. Saved models name the
 classes and attributes, so they are never renamed or moved.
 
 frames, adapters, fitting, magnitudes        a pipeline's first and last steps, and fitting it
-restoring, filling, written                  the steps that are added to a user's estimator
+restoring, filling, written, fit_arguments   the steps around a user's estimator, and fitting it
 cleaning, encoding, text, scaling            preparation
 pictures                                     reading pictures, and their statistics
 embeddings                                   text and pictures through a pretrained encoder

@@ -8,10 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from pipelore.pipelines.parts.adapters import Classifier
+from pipelore.pipelines.parts.fit_arguments import keyword_for_weights
 from pipelore.pipelines.parts.frames import default_config
 from pipelore.pipelines.parts.learner import Calibration, Learner, at, repeat_by_weight
 
@@ -130,22 +129,9 @@ def _fitted_copy(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | No
     fitted = clone(estimator)
     if weights is None:
         fitted.fit(X, y)
-    elif keyword := _weights_keyword(fitted):
+    elif keyword := keyword_for_weights(fitted):
         fitted.fit(X, y, **{keyword: weights})
     else:
         rows = repeat_by_weight(weights)
         fitted.fit(X.iloc[rows].reset_index(drop=True), y[rows])
     return fitted
-
-
-def _weights_keyword(estimator: Any) -> str | None:
-    """The argument of `fit` by which weights reach the model, if they surely do."""
-    if isinstance(estimator, Pipeline):
-        name, model = estimator.steps[-1]
-        resamples = any(hasattr(step, "fit_resample") for _, step in estimator.steps)
-        inner = None if resamples else _weights_keyword(model)
-        return inner and f"{name}__{inner}"
-    # A meta-estimator may take weights that its members then refuse.
-    has_members = any("__" in name for name in estimator.get_params())
-    takes = has_fit_parameter(estimator, "sample_weight") and not has_members
-    return "sample_weight" if takes else None

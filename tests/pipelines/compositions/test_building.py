@@ -17,6 +17,7 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     RandomForestClassifier,
     StackingClassifier,
+    StackingRegressor,
     VotingClassifier,
     VotingRegressor,
 )
@@ -43,6 +44,7 @@ from pipelore.features.feature import Feature
 from pipelore.ingest.translate.estimators import translate
 from pipelore.ingest.translate.outlines import outline_of
 from pipelore.pipelines.operators.libraries.entry import import_library
+from pipelore.pipelines.parts.fit_arguments import keyword_for_weights
 from pipelore.pipelines.spec import PipelineSpec
 from tests.pipelines.compositions.samples import (
     ROWS,
@@ -398,6 +400,27 @@ def test_row_weights_count_whether_the_model_takes_them_or_not(model):
     spec = spec_for(make_pipeline(StandardScaler(), model))
     fitted, frame = fitted_on(spec, task, weights=1 + table["y"].to_numpy())
     assert estimates(fitted, frame).mean() > 6.5
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        VotingRegressor([("a", Ridge()), ("b", Ridge(9))]),
+        TransformedTargetRegressor(make_pipeline(StandardScaler(), Ridge())),
+    ],
+    ids=["sample_weight", "ridge__sample_weight"],
+)
+def test_weights_reach_the_members_that_take_them(model, request):
+    table, weights = orders("regression")[["price", "store", "y"]], np.linspace(0.1, 1.9, ROWS)
+    task, own = task_of(table), table[["price", "store"]]
+    ours, frame = fitted_on(spec_for(model, task), task, weights=weights)
+    theirs = model.fit(own, table["y"], **{request.node.callspec.id: weights})
+    np.testing.assert_allclose(ours.predict(frame), theirs.predict(own))
+
+
+def test_a_stack_whose_final_model_takes_no_weights_is_not_given_them():
+    assert keyword_for_weights(StackingRegressor([("a", Ridge())])) == "sample_weight"
+    assert not keyword_for_weights(StackingRegressor([("a", Ridge())], KNeighborsRegressor()))
 
 
 def test_a_derived_column_is_made_from_the_tables_own():
