@@ -16,7 +16,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
 from pipelore.executor.own_estimators import OwnEstimator
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_of
+from pipelore.ingest.translate.from_objects import outline_of
 from pipelore.pipelines.foreign import foreign_pipeline
 from pipelore.pipelines.registry import can_run
 from pipelore.pipelines.spec import PipelineSpec

@@ -101,7 +101,7 @@ class OwnClassifier(ClassifierMixin, OwnModel):
         self.classes_ = self.order_ = np.arange(len(self.labels))
         self.factors_, self.inverse_temperature_ = np.ones(len(self.labels)), 1.0
         super().fit(rows[np.arange(len(rows.y))])
-        self.calibration_ = None
+        self.calibration_: Calibration | None = None
         if not hasattr(self.estimator_, "predict_proba"):
             self._calibrate(rows, seed)
         return self

@@ -8,8 +8,8 @@ from pipelore.ingest.source import (
     external_protocol,
 )
 from pipelore.ingest.translate.estimators import translate
+from pipelore.ingest.translate.from_text import outline_from_text
 from pipelore.ingest.translate.metrics import scale_of
-from pipelore.ingest.translate.outlines import outline_from_text
 
 
 def scores_source(name, scores):

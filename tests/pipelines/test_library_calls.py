@@ -10,7 +10,7 @@ import pytest
 from sklearn.linear_model import RidgeCV
 
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_from_text
+from pipelore.ingest.translate.from_text import outline_from_text
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import EXTRAPOLATING, QUICKEST, REFERENCE, shipped
 from pipelore.pipelines.library_calls import OWN, estimator_of

@@ -13,9 +13,9 @@ from pipelore.errors import PipeloreError
 from pipelore.ingest.result_tables.cells import Cells, key_of
 from pipelore.ingest.result_tables.results import STATUSES, ResultRows
 from pipelore.ingest.result_tables.table import SUMMARIES, ResultTable
+from pipelore.ingest.translate.from_text import log_with, value_in
 from pipelore.ingest.translate.logged import LogReader
 from pipelore.ingest.translate.metrics import MetricScale, known_scale, scale_of
-from pipelore.ingest.translate.outlines import log_with, value_in
 from pipelore.ingest.translate.parameters import model_of, signature_of
 from pipelore.ingest.translate.qualities import is_quality
 from pipelore.kg.matching.aliases import bare

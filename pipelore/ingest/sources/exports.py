@@ -15,8 +15,8 @@ from pipelore.ingest.result_tables.cells import Cells
 from pipelore.ingest.sources.mlflow.pipelines import LABEL
 from pipelore.ingest.sources.mlflow.searches import MEAN
 from pipelore.ingest.sources.mlflow.store import PARENT, Run
+from pipelore.ingest.translate.from_text import log_with
 from pipelore.ingest.translate.metrics import known_scale
-from pipelore.ingest.translate.outlines import log_with
 from pipelore.kg.matching.aliases import bare
 
 _FINISHED = ("finished", "complete", "")

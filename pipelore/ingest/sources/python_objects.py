@@ -26,8 +26,9 @@ from pipelore.ingest.source import (
     external_protocol,
 )
 from pipelore.ingest.translate.estimators import check_suits, translate, untranslated
+from pipelore.ingest.translate.from_objects import outline_of
 from pipelore.ingest.translate.metrics import MetricScale, as_logged, scorer_scale
-from pipelore.ingest.translate.outlines import Outline, outline_of
+from pipelore.ingest.translate.outlines import Outline
 from pipelore.kg.records import PipelineRecord, Status
 from pipelore.tables.names import clean_names
 from pipelore.tasks.task import Task

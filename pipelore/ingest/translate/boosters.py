@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from pipelore.ingest.translate.outlines import Outline, value_in
+from pipelore.ingest.translate.from_text import value_in
+from pipelore.ingest.translate.outlines import Outline
 from pipelore.pipelines.operators.libraries.booster_aliases import booster_settings
 from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.operators.libraries.rules import is_open

@@ -10,13 +10,8 @@ from typing import Any, NamedTuple
 
 from pipelore.errors import PipeloreError, listed
 from pipelore.ingest.translate.estimators import translate, untranslated
-from pipelore.ingest.translate.outlines import (
-    Outline,
-    outline_from_log,
-    outline_from_text,
-    spelled_out,
-    value_in,
-)
+from pipelore.ingest.translate.from_text import outline_from_log, outline_from_text, value_in
+from pipelore.ingest.translate.outlines import Outline, spelled_out
 from pipelore.ingest.translate.parameters import (
     is_known,
     model_of,

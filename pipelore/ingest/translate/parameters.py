@@ -7,13 +7,8 @@ from functools import cache
 from typing import Any
 
 from pipelore.errors import PipeloreError
-from pipelore.ingest.translate.outlines import (
-    Outline,
-    in_listed_order,
-    outline_from_log,
-    spelled_out,
-    value_in,
-)
+from pipelore.ingest.translate.from_text import in_listed_order, outline_from_log, value_in
+from pipelore.ingest.translate.outlines import Outline, spelled_out
 from pipelore.pipelines.compositions.classes import LISTINGS
 from pipelore.pipelines.foreign import UNKNOWN, algorithm_named
 from pipelore.pipelines.operators.libraries import settings as library_settings

@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 from pipelore.ingest.source import ToMeasure
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_of
+from pipelore.ingest.translate.from_objects import outline_of
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.io.files import Upload

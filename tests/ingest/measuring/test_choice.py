@@ -1,6 +1,6 @@
 from pipelore.ingest.measuring.choice import distinct_best
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_from_text
+from pipelore.ingest.translate.from_text import outline_from_text
 
 
 def chosen(*texts):

@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_from_text, outline_of
+from pipelore.ingest.translate.from_objects import outline_of
+from pipelore.ingest.translate.from_text import outline_from_text
 from pipelore.kg.location import open_store
 from tests.ingest.samples import stored_outcomes
 from tests.samples import customers

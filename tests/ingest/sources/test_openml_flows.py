@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from pipelore.ingest.sources.openml.client import Flow
 from pipelore.ingest.sources.openml.flows import outline_of_flow
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_of
+from pipelore.ingest.translate.from_objects import outline_of
 
 
 def serialised(sort, value):

@@ -27,15 +27,14 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import (
-    Outline,
-    Unknown,
+from pipelore.ingest.translate.from_objects import outline_of
+from pipelore.ingest.translate.from_text import (
     log_from_text,
     log_with,
     outline_from_log,
     outline_from_text,
-    outline_of,
 )
+from pipelore.ingest.translate.outlines import Outline, Unknown
 from pipelore.pipelines.build import build
 from pipelore.pipelines.foreign import algorithm_named
 from pipelore.pipelines.registry import algorithm_of, can_run, is_registered, operators

@@ -7,7 +7,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_from_text, outline_of
+from pipelore.ingest.translate.from_objects import outline_of
+from pipelore.ingest.translate.from_text import outline_from_text
 from tests.pipelines.compositions.samples import orders, spec_for
 from tests.samples import task_of
 

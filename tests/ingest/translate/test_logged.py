@@ -3,8 +3,8 @@
 import pytest
 
 from pipelore.ingest.translate.estimators import translate
+from pipelore.ingest.translate.from_text import outline_from_text
 from pipelore.ingest.translate.logged import Log, LogReader
-from pipelore.ingest.translate.outlines import outline_from_text
 
 SCALED = "make_pipeline(StandardScaler(), SVC())"
 

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_of
+from pipelore.ingest.translate.from_objects import outline_of
 from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import task_of

@@ -42,7 +42,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from pipelore.features.feature import Feature
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_of
+from pipelore.ingest.translate.from_objects import outline_of
 from pipelore.pipelines.operators.libraries.entry import import_library
 from pipelore.pipelines.parts.fit_arguments import keyword_for_weights
 from pipelore.pipelines.spec import PipelineSpec

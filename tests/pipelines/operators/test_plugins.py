@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 
 from pipelore import PipeloreError, describe_operator, list_operators, record_pipeline
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_from_text, outline_of
+from pipelore.ingest.translate.from_objects import outline_of
+from pipelore.ingest.translate.from_text import outline_from_text
 from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.registry import can_run, operators

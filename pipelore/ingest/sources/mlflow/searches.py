@@ -14,15 +14,15 @@ from dataclasses import dataclass
 from pipelore.identity import content_id
 from pipelore.ingest.sources.mlflow.store import Run
 from pipelore.ingest.translate.estimators import translate, untranslated
-from pipelore.ingest.translate.metrics import MetricScale, scorer_scale
-from pipelore.ingest.translate.outlines import (
-    Outline,
+from pipelore.ingest.translate.from_text import (
     log_from_text,
     log_with,
     outline_from_log,
     outline_from_text,
     value_in,
 )
+from pipelore.ingest.translate.metrics import MetricScale, scorer_scale
+from pipelore.ingest.translate.outlines import Outline
 from pipelore.ingest.translate.parameters import model_of
 from pipelore.kg.records import PipelineRecord
 from pipelore.tasks.task import Task

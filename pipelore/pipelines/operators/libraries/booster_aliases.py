@@ -18,10 +18,11 @@ _DEFAULT = re.compile(
     r"|binary:logistic|multi:soft(prob|max)|reg:(squarederror|linear))"
     r"|loss_function=(Logloss|CrossEntropy|MultiClass|RMSE)|scale_pos_weight=1(\.0)?"
     r"|is_unbalance=[Ff]alse|base_score=0\.5|num_parallel_tree=1|missing=(nan|None)"
-    r"|\w+_constraints=(\(\))?|sampling_method=uniform|max_cat_to_onehot=4|max_cat_threshold=64"
+    r"|\w+_constraints=(\(\))?|sampling_method=uniform|max_cat_to_onehot=4"
     r"|multi_strategy=one_output_per_tree|boost_from_average=[Tt]rue|early_stopping_rounds?=0"
     r"|categorical_feature=auto"
 )
+_OWN_DEFAULTS = {"xgboost": "max_cat_threshold=64"}  # where LightGBM has another
 _ROUNDS = "num_boost_round num_round num_rounds num_iterations num_iteration num_trees num_tree"
 _ALIASES = {
     "lightgbm": {
@@ -68,7 +69,9 @@ def booster_settings(library: str, given: Mapping[str, Any]) -> dict[str, Any]:
     settings = {}
     for written, value in given.items():
         name = _NAMES[library].get(written, written)
-        if value is None or _HARMLESS.fullmatch(name) or _DEFAULT.fullmatch(f"{name}={value}"):
+        given_as = f"{name}={value}"
+        is_default = _DEFAULT.fullmatch(given_as) or given_as == _OWN_DEFAULTS.get(library)
+        if value is None or is_default or _HARMLESS.fullmatch(name):
             continue
         is_on_gpu = name == "tree_method" and isinstance(value, str)
         settings[name] = value.removeprefix("gpu_") if is_on_gpu else value

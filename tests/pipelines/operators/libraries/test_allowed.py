@@ -20,7 +20,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from pipelore.explaining.literals import Writer
 from pipelore.ingest.translate.estimators import translate
-from pipelore.ingest.translate.outlines import outline_from_text, outline_of
+from pipelore.ingest.translate.from_objects import outline_of
+from pipelore.ingest.translate.from_text import outline_from_text
 from pipelore.kg.pipeline_records import operator_records
 from pipelore.kg.records import Batch, PipelineRecord
 from pipelore.pipelines.build import build, fit

@@ -178,3 +178,9 @@ def test_any_value_is_stored_as_json_or_gets_a_reason(name, place, value):
     except PipeloreError:
         return
     assert json.loads(json.dumps(stored, allow_nan=False)) == stored
+
+
+def test_one_boosters_default_is_kept_for_another():
+    given = {"max_cat_threshold": 64}
+    assert stored_settings(find("LGBMClassifier"), given) == given
+    assert stored_settings(find("XGBClassifier"), given) == {}
