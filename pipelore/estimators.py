@@ -10,16 +10,16 @@ from functools import partial
 from itertools import islice
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from pipelore.executor.workers.openmp import explaining_openmp
 from pipelore.tables.text_dtype import TEXT_DTYPE
@@ -44,9 +44,16 @@ from pipelore.tables.inference.spelling import as_labels, as_text
 from pipelore.tables.inference.variants import label_key
 from pipelore.tables.io.folders import DiskFolder
 from pipelore.tables.io.frames import as_frame
-from pipelore.tables.names import clean_names, locate
+from pipelore.tables.names import clean_names
 from pipelore.tables.picture_columns import NewPictures
-from pipelore.tasks.given_rows import GivenRows, can_take
+from pipelore.tasks.fit_inputs import (
+    FitInputs,
+    features_frame,
+    fit_inputs,
+    given_rows_of,
+    group_numbers,
+)
+from pipelore.tasks.given_rows import can_take
 from pipelore.tasks.metrics import is_builtin
 from pipelore.tasks.protocol import MOST_FOLDS, checked_seed
 from pipelore.tasks.target import Label, as_label
@@ -54,16 +61,6 @@ from pipelore.tasks.task import NO_COLUMN, Task, TaskOptions, read_python_task
 
 _KINDS_TO_WARN_OF = ("leak", "drift", "identifier")
 _MAY_BE_CODE = ("metric", "cv", "pipeline")
-
-
-class _Given(NamedTuple):
-    """The arguments of `fit`."""
-
-    X: Any
-    y: pd.Series
-    weights: Any
-    groups: Any
-    is_series: bool  # whether `y` was one
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -153,7 +150,7 @@ class _Estimator(BaseEstimator):
         parts = self.metric, self.cv, *pipelines_in(self.pipeline)
         return not all(isinstance(each, str | Integral | None) for each in parts)
 
-    def _run(self, given: _Given, y: pd.Series, **choices: Any) -> Task:
+    def _run(self, given: FitInputs, y: pd.Series, **choices: Any) -> Task:
         """`y` is the target as the task is to read it."""
         started = time.monotonic()
         if isinstance(self.cv, Iterator):  # it can be read only once, and cannot be cloned
@@ -164,7 +161,7 @@ class _Estimator(BaseEstimator):
         with ESTIMATORS.in_errors(), without_autologging():
             negated = {"no_write": not self.remember, "no_features": not self.features}
             options = service.run_options(parameters | negated, seed=_as_seed(self.random_state))
-            features = _as_frame(given.X, fewest_rows=2)
+            features = features_frame(given.X, fewest_rows=2)
             finished = service.run(
                 lambda: self._task(given, features, y, **choices),
                 options,
@@ -200,7 +197,7 @@ class _Estimator(BaseEstimator):
         self.leaderboard_ = pd.DataFrame(result.leaderboard)
         return result.plan.task
 
-    def _task(self, given: _Given, features: pd.DataFrame, y: pd.Series, **choices: Any) -> Task:
+    def _task(self, given: FitInputs, features: pd.DataFrame, y: pd.Series, **choices: Any) -> Task:
         check_consistent_length(features, y, given.weights)
         for role, name in (("group", self.group), ("time", self.time)):
             if pd.api.types.is_list_like(name):
@@ -214,7 +211,7 @@ class _Estimator(BaseEstimator):
         if given.groups is not None:
             if self.group not in (None, NO_COLUMN):
                 raise PipeloreError("Give either group or the groups of fit, and not both.")
-            added["group"] = _group_numbers(given.groups, len(y))
+            added["group"] = group_numbers(given.groups, len(y))
         frame = pd.concat([features, *added.values()], axis=1)
         wanted = [values.name or role for role, values in added.items()]
         frame.columns = clean_names([*features.columns, *wanted])
@@ -232,14 +229,14 @@ class _Estimator(BaseEstimator):
             **choices,
         )
         needs_rows = self._has_code() or not is_builtin(self.metric)
-        rows_of = partial(_given_rows, given, features) if needs_rows else None
+        rows_of = partial(given_rows_of, given, features) if needs_rows else None
         return read_python_task(frame, options, self.name, rows_of)
 
     def _cells(self, X: Any, related: Related | None) -> tuple[pd.DataFrame, Any]:
         """New rows, parsed and as given. A frame's columns go by name, an array's by position."""
         check_is_fitted(self)
         named = as_frame(X)
-        frame = _as_frame(X if named is None else named)
+        frame = features_frame(X if named is None else named)
         is_named = hasattr(self, "feature_names_in_") or (
             set(clean_names(frame.columns)) == set(self._names)
         )
@@ -290,7 +287,7 @@ class PipeloreClassifier(ClassifierMixin, _Estimator):
     positive: Label | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        given, y = _given(X, y, sample_weight, groups)
+        given, y = fit_inputs(X, y, sample_weight, groups)
         if len({isinstance(label, str) for label in y.dropna().unique()}) > 1:
             raise PipeloreError("The labels in y mix strings and numbers. Make them all one.")
         labels = np.asarray(y.dropna().tolist())
@@ -336,7 +333,7 @@ class PipeloreRegressor(RegressorMixin, _Estimator):
     """Like `PipeloreClassifier`, for a numeric target."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        self._run(*_given(X, y, sample_weight, groups), problem="regression")
+        self._run(*fit_inputs(X, y, sample_weight, groups), problem="regression")
         return self
 
     def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
@@ -346,39 +343,6 @@ class PipeloreRegressor(RegressorMixin, _Estimator):
     def _apply_postprocessing(self, last_step: Any) -> None:
         if (floor := self._model.floor) is not None:
             last_step.bounds_ = np.maximum(last_step.bounds_, floor)
-
-
-def _given(X: Any, y: Any, weights: Any, groups: Any) -> tuple[_Given, pd.Series]:
-    """The arguments of `fit`, and the target with its rows numbered from zero."""
-    target, is_series = _as_series(y), isinstance(y, pd.Series)
-    return _Given(X, y if is_series else target, weights, groups, is_series), target
-
-
-def _given_rows(given: _Given, features: pd.DataFrame, task: Task) -> GivenRows:
-    X, groups = given.X, given.groups
-    if not can_take(X):
-        X = features.to_numpy() if isinstance(features.columns, pd.RangeIndex) else features
-    if groups is None and task.group:
-        [place] = locate([task.group], clean_names(features.columns))
-        if place is not None and not features.iloc[:, place].hasnans:
-            groups = features.iloc[:, place].to_numpy()
-        else:  # splitters refuse gaps
-            groups = np.full(len(features), -1)
-            groups[task.table.source_rows(task.row_numbers - 1)] = task.groups
-    X = np.asarray(X) if isinstance(X, np.ndarray) else X
-    return GivenRows.of(
-        task, X, given.y, weights=given.weights, groups=groups, is_series=given.is_series
-    )
-
-
-def _group_numbers(groups: Any, rows: int) -> pd.Series:
-    values = np.asarray(groups)
-    if values.shape not in ((rows,), (rows, 1)):
-        raise PipeloreError(
-            f"groups must have a value for each of the {rows:,} rows, but has the shape "
-            f"{values.shape}."
-        )
-    return pd.Series(pd.factorize(values.ravel(), use_na_sentinel=False)[0])
 
 
 def _caveats(result: Result) -> Iterator[str]:
@@ -408,18 +372,3 @@ def _as_seed(random_state: int | np.random.RandomState | None) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     return checked_seed(random_state or 0)
-
-
-def _as_frame(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
-    if (frame := as_frame(X)) is not None:
-        return frame.reset_index(drop=True)
-    array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows)
-    return pd.DataFrame(array).infer_objects()
-
-
-def _as_series(y: Any) -> pd.Series:
-    if isinstance(y, pd.Series):
-        return y.reset_index(drop=True)
-    if isinstance(name := getattr(y, "name", None), str) and hasattr(y, "to_pandas"):
-        return y.to_pandas().rename(name)
-    return pd.Series(column_or_1d(y, warn=True)).infer_objects()

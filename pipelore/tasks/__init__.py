@@ -5,8 +5,10 @@
 - `protocol`: the stored description of a validation scheme. `splits` turns it into rows.
 - `sizing`: chooses the folds and the sample that fit a budget, with `sampling`.
 - `copies`: finds duplicate rows, which folds keep together.
+- `leaking_ids`: finds identifiers that give the target away.
 - `validation_table`, `given_folds`: validate on a table, or on folds, that the user gives.
 - `scorer_metric`: makes a metric from a user's `scorer`, by which `scorer_tuning` then chooses.
+- `fit_inputs`: reads the arguments of an estimator's `fit`.
 - `given_rows`: the `X` and `y` that a user's scorer, splitter and estimators are called with.
 - `cases`, `case_tasks`: new entities and later rows, which need folds and scores of their own.
 """

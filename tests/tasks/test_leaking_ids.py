@@ -38,3 +38,11 @@ def test_chance_hardly_ever_does(rows):
         gives_away(ids, (y > cut).astype(int), classify=True) for y in targets for cut in (0, 1.3)
     ]
     assert sum(alarms) <= 1
+
+
+@pytest.mark.parametrize(
+    "start", ["9" * 25, "x" + "9" * 25, "9" * 400, "x" + "7" * 5_000, "1e", "é٣"], ids=len
+)
+def test_any_text_can_be_an_id(start):
+    ids = pd.Series([None, "", *(f"{start}{n * 37 % 198}" for n in range(198))], dtype="str")
+    assert not gives_away(ids, np.random.default_rng(0).integers(2, size=200), classify=True)
