@@ -77,7 +77,8 @@ def optuna(past: Past, graph: Path) -> None:
         mlflow.set_tracking_uri(store := f"sqlite:///{folder}/mlflow.db")
         mlflow.set_experiment(experiment_id=mlflow.create_experiment("tuning", folder.as_uri()))
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        direction = "maximize" if past.problem == "binary" else "minimize"
+        directions = optuna.study.StudyDirection
+        direction = directions.MAXIMIZE if past.problem == "binary" else directions.MINIMIZE
         sampler = optuna.samplers.TPESampler(seed=0)
         optuna.create_study(direction=direction, sampler=sampler).optimize(objective, _TRIALS)
         about = "--metric", metric, "--estimator", f"{name}()", "--table", table
@@ -92,7 +93,7 @@ def poor(past: Past, graph: Path) -> None:
     grid = {"model__n_neighbors": [3, 5, 9, 15], "model__weights": ["uniform", "distance"]}
     with warnings.catch_warnings(action="ignore"):
         search = GridSearchCV(Pipeline([("numbers", numbers), ("model", model)]), grid, cv=3)
-        split = {"time": past.task.time, "group": past.task.group}
+        split: dict[str, Any] = {"time": past.task.time, "group": past.task.group}
         pipelore.record_search(
             search.fit(X, y), past.rows, TARGET, problem=past.problem, graph=graph, **split
         )

@@ -48,7 +48,7 @@ def plan_run(task: Task, options: RunOptions) -> Plan:
         measured, whole, notices = read_validation(task, *given, options.seed)
     elif options.cv is None or isinstance(options.cv, Integral):
         measured, whole = task, own_splits(task, options, budget)
-        if options.cv and len(whole.folds) < options.cv:
+        if options.cv and len(whole.folds) < int(options.cv):
             notices.append(f"The rows can fill only {len(whole.folds)} of the {options.cv} folds.")
     else:
         from pipelore.tasks.given_folds import given_splits

@@ -286,7 +286,7 @@ def _on_ngrams(loss: str, like: Callable[[_Model], str]) -> Callable[[_Model], E
             "NgramLinear",
             {"loss": loss, **({"bayes_weights": True} if is_weighed else {})},
             f"It is like scikit-learn's {like(model)}, with a quicker solver on SciPy's matrices."
-            + " Naive Bayes weighs the n-grams first, as in NBSVM." * is_weighed
+            + " Naive Bayes weighs the n-grams first, as in NBSVM." * bool(is_weighed)
             + model.under_mae("it trains on the Huber loss."),
             tuned=("penalty",),
         )

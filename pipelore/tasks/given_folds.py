@@ -18,7 +18,7 @@ from sklearn import model_selection
 from pipelore.errors import PipeloreError, counted
 from pipelore.tasks.copies import joined_units
 from pipelore.tasks.given_rows import GivenRows
-from pipelore.tasks.protocol import MOST_FOLDS, checked_seed
+from pipelore.tasks.protocol import MOST_FOLDS, Scheme, checked_seed
 from pipelore.tasks.splits import Fold, Splits, protocol_of
 from pipelore.tasks.task import Task
 
@@ -55,7 +55,7 @@ def given_splits(task: Task, cv: Any, seed: int) -> tuple[Task, Splits, list[str
         task = task if times is task.times else replace(task, times=times)
     elif task.groups is None and len(folds) >= _FEWEST_FOLDS_FOR_UNITS and not _is_by_chance(cv):
         units = joined_units(_never_parted(folds, task.rows), task.copies)
-    scheme = "custom" if times is None else "time"
+    scheme: Scheme = "custom" if times is None else "time"
     protocol = protocol_of(task, scheme, len(folds), checked_seed(seed))
     splits = Splits(structs.replace(protocol, cv=_digest(folds)), tuple(folds), units)
     _require_a_score(task, folds)

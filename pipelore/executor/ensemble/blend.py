@@ -155,7 +155,9 @@ def _weights_by_a_scorer(
     weights = _greedy_weights(*_thinned(predictions, truth, _MOST_ROWS), metric, bounds.costs)
     if bounds.single:
         return np.eye(len(predictions))[best_alone(weights, predictions, truth, metric)]
-    return refined_weights(weights, predictions, truth, metric, lambda w: costs @ (w > 0) <= 1)
+    return refined_weights(
+        weights, predictions, truth, metric, lambda w: bool(costs @ (w > 0) <= 1)
+    )
 
 
 def _greedy_weights(

@@ -66,7 +66,7 @@ def evidence_for(
     cited = list(dict.fromkeys([*favoured[:_MOST_OUT_OF_TURN], *strongest]))[:_MOST_EVIDENCE]
     cited.sort(key=lambda row: (not is_own[row], not is_version[row], -support[row]))
     weights = support / (support.sum() or 1.0)
-    return tuple(_cite(past, row, pipeline, float(weights[row])) for row in cited)
+    return tuple(_cite(past, int(row), pipeline, float(weights[row])) for row in cited)
 
 
 def _source(past: PastTasks, row: int, pipeline: str) -> str:
