@@ -8,7 +8,8 @@ from pipelore.metalearn.data.meta_dataset import read_meta_dataset
 from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.graph.forgetting import forget_source
-from pipelore.metalearn.recommend.recommender import Recommender, RecommenderData
+from pipelore.metalearn.recommend.recommender import Recommender
+from pipelore.metalearn.recommend.recommender_data import RecommenderData
 from tests.api.conftest import client_of
 from tests.kg.samples import screening, table
 from tests.metalearn.graph.test_derived_edges import tasks

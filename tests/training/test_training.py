@@ -11,7 +11,8 @@ from pipelore.metalearn.gnn.export import example_inputs
 from pipelore.metalearn.gnn.inference import Scorer
 from pipelore.metalearn.gnn.network import RecommenderNetwork
 from pipelore.metalearn.gnn.training import as_tensors, train, version_of
-from pipelore.metalearn.recommend.recommender import Recommender, RecommenderData
+from pipelore.metalearn.recommend.recommender import Recommender
+from pipelore.metalearn.recommend.recommender_data import RecommenderData
 from pipelore.pipelines.catalog import specialised
 from tests.samples import regression_pipelines, solved, task_record, text_tasks, two_worlds
 

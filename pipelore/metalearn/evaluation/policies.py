@@ -18,9 +18,9 @@ from pipelore.metalearn.gnn.neighbourhood import incumbent_regret
 from pipelore.metalearn.recommend.recommender import (
     REGRET_WEIGHT,
     Recommender,
-    RecommenderData,
     improvement_per_second,
 )
+from pipelore.metalearn.recommend.recommender_data import RecommenderData
 from pipelore.pipelines.catalog import catalog
 from pipelore.pipelines.spec import PipelineSpec
 

@@ -2,6 +2,7 @@
 
 task_context     `context_for`, the entry point, profiles a task and lists its recommendations
 recommender      each pipeline's expected improvement
+recommender_data the past tasks as matrices
 earlier_versions the team's past tasks with the same target and much the same columns
 past_tasks       what was measured on the tasks by which it ranks
 evidence         cites those behind a recommendation

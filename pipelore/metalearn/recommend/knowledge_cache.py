@@ -11,7 +11,7 @@ from pipelore.metalearn.features import ranker
 from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.gnn.inference import current_version
 from pipelore.metalearn.recommend.discoveries import runnable
-from pipelore.metalearn.recommend.recommender import RecommenderData
+from pipelore.metalearn.recommend.recommender_data import RecommenderData
 from pipelore.pipelines.registry import SPECIAL_KINDS
 from pipelore.pipelines.spec import PipelineSpec
 

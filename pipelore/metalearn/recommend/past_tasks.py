@@ -13,6 +13,10 @@ from pipelore.metalearn.recommend.specialisation import suits_general_pipelines
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.metrics import METRICS
 
+_FAMILIES_FOR_HALF_TRUST = 2
+# Just under the share that the network gives them, so that it decides wherever it sees them.
+_LEAST_SHARE_OF_VERSIONS = 0.45
+
 
 @dataclass(frozen=True)
 class PastTasks:
@@ -45,6 +49,21 @@ class PastTasks:
     @cached_property
     def suit_general_pipelines(self) -> np.ndarray:
         return np.array([suits_general_pipelines(each.profile) for each in self.results], bool)
+
+    @cached_property
+    def trust(self) -> np.ndarray:
+        """A factor on each pipeline's improvement, as wins on a few other tables may be luck."""
+        past = self.performance
+        is_measured = np.isfinite(past.losses) & ~past.is_external[:, None]
+        families = (1 / past.family_sizes) @ is_measured
+        is_exempt = is_measured[self.is_earlier_version].any(axis=0) | (families == 0)
+        return np.where(is_exempt, 1.0, families / (families + _FAMILIES_FOR_HALF_TRUST))
+
+    def least_improvement(self, incumbent_regret: np.ndarray) -> np.ndarray:
+        """What earlier versions alone promise of each pipeline, whatever the profile suggests."""
+        rows = self.is_earlier_version & ~self.performance.is_external
+        gains = np.maximum(incumbent_regret[rows, None] - self.performance.regrets[rows], 0)
+        return _LEAST_SHARE_OF_VERSIONS * np.nansum(gains, axis=0) / max(1, rows.sum())
 
     def loss_ratios(self, pipeline: str) -> np.ndarray:
         """The pipeline's loss over the reference's, or NaN unless Pipelore measured both."""

@@ -14,6 +14,7 @@ from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.operators import preparation
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.text_catalog import TEXT_OPENING
 from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.protocol import Protocol
 from tests.samples import PROTOCOL, outcome, regression_pipelines, solved, task_record
@@ -33,7 +34,7 @@ THEIRS = [
     PipelineSpec((preparation.impute(), operators()["KNeighborsRegressor"](n_neighbors=count)))
     for count in range(1, 40)
 ]
-OURS = regression_pipelines(12) | {REFERENCE.id: REFERENCE}
+OURS = regression_pipelines(12) | {each.id: each for each in (REFERENCE, TEXT_OPENING)}
 
 
 @pytest.fixture
@@ -142,3 +143,18 @@ def test_the_teams_winner_is_listed_second_at_the_latest(graph):
     )
     assert THEIRS[0].id not in picks(context.recommender, 2)
     assert [each.pipeline for each in context.recommend(2, seed=0)] == [CATALOG[0], THEIRS[0].id]
+
+
+def test_a_win_on_one_unrelated_table_does_not_take_first_place(graph):
+    before = picks(recommender(graph, family="new"), 1)
+    add(graph, {THEIRS[0].id: 0.5, REFERENCE.id: 1.0}, columns=["colour", "size"], target="price")
+    assert picks(recommender(graph, family="new"), 1) == before
+
+
+def test_a_versions_winner_counts_though_the_profile_speaks_against_it(graph):
+    add(graph, {TEXT_OPENING.id: 0.5, CATALOG[0]: 0.9, REFERENCE.id: 1.0}, source="run")
+    features = dict.fromkeys(COLUMNS, "numeric") | {"note": "text"}
+    profile = {"share_text": 0.2, "probe_text_gain": 0.0, "probe_trees": -1.0}
+    task = task_record("this year", profile, features=features)
+    data = KnowledgeCache(graph).for_problem("regression", "rmse", ["text"]).data
+    assert TEXT_OPENING.id in picks(Recommender(data, task, "old"), 2)

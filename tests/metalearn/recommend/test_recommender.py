@@ -11,7 +11,8 @@ from pipelore.metalearn.gnn.inference import PROMOTED, current_version
 from pipelore.metalearn.gnn.neighbourhood import OTHER_LINK_FEATURES
 from pipelore.metalearn.recommend import recommender as recommender_module
 from pipelore.metalearn.recommend.evidence import evidence_for
-from pipelore.metalearn.recommend.recommender import Recommender, RecommenderData
+from pipelore.metalearn.recommend.recommender import Recommender
+from pipelore.metalearn.recommend.recommender_data import RecommenderData
 from pipelore.pipelines.operators.models import lightgbm, linear
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import PROTOCOL, outcome, regression_pipelines, solved, task_record
