@@ -18,7 +18,7 @@ class Written:
 
     def on(self, columns: Sequence[Column]) -> Feature | None:
         """The same feature of another table, if that has columns of the same names and kinds."""
-        present = {(folded(each.name), each.kind): each.name for each in columns}
+        present = {(folded(each.name), str(each.kind)): each.name for each in columns}
         keys = {name: (folded(name), kind) for name, kind in self.kinds.items()}
         if not all(key in present for key in keys.values()):
             return None
