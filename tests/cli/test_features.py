@@ -58,7 +58,7 @@ def test_a_feature_is_found_remembered_and_cited(pipelore):
 
     recommended = pipelore(f"recommend april.csv {TASK} --json").json["features"]
     assert {past["name"] for each in recommended for past in each["evidence"]} == {"march:y"}
-    assert "helped on march:y" in pipelore(f"recommend april.csv {TASK}").out
+    assert "helped on your march:y" in pipelore(f"recommend april.csv {TASK}").out
     assert pipelore(f"recommend april.csv {TASK} --no-features --json").json["features"] == []
 
     april = pipelore(f"run april.csv {ENRICHED} --out april --json").json["features"]

@@ -83,7 +83,8 @@ def test_people_are_shown_what_was_decided(pipelore):
     ):
         assert line in shown
     shown = pipelore("recommend customers.csv --target y --top 1").out
-    assert "1st of 2    100%  your customers:y (an earlier version; measured in a run)" in shown
+    words = " ".join(shown.split())
+    assert "1st of 2 100% your customers:y (an earlier version; measured in a run)" in words
 
 
 @pytest.mark.slow

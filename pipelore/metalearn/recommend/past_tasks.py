@@ -57,7 +57,9 @@ class PastTasks:
         is_measured = np.isfinite(past.losses) & ~past.is_external[:, None]
         families = (1 / past.family_sizes) @ is_measured
         is_exempt = is_measured[self.is_earlier_version].any(axis=0) | (families == 0)
-        return np.where(is_exempt, 1.0, families / (families + _FAMILIES_FOR_HALF_TRUST))
+        most = families.max(initial=1.0)  # in a small graph, no pipeline has more to show
+        own, full = (count / (count + _FAMILIES_FOR_HALF_TRUST) for count in (families, most))
+        return np.where(is_exempt, 1.0, own / full)
 
     def least_improvement(self, incumbent_regret: np.ndarray) -> np.ndarray:
         """What earlier versions alone promise of each pipeline, whatever the profile suggests."""

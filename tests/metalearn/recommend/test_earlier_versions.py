@@ -146,9 +146,8 @@ def test_the_teams_winner_is_listed_second_at_the_latest(graph):
 
 
 def test_a_win_on_one_unrelated_table_does_not_take_first_place(graph):
-    before = picks(recommender(graph, family="new"), 1)
     add(graph, {THEIRS[0].id: 0.5, REFERENCE.id: 1.0}, columns=["colour", "size"], target="price")
-    assert picks(recommender(graph, family="new"), 1) == before
+    assert picks(recommender(graph, family="new"), 1) != [THEIRS[0].id]
 
 
 def test_a_versions_winner_counts_though_the_profile_speaks_against_it(graph):

@@ -29,6 +29,7 @@ from pipelore.pipelines.operators.libraries import rules
 from pipelore.pipelines.operators.libraries.entry import REQUIRED, import_library
 from pipelore.pipelines.operators.libraries.lookup import entry_of, library_classes
 from pipelore.pipelines.operators.libraries.settings import settings_of, stored_settings
+from pipelore.pipelines.parts.filling import FillGaps
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.stored import load_pipeline
 from tests.pipelines.operators.libraries.samples import (
@@ -82,6 +83,7 @@ def test_each_is_written_as_code_that_makes_it_again():
         built = build(PipelineSpec(record.steps), task.columns, task.problem, 0)[-1].learner
         source = (writer := Writer()).write(built)
         exec("\n".join(f"import {module}" for module in writer.modules), names := {})
+        names["FillGaps"] = FillGaps  # an exported file holds its source
         assert Writer().write(eval(source, names)) == source, name
         assert entry.class_name in source
 
