@@ -125,6 +125,8 @@ def test_a_cancelled_run_gives_its_best_model_and_a_score_for_each_case(page, si
     page.get_by_label("When more time seems not to pay").select_option("true")
     page.get_by_label("Budget").fill("600")
     press(page, "Run")
+    # The form has a table too, so its rows must not be taken for trials.
+    expect(page.get_by_role("heading", name="Leaderboard")).to_be_visible()
     expect(page.locator("tbody tr").nth(1)).to_be_visible()
     press(page, "Cancel")
     expect(page.get_by_text("best model of the trials that had finished")).to_be_visible()
