@@ -42,7 +42,6 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     encodings: tuple[EncodingRecord, ...] = ()
     own_sources: dict[str, str] = {}  # pipeline -> "run" or its batch, unless that is the starter
     columns: tuple[str, ...] = ()  # the folded names of its features, if it has such sources
-    seconds: float = 0.0  # of CPU, for all of its trials
 
     @property
     def is_leak_free(self) -> bool:
@@ -148,7 +147,6 @@ def results_of(
         encodings=task.encodings,
         own_sources=own_sources,
         columns=tuple(map(folded, task.features)) if own_sources else (),
-        seconds=sum(outcome.seconds for _, outcome in flat),
     )
 
 
