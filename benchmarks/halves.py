@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.contest import REPORTED, TUNING, Exam, corpus_entries, exams
 from benchmarks.entrants import TARGET
-from benchmarks.rich_sets import new_rows_of, rich_sets
+from benchmarks.rich_sets import new_rows_of, rich_sets, split_flags
 from pipelore.metalearn.data.meta_dataset import stable_uniform
 
 _FEWEST_ROWS = 5_000  # a half of a smaller table leaves too few test rows to tell runs apart
@@ -28,7 +28,7 @@ class HalvedTask:
 
     @property
     def flags(self) -> list[str]:
-        return ["--time", self.time] if self.time else ["--group", self.group] if self.group else []
+        return split_flags(self.time, self.group)
 
     def halves(self) -> tuple[pd.DataFrame, Exam]:
         """The old rows, and an exam on the new ones. They are cut as the test rows were."""

@@ -39,8 +39,7 @@ class RichSet:
 
     @property
     def flags(self) -> list[str]:
-        """What its user would say of the split."""
-        return ["--time", self.time] if self.time else ["--group", self.group] if self.group else []
+        return split_flags(self.time, self.group)
 
     def task(self, frame: pd.DataFrame | None = None, *, is_split: bool = True) -> Task:
         """Of the whole table, or of a `frame` from `exam`. Without `is_split`, folds are random."""
@@ -68,6 +67,11 @@ class RichSet:
         frame[TARGET] = y
         train, test = (frame[rows].reset_index(drop=True) for rows in (~is_test, is_scored))
         return Exam(self.name, self.problem, train, test, self.related)
+
+
+def split_flags(time: str | None, group: str | None) -> list[str]:
+    """What a table's user would say of its split."""
+    return ["--time", time] if time else ["--group", group] if group else []
 
 
 def new_rows_of(
