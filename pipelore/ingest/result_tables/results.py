@@ -104,6 +104,7 @@ class ResultRows:
                 yield Rejected(f"{self.file}, row {row}{column}", str(error))
         if not by_pipeline:
             return
+        by_pipeline = self._joined(by_pipeline)
         task, origin = describe()
         scales = [self.scales[metric] for metric in sorted(set(columns[2]) - {-1})]
         measured = {metric for found in by_pipeline.values() for metric, _ in found.scores}
@@ -117,6 +118,18 @@ class ResultRows:
             for pipeline, found in by_pipeline.items()
         ]
         yield Measured(task, external_protocol(origin, scale, folds), results)
+
+    def _joined(self, by_number: Mapping[int, "_FoldScores"]) -> dict[int, "_FoldScores"]:
+        """Join the folds of one pipeline whose rows differ only in such things as a seed."""
+        joined: dict[int, _FoldScores] = {}
+        first_numbers: dict[str, int] = {}
+        for number, found in by_number.items():
+            first = joined.get(first_numbers.setdefault(self.pipeline(number).id, number))
+            if first and first.seconds.keys().isdisjoint(found.seconds):
+                first.include(found)
+            else:
+                joined[number] = found
+        return joined
 
 
 def _status(word: str, statuses: Mapping[str, Status]) -> Status:
@@ -155,6 +168,11 @@ class _FoldScores:
                     "Name the column that tells them apart: --column fold=NAME or setting=NAME."
                 )
         self.seconds[fold] = seconds
+
+    def include(self, other: Self) -> None:
+        self.scores |= other.scores
+        self.seconds |= other.seconds
+        self.unfinished_status = self.unfinished_status or other.unfinished_status
 
     def result(self, pipeline: PipelineRecord, count: int, leading: str) -> ExternalResult:
         folds = [*sorted(self.seconds), *[-1] * (count - len(self.seconds))]

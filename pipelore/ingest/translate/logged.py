@@ -156,7 +156,12 @@ class LogReader:
         return self._with_strange(outline, strange) if strange else translate(outline, self.task)
 
     def _heeded(self, params: Mapping[str, str]) -> dict[str, str]:
-        return {name: text for name, text in params.items() if name not in self._ignored}
+        """Leave out what the user ignores, and the logging tool's private names (`_attempt`)."""
+        return {
+            name: text
+            for name, text in params.items()
+            if name not in self._ignored and not name.startswith("_")
+        }
 
     def _with_strange(self, outline: Outline, strange: Mapping[str, str]) -> PipelineRecord:
         names = sorted(strange)

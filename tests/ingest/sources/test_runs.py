@@ -43,6 +43,23 @@ def test_folds_and_failures_of_a_long_table(ingest):
     assert stored_outcomes()["seconds"].sum() == 69
 
 
+@pytest.mark.parametrize("method", ["RandomForestClassifier", "our_forest"])
+@pytest.mark.parametrize(
+    "second",
+    [
+        "{'n_estimators': 9, 'max_depth': 3}",
+        "{'max_depth': 3, 'n_estimators': 9, 'random_state': 2}",
+        "{'max_depth': 3, 'n_estimators': 9, '_attempt': 2}",
+    ],
+)
+def test_folds_stay_together_where_their_settings_mean_the_same(ingest, method, second):
+    first = "{'max_depth': 3, 'n_estimators': 9}"
+    ingest(
+        f'task,method,fold,auc,params\nx,{method},1,0.8,"{first}"\nx,{method},2,0.9,"{second}"\n'
+    )
+    assert list(losses().values()) == [0.15]
+
+
 def test_ingesting_again_changes_nothing_however_the_file_is_saved(ingest):
     ingest(LONG)
     with open_store() as store:
