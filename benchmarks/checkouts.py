@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,11 @@ from benchmarks.contest import Exam
 from benchmarks.entrants import TARGET
 
 THIS = Path(__file__).parent.parent
+_MAKE_BLIND_GRAPH = """
+import pathlib, sys
+from benchmarks.contest import BlindGraph
+print(BlindGraph(pathlib.Path(sys.argv[1]), set(sys.argv[2:])).fresh())
+"""
 
 
 class Outcome(NamedTuple):
@@ -26,7 +31,16 @@ class Outcome(NamedTuple):
 
 
 def pipelore(checkout: Path, *arguments: object) -> str:
-    command = [sys.executable, "-m", "pipelore", *map(str, arguments)]
+    return _python(checkout, "-m", "pipelore", *arguments)
+
+
+def blind_graph(checkout: Path, folder: Path, families: Collection[str]) -> Path:
+    """The file of the checkout's own starter and networks, both without `families`."""
+    return Path(_python(checkout, "-c", _MAKE_BLIND_GRAPH, folder.resolve(), *families).strip())
+
+
+def _python(checkout: Path, *arguments: object) -> str:
+    command = [sys.executable, *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(checkout)}
     done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True)
     if done.returncode:
