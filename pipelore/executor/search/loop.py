@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +51,7 @@ class RunContext:
     encodings: Encodings
     stop: threading.Event
     on_trial: Callable[[Trial, TrialRow], None] | None
+    on_blend: Callable[["BestSoFar"], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,15 @@ class SearchResult:
         board = self.state.leaderboard
         trials = (entry.trials[0] for entry in board.entries.values())
         return encoding_records(self.state.encodings, trials, board.truth, board.task.metric)
+
+
+@dataclass(frozen=True)
+class BestSoFar:
+    """A main search that has a model. Its blend is assessed only when someone asks for it."""
+
+    state: SearchState
+    result: Callable[[], SearchResult]  # as if the search ended at the time of the call
+    is_final: bool = False
 
 
 class Search:
@@ -131,6 +141,8 @@ class Search:
             state.start(candidate)
         scheduler = self._scheduler(state)
 
+        on_blend = None if plan.case else context.on_blend
+        so_far = BestSoFar(state, partial(self._result, state, scheduler, calendar))
         trials = self._runner.trials(scheduler.choose, state.withdraw)
         for finished in filter(scheduler.should_record, trials):
             trial = scheduler.observe(finished)
@@ -138,7 +150,18 @@ class Search:
                 recorder.record(trial)
             if context.on_trial and not trial.is_refit:
                 context.on_trial(trial, live_row(trial, state, context.started))
+            if on_blend and state.time_budget.has_a_model:
+                on_blend(so_far)
 
+        result = so_far.result()
+        if on_blend and result.assessment:
+            on_blend(BestSoFar(state, lambda: result, is_final=True))
+        return result
+
+    def _result(
+        self, state: SearchState, scheduler: Scheduler, calendar: np.ndarray | None
+    ) -> SearchResult:
+        plan, context = self._plan, self._context
         assessment, files, weights = None, {}, {}
         if ensemble := state.leaderboard.ensemble():
             # Pipelines that the user named were not singled out by this run.
