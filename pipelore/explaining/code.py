@@ -1,11 +1,11 @@
 """A run's best single pipeline as one Python file that does not need this package."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipelore.explaining.bundle import bundle
 from pipelore.explaining.literals import Name, Writer
@@ -34,8 +34,21 @@ _LIBRARIES_OF_MODULES = {
 }
 
 
+class Script(NamedTuple):
+    """What the file says of one target's pipeline, and what that needs."""
+
+    values: dict[str, Any]  # for the template
+    copied: set[tuple[str, str]]  # this package's definitions, each after its module
+    modules: set[str]
+
+
 def code_of(run: RunRecord, task: Task) -> str:
     """Write the file's source. The user's text appears only in literals, never in a comment."""
+    script = script_of(run, task)
+    return template("pipeline.py.jinja").render(script.values | needs_of(run, [script]))
+
+
+def script_of(run: RunRecord, task: Task) -> Script:
     assert run.recipe is not None
     spec, writer = PipelineSpec(run.recipe.single), Writer()
     sets = run.recipe.features if spec.is_enriched else None
@@ -74,20 +87,30 @@ def code_of(run: RunRecord, task: Task) -> str:
         called += [RelatedCells, needed_tables]
         writer.modules.add("pathlib")
     used = {(each.__module__, each.__name__) for each in called}
-    parts = bundle(writer.own | used, writer.modules | {"sys", "sklearn.pipeline"})
+    values = {
+        "constants": written,
+        "steps": steps,
+        "joins": joins,
+        "is_enriched": not names_columns,
+        "spare": len(spare),
+    }
+    return Script(values, writer.own | used, writer.modules | {"sys", "sklearn.pipeline"})
+
+
+def needs_of(run: RunRecord, scripts: Sequence[Script]) -> dict[str, Any]:
+    """The libraries, imports and copied definitions of a file, for its template."""
+    parts = bundle(
+        {name for each in scripts for name in each.copied},
+        {name for each in scripts for name in each.modules},
+    )
     imported = re.findall(
         r"^ *(?:import|from) (\w+)", "\n".join([*parts.imports, parts.source]), re.M
     )
-    return template("pipeline.py.jinja").render(
-        requirements=_requirements(run, imported),
-        imports=parts.imports,
-        constants=written,
-        steps=steps,
-        joins=joins,
-        is_enriched=not names_columns,
-        spare=len(spare),
-        parts=parts.source,
-    )
+    return {
+        "requirements": _requirements(run, imported),
+        "imports": parts.imports,
+        "parts": parts.source,
+    }
 
 
 def _requirements(run: RunRecord, imported: Collection[str]) -> list[str]:
