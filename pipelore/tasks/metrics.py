@@ -4,27 +4,33 @@ A prediction is a vector of values, or a matrix with a column of probabilities f
 """
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 
 from pipelore.errors import PipeloreError, unknown_name
 from pipelore.tables.names import as_keyword
+from pipelore.tasks import adjustments, formulas, row_losses, thresholds
 from pipelore.tasks.row_losses import (
     ABSOLUTE_ERROR,
     LOG_LOSS,
-    SMALLEST_PROBABILITY,
     SQUARED_ERROR,
     SQUARED_LOG_ERROR,
     RowLoss,
 )
-from pipelore.tasks.thresholds import BEST_F1, EQUAL_PRIORS, ThresholdRule
 from pipelore.tasks.truth import Truth
 
 Problem = Literal["binary", "multiclass", "regression"]
-Objective = Literal["mae", "rmsle"]
+Objective = str  # the name of a metric that learners train on
+
+_LOWEST_QUANTILE = 0.001
+_ALWAYS_SCORED = frozenset(
+    ("roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1")
+) | {"rmse", "mae", "rmsle", "r2"}
 
 
 @dataclass(frozen=True)
@@ -40,14 +46,24 @@ class Metric:
     higher_is_better: bool = False
     """If so the best score is 1, and otherwise 0, unless there is a `scorer_best`."""
     lowest_score: float = 0.0
-    threshold_rule: ThresholdRule | None = None
+    threshold_rule: thresholds.ThresholdRule | None = None
     """How to pick a label, if not by the largest probability."""
+    adjustment_rule: adjustments.AdjustmentRule | None = None
+    """How to fit a shift, a scale, a floor or cut points to out-of-fold predictions."""
+    counterpart: str | None = None
+    """The metric that counts the errors which this one ignores, as recall does for precision."""
+    quantile: float | None = None
+    """That of the target which the best prediction is, for the pinball loss."""
     objective: Objective | None = None
     """What learners train on, if not their default loss."""
     needs_calibration: bool = False
     """Whether the model's probabilities get temperature scaling."""
     never_negative: bool = False
     """Whether a negative target is refused, and a negative prediction is clipped to 0."""
+    never_zero: bool = False
+    """Whether a target with a zero is refused."""
+    is_ordinal: bool = False
+    """Whether the target must be ordered classes or whole numbers."""
     ranks_rows: bool = False
     """Whether folds cannot be pooled before scoring, as where it reads only the rows' order."""
     is_root: bool = False
@@ -66,6 +82,12 @@ class Metric:
     def is_scorer(self) -> bool:
         """Whether it is a user's scorer, and not one of `METRICS`."""
         return self.scorer_best is not None
+
+    @property
+    def is_always_scored(self) -> bool:
+        """Whether every outcome has its score. An outcome is never replaced, so runs by any other
+        metric have protocols of their own."""
+        return self.name in _ALWAYS_SCORED
 
     @property
     def best_score(self) -> float:
@@ -87,7 +109,9 @@ class Metric:
         return self.compute(truth, self.thresholded(truth, prediction))
 
     def thresholded(self, truth: Truth, prediction: np.ndarray) -> np.ndarray:
-        """`prediction` scaled by the untuned threshold rule, if there is one."""
+        """`prediction` under the untuned threshold rule or a cross-fitted adjustment, if any."""
+        if self.adjustment_rule:
+            return adjustments.cross_fitted(self.adjustment_rule, truth, prediction)
         rule = self.threshold_rule
         return prediction * rule.untuned(truth, prediction) if rule else prediction
 
@@ -110,166 +134,217 @@ class Metric:
         return self.best_score - loss if self.higher_is_better else loss + self.best_score
 
 
-def _roc_auc(truth: Truth, probabilities: np.ndarray) -> float | None:
-    present = _classes_present(truth)
-    if len(present) < 2:
-        return None
-    labels = [truth.positive] if probabilities.shape[1] == 2 else present
-    return float(np.mean([_area(truth, label, probabilities[:, label]) for label in labels]))
-
-
-def _area(truth: Truth, label: int, confidence: np.ndarray) -> float:
-    """One class's ROC AUC. scikit-learn's input checks are too slow for a run's many calls."""
-    level_of_row = np.unique(confidence, return_inverse=True)[1]
-    weights = 1.0 if truth.weights is None else truth.weights
-    hits, others = (
-        np.bincount(level_of_row, weights * rows) for rows in (truth.y == label, truth.y != label)
-    )
-    return min(1.0, hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum()))
-
-
-def _average_precision(truth: Truth, probabilities: np.ndarray) -> float | None:
-    from sklearn.metrics import average_precision_score
-
-    if truth.positive not in _classes_present(truth):
-        return None
-    hits, confidence = truth.y == truth.positive, probabilities[:, truth.positive]
-    return float(average_precision_score(hits, confidence, sample_weight=truth.weights))
-
-
-def _log_loss(truth: Truth, probabilities: np.ndarray) -> float:
-    of_true_class = probabilities[np.arange(len(truth.y)), truth.y]
-    return truth.mean(-np.log(np.clip(of_true_class, SMALLEST_PROBABILITY, 1.0)))
-
-
-def _accuracy(truth: Truth, probabilities: np.ndarray) -> float:
-    return truth.mean(probabilities.argmax(axis=1) == truth.y)
-
-
-def _balanced_accuracy(truth: Truth, probabilities: np.ndarray) -> float:
-    from sklearn.metrics import recall_score
-
-    return float(
-        recall_score(
-            truth.y,
-            probabilities.argmax(axis=1),
-            labels=_classes_present(truth),
-            average="macro",
-            sample_weight=truth.weights,
-        )
-    )
-
-
-def _f1(truth: Truth, probabilities: np.ndarray) -> float | None:
-    from sklearn.metrics import f1_score
-
-    labels = _classes_present(truth)
-    if probabilities.shape[1] == 2:
-        if truth.positive not in labels:
-            return None
-        labels = [truth.positive]
-    predicted = probabilities.argmax(axis=1)
-    return float(
-        f1_score(truth.y, predicted, labels=labels, average="macro", sample_weight=truth.weights)
-    )
-
-
-def _rmse(truth: Truth, values: np.ndarray) -> float:
-    return float(np.sqrt(truth.mean((truth.y - values) ** 2)))
-
-
-def _mae(truth: Truth, values: np.ndarray) -> float:
-    return truth.mean(np.abs(truth.y - values))
-
-
-def _rmsle(truth: Truth, values: np.ndarray) -> float | None:
-    if truth.y.min() < 0:
-        return None
-    return _rmse(Truth(np.log1p(truth.y), truth.weights), np.log1p(np.maximum(values, 0)))
-
-
-def _r2(truth: Truth, values: np.ndarray) -> float | None:
-    if np.ptp(truth.y) == 0:
-        return None
-    variance = truth.mean((truth.y - truth.mean(truth.y)) ** 2)
-    return 1.0 - truth.mean((truth.y - values) ** 2) / variance
-
-
-def _classes_present(truth: Truth) -> list[int]:
-    return np.flatnonzero(np.bincount(truth.y, truth.weights)).tolist()
-
-
 _CLASSES: tuple[Problem, ...] = ("binary", "multiclass")
 _VALUES: tuple[Problem, ...] = ("regression",)
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric(
-            "roc_auc",
-            "ROC AUC",
-            _CLASSES,
-            _roc_auc,
-            LOG_LOSS,
-            higher_is_better=True,
-            ranks_rows=True,
-        ),
-        Metric(
-            "average_precision",
-            "average precision",
-            ("binary",),
-            _average_precision,
-            LOG_LOSS,
-            higher_is_better=True,
-            ranks_rows=True,
-            sample_size="positives",
-        ),
-        Metric("log_loss", "log loss", _CLASSES, _log_loss, LOG_LOSS, needs_calibration=True),
-        Metric(
-            "accuracy",
-            "accuracy",
-            _CLASSES,
-            _accuracy,
-            LOG_LOSS,
-            higher_is_better=True,
-            sample_size="rows",
-        ),
-        Metric(
-            "balanced_accuracy",
-            "balanced accuracy",
-            _CLASSES,
-            _balanced_accuracy,
-            LOG_LOSS,
-            higher_is_better=True,
-            threshold_rule=EQUAL_PRIORS,
-        ),
-        Metric(
-            "f1",
-            "F1",
-            _CLASSES,
-            _f1,
-            LOG_LOSS,
-            higher_is_better=True,
-            threshold_rule=BEST_F1,
-            sample_size="positives",
-        ),
-        Metric("rmse", "RMSE", _VALUES, _rmse, SQUARED_ERROR, is_root=True),
-        Metric("mae", "MAE", _VALUES, _mae, ABSOLUTE_ERROR, objective="mae"),
-        Metric(
-            "rmsle",
-            "RMSLE",
-            _VALUES,
-            _rmsle,
-            SQUARED_LOG_ERROR,
-            objective="rmsle",
-            never_negative=True,
-            is_root=True,
-        ),
-        Metric(
-            "r2", "R²", _VALUES, _r2, SQUARED_ERROR, higher_is_better=True, lowest_score=-math.inf
-        ),
+
+@cache
+def _pinball(quantile: float) -> Metric:
+    name = "pinball" if quantile == 0.5 else f"pinball:{quantile:g}"
+    return Metric(
+        name,
+        f"pinball loss at {quantile:g}",
+        _VALUES,
+        partial(formulas.pinball, quantile),
+        row_losses.pinball_loss(quantile),
+        objective=name,
+        quantile=quantile,
+        adjustment_rule=partial(adjustments.to_quantile, quantile),
     )
-}
+
+
+def _quantile_in(name: str) -> float | None:
+    """The quantile in a name such as `pinball:0.9`, if it is a possible one."""
+    found = re.fullmatch(r"pinball:(0?\.[0-9]+)", name)
+    quantile = round(float(found[1]), 6) if found else 0.0
+    return quantile if _LOWEST_QUANTILE <= quantile <= 1 - _LOWEST_QUANTILE else None
+
+
+class _Metrics(Mapping[str, Metric]):
+    """The metrics by name. It lists `pinball` once, and holds it for every quantile."""
+
+    def __init__(self, *metrics: Metric) -> None:
+        self._listed = {metric.name: metric for metric in metrics}
+
+    def __getitem__(self, name: str) -> Metric:
+        if name in self._listed or (quantile := _quantile_in(str(name))) is None:
+            return self._listed[name]
+        return _pinball(quantile)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+
+METRICS = _Metrics(
+    Metric(
+        "roc_auc",
+        "ROC AUC",
+        _CLASSES,
+        formulas.roc_auc,
+        LOG_LOSS,
+        higher_is_better=True,
+        ranks_rows=True,
+    ),
+    Metric(
+        "average_precision",
+        "average precision",
+        ("binary",),
+        formulas.average_precision,
+        LOG_LOSS,
+        higher_is_better=True,
+        ranks_rows=True,
+        sample_size="positives",
+    ),
+    Metric("log_loss", "log loss", _CLASSES, formulas.log_loss, LOG_LOSS, needs_calibration=True),
+    Metric(
+        "accuracy",
+        "accuracy",
+        _CLASSES,
+        formulas.accuracy,
+        LOG_LOSS,
+        higher_is_better=True,
+        sample_size="rows",
+    ),
+    Metric(
+        "balanced_accuracy",
+        "balanced accuracy",
+        _CLASSES,
+        formulas.balanced_accuracy,
+        LOG_LOSS,
+        higher_is_better=True,
+        threshold_rule=thresholds.EQUAL_PRIORS,
+    ),
+    Metric(
+        "f1",
+        "F1",
+        _CLASSES,
+        formulas.f1,
+        LOG_LOSS,
+        higher_is_better=True,
+        threshold_rule=thresholds.BEST_F1,
+        sample_size="positives",
+    ),
+    Metric("rmse", "RMSE", _VALUES, formulas.rmse, SQUARED_ERROR, is_root=True),
+    Metric("mae", "MAE", _VALUES, formulas.mae, ABSOLUTE_ERROR, objective="mae"),
+    Metric(
+        "rmsle",
+        "RMSLE",
+        _VALUES,
+        formulas.rmsle,
+        SQUARED_LOG_ERROR,
+        objective="rmsle",
+        never_negative=True,
+        is_root=True,
+    ),
+    Metric(
+        "r2",
+        "R²",
+        _VALUES,
+        formulas.r2,
+        SQUARED_ERROR,
+        higher_is_better=True,
+        lowest_score=-math.inf,
+    ),
+    Metric(
+        "precision",
+        "precision",
+        _CLASSES,
+        formulas.precision,
+        LOG_LOSS,
+        higher_is_better=True,
+        threshold_rule=thresholds.FOR_PRECISION,
+        counterpart="recall",
+        sample_size="positives",
+    ),
+    Metric(
+        "recall",
+        "recall",
+        _CLASSES,
+        formulas.recall,
+        LOG_LOSS,
+        higher_is_better=True,
+        threshold_rule=thresholds.FOR_RECALL,
+        counterpart="precision",
+        sample_size="positives",
+    ),
+    # With one label in each row, pooling the classes' counts gives the accuracy.
+    Metric(
+        "f1_micro",
+        "micro F1",
+        _CLASSES,
+        formulas.accuracy,
+        LOG_LOSS,
+        higher_is_better=True,
+        sample_size="rows",
+    ),
+    Metric(
+        "mcc",
+        "MCC",
+        _CLASSES,
+        formulas.mcc,
+        LOG_LOSS,
+        higher_is_better=True,
+        lowest_score=-1.0,
+        threshold_rule=thresholds.BEST_MCC,
+    ),
+    Metric(
+        "quadratic_kappa",
+        "quadratic kappa",
+        (*_CLASSES, *_VALUES),
+        formulas.quadratic_kappa,
+        row_losses.SQUARED_ERROR_OF_LEVELS,
+        higher_is_better=True,
+        lowest_score=-1.0,
+        adjustment_rule=adjustments.to_levels,
+        is_ordinal=True,
+    ),
+    Metric("brier", "Brier score", _CLASSES, formulas.brier, LOG_LOSS, needs_calibration=True),
+    Metric(
+        "mape",
+        "MAPE",
+        _VALUES,
+        formulas.mape,
+        row_losses.RELATIVE_ERROR,
+        objective="mape",
+        adjustment_rule=adjustments.to_least_relative_error,
+        never_zero=True,
+    ),
+    Metric(
+        "poisson",
+        "Poisson deviance",
+        _VALUES,
+        formulas.poisson,
+        row_losses.POISSON_DEVIANCE,
+        objective="poisson",
+        adjustment_rule=adjustments.to_positive_rates,
+        never_negative=True,
+    ),
+    _pinball(0.5),
+    Metric(
+        "pearson",
+        "Pearson correlation",
+        _VALUES,
+        formulas.pearson,
+        SQUARED_ERROR,
+        higher_is_better=True,
+        lowest_score=-1.0,
+        ranks_rows=True,
+    ),
+    Metric(
+        "spearman",
+        "rank correlation",
+        _VALUES,
+        formulas.spearman,
+        row_losses.SQUARED_RANK_ERROR,
+        higher_is_better=True,
+        lowest_score=-1.0,
+        objective="spearman",
+        ranks_rows=True,
+    ),
+)
 
 DEFAULT_METRICS = {
     "binary": METRICS["roc_auc"],
@@ -277,27 +352,77 @@ DEFAULT_METRICS = {
     "regression": METRICS["rmse"],
 }
 
+# scikit-learn's names, without "neg_" and "_score", and the usual short ones.
+_SPELLINGS = {
+    "roc_auc": "auc roc_auc_ovr",
+    "log_loss": "logloss",
+    "balanced_accuracy": "recall_macro",
+    "f1": "f1_macro",
+    "precision": "precision_macro",
+    "mcc": "matthews_corrcoef",
+    "quadratic_kappa": "quadratic_weighted_kappa qwk",
+    "brier": "brier_score_loss",
+    "rmse": "root_mean_squared_error mean_squared_error mse",
+    "mae": "mean_absolute_error",
+    "rmsle": "root_mean_squared_log_error mean_squared_log_error",
+    "mape": "mean_absolute_percentage_error",
+    "poisson": "mean_poisson_deviance poisson_deviance",
+    "pinball": "mean_pinball_loss pinball_loss",
+    "pearson": "pearsonr",
+    "spearman": "spearmanr",
+}
+_MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
+# On two classes these are a mean over both, where ours is the positive class's.
+_MEANS_OVER_CLASSES = ("f1_macro", "precision_macro")
+_SQUARES = ("neg_mean_squared_error", "neg_mean_squared_log_error")
+
 
 def metrics_for(problem: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if problem in metric.problems]
 
 
+def scored_metrics(problem: str, own: str | None = None) -> list[Metric]:
+    """The metrics by which each fold is scored: the usual ones, and the task's `own`."""
+    usual = [metric for metric in metrics_for(problem) if metric.is_always_scored]
+    return usual if own not in METRICS or own in _ALWAYS_SCORED else [*usual, METRICS[str(own)]]
+
+
+def find_metric(spelling: str) -> Metric | None:
+    """The metric that is meant by its own name or scikit-learn's, however cased or hyphenated."""
+    written, colon, quantile = as_keyword(spelling).partition(":")
+    name = written.strip("_").removeprefix("neg_").removesuffix("_score")
+    metric = METRICS.get(_MEANINGS.get(name, name) + colon + quantile.strip("_"))
+    return None if metric and metric.higher_is_better and written.startswith("neg_") else metric
+
+
 def is_builtin(metric: object) -> bool:
-    """Whether `choose_metric` takes it: None, or the name of one of `METRICS`."""
-    return metric is None or (isinstance(metric, str) and as_keyword(metric) in METRICS)
+    """Whether it is None or names one of `METRICS`, and no scorer of that name scores otherwise."""
+    if not isinstance(metric, str):
+        return metric is None
+    return find_metric(metric) is not None and metric not in (*_MEANS_OVER_CLASSES, *_SQUARES)
 
 
 def choose_metric(name: str | None, problem: Problem) -> Metric:
-    """The metric of that name, however it is cased or hyphenated, or the problem's default."""
+    """The metric of that name, in any spelling, or the problem's default."""
     if name is None:
         return DEFAULT_METRICS[problem]
     allowed = [metric.name for metric in metrics_for(problem)]
-    metric = METRICS.get(as_keyword(name))
+    metric = find_metric(name)
+    if metric is None and re.match(r"(mean_)?pinball(_loss)?[^a-z]+[0-9]", as_keyword(name)):
+        raise PipeloreError(
+            f"There is no metric {name!r}. Give a quantile from {_LOWEST_QUANTILE:g} to "
+            f"{1 - _LOWEST_QUANTILE:g} after a colon, as in pinball:0.9."
+        )
     if metric is None:
         raise unknown_name("metric", name, allowed)
-    if metric.name not in allowed:
+    if problem not in metric.problems:
         raise PipeloreError(
             f"The metric {metric.name} does not apply to a {problem} task. "
             f"Choose from {', '.join(allowed)}, or set --problem."
+        )
+    if problem == "binary" and as_keyword(name) in _MEANS_OVER_CLASSES:
+        raise PipeloreError(
+            f"The metric {name!r} needs three classes or more. Choose {metric.name} to score the "
+            "positive class, or balanced_accuracy or mcc to score both."
         )
     return metric

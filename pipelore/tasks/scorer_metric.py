@@ -18,7 +18,8 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
 from pipelore.tasks.given_rows import GivenRows
-from pipelore.tasks.metrics import Metric, choose_metric, metrics_for
+from pipelore.tasks.judged_target import objection
+from pipelore.tasks.metrics import METRICS, Metric, choose_metric, metrics_for
 from pipelore.tasks.row_losses import LOG_LOSS, SQUARED_ERROR
 from pipelore.tasks.sampling import stratified_sample
 from pipelore.tasks.scorer import Scorer
@@ -153,8 +154,18 @@ def _builtin_equal(
         return None
     usual = probes[0].truth.positive
     is_open = task.problem == "binary" and task.options.positive is None
+    quantile = METRICS.get(f"pinball:{scorer.settings.get('alpha')}")
+    cells = task.table.frame[task.target].iloc[task.row_numbers - 1]
+    offered = [
+        metric
+        for metric in (*metrics_for(task.problem), *filter(None, [quantile]))
+        if task.problem in metric.problems
+        and not objection(metric, cells, task.truth.y, task.problem)
+        # On two classes it equals plain kappa, for which a threshold suits better.
+        and not (metric.is_ordinal and scorer.settings.get("weights") != "quadratic")
+    ]
     for positive in (usual, 1 - usual) if is_open else (usual,):
-        for metric in metrics_for(task.problem):
+        for metric in offered:
             own = [metric.compute(replace(t, positive=positive), made) for t, made in probes]
             if metric.higher_is_better == scorer.higher_is_better and np.allclose(
                 np.array(own, dtype=float), scores, rtol=1e-7, atol=0

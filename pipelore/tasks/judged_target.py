@@ -1,0 +1,61 @@
+"""Read a target together with its metric, and refuse one that the metric cannot score."""
+
+import numpy as np
+import pandas as pd
+
+from pipelore.errors import PipeloreError, counted, listed
+from pipelore.tables.columns import Column
+from pipelore.tables.table import Table
+from pipelore.tasks.metrics import Metric, choose_metric, find_metric
+from pipelore.tasks.target import Label, TargetReading, read_target
+
+
+def read_judged_target(
+    table: Table,
+    column: Column,
+    rows: np.ndarray,
+    problem: str | None,
+    positive: Label | None,
+    metric: str | None,
+) -> tuple[TargetReading, Metric]:
+    """The target at `rows`, and the metric of that name or the default one."""
+    reading, named = read_target(table, column, rows, problem, positive), find_metric(metric or "")
+    # A few whole numbers may be classes or amounts, and a metric for amounts settles that.
+    is_guessed = problem is None and reading.problem == "multiclass" and column.kind == "numeric"
+    if is_guessed and named and named.problems == ("regression",):
+        reading = read_target(table, column, rows, "regression", positive)
+    chosen = choose_metric(metric, reading.problem)
+    if reason := objection(chosen, table.frame[column.name].iloc[rows], reading.y, reading.problem):
+        raise PipeloreError(reason)
+    return reading, chosen
+
+
+def objection(metric: Metric, cells: pd.Series, y: np.ndarray, problem: str) -> str | None:
+    """Why `metric` cannot score a target, given its parsed `cells` and what they were read as."""
+    label, name = metric.label[0].upper() + metric.label[1:], cells.name
+    if metric.never_negative and y.min() < 0:
+        return (
+            f"{label} needs a target of 0 or more, but {name!r} has negative values. "
+            "Choose another --metric."
+        )
+    if metric.never_zero and not y.all():
+        return (
+            f"{label} divides by the target, but {name!r} is 0 in "
+            f"{counted(int((y == 0).sum()), 'row')}. Leave those out, or choose another --metric, "
+            f"such as {'mae' if y.min() < 0 else 'rmsle or mae'}."
+        )
+    if metric.is_ordinal and problem == "regression" and (y % 1).any():
+        return (
+            f"{label} needs ratings that are whole numbers, but {name!r} has "
+            f"{y[y % 1 != 0][0]:g}. Pass --problem multiclass to make each value a class, or "
+            "choose another --metric, such as pearson."
+        )
+    if metric.is_ordinal and problem == "multiclass":
+        labels = cells.iloc[np.unique(y, return_index=True)[1]].astype(object)
+        if not (np.diff(pd.to_numeric(labels, errors="coerce").to_numpy(dtype=float)) > 0).all():
+            return (
+                f"{label} needs classes in an order, but {name!r} has the labels "
+                f"{listed(labels.tolist())}. Write them as numbers, such as 1 for the lowest, or "
+                "choose another --metric, such as mcc."
+            )
+    return None
