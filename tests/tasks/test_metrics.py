@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+from scipy import stats
+from scipy.special import expit, logit
 from sklearn import metrics as reference
 
 from pipelore.errors import PipeloreError
 from pipelore.tasks.metrics import (
     METRICS,
     choose_metric,
+    find_metric,
     metrics_for,
+    scored_metrics,
 )
 from pipelore.tasks.thresholds import best_f1_threshold, factors_for_threshold
 from pipelore.tasks.truth import Truth
@@ -28,6 +32,12 @@ def two_columns(confidence):
     return np.c_[1 - np.array(confidence), confidence]
 
 
+def kappa(y, predicted, sample_weight):
+    return reference.cohen_kappa_score(
+        y, predicted, weights="quadratic", sample_weight=sample_weight
+    )
+
+
 def computed(problem, truth, prediction):
     return {metric.name: metric.compute(truth, prediction) for metric in metrics_for(problem)}
 
@@ -45,6 +55,12 @@ def test_binary_metrics_agree_with_scikit_learn(weights, positive):
             "accuracy": reference.accuracy_score(hits, confidence > 0.5, **how),
             "balanced_accuracy": reference.balanced_accuracy_score(hits, confidence > 0.5, **how),
             "f1": reference.f1_score(hits, confidence > 0.5, **how),
+            "precision": reference.precision_score(hits, confidence > 0.5, **how),
+            "recall": reference.recall_score(hits, confidence > 0.5, **how),
+            "f1_micro": reference.f1_score(hits, confidence > 0.5, average="micro", **how),
+            "mcc": reference.matthews_corrcoef(hits, confidence > 0.5, **how),
+            "quadratic_kappa": kappa(hits, confidence > 0.5, **how),
+            "brier": reference.brier_score_loss(hits, confidence, **how),
         }
     )
 
@@ -59,20 +75,46 @@ def test_multiclass_metrics_agree_with_scikit_learn(weights):
             "accuracy": reference.accuracy_score(y, predicted, **how),
             "balanced_accuracy": reference.balanced_accuracy_score(y, predicted, **how),
             "f1": reference.f1_score(y, predicted, average="macro", **how),
+            "precision": reference.precision_score(y, predicted, average="macro", **how),
+            "recall": reference.recall_score(y, predicted, average="macro", **how),
+            "f1_micro": reference.f1_score(y, predicted, average="micro", **how),
+            "mcc": reference.matthews_corrcoef(y, predicted, **how),
+            "quadratic_kappa": kappa(y, predicted, **how),
+            "brier": sum(
+                reference.brier_score_loss(y == each, probabilities[:, each], **how)
+                for each in range(4)
+            ),
         }
     )
 
 
 def test_regression_metrics_agree_with_scikit_learn(weights):
-    y, values = np.random.RandomState(0).exponential(size=(2, ROWS))
-    how = {"sample_weight": weights}
+    y, values = np.random.RandomState(0).randint(1, 9, size=(2, ROWS)).astype(float)
+    counts = None if weights is None else (5 * weights).round().astype(int) + 1
+    weights, how = counts, {"sample_weight": counts}
+    repeated = [each.repeat(1 if counts is None else counts) for each in (y, values)]
     assert computed("regression", Truth(y, weights), values) == pytest.approx(
         {
             "rmse": reference.root_mean_squared_error(y, values, **how),
             "mae": reference.mean_absolute_error(y, values, **how),
             "rmsle": reference.root_mean_squared_log_error(y, values, **how),
             "r2": reference.r2_score(y, values, **how),
+            "quadratic_kappa": kappa(y, values, **how),
+            "mape": reference.mean_absolute_percentage_error(y, values, **how),
+            "poisson": reference.mean_poisson_deviance(y, values, **how),
+            "pinball": reference.mean_pinball_loss(y, values, **how),
+            "pearson": stats.pearsonr(*repeated).statistic,
+            "spearman": stats.spearmanr(*repeated).statistic,
         }
+    )
+    assert METRICS["pinball:0.9"].compute(Truth(y, weights), values) == pytest.approx(
+        reference.mean_pinball_loss(y, values, alpha=0.9, **how)
+    )
+    assert METRICS["poisson"].compute(Truth(y - 1, weights), values) == pytest.approx(
+        reference.mean_poisson_deviance(y - 1, values, **how)
+    )
+    assert METRICS["mape"].compute(Truth(y - 4.5, weights), values) == pytest.approx(
+        reference.mean_absolute_percentage_error(y - 4.5, values, **how)
     )
 
 
@@ -84,6 +126,14 @@ def test_regression_metrics_agree_with_scikit_learn(weights):
         ("f1", [0, 0], two_columns([0.2, 0.7])),
         ("r2", [3.0, 3.0], np.ones(2)),
         ("rmsle", [-1.0, 3.0], np.ones(2)),
+        ("precision", [0, 0], two_columns([0.2, 0.7])),
+        ("recall", [0, 0], two_columns([0.2, 0.7])),
+        ("mcc", [0, 0], two_columns([0.2, 0.7])),
+        ("quadratic_kappa", [3.0, 3.0], np.arange(2.0)),
+        ("mape", [0.0, 3.0], np.ones(2)),
+        ("poisson", [-1.0, 3.0], np.ones(2)),
+        ("pearson", [3.0, 3.0], np.arange(2.0)),
+        ("spearman", [3.0, 3.0], np.arange(2.0)),
     ],
 )
 def test_an_undefined_score_is_none(name, y, prediction):
@@ -103,7 +153,7 @@ def test_impossible_predictions_cost_a_finite_amount():
 
 
 @pytest.mark.parametrize("positive", [0, 1])
-@pytest.mark.parametrize("name", ["f1", "balanced_accuracy"])
+@pytest.mark.parametrize("name", ["f1", "balanced_accuracy", "mcc", "precision", "recall"])
 def test_label_metrics_find_a_rare_class_that_never_reaches_a_half(name, positive):
     y, probabilities = np.repeat([0, 1], [95, 5]), two_columns([0.02] * 95 + [0.4] * 5)
     if positive == 0:
@@ -111,7 +161,7 @@ def test_label_metrics_find_a_rare_class_that_never_reaches_a_half(name, positiv
     assert METRICS[name].score(Truth(y, positive=positive), probabilities) == 1
 
 
-@pytest.mark.parametrize("name", ["f1", "balanced_accuracy"])
+@pytest.mark.parametrize("name", ["f1", "balanced_accuracy", "mcc", "precision", "recall"])
 def test_thresholds_read_no_label(name, weights):
     y, probabilities = classified(2)
     one, other = (
@@ -144,7 +194,7 @@ def test_every_metric_keeps_to_its_bounds_and_is_best_for_a_perfect_prediction(m
             perfect = np.eye(guess.shape[1])[y]
         truth, (lowest, highest) = Truth(y, weights), metric.bounds
         assert lowest < metric.score(truth, guess) < highest
-        assert metric.loss(metric.score(truth, perfect)) == pytest.approx(0, abs=1e-9)
+        assert metric.loss(metric.compute(truth, perfect)) == pytest.approx(0, abs=1e-9)
         assert metric.row_loss.per_row(truth, perfect) == pytest.approx(np.zeros(ROWS))
 
 
@@ -165,6 +215,11 @@ def test_rows_of_a_truth_keep_their_weights_and_positive_class():
         (None, "regression", "rmse"),
         ("ROC-AUC", "multiclass", "roc_auc"),
         ("log loss", "binary", "log_loss"),
+        ("f1_macro", "multiclass", "f1"),
+        ("quadratic-weighted-kappa", "regression", "quadratic_kappa"),
+        ("neg_mean_squared_error", "regression", "rmse"),
+        ("Pinball: .90", "regression", "pinball:0.9"),
+        ("neg_mean_pinball_loss:0.5", "regression", "pinball"),
     ],
 )
 def test_a_metric_is_chosen_by_name_or_by_default(given, problem, name):
@@ -173,8 +228,70 @@ def test_a_metric_is_chosen_by_name_or_by_default(given, problem, name):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("acuracy", "Did you mean 'accuracy'"), ("rmse", "does not apply to a binary task")],
+    [
+        ("acuracy", "Did you mean 'accuracy'"),
+        ("rmse", "does not apply to a binary task"),
+        ("pinball:90", "from 0.001 to 0.999 after a colon"),
+        ("pinball_0.9", "as in pinball:0.9"),
+        ("f1_macro", "needs three classes or more"),
+        ("neg_accuracy", "There is no metric"),
+        ("f1:0.9", "There is no metric"),
+    ],
 )
 def test_a_wrong_metric_is_explained(name, message):
     with pytest.raises(PipeloreError, match=message):
         choose_metric(name, "binary")
+
+
+def test_scikit_learns_names_mean_our_metrics():
+    names = reference.get_scorer_names()
+    assert {name: found.name for name in names if (found := find_metric(name))} == {
+        **{name: name for name in names if name in METRICS},
+        "roc_auc_ovr": "roc_auc",
+        "f1_macro": "f1",
+        "precision_macro": "precision",
+        "recall_macro": "balanced_accuracy",
+        "matthews_corrcoef": "mcc",
+        "neg_log_loss": "log_loss",
+        "neg_brier_score": "brier",
+        "neg_root_mean_squared_error": "rmse",
+        "neg_mean_squared_error": "rmse",
+        "neg_mean_absolute_error": "mae",
+        "neg_root_mean_squared_log_error": "rmsle",
+        "neg_mean_squared_log_error": "rmsle",
+        "neg_mean_absolute_percentage_error": "mape",
+        "neg_mean_poisson_deviance": "poisson",
+    }
+
+
+def test_a_fold_is_scored_by_the_usual_metrics_and_the_tasks_own():
+    def names(own):
+        return [metric.name for metric in scored_metrics("regression", own)]
+
+    assert names(None) == names("mae") == names("scorer_1") == ["rmse", "mae", "rmsle", "r2"]
+    assert names("pinball:0.9") == [*names(None), "pinball:0.9"]
+
+
+@pytest.mark.parametrize("share", [0.03, 0.5, 0.85])
+@pytest.mark.parametrize("signal", [0.01, 1, 4])
+def test_precision_or_recall_alone_calls_neither_every_row_nor_none(share, signal):
+    random = np.random.default_rng(0)
+    chance = expit(logit(share) + signal * random.normal(size=2_000))
+    truth, probabilities = Truth((random.random(2_000) < chance).astype(int)), two_columns(chance)
+    for way, positives in (("tuned", truth.y.mean()), ("untuned", chance.mean())):
+        rules = (getattr(METRICS[name].threshold_rule, way) for name in ("precision", "recall"))
+        few, many = ((probabilities * f(truth, probabilities)).argmax(1).mean() for f in rules)
+        assert positives / 2 - 0.001 <= few <= positives + 0.001
+        assert positives - 0.001 <= many <= min(3 * positives, (1 + positives) / 2) + 0.001
+
+
+def test_no_threshold_beats_the_one_for_mcc(weights):
+    y, probabilities = classified(2)
+    confidence, truth = (0.7 * probabilities[:, 1] + 0.3 * y).round(1), Truth(y, weights)
+    given, mcc = two_columns(confidence), METRICS["mcc"]
+    others = [
+        reference.matthews_corrcoef(y, confidence > cut, sample_weight=weights)
+        for cut in np.unique(confidence)
+    ]
+    best = mcc.compute(truth, given * mcc.threshold_rule.tuned(truth, given))
+    assert best == pytest.approx(max(others))

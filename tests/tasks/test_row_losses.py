@@ -17,11 +17,11 @@ def test_an_error_metric_is_the_mean_of_its_row_losses_or_the_root_of_that(name)
     assert metric.score(truth, VALUES) == pytest.approx(mean**0.5 if metric.is_root else mean)
 
 
-@pytest.mark.parametrize("name", ["rmse", "mae", "rmsle", "r2"])
+@pytest.mark.parametrize("name", ["rmse", "mae", "rmsle", "r2", "mape", "poisson", "pinball:0.9"])
 def test_no_constant_beats_the_best_constant(name):
     metric, truth = METRICS[name], Truth(AMOUNTS, WEIGHTS)
     constants = [metric.row_loss.best_constant(truth, 0), *AMOUNTS]
-    losses = [metric.loss(metric.score(truth, np.full(50, each))) for each in constants]
+    losses = [metric.loss(metric.compute(truth, np.full(50, each))) for each in constants]
     assert losses[0] == min(losses)
 
 

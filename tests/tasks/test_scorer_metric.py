@@ -34,12 +34,20 @@ def missed_cost(y, predicted):
         (make_scorer(sk.fbeta_score, beta=1, pos_label="no"), "binary", "f1"),
         (make_scorer(sk.mean_absolute_error, greater_is_better=False), "regression", "mae"),
         ("neg_root_mean_squared_error", "regression", "rmse"),
+        (get_scorer("matthews_corrcoef"), "multiclass", "mcc"),
+        ("precision_macro", "multiclass", "precision"),
+        ("neg_brier_score", "binary", "brier"),
+        (
+            make_scorer(sk.mean_pinball_loss, alpha=0.9, greater_is_better=False),
+            "regression",
+            "pinball:0.9",
+        ),
     ],
 )
 def test_a_scorer_that_equals_one_of_our_metrics_becomes_it(scoring, problem, name):
     task = scored(scoring, problem)
     assert task.metric.name == name
-    assert split(task, folds=3, seed=0).protocol.metric is None
+    assert split(task, folds=3, seed=0).protocol.best_score is None
     if name == "f1" and problem == "binary":
         assert task.classes[task.truth.positive] == "no"
 
@@ -48,6 +56,7 @@ def test_a_scorer_that_equals_one_of_our_metrics_becomes_it(scoring, problem, na
     ("scoring", "problem"),
     [
         ("f1_macro", "binary"),
+        (make_scorer(sk.cohen_kappa_score, weights="quadratic"), "multiclass"),  # of words
         ("f1_weighted", "multiclass"),
         ("roc_auc_ovo", "multiclass"),
         ("explained_variance", "regression"),
@@ -206,7 +215,7 @@ def test_the_threshold_follows_the_costs_and_no_row_picks_its_own():
 
 @pytest.mark.parametrize("single", [False, True])
 def test_the_scorer_and_not_the_squared_error_chooses_the_blend(single):
-    scoring = make_scorer(sk.mean_pinball_loss, alpha=0.9, greater_is_better=False)
+    scoring = make_scorer(lambda y, p: -sk.mean_pinball_loss(y, p, alpha=0.9))
     task = scored(scoring, "regression", 1_000)
     mean = task.truth.y + np.random.default_rng(0).normal(size=1_000)
     blend = fit_blend(np.array([mean, mean + 1.28]), task.truth, task.metric, Bounds(single))
