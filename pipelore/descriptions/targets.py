@@ -1,0 +1,218 @@
+"""Find the columns that a text asks to predict."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+from pipelore.descriptions.sentences import Sentence
+from pipelore.descriptions.words import stems_in, words_in
+
+_compiled = partial(re.compile, flags=re.IGNORECASE)
+_TARGET = r"(?:targets?|(?:dependent|response|outcome) variables?|label columns?)"
+_NAMED_AFTER = _compiled(
+    rf"\b{_TARGET}(?:\s+(?:variables?|columns?|fields?))?"
+    r"(?:,?\s+(?:is|are|called|named)\b|\s*[:=(,]|(?=\s+[`'\"\w]))(?:\s+(?:called|named|the|column)\b)*"
+)
+_NAMED_BEFORE = _compiled(
+    r"(?:^|[;,] )[-+|\s]*(?P<names>[^;:|]{1,120}?)(?:\s+(?:is|are)|\s*[:|(]|\s+-)\s*"
+    rf"(?:this is\s+)?(?:the\s+|our\s+)?(?:binary\s+)?{_TARGET}\b"
+)
+_PREDICTS = _compiled(
+    r"(?<!not )(?<!n't )(?<!never )\b(?:predict(?:s|ing)?|forecast(?:ing)?|estimat(?:e|ing)"
+    r"|classify(?:ing)?|detect(?:ing)?|identify|^find|^flag|^model|prediction of)\b:?"
+)
+_INPUTS = _compiled(
+    r"\s(?:from|using|given|based on|by|with|within|without|so that|but|not(?<=, not)|rather than"
+    r"|instead of|ignoring|optimi[sz]\w+|maximi[sz]\w+|minimi[sz]\w+)\b|;"
+)
+_PREPOSITION = _compiled(r"\s(?:of|for|in|at|on|per|to|as|into|after|before|during|over)\s")
+_QUESTION = _compiled(r"^\s*(?:which|whether|if|who|when)\b")
+_LIST = _compiled(r"\s*(?:,\s*and\b|,|\band\b|&)\s*")
+_QUOTED = re.compile(r"`([^`]+)`|\"([^\"]+)\"|(?<!\w)'([^']+)'")
+_CODE_NAME = re.compile(r"[A-Za-z]\w*(?:_\w+|[a-z][A-Z]\w*|\d)")
+_HEADER = re.compile(r"[A-Za-z_][\w .-]{0,60}(?:, ?[\w.][\w .-]{0,60})+")
+# These say what form a prediction has, or pad a column's name.
+_GENERIC = frozenset(
+    stems_in(
+        "probability probabilities likelihood chance risk value number amount total count level "
+        "variable column target label class flag status type indicator outcome corresponding "
+        "binary yes yn percentile quantile th median expected future next new many much"
+    )
+)
+_USUAL_NAMES = ("target", "label")
+
+
+@dataclass(frozen=True)
+class AskedTargets:
+    names: tuple[str, ...]
+    source: str  # where the text says so, to follow "from"
+
+
+def sample_header(text: str) -> list[str]:
+    """The columns of the sample submission that the text shows, or none."""
+    after = text[max(text.lower().find("submi"), 0) :] if "submi" in text.lower() else ""
+    lines = [line.strip(" \t`").replace('"', "").replace("\\_", "_") for line in after.splitlines()]
+    for line, row in pairwise(filter(None, lines)):
+        if _HEADER.fullmatch(line) and line.count(",") == row.count(",") and re.search(r"\d", row):
+            names = [name.strip() for name in line.split(",")]
+            if all(len(name.split()) <= 3 for name in names) and not line.endswith("."):
+                return names
+    return []
+
+
+def asked_targets(
+    sentences: Sequence[Sentence], columns: Sequence[str], header: Sequence[str]
+) -> AskedTargets | None:
+    """The targets among `columns` by the surest sign. Without columns, those that the text names."""
+    return next(_readings(sentences, _Names(columns), header), None)
+
+
+def _readings(
+    sentences: Sequence[Sentence], names: "_Names", header: Sequence[str]
+) -> Iterator[AskedTargets]:
+    shown = [names.exactly(each) for each in header[1:]]
+    in_sample = AskedTargets(tuple(filter(None, shown)), "the sample submission in the text")
+    if names.columns and shown and all(shown):
+        yield in_sample
+    sentences = [each for each in sentences if each.topic != "rules"]
+    stated = [(each, found) for each in sentences if (found := _stated(each.text, names))]
+    clauses = [
+        (each, _INPUTS.split(each.text[verb.end() :])[0])
+        for each in sentences
+        for verb in _PREDICTS.finditer(each.text)
+    ]
+    if stated and names.columns:
+        # A list of columns may mark each of several targets on its own line.
+        every = dict.fromkeys(name for _, found in stated for name in found)
+        yield AskedTargets(tuple(every), stated[0][0].quoted)
+    if not names.columns:
+        yield from (AskedTargets(found, each.quoted) for each, found in stated)
+        has_classes = any(re.search(r"multi-? ?class|each class", e.text, re.I) for e in sentences)
+        if shown and "..." not in header and not (has_classes and len(shown) > 1):
+            yield in_sample
+    for is_loose in (False, True):
+        for sentence, clause in clauses:
+            if found := _predicted(clause, names, is_loose=is_loose):
+                yield AskedTargets(found, sentence.quoted)
+    for sentence in sentences:
+        topic = sentence.is_request and re.match(
+            r"(.+?) (?:prediction|forecast|model)", sentence.text
+        )
+        if topic and not clauses and (name := names.meant_by(topic[1], is_loose=False)):
+            yield AskedTargets((name,), sentence.quoted)
+    usual = [name for name in names.columns if name.casefold() in _USUAL_NAMES]
+    if len(usual) == 1:
+        yield AskedTargets((usual[0],), "its name, as the text names no other column")
+
+
+def _stated(text: str, names: "_Names") -> tuple[str, ...]:
+    """The columns in such statements as "the target is X" and "X - the target"."""
+    if (before := _NAMED_BEFORE.search(text)) and (
+        found := names.listed(before["names"], whole=True)
+    ):
+        return found
+    for after in _NAMED_AFTER.finditer(text):
+        is_denied = re.search(
+            r"(?:\bnot|n't|\bwithout)\s+(?:the\s+|an?\s+)?$", text[: after.start()]
+        )
+        if not is_denied and (found := names.listed(text[after.end() :])):
+            return found
+    return ()
+
+
+def _predicted(clause: str, names: "_Names", *, is_loose: bool) -> tuple[str, ...]:
+    """The columns that the object of "predict" means."""
+    if question := _QUESTION.match(clause):
+        # In "which customers churn", the subject is the row and what follows is the target.
+        clause = clause[question.end() :]
+        subject = re.match(
+            r"\s*(?:or not\s+)?(?:(?:an?|the|each|of|our|my)\s+)*\S+\s(?=\s*\w)", clause
+        )
+        if subject and question[0].strip().lower() != "who":
+            clause = clause[subject.end() :]
+    if not is_loose and (found := names.listed(clause, whole=True)):
+        return found
+    found_names = []
+    for part in _LIST.split(clause):
+        if name := names.meant_by(part, is_loose=is_loose) or names.meant_by(part, is_loose=False):
+            found_names.append(name)
+        else:
+            break
+        if _PREPOSITION.search(part) and not re.search(r"\b(?:number|amount|value) of", part):
+            break  # "the price of flats and houses"
+    return tuple(dict.fromkeys(found_names))
+
+
+class _Names:
+    """Matches phrases with the table's columns or, if there are none, with what looks like one."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self.columns = columns
+        self._spelled = {"".join(words_in(name)): name for name in reversed(columns)}
+        self._written = set(columns)
+        stems = {name: stems_in(name) for name in columns}
+        self._stems = {n: set(s) for n, s in stems.items() if s and s[-1] != "id"}
+
+    def exactly(self, phrase: str) -> str | None:
+        phrase = phrase.strip(" `'\".:()")
+        if not self.columns or phrase in self._written:
+            return phrase or None
+        spelled = "".join(words_in(phrase))
+        return self._spelled.get(spelled) if spelled else None
+
+    def listed(self, text: str, *, whole: bool = False) -> tuple[str, ...]:
+        """The columns that the text begins with, as in "a, b and c". With `whole`, all of it."""
+        found = []
+        for part in _LIST.split(text.strip(" ,")):
+            words = re.sub(r"^(?:the|both)\s+", "", part.strip(), flags=re.IGNORECASE).split()
+            lengths = [len(words)] if whole else range(min(len(words), 8), 0, -1)
+            length = next((n for n in lengths if self._is_name(" ".join(words[:n]))), 0)
+            if not length:
+                return () if whole else tuple(found)
+            found.append(str(self.exactly(" ".join(words[:length]))))
+            if length < len(words):
+                break
+        return tuple(dict.fromkeys(found))
+
+    def meant_by(self, phrase: str, *, is_loose: bool) -> str | None:
+        """The column whose words the phrase has or, if `is_loose`, the only one with its last word."""
+        for quoted in _QUOTED.finditer(phrase):
+            if not re.search(r"\b(?:each|every|per)\b", phrase[: quoted.start()]):
+                return self.exactly(quoted[0]) if self._is_name(quoted[0]) else None
+        seen: list[str] = []
+        for part in _PREPOSITION.split(f"{phrase} "):
+            seen += stems_in(part)
+            if not _GENERIC.issuperset(s for s in seen if not s.isdecimal()):
+                break
+        if not seen:
+            return None
+        # A name may span a preposition, as `time_to_failure` does.
+        everything = set(stems_in(phrase))
+        head = next((each for each in reversed(seen) if each not in _GENERIC), seen[-1])
+        fits = {
+            name: (head in stems or seen[-1] in stems, len(stems & everything), -len(stems))
+            for name, stems in self._stems.items()
+            if (
+                head in stems
+                if is_loose
+                else stems & set(seen) and (stems - _GENERIC or stems) <= everything
+            )
+        }
+        if is_loose:
+            fits = {name: (*fit[:2], 0) for name, fit in fits.items()}
+        best = (
+            [name for name, fit in fits.items() if fit == max(fits.values())]
+            if len(fits) < 50
+            else []
+        )
+        return best[0] if len(best) == 1 and fits[best[0]][0] else None
+
+    def _is_name(self, phrase: str) -> bool:
+        if self.columns:
+            # "a" and "in" are seldom meant as the columns of those names.
+            is_plain = not stems_in(phrase) and phrase not in self._written - {"a"}
+            return not (is_plain and not _QUOTED.match(phrase)) and self.exactly(phrase) is not None
+        bare = phrase.strip(".:()")
+        return bool(_QUOTED.fullmatch(bare) or _CODE_NAME.fullmatch(bare)) and "." not in bare

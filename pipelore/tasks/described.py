@@ -1,0 +1,99 @@
+"""Fill in a task's options from its description. What the user has set prevails."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pipelore.descriptions.metric_names import GINI
+from pipelore.descriptions.reading import CHOOSE_A_METRIC, Description, read_description
+from pipelore.errors import PipeloreError, listed
+from pipelore.tables.table import Table
+from pipelore.tasks.metrics import METRICS, Problem
+from pipelore.tasks.target import read_target
+
+if TYPE_CHECKING:
+    from pipelore.tasks.task import TaskOptions
+
+
+def described_options(
+    options: "TaskOptions", table: Table
+) -> tuple["TaskOptions", tuple[str, ...]]:
+    """The options with the targets and the metric of `options.describe`, and the reasons."""
+    columns = [column.name for column in table.columns]
+    description, notices = read_description(options.describe or "", columns), []
+    targets = options.targets
+    if not targets:
+        if not (targets := description.targets):
+            raise PipeloreError(
+                "The description does not say which column to predict. Name it with --target. The "
+                f"columns are {listed(columns, 12)}."
+            )
+        options = replace(options, target=targets[0] if len(targets) == 1 else targets)
+        notices.append(description.reasons["targets"])
+    if options.metric is not None:
+        return options, tuple(notices)
+
+    guessed = {_problem(table, each, options.problem) for each in targets}
+    problems = guessed if options.problem else {problem_for(description, table, t) for t in targets}
+    readings = [metric_for(description, problem, len(targets)) for problem in sorted(problems)]
+    metric, reason = min(readings, key=lambda reading: reading[0] is not None)
+    if metric is None:
+        return options, (*notices, f"{reason} Until then, the default is used.")
+    if problems != guessed and len(problems) == 1:
+        options = replace(options, problem=problems.pop())
+        reason += f" So the problem is {options.problem}."
+    return replace(options, metric=metric), (*notices, reason)
+
+
+def metric_for(description: Description, problem: str, targets: int = 1) -> tuple[str | None, str]:
+    """The described metric, or None unless we have it for this problem, and the reason."""
+    asked, name = description.asked, description.metric
+    if asked is None or name is None:
+        return None, description.reasons["metric"]
+    # Of two classes, ours score the positive one. Over several targets they are macro averages.
+    is_over_both = asked.is_macro and targets == 1 and name in ("f1", "precision")
+    if (
+        name not in METRICS
+        or problem not in METRICS[name].problems
+        or (is_over_both and problem == "binary")
+    ):
+        return None, (
+            f"The description asks for {asked.wording!r}, which Pipelore lacks for a {problem} "
+            f"task. {CHOOSE_A_METRIC}"
+        )
+    if name == "balanced_accuracy" and targets > 1 and "recall" in asked.wording.lower():
+        return "recall", description.reasons["metric"].replace(name, "recall", 1)
+    return name, description.reasons["metric"]
+
+
+def problem_for(description: Description, table: Table, target: str) -> Problem:
+    """The problem that the target's values suggest, unless the metric needs another that they allow.
+
+    Ratings from 1 to 5 that are scored by RMSE are amounts, and 30 codes scored by F1 are classes.
+    """
+    guessed = _problem(table, target, None)
+    metric = METRICS.get(description.metric or "")
+    # Gini is used for amounts too, so it says nothing of the problem.
+    if (
+        metric is None
+        or guessed in metric.problems
+        or (description.asked and description.asked.note == GINI)
+    ):
+        return guessed
+    with suppress(PipeloreError):
+        if "regression" in metric.problems:
+            return _problem(table, target, "regression")
+        if (
+            guessed == "regression"
+            and not (table.frame[table.column(target).name].dropna().astype(float) % 1).any()
+        ):
+            return _problem(table, target, "multiclass")
+    return guessed
+
+
+def _problem(table: Table, target: str, given: str | None) -> Problem:
+    column = table.column(target)
+    rows = np.flatnonzero(table.frame[column.name].notna())
+    return read_target(table, column, rows, given, None).problem
