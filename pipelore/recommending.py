@@ -120,7 +120,9 @@ def _checked(given: Mapping[str, Any]) -> TaskOptions:
         "link": as_entries(given["link"]),
         "cutoff": as_entries(given["cutoff"]),
     }
-    return TaskOptions(**{each.name: given[each.name] for each in fields(TaskOptions)} | converted)
+    return TaskOptions(
+        **{each.name: given.get(each.name) for each in fields(TaskOptions)} | converted
+    )
 
 
 def _warn_of(*notices: object) -> None:

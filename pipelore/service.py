@@ -5,9 +5,9 @@ An interface says how to read the task and where the graph is, and hears of prog
 """
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.executor.run import Result
+    from pipelore.executor.run_set import Results
+    from pipelore.executor.search.loop import BestSoFar
     from pipelore.ingest.report import Report
     from pipelore.ingest.source import Source
     from pipelore.kg.store import Store
@@ -29,8 +31,9 @@ if TYPE_CHECKING:
     from pipelore.metalearn.graph.opening import Location, OnProgress
     from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
     from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
-    from pipelore.predictor.storage import Destination
+    from pipelore.predictor.storage import Artifacts, Destination
     from pipelore.tasks.task import Task
+    from pipelore.tasks.task_set import TaskSet
 
 FEATURES_RECOMMENDED = 10
 _RUN_OPTIONS = (
@@ -39,6 +42,8 @@ _RUN_OPTIONS = (
     "seed",
     "validation",
     "validation_sheet",
+    "test",
+    "test_sheet",
     "whole_budget",
     "goal",
     "max_latency",
@@ -58,7 +63,7 @@ class Listener:
         """Pretrained weights are being fetched or converted. The budget does not count that."""
 
     def on_start(self, plan: "Plan", store: "Store") -> None:
-        """The graph is open, and the search is about to begin."""
+        """The graph is open, and the search is about to begin. `plan` is the first target's."""
 
     def on_leak(self, finding: "Finding") -> None:
         """A column gives the target away. There is still time to stop the run."""
@@ -75,10 +80,15 @@ _SILENT = Listener()
 
 @dataclass(frozen=True)
 class FinishedRun:
-    result: "Result"
+    results: "Results"
     artifacts: dict[str, str]  # the record, report and code, by file name
     moved: str | None  # a notice, if saving moved an earlier model aside
     signal: int  # the one that stopped the run, or 0
+
+    @property
+    def result(self) -> "Result":
+        """The first target's, which for one target is all."""
+        return self.results.first
 
 
 class Recommended(NamedTuple):
@@ -114,7 +124,7 @@ def run_options(given: Mapping[str, Any], **others: Any) -> RunOptions:
 
 
 def run(
-    read_task: Callable[[], "Task"],
+    read_task: Callable[[], "Task | TaskSet"],
     options: RunOptions,
     *,
     started: float,
@@ -126,12 +136,14 @@ def run(
     signals: Sequence[int] = (),
     stop: threading.Event | None = None,
     listener: Listener = _SILENT,
+    on_blend: Callable[["BestSoFar"], None] | None = None,
 ) -> FinishedRun:
     """Start the workers, read the task, plan, open the graph, search, and save the model in `out`.
 
     The budget began at `started`, on the clock of `time.monotonic`, and downloads do not count.
     `check_out` may refuse `out` before any work is done. One of `signals`, or setting `stop`, ends
     the search with the best model so far, or raises `KeyboardInterrupt` if there is none.
+    `on_blend` hears of each target's best blend so far, which is to be used before the run ends.
     """
     from pipelore.executor.workers.pool import WorkerPool
 
@@ -142,39 +154,36 @@ def run(
         if out is not None:
             check_out(out)
             destination = check_destination(out)
-        task = read_task()
+        read = read_task()
 
         from pipelore.executor.downloads import with_weights
-        from pipelore.executor.plan import plan_run
-        from pipelore.executor.run import execute
+        from pipelore.executor.targets.steps import execute_set, plan_set
         from pipelore.metalearn.graph.opening import open_graph_for_run
+        from pipelore.tasks.task_set import TaskSet
 
-        if options.estimators:
-            from pipelore.ingest.live_estimators import with_estimators
-
-            options = with_estimators(options, task)
-        plan = plan_run(task, options)
+        tasks, options = _described(TaskSet.of(read), options)
+        tasks, plans = plan_set(tasks, options, _with_estimators)
+        budget = plans[0].budget
         with listener.loading_starter() as on_progress:
-            store = open_graph_for_run(graph, plan.budget, starter=starter, on_progress=on_progress)
+            store = open_graph_for_run(graph, budget, starter=starter, on_progress=on_progress)
         with store, ExitStack() as stack:
-            plan, seconds = with_weights(plan, store, pool.size, listener.on_download)
+            plans[0], seconds = with_weights(plans[0], store, pool.size, listener.on_download)
             stopping = stack.enter_context(stop_on(*signals, event=stop, on_stop=listener.on_stop))
-            listener.on_start(plan, store)
-            result = execute(
-                plan,
+            listener.on_start(plans[0], store)
+            results = execute_set(
+                tasks,
+                plans,
                 store,
                 pool,
                 started + seconds,
                 on_trial=lambda _, row: listener.on_trial(row),
                 on_leak=listener.on_leak,
                 stop=stopping.event,
+                on_blend=on_blend,
             )
-
-            from pipelore.explaining.artifacts import artifacts_of
-
-            artifacts = artifacts_of(result)
-            moved = _save(result, artifacts, destination) if destination else None
-    return FinishedRun(result, artifacts, moved, stopping.received)
+            artifacts = _artifacts(results)
+            moved = _save(results, artifacts, destination) if destination else None
+    return FinishedRun(results, artifacts, moved, stopping.received)
 
 
 def recommend(
@@ -193,23 +202,40 @@ def recommend(
 
     A server, which keeps its graph open, gives that graph's `cache` in place of `graph`.
     """
-    from pipelore.metalearn.graph.opening import open_graph
-    from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
     from pipelore.metalearn.recommend.task_context import context_for
     from pipelore.tasks.sizing import splits_for
 
+    if task.options.describe:
+        from pipelore.executor.described import described_run
+
+        described, _ = described_run(RunOptions(restrictions=restrictions), task.options.describe)
+        restrictions = described.restrictions
     protocol = splits_for(task, None, seed).protocol
-    with ExitStack() as stack:
-        if cache is None:
-            with listener.loading_starter() as on_progress:
-                store = open_graph(graph, starter=starter, on_progress=on_progress)
-            cache = KnowledgeCache(stack.enter_context(store))
+    with _knowledge(graph, starter, cache, listener) as cache:
         task_context = context_for(cache, task, protocol, restrictions)
     features = []
     if top_features and not restrictions.catalog_only:  # as a run would then derive none
         with going_on_without("derived features"):
             features = task_context.feature_recommender(task).recommend(top_features)
     return Recommended(task_context, task_context.recommend(top, protocol.seed), features)
+
+
+def recommend_each(
+    tasks: "TaskSet",
+    restrictions: Restrictions,
+    *,
+    graph: "Location" = None,
+    starter: bool = True,
+    cache: "KnowledgeCache | None" = None,
+    listener: Listener = _SILENT,
+    **amounts: Any,
+) -> dict[str, Recommended]:
+    """`recommend` for each target that can be learned, by its name. The graph is read once."""
+    with _knowledge(graph, starter, cache, listener) as cache:
+        return {
+            task.target: recommend(task, restrictions, cache=cache, **amounts)
+            for task in tasks.tasks
+        }
 
 
 def ingest(
@@ -245,10 +271,53 @@ def ingest(
         )
 
 
-def _save(result: "Result", artifacts: Mapping[str, str], destination: "Destination") -> str | None:
-    is_complete = result.meets_latency and not result.was_stopped
+@contextmanager
+def _knowledge(
+    graph: "Location", starter: bool, cache: "KnowledgeCache | None", listener: Listener
+) -> Iterator["KnowledgeCache"]:
+    """`cache`, or else that of `graph`, which is open within the block."""
+    from pipelore.metalearn.graph.opening import open_graph
+    from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+
+    if cache is not None:
+        yield cache
+        return
+    with listener.loading_starter() as on_progress:
+        store = open_graph(graph, starter=starter, on_progress=on_progress)
+    with store:
+        yield KnowledgeCache(store)
+
+
+def _described(tasks: "TaskSet", options: RunOptions) -> tuple["TaskSet", RunOptions]:
+    """The options with the constraints of the description, and the tasks with the reasons."""
+    if not (text := tasks.tasks[0].options.describe):
+        return tasks, options
+    from pipelore.executor.described import described_run
+
+    options, notices = described_run(options, text)
+    told = tuple(replace(each, notices=(*each.notices, *notices)) for each in tasks.tasks)
+    return replace(tasks, tasks=told), options
+
+
+def _with_estimators(options: RunOptions, task: "Task") -> RunOptions:
+    if not options.estimators:
+        return options
+    from pipelore.ingest.live_estimators import with_estimators
+
+    return with_estimators(options, task)
+
+
+def _artifacts(results: "Results") -> dict[str, str]:
+    from pipelore.explaining.artifacts import artifacts_of
+
+    return results.record.as_artifact() if results.is_several else artifacts_of(results.first)
+
+
+def _save(results: "Results", artifacts: "Artifacts", destination: "Destination") -> str | None:
+    is_complete = results.meets_latency and not results.was_stopped
     try:
-        return destination.save(result.model, artifacts, replaces=is_complete)
+        return destination.save(results.model, artifacts, replaces=is_complete)
     except PipeloreError as error:
-        remedy = f" `pipelore rerun {result.record.id} --out FOLDER` makes it again."
-        raise PipeloreError(f"{error}{remedy if result.plan.options.write else ''}") from error
+        remedy = f" `pipelore rerun {results.id} --out FOLDER` makes it again."
+        is_recorded = results.first.plan.options.write
+        raise PipeloreError(f"{error}{remedy if is_recorded else ''}") from error

@@ -84,7 +84,7 @@ class TaskFields(Choice, ReadingFields):
 
     def task_options(self, related: Sequence[Upload] = ()) -> TaskOptions:
         given: dict[str, Any] = vars(self) | {"kinds": kinds_in(self.kind), "related": related}
-        return TaskOptions(**{field.name: given[field.name] for field in fields(TaskOptions)})
+        return TaskOptions(**{field.name: given.get(field.name) for field in fields(TaskOptions)})
 
 
 class RunFields(TaskFields):

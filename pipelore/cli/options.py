@@ -144,7 +144,7 @@ task_options = together(
 
 def options_from(kind: type[Options], given: dict[str, Any]) -> Options:
     """Build the dataclass `kind` from the command's options of the same names."""
-    return kind(**{field.name: given[field.name] for field in fields(kind)})
+    return kind(**{field.name: given.get(field.name) for field in fields(kind)})
 
 
 def task_from(given: dict[str, Any]) -> "Task":

@@ -4,6 +4,7 @@
   the options that come from Python, and `own_estimators` stands for the estimators among them.
 - `plan`, `follow_up_plans`: the folds and the budget of the main search, and of later ones.
 - `run`: `execute`, the entry point, has the steps of a run in order. `stopping` ends one early.
+- `targets/` carries out a run with any number of targets, and `run_set` holds its results.
 - `rerun`: rebuilds a recorded model.
 - `search/` decides what to try, `trials/` tries it on `workers/`, `ensemble/` blends the results,
   `validation/` scores the blend, and `results/` writes the run's record.

@@ -79,3 +79,12 @@ class SearchConfig:
     urgent_weight: float = 0.2
     urgent_share: float = 0.45
     most_repeats: int = 2
+
+    # Several targets. Each gets its own search if that can have this much time and so many trials.
+    least_search_seconds: float = 5.0
+    least_trials_of_a_search: int = 10  # as costly as the reference
+    share_for_searched_targets: float = 0.3  # of the time, if only a few are searched
+    most_for_the_first_target: float = 0.5  # likewise, if it encodes text or pictures for all
+    winners_tried_first: int = 2  # of the earlier targets, before a target's own search
+    share_for_winners: float = 0.25  # of that search's time
+    closing_seconds: float = 0.1  # to blend and score a target, until that has been measured

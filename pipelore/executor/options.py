@@ -29,6 +29,8 @@ class RunOptions:
     cv: Any = None  # a number of folds, a splitter, or pairs of row positions in `Task.given`
     validation: "TableSource | None" = None
     validation_sheet: str | None = None
+    test: "TableSource | None" = None  # the rows to be predicted
+    test_sheet: str | None = None
     whole_budget: bool = False
     goal: float | None = None  # a score in the metric's own terms
     max_latency: float | None = None  # milliseconds to predict one row

@@ -18,6 +18,7 @@ from pipelore.executor.ensemble.assembly import assemble
 from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.results.run_record import library_versions, python_only_part
+from pipelore.executor.run_set import RunSetRecord, model_set
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.workers.pool import Pool
@@ -27,15 +28,18 @@ from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import SPECIAL_KINDS, can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import Model
+from pipelore.predictor.model_set import ModelSet
 from pipelore.related.sources import Related, matched_sources
 from pipelore.tables.inference.decision import columns_named
 from pipelore.tables.names import locate
 from pipelore.tables.table import Table, read_table
 from pipelore.tasks.case_tasks import task_for
 from pipelore.tasks.protocol import FIRST_VERSION, Protocol
+from pipelore.tasks.shared_folds import SharedFolds
 from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import Splits, as_scored, on_every_row, split
 from pipelore.tasks.task import Task, TaskOptions, define_task
+from pipelore.tasks.task_set import TaskSet, constant_for
 from pipelore.tasks.validation_table import read_validation
 
 _TOLERANCE = 2e-5  # scores are stored to six digits
@@ -49,6 +53,25 @@ class Rebuilt:
     record: RunRecord
     task: Task
     scores_checked: int
+
+
+@dataclass(frozen=True)
+class RebuiltSet:
+    model: ModelSet
+    record: RunSetRecord
+    tasks: TaskSet
+    scores_checked: int
+
+    @property
+    def artifacts(self) -> dict[str, str]:
+        return self.record.as_artifact()
+
+
+@dataclass(frozen=True)
+class RerunOfSet:
+    differences: list[str]
+    libraries: list[str]
+    rebuilt: RebuiltSet | None = None  # None unless every target's model could be made
 
 
 @dataclass(frozen=True)
@@ -66,10 +89,12 @@ def rerun(
     on_trial: Callable[[Trial], None] | None = None,
     related: Related = (),
     saved_weights: Sequence[Path] = (),
+    read: Table | None = None,
 ) -> Rerun:
     """The given tables stand in for the paths in the record. The graph is not written.
 
-    Encoders' weights that this machine lacks are looked for among `saved_weights`.
+    Encoders' weights that this machine lacks are looked for among `saved_weights`. If the table
+    has been `read` for another target, it is not read again.
     """
     setup, recipe, versions = run.setup, run.recipe, library_versions()
     if setup is None or recipe is None:
@@ -84,7 +109,7 @@ def rerun(
         for name, version in run.libraries.items()
         if version != versions.get(name)
     ]
-    read = _read_as_recorded(_file(table, setup.path, "--table"), setup)
+    read = read or _read_as_recorded(_file(table, setup.path, "--table"), setup)
     recipes = [(None, recipe), *((each.case, each.recipe) for each in run.cases if each.recipe)]
     changed = (line for _, own in recipes for line in _of_the_pipelines(own, setup))
     if differences := [*_of_the_table(read, setup), *changed]:
@@ -125,6 +150,46 @@ def rerun(
     parts = (part for _, own in recipes for part in own.parts)
     checked = len(recipes) + sum(len(each.scores) for part in parts for each in part.folds)
     return Rerun(differences, libraries, Rebuilt(model, record, task, checked))
+
+
+def rerun_targets(
+    record: RunSetRecord,
+    pool: Pool,
+    table: Path | None = None,
+    validation: Path | None = None,
+    on_trial: Callable[[Trial], None] | None = None,
+    related: Related = (),
+    saved_weights: Sequence[Path] = (),
+) -> RerunOfSet:
+    """`rerun` for each target of a run. One that had no model gets a constant again."""
+    if (setup := record.runs[0].setup) is None or record.runs[0].recipe is None:
+        raise PipeloreError(f"The run {record.id} ended without a model, so none can be rebuilt.")
+    read = None
+    if not python_only_part(record.runs[0]):  # which `rerun` refuses
+        read = _read_as_recorded(_file(table, setup.path, "--table"), setup)
+    differences, parts = list[str](), list[Rebuilt]()
+    for run in record.runs:
+        own = rerun(run, pool, table, validation, on_trial, related, saved_weights, read)
+        assert read is not None
+        assert run.setup is not None
+        of_the_table = set(_of_the_table(read, run.setup))
+        differences += [
+            each if each in of_the_table else f"For {run.setup.target!r}: {each}"
+            for each in own.differences
+        ]
+        if own.rebuilt is None:
+            return RerunOfSet(differences, own.libraries)
+        parts.append(own.rebuilt)
+    assert read is not None
+    tasks = [each.task for each in parts]
+    lacking = [name for name in record.targets if name not in {each.target for each in tasks}]
+    rebuilt = TaskSet(tuple(tasks), tuple(constant_for(read, e, None, tasks) for e in lacking))
+    record = structs.replace(record, runs=tuple(each.record for each in parts))
+    if differences:
+        record = structs.replace(record, score=None, interval=None)
+    model = model_set(record.id, rebuilt, [each.model for each in parts])
+    checked = sum(each.scores_checked for each in parts)
+    return RerunOfSet(differences, own.libraries, RebuiltSet(model, record, rebuilt, checked))
 
 
 def _rebuilt(
@@ -192,9 +257,9 @@ def _task(table: Table, setup: Setup, metric: str, related: Related) -> Task:
         raise PipeloreError("The run read no related table. Leave out --related.")
     # The fingerprint ignores the order of the columns, but a model that samples them does not.
     table = replace(table, columns=tuple(map(table.column, setup.columns)))
-    task = define_task(
-        table, TaskOptions(problem=setup.problem, metric=metric, **roles, **_reading(setup))
-    )
+    options = TaskOptions(problem=setup.problem, metric=metric, **roles, **_reading(setup))
+    task = define_task(table, options, targets=setup.targets)
+    task = replace(task, shared=SharedFolds(task)) if setup.targets else task
     return replace(task, truth=replace(task.truth, positive=setup.positive))
 
 

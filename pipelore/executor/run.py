@@ -4,12 +4,16 @@ import math
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
+
+import numpy as np
+from msgspec import structs
 
 from pipelore.checks.contents import REMOVE_COPIES, as_read
 from pipelore.checks.dependence import Dependences, dependences, with_dependences
@@ -23,7 +27,7 @@ from pipelore.executor.plan import Plan
 from pipelore.executor.results import run_record
 from pipelore.executor.results.scores import cautious
 from pipelore.executor.results.trial_rows import TrialRow
-from pipelore.executor.search.loop import RunContext, Search, SearchResult
+from pipelore.executor.search.loop import BestSoFar, RunContext, Search, SearchResult
 from pipelore.executor.search.samplers.label_repair import label_findings
 from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.trials.encoding import Encodings
@@ -32,6 +36,7 @@ from pipelore.executor.trials.trial import Trial
 from pipelore.executor.validation.importance import Importance, importance
 from pipelore.executor.validation.validator import Assessment
 from pipelore.executor.workers.pool import WorkerPool
+from pipelore.features.screening import Screening
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
@@ -61,6 +66,7 @@ class Result:
     importance: Importance | None
     model: Model
     trouble: str | None = None  # with writing to the graph
+    borrowed: Screening | None = None  # of another target, whose derived features it was given
 
     @property
     def plan(self) -> Plan:
@@ -94,7 +100,8 @@ class Result:
         listed = []
         for case, recipe in recipes.items():
             search = self.cases[case] if case else self.main
-            if recipe and search and (screening := search.state.features.screening):
+            screening = search and (search.state.features.screening or self.borrowed)
+            if recipe and search and screening:
                 with going_on_without("the list of derived features"):
                     recommender = search.state.features.recommender
                     own = recommender.explain(recipe.features_in_use(), screening)
@@ -126,6 +133,19 @@ class Result:
         )
 
 
+class Examined(NamedTuple):
+    """What is known of a task before its search."""
+
+    task_context: TaskContext
+    sample: Sample
+    times: dict[Case, float]  # of each case's search, as a multiple of the main one's
+    calendar: np.ndarray | None
+
+
+class NoModelError(PipeloreError):
+    """No trial of a task finished."""
+
+
 def execute(
     plan: Plan,
     store: Store,
@@ -134,6 +154,7 @@ def execute(
     on_trial: Callable[[Trial, TrialRow], None] | None = None,
     on_leak: Callable[[Finding], None] | None = None,
     stop: threading.Event | None = None,
+    on_blend: Callable[[BestSoFar], None] | None = None,
 ) -> Result:
     """Carry out `plan`, whose budget began at `started` on the clock of `time.monotonic`.
 
@@ -141,56 +162,87 @@ def execute(
     of a leak while there is still time to call the run off. Once `stop` is set, the run ends
     with the best model so far, or raises `KeyboardInterrupt` if it has none.
     """
-    plan = replace(plan, task=as_stored(plan.task, store), measured=as_stored(plan.measured, store))
-    options, protocol = plan.options, plan.splits.protocol
-    plan = replace(plan, first=_named_first(plan, store))
-    time_budget = _time_budget(plan, pool, started, plan.budget or math.inf)
-    id, outbox, stop = options.id or uuid4().hex[:16], Outbox(store), stop or threading.Event()
-    with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
+    plan, outbox = as_known(plan, store), Outbox(store)
+    time_budget = time_budget_for(plan, pool, started, plan.budget or math.inf)
+    id, stop = plan.options.id or new_id(), stop or threading.Event()
+    with scratch_folder() as scratch:
         encodings = Encodings(plan.measured)
         context = RunContext(id, store, pool, Path(scratch), started, encodings, stop, on_trial)
+        context = replace(context, on_blend=on_blend)
         search = Search(plan, context, time_budget)
-        task_context, sample, (found, calendar) = _examine(plan, store)
-        encodings.expected_factor = task_context.recommender.encoding_factor
-        for finding in task_context.findings:
-            if on_leak and finding.kind == "leak":
-                on_leak(finding)
-        record, recorder = run_record.opened(plan, task_context, id), None
-        if options.write:
-            recorder = Recorder(
-                store, task_context.table, task_context.record, protocol, record, outbox.send
-            )
+        examined = examine(plan, KnowledgeCache(store), on_leak)
+        ends = started + (plan.budget or math.inf)
+        result, recorder = carry_out(plan, context, search, time_budget, examined, outbox, ends)
+    remember([(result, recorder)], store, outbox)
+    return replace(result, trouble=outbox.trouble)
 
-        times = {
-            case: time_for(plan, case) for case in cases_of(plan, found, task_context.findings)
-        }
-        time_budget.hold_back(1 - 1 / (1 + sum(times.values())))
-        main = _completed(
-            search.run(task_context, recorder, calendar), context, task_context, recorder
-        )
-        if main.assessment is None:
-            raise KeyboardInterrupt if stop.is_set() else _no_model(main, task_context)
-        cases = _search_cases(times, plan, main, context, task_context, recorder)
-        result = _conclude(record, task_context, sample, main, cases, was_stopped=stop.is_set())
 
-    if recorder:
+def new_id() -> str:
+    return uuid4().hex[:16]
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True)
+
+
+def as_known(plan: Plan, store: Store) -> Plan:
+    """`plan` with its table and its named pipelines as the graph knows them."""
+    plan = replace(plan, task=as_stored(plan.task, store), measured=as_stored(plan.measured, store))
+    return replace(plan, first=_named_first(plan, store))
+
+
+def carry_out(
+    plan: Plan,
+    context: RunContext,
+    search: Search,
+    time_budget: TimeBudget,
+    examined: Examined,
+    outbox: Outbox,
+    ends: float,
+) -> tuple[Result, Recorder | None]:
+    """Finish the main `search`, make those of the cases by the time `ends`, and build the model."""
+    task_context, sample, times, calendar = examined
+    context.encodings.expected_factor = task_context.recommender.encoding_factor
+    record, recorder = run_record.opened(plan, task_context, context.id), None
+    if record.setup and plan.task.targets:
+        setup = structs.replace(record.setup, targets=plan.task.targets)
+        record = structs.replace(record, setup=setup)
+    if plan.options.write:
+        known = task_context.table, task_context.record, plan.splits.protocol
+        recorder = Recorder(context.store, *known, record, outbox.send)
+
+    time_budget.hold_back(1 - 1 / (1 + sum(times.values())))
+    main = _completed(search.run(task_context, recorder, calendar), context, task_context, recorder)
+    if main.assessment is None:
+        raise KeyboardInterrupt if context.stop.is_set() else _no_model(main, task_context)
+    cases = _search_cases(times, plan, main, context, task_context, recorder, ends)
+    was_stopped = context.stop.is_set()
+    return _conclude(record, task_context, sample, main, cases, was_stopped=was_stopped), recorder
+
+
+def remember(
+    results: Sequence[tuple[Result, Recorder | None]], store: Store, outbox: Outbox
+) -> None:
+    """Write what is known only at the end: the run, its blends and its screenings."""
+    for result, recorder in results:
+        if recorder is None:
+            return
         recorder.record_run(result.record, result.findings)
-        recorder.record_encodings(main.encodings)
-        for each in (main, *cases.values()):
+        recorder.record_encodings(result.main.encodings)
+        for each in (result.main, *result.cases.values()):
             if each and (weights := _weights_to_record(each)):
                 recorder.record_blend(weights, each.plan.splits.protocol)
             if each and (screening := each.state.features.screening):
                 recorder.record_screening(
                     screening, each.plan.splits.protocol, "run", each.state.feature_gain()
                 )
-    if recorder and not outbox.trouble:
+    if not outbox.trouble:
         # The next write brings the derived edges up to date, and the model must not be lost.
         with suppress(GraphError), store.without_retries():
             derive(store)
-    return replace(result, trouble=outbox.trouble)
 
 
-def _time_budget(plan: Plan, pool: WorkerPool, started: float, seconds: float) -> TimeBudget:
+def time_budget_for(plan: Plan, pool: WorkerPool, started: float, seconds: float) -> TimeBudget:
     grace = plan.options.config.grace_seconds
     # The scorer of a user is slow, and cross-fitting the blend and the jackknife call it often.
     rows = len(plan.splits.validated)
@@ -217,10 +269,12 @@ def _scorer_trouble(metric: Metric) -> str | None:
     return f"{metric.label} failed on some predictions, which were left unscored. {error}"
 
 
-def _examine(plan: Plan, store: Store) -> tuple[TaskContext, Sample, Dependences]:
+def examine(
+    plan: Plan, cache: KnowledgeCache, on_leak: Callable[[Finding], None] | None
+) -> Examined:
     """Check and profile the table, and read what the graph knows of similar tasks."""
     task, options, checks = plan.task, plan.options, plan.options.config.checks_data
-    cache, protocol = KnowledgeCache(store), plan.splits.protocol
+    protocol = plan.splits.protocol
     task_context = context_for(cache, task, protocol, options.restrictions, checks_data=checks)
     sample, related = task_context.sample or Sample.of(task), Dependences([])
     with going_on_without("the check for repeated entities and time order"):
@@ -233,7 +287,11 @@ def _examine(plan: Plan, store: Store) -> tuple[TaskContext, Sample, Dependences
                 for each in findings
             )
         task_context = replace(task_context, findings=findings)
-    return task_context, sample, related
+    for finding in task_context.findings:
+        if on_leak and finding.kind == "leak":
+            on_leak(finding)
+    cases = cases_of(plan, related.found, task_context.findings)
+    return Examined(task_context, sample, {e: time_for(plan, e) for e in cases}, related.calendar)
 
 
 def _search_cases(
@@ -243,6 +301,7 @@ def _search_cases(
     context: RunContext,
     task_context: TaskContext,
     recorder: Recorder | None,
+    ends: float,
 ) -> dict[Case, SearchResult | None]:
     """Each case takes its share, by `times`, of what is left of the budget when its turn comes."""
     assert main.assessment is not None
@@ -251,11 +310,13 @@ def _search_cases(
         if context.stop.is_set():
             break
         now, share = time.monotonic(), times[case] / sum(list(times.values())[place:])
-        left = max(0.1, (plan.budget or math.inf) - (now - context.started))
-        time_budget = _time_budget(plan, context.pool, now, left)
+        left = max(0.1, ends - now)
+        time_budget = time_budget_for(plan, context.pool, now, left)
         time_budget.hold_back(1 - share)
         with going_on_without(f"the score for {case.in_words}"):
             own = plan_for(case, plan, main.assessment.ensemble, share * left)
+            if plan.pipelines and not own.pipelines:  # they were chosen on another target
+                own = replace(own, pipelines=plan.pipelines, reason=plan.reason)
             result = Search(own, context, time_budget).run(task_context, recorder)
             results[case] = _completed(result, context, task_context, recorder)
     return results
@@ -283,7 +344,7 @@ def _no_model(main: SearchResult, task_context: TaskContext) -> Exception:
     known = [
         each for id, each in main.state.warm_start.settled.items() if id in task_context.candidates
     ]
-    return no_model(main.state.leaderboard, known)
+    return NoModelError(str(no_model(main.state.leaderboard, known)))
 
 
 def _conclude(
@@ -307,6 +368,7 @@ def _conclude(
 
     budget = main.plan.budget or math.inf
     seconds = min(_SHARE_FOR_IMPORTANCE * budget, _MOST_SECONDS_FOR_IMPORTANCE)
+    seconds /= len(main.plan.task.targets) or 1
     effects = None
     with going_on_without("the columns' importance"):
         members, derived = main.assessment.ensemble.members, main.state.features.sets

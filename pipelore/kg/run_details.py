@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from pipelore.features.feature import Feature
 from pipelore.features.sets import FeatureSets
 from pipelore.pipelines.spec import DERIVED_FEATURES, Step
+from pipelore.tasks.adjustments import Adjustment
 from pipelore.tasks.cases import Case
 from pipelore.tasks.protocol import Protocol
 
@@ -40,6 +41,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     validation: str | None = None  # the path of the table that it validated on
     options: dict[str, str] = {}  # the run's others, where they were not the defaults
     related: RelatedSetup | None = None
+    targets: tuple[str, ...] = ()  # all the run's, if it had several
 
 
 class Folds(Struct, frozen=True, kw_only=True):
@@ -71,6 +73,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
     single_class_factors: tuple[float, ...] | None = None
     single_inverse_temperature: float = field(default=1.0, name="single_sharpness")
     features: FeatureSets | None = None  # if any of those pipelines is enriched
+    adjustment: Adjustment | None = None  # without its levels, which are the task's
+    single_adjustment: Adjustment | None = None
 
     def features_in_use(self) -> dict[Feature, float]:
         """The derived features that the blend reads, with their gains."""

@@ -9,7 +9,7 @@ from pipelore.checks.drift import drift_from_training
 from pipelore.checks.findings import Finding
 from pipelore.predictor.case_notices import case_notices
 from pipelore.predictor.cell_notices import NewCells
-from pipelore.predictor.model import Model
+from pipelore.predictor.model_set import AnyModel, models_of, reader_of
 from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.io.sheet import rows_per_chunk
 
@@ -26,15 +26,19 @@ class InputChecker:
     Odd cells are counted in every chunk. The rows as a whole are judged by a reservoir sample.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._cells = NewCells(model.record.columns, model.known_labels)
+    def __init__(self, model: AnyModel) -> None:
+        self._models, self._record = models_of(model), reader_of(model).record
+        self._known: dict[str, set[str]] = {}
+        for each in self._models:
+            for name, labels in each.known_labels.items():
+                self._known.setdefault(name, set()).update(labels)
+        self._cells = NewCells(self._record.columns, self._known)
         self._sample, self._keys = pd.DataFrame(), np.empty(0)
         self._random = np.random.default_rng(0)
 
     def add(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Take in a chunk of rows, and give them back parsed."""
-        columns, known = self._model.record.columns, self._model.known_labels
+        columns, known = self._record.columns, self._known
         features = with_known_spellings(columns, parse_columns(columns, cells), known)
         self._cells.add(cells, features)
         keys = np.r_[self._keys, self._random.random(len(features))]
@@ -52,11 +56,16 @@ class InputChecker:
     def results(self) -> tuple[list[str], list[Finding]]:
         """Notices and findings about all the rows so far."""
         sample = self._sample.reset_index(drop=True)
-        notices = [*case_notices(self._model, sample), *self._cells.notices()]
-        return notices, list(drift_from_training(self._model.record.spreads, sample))
+        of_cases = [
+            f"For {each.record.target!r}: {notice}" if len(self._models) > 1 else notice
+            for each in self._models
+            for notice in case_notices(each, sample)
+        ]
+        notices = [*of_cases, *self._cells.notices()]
+        return notices, list(drift_from_training(self._record.spreads, sample))
 
 
-def examine(model: Model, cells: pd.DataFrame) -> NewRows:
+def examine(model: AnyModel, cells: pd.DataFrame) -> NewRows:
     """Parse and check rows that are given all at once."""
     checker = InputChecker(model)
     return NewRows(checker.add(cells), *checker.results())

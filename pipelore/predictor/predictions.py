@@ -12,6 +12,7 @@ from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
 from pipelore.predictor.input_checks import InputChecker
 from pipelore.predictor.model import Model
+from pipelore.predictor.model_set import AnyModel, ModelSet, models_of, reader_of
 from pipelore.related.sources import Related, related_cells
 from pipelore.tables.columns import DELIMITER, ROWS_BEFORE, parse_columns
 from pipelore.tables.inference.spelling import Percentage
@@ -54,7 +55,7 @@ class Written(NamedTuple):
 
 
 def predict_file(
-    model: Model,
+    model: AnyModel,
     file: File,
     *,
     proba: bool,
@@ -67,12 +68,11 @@ def predict_file(
     """The predictions as one table in memory."""
     rows = _Rows(model, file, sheet, encoding, header_rows, related)
     table = pd.concat(rows.predicted(proba, keep), ignore_index=True)
-    made = len(model.record.classes) if proba else 1
-    return Predicted(table, *rows.remarks(), kept=table.shape[1] - made)
+    return Predicted(table, *rows.remarks(), kept=rows.kept)
 
 
 def write_predictions(
-    model: Model,
+    model: AnyModel,
     file: File,
     out: Path | IO[bytes],
     *,
@@ -95,15 +95,16 @@ class _Rows:
 
     def __init__(
         self,
-        model: Model,
+        model: AnyModel,
         file: File,
         sheet: str | None,
         encoding: str | None,
         header_rows: int | None,
         related: Related,
     ) -> None:
-        names = [column.name for column in model.record.table_columns]
-        expected = Expected(names, partial(_fits, model))
+        reader = reader_of(model)
+        names = [column.name for column in reader.record.table_columns]
+        expected = Expected(names, partial(_fits, reader))
         self._options = ReadOptions(
             sheet=sheet,
             encoding=encoding,
@@ -113,14 +114,17 @@ class _Rows:
         )
         self._model, self._file = model, file
         self._notices: list[str] = []
-        self._related = related_cells(model.record.related, related, encoding, self._notices.append)
-        self._pictures = NewPictures(model.record.table_columns)
+        self._related = related_cells(
+            reader.record.related, related, encoding, self._notices.append
+        )
+        self._pictures = NewPictures(reader.record.table_columns)
         self._checker = InputChecker(model)
-        self.count = 0
+        self.count = self.kept = 0  # the rows so far, and the columns that are copied
 
     def predicted(self, proba: bool, keep: Sequence[str]) -> Iterator[pd.DataFrame]:
         for sheet in read_sheets(self._file, self._options, self._notices):
             kept = _kept(sheet, keep)
+            self.kept = kept.shape[1]
             # A workbook or an ARFF file comes whole, and a model takes more memory than its rows.
             size = rows_per_chunk(sheet.cells.shape[1])
             for start in range(0, len(sheet.cells), size):
@@ -160,11 +164,13 @@ def _kept(sheet: Sheet, keep: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(kept)
 
 
-def _made(model: Model, cells: pd.DataFrame, given: pd.DataFrame, proba: bool) -> pd.DataFrame:
+def _made(model: AnyModel, cells: pd.DataFrame, given: pd.DataFrame, proba: bool) -> pd.DataFrame:
+    if proba and not any(each.record.classes for each in models_of(model)):
+        raise PipeloreError("A regression model gives no probabilities. Leave out --proba.")
+    if isinstance(model, ModelSet):
+        return (model.predict_proba if proba else model.predict)(cells, given)
     if not proba:
         return pd.DataFrame({"prediction": model.predict(cells, given)})
-    if not model.record.classes:
-        raise PipeloreError("A regression model gives no probabilities. Leave out --proba.")
     return pd.DataFrame(model.estimate(cells, given), columns=list(map(str, model.record.classes)))
 
 

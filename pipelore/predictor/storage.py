@@ -4,9 +4,10 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -16,16 +17,24 @@ from pipelore.errors import PipeloreError
 from pipelore.paths import expanded
 from pipelore.predictor.locking import locked
 from pipelore.predictor.model import FORMAT_VERSION, Model, ModelRecord, Stamp
+from pipelore.predictor.model_set import AnyModel, ModelSet, ModelSetRecord
 
 _RECORD_FILE, _CHECKSUMS_FILE = "model.json", "checksums.json"
 REPORT_FILE, CODE_FILE, RUN_FILE = "report.html", "pipeline.py", "run.json"
+SUBMISSION_FILE = "submission.csv"  # lies beside the model, and is no part of it
 _ARTIFACTS = (REPORT_FILE, CODE_FILE, RUN_FILE)
 _FITTED = "fitted-" + "[0-9a-f]" * 8
+
+Artifacts = Mapping[str, str | bytes]  # by bare file name
 
 
 class _Origin(msgspec.Struct, frozen=True):
     run: str
     task: str
+
+
+class _Targets(msgspec.Struct, frozen=True):
+    targets: tuple[str, ...] = ()  # only where there are several
 
 
 @dataclass(frozen=True)
@@ -35,9 +44,7 @@ class Destination:
     folder: Path
     found: _Origin | None  # of the model that it held then
 
-    def save(
-        self, model: Model, artifacts: Mapping[str, str], *, replaces: bool = True
-    ) -> str | None:
+    def save(self, model: AnyModel, artifacts: Artifacts, *, replaces: bool = True) -> str | None:
         """Save `model`. If another had to be moved aside, return a notice that says where to.
 
         With `replaces`, the model that was found gives way if it is untouched and of the same task.
@@ -46,13 +53,15 @@ class Destination:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with locked(folder):
-                earlier = model_files(folder)
-                reason = self._reason_to_keep(model, replaces) if earlier else None
+                earlier = model_files(folder, artifacts)
+                reason = self._reason_to_keep(model, earlier, replaces) if earlier else None
                 with _saving(model, artifacts, folder):
                     aside = _copy_aside(folder, earlier) if reason else None
                 for each in earlier:
                     if each.match(_FITTED):
                         shutil.rmtree(each, ignore_errors=True)
+                    elif each.name not in (_RECORD_FILE, *artifacts):
+                        each.unlink(missing_ok=True)
         except OSError as error:
             if is_new:
                 with suppress(OSError):
@@ -63,13 +72,13 @@ class Destination:
             return None
         return f"The model that was in {folder} {reason}, so it is now in {aside}."
 
-    def _reason_to_keep(self, model: Model, replaces: bool) -> str | None:
+    def _reason_to_keep(self, model: AnyModel, files: list[Path], replaces: bool) -> str | None:
         origin = _origin_of(self.folder)
         if origin and origin.task != model.record.task:
             return "is for another task"
         if origin != self.found:
             return "was saved by another run meanwhile"
-        if not _is_untouched(self.folder):
+        if not _is_untouched(self.folder, files):
             return "may have been edited"
         return None if replaces else "may be the better one"
 
@@ -90,15 +99,22 @@ def check_destination(folder: Path) -> Destination:
     return Destination(folder, _origin_of(folder))
 
 
-def save_model(model: Model, folder: Path, artifacts: Mapping[str, str]) -> str | None:
+def save_model(model: AnyModel, folder: Path, artifacts: Artifacts) -> str | None:
     """Check `folder` and save there at once. See `Destination.save`."""
     return check_destination(folder).save(model, artifacts)
 
 
-def model_files(folder: Path) -> list[Path]:
-    """What saving would replace in `folder`. Anything else there is the user's, and stays."""
-    named = [folder / name for name in (_RECORD_FILE, *_ARTIFACTS)]
-    return [*filter(Path.exists, named), *folder.glob(_FITTED)]
+def model_files(folder: Path, artifacts: Collection[str] = ()) -> list[Path]:
+    """What saving would replace in `folder`. Anything else there is the user's, and stays.
+
+    Beside the usual files, those are its further artifacts, and any that are now to be saved.
+    """
+    names = dict.fromkeys([_RECORD_FILE, *_ARTIFACTS, *artifacts])
+    for file in folder.glob(f"{_FITTED}/{_CHECKSUMS_FILE}"):
+        with suppress(OSError, msgspec.DecodeError):
+            saved = msgspec.json.decode(file.read_bytes(), type=dict[str, str])
+            names |= dict.fromkeys(each.name for each in folder.iterdir() if each.name in saved)
+    return [*filter(Path.exists, (folder / name for name in names)), *folder.glob(_FITTED)]
 
 
 def fitted_files(folder: Path) -> list[Path]:
@@ -106,14 +122,21 @@ def fitted_files(folder: Path) -> list[Path]:
     return sorted(folder.absolute().glob(f"{_FITTED}/*"))
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path) -> AnyModel:
     """Read a model folder. Like any pickle it runs code when used, so it must be trusted."""
     require_a_model(folder)
+    read = cache(lambda file: (folder / file).read_bytes())  # targets share their encoders
+
+    def loaded(record: ModelRecord) -> Model:
+        pickles = {file: read(file) for member in record.members for file in member.files}
+        return Model(record, pickles, {Path(file).name: read(file) for file in record.pretrained})
+
     try:
-        record = msgspec.json.decode((folder / _RECORD_FILE).read_bytes(), type=ModelRecord)
-        files = [file for member in record.members for file in member.files]
-        pretrained = {Path(file).name: (folder / file).read_bytes() for file in record.pretrained}
-        return Model(record, {file: (folder / file).read_bytes() for file in files}, pretrained)
+        content = read(_RECORD_FILE)
+        if not msgspec.json.decode(content, type=_Targets).targets:
+            return loaded(msgspec.json.decode(content, type=ModelRecord))
+        several = msgspec.json.decode(content, type=ModelSetRecord)
+        return ModelSet(several, tuple(map(loaded, several.models)))
     except (OSError, msgspec.DecodeError) as error:
         raise PipeloreError(
             f"The model in {folder} is damaged ({error}). Rebuild it with `pipelore run`."
@@ -121,21 +144,17 @@ def load_model(folder: Path) -> Model:
 
 
 @contextmanager
-def _saving(model: Model, artifacts: Mapping[str, str], folder: Path) -> Iterator[None]:
+def _saving(model: AnyModel, artifacts: Artifacts, folder: Path) -> Iterator[None]:
     """Write the model before the block, and move it into place only if the block succeeds."""
     fitted = folder / f"fitted-{uuid.uuid4().hex[:8]}"
-    members = [
-        msgspec.structs.replace(
-            member, files=tuple(f"{fitted.name}/{Path(f).name}" for f in member.files)
-        )
-        for member in model.record.members
-    ]
-    weights = {f"{fitted.name}/{name}": each for name, each in model.pretrained.items()}
-    record = msgspec.structs.replace(
-        model.record, members=tuple(members), pretrained=tuple(weights)
-    )
-    contents = {f"{fitted.name}/{Path(file).name}": each for file, each in model.pickles.items()}
-    contents |= weights | {name: text.encode() for name, text in artifacts.items()}
+    record: Stamp
+    if isinstance(model, ModelSet):
+        parts = [_laid_out(e, fitted.name, f"{n}-") for n, e in enumerate(model.trained, start=1)]
+        record = msgspec.structs.replace(model.record, models=tuple(own for own, _ in parts))
+        contents = {name: each for _, files in parts for name, each in files.items()}
+    else:
+        record, contents = _laid_out(model, fitted.name)
+    contents |= {name: e.encode() if isinstance(e, str) else e for name, e in artifacts.items()}
     contents[_RECORD_FILE] = msgspec.json.format(msgspec.json.encode(record))
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     try:
@@ -148,18 +167,27 @@ def _saving(model: Model, artifacts: Mapping[str, str], folder: Path) -> Iterato
         shutil.rmtree(fitted, ignore_errors=True)
         raise
     (fitted / _RECORD_FILE).replace(folder / _RECORD_FILE)
-    for name in _ARTIFACTS:
-        if name in artifacts:
-            (fitted / name).replace(folder / name)
-        else:
-            (folder / name).unlink(missing_ok=True)
+    for name in artifacts:
+        (fitted / name).replace(folder / name)
 
 
-def _is_untouched(folder: Path) -> bool:
-    """Whether the model's files are just those that were saved, by the checksums among them."""
+def _laid_out(model: Model, fitted: str, prefix: str = "") -> tuple[ModelRecord, dict[str, bytes]]:
+    """A model's record and the contents of its files, once those are in the folder `fitted`."""
+    places = {file: f"{fitted}/{prefix}{Path(file).name}" for file in model.pickles}
+    members = tuple(
+        msgspec.structs.replace(member, files=tuple(places[file] for file in member.files))
+        for member in model.record.members
+    )
+    weights = {f"{fitted}/{name}": each for name, each in model.pretrained.items()}
+    record = msgspec.structs.replace(model.record, members=members, pretrained=tuple(weights))
+    return record, {places[file]: each for file, each in model.pickles.items()} | weights
+
+
+def _is_untouched(folder: Path, files: list[Path]) -> bool:
+    """Whether the model's `files` are just those that were saved, by the checksums among them."""
     found, saved = {}, None
     try:
-        for each in model_files(folder):
+        for each in files:
             for file in each.iterdir() if each.is_dir() else [each]:
                 if file.name == _CHECKSUMS_FILE:
                     saved = msgspec.json.decode(file.read_bytes())
@@ -173,7 +201,7 @@ def _is_untouched(folder: Path) -> bool:
 
 
 def _copy_aside(folder: Path, files: list[Path]) -> Path:
-    aside = _new_folder_beside(folder)
+    aside = new_folder_beside(folder)
     try:
         for each in files:
             (shutil.copytree if each.is_dir() else shutil.copy2)(each, aside / each.name)
@@ -183,7 +211,7 @@ def _copy_aside(folder: Path, files: list[Path]) -> Path:
     return aside
 
 
-def _new_folder_beside(folder: Path) -> Path:
+def new_folder_beside(folder: Path) -> Path:
     """A new sibling of `folder`, or a child if its parent is read-only or on another disk."""
     real = folder.resolve()
     is_usable = os.access(real.parent, os.W_OK) and not os.path.ismount(real)
@@ -199,7 +227,8 @@ def _is_empty_or_a_model(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     # Another run may be saving its first model there, or have been killed as it did.
-    is_empty = all(each.match(_FITTED) for each in folder.iterdir())
+    left = _FITTED, SUBMISSION_FILE, ".*.partial"
+    is_empty = all(any(map(each.match, left)) for each in folder.iterdir())
     return is_empty or _format_of(folder) is not None
 
 

@@ -43,7 +43,7 @@ class Candidates:
 
     tables: Mapping[str, LinkedTable]
     links: Sequence[Link]
-    target: str
+    targets: frozenset[str]  # their folded names
     joiner: Joiner
     main: Lookups
 
@@ -172,7 +172,7 @@ class Candidates:
         for name, column in table.columns.items():
             if name in table.unused:
                 continue
-            if folded(name) == folded(self.target) and not is_timed:
+            if folded(name) in self.targets and not is_timed:
                 self.withheld[f"{table.name}.{name}"] = None
             else:
                 yield column
@@ -210,7 +210,7 @@ class Candidates:
                 else:
                     numbers.append(source)
         # Earlier values of the target are likely to say most.
-        numbers.sort(key=lambda source: folded(source.column) != folded(self.target))
+        numbers.sort(key=lambda source: folded(source.column) not in self.targets)
         return numbers, labels, codes
 
     def _shared_attributes(
@@ -229,7 +229,7 @@ class Candidates:
                     match = Match(
                         Reference(name, hops), Reference(name if hops else main.find(name), ours[0])
                     )
-                    if match.child != used.child and folded(name) != folded(self.target):
+                    if match.child != used.child and folded(name) not in self.targets:
                         yield match
 
 

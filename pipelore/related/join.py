@@ -44,7 +44,7 @@ def join_related(
     table: Table,
     sources: Mapping[str, TableSource],
     *,
-    target: str,
+    targets: Sequence[str],
     time: str | None,
     links: Sequence[str],
     cutoffs: Sequence[str],
@@ -54,7 +54,7 @@ def join_related(
 ) -> Joined:
     """`kinds` and `drop` name columns as `orders.amount`. `drop` may name joined ones too."""
     notices: list[str] = []
-    tables = {MAIN: _main(table, target)}
+    tables = {MAIN: _main(table, targets)}
     for name in sorted(sources, key=folded):
         own = kinds_of(name, kinds, sources)
         tables[name] = read_related(name, sources[name], own, encoding, notices.append)
@@ -67,7 +67,7 @@ def join_related(
     joiner = Joiner({name: each.frame for name, each in tables.items()})
     main = joiner.lookups(tables[MAIN].frame)
     paths = Paths(tables, every_link, cutoffs, time, main)
-    proposer = Candidates(tables, every_link, target, joiner, main)
+    proposer = Candidates(tables, every_link, frozenset(map(folded, targets)), joiner, main)
     candidates, children = _proposed(paths, proposer)
     used = dict.fromkeys(
         link
@@ -111,10 +111,10 @@ def join_related(
     )
 
 
-def _main(table: Table, target: str) -> LinkedTable:
-    """The main table without its target, which is thus neither a key nor a time."""
-    columns = tuple(column for column in table.columns if column.name != target)
-    frame = table.frame.drop(columns=target)
+def _main(table: Table, targets: Sequence[str]) -> LinkedTable:
+    """The main table without its targets, which are thus neither keys nor times."""
+    columns = tuple(column for column in table.columns if column.name not in targets)
+    frame = table.frame.drop(columns=list(targets))
     return LinkedTable(table.name, replace(table, columns=columns, frame=frame))
 
 

@@ -1,7 +1,9 @@
 """Define a prediction task on a table: its target, its metric and its folds.
 
 - `task`: `read_task` and `define_task`, the entry points. `target` reads the target as a `truth`.
-- `metrics`: the table of metrics, built from `row_losses` and `thresholds`. Add a new one there.
+- `task_set`: `read_tasks` gives a task for each of several targets, with `shared_folds`.
+- `metrics`: the table of metrics, built from `formulas`, `row_losses`, `thresholds` and
+  `adjustments`. Add a new one there. `judged_target` refuses a target that it cannot score.
 - `protocol`: the stored description of a validation scheme. `splits` turns it into rows.
 - `sizing`: chooses the folds and the sample that fit a budget, with `sampling`.
 - `copies`: finds duplicate rows, which folds keep together.

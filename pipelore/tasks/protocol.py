@@ -40,6 +40,7 @@ class Protocol(Struct, frozen=True, kw_only=True):
     metric: str | None = None
     higher_is_better: bool | None = None
     best_score: float | None = None
+    targets: str | None = None  # a hash of the names of the targets that share these folds
 
     @property
     def id(self) -> str:

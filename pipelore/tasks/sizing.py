@@ -25,6 +25,7 @@ _CHARACTERS_PER_COLUMN, _ROWS_MEASURED = 8, 2_000
 _SHARE_FOR_FIVE_FOLDS = 0.05
 _SHARE_FOR_THREE_FOLDS = 0.2
 _ROWS_TOO_FEW_TO_HOLD_OUT = 2_000
+_SHARE_FOR_FOLDS_OF_SEVERAL = 1.0
 _SHARE_FOR_A_HOLDOUT = 0.3
 _SHARE_FOR_A_SAMPLE = 0.04
 _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2_000, 16_000
@@ -35,8 +36,11 @@ def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
     """Choose five folds, three or a hold-out. More rows and less time mean fewer folds."""
     share = share_of_one_fit(task, budget or DEFAULT_BUDGET)
     share *= _SHARE_OF_PIPELINES_FOR_TEXT if is_mostly_text(task) else 1
-    need_for_folds = min(1.0, _ROWS_TOO_FEW_TO_HOLD_OUT / task.rows)
-    folds = 1
+    need_for_folds = min(1.0, _ROWS_TOO_FEW_TO_HOLD_OUT / _rows(task))
+    # Several targets are short of time, but a hold-out with its refit is no quicker than three
+    # folds, and would leave a rare label a handful of rows to be scored on.
+    is_small = need_for_folds == 1 and share < _SHARE_FOR_FOLDS_OF_SEVERAL
+    folds = 3 if task.shared and is_small else 1
     if 5 * share <= _SHARE_FOR_FIVE_FOLDS:
         folds = 5
     elif 3 * share <= max(_SHARE_FOR_FIVE_FOLDS, need_for_folds * _SHARE_FOR_THREE_FOLDS):
@@ -45,8 +49,11 @@ def splits_for(task: Task, budget: float | None, seed: int) -> Splits:
 
 
 def share_of_one_fit(task: Task, budget: float) -> float:
-    """The share of the budget that one fit of the reference pipeline on all rows takes."""
-    return task.rows * _seconds_per_row(task) / budget
+    """The share of the budget that one fit of the reference pipeline on all rows takes.
+
+    Among several targets it is that of a fit for each, so that they all get the same folds.
+    """
+    return _rows(task) * _seconds_per_row(task) / budget
 
 
 def first_sample(task: Task, splits: Splits, budget: float | None) -> Splits:
@@ -95,11 +102,20 @@ def _characters_per_row(task: Task) -> float:
     return sum(float(values.str.len().fillna(0).mean()) for values in texts)
 
 
+def models_in(task: Task) -> int:
+    """How many models one fit makes, such as trees in a round."""
+    return len(task.classes) if task.problem == "multiclass" else 1
+
+
+def _rows(task: Task) -> int:
+    return len(task.table.frame) if task.shared else task.rows
+
+
 def _seconds_per_row(task: Task) -> float:
-    models = len(task.classes) if task.problem == "multiclass" else 1  # such as trees in a round
+    models = task.shared.models if task.shared else (models_in(task),)
     if is_mostly_text(task):
         characters = _CHARACTERS_PER_ROW + _characters_per_row(task)
-        return _SECONDS_PER_CHARACTER * characters * models**0.4
+        return _SECONDS_PER_CHARACTER * characters * sum(each**0.4 for each in models)
     made = sum(_COLUMNS_MADE.get(column.kind, 0) for column in task.columns)
     width = 10 + len(task.columns) + made
-    return _SECONDS_PER_CELL * width * models**0.8
+    return _SECONDS_PER_CELL * width * sum(each**0.8 for each in models)

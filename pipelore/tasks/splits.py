@@ -13,6 +13,7 @@ from msgspec import structs
 
 from pipelore.errors import PipeloreError
 from pipelore.tasks.protocol import FIRST_VERSION, VERSION, Protocol, Scheme, checked_seed
+from pipelore.tasks.target import UnlearnableError
 from pipelore.tasks.task import Task
 
 _VALUE_STRATA = 10
@@ -66,7 +67,11 @@ def split(task: Task, *, folds: int, seed: int) -> Splits:
     if task.times is not None:
         scheme, parts = "time", _ordered_folds(task, task.times, folds)
     else:
-        scheme, parts = "holdout" if folds == 1 else "folds", _dealt_folds(task, units, folds, seed)
+        scheme = "holdout" if folds == 1 else "folds"
+        if task.shared and (parts := _shared_folds(task, folds, seed)):
+            protocol = protocol_of(task, scheme, folds, seed)
+            return Splits(structs.replace(protocol, targets=task.shared.id), tuple(parts), units)
+        parts = _dealt_folds(task, units, folds, seed)
     return Splits(protocol_of(task, scheme, len(parts), seed), tuple(parts), units)
 
 
@@ -83,9 +88,9 @@ def protocol_of(task: Task, scheme: Scheme, folds: int, seed: int) -> Protocol:
         version=FIRST_VERSION if is_plain else VERSION,
         objective=metric.objective,
         case=task.case,
-        # An outcome is never replaced, so one that lacks the scorer's score needs another id.
-        metric=metric.name if metric.is_scorer else None,
-        higher_is_better=metric.higher_is_better if metric.is_scorer else None,
+        # An outcome is never replaced, so one that lacks this metric's score needs another id.
+        metric=None if metric.is_always_scored else metric.name,
+        higher_is_better=None if metric.is_always_scored else metric.higher_is_better,
         best_score=metric.scorer_best,
     )
 
@@ -109,6 +114,25 @@ def last_fold(splits: Splits) -> Splits:
 def on_every_row(splits: Splits, rows: int) -> Splits:
     """Splits for a refit, which trains on every row and validates on none."""
     return replace(splits, folds=(Fold(np.arange(rows), np.arange(0)),))
+
+
+def _shared_folds(task: Task, folds: int, seed: int) -> list[Fold]:
+    """The task's part of the folds of several targets, or none if it cannot be validated on it."""
+    assert task.shared is not None
+    y, rows = task.truth.y, np.arange(task.rows)
+    units = rows if task.units is None else task.units
+    fold_of_row = task.shared.fold_of_row(task, folds, seed)
+    if len(np.unique(units * task.rows + fold_of_row)) > len(np.unique(units)):
+        return []  # they part rows that this target shows to be copies
+    if task.classes:
+        units_with_class = np.bincount(np.unique(y * task.rows + units) // task.rows)
+        fold_of_row[np.isin(units, units[units_with_class[y] == 1])] = _ALWAYS_TRAINS
+    parts = [Fold(rows[fold_of_row != n], rows[fold_of_row == n]) for n in range(folds)]
+    if not all(len(part.validation) and _can_train(task, part.train) for part in parts):
+        return []
+    # A rare label may miss some folds, but a score needs rows of both kinds.
+    scored = sum(bool(np.ptp(y[part.validation])) for part in parts)
+    return parts if scored >= min(2, folds) else []
 
 
 def _dealt_folds(task: Task, units: np.ndarray | None, folds: int, seed: int) -> list[Fold]:
@@ -173,7 +197,7 @@ def _too_few_units(task: Task) -> PipeloreError:
     )
     units = "groups" if task.group else "different rows"
     need = "Two classes must each occur in" if task.classes else "Validating a model takes"
-    return PipeloreError(f"{cause}. {need} two {units} or more.")
+    return UnlearnableError(f"{cause}. {need} two {units} or more.")
 
 
 def _ordered_folds(task: Task, times: np.ndarray, folds: int) -> list[Fold]:
@@ -196,7 +220,7 @@ def _ordered_folds(task: Task, times: np.ndarray, folds: int) -> list[Fold]:
             "Nearly every group goes on into the last period, so too little is left to train on. "
             "Use --time to predict the future of known groups, or --group to predict new ones."
         )
-    raise PipeloreError(
+    raise UnlearnableError(
         f"The target {task.target!r} has one value only before the last period of --time "
         f"{task.time!r}, so the past has nothing to teach. Add later rows, or leave --time out."
     )

@@ -20,6 +20,10 @@ MOST_CLASSES = 200
 _MOST_WHOLE_NUMBERS_AS_CLASSES = 10
 
 
+class UnlearnableError(PipeloreError):
+    """A target has too few rows, or too few of a second value, for a model to be validated."""
+
+
 @dataclass(frozen=True)
 class TargetReading:
     problem: Problem
@@ -47,7 +51,7 @@ def read_target(
     )
     if len(levels) == 1:
         gaps = " Its empty cells are left out. If they mean the other class, fill them in."
-        raise PipeloreError(
+        raise UnlearnableError(
             f"The target {column.name!r} is constant (one class only): there is nothing to learn."
             + (gaps if table.frame[column.name].hasnans else "")
         )
@@ -71,15 +75,19 @@ def read_target(
     cells = table.cells[column.name].iloc[rows]
     if column.merges_variants:
         first_rows = _first_in_usual_spelling(column, cells, values, codes)
-    classes = tuple(as_label(cell) for cell in cells.iloc[first_rows].tolist())
-    if table.is_untyped:
-        classes = _typed(classes)
+    classes = labels_in(table, cells.iloc[first_rows])
     if len(classes) > 2:
         return TargetReading("multiclass", codes, classes, notices=notices)
     if positive is not None:
         return TargetReading("binary", codes, classes, _class_number(positive, classes))
     is_yes_or_no = column.kind == "boolean" or levels.tolist() == [-1, 1] or counts[0] == counts[1]
     return TargetReading("binary", codes, classes, 1 if is_yes_or_no else int(counts.argmin()))
+
+
+def labels_in(table: Table, cells: pd.Series) -> tuple[Label, ...]:
+    """Some of the table's cells as labels, in the type in which the user wrote them."""
+    labels = tuple(as_label(cell) for cell in cells.tolist())
+    return _typed(labels) if table.is_untyped else labels
 
 
 def _first_in_usual_spelling(
@@ -144,7 +152,7 @@ def _check_classes(column: Column, counts: np.ndarray, problem: str) -> None:
             "pass --problem regression."
         )
     if (counts > 1).sum() < 2:
-        raise PipeloreError(
+        raise UnlearnableError(
             f"{found}, but fewer than two of them occur twice, so no model can be validated. "
             "Add rows or, if they are numbers, pass --problem regression."
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 import pandas as pd
 
-from pipelore.errors import PipeloreError, unknown_name
+from pipelore.errors import PipeloreError, listed, unknown_name
 from pipelore.identity import content_id
 from pipelore.related.join import Joined, join_related
 from pipelore.related.plan import MAIN, JoinPlan
@@ -22,13 +22,15 @@ from pipelore.tables.inference.spelling import as_text, matches
 from pipelore.tables.names import clean_names, folded, frame_name, locate
 from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, picture_copies, renumbered_copies
+from pipelore.tasks.judged_target import read_judged_target
 from pipelore.tasks.leaking_ids import gives_away
-from pipelore.tasks.metrics import Metric, Problem, choose_metric, is_builtin
-from pipelore.tasks.target import Label, read_target
+from pipelore.tasks.metrics import Metric, Problem, is_builtin
+from pipelore.tasks.target import Label, UnlearnableError
 from pipelore.tasks.truth import Truth
 
 if TYPE_CHECKING:
     from pipelore.tasks.given_rows import GivenRows
+    from pipelore.tasks.shared_folds import SharedFolds
 
 FEWEST_ROWS = 10
 UNUSABLE_KINDS = ("identifier", "constant")
@@ -39,7 +41,8 @@ NO_COLUMN = "none"  # as the group or the time: there is none, so none is looked
 class TaskOptions:
     """The user's choices about a table. Each field is the command-line option of that name."""
 
-    target: str
+    target: str | Sequence[str] = ()  # `describe` may name it instead
+    describe: str | None = None
     problem: str | None = None
     metric: Any = None  # a name or, for `read_python_task`, a scorer
     group: str | None = None
@@ -55,6 +58,11 @@ class TaskOptions:
     related: Related = ()
     link: Sequence[str] = ()
     cutoff: Sequence[str] = ()
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        given: Any = self.target
+        return tuple(given) if pd.api.types.is_list_like(given) else (given,) * (given is not None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -93,6 +101,9 @@ class Task:
     case: str | None = None
     variant_of: str | None = None
     given: "GivenRows | None" = None  # if a scorer, a splitter or an estimator of the user's runs
+    # Where a run has several targets: all their names, and the folds that they have in common.
+    targets: tuple[str, ...] = ()
+    shared: "SharedFolds | None" = None
 
     @property
     def id(self) -> str:
@@ -168,6 +179,11 @@ class Task:
 
 
 def read_task(source: TableSource, options: TaskOptions, name: str | None = None) -> Task:
+    return define_task(*read_for_options(source, options), name)
+
+
+def read_for_options(source: TableSource, options: TaskOptions) -> tuple[Table, TaskOptions]:
+    """The table as `options` say to read it, and the options with what it adds to them."""
     related = named_sources(options.related)
     kinds = kinds_of(MAIN, options.kinds, related)
     table = read_table(
@@ -184,7 +200,12 @@ def read_task(source: TableSource, options: TaskOptions, name: str | None = None
         _times(table, time)
         table = table.with_kind(time.name, "numeric")
         options = replace(options, kinds={**options.kinds, time.name: "numeric"})
-    return define_task(table, options, name)
+    if options.describe:
+        from pipelore.tasks.described import described_options
+
+        options, notices = described_options(options, table)
+        table = replace(table, notices=(*notices, *table.notices))
+    return table, options
 
 
 def read_python_task(
@@ -204,14 +225,27 @@ def read_python_task(
     return with_scorer(task, options.metric)
 
 
-def define_task(table: Table, options: TaskOptions, name: str | None = None) -> Task:
-    """Check `options` against `table`, and keep the rows and columns that can be learned from."""
-    target = table.column(options.target)
+def define_task(
+    table: Table,
+    options: TaskOptions,
+    name: str | None = None,
+    *,
+    targets: tuple[str, ...] = (),
+    joined: Joined | None = None,
+) -> Task:
+    """Check `options` against `table`, and keep the rows and columns that can be learned from.
+
+    If the target is one of several `targets`, none of them is an input. Their related tables need
+    be `joined` only once.
+    """
+    target = table.column(_only_target(options))
+    if others := [each for each in targets if each != target.name]:
+        options = replace(options, drop=tuple(dict.fromkeys([*options.drop, *others])))
     group, time = (_column_or_none(table, given) for given in (options.group, options.time))
     weight = None if options.weight is None else table.column(options.weight)
     for option, column in (("--group", group), ("--time", time), ("--weight", weight)):
-        if column == target:
-            raise PipeloreError(f"{target.name!r} is the target, so it cannot be {option} too.")
+        if column and column.name in (target.name, *targets):
+            raise PipeloreError(f"{column.name!r} is the target, so it cannot be {option} too.")
     if target.kind == "image":
         raise PipeloreError(
             f"{target.name!r} names pictures, so it cannot be the target. If its file names are "
@@ -221,15 +255,11 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         raise unknown_name("problem", options.problem, get_args(Problem))
 
     rows, notices = _usable_rows(table, target, time, weight)
-    reading = read_target(table, target, rows, options.problem, options.positive)
-    metric = choose_metric(options.metric, reading.problem)
-    if metric.never_negative and reading.y.min() < 0:
-        raise PipeloreError(
-            f"{metric.label} needs a target of 0 or more, but {target.name!r} has negative values. "
-            "Choose another --metric."
-        )
+    reading, metric = read_judged_target(
+        table, target, rows, options.problem, options.positive, options.metric
+    )
 
-    joined = _joined(table, options, target, time)
+    joined = joined or joined_for(table, options, targets or (target.name,))
     set_aside = [target, group, weight, *chain(*map(table.parts, own_drops(table, options)))]
     offered = [column for column in table.columns if column not in set_aside]
     columns = [column for column in offered if column.kind not in UNUSABLE_KINDS]
@@ -285,7 +315,16 @@ def define_task(table: Table, options: TaskOptions, name: str | None = None) -> 
         groups=None if group is None else _group_numbers(table.frame[group.name].iloc[rows]),
         times=None if time is None else _times(table, time)[rows],
         notices=(*table.notices, *notices, *reading.notices, *(joined.notices if joined else ())),
+        targets=targets,
     )
+
+
+def _only_target(options: TaskOptions) -> str:
+    if not (targets := options.targets):
+        raise PipeloreError("Name the column to predict with --target.")
+    if len(targets) > 1:
+        raise PipeloreError(f"This takes one --target at a time, and not {listed(targets)}.")
+    return targets[0]
 
 
 def default_name(table: Table, target: str) -> str:
@@ -304,19 +343,18 @@ def own_drops(table: Table, options: TaskOptions) -> Sequence[str]:
     return [name for name in options.drop if locate(clean_names([name]), names) != [None]]
 
 
-def _joined(
-    table: Table, options: TaskOptions, target: Column, time: Column | None
-) -> Joined | None:
+def joined_for(table: Table, options: TaskOptions, targets: Sequence[str]) -> Joined | None:
+    """The columns that the related tables give, if there are any."""
     if not (sources := named_sources(options.related)):
         if options.link or options.cutoff:
             raise PipeloreError("--link and --cutoff are about the tables of --related. Give one.")
         return None
-    own = own_drops(table, options)
-    dropped = (part.name for name in own for part in table.parts(name) if part != target)
+    own, time = own_drops(table, options), _column_or_none(table, options.time)
+    dropped = (part.name for name in own for part in table.parts(name) if part.name not in targets)
     return join_related(
         table,
         sources,
-        target=target.name,
+        targets=targets,
         time=time.name if time else None,
         links=options.link,
         cutoffs=options.cutoff,
@@ -357,7 +395,7 @@ def _usable_rows(
         shortage = (
             f"There are {len(rows)} usable rows; validating a model takes {FEWEST_ROWS} or more."
         )
-        raise PipeloreError(" ".join([shortage, *notices]))
+        raise UnlearnableError(" ".join([shortage, *notices]))
     return rows, notices
 
 

@@ -1,9 +1,10 @@
 """One search: try pipelines on one plan's folds until its time is up, and assess their blend."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.plan import Plan
 from pipelore.executor.results.encodings import encoding_records
 from pipelore.executor.results.trial_rows import TrialRow, final_row, live_row
+from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.opening import opening
 from pipelore.executor.search.samplers.asked import own_trials
 from pipelore.executor.search.schedulers import (
@@ -31,12 +33,23 @@ from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.validation.validator import Assessment
 from pipelore.executor.workers.pool import WorkerPool
+from pipelore.features.sets import FeatureSets
 from pipelore.kg.records import EncodingRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.recommend.candidates import named
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.registry import spare_read_by
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    """What a search takes over from the work on a run's other targets."""
+
+    trials: Sequence[tuple[Trial, str]] = ()  # that have ended, each with the reason for it
+    features: FeatureSets | None = None  # of the enriched ones
+    # Given the ids of all that it tried, the loss that choosing those on other targets may hide.
+    optimism: Callable[[Collection[str]], float] = lambda ids: 0.0
 
 
 @dataclass(frozen=True)
@@ -90,9 +103,16 @@ class BestSoFar:
 
 
 class Search:
-    def __init__(self, plan: Plan, context: RunContext, time_budget: TimeBudget) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        context: RunContext,
+        time_budget: TimeBudget,
+        head_start: HeadStart | None = None,
+    ) -> None:
         """Start the opening trial, which needs no recommendation."""
         self._plan, self._context, self._time_budget = plan, context, time_budget
+        self._head_start = head_start or HeadStart()
         task, options = plan.task, plan.options
         conditions = RunConditions.of(task.metric.name, options.as_recorded())
         self._warm_start = WarmStart.read(
@@ -115,6 +135,9 @@ class Search:
         for _, request in self._own:
             self._runner.start(request)
         self._opening = opening(plan, self._warm_start)
+        ended = [trial.pipeline for trial, _ in self._head_start.trials]
+        if self._opening and self._opening.pipeline in ended:
+            self._opening = None
         if self._opening:
             # Its first fold runs alone, so if that is slow another worker tries a quicker model.
             first = TrialRequest(
@@ -137,14 +160,17 @@ class Search:
         state = SearchState(
             plan, task_context, self._warm_start, self._time_budget, context.encodings
         )
-        for candidate in filter(None, [*(each for each, _ in self._own), self._opening]):
+        ended, state.features.sets = self._head_start.trials, self._head_start.features
+        earlier = {t.pipeline.id: Candidate(t.pipeline, 1, reason) for t, reason in ended}
+        own = (each for each, _ in self._own)
+        for candidate in filter(None, [*earlier.values(), *own, self._opening]):
             state.start(candidate)
         scheduler = self._scheduler(state)
 
         on_blend = None if plan.case else context.on_blend
         so_far = BestSoFar(state, partial(self._result, state, scheduler, calendar))
         trials = self._runner.trials(scheduler.choose, state.withdraw)
-        for finished in filter(scheduler.should_record, trials):
+        for finished in chain((each for each, _ in ended), filter(scheduler.should_record, trials)):
             trial = scheduler.observe(finished)
             if recorder and not trial.is_refit:
                 recorder.record(trial)
@@ -166,7 +192,9 @@ class Search:
         if ensemble := state.leaderboard.ensemble():
             # Pipelines that the user named were not singled out by this run.
             refitted = () if plan.options.pipelines or plan.pipelines else state.started
-            optimism = self._warm_start.optimism(refitted)
+            optimism = max(
+                self._warm_start.optimism(refitted), self._head_start.optimism(state.started)
+            )
             assessment = state.validator.assess(ensemble, optimism, calendar)
             files, weights = files_for(ensemble, state.leaderboard), dict(ensemble.members)
         rows = [

@@ -81,7 +81,8 @@ class ListScheduler(Scheduler):
         megabytes: float = math.inf,
     ) -> None:
         super().__init__(state, megabytes)
-        self._waiting, self._reason = list(pipelines), reason
+        self._waiting = [each for each in pipelines if each.id not in state.started]
+        self._reason = reason
 
     def choose(self, running: Sequence[str]) -> TrialRequest | None:
         self.stopping.check_the_goal()

@@ -171,7 +171,8 @@ class TrialRunner:
             from pipelore.executor.workers.own_rows import OwnData
 
             own = OwnData.of(self.own, task, self.splits.units)
-        return TrainingData(rows, task.problem, classes, objective, self.saved_weights, own)
+        facts = task.problem, classes, objective
+        return TrainingData(rows, *facts, self.saved_weights, own, task.metric.name)
 
     def _submit(self, started: _Running, jobs: Sequence[Job]) -> None:
         # Folds differ in cost, so each may take more than an even share.

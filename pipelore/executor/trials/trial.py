@@ -16,7 +16,7 @@ from pipelore.features.screening import Screening, ScreeningRequest
 from pipelore.features.sets import FeatureSets
 from pipelore.kg.records import Outcome
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tasks.metrics import Metric, metrics_for
+from pipelore.tasks.metrics import Metric, scored_metrics
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
 
@@ -117,7 +117,7 @@ def outcome_of(
     fit_seconds = sum(fit.fit_seconds for fit in fits) + wasted
     scores = {
         metric.name: tuple(_rounded(fit.scores.get(metric.name)) if fit else None for fit in folds)
-        for metric in (*metrics_for(task.problem), task.metric)
+        for metric in (*scored_metrics(task.problem), task.metric)
     }
     iterations = [fit.best_iteration for fit in fits if fit.best_iteration is not None]
     limits = {"timeout": min(request.cpu_seconds, fit_seconds), "out_of_memory": megabytes}

@@ -30,6 +30,7 @@ class TrainingData:
     objective: Objective | None = None
     saved_weights: Sequence[Path] = ()  # of encoders, in the model folder that is being rebuilt
     own: "OwnData | None" = None
+    metric: str | None = None  # the task's, by which folds are scored beside the usual ones
 
     def own_for(self, job: "Job") -> "OwnData | None":
         """`own`, if the job is to fit one of the user's estimators."""

@@ -33,7 +33,7 @@ from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import active_steps, operators, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import predict_with
-from pipelore.tasks.metrics import DEFAULT_METRICS, metrics_for
+from pipelore.tasks.metrics import DEFAULT_METRICS, scored_metrics
 
 if TYPE_CHECKING:
     from pipelore.executor.workers.own_rows import OwnData
@@ -203,7 +203,7 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
         truth = data.truth[job.validation].reweighted(job.validation_weights)
         scores = {
             metric.name: metric.score(truth, prediction)
-            for metric in metrics_for(training_data.problem)
+            for metric in scored_metrics(training_data.problem, training_data.metric)
         }
     training_loss = None
     if job.scores_training:

@@ -1,0 +1,193 @@
+"""The results of a run as a whole: each target's, their mean score, model and record."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from pipelore.errors import PipeloreError, listed
+from pipelore.executor.run import Result
+from pipelore.kg.records import RunRecord
+from pipelore.kg.store import Store
+from pipelore.predictor.model import FORMAT_VERSION, Model
+from pipelore.predictor.model_set import AnyModel, ModelSet, ModelSetRecord
+from pipelore.predictor.storage import RUN_FILE, require_a_model
+from pipelore.tasks.metrics import Metric
+from pipelore.tasks.task_set import Constant, TaskSet
+
+
+class RunSetRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """The contents of `run.json` for several targets. The graph holds only the `runs`."""
+
+    id: str
+    targets: tuple[str, ...]
+    metric: str | None = None  # None where the targets' metrics differ
+    score: float | None = None
+    interval: tuple[float, float] | None = None
+    decisions: tuple[str, ...] = ()
+    runs: tuple[RunRecord, ...]  # of the targets that have a model
+
+    def as_artifact(self) -> dict[str, str]:
+        return {RUN_FILE: msgspec.json.format(msgspec.json.encode(self)).decode()}
+
+
+@dataclass(frozen=True)
+class Results:
+    """One target is the simple case, in which all of this is that target's own."""
+
+    id: str
+    tasks: TaskSet
+    by_target: dict[str, Result]  # in their order, but for those that are given a constant
+    own_decisions: Sequence[str] = ()
+    own_notices: Sequence[str] = ()
+    was_stopped: bool = False
+    trouble: str | None = None  # with writing to the graph
+
+    @classmethod
+    def of(cls, tasks: TaskSet, result: Result) -> "Results":
+        return cls(
+            result.record.id,
+            tasks,
+            {tasks.targets[0]: result},
+            was_stopped=result.was_stopped,
+            trouble=result.trouble,
+        )
+
+    @property
+    def is_several(self) -> bool:
+        return self.tasks.is_several
+
+    @property
+    def first(self) -> Result:
+        return next(iter(self.by_target.values()))
+
+    @cached_property
+    def model(self) -> AnyModel:
+        if not self.is_several:
+            return self.first.model
+        return model_set(self.id, self.tasks, [each.model for each in self.by_target.values()])
+
+    @property
+    def metric(self) -> Metric | None:
+        """The metric of all targets, if they have the same."""
+        names = {each.record.metric for each in self.by_target.values()}
+        return self.first.plan.task.metric if len(names) == 1 else None
+
+    @property
+    def score(self) -> float | None:
+        return self._overall[0]
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return self._overall[1]
+
+    @property
+    def latency(self) -> float | None:
+        """The milliseconds for one row and all targets, if the run had a limit."""
+        latencies = [each.latency for each in self.by_target.values() if each.latency is not None]
+        return float(f"{sum(latencies):.3g}") if latencies else None
+
+    @property
+    def meets_latency(self) -> bool:
+        limit = self.first.plan.options.max_latency  # each target has an even share
+        return not limit or (self.latency or 0.0) <= limit * len(self.tasks.tasks)
+
+    @property
+    def notices(self) -> list[str]:
+        """What its user may not have meant, or expected."""
+        own = [*self.tasks.notices, *self.own_notices]
+        others = {t: [n for n in r.notices if n not in own] for t, r in self.by_target.items()}
+        return list(dict.fromkeys(filter(None, [*own, *_named(others), self.trouble])))
+
+    @property
+    def decisions(self) -> list[str]:
+        """Those that concern the whole run. Each target's record has that target's own."""
+        results = self.by_target.values()
+        shared = set.intersection(*(set(each.record.decisions) for each in results))
+        told = {
+            target: [d for d in each.record.decisions if d in shared or d in each.notices]
+            for target, each in self.by_target.items()
+        }
+        return [*self.own_decisions, *self.own_notices, *_named(told)]
+
+    @cached_property
+    def record(self) -> RunSetRecord:
+        return RunSetRecord(
+            id=self.id,
+            targets=self.tasks.targets,
+            metric=self.metric.name if self.metric else None,
+            score=self.score,
+            interval=self.interval,
+            decisions=tuple(self.decisions),
+            runs=tuple(each.record for each in self.by_target.values()),
+        )
+
+    @cached_property
+    def _overall(self) -> tuple[float | None, tuple[float, float] | None]:
+        if len(self.by_target) == 1:
+            return self.first.record.score, self.first.record.interval
+        if self.metric is None or any(e.record.score is None for e in self.by_target.values()):
+            return None, None
+        from pipelore.executor.validation.mean_score import Scored, mean_score
+
+        searches = (each.headline for each in self.by_target.values())
+        return mean_score(
+            [Scored(e.plan.scored, e.plan.splits, e.assessment) for e in searches if e.assessment]
+        )
+
+
+def model_set(run: str, tasks: TaskSet, models: Sequence[Model]) -> ModelSet:
+    """The models together, with a constant for each target that has none."""
+    trained = {each.record.target for each in models}
+    lacking = (Constant.of(task) for task in tasks.tasks if task.target not in trained)
+    record = ModelSetRecord(
+        pipelore_model_format=FORMAT_VERSION,
+        run=run,
+        task=tasks.id,
+        targets=tasks.targets,
+        models=tuple(each.record for each in models),
+        positives={e.target: int(e.truth.positive) for e in tasks.tasks if e.target in trained},
+        constants=(*tasks.constants, *lacking),
+    )
+    return ModelSet(record, tuple(models))
+
+
+def id_of_target(run: str, tasks: TaskSet, target: str) -> str:
+    """The id under which the graph holds one target's part of a run."""
+    return f"{run}-{tasks.targets.index(target) + 1}"
+
+
+def load_runs(folder: Path) -> RunSetRecord | None:
+    """The record in a model folder, or None if its run had one target."""
+    require_a_model(folder)
+    try:
+        found = msgspec.json.decode((folder / RUN_FILE).read_bytes(), type=dict)
+        return msgspec.convert(found, RunSetRecord) if "runs" in found else None
+    except (OSError, msgspec.DecodeError) as error:
+        raise PipeloreError(f"The run's record in {folder} cannot be read ({error}).") from error
+
+
+def find_runs(store: Store, given: str) -> RunSetRecord | None:
+    """The run with several targets whose id is `given`, or begins so, if there is just one."""
+    found = [run for run in store.runs() if run.id.startswith(given.strip().lower())]
+    ids = {run.id.rpartition("-")[0] for run in found}
+    if "-" in given or len(ids) != 1 or not (setup := found[0].setup) or not setup.targets:
+        return None
+    found.sort(key=lambda run: int(run.id.rpartition("-")[2]))
+    runs = tuple(run for run in found if run.recipe) or tuple(found)
+    return RunSetRecord(id=ids.pop(), targets=setup.targets, runs=runs)
+
+
+def _named(sentences: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each sentence once, with the targets that it is about unless those are all."""
+    targets = defaultdict(list)
+    for target, own in sentences.items():
+        for sentence in dict.fromkeys(own):
+            targets[sentence].append(target)
+    return [
+        sentence if len(names) == len(sentences) else f"For {listed(names)}: {sentence}"
+        for sentence, names in targets.items()
+    ]

@@ -1,0 +1,317 @@
+"""Share one budget among several targets.
+
+1. Every target gets one quick trial, so that a run which is stopped has a model for each.
+2. With enough time each target is searched in turn, and starts from the winners so far.
+3. With less, only a few are searched, and their winners are fitted to the others in rounds.
+"""
+
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pipelore.checks.findings import Finding
+from pipelore.errors import counted, listed
+from pipelore.executor import run
+from pipelore.executor.plan import Plan
+from pipelore.executor.results.trial_rows import TrialRow
+from pipelore.executor.run import NoModelError, Result
+from pipelore.executor.run_set import Results, id_of_target
+from pipelore.executor.search.candidate import AS_REFERENCE
+from pipelore.executor.search.loop import BestSoFar, HeadStart, RunContext, Search, SearchResult
+from pipelore.executor.search.time_budget import TimeBudget
+from pipelore.executor.targets.target import Target
+from pipelore.executor.targets.winners import Winner, lend_features, optimism, winners_for
+from pipelore.executor.trials.encoding import Encodings
+from pipelore.executor.trials.recorder import Recorder
+from pipelore.executor.trials.trial import Trial
+from pipelore.executor.workers.pool import WorkerPool
+from pipelore.kg.outbox import Outbox
+from pipelore.kg.store import Store
+from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.pipelines.catalog import QUICKEST, REFERENCE
+from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.text_catalog import TEXT_OPENING
+from pipelore.tasks.sizing import is_mostly_text
+from pipelore.tasks.task_set import TaskSet
+
+_QUICK = "It is quick, so that every target has a model early."
+_PACE = 0.8  # CPU seconds of fitting that a worker delivers in a second of a round
+_SECONDS_TO_SAVE = 0.04  # for each target: its record, its part of the report and its files
+
+
+def execute_several(
+    tasks: TaskSet,
+    plans: Sequence[Plan],
+    store: Store,
+    pool: WorkerPool,
+    started: float,
+    on_trial: Callable[[Trial, TrialRow], None] | None,
+    on_leak: Callable[[Finding], None] | None,
+    stop: threading.Event | None,
+    on_blend: Callable[[BestSoFar], None] | None,
+) -> Results:
+    id, stop = plans[0].options.id or run.new_id(), stop or threading.Event()
+    outbox, encodings = Outbox(store), dict[bytes, Encodings]()
+    with run.scratch_folder() as scratch:
+        targets = []
+        for plan in (run.as_known(each, store) for each in plans):
+            own_id = id_of_target(id, tasks, plan.task.target)
+            (folder := Path(scratch, str(len(targets)))).mkdir()
+            rows = plan.measured.row_numbers.tobytes()
+            shared = encodings.setdefault(rows, Encodings(plan.measured))
+            named = on_trial and partial(_with_its_target, on_trial, plan.task.target)
+            context = RunContext(own_id, store, pool, folder, started, shared, stop, named)
+            targets.append(Target(plan, replace(context, on_blend=on_blend)))
+        several = _Several(targets, outbox, started)
+        several.begin(KnowledgeCache(store), on_leak)
+        several.finish()
+    done = [several.done[each] for each in targets if each in several.done]
+    if not done:
+        raise KeyboardInterrupt if stop.is_set() else next(iter(several.errors.values()))
+    run.remember(done, store, outbox)
+    return Results(
+        id,
+        tasks,
+        {result.plan.task.target: result for result, _ in done},
+        several.decisions,
+        several.notices(),
+        was_stopped=stop.is_set(),
+        trouble=outbox.trouble,
+    )
+
+
+def _with_its_target(
+    on_trial: Callable[[Trial, TrialRow], None], target: str, trial: Trial, row: TrialRow
+) -> None:
+    on_trial(trial, replace(row, description=f"{target}: {row.description}"))
+
+
+@dataclass
+class _Several:
+    targets: list[Target]
+    outbox: Outbox
+    started: float
+    done: dict[Target, tuple[Result, Recorder | None]] = field(default_factory=dict)
+    errors: dict[Target, NoModelError] = field(default_factory=dict)
+    searched: list[SearchResult] = field(default_factory=list)
+    decisions: list[str] = field(default_factory=list)
+    closings: list[float] = field(default_factory=list)  # the seconds after each one's last trial
+
+    def __post_init__(self) -> None:
+        first = self.targets[0]
+        self._plan, self._config = first.plan, first.plan.options.config
+        self._cores, self._stop = first.context.pool.size, first.context.stop
+        self._waiting = _most_telling_first(self.targets)
+        budget = (first.plan.budget or math.inf) - _SECONDS_TO_SAVE * len(self.targets)
+        self._time = run.time_budget_for(first.plan, first.context.pool, self.started, budget)
+
+    def begin(self, cache: KnowledgeCache, on_leak: Callable[[Finding], None] | None) -> None:
+        """Make the quick trials, and meanwhile check and profile each target."""
+        options, is_overdue = self._plan.options, self._time.is_over_for_the_first
+        # It would take the only trial, or add a pipeline to those that the user named.
+        is_wanted = not options.pipelines and options.trials != 1
+        quick = TEXT_OPENING if is_mostly_text(self._plan.task) else QUICKEST
+        quick = REFERENCE if options.trials and quick == QUICKEST else quick
+        is_allowed = algorithm_of(quick) in options.restrictions.allowed_algorithms()
+        for target in self._waiting if is_wanted and is_allowed else ():
+            target.start(quick, _QUICK, is_overdue)
+        for target in self._waiting:
+            target.examined = run.examine(target.plan, cache, on_leak)
+            if is_wanted and not is_allowed:
+                known = target.examined.task_context
+                cheapest = min(known.candidates, key=known.seconds.__getitem__)
+                target.start(known.pipelines[cheapest], _QUICK, is_overdue)
+        self._collect(self._waiting)
+
+    def finish(self) -> None:
+        count = self._how_many_to_search()
+        if count == len(self._waiting):
+            self._give_each_the_reference()
+            while self._waiting:
+                self._search(self._left() / len(self._waiting))
+            return
+        names = [each.name for each in self._waiting[:count]]
+        seconds = self._config.share_for_searched_targets * self._left() / count
+        for _ in range(count):
+            self._search(seconds)
+        self.decisions.append(
+            f"The budget is short for {len(self.targets)} targets, so the run searched on "
+            f"{listed(names)} and tried the best pipelines on the other "
+            f"{counted(len(self._waiting), 'target')}. With more time, each gets its own search."
+        )
+        self._fit_winners()
+        while self._waiting:
+            target = self._waiting[0]
+            # The quickest is first, so a case has a model even if its time is short.
+            tried = [each.pipeline for each in target.started.values()]
+            plan = replace(target.plan, pipelines=tried, reason="The main search tried it.")
+            self._conclude(plan, self._left() / len(self._waiting))
+
+    def notices(self) -> list[str]:
+        left_out = "so the model predicts a constant there, and the score leaves that out"
+        notices = [
+            f"No pipeline finished for {target.name!r}, {left_out}. "
+            + " ".join(str(error).split("\n", 1)[-1].split())
+            for target, error in self.errors.items()
+        ]
+        if late := [e.name for e in self.targets if e not in self.done and e not in self.errors]:
+            notices.append(
+                f"The run was stopped before a trial of {listed(late)} ended, {left_out}."
+            )
+        return notices
+
+    def _left(self) -> float:
+        """The seconds for trials, once each waiting target has time to be blended and scored."""
+        columns = len(self._plan.task.columns)
+        closing = np.median([*self.closings, self._config.closing_seconds * (1 + columns / 100)])
+        return self._time.left - float(closing) * len(self._waiting)
+
+    def _how_many_to_search(self) -> int:
+        options, config, count = self._plan.options, self._config, len(self._waiting)
+        if not self._plan.budget or options.pipelines or options.own:
+            return count
+        opening = self._seconds(self._waiting[0], self._opening()) / self._cores
+        needed = max(config.least_search_seconds, config.least_trials_of_a_search * opening)
+        share, left = config.share_for_searched_targets, self._left()
+        kinds = len({each.plan.task.problem for each in self._waiting})
+        few = max(kinds, int(share * left / needed))
+        return count if left / count >= needed or few >= share * count else few
+
+    def _opening(self) -> PipelineSpec:
+        return TEXT_OPENING if is_mostly_text(self._plan.task) else REFERENCE
+
+    def _seconds(self, target: Target, pipeline: PipelineSpec) -> float:
+        return target.examined.task_context.seconds.get(pipeline.id, 0.0)
+
+    def _give_each_the_reference(self) -> None:
+        """Each search would begin with it, and a run that is stopped is the better for it."""
+        options, opening = self._plan.options, self._opening()
+        is_allowed = algorithm_of(opening) in options.restrictions.allowed_algorithms()
+        seconds = sum(self._seconds(each, opening) for each in self._waiting) / self._cores
+        if options.trials or options.pipelines or not is_allowed:
+            return
+        if seconds < self._config.cheap_share * self._left():
+            is_overdue = self._overdue_after(2 * self._config.cheap_share * self._left())
+            for target in self._waiting:
+                if opening.id not in target.started:
+                    target.start(opening, AS_REFERENCE.reason, is_overdue)
+            self._collect(self._waiting)
+
+    def _search(self, seconds: float) -> None:
+        """Search the next target, after trying the best two of the winners so far."""
+        target, began = self._waiting[0], time.monotonic()
+        options, config = target.plan.options, self._config
+        if not self.searched:
+            seconds = max(seconds, self._seconds_for_an_encoder(target))
+        most = 0 if options.pipelines else config.winners_tried_first
+        most = min(most, options.trials // 2 - len(target.started)) if options.trials else most
+        available = config.share_for_winners * seconds * self._cores
+        for winner in winners_for(target, self.searched)[: max(0, most)]:
+            if winner.pipeline.id not in target.started and winner.seconds < available:
+                available -= winner.seconds
+                target.start(winner.pipeline, winner.reason, self._overdue_after(seconds / 2))
+        target.collect()
+        if result := self._conclude(target.plan, seconds - (time.monotonic() - began)):
+            self.searched.append(result.main)
+
+    def _seconds_for_an_encoder(self, target: Target) -> float:
+        """A search long enough for the cheapest encoder, as its vectors then serve all targets."""
+        known, encodings = target.examined.task_context, target.context.encodings
+        needs = (encodings.of(known.pipelines[id]) for id in known.candidates)
+        costs = [encodings.seconds_left(own) for own in needs if own and own[0].has_weights]
+        seconds = min(costs, default=0.0) / (self._cores * self._config.encoding_share * _PACE)
+        return seconds if seconds < self._config.most_for_the_first_target * self._left() else 0.0
+
+    def _fit_winners(self) -> None:
+        """Fit the winners to the waiting targets, in rounds, and then refit the best of each."""
+        targets = self._waiting
+        for_cases = np.mean([sum(each.examined.times.values()) for each in targets])
+        seconds = self._left() / (1 + float(for_cases))
+        ends = time.monotonic() + seconds
+        winners = {}
+        for target in targets:
+            lend_features(target, self.searched)
+            asked = (Winner(e, 0.0, "It was asked for by name.") for e in target.plan.first)
+            winners[target] = [*asked, *winners_for(target, self.searched)]
+
+        def available(until: float) -> float:
+            return 0.0 if self._stop.is_set() else self._cpu_seconds(until) / len(targets)
+
+        until = ends - targets[0].refits.share * seconds
+        is_overdue = self._overdue_after(seconds)
+        while available(until) > 0:
+            each_has, count = available(until), 0
+            for target in targets:
+                new = (w for w in winners[target] if w.pipeline.id not in target.started)
+                if winner := next((w for w in new if w.seconds < each_has), None):
+                    target.start(winner.pipeline, winner.reason, is_overdue)
+                    count += 1
+            if not count:
+                break
+            self._collect(targets)
+        while (each_has := available(ends)) > 0:
+            if not sum(target.start_a_refit(2 * each_has, is_overdue) for target in targets):
+                break
+            self._collect(targets)
+
+    def _cpu_seconds(self, until: float) -> float:
+        return (until - time.monotonic()) * self._cores * _PACE
+
+    def _overdue_after(self, seconds: float) -> Callable[[], bool]:
+        ends = time.monotonic() + seconds
+        return lambda: time.monotonic() > ends
+
+    def _collect(self, targets: Sequence[Target]) -> None:
+        for target in targets:
+            target.collect()
+
+    def _conclude(self, plan: Plan, seconds: float) -> Result | None:
+        """Carry out `plan` for the next target, with so many seconds for further trials."""
+        target, now = self._waiting.pop(0), time.monotonic()
+        context, searched = target.context, tuple(self.searched)
+        # A time budget keeps time for closing a whole run, and that has been kept already.
+        kept = -TimeBudget(now, 0.0, self._cores, len(plan.task.columns)).left
+        seconds = round(max(0.0, seconds) + kept, 1)
+        time_budget = run.time_budget_for(plan, context.pool, now, seconds)
+        time_budget.has_a_model = bool(target.leaderboard.ensemble())
+        head_start = HeadStart(target.trials, target.features, partial(optimism, target, searched))
+        search = Search(plan, context, time_budget, head_start)
+        try:
+            result, recorder = run.carry_out(
+                plan, context, search, time_budget, target.examined, self.outbox, now + seconds
+            )
+        except NoModelError as error:
+            self.errors[target] = error
+            return None
+        except KeyboardInterrupt:
+            if not self._stop.is_set() or target.leaderboard.ensemble():
+                raise  # a second signal, which asks to end at once
+            return None
+        searches = filter(None, [result.main, *result.cases.values()])
+        entries = (entry for each in searches for entry in each.state.leaderboard.entries.values())
+        self.closings.append(time.monotonic() - max(now, *(e.trials[-1].ended for e in entries)))
+        self.done[target] = replace(result, borrowed=target.screening), recorder
+        return result
+
+
+def _most_telling_first(targets: Sequence[Target]) -> list[Target]:
+    """Those first on which pipelines are told apart best, and each kind of problem early."""
+
+    def evidence(target: Target) -> int:
+        """The rows that differ from its commonest value."""
+        y = target.plan.task.truth.y
+        return len(y) - int(np.unique(y, return_counts=True)[1].max())
+
+    seen, turns = Counter[str](), {}
+    for target in sorted(targets, key=evidence, reverse=True):
+        turns[target] = seen[target.plan.task.problem]
+        seen[target.plan.task.problem] += 1
+    return sorted(turns, key=turns.__getitem__)

@@ -1,0 +1,67 @@
+"""Plan and carry out a run for each target of a `TaskSet`."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from pipelore.checks.findings import Finding
+from pipelore.executor import run
+from pipelore.executor.options import RunOptions
+from pipelore.executor.plan import Plan, plan_run
+from pipelore.executor.results.trial_rows import TrialRow
+from pipelore.executor.run_set import Results
+from pipelore.executor.search.loop import BestSoFar
+from pipelore.executor.trials.trial import Trial
+from pipelore.executor.workers.pool import WorkerPool
+from pipelore.kg.store import Store
+from pipelore.tasks.target import UnlearnableError
+from pipelore.tasks.task import Task
+from pipelore.tasks.task_set import TaskSet
+
+
+def plan_set(
+    tasks: TaskSet, options: RunOptions, options_for: Callable[[RunOptions, Task], RunOptions]
+) -> tuple[TaskSet, list[Plan]]:
+    """A plan for each target that can be validated, and `tasks` with a notice of any other."""
+    if options.max_latency:
+        options = replace(options, max_latency=options.max_latency / len(tasks.tasks))
+    plans, errors = [], {}
+    for task in tasks.tasks:
+        try:
+            plans.append(plan_run(task, options_for(options, task)))
+        except UnlearnableError as error:
+            errors[task.target] = error
+    if not plans:
+        raise next(iter(errors.values()))
+    notices = (f"The model predicts a constant for {name!r}. {e}" for name, e in errors.items())
+    return replace(tasks, own_notices=(*tasks.own_notices, *notices)), plans
+
+
+def execute_set(
+    tasks: TaskSet,
+    plans: Sequence[Plan],
+    store: Store,
+    pool: WorkerPool,
+    started: float,
+    *,
+    on_trial: Callable[[Trial, TrialRow], None] | None = None,
+    on_leak: Callable[[Finding], None] | None = None,
+    stop: threading.Event | None = None,
+    on_blend: Callable[[BestSoFar], None] | None = None,
+) -> Results:
+    """As `run.execute`, for all `plans` within one budget."""
+    if not tasks.is_several:
+        result = run.execute(
+            plans[0],
+            store,
+            pool,
+            started,
+            on_trial=on_trial,
+            on_leak=on_leak,
+            stop=stop,
+            on_blend=on_blend,
+        )
+        return Results.of(tasks, result)
+    from pipelore.executor.targets.several import execute_several
+
+    return execute_several(tasks, plans, store, pool, started, on_trial, on_leak, stop, on_blend)

@@ -1,0 +1,211 @@
+"""The tasks of a run: one for each target, with the table, the inputs and the folds in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from msgspec import Struct
+
+from pipelore.errors import PipeloreError, listed
+from pipelore.identity import content_id
+from pipelore.related.join import Joined
+from pipelore.tables.names import as_keyword
+from pipelore.tables.table import Table, TableSource
+from pipelore.tasks.metrics import Problem, choose_metric, find_metric, is_builtin
+from pipelore.tasks.sizing import models_in
+from pipelore.tasks.target import Label, UnlearnableError, labels_in
+from pipelore.tasks.task import Task, TaskOptions, define_task, joined_for, read_for_options
+
+if TYPE_CHECKING:
+    from pipelore.tasks.given_rows import GivenRows
+
+MOST_TARGETS = 500
+MULTILABEL = "multilabel"  # as the problem: each target is binary
+
+
+class Constant(Struct, frozen=True, kw_only=True):
+    """The guess for a target that has no model: its mean, or the shares of its classes."""
+
+    target: str
+    problem: Problem
+    classes: tuple[Label, ...]
+    estimate: tuple[float, ...]
+    positive: int = 1
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        guess = task.metric.row_loss.best_constant(task.truth, len(task.classes))
+        return cls(
+            target=task.target,
+            problem=task.problem,
+            classes=task.classes,
+            estimate=tuple(np.atleast_1d(guess).tolist()),
+            positive=int(task.truth.positive),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TaskSet:
+    """One target is the simple case: a set of one task."""
+
+    tasks: tuple[Task, ...]  # never empty
+    constants: tuple[Constant, ...] = ()  # for the targets from which nothing can be learned
+    own_notices: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, given: "Task | TaskSet") -> "TaskSet":
+        return given if isinstance(given, TaskSet) else cls((given,))
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """All of them, in the user's order."""
+        return self.tasks[0].targets or (self.tasks[0].target,)
+
+    @property
+    def is_several(self) -> bool:
+        return len(self.targets) > 1
+
+    @property
+    def id(self) -> str:
+        return content_id("tasks", sorted(each.id for each in self.tasks), sorted(self.targets))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        of_tasks = (notice for task in self.tasks for notice in task.notices)
+        return tuple(dict.fromkeys([*of_tasks, *self.own_notices]))
+
+
+def read_tasks(source: TableSource, options: TaskOptions, name: str | None = None) -> TaskSet:
+    return define_tasks(*read_for_options(source, options), name)
+
+
+def read_python_tasks(
+    source: TableSource,
+    options: TaskOptions,
+    name: str | None = None,
+    rows_of: "Callable[[Task], GivenRows] | None" = None,
+) -> TaskSet:
+    """`read_tasks` for Python, where the metric may be a scorer. No other interface takes code."""
+    is_ours = is_builtin(options.metric)
+    read = read_tasks(source, options if is_ours else replace(options, metric=None), name)
+    tasks = [replace(task, given=rows_of(task)) if rows_of else task for task in read.tasks]
+    if not is_ours:
+        from pipelore.tasks.scorer_metric import with_scorer
+
+        tasks = [with_scorer(task, options.metric) for task in tasks]
+    return replace(read, tasks=tuple(tasks))
+
+
+def define_tasks(table: Table, options: TaskOptions, name: str | None = None) -> TaskSet:
+    """A task for each target. One that cannot be learned gets a constant, if another can be."""
+    if as_keyword(options.problem or "") == MULTILABEL:
+        options = replace(options, problem="binary")
+    if len(options.targets) > MOST_TARGETS:
+        raise PipeloreError(
+            f"There are {len(options.targets):,} targets; the limit is {MOST_TARGETS}."
+        )
+    targets = tuple(dict.fromkeys(table.column(each).name for each in options.targets))
+    if len(targets) < 2:
+        return TaskSet((define_task(table, replace(options, target=options.targets[:1]), name),))
+
+    from pipelore.tasks.shared_folds import SharedFolds
+
+    joined = joined_for(table, options, targets)
+    tasks, errors = list[Task](), dict[str, UnlearnableError]()
+    for target in targets:
+        try:
+            task = _task_among(targets, table, replace(options, target=target), name, joined)
+        except UnlearnableError as error:
+            if table.frame[target].isna().all():
+                raise
+            errors[target] = error
+        else:
+            tasks.append(_with_the_inputs_of(tasks[0], task) if tasks else task)
+    if not tasks:
+        raise next(iter(errors.values()))
+    notices = _on_options_left_out(options, tasks)
+    if errors:
+        notices.append(
+            f"Too few rows have a second value of {listed(list(errors))} to learn from, so the "
+            "model predicts a constant there, and the score leaves that out."
+        )
+    shared = SharedFolds(tasks[0], [models_in(each) for each in tasks])
+    return TaskSet(
+        tuple(replace(each, shared=shared) for each in tasks),
+        tuple(constant_for(table, target, options.problem, tasks) for target in errors),
+        tuple(notices),
+    )
+
+
+def _task_among(
+    targets: tuple[str, ...],
+    table: Table,
+    options: TaskOptions,
+    name: str | None,
+    joined: Joined | None,
+) -> Task:
+    """The task of one target, with the metric and the positive class only if they suit its kind."""
+    name = name and f"{name}:{options.target}"
+    plain = replace(options, metric=None, positive=None)
+    task = define_task(table, plain, name, targets=targets, joined=joined)
+    own = replace(options, positive=options.positive if task.problem == "binary" else None)
+    if metric := find_metric(options.metric or ""):
+        # Over several labels, scikit-learn's macro average is the mean of each one's own score.
+        is_recall = task.problem == "binary" and as_keyword(options.metric) == "recall_macro"
+        own = replace(own, metric="recall" if is_recall else metric.name)
+        is_guessed = options.problem is None and table.column(task.target).kind == "numeric"
+        may_be_amounts = is_guessed and task.problem == "multiclass"
+        if task.problem not in metric.problems and not (
+            may_be_amounts and metric.problems == ("regression",)
+        ):
+            own = replace(own, metric=None)
+    if own.metric is None and own.positive is None:
+        return task
+    return define_task(table, own, name, targets=targets, joined=joined)
+
+
+def _on_options_left_out(options: TaskOptions, tasks: Sequence[Task]) -> list[str]:
+    """Refuse a metric or a positive class that suits no target, and name those that lack it."""
+    if options.positive is not None and all(each.problem != "binary" for each in tasks):
+        raise PipeloreError("--positive applies to binary targets only, but there is none.")
+    others = [each for each in tasks if options.metric and not each.options.metric]
+    if len(others) == len(tasks):
+        choose_metric(options.metric, others[0].problem)
+    return [
+        f"The metric {options.metric} does not apply to {each.target!r}, a {each.problem} target, "
+        f"so that is judged by {each.metric.label}. To read all targets alike, set --problem."
+        for each in others
+    ]
+
+
+def _with_the_inputs_of(first: Task, task: Task) -> Task:
+    """`task` without its own copy of the inputs, if it has the rows of `first`."""
+    if not np.array_equal(first.row_numbers, task.row_numbers):
+        return task
+    spare = first.spare_values if first.spare == task.spare else task.spare_values
+    return replace(task, table=first.table, features=first.features, spare_values=spare)
+
+
+def constant_for(table: Table, target: str, problem: str | None, tasks: Sequence[Task]) -> Constant:
+    """The guess for a target with no task. A label that is never set has the others' classes."""
+    values = table.frame[target].dropna()
+    codes = values.factorize(sort=True)[0]
+    first_rows, counts = np.unique(codes, return_index=True, return_counts=True)[1:]
+    labels = labels_in(table, table.cells[target].loc[values.index[first_rows]])
+    alike = next((each for each in tasks if set(labels) <= set(each.classes)), None)
+    is_amount = (
+        problem == "regression" or not any(each.classes for each in tasks) or len(labels) > 2
+    )
+    if values.dtype.kind == "f" and is_amount and problem in (None, "regression"):
+        mean = float(values.mean())
+        return Constant(target=target, problem="regression", classes=(), estimate=(mean,))
+    shares = dict(zip(labels, (counts / counts.sum()).tolist(), strict=True))
+    labels = alike.classes if alike else labels
+    return Constant(
+        target=target,
+        problem="binary" if len(labels) == 2 else "multiclass",
+        classes=labels,
+        estimate=tuple(shares.get(each, 0.0) for each in labels),
+        positive=int(alike.truth.positive if alike else counts.argmin()),
+    )
