@@ -11,13 +11,23 @@ from typing import Literal, NamedTuple
 
 from pipelore.descriptions.sentences import Sentence
 
+Kind = Literal["budget", "latency", "unclear"]
+
 _compiled = partial(re.compile, flags=re.IGNORECASE)
-_NUMBERS = {
-    **{"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6},
-    **{"seven": 7, "eight": 8, "nine": 9, "ten": 10, "twelve": 12, "fifteen": 15, "twenty": 20},
-    **{"thirty": 30, "forty": 40, "forty-five": 45, "fifty": 50, "sixty": 60, "ninety": 90},
-    **{"half a": 0.5, "half an": 0.5, "a quarter of an": 0.25, "a couple of": 2},
+_UNITS = "one two three four five six seven eight nine ten eleven twelve"
+_TENS = "ten twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBERS: dict[str, float] = {
+    **{word: number for number, word in enumerate(_UNITS.split(), start=1)},
+    **{word: 10 * number for number, word in enumerate(_TENS.split(), start=1)},
+    **dict.fromkeys(("a", "an"), 1),
+    **dict.fromkeys(("half a", "half an", "a half"), 0.5),
+    "a quarter of an": 0.25,
+    "a couple of": 2,
+    "fifteen": 15,
+    "twenty-five": 25,
+    "forty-five": 45,
 }
+_IN_WORDS = "|".join(sorted(_NUMBERS, key=len, reverse=True))
 _SECONDS = {
     r"microseconds?|[µμ]s": 1e-6,
     r"milliseconds?|msecs?|ms": 1e-3,
@@ -26,7 +36,8 @@ _SECONDS = {
     r"hours?|hrs?|h": 3600,
 }
 _AMOUNT = (
-    rf"(?<![\w.,])(\d{{1,3}}(?:,\d{{3}})+|\d{{0,6}}[.,]?\d{{1,6}}|(?:{'|'.join(sorted(_NUMBERS, key=len)[::-1])})(?=[ -]))"
+    rf"(?<![\w.])(\d{{1,3}}(?:,\d{{3}})+|\d{{1,6}}[.,]\d{{1,6}}|\.?\d{{1,6}}"
+    rf"|(?:{_IN_WORDS})(?=[ -]))"
     rf"[ -]?({'|'.join(_SECONDS)})\b"
 )
 _PART = _compiled(_AMOUNT)
@@ -37,32 +48,44 @@ _LIMIT = _compiled(
     r"\s*(?:about |around |roughly |just |only )?$"
 )
 _ELSEWHERE = _compiled(
-    r"\b(?:kernels?|notebooks?|deadlines?|prizes?|submissions?|leaderboard|UTC|[CG]PU\b.*run-?time)\b"
+    r"\b(?:kernels?|notebooks?|deadlines?|prizes?|submissions?|leaderboard|UTC"
+    r"|[CG]PU\b.*run-?time)\b"
 )
 _PER_ROW = _compiled(
-    r"^\s*(?:or less\s+)?(?:(?:per|an?|each|for (?:each|an?|one|every)|to (?:predict|score) (?:an?|one|each))\s+|/\s*)"
+    r"^\s*(?:or less\s+)?(?:(?:per|an?|each|for (?:each|an?|one|every)|to (?:predict"
+    r"|score) (?:an?|one|each))\s+|/\s*)"
     r"(?:single\s+)?(?:row|prediction|request|record|sample|example|call|query|item|instance)\b"
 )
 _PREDICTING = _compiled(
     r"\b(?:latency|inference|(?:prediction|response|scoring) time"
-    r"|(?:predictions?|(?:each|a|one|per) (?:single )?(?:row|request)) (?:must|should|has to|needs?|may|in|within|under)"
+    r"|(?:predictions?|(?:each|a|one|per) (?:single )?(?:row|request)) (?:must|should"
+    r"|has to|needs?|may|in|within|under)"
     r"|(?:must|should|to) (?:respond|answer)|(?:predict|score)s? (?:a|one|each) (?:single )?row)\b"
 )
 _TRAINING = _compiled(
-    r"\b(?:(?:time )?budget(?: of| is)?|time limit(?: of| is)?|(?:training|search|run) ?time(?: of| is)?"
-    r"|(?:train|fit|search|run|tune)(?: it| (?:the|a) model)?(?: for)?|training(?: for)?|spend(?:ing)?"
+    r"\b(?:(?:time )?budget(?: of| is)?|time limit(?: of| is)?|(?:training|search"
+    r"|run) ?time(?: of| is)?"
+    r"|(?:train|fit|search|run|tune)(?: it| (?:the|a) model)?(?: for)?|training(?: for)?"
+    r"|spend(?:ing)?"
     r"|finish(?:ed|ing)?|done|stop(?: after)?|(?:you|I|we)(?: only)? (?:have|get|can wait)|give it)"
-    r"(?:\s+(?:must|should|may|can|has to|be|is|to|take|takes|last|complete|limited|of|it))*\s*[:=]?\s*$"
+    r"(?:\s+(?:must|should|may|can|has to|be|is|to|take|takes|last|complete|limited|of"
+    r"|it))*\s*[:=]?\s*$"
 )
 _TRAINING_AFTER = _compiled(
-    r"^\s*(?:(?:time |training )?(?:budget|limit)|(?:of|for) (?:training|search|compute)|to (?:train|fit|search))\b"
+    r"^\s*(?:(?:time |training )?(?:budget|limit)|(?:of|for) (?:training|search|compute)"
+    r"|to (?:train|fit|search))\b"
 )
 _OF_THE_DATA = _compiled(
     r"^\s*(?:of|after|before|from|ahead|later|ago|prior|long|intervals?|windows?)\b"
 )
 _PREDICTS = _compiled(r"\b(?:predict|forecast|estimate|classify|detect|identify|find|flag)")
 _EVENT = _compiled(r"\b(?:which|whether|if|who|that|when|will|how)\b")
-_AFTER_THE_TASK = _compiled(r"\s(?:by|using|from|optimi[sz]ing|maximi[sz]ing|minimi[sz]ing)\s")
+_AFTER_THE_TASK = _compiled(r"\b(?:by|using|from|(?:optimi|maximi|minimi)[sz]\w+)\s")
+_PREDICTS_LATENCY = _compiled(r"\bpredict (?:\w+ ){0,2}(?:latency|response time)")
+_FILLER = _compiled(
+    r"(?:\s*(?:all|do|keep|stay|it|this|so|please|ideally|preferably|ready|with|have|a model))*\s*"
+)
+_END_OF_CLAUSE = _compiled(r"\s*(?:max\w*|at most|tops|or less)?\s*(?:[,.;)]|and\b|$)")
 _EXPLAINABLE = _compiled(
     r"\b(?:(?:explain|interpret)ab(?:le|ility)|(?:white|glass)[ -]box|transparent model"
     r"|(?:easy|simple|able|have|need) to (?:explain|interpret)|(?:I|we) can (?:explain|interpret)"
@@ -76,11 +99,12 @@ _NOT_NEEDED = _compiled(
 _NOT_NEEDED_AFTER = _compiled(
     r"^(?: models?)?\s*(?::\s*no\b|(?:is|does|are)?\s*(?:not|n't|optional|unimportant|irrelevant))"
 )
+_AND_A_LATENCY = _compiled(r" and (?:[a-z]+ ){1,3}[\d.]+ ?(?:ms|millisecond)")
 _LONGEST_UNMARKED_BUDGET = 3600
 
 
 class TimeLimit(NamedTuple):
-    kind: Literal["budget", "latency", "unclear"]
+    kind: Kind
     seconds: float
     wording: str
     sentence: Sentence
@@ -90,14 +114,16 @@ def time_limits(sentences: Sequence[Sentence]) -> Iterator[TimeLimit]:
     """The times that limit training or predicting, and those of a request that may."""
     for sentence in filter(_may_hold_a_wish, sentences):
         text, start = sentence.text, 0
-        found = []
         for duration in _DURATION.finditer(text):
             clause = re.split(r"[,;(]|\b(?:and|but)\b", text[start : duration.start()])[-1]
-            seconds, start = _seconds(duration), duration.end()
-            kind = _kind(clause, text[duration.end() :], seconds, sentence.is_request)
+            seconds, start, rest = _seconds(duration), duration.end(), text[duration.end() :]
+            kind = _stated_kind(clause, rest, sentence.is_request)
+            if not kind and sentence.is_request:
+                kind = _implied_kind(clause, rest, seconds)
+            if kind == "unclear" and _AND_A_LATENCY.match(rest):
+                kind = "budget"
             if kind and seconds > 0:
-                found.append(TimeLimit(kind, seconds, duration[0], sentence))
-        yield from found
+                yield TimeLimit(kind, seconds, duration[0], sentence)
 
 
 def explainability(sentences: Sequence[Sentence]) -> Sentence | None:
@@ -120,44 +146,44 @@ def _may_hold_a_wish(sentence: Sentence) -> bool:
     return sentence.topic not in ("rules", "data") and not _ELSEWHERE.search(sentence.text)
 
 
-def _kind(
-    clause: str, rest: str, seconds: float, is_request: bool
-) -> Literal["budget", "latency", "unclear"] | None:
-    """What a time limits, by the words of its clause before it and by those after it."""
-    limit = _LIMIT.search(clause)
-    subject = clause[: limit.start()] if limit else clause
-    is_in_the_task = _PREDICTS.search(subject) and not _AFTER_THE_TASK.search(subject)
-    is_an_event = _PREDICTS.search(subject) and _EVENT.search(subject) and is_in_the_task
-    if _PER_ROW.match(rest) and (limit or is_request):
+def _stated_kind(clause: str, rest: str, is_request: bool) -> Kind | None:
+    """What a time limits, if the words of its clause before it, or those after it, say so."""
+    subject = _LIMIT.sub("", clause)
+    is_limit = is_request or subject != clause
+    if _PER_ROW.match(rest) and is_limit:
         return "latency"
     if _TRAINING_AFTER.match(rest):
         return "budget"
-    if _OF_THE_DATA.match(rest):
+    if _OF_THE_DATA.match(rest) or _is_an_event(subject):
         return None
-    if not is_an_event:
-        is_stated = limit or re.search(r"(?:[:=]|\b(?:of|is))\s*$", clause) or is_request
-        if is_stated and (_PREDICTING.search(clause) or re.match(r"\s*latency", rest)):
-            return "latency" if is_request or limit or len(clause.split()) < 4 else None
-        is_about_training = is_request or re.search(
-            r"train|budget|search|\bfit", clause, re.IGNORECASE
-        )
-        if is_about_training and _TRAINING.search(subject):
-            return "budget"
-    is_bare = not clause.strip() and re.match(
-        r"\s*(?:max\w*|at most|tops|or less)?\s*(?:[,.;)]|and\b|$)", rest
-    )
-    if not is_request or not (limit or is_bare):
+    is_setting = re.search(r"(?:[:=]|\b(?:of|is))\s*$", clause)
+    is_about_predicting = _PREDICTING.search(clause) and not _PREDICTS_LATENCY.search(clause)
+    if (is_limit or is_setting) and (is_about_predicting or re.match(r"\s*latency", rest)):
+        return "latency"
+    is_about_training = is_request or re.search(r"train|budget|search|\bfit", clause, re.IGNORECASE)
+    return "budget" if is_about_training and _TRAINING.search(subject) else None
+
+
+def _implied_kind(clause: str, rest: str, seconds: float) -> Kind | None:
+    """What a time limits in a request that does not say, as in "by F1, within 2 minutes"."""
+    subject = _LIMIT.sub("", clause)
+    stands_alone = not clause.strip() and _END_OF_CLAUSE.match(rest)
+    if _OF_THE_DATA.match(rest) or not (subject != clause or stands_alone):
         return None
-    if is_an_event or (is_in_the_task and seconds > _LONGEST_UNMARKED_BUDGET):
-        return "unclear"  # "which parcels arrive within 2 hours"
+    if _is_an_event(subject):
+        return "unclear"
     if seconds < 1:
         return "latency"
-    return (
-        "budget"
-        if _PREDICTS.search(subject)
-        or len(subject.split()) <= 2
-        or _AFTER_THE_TASK.search(f" {subject}")
-        else "unclear"
+    if _AFTER_THE_TASK.search(subject) or _FILLER.fullmatch(subject):
+        return "budget"
+    is_short = seconds <= _LONGEST_UNMARKED_BUDGET
+    return "budget" if _PREDICTS.search(subject) and is_short else "unclear"
+
+
+def _is_an_event(subject: str) -> bool:
+    """Whether the time is part of the target, as in "which parcels arrive within 2 hours"."""
+    return bool(
+        _PREDICTS.search(subject) and _EVENT.search(subject) and not _AFTER_THE_TASK.search(subject)
     )
 
 

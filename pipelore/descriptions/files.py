@@ -3,7 +3,8 @@
 import io
 import os
 import re
-import warnings
+from collections import Counter
+from html.parser import HTMLParser
 from pathlib import Path
 
 from pipelore.errors import PipeloreError, TooLargeError
@@ -13,6 +14,16 @@ MOST_BYTES = 5_000_000
 _HTML = re.compile(r"</(?:html|body|p|div|h[1-6]|li|table)\s*>|<!doctype html", re.IGNORECASE)
 _FILE_NAME = re.compile(r"\S+\.(?:md|markdown|txt|html?|rst)", re.IGNORECASE)
 _BLOCKS = ("p", "div", "section", "article", "li", "tr", "dt", "dd", "blockquote", "title")
+_UNSEEN = ("script", "style", "nav", "noscript", "template", "del", "s")
+# What stands for a tag's start and for its end.
+_MARKS = {
+    **dict.fromkeys(_BLOCKS, ("\n\n", "\n\n")),
+    **{f"h{level}": (f"\n\n{'#' * level} ", "\n\n") for level in range(1, 7)},
+    **dict.fromkeys(("td", "th"), ("", " | ")),
+    "pre": ("\n```\n", "\n```\n"),
+    "code": ("`", "`"),
+    "br": ("\n", ""),
+}
 
 
 def description_text(path: str | os.PathLike[str]) -> str:
@@ -45,27 +56,36 @@ def as_markdown(text: str) -> str:
     """The text with HTML's headings, paragraphs and code as in Markdown, and no other tags."""
     if not _HTML.search(text):
         return text
-    from bs4 import BeautifulSoup, UnusualUsageWarning
+    # In a page, unlike in Markdown with a few tags, the ends of lines mean nothing.
+    is_page = text.lstrip().startswith("<") and not re.search(r"^#+ ", text, re.MULTILINE)
+    writer = _MarkdownWriter(keeps_lines=not is_page)
+    writer.feed(text)
+    writer.close()
+    return "".join(writer.parts)
 
-    with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
-        page = BeautifulSoup(text, "html.parser")
-    for tag in page(("script", "style", "nav", "noscript", "template", "del", "s")):
-        tag.extract()
-    if text.lstrip().startswith("<") and not re.search(r"^#+ ", text, re.MULTILINE):
-        # In a page, unlike in Markdown with a few tags, the ends of lines mean nothing.
-        for string in page.find_all(string=re.compile("\n")):
-            if string.PREFIX == "" and not string.find_parent("pre"):
-                string.replace_with(" " + " ".join(string.split()) + " ")
-    marks = {
-        **dict.fromkeys(_BLOCKS, ("\n\n", "\n\n")),
-        **{f"h{level}": (f"\n\n{'#' * level} ", "\n\n") for level in range(1, 7)},
-        **dict.fromkeys(("td", "th"), ("", " | ")),
-        "pre": ("\n```\n", "\n```\n"),
-        "code": ("`", "`"),
-        "br": ("", "\n"),
-    }
-    for tag in page(list(marks)):
-        if tag.name == "br" or not tag.find_parent("pre"):
-            tag.insert(0, marks[tag.name][0])
-            tag.append(marks[tag.name][1])
-    return page.get_text()
+
+class _MarkdownWriter(HTMLParser):
+    """It builds no tree, which takes quadratic time where a page leaves its tags open."""
+
+    def __init__(self, *, keeps_lines: bool) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+        self._keeps_lines = keeps_lines
+        self._open: Counter[str] = Counter()
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._mark(tag, 0)
+        self._open[tag] += 1
+
+    def handle_endtag(self, tag: str) -> None:
+        self._open[tag] = max(self._open[tag] - 1, 0)
+        self._mark(tag, 1)
+
+    def handle_data(self, data: str) -> None:
+        if not any(self._open[tag] for tag in _UNSEEN):
+            is_kept = self._keeps_lines or self._open["pre"]
+            self.parts.append(data if is_kept else re.sub(r"\s+", " ", data))
+
+    def _mark(self, tag: str, side: int) -> None:
+        if tag in _MARKS and (tag == "br" or not self._open["pre"]):
+            self.parts.append(_MARKS[tag][side])

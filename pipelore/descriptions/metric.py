@@ -45,6 +45,9 @@ _ABOUT_SCORING = _compiled(
     r"\b(?:submissions?|models?|predictions?|entries|competition|challenge|performance|solutions?"
     r"|results?|success|metric|you|your|we)\b|^\W*(?:evaluat|scor|judg)"
 )
+_IDLE_WORDS = _compiled(
+    r"\btop\s*1\b|\bper (?=class|column|label|target)|\b(?:image|text) (?=class)"
+)
 _VERBS = _compiled(r"(?:optimi|maximi|minimi)[sz]\w+|us(?:e|es|ing)|want|need|get|report|called")
 _DENIED = _compiled(
     r"(?:\b(?:not|no|never|nor|neither|than|instead of|unlike|ignor\w+|without|avoid|forget"
@@ -78,13 +81,20 @@ _AVERAGING = _compiled(
     r"|\b(macro|micro)\s+averag|\baverage\s*=\s*'?\s*(macro|micro|weighted|samples)"
 )
 _WEIGHTS = _compiled(
-    r"(?<!not )(?<!equally )\bweighted (?:by|according|average|mean|sum|more)\b"
+    r"(?<!not )(?<!equally )\bweighted (?:by|as|with|using|according|average|mean|sum|more)\b"
     r"|\b(?:sample|class|row|observation) weights\b|\bgiven (?:a |double |more )weight\b"
 )
 _IN_GROUPS = _compiled(
-    r"(?:\b(?:computed|calculated|measured|taken)\b[^.]{0,30}|^\s*)\b(?:per|(?:for|within|on) each)"
-    r"\s+(?:user|customer|group|query|set|session|day|date|era|week|month|patient|store|series"
+    r"(?:\b(?:computed|calculated|measured|taken)\b[^.]{0,30}|^\s*)\b(?:per|(?:for|within"
+    r"|on) (?:each|every))"
+    r"\s+(?:(?:predicted|test)\s+)?(?:user|customer|group|query|set|session|day|date|era"
+    r"|week|month|patient|store|series"
     r"|row|sample|image|video|document|question)\b"
+)
+_OF_ITS_OWN = _compiled(
+    r"\b(?:(?:custom|bespoke|novel|composite|combined|newly \w+) (?:\w+ )?(?:metric|score)"
+    r"|(?:metric|score) (?:that |which )?(?:combines|is a (?:weighted )?combination)"
+    r"|sub-?metrics)\b"
 )
 _LOGARITHMS = _compiled(
     r"\b(?:between|of|on|in|after|taking|over)\s+(?:the\s+|a\s+)?(?:natural\s+)?"
@@ -141,7 +151,9 @@ class _Mention:
     @property
     def modifiers(self) -> list[str]:
         words = self.text[self.phrase_start : self.start].lower()
-        return re.sub(r"\btop\s*1\b|\bper (?=class|column|label|target)", "", words).split()
+        if self.lead.lower().endswith("out of "):
+            words = words.removeprefix("sample").removeprefix("fold")
+        return _IDLE_WORDS.sub("", words).split()
 
     @property
     def lead(self) -> str:
@@ -176,7 +188,7 @@ class _Mention:
 
     def written(self, start: int | None = None, end: int | None = None) -> str:
         first = self.phrase_start if start is None else start
-        return self.sentence.text[first : end or self.end].strip(' `"')
+        return self.sentence.text[first : end or self.end].strip(' `".')
 
 
 def asked_metric(sentences: Sequence[Sentence], columns: Collection[str]) -> AskedMetric | None:
@@ -205,6 +217,10 @@ def asked_metric(sentences: Sequence[Sentence], columns: Collection[str]) -> Ask
     is_in_place = best.sentence.is_request or best.sentence.topic == "evaluation"
     if not (best.emphasis or is_in_place) and len({e[1].metric for e in found}) > 1:
         return None
+    for sentence in sentences[:place] if best.emphasis < 2 else ():
+        # What is mentioned after such words is only a part of the metric.
+        if sentence.topic == "evaluation" and (own := _OF_ITS_OWN.search(sentence.text)):
+            return AskedMetric(own[0], sentence)
     following = sentences[place + 1 : place + 1 + _SENTENCES_OF_A_DEFINITION]
     definition = [each.text for each in following if each.topic == best.sentence.topic]
     return _as_asked(best, beside, " ".join([best.sentence.text[best.end :], *definition]))
@@ -250,9 +266,9 @@ def _affirmed(mentions: Sequence[_Mention]) -> list[_Mention]:
         )
         if is_listed or _DENIED.search(clause) or _DENIED_AFTER.match(each.rest):
             denied_until = each.end
-        elif each.sentence.is_request and each.emphasis:  # "who bought last year, by F1"
-            kept.append(each)
-        elif not _IN_PASSING.search(clause + each.text[each.phrase_start : each.start]):
+        elif (each.sentence.is_request and each.emphasis) or not _IN_PASSING.search(
+            clause + each.text[each.phrase_start : each.start]
+        ):  # "who bought last year, by F1"
             kept.append(each)
     return kept
 

@@ -54,7 +54,8 @@ WORDINGS = (
     ),
     _wording(
         "accuracy",
-        r"(?:mis)?classification (?:error(?: rate)?|rate)|error rate|top 1 (?:classification )?error"
+        r"(?:mis)?classification (?:error(?: rate)?|rate)|error rate"
+        r"|top 1 (?:classification )?error"
         r"|(?:zero one|0 /? 1|hamming) loss",
         "The share of errors is 1 less the accuracy.",
     ),
@@ -102,7 +103,8 @@ WORDINGS = (
         r"|cosine similarity|psnr|ssim|rand index|mutual information"
         r"|f (?:beta|β|2|0?\.5|05) (?:score|measure)|f beta|f 0\.5|pf1|pauc|gauc"
         r"|(?:cohen'?s?|fleiss'?) kappa|youden(?:'s)?"
-        r"|kullback l[ei]{2}bler(?: divergence)?|kl divergence|(?:continuous )?ranked probability score"
+        r"|kullback l[ei]{2}bler(?: divergence)?|kl divergence"
+        r"|(?:continuous )?ranked probability score"
         r"|crps|winkler|calibration error|(?:tweedie|gamma) (?:deviance|loss)|huber loss|hinge loss"
         r"|[sw]mape|wape|mase|w?rmsse|rmspe|[nw]rmse|nwrmsle|wmae|medae|mdape"
         r"|squared? (?:percent(?:age)?|scaled) error|absolute (?:scaled|log(?:arithmic)?) error"
@@ -131,17 +133,17 @@ HARMLESS = frozenset(
     standard plain simple ordinary usual regular classic classical traditional common popular well
     known official primary main single raw multi class multiclass multinomial label multilabel
     binary categorical classification categorization categorisation prediction predictive predicted
-    forecast model model's test set validation validated cross holdout held out sample leaderboard
+    forecast model model's test set validation validated cross holdout held out leaderboard
     public private competition evaluation scoring performance following same individual neg negative
     good high higher highest best better low lower lowest possible great sklearn sklearn's scikit
-    learn learn's error loss score metric coefficient function measure curve image target
+    learn learn's error loss score metric coefficient function measure curve target
     """.split()  # noqa: SIM905
 )
 # These make another metric of it, even in a sentence that is too terse to parse.
 CHANGING = re.compile(
     r"weighted|weight|modified|custom|adjusted|normali[sz]ed|balanced|symmetric|scaled|relative"
     r"|partial|probabilistic|hierarchical|median|max|maximum|worst|top|subset|laplace|gaussian"
-    r"|clipped|capped|truncated|trimmed|penali[sz]ed|smoothed|soft|grouped|group|samples|pairwise"
+    r"|clipped|capped|truncated|trimmed|penali[sz]ed|smoothed|soft|grouped|group|samples?|pairwise"
     r"|level|based|per|log|linear|asymmetric|cumulative|pixel|span|directional|geometric",
     re.IGNORECASE,
 )

@@ -70,6 +70,12 @@ def read_constraints(text: str) -> Constraints:
     return _constraints(sentences_of(plain_text(text)))
 
 
+def subject_of(text: str) -> str:
+    """The sentences that say what the task is about, without those on scoring and on rules."""
+    sentences = sentences_of(plain_text(text))
+    return " ".join(each.text for each in sentences if each.topic in ("", "task", "data"))
+
+
 def plain_text(text: str) -> str:
     """The description without HTML. Anything but a text of a bearable length is refused."""
     if not isinstance(text, str):

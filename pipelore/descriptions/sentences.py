@@ -50,7 +50,7 @@ class Sentence:
 
 
 def sentences_of(text: str) -> list[Sentence]:
-    """The sentences in their order. A heading, an item of a list and a line of code are one each."""
+    """The sentences in order. A heading, an item of a list and a line of code are one each."""
     paragraphs = list(_paragraphs(text))
     is_request = len(text) <= _MOST_BRIEF_CHARACTERS and not any(t for _, t in paragraphs)
     return [

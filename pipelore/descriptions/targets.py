@@ -13,19 +13,23 @@ _compiled = partial(re.compile, flags=re.IGNORECASE)
 _TARGET = r"(?:targets?|(?:dependent|response|outcome) variables?|label columns?)"
 _NAMED_AFTER = _compiled(
     rf"\b{_TARGET}(?:\s+(?:variables?|columns?|fields?))?"
-    r"(?:,?\s+(?:is|are|called|named)\b|\s*[:=(,]|(?=\s+[`'\"\w]))(?:\s+(?:called|named|the|column)\b)*"
+    r"(?:,?\s+(?:is|are|called|named)\b|\s*[:=(,]|(?=\s+[`'\"\w]))(?:\s+(?:called|named"
+    r"|the|column)\b)*"
 )
+_BEFORE_A_BARE_TARGET = _compiled(r"(?:^|[,;]|\b(?:for|of|predict) the|\bwith)\s*$")
 _NAMED_BEFORE = _compiled(
     r"(?:^|[;,] )[-+|\s]*(?P<names>[^;:|]{1,120}?)(?:\s+(?:is|are)|\s*[:|(]|\s+-)\s*"
     rf"(?:this is\s+)?(?:the\s+|our\s+)?(?:binary\s+)?{_TARGET}\b"
 )
 _PREDICTS = _compiled(
     r"(?<!not )(?<!n't )(?<!never )\b(?:predict(?:s|ing)?|forecast(?:ing)?|estimat(?:e|ing)"
-    r"|classify(?:ing)?|detect(?:ing)?|identify|^find|^flag|^model|prediction of)\b:?"
+    r"|classify(?:ing)?|detect(?:ing)?|identify|^find|^flag|^model|^regress"
+    r"|prediction of|(?:build|train|fit) an? (?:model|classifier) (?:for|of)"
+    r"|(?:know|tell me|find out)(?= wh| if))\b:?|^(?=(?:which|who) .*\?)"
 )
 _INPUTS = _compiled(
     r"\s(?:from|using|given|based on|by|with|within|without|so that|but|not(?<=, not)|rather than"
-    r"|instead of|ignoring|optimi[sz]\w+|maximi[sz]\w+|minimi[sz]\w+)\b|;"
+    r"|instead of|ignoring|optimi[sz]\w+|maximi[sz]\w+|minimi[sz]\w+)\b|;|\((?=[^()]*[:,=])"
 )
 _PREPOSITION = _compiled(r"\s(?:of|for|in|at|on|per|to|as|into|after|before|during|over)\s")
 _QUESTION = _compiled(r"^\s*(?:which|whether|if|who|when)\b")
@@ -41,7 +45,9 @@ _GENERIC = frozenset(
         "binary yes yn percentile quantile th median expected future next new many much"
     )
 )
+_CLASSES = _compiled(r"multi-? ?class|number of class|each (?:of the (?:\w+ )?)?class")
 _USUAL_NAMES = ("target", "label")
+_LINES_BEFORE_A_SAMPLE, _MOST_WORDS_OF_A_HEADER = 8, 4
 
 
 @dataclass(frozen=True)
@@ -52,20 +58,32 @@ class AskedTargets:
 
 def sample_header(text: str) -> list[str]:
     """The columns of the sample submission that the text shows, or none."""
-    after = text[max(text.lower().find("submi"), 0) :] if "submi" in text.lower() else ""
-    lines = [line.strip(" \t`").replace('"', "").replace("\\_", "_") for line in after.splitlines()]
-    for line, row in pairwise(filter(None, lines)):
-        if _HEADER.fullmatch(line) and line.count(",") == row.count(",") and re.search(r"\d", row):
-            names = [name.strip() for name in line.split(",")]
-            if all(len(name.split()) <= 3 for name in names) and not line.endswith("."):
-                return names
+    cleaned = (
+        line.replace("\\_", "_").replace('"', "").strip(" \t`\\>") for line in text.splitlines()
+    )
+    lines = list(filter(None, cleaned))
+    for place, (line, row) in enumerate(pairwise(lines)):
+        if not _HEADER.fullmatch(line) or line.endswith("."):
+            continue
+        names = [name.strip() for name in line.split(",")]
+        is_row = row.count(",") >= len(names) - 1 or ("..." in line + row and "," in row)
+        is_row &= " " not in names[0] and (", " not in row or bool(re.search(r"\d", row)))
+        is_shown = (
+            "submi" in " ".join(lines[max(place - _LINES_BEFORE_A_SAMPLE, 0) : place]).lower()
+        )
+        if (
+            is_row
+            and is_shown
+            and all(len(name.split()) <= _MOST_WORDS_OF_A_HEADER for name in names)
+        ):
+            return names
     return []
 
 
 def asked_targets(
     sentences: Sequence[Sentence], columns: Sequence[str], header: Sequence[str]
 ) -> AskedTargets | None:
-    """The targets among `columns` by the surest sign. Without columns, those that the text names."""
+    """The targets among `columns` or, if there are none, as the text names them."""
     return next(_readings(sentences, _Names(columns), header), None)
 
 
@@ -83,15 +101,15 @@ def _readings(
         for each in sentences
         for verb in _PREDICTS.finditer(each.text)
     ]
-    if stated and names.columns:
+    if not names.columns and shown and "..." not in header:
+        has_classes = len(shown) > 1 and any(_CLASSES.search(each.text) for each in sentences)
+        is_vague = header[1].lower().startswith("predict")
+        if not has_classes and not (is_vague and stated):
+            yield in_sample
+    if stated:
         # A list of columns may mark each of several targets on its own line.
         every = dict.fromkeys(name for _, found in stated for name in found)
-        yield AskedTargets(tuple(every), stated[0][0].quoted)
-    if not names.columns:
-        yield from (AskedTargets(found, each.quoted) for each, found in stated)
-        has_classes = any(re.search(r"multi-? ?class|each class", e.text, re.I) for e in sentences)
-        if shown and "..." not in header and not (has_classes and len(shown) > 1):
-            yield in_sample
+        yield AskedTargets(tuple(every) if names.columns else stated[0][1], stated[0][0].quoted)
     for is_loose in (False, True):
         for sentence, clause in clauses:
             if found := _predicted(clause, names, is_loose=is_loose):
@@ -117,13 +135,20 @@ def _stated(text: str, names: "_Names") -> tuple[str, ...]:
         is_denied = re.search(
             r"(?:\bnot|n't|\bwithout)\s+(?:the\s+|an?\s+)?$", text[: after.start()]
         )
-        if not is_denied and (found := names.listed(text[after.end() :])):
+        # A "target market" is no column.
+        is_naming = (
+            " " in after[0]
+            or not after[0].isalpha()
+            or _BEFORE_A_BARE_TARGET.search(text[: after.start()])
+        )
+        if is_naming and not is_denied and (found := names.listed(text[after.end() :])):
             return found
     return ()
 
 
 def _predicted(clause: str, names: "_Names", *, is_loose: bool) -> tuple[str, ...]:
     """The columns that the object of "predict" means."""
+    clause = clause.rpartition(" into ")[2]  # as in "classify each flower into its species"
     if question := _QUESTION.match(clause):
         # In "which customers churn", the subject is the row and what follows is the target.
         clause = clause[question.end() :]
@@ -177,7 +202,7 @@ class _Names:
         return tuple(dict.fromkeys(found))
 
     def meant_by(self, phrase: str, *, is_loose: bool) -> str | None:
-        """The column whose words the phrase has or, if `is_loose`, the only one with its last word."""
+        """The column whose words the phrase has or, if `is_loose`, the one with its main word."""
         for quoted in _QUOTED.finditer(phrase):
             if not re.search(r"\b(?:each|every|per)\b", phrase[: quoted.start()]):
                 return self.exactly(quoted[0]) if self._is_name(quoted[0]) else None
@@ -215,4 +240,5 @@ class _Names:
             is_plain = not stems_in(phrase) and phrase not in self._written - {"a"}
             return not (is_plain and not _QUOTED.match(phrase)) and self.exactly(phrase) is not None
         bare = phrase.strip(".:()")
-        return bool(_QUOTED.fullmatch(bare) or _CODE_NAME.fullmatch(bare)) and "." not in bare
+        is_marked = _QUOTED.fullmatch(bare) or _CODE_NAME.fullmatch(bare)
+        return bool(is_marked and re.fullmatch(r"\w{2,}", bare.strip("`'\"")))

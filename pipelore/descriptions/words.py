@@ -53,3 +53,26 @@ def stem(word: str) -> str:
 def stems_in(text: str) -> list[str]:
     """The stems of the words that carry its meaning."""
     return [stem(word) for word in words_in(text) if word not in FUNCTION_WORDS]
+
+
+# Any task's description or file may have these, so they do not say what it is about.
+_OF_ANY_TASK = frozenset(
+    stems_in(
+        "predict forecast estimate classify classification regression model learning machine data "
+        "dataset table file csv parquet xlsx train test set sample submission competition row "
+        "column feature variable attribute target label class value number score metric evaluate "
+        "error mean root squared absolute log loss accuracy precision recall auc roc rmse rmsle "
+        "mae probability minute second hour budget latency explainable interpretable more most "
+        "other one two use new"
+    )
+)
+
+
+def key_words(text: str) -> dict[str, list[str]]:
+    """The words that may say what a text is about, each time that they occur, by their stems."""
+    found: dict[str, list[str]] = {}
+    for word in words_in(text):
+        is_word = len(word) > 2 and word.isalpha() and word not in FUNCTION_WORDS
+        if is_word and stem(word) not in _OF_ANY_TASK:
+            found.setdefault(stem(word), []).append(word)
+    return found

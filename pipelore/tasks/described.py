@@ -69,7 +69,7 @@ def metric_for(description: Description, problem: str, targets: int = 1) -> tupl
 
 
 def problem_for(description: Description, table: Table, target: str) -> Problem:
-    """The problem that the target's values suggest, unless the metric needs another that they allow.
+    """The problem that the target's values suggest, or another that they allow for the metric.
 
     Ratings from 1 to 5 that are scored by RMSE are amounts, and 30 codes scored by F1 are classes.
     """

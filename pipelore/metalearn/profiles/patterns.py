@@ -101,6 +101,8 @@ def fields_of(findings: Iterable[Finding]) -> dict[str, float]:
     }
     fields = {}
     for finding in findings:
+        if "test_rows" in finding.evidence:  # about other rows than the task's
+            continue
         evidence, name = by_evidence.get(finding.kind, (None, finding.kind))
         if evidence is None or evidence in finding.evidence:
             fields[FOUND + name] = 1.0
