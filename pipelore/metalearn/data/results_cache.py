@@ -22,7 +22,7 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
 # Raise this when the same records would give other summaries, or a cached field is renamed.
-_CACHE_VERSION = 10
+_CACHE_VERSION = 11
 _TASKS_PER_READ = 100
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 from msgspec import Struct, structs
@@ -15,6 +16,7 @@ from pipelore.tasks.protocol import Protocol, loss_under
 
 ALL_FOLDS = slice(None)
 FAILED = np.inf
+_MOST_NAMES = 40
 
 
 class TaskResults(Struct, frozen=True, kw_only=True):
@@ -42,6 +44,7 @@ class TaskResults(Struct, frozen=True, kw_only=True):
     encodings: tuple[EncodingRecord, ...] = ()
     own_sources: dict[str, str] = {}  # pipeline -> "run" or its batch, unless that is the starter
     columns: tuple[str, ...] = ()  # the folded names of its features, if it has such sources
+    column_names: str = ""  # those of its first features, for a description's words to match
 
     @property
     def is_leak_free(self) -> bool:
@@ -147,6 +150,7 @@ def results_of(
         encodings=task.encodings,
         own_sources=own_sources,
         columns=tuple(map(folded, task.features)) if own_sources else (),
+        column_names=" ".join(islice(task.features, _MOST_NAMES)),
     )
 
 
@@ -168,7 +172,9 @@ def _metrics(task: TaskRecord, groups: Sequence[tuple[Protocol, list[Outcome]]])
     # A user's scorer says nothing of other tasks, so only another tool's metric leads.
     leading = (groups[0][0].origin and groups[0][0].metric) or DEFAULT_METRICS[task.problem].name
     measured = {metric for _, group in groups for outcome in group for metric in outcome.scores}
-    return [leading, *(name for name in METRICS if name in measured and name != leading)]
+    # `METRICS` holds the pinball loss of every quantile, but lists only one.
+    known = dict.fromkeys([*METRICS, *sorted(name for name in measured if name in METRICS)])
+    return [leading, *(name for name in known if name in measured and name != leading)]
 
 
 def losses_of(

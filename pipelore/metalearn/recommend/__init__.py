@@ -4,6 +4,7 @@ task_context     `context_for`, the entry point, profiles a task and lists its r
 recommender      each pipeline's expected improvement
 recommender_data the past tasks as matrices
 earlier_versions the team's past tasks with the same target and much the same columns
+word_matches     the past tasks whose names have the words of a description
 past_tasks       what was measured on the tasks by which it ranks
 evidence         cites those behind a recommendation
 expected_gain    predicts a pipeline's gain over the default, with a range

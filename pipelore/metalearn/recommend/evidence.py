@@ -29,6 +29,7 @@ class Evidence:
     metric: str | None = None  # of `rank` and `gain`
     gain: float | None = None  # the share of the default's loss that it removed, if measured
     earlier_version: bool = False  # whether it has the same target in a version of this table
+    shared_words: tuple[str, ...] = ()  # of the description, in its name or its columns'
 
     @property
     def provenance(self) -> str:
@@ -49,7 +50,7 @@ def evidence_for(
     """The past tasks that contribute most to the pipeline's expected improvement.
 
     The team's own come first, and among those the earlier versions of the table, which are cited
-    even where the pipeline did badly.
+    even where the pipeline did badly. One that shares words with the description is favoured too.
     """
     support, past = recommender.support(predicted, pipeline), recommender.past_tasks
     if not len(support):
@@ -63,10 +64,14 @@ def evidence_for(
 
     strongest = sorted(np.flatnonzero((support > 0) | is_version), key=lambda row: -support[row])
     favoured = sorted(filter(is_favoured.__getitem__, strongest), key=lambda r: not is_version[r])
+    favoured += [r for r in strongest if recommender.shared_words[r] and support[r] >= usual][:1]
     cited = list(dict.fromkeys([*favoured[:_MOST_OUT_OF_TURN], *strongest]))[:_MOST_EVIDENCE]
     cited.sort(key=lambda row: (not is_own[row], not is_version[row], -support[row]))
     weights = support / (support.sum() or 1.0)
-    return tuple(_cite(past, int(row), pipeline, float(weights[row])) for row in cited)
+    return tuple(
+        _cite(past, int(row), pipeline, float(weights[row]), recommender.shared_words[row])
+        for row in cited
+    )
 
 
 def _source(past: PastTasks, row: int, pipeline: str) -> str:
@@ -76,7 +81,9 @@ def _source(past: PastTasks, row: int, pipeline: str) -> str:
     return results.own_sources.get(pipeline, STARTER)
 
 
-def _cite(past: PastTasks, row: int, pipeline: str, weight: float) -> Evidence:
+def _cite(
+    past: PastTasks, row: int, pipeline: str, weight: float, words: tuple[str, ...]
+) -> Evidence:
     results, losses = past.results[row], past.performance.losses[row]
     others = np.unique(losses) if results.by_algorithm else losses
     source, ratio = _source(past, row, pipeline), float(past.loss_ratios(pipeline)[row])
@@ -94,4 +101,5 @@ def _cite(past: PastTasks, row: int, pipeline: str, weight: float) -> Evidence:
         metric=str(past.metrics[row]),
         gain=None if np.isnan(ratio) else round(1 - ratio, 4),
         earlier_version=bool(past.is_earlier_version[row]),
+        shared_words=words,
     )

@@ -62,8 +62,12 @@ class Recommender:
         task: TaskRecord,
         family: str,
         allowed: Collection[str] | None = None,
+        description: str | None = None,
     ) -> None:
-        """`allowed` are the algorithms to choose from, if not all."""
+        """`allowed` are the algorithms to choose from, if not all.
+
+        Past tasks whose names have the words of the `description` count for more.
+        """
         self._pipelines, self._costs = data.pipelines, data.costs
         self._scorer, self._traits = data.scorer, data.traits
         self._task, self._data = task, data
@@ -77,7 +81,10 @@ class Recommender:
         self.earlier_versions = EarlierVersions.among(usable, task, family, data.metric)
         is_version = np.array([*map(self.earlier_versions.has, data.past_results)], bool)
         past = data.performance.as_twins(is_version, self._new)
-        order = np.lexsort((gaps @ self._scorer.field_weights(), past.families != family))
+        matches = data.word_index.match(description) if description else None
+        word_votes = matches.votes if matches else np.ones(len(past))
+        distances = gaps @ self._scorer.field_weights() - np.log(word_votes, dtype=np.float32)
+        order = np.lexsort((distances, past.families != family))
         sets = [_nearest(past, order, is_evidence & data.is_general)]
         if is_specialised.any():
             sets.append(_nearest(past, order, is_evidence & data.tried_some_of(is_specialised)))
@@ -85,6 +92,8 @@ class Recommender:
         self._hidden = np.column_stack([~np.isin(rows, each) for each in sets])
         self._past = past[rows].shrink_external()
         self._past_results = [data.past_results[row] for row in rows]
+        self._word_votes = word_votes[rows]
+        self.shared_words = [matches.words[row] if matches else () for row in rows]
         self._specialisation = None
         if is_specialised.any():
             alike = data.performance[sets[-1]]
@@ -232,7 +241,9 @@ class Recommender:
         copies = np.zeros(self._hidden.shape[1], int)
         new = replace(self._new, losses=measured[None])[copies]
         hidden = self._hidden | (self._past.is_external & self._ignores_claims(chosen))[:, None]
-        return neighbourhood(self._past, new, chosen[None][copies], self._scorer.spreads, hidden)
+        inputs = neighbourhood(self._past, new, chosen[None][copies], self._scorer.spreads, hidden)
+        inputs["offsets"] += np.log(self._word_votes, dtype=np.float32)[:, None]
+        return inputs
 
     def _ignores_claims(self, chosen: np.ndarray) -> bool:
         """Other tools' scores must not outrank measured ones, so the first picks ignore them."""

@@ -1,7 +1,9 @@
 """The past tasks as matrices, shared by the recommenders of all tasks of one problem."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from pipelore.metalearn.recommend.specialisation import (
 )
 from pipelore.pipelines.catalog import shipped
 from pipelore.pipelines.spec import PipelineSpec
+
+if TYPE_CHECKING:
+    from pipelore.metalearn.recommend.word_matches import WordIndex
 
 
 class RecommenderData:
@@ -55,6 +60,12 @@ class RecommenderData:
         self.is_general = np.array([suits_general_pipelines(e.profile) for e in past_results], bool)
         self.is_general |= self.performance.is_external  # which are of no specialised pipeline
         self.required_kinds = kinds_required(self.specs)
+
+    @cached_property
+    def word_index(self) -> "WordIndex":
+        from pipelore.metalearn.recommend.word_matches import WordIndex
+
+        return WordIndex(self.past_results)
 
     def tried_some_of(self, pipelines: np.ndarray) -> np.ndarray:
         """Mask the past tasks on which Pipelore has measured any of the masked `pipelines`."""

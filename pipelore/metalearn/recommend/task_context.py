@@ -64,6 +64,9 @@ class Recommendation:
     expected_gain: ExpectedGain | None
     _recipe: tuple[PipelineSpec, tuple[Column, ...], str, int, Objective | None] = field(repr=False)
     _spare: tuple[Column, ...] = field(default=(), repr=False)
+    targets: tuple[
+        str, ...
+    ] = ()  # with several: those whose lists have it. The rest is for the first.
 
     def build(self) -> "Pipeline":
         """An unfitted scikit-learn pipeline that takes the task's frame and labels as they are."""
@@ -177,12 +180,27 @@ def context_for(
         table_record(task, knowledge_cache.store),
     )
     task_context = context_for_profile(
-        knowledge_cache, record, table, task.metric, protocol, restrictions, task.nameable
+        knowledge_cache,
+        record,
+        table,
+        task.metric,
+        protocol,
+        restrictions,
+        task.nameable,
+        _description_of(task),
     )
     spread = None if task.classes else _spread_of(task.truth)
     return replace(
         task_context, columns=task.columns, findings=findings, sample=sample, target_spread=spread
     )
+
+
+def _description_of(task: Task) -> str | None:
+    if not task.options.describe:
+        return None
+    from pipelore.descriptions.reading import subject_of
+
+    return subject_of(task.options.describe)
 
 
 def _spread_of(truth: Truth) -> float:
@@ -199,12 +217,15 @@ def context_for_profile(
     protocol: Protocol,
     restrictions: Restrictions,
     spare: tuple[Column, ...] = (),
+    description: str | None = None,
 ) -> TaskContext:
     """Build the context of a task that has been profiled already."""
     pipelines, data = knowledge_cache.for_problem(
         record.problem, metric.name, record.features.values()
     )
-    recommender = Recommender(data, record, table.family, restrictions.allowed_algorithms())
+    recommender = Recommender(
+        data, record, table.family, restrictions.allowed_algorithms(), description
+    )
     kinds: dict[str, Any] = record.features
     columns = [Column(name, kind) for name, kind in kinds.items()]
     version, feature_memory = data.scorer.version, knowledge_cache.for_features()

@@ -46,8 +46,10 @@ def evenly(count, low, high):
     return {f"public {n}": low + (high - low) * n / (count - 1) for n in range(count)}
 
 
-def context_of(store, metric="rmse", profile=None):
+def context_of(store, metric="rmse", profile=None, description=None):
     """That of a new task of the family "ours"."""
     table = TableRecord(id="new", name="new", family="ours", rows=1_500, columns={})
     task, cache = task_record("new", profile), KnowledgeCache(store)
-    return context_for_profile(cache, task, table, METRICS[metric], PROTOCOL, Restrictions())
+    return context_for_profile(
+        cache, task, table, METRICS[metric], PROTOCOL, Restrictions(), description=description
+    )
