@@ -1,7 +1,8 @@
 """Find columns that change over time, or between the training table and a later one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,10 @@ from pipelore.checks.calendar import Calendar
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.checks.spread import Spread, emptied, shifts
-from pipelore.errors import listed
+from pipelore.errors import going_on_without, listed
+
+if TYPE_CHECKING:
+    from pipelore.tasks.rows_to_predict import RowsToPredict
 
 _LATE_SHARE = 0.3
 _MOST_ROWS_COMPARED, _MOST_COLUMNS_COMPARED = 20_000, 200
@@ -61,6 +65,26 @@ def drift_from_training(spreads: Mapping[str, Spread], rows: pd.DataFrame) -> It
             "The model may do worse here than its score says. If the change is real and not a "
             "change of units or spelling, train on newer rows.",
         )
+
+
+def drift_in(test: "RowsToPredict | None", sample: Sample) -> list[Finding]:
+    """What `drift_from_training` finds in the rows of `--test`."""
+    if test is None:
+        return []
+    findings = []
+    with going_on_without("the check of the test rows for drift"):
+        # The key of new entities must differ, and the validation allows for that.
+        expected = test.comparison.columns if test.comparison.kind == "mixed" else ()
+        spreads = {name: each for name, each in spreads_of(sample).items() if name not in expected}
+        findings = [
+            replace(
+                each,
+                message=f"In the test rows, {each.message}",
+                evidence=each.evidence | {"test_rows": test.count},
+            )
+            for each in drift_from_training(spreads, test.values)
+        ]
+    return findings
 
 
 def drift_over_time(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:

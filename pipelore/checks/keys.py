@@ -40,7 +40,7 @@ def candidate_keys(sample: Sample) -> Iterator[Key]:
     """The candidate keys whose rows have similar targets, the strongest first."""
     task = sample.task
     rows = _screened_rows(task)
-    screen, frame = Sample(task, rows), _offered_columns(task).iloc[rows]
+    screen, frame = Sample(task, rows), offered_columns(task).iloc[rows]
     codes = {name: entity_numbers(frame[[name]]) for name in frame if _may_repeat(frame[name])}
     numbered: dict[tuple[str, ...], np.ndarray] = {(name,): each for name, each in codes.items()}
     numbered |= {names: entity_numbers(frame[list(names)]) for names in _compounds(codes, task)}
@@ -92,7 +92,7 @@ def _screened_rows(task: Task) -> np.ndarray:
     return rows[rows // 100 % (1 + (task.rows - 1) // _MOST_ROWS) == 0]
 
 
-def _offered_columns(task: Task) -> pd.DataFrame:
+def offered_columns(task: Task) -> pd.DataFrame:
     """The columns that may be keys, even dropped ones: features may still reveal the entity."""
     names = [
         column.name
@@ -134,6 +134,10 @@ def is_smooth(values: pd.Series, targets: np.ndarray) -> bool:
     spread = sizes @ (means**2).sum(axis=1) - noise * len(precision)
     is_clear = steps > 3 * noise * np.sqrt(3 * len(precision))
     return not is_clear or steps / (2 * precision.sum()) < _LEAST_ROUGHNESS * spread / len(levels)
+
+
+def has_the_layout_of_a_key(entities: np.ndarray) -> bool:
+    return _signs_in_the_layout(entities) > 0
 
 
 def _signs_in_the_layout(entities: np.ndarray) -> int:

@@ -44,7 +44,7 @@ def timeline_of(sample: Sample) -> Timeline | None:
 
     calendars = {}
     for name in (name for name in names if name in may_date):
-        columns = _with_month_and_day(name, frame)
+        columns = with_month_and_day(name, frame)
         merit = _merit_as_a_calendar(frame[list(columns)])
         if merit is not None and not _is_a_long_id(frame[name], task):
             calendars[columns] = merit
@@ -57,7 +57,7 @@ def timeline_of(sample: Sample) -> Timeline | None:
     return Timeline((), is_calendar=False) if _may_be_a_series(sample) else None
 
 
-def _with_month_and_day(name: str, frame: pd.DataFrame) -> tuple[str, ...]:
+def with_month_and_day(name: str, frame: pd.DataFrame) -> tuple[str, ...]:
     """A year's column with the month and day columns beside it, if there are any."""
     columns, place = [name], frame.columns.get_loc(name)
     if frame[name].dtype.kind == "M" or not _lies_in(frame[name].dropna().to_numpy(), *_YEARS):
@@ -81,7 +81,7 @@ def _merit_as_a_calendar(parts: pd.DataFrame) -> tuple[bool, bool, float] | None
     known = times[np.isfinite(times)]
     if len(known) < (1 - _MOST_GAPS) * len(times) or len(np.unique(known)) < _FEWEST_MOMENTS:
         return None
-    if (years := _as_years(first)) is None:
+    if (years := as_years(first)) is None:
         return None
     is_sorted = _is_sorted(known) or _is_sorted(-known)
     is_date = first.dtype.kind == "M" or parts.shape[1] > 1 or first.min() > _YEARS[1]
@@ -107,7 +107,7 @@ def _is_a_long_id(values: pd.Series, task: Task) -> bool:
     return is_repeated and not is_smooth(values, Sample(task, np.arange(task.rows)).targets)
 
 
-def _as_years(values: pd.Series) -> np.ndarray | None:
+def as_years(values: pd.Series) -> np.ndarray | None:
     """Convert dates, years, Unix times and months written like 202401 to years."""
     if values.dtype.kind == "M":
         return 1970 + moments(values.to_frame()) / _SECONDS_PER_YEAR

@@ -27,6 +27,8 @@ _ROWS_OF_A_LAST_RESORT = 1_000
 
 
 def cases_of(plan: Plan, found: Sequence[Dependence], findings: Sequence[Finding]) -> list[Case]:
+    if plan.test:  # whose rows have every column that is left, leak or not
+        return [*plan.test.comparison.cases, *(each.case for each in found)]
     leaks = tuple(name for each in findings if each.kind == "leak" for name in each.columns)
     sources = plan.task.join_sources
     leaking = {sources[name] for name in leaks if name in sources}
@@ -72,7 +74,7 @@ def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) 
     # The folds are those that naming the group or the time would give.
     whole = own_splits(task, options, main.budget)
     splits = first_sample(task, whole, main.budget)
-    plan = Plan(task, options, budget, task, whole, splits, (), case, first=main.first)
+    plan = Plan(task, options, budget, task, whole, splits, (), case, first=main.first, test=main.test)
     if has_a_blend:
         return plan
     return replace(

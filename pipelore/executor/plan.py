@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
+from typing import TYPE_CHECKING
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, listed
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.options import RunOptions
 from pipelore.pipelines.spec import PipelineSpec
@@ -14,6 +15,9 @@ from pipelore.tasks.sizing import DEFAULT_BUDGET, first_sample, splits_for
 from pipelore.tasks.splits import Splits, as_scored, split
 from pipelore.tasks.task import Task
 from pipelore.tasks.validation_table import read_validation
+
+if TYPE_CHECKING:
+    from pipelore.tasks.rows_to_predict import RowsToPredict
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Plan:
     blend: EnsembleCandidates | None = None  # to score as it is, in place of choosing one
     refits: bool = True  # whether the blend's members go on to train on more rows
     first: Sequence[PipelineSpec] = ()  # those that `options.first` names
+    test: "RowsToPredict | None" = None  # for which `task` has been arranged
 
     @cached_property
     def scored(self) -> Task:
@@ -39,9 +44,31 @@ class Plan:
         return as_scored(self.measured, self.splits)
 
 
-def plan_run(task: Task, options: RunOptions) -> Plan:
+def rows_to_predict(tasks: Sequence[Task], options: RunOptions) -> "RowsToPredict | None":
+    """The rows of `--test`, read once for all the targets and compared with the training rows."""
+    if options.test is None:
+        if options.test_sheet is not None:
+            raise PipeloreError("--test-sheet names a sheet of --test. Give that file too.")
+        return None
+    from pipelore.checks.comparison import compared_rows
+
+    # A number of folds says nothing of which rows they hold out.
+    has_folds = options.validation is not None or not isinstance(options.cv, Integral | None)
+    test = compared_rows(tasks, options.test, options.test_sheet, has_folds=has_folds)
+    if test.left_out and any(each.reason for each in options.own):
+        raise PipeloreError(
+            f"Your estimator is given every column, but --test has no values of "
+            f"{listed(test.left_out)}. Leave that out of the training rows too."
+        )
+    return test
+
+
+def plan_run(task: Task, options: RunOptions, test: "RowsToPredict | None" = None) -> Plan:
+    """`test` spares reading `options.test` again, where a run has several targets."""
     _check_goal(task, options.goal)
     budget = None if options.trials else float(options.budget or DEFAULT_BUDGET)
+    if test := test or rows_to_predict([task], options):
+        task = test.arrange(task)
     notices: list[str] = []
     if options.validation is not None:
         given = options.validation, options.validation_sheet
@@ -56,9 +83,9 @@ def plan_run(task: Task, options: RunOptions) -> Plan:
         measured, whole, notices = given_splits(task, options.cv, options.seed)
     if options.trials and options.budget:
         notices.append("A number of trials was given, so the budget is ignored.")
-    return Plan(
-        task, options, budget, measured, whole, first_sample(measured, whole, budget), notices
-    )
+    notices += test.notices if test else ()
+    splits = first_sample(measured, whole, budget)
+    return Plan(task, options, budget, measured, whole, splits, notices, test=test)
 
 
 def own_splits(task: Task, options: RunOptions, budget: float | None) -> Splits:

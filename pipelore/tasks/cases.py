@@ -44,3 +44,13 @@ class CaseScore(Struct, frozen=True, kw_only=True):
     score: float | None
     interval: tuple[float, float] | None
     applies: str  # when, in one sentence
+
+
+class Arrangement(Struct, frozen=True, kw_only=True):
+    """How a task is changed to suit the rows to be predicted. A run's record holds it."""
+
+    left_out: tuple[str, ...] = ()  # columns of the table, or joined ones
+    time: tuple[str, ...] = ()  # to validate by, from its largest unit down
+    block: float | None = None  # if blocks of that time are held out, their length in its unit
+    key: tuple[str, ...] = ()  # of the entities that are held out
+    share: float = 1.0  # of those entities, whose rows stay together

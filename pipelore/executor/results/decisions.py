@@ -24,6 +24,8 @@ def decisions_of(result: SearchResult) -> Iterator[str]:
         result.scheduler.stopping,
         result.state.warm_start.settled,
     )
+    if plan.test and not plan.case:
+        yield plan.test.comparison.reason
     makes_a_blend = plan.refits and not plan.pipelines
     if makes_a_blend and (sentence := _on_derived_features(result)):
         yield sentence

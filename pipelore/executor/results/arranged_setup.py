@@ -1,0 +1,25 @@
+"""Add to a run's setup what `--test` changed, so that a rerun needs no test file."""
+
+from os import PathLike
+from pathlib import Path
+
+from msgspec import structs
+
+from pipelore.executor.plan import Plan
+from pipelore.kg.run_details import Setup
+from pipelore.paths import expanded
+from pipelore.tables.io.files import spelt
+from pipelore.tables.io.unpacking import STANDARD_INPUT
+
+
+def with_arrangement(setup: Setup, plan: Plan) -> Setup:
+    """`setup`, in which a time or a group that the test rows called for is not the user's."""
+    if plan.test is None:
+        return setup
+    arrangement, file = plan.test.comparison.arrangement, plan.options.test
+    options = {name: each for name, each in setup.options.items() if name not in ("group", "time")}
+    if isinstance(file, str | PathLike) and Path(file) != STANDARD_INPUT:
+        options["test"] = spelt(expanded(file).absolute())
+    if arrangement.time or arrangement.key:
+        setup = structs.replace(setup, group=None, time=None)
+    return structs.replace(setup, arrangement=arrangement, options=options)
