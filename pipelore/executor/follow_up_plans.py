@@ -74,7 +74,9 @@ def plan_for(case: Case, main: Plan, model: EnsembleCandidates, seconds: float) 
     # The folds are those that naming the group or the time would give.
     whole = own_splits(task, options, main.budget)
     splits = first_sample(task, whole, main.budget)
-    plan = Plan(task, options, budget, task, whole, splits, (), case, first=main.first, test=main.test)
+    plan = Plan(
+        task, options, budget, task, whole, splits, (), case, first=main.first, test=main.test
+    )
     if has_a_blend:
         return plan
     return replace(

@@ -231,4 +231,6 @@ def _ids(
     place = min(ranked)[-1]
     if sheet.stored is None:
         return cells.iloc[:, place]
-    return pd.Series(pd.arrays.ArrowExtensionArray(sheet.stored.column(place)), name=cells.columns[place])
+    return pd.Series(
+        pd.arrays.ArrowExtensionArray(sheet.stored.column(place)), name=cells.columns[place]
+    )

@@ -54,9 +54,13 @@ def predictions_for(test: RowsToPredict, model: AnyModel) -> RowPredictions:
     except (Exception, KeyboardInterrupt) as error:
         cause = str(error) if isinstance(error, PipeloreError) else f"{error!r}."
         return RowPredictions(
-            [f"The test rows were not predicted: {cause} The model is kept, for `pipelore predict`."]
+            [
+                f"The test rows were not predicted: {cause} The model is kept, for `pipelore predict`."
+            ]
         )
-    return RowPredictions([f"--test: {each}" for each in notices] + of_the_file, by_target, table, csv)
+    return RowPredictions(
+        [f"--test: {each}" for each in notices] + of_the_file, by_target, table, csv
+    )
 
 
 def predict_target(test: RowsToPredict, model: Model) -> TargetPredictions:
@@ -68,7 +72,9 @@ def predict_target(test: RowsToPredict, model: Model) -> TargetPredictions:
         estimate, predicted = model.estimate_and_predict(*rows)
         estimates.append(estimate)
         labels.append(predicted)
-    return TargetPredictions(np.concatenate(estimates), np.concatenate(labels), model.record.classes)
+    return TargetPredictions(
+        np.concatenate(estimates), np.concatenate(labels), model.record.classes
+    )
 
 
 def _columns(

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pipelore.errors import PipeloreError
+from pipelore.tasks.rows_to_predict import read_rows_to_predict
+from tests.samples import task_of
+
+
+def table(rows=40):
+    random = np.random.default_rng(0)
+    numbers = {name: random.normal(size=rows).round(3) for name in ("a", "b", "c", "y")}
+    return pd.DataFrame({"order_id": [f"{each:03}" for each in range(rows)], **numbers})
+
+
+TASK = task_of(table())
+
+
+def read(source):
+    return read_rows_to_predict(TASK, source, None)
+
+
+def test_columns_that_are_missing_or_empty_are_left_out_with_a_notice():
+    rows = read(table().drop(columns="a").assign(b=""))
+    assert rows.left_out == ("a", "b")
+    assert rows.notices == (
+        "Left out 'a', which the test rows lack.",
+        "Left out 'b', with no value in any test row.",
+    )
+
+
+def test_a_target_among_the_rows_is_never_seen():
+    rows = read(table().rename(columns={"y": "Y"}))
+    assert [list(each) for each in (rows.given, rows.cells)] == [["order_id", "a", "b", "c"]] * 2
+    assert "y" not in rows.values
+
+
+def test_a_file_is_read_as_saved_with_its_ids_as_written(tmp_path):
+    file = tmp_path / "rows.csv"
+    file.write_text("C;B;A;Order ID\n1,5;2;3;007\n;;;008\n2,5;2;3;009\n")
+    rows = read(file)
+    assert (rows.id, rows.ids.tolist(), rows.left_out) == ("Order ID", ["007", "008", "009"], ())
+    assert rows.values["c"].tolist()[::2] == [1.5, 2.5]
+
+
+def test_rows_with_no_unique_name_have_no_id():
+    assert read(table().drop(columns="order_id")).id is None
+    assert read(table().assign(order_id="1")).id is None
+
+
+@pytest.mark.parametrize(
+    ("wrong", "told"),
+    [
+        (pd.DataFrame({"p": [1], "q": [2]}), "Is it the right file"),
+        (table()[["order_id", "y"]], "Is it the right file"),
+        (table()[["a", "y"]], "Is it the right file"),
+        (table()[["a"]].assign(p=1, q=2), "Is it the right file"),
+        (table().assign(a=None, b=None, c=None), "no value in any column"),
+        (table().assign(a="many"), "'many' in row 1"),
+        (table()[:0], "no rows"),
+        ("absent.csv", "absent.csv"),
+    ],
+)
+def test_a_wrong_table_is_refused(wrong, told):
+    with pytest.raises(PipeloreError, match=f"^--test: .*{told}"):
+        read(wrong)
+
+
+def test_most_columns_may_be_known_only_in_training():
+    assert read(table()[["order_id", "c"]]).left_out == ("a", "b")
