@@ -26,14 +26,14 @@ from pipelore.tasks.splits import split
 from pipelore.tasks.task import Task
 
 _MOST, _SOME = 0.5, 0.15  # as shares of the rows to be predicted
-_NONE_KNOWN = 0.98
+_NONE_KNOWN = 0.95
 _FEWEST_ROWS_TO_EXAMINE, _MOST_KEYS = 60, 3
 
 
 def compared_rows(
     tasks: Sequence[Task], source: TableSource, sheet: str | None = None, *, has_folds: bool = False
 ) -> RowsToPredict:
-    """Read the rows for the tasks of one table, and compare them unless the user chose the folds."""
+    """Read the rows for the tasks of one table, and compare them unless the user chose folds."""
     task = tasks[0]
     rows, comparison = read_rows_to_predict(task, source, sheet), Comparison()
     if not (has_folds or task.group or task.time):
@@ -89,7 +89,9 @@ def _readings(task: Task, rows: RowsToPredict) -> Iterator[Comparison]:
         and (each.is_calendar or not any(other.is_calendar for other in blocks))
     ]
     if later:
-        timing = max(later, key=lambda each: (each.is_calendar, round(each.later, 1), each.moments))
+        timing = max(
+            later, key=lambda each: (each.is_calendar, round(each.later, 1), each.distinct)
+        )
         times = time_ranks(values_of(task, timing.columns))
         for key in islice((k for k in keys if are_new_beyond_time(task, values, k, times)), 1):
             yield _later_and_new(timing, _new(task, rows, key))
@@ -97,14 +99,14 @@ def _readings(task: Task, rows: RowsToPredict) -> Iterator[Comparison]:
         yield _later(timing, f"later by {listed(timing.columns)}")
     whole = [each for each in keys if each.are_all_new]
     if blocks:
-        timing = max(blocks, key=lambda each: (each.is_calendar, each.in_blocks, each.moments))
+        timing = max(blocks, key=lambda each: (each.is_calendar, each.in_blocks, each.distinct))
         count = block_numbers(elapsed(values_of(task, timing.columns)), timing.block).max() + 1
         # Rows of an entity may share a time, and rows of a block a key such as the day's weather.
         if not (whole and whole[0].is_an_id and whole[0].count <= 2 * count):
             yield _in_blocks(timing, count)
     yield from (_new(task, rows, each) for each in whole[:_MOST_KEYS])
     if clocks:
-        timing = max(clocks, key=lambda each: (each.later, each.is_calendar, each.moments))
+        timing = max(clocks, key=lambda each: (each.later, each.is_calendar, each.distinct))
         name, share = later_in_each_entity(task, values, timing)
         if share >= NEARLY_ALL:
             yield _later(timing, f"later by {listed(timing.columns)} within each {name!r}")

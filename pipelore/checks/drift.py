@@ -71,12 +71,11 @@ def drift_in(test: "RowsToPredict | None", sample: Sample) -> list[Finding]:
     """What `drift_from_training` finds in the rows of `--test`."""
     if test is None:
         return []
-    findings = []
     with going_on_without("the check of the test rows for drift"):
         # The key of new entities must differ, and the validation allows for that.
         expected = test.comparison.columns if test.comparison.kind == "mixed" else ()
         spreads = {name: each for name, each in spreads_of(sample).items() if name not in expected}
-        findings = [
+        return [
             replace(
                 each,
                 message=f"In the test rows, {each.message}",
@@ -84,7 +83,7 @@ def drift_in(test: "RowsToPredict | None", sample: Sample) -> list[Finding]:
             )
             for each in drift_from_training(spreads, test.values)
         ]
-    return findings
+    return []
 
 
 def drift_over_time(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from pipelore.checks.new_entities import excess_of, key_numbers
 from pipelore.checks.timelines import as_years, with_month_and_day
 from pipelore.tables.inference.roles import is_named_like_key, words_of
 from pipelore.tasks.arrangement import elapsed
-from pipelore.tasks.case_tasks import values_of
+from pipelore.tasks.case_tasks import moments, values_of
 from pipelore.tasks.task import Task
 
 _TIME_WORDS = {
@@ -30,7 +30,7 @@ class Timing(NamedTuple):
     later: float  # the share of the new rows that is later than training, beyond chance
     in_blocks: float  # of the others, the share in runs that no training row interrupts
     block: float  # the usual length of such a run
-    moments: int  # how many distinct times the training rows have
+    distinct: int  # how many times the training rows have
 
 
 def timings(task: Task, values: pd.DataFrame) -> list[Timing]:
@@ -78,7 +78,8 @@ def _clocks(task: Task, values: pd.DataFrame) -> Iterator[tuple[tuple[str, ...],
     """The columns that may be times, each with whether it is a calendar. A row id is none."""
     kinds = {each.name: each.kind for each in task.table.columns if each.name in values}
     kinds.pop(task.weight or "", None)
-    numbers = [name for name, kind in kinds.items() if kind == "numeric"]
+    # A year is constant in a table of one year's rows.
+    numbers = [name for name, kind in kinds.items() if kind in ("numeric", "constant")]
     for name, kind in kinds.items():
         words = words_of(name)
         is_named = bool(_TIME_WORDS.intersection(words))
@@ -86,17 +87,21 @@ def _clocks(task: Task, values: pd.DataFrame) -> Iterator[tuple[tuple[str, ...],
             yield (name,), True
         elif kind == "identifier" and is_named:  # such as a count of days, with one row for each
             yield (name,), False
-        elif kind == "numeric" and (is_named or not is_named_like_key(name)):
-            old, new = task.table.frame[name].dropna(), values[name].dropna()
+        elif kind in ("numeric", "constant") and (is_named or not is_named_like_key(name)):
+            old, new = (_as_floats(each[name]).dropna() for each in (task.table.frame, values))
             if old.empty:
                 continue
             if as_years(old) is not None and (is_named or not _counts_rows(old)):
                 place = numbers.index(name)
                 nearby = numbers[max(0, place - 2) : place + 3]
                 both = pd.concat([task.table.frame[nearby], values[nearby]], ignore_index=True)
-                yield with_month_and_day(name, both), True
+                yield with_month_and_day(name, both.apply(_as_floats)), True
             elif is_named or (_rises(old) and _rises(new) and (old % 1 > 0).any()):
                 yield (name,), False
+
+
+def _as_floats(values: pd.Series) -> pd.Series:
+    return values if values.dtype.kind == "f" else pd.Series(moments(values.to_frame()))
 
 
 def _counts_rows(values: pd.Series) -> bool:

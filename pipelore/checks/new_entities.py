@@ -38,7 +38,7 @@ class NewEntities(NamedTuple):
 
 
 def new_entities(task: Task, values: pd.DataFrame) -> list[NewEntities]:
-    """The keys with more new values in these parsed `values` than by chance, the likeliest first."""
+    """The keys that are new in these parsed `values` more than by chance, the likeliest first."""
     offered = [name for name in offered_columns(task) if name in values]
     found = list(filter(None, (_compared(task, values, (name,)) for name in offered)))
     keys = [each for each in found if _looks_like_a_key(task, each)]
@@ -77,7 +77,7 @@ def key_numbers(
 
 
 def excess_of(is_so: np.ndarray, by_chance: float, alarm: float = _CHANCE_OF_AN_ALARM) -> float:
-    """How far a share exceeds that by chance, from 0 to 1. It is 0 unless a binomial test agrees."""
+    """How far a share exceeds that by chance, from 0 to 1. It is 0 unless that is significant."""
     if by_chance >= 1 or not is_so.any() or bdtrc(is_so.sum() - 1, len(is_so), by_chance) > alarm:
         return 0.0
     return float((is_so.mean() - by_chance) / (1 - by_chance))

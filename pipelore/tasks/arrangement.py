@@ -33,13 +33,11 @@ def arranged(task: Task, arrangement: Arrangement | None) -> Task:
         task = replace(task, group=key[0] if len(key) == 1 and arrangement.share == 1 else None)
     if groups is not None:
         task = replace(task, groups=pd.factorize(groups[rows])[0])
-    if task.shared:
-        task = replace(task, shared=replace(task.shared, task=task, groups=groups))
     return task
 
 
 def elapsed(parts: pd.DataFrame) -> np.ndarray:
-    """As `moments`, but a difference is a length of time: in seconds, or in the last part's unit."""
+    """As `moments`, but a difference is a length of time, in seconds or the last part's unit."""
     total = moments(parts.iloc[:, :1])
     for place, count in zip(range(1, parts.shape[1]), _PARTS_OF_A_LARGER_UNIT, strict=False):
         total = count * total + moments(parts.iloc[:, [place]])

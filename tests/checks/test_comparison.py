@@ -54,7 +54,8 @@ def test_a_random_part_is_alike_and_gets_the_plain_folds(frame, share):
     found, task = compared(frame, is_test)
     assert (found.kind, found.cases, found.unknown) == ("alike", (), ())
     assert task.id == task_of(frame[~is_test].reset_index(drop=True)).id
-    assert task.groups is None and task.times is None
+    assert task.groups is None
+    assert task.times is None
 
 
 @pytest.mark.parametrize(
@@ -106,7 +107,8 @@ def test_the_last_rows_of_each_entity_count_as_later():
     visit = np.tile(np.arange(8), 70)
     frame["when"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(start + 30 * visit, "D")
     found, _ = compared(frame, visit == 7)
-    assert found.kind == "later_rows" and "within each 'who'" in found.reason
+    assert found.kind == "later_rows"
+    assert "within each 'who'" in found.reason
 
 
 def test_the_last_days_of_each_month_get_blocks_of_that_length():
@@ -115,7 +117,8 @@ def test_the_last_days_of_each_month_get_blocks_of_that_length():
     found, task = compared(sales, is_test)
     assert (found.kind, found.columns) == ("time_blocks", ("when",))
     days = sales["when"][~is_test].groupby(task.groups)
-    assert len(days) == 24 and set((days.max() - days.min()).dt.days) == {9}
+    assert len(days) == 24
+    assert set((days.max() - days.min()).dt.days) == {9}
     assert "when" in task.features
 
 
@@ -157,7 +160,8 @@ def test_later_rows_of_entities_that_are_all_new_hold_out_entities():
     sales = sales_of_stores()
     sales.loc[last(sales), "store"] += " new"
     found, task = compared(sales, last(sales))
-    assert "store" in found.columns and task.group == "store"
+    assert "store" in found.columns
+    assert task.group == "store"
 
 
 def test_what_the_user_chose_prevails():
@@ -177,7 +181,8 @@ def test_rows_that_lack_the_key_leave_the_question_open():
 def test_folds_that_the_training_rows_cannot_fill_are_not_chosen():
     sales = daily_sales().assign(y=lambda frame: frame.index % 250 > 200)
     found, task = compared(sales, sales.index >= 240)
-    assert task.times is None and "may be optimistic" in found.reason
+    assert task.times is None
+    assert "may be optimistic" in found.reason
 
 
 @pytest.mark.parametrize(

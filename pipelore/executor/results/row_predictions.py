@@ -11,7 +11,7 @@ from pipelore.errors import PipeloreError
 from pipelore.predictor.input_checks import examine
 from pipelore.predictor.model import Model
 from pipelore.predictor.model_set import AnyModel, ModelSet, models_of
-from pipelore.tables.columns import parse_columns
+from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.io.sheet import rows_per_chunk
 from pipelore.tables.io.writing import as_bytes
 from pipelore.tables.names import clean_names
@@ -53,25 +53,21 @@ def predictions_for(test: RowsToPredict, model: AnyModel) -> RowPredictions:
         csv, of_the_file = as_bytes(table, "csv")
     except (Exception, KeyboardInterrupt) as error:
         cause = str(error) if isinstance(error, PipeloreError) else f"{error!r}."
-        return RowPredictions(
-            [
-                f"The test rows were not predicted: {cause} The model is kept, for `pipelore predict`."
-            ]
-        )
+        return RowPredictions([f"The test rows were not predicted: {cause} The model is kept."])
     return RowPredictions(
         [f"--test: {each}" for each in notices] + of_the_file, by_target, table, csv
     )
 
 
 def predict_target(test: RowsToPredict, model: Model) -> TargetPredictions:
-    """What `model.estimate` and `model.predict` give, in memory that does not grow with the rows."""
+    """What `model.estimate` and `model.predict` give, made a chunk of rows at a time."""
     size, estimates, labels = rows_per_chunk(len(model.record.columns)), [], []
-    features = parse_columns(model.record.columns, test.cells)
+    columns = model.record.columns
+    features = with_known_spellings(columns, parse_columns(columns, test.cells), model.known_labels)
     for start in range(0, test.count, size):
-        rows = (each.iloc[start : start + size] for each in (features, test.given))
-        estimate, predicted = model.estimate_and_predict(*rows)
-        estimates.append(estimate)
-        labels.append(predicted)
+        rows = [each.iloc[start : start + size] for each in (features, test.given)]
+        estimates.append(model.estimate(*rows))
+        labels.append(model.predict(*rows) if model.record.classes else estimates[-1])
     return TargetPredictions(
         np.concatenate(estimates), np.concatenate(labels), model.record.classes
     )
