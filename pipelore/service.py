@@ -20,6 +20,7 @@ from pipelore.metalearn.recommend.candidates import Restrictions
 if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
     from pipelore.executor.plan import Plan
+    from pipelore.executor.results.row_predictions import RowPredictions
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.executor.run import Result
     from pipelore.executor.run_set import Results
@@ -84,6 +85,7 @@ class FinishedRun:
     artifacts: dict[str, str]  # the record, report and code, by file name
     moved: str | None  # a notice, if saving moved an earlier model aside
     signal: int  # the one that stopped the run, or 0
+    predictions: "RowPredictions | None" = None  # for the rows of `RunOptions.test`
 
     @property
     def result(self) -> "Result":
@@ -181,9 +183,14 @@ def run(
                 stop=stopping.event,
                 on_blend=on_blend,
             )
-            artifacts = _artifacts(results)
-            moved = _save(results, artifacts, destination) if destination else None
-    return FinishedRun(results, artifacts, moved, stopping.received)
+            artifacts, predictions = _artifacts(results), None
+            if test := plans[0].test:
+                from pipelore.executor.results.row_predictions import predictions_for
+
+                predictions = predictions_for(test, results.model)
+            files = {**artifacts, **(predictions.artifacts() if predictions else {})}
+            moved = _save(results, files, destination) if destination else None
+    return FinishedRun(results, artifacts, moved, stopping.received, predictions)
 
 
 def recommend(

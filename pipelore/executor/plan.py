@@ -55,7 +55,7 @@ def rows_to_predict(tasks: Sequence[Task], options: RunOptions) -> "RowsToPredic
     # A number of folds says nothing of which rows they hold out.
     has_folds = options.validation is not None or not isinstance(options.cv, Integral | None)
     test = compared_rows(tasks, options.test, options.test_sheet, has_folds=has_folds)
-    if test.left_out and options.own:
+    if test.left_out and (options.own or options.estimators):
         raise PipeloreError(
             f"Your estimator is given every column, but --test has no values of "
             f"{listed(test.left_out)}. Leave that out of the training rows too."

@@ -33,6 +33,7 @@ from pipelore.related.sources import Related, matched_sources
 from pipelore.tables.inference.decision import columns_named
 from pipelore.tables.names import locate
 from pipelore.tables.table import Table, read_table
+from pipelore.tasks.arrangement import arranged
 from pipelore.tasks.case_tasks import task_for
 from pipelore.tasks.protocol import FIRST_VERSION, Protocol
 from pipelore.tasks.shared_folds import SharedFolds
@@ -260,7 +261,8 @@ def _task(table: Table, setup: Setup, metric: str, related: Related) -> Task:
     options = TaskOptions(problem=setup.problem, metric=metric, **roles, **_reading(setup))
     task = define_task(table, options, targets=setup.targets)
     task = replace(task, shared=SharedFolds(task)) if setup.targets else task
-    return replace(task, truth=replace(task.truth, positive=setup.positive))
+    task = replace(task, truth=replace(task.truth, positive=setup.positive))
+    return arranged(task, setup.arrangement)
 
 
 def _splits(task: Task, protocol: Protocol, given: Splits | None) -> Splits:

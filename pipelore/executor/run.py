@@ -17,6 +17,7 @@ from msgspec import structs
 
 from pipelore.checks.contents import REMOVE_COPIES, as_read
 from pipelore.checks.dependence import Dependences, dependences, with_dependences
+from pipelore.checks.drift import drift_in
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import GraphError, PipeloreError, going_on_without
@@ -25,6 +26,7 @@ from pipelore.executor.follow_up_plans import cases_of, last_resort, plan_for, t
 from pipelore.executor.own_estimators import notices_of
 from pipelore.executor.plan import Plan
 from pipelore.executor.results import run_record
+from pipelore.executor.results.arranged_setup import with_arrangement
 from pipelore.executor.results.scores import cautious
 from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.executor.search.loop import BestSoFar, RunContext, Search, SearchResult
@@ -360,7 +362,9 @@ def _conclude(
     findings = [
         *as_read(task_context.findings, main.spare_read),
         *label_findings(main.state, main.assessment.unseen.estimates),
+        *drift_in(main.plan.test, sample),
     ]
+    record = with_arrangement(record, main.plan)
     record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)
     blends = [main, *(cases[each.case] for each in record.cases if each.recipe)]
     files = [bag for each in blends if each for bag in each.files.values()]

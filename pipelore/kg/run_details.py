@@ -6,7 +6,7 @@ from pipelore.features.feature import Feature
 from pipelore.features.sets import FeatureSets
 from pipelore.pipelines.spec import DERIVED_FEATURES, Step
 from pipelore.tasks.adjustments import Adjustment
-from pipelore.tasks.cases import Case
+from pipelore.tasks.cases import Arrangement, Case
 from pipelore.tasks.protocol import Protocol
 
 
@@ -42,6 +42,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     options: dict[str, str] = {}  # the run's others, where they were not the defaults
     related: RelatedSetup | None = None
     targets: tuple[str, ...] = ()  # all the run's, if it had several
+    arrangement: Arrangement | None = None  # how the task was fitted to the rows of --test
 
 
 class Folds(Struct, frozen=True, kw_only=True):

@@ -22,6 +22,7 @@ from tests import pictures
 from tests.related import shop
 from tests.related_rows import daily_sales, visits
 from tests.samples import customers, task_of
+from tests.tasks.given import given_task
 
 
 def served(read, folder, **options):
@@ -145,7 +146,7 @@ def test_pictures_are_found_beside_the_test_file(tmp_path):
 
 def test_a_validation_table_or_given_folds_prevail_and_a_number_of_folds_is_kept():
     sales = daily_sales()
-    task, later = task_of(sales[:300]), sales[350:]
+    task, later = given_task(sales[:300]), sales[350:]
 
     def protocol(**options):
         return plan_run(task, RunOptions(test=later, **options)).splits.protocol

@@ -6,20 +6,21 @@ from pathlib import Path
 from msgspec import structs
 
 from pipelore.executor.plan import Plan
-from pipelore.kg.run_details import Setup
+from pipelore.kg.records import RunRecord
 from pipelore.paths import expanded
 from pipelore.tables.io.files import spelt
 from pipelore.tables.io.unpacking import STANDARD_INPUT
 
 
-def with_arrangement(setup: Setup, plan: Plan) -> Setup:
-    """`setup`, in which a time or a group that the test rows called for is not the user's."""
-    if plan.test is None:
-        return setup
+def with_arrangement(record: RunRecord, plan: Plan) -> RunRecord:
+    """`record`, in which a time or a group that the test rows called for is not the user's."""
+    if plan.test is None or (setup := record.setup) is None:
+        return record
     arrangement, file = plan.test.comparison.arrangement, plan.options.test
     options = {name: each for name, each in setup.options.items() if name not in ("group", "time")}
     if isinstance(file, str | PathLike) and Path(file) != STANDARD_INPUT:
         options["test"] = spelt(expanded(file).absolute())
     if arrangement.time or arrangement.key:
         setup = structs.replace(setup, group=None, time=None)
-    return structs.replace(setup, arrangement=arrangement, options=options)
+    setup = structs.replace(setup, arrangement=arrangement, options=options)
+    return structs.replace(record, setup=setup)

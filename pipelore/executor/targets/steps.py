@@ -7,7 +7,7 @@ from dataclasses import replace
 from pipelore.checks.findings import Finding
 from pipelore.executor import run
 from pipelore.executor.options import RunOptions
-from pipelore.executor.plan import Plan, plan_run
+from pipelore.executor.plan import Plan, plan_run, rows_to_predict
 from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.executor.run_set import Results
 from pipelore.executor.search.loop import BestSoFar
@@ -25,10 +25,10 @@ def plan_set(
     """A plan for each target that can be validated, and `tasks` with a notice of any other."""
     if options.max_latency:
         options = replace(options, max_latency=options.max_latency / len(tasks.tasks))
-    plans, errors = [], {}
+    plans, errors, test = [], {}, rows_to_predict(tasks.tasks, options)
     for task in tasks.tasks:
         try:
-            plans.append(plan_run(task, options_for(options, task)))
+            plans.append(plan_run(task, options_for(options, task), test))
         except UnlearnableError as error:
             errors[task.target] = error
     if not plans:
