@@ -122,13 +122,15 @@ class ResultRows:
     def _joined(self, by_number: Mapping[int, "_FoldScores"]) -> dict[int, "_FoldScores"]:
         """Join the folds of one pipeline whose rows differ only in such things as a seed."""
         joined: dict[int, _FoldScores] = {}
-        first_numbers: dict[str, int] = {}
+        repeats: dict[str, list[_FoldScores]] = {}
         for number, found in by_number.items():
-            first = joined.get(first_numbers.setdefault(self.pipeline(number).id, number))
-            if first and first.seconds.keys().isdisjoint(found.seconds):
-                first.include(found)
+            own = repeats.setdefault(self.pipeline(number).id, [])
+            lacking = next((e for e in own if e.seconds.keys().isdisjoint(found.seconds)), None)
+            if lacking:
+                lacking.include(found)
             else:
                 joined[number] = found
+                own.append(found)
         return joined
 
 

@@ -60,6 +60,15 @@ def test_folds_stay_together_where_their_settings_mean_the_same(ingest, method, 
     assert list(losses().values()) == [0.15]
 
 
+def test_every_repeat_counts_where_each_fold_has_its_own_seed(ingest):
+    rows = [
+        f"x,RandomForestClassifier,{seed % 2},{auc},\"{{'random_state': {seed}}}\""
+        for seed, auc in enumerate([0.9, 0.8, 0.7, 0.6])
+    ]
+    ingest("\n".join(["task,method,fold,auc,params", *rows]))
+    assert list(losses().values()) == [0.25]
+
+
 def test_ingesting_again_changes_nothing_however_the_file_is_saved(ingest):
     ingest(LONG)
     with open_store() as store:
