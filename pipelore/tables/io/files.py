@@ -114,7 +114,8 @@ def _read_text(file: OpenFile, form: Format, *, has_ending: bool) -> Generator[S
         start = _start_of(file.stream, encoding, name, form.name)
         if not has_ending:
             form = next((f for f in FORMATS if f.first_lines and f.first_lines.search(start)), form)
-        yield from form.read(replace(file, encoding=encoding))
+        for sheet in form.read(replace(file, encoding=encoding)):
+            yield replace(sheet, encoding=encoding)
     except UnicodeError:
         raise PipeloreError(
             f"{name} is not all {encoding} text. Name its encoding with --encoding, such as "

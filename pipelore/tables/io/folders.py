@@ -25,10 +25,11 @@ PICTURE_NAME = r"(?is).+\.(?:jpe?g|jfif|png|webp|gif|bmp|tiff?|avif|p[bgnp]m|hei
 URL = r"(?is)(?:[a-z][a-z0-9+.-]+://|data:).*"
 
 _SAMPLED_NAMES = 200
-_MOST_PATH_PARTS = 40
+MOST_PATH_PARTS = 40
 _SUBFOLDER_DEPTH, _MOST_SUBFOLDERS = 3, 2_000
 
 _CLEANUP = ContextVar[ExitStack | None]("cleanup", default=None)
+_CONFINEMENT = ContextVar[Path | None]("confinement", default=None)
 
 _Lookup: TypeAlias = Callable[[str], PurePath | None]
 
@@ -68,7 +69,7 @@ class Folder:
         way, so that a missing file is not replaced by another of its name.
         """
         written = {name: name.replace("\\", "/") for name in names if not re.fullmatch(URL, name)}
-        usable = {name: p for name, p in written.items() if p.count("/") < _MOST_PATH_PARTS}
+        usable = {name: p for name, p in written.items() if p.count("/") < MOST_PATH_PARTS}
         sample = list(usable.values())[:: len(usable) // _SAMPLED_NAMES + 1]
         as_written = partial(self._file, self._start)
         are_here = _finds_most(lambda path: as_written(path) or self._is_gone(path), sample)
@@ -95,7 +96,7 @@ class Folder:
             return wanted
         found = folder if wanted.is_relative_to(folder) else type(wanted)(wanted.anchor)
         for part in wanted.relative_to(found).parts:
-            if (name := self._listing(found).names.get(_folded_file_name(part))) is None:
+            if (name := self._listing(found).names.get(folded_file_name(part))) is None:
                 return None
             found /= name
         return found if self._is_file(found) else None
@@ -111,8 +112,8 @@ class Folder:
         if folder not in self._listings:
             children = dict(sorted(self._children(folder).items()))
             pictures = (name for name in children if re.fullmatch(PICTURE_NAME, name))
-            names = {_folded_file_name(name.rpartition(".")[0]): name for name in pictures}
-            names |= {_folded_file_name(name): name for name in children}
+            names = {folded_file_name(name.rpartition(".")[0]): name for name in pictures}
+            names |= {folded_file_name(name): name for name in children}
             folders = [name for name, is_folder in children.items() if is_folder]
             self._listings[folder] = _Listing(names, folders)
         return self._listings[folder]
@@ -133,7 +134,7 @@ class Folder:
                 holders[name].append(folder)
 
         def places(path: str) -> dict[PurePath, PurePath]:
-            first = _folded_file_name(posixpath.normpath(path).partition("/")[0])
+            first = folded_file_name(posixpath.normpath(path).partition("/")[0])
             return {at: file for at in holders.get(first, ()) if (file := self._file(at, path))}
 
         if not _finds_most(places, sample):
@@ -179,6 +180,7 @@ class DiskFolder(Folder):
     def __init__(self, table: Path | None = None) -> None:
         super().__init__(table.parent if table else Path(), table.stem if table else "")
         self.where = "relative to the " + ("table's file" if table else "working folder")
+        self._within = _CONFINEMENT.get()
 
     def find(self, names: Sequence[str]) -> FoundFiles:
         self._start = Path(self._start).resolve()  # only now, as most tables have no pictures
@@ -186,7 +188,7 @@ class DiskFolder(Folder):
 
     def _is_file(self, path: PurePath) -> bool:
         with suppress(OSError):  # such as a name that is too long
-            return Path(path).is_file()
+            return path.is_relative_to(self._within or path) and Path(path).is_file()
         return False
 
     def _children(self, folder: PurePath) -> Mapping[str, bool]:
@@ -209,7 +211,7 @@ class ZipFolder(Folder):
     where = "in the zip"
 
     def __init__(self, archive: zipfile.ZipFile, name: str, table: zipfile.ZipInfo) -> None:
-        super().__init__(_member_path(table).parent, _member_path(table).stem)
+        super().__init__(member_path(table).parent, member_path(table).stem)
         self._archive, self._name = archive, name
         self._unpacked: dict[PurePath, str] = {}
 
@@ -217,8 +219,8 @@ class ZipFolder(Folder):
     def _members(self) -> dict[PurePath, zipfile.ZipInfo]:
         members = self._archive.infolist()
         check_pictures(self._name, len(members), sum(member.file_size for member in members))
-        files = ((_member_path(member), member) for member in members if not member.is_dir())
-        return {path: member for path, member in files if len(path.parts) <= _MOST_PATH_PARTS}
+        files = ((member_path(member), member) for member in members if not member.is_dir())
+        return {path: member for path, member in files if len(path.parts) <= MOST_PATH_PARTS}
 
     @cached_property
     def _tree(self) -> dict[PurePath, dict[str, bool]]:
@@ -270,16 +272,30 @@ def deleting_unpacked_pictures() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def confined_to(folder: Path) -> Iterator[None]:
+    """Let the tables that this thread reads within the block name no file outside `folder`.
+
+    It is for an upload that was unpacked on disk, and so holds no link.
+    """
+    token = _CONFINEMENT.set(folder.resolve())
+    try:
+        yield
+    finally:
+        _CONFINEMENT.reset(token)
+
+
 def _finds_most(lookup: Callable[[str], object], sample: Sequence[str]) -> bool:
     return 2 * sum(bool(lookup(path)) for path in sample) >= len(sample)
 
 
-def _folded_file_name(name: str) -> str:
+def folded_file_name(name: str) -> str:
     """Windows ignores letter case, and macOS writes an accent as a character of its own."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _member_path(member: zipfile.ZipInfo) -> PurePath:
+def member_path(member: zipfile.ZipInfo) -> PurePath:
+    """A member's path below the root `/`, which no name can leave."""
     name = member.filename
     with suppress(UnicodeError):  # macOS writes UTF-8 without saying so, which reads as cp437
         name = name.encode("cp437").decode()

@@ -1,8 +1,9 @@
-"""JSON lines: one object on each line, whose keys are the columns."""
+"""JSON objects whose keys are the columns: one on each line, or all in one array."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, dropwhile, islice
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from pipelore.tables.io.limits import check_shape
 from pipelore.tables.io.sheet import ReadOptions, Sheet, rows_per_chunk
 
 _LONGEST_LINE = 10_000_000
+_OPENING, _AFTER_OBJECT = re.compile(r"\s*\[\s*"), re.compile(r"\s*(?:,\s*|(\]\s*\Z))")
 
 
 def read_json_lines(
@@ -42,7 +44,41 @@ def _chunks(records: Iterator[dict[str, Any]], types: dict[str, set[type]]) -> I
 
 
 def _records(lines: Iterable[str], name: str) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(lines, start=1):
+    numbered = dropwhile(lambda each: not each[1].strip(), enumerate(lines, start=1))
+    first = list(islice(numbered, 1))
+    if first and _OPENING.match(first[0][1]):
+        return _in_array("".join(line for _, line in chain(first, numbered)), name)
+    return _on_lines(chain(first, numbered), name)
+
+
+def _in_array(text: str, name: str) -> Iterator[dict[str, Any]]:
+    """The objects one by one, so that the limit on rows stops a huge array early."""
+    decoder, after = json.JSONDecoder(), _OPENING.match(text)
+    while after and not after.lastindex:
+        try:
+            record, end = decoder.raw_decode(text, after.end())
+            _require_text(record, text[after.end() : end])
+        except (ValueError, RecursionError):
+            break
+        if not isinstance(record, dict):
+            break
+        yield record
+        after = _AFTER_OBJECT.match(text, end)
+    if not (after and after.lastindex):
+        raise PipeloreError(
+            f"{name} is not one JSON array of objects. Write an object for each row, as pandas "
+            "does with to_json(orient='records')."
+        )
+
+
+def _require_text(record: object, written: str) -> None:
+    """Raise a `ValueError` for half of a surrogate pair, which is no text."""
+    if "\\ud" in written or "\\uD" in written:
+        json.dumps(record, ensure_ascii=False).encode()
+
+
+def _on_lines(lines: Iterable[tuple[int, str]], name: str) -> Iterator[dict[str, Any]]:
+    for number, line in lines:
         if len(line) > _LONGEST_LINE:
             raise TooLargeError(
                 f"Line {number} of {name} has more than the limit of {_LONGEST_LINE:,} "
@@ -52,8 +88,7 @@ def _records(lines: Iterable[str], name: str) -> Iterator[dict[str, Any]]:
             continue
         try:
             record = json.loads(line)
-            if "\\ud" in line or "\\uD" in line:  # half of a surrogate pair is no text
-                json.dumps(record, ensure_ascii=False).encode()
+            _require_text(record, line)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):

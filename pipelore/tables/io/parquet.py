@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipelore.errors import PipeloreError
+from pipelore.tables.inference.spelling import as_text
 from pipelore.tables.io.frames import from_arrow, with_saved_index
 from pipelore.tables.io.limits import check_bytes, check_shape
 from pipelore.tables.io.sheet import ReadOptions, Sheet, rows_per_chunk
@@ -22,6 +25,7 @@ _INT96_UNIT = "us"
 # These keep the files of deleted rows beside the others.
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _MOST_FILES = 100_000
+_DELIMITER_KEY = b"pipelore.delimiter"
 
 
 def read_parquet(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Sheet]:
@@ -86,6 +90,12 @@ def read_feather(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator
     else:
         reader = pa.ipc.open_stream(stream)
     return _sheets(reader, reader.schema, name, options)
+
+
+def write_cells(cells: pd.DataFrame, delimiter: str | None, path: Path) -> None:
+    """Store unparsed cells, so that they are read as those of a CSV file with `delimiter` are."""
+    table = pa.table({str(name): _as_array(column) for name, column in cells.items()})
+    pq.write_table(table.replace_schema_metadata({_DELIMITER_KEY: delimiter or ""}), path)
 
 
 def _register_pandas_types() -> None:
@@ -165,4 +175,13 @@ def _sheets(
 
 def _sheet(batches: list[pa.RecordBatch], schema: pa.Schema, rows_before: int) -> Sheet:
     table = with_saved_index(pa.Table.from_batches(batches, schema), rows_before)
-    return Sheet(from_arrow(table), stored=table)
+    delimiter = (schema.metadata or {}).get(_DELIMITER_KEY, b"").decode(errors="replace")
+    return Sheet(from_arrow(table), delimiter=delimiter or None, stored=table)
+
+
+def _as_array(column: pd.Series) -> pa.Array:
+    """Convert to Arrow. Python objects of mixed types become text."""
+    if column.dtype != object or set(map(type, column.dropna())) <= {list, dict, np.ndarray}:
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(column)
+    return as_text(column)

@@ -53,6 +53,7 @@ class Sheet:
     lacks_header: bool = False
     """Whether the names look like a row of data."""
     delimiter: str | None = None
+    encoding: str = "utf-8"
     stored: pa.Table | None = None
     """The same columns in the types of the file, if it has Arrow's."""
     folder: Folder = field(default_factory=Folder)
