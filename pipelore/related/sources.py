@@ -26,7 +26,7 @@ from pipelore.tables.table import Table, TableSource, column_position, read_cell
 Related: TypeAlias = Mapping[str, TableSource] | Sequence[TableSource]
 """Tables by name, or files, which are named as they are without their endings."""
 
-_MOST_TABLES = 30
+MOST_TABLES = 30
 _KIND_OPTION = re.compile(r"""--kind ((?:'[^']*'|"'")+|\S+)""")
 
 
@@ -109,8 +109,8 @@ def named_sources(related: Related) -> dict[str, TableSource]:
             if not isinstance(file, str | os.PathLike | Upload):
                 raise PipeloreError("--related needs a name for each frame: {'orders': frame}.")
             pairs.append((table_name(file if isinstance(file, Upload) else Path(file)), file))
-    if len(pairs) > _MOST_TABLES:
-        raise TooLargeError(f"--related has more than the limit of {_MOST_TABLES} tables.")
+    if len(pairs) > MOST_TABLES:
+        raise TooLargeError(f"--related has more than the limit of {MOST_TABLES} tables.")
     named: dict[str, TableSource] = {}
     for name, source in pairs:
         if isinstance(source, str | os.PathLike) and Path(source) == STANDARD_INPUT:

@@ -1,0 +1,13 @@
+"""Work out a task from a competition's folder, and write its submission. Nothing is fitted here.
+
+- `reading`: `read_competition`, the entry point. `competition` has its options and its result.
+- `contents`, `archives`: list the folder's files by their likely roles, and unpack its zips.
+- `cells`: a table's unparsed cells, and the keys by which two tables are matched.
+- `sample`, `ids`: the sample submission, and which test row each of its rows asks for.
+- `main_tables`: the test table, the training table and its labels.
+- `targets`, `problems`: what is predicted, and whether it is classes or numbers.
+- `forms`, `labels`: whether labels or probabilities are submitted, and of which class.
+- `pictures`, `other_tables`, `linking`: the inputs that lie outside the two main tables.
+- `refusals`: the kinds of task that cannot be solved.
+- `submission`: turns predictions into a file like the sample, and checks it.
+"""

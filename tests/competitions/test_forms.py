@@ -1,0 +1,71 @@
+import pytest
+
+from tests.competitions.folders import read, reason, scored_by, submitted, usual
+
+RATINGS, CODES = (1, 2, 3, 4), tuple(range(12))
+
+
+@pytest.mark.parametrize(
+    ("labels", "shown", "says", "problem", "cells"),
+    [
+        ((0, 1), 0, "area under the ROC curve", "binary", ["0.3", "0.7"]),
+        ((0, 1), 0, "log loss", "binary", ["0.3", "0.7"]),
+        ((0, 1), 0.5, None, "binary", ["0.3", "0.7"]),
+        ((0, 1), "0.0", None, "binary", ["0.3", "0.7"]),
+        ((0, 1), "", "accuracy", "binary", ["0", "1"]),
+        ((0, 1), 0.5, "F1", "binary", ["0", "1"]),
+        (("0.0", "1.0"), 0, "accuracy", "binary", ["0", "1"]),
+        (("no", "yes", "yes"), 0, "AUC", "binary", ["0.3", "0.7"]),
+        (("no", "yes"), 0, "accuracy", "binary", ["no", "yes"]),
+        (("no", "yes"), [0, 1, 1, 0], "accuracy", "binary", ["0", "1"]),
+        ((False, True), False, None, "binary", ["False", "True"]),
+        ((False, True), "FALSE", None, "binary", ["FALSE", "TRUE"]),
+        ((0, 1), False, "accuracy", "binary", ["False", "True"]),
+        (("007", "012", "030"), "007", "accuracy", "multiclass", ["007", "012"]),
+        (("a, b", "c", "None"), "c", None, "multiclass", ["None", '"a, b"']),
+        (RATINGS, 2, None, "multiclass", ["1", "2"]),
+        (RATINGS, 2.5, None, "regression", ["0.25", "1.25"]),
+        (RATINGS, 2, "RMSE", "regression", ["0.25", "1.25"]),
+        (RATINGS, 2, "mean absolute error", "regression", ["0", "1"]),
+        (RATINGS, 2, "quadratic weighted kappa", "multiclass", ["1", "2"]),
+        (CODES, 0, "accuracy", "multiclass", ["0", "1"]),
+        (CODES, 0, None, "regression", ["0.25", "1.25"]),
+        (CODES, 0, "the normalized Gini coefficient", "regression", ["0.25", "1.25"]),
+        ((0, 0.2, 0.6, 1), 0, "AUC", "regression", ["0.25", "1.0"]),
+    ],
+)
+def test_the_submission_has_what_the_metric_and_the_sample_ask_for(
+    tmp_path, labels, shown, says, problem, cells
+):
+    competition = read(tmp_path, usual(labels, shown, says))
+    assert competition.problem == problem
+    assert [line.partition(",")[2] for line in submitted(competition, tmp_path)[1:3]] == cells
+
+
+def test_a_sample_of_zeros_without_a_metric_is_a_doubt_that_an_option_settles(tmp_path):
+    doubt = reason(read(tmp_path, usual()), "submission")
+    assert (doubt.value, doubt.is_doubt, "--submit" in doubt.why) == ("labels", True, True)
+    assert submitted(read(tmp_path, usual(), submit="probability"), tmp_path)[1] == "25,0.3"
+
+
+@pytest.mark.parametrize(
+    ("says", "given", "positive", "is_doubt"),
+    [
+        ("", {}, "'tea'", True),
+        ("", {"positive": "Ale"}, "'ale'", False),
+        ("Give the probability that the shop sells ale.", {}, "'ale'", False),
+        ("The labels are 1 = ale and 0 = tea.", {}, "'ale'", False),
+    ],
+)
+def test_whose_probability_is_meant(tmp_path, says, given, positive, is_doubt):
+    files = usual(("ale", "ale", "tea"), 0.5) | {"description.md": scored_by("log loss") + says}
+    competition = read(tmp_path, files, **given)
+    found = reason(competition, "positive class")
+    assert (found.value, found.is_doubt) == (positive, is_doubt)
+    assert submitted(competition, tmp_path)[1] == ("25,0.7" if positive == "'ale'" else "25,0.3")
+
+
+def test_without_a_sample_log_loss_gets_a_column_for_each_class(tmp_path):
+    files = usual(("ale", "rum", "tea"), says="log loss")
+    del files["sample_submission.csv"]
+    assert submitted(read(tmp_path, files), tmp_path)[0] == "id,ale,rum,tea"

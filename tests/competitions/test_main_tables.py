@@ -1,0 +1,123 @@
+import pandas as pd
+import pytest
+
+from tests.competitions.folders import (
+    read,
+    reason,
+    scored_by,
+    shop,
+    submitted,
+    tables_of,
+    tasks_of,
+    usual,
+)
+
+TRAIN, TEST = shop(sold=(0, 1, 1))
+SAMPLE = TEST[["id"]].assign(sold=0)
+VALUES, LABELS = TRAIN.drop(columns="sold"), TRAIN[["id", "sold"]][::-1]
+ANSWERS = TEST.assign(sold=[1, 1, 0, 1])
+USUAL = usual((0, 1, 1))
+LAYOUTS = {
+    "values and labels": {
+        "train_values.csv": VALUES,
+        "train_labels.csv": LABELS,
+        "test_values.csv": TEST,
+        "submission_format.csv": SAMPLE,
+    },
+    "labels by order": {
+        "X_train.csv": VALUES,
+        "y_train.csv": TRAIN[["sold"]],
+        "X_test.csv": TEST,
+        "y_test.csv": ANSWERS[["sold"]],
+        "y_test_random.csv": SAMPLE,
+    },
+    "labels named as the training table": {
+        "train.csv": LABELS,
+        "train_features.csv": VALUES,
+        "test_features.csv": TEST,
+        "sampleSubmission.csv": SAMPLE,
+    },
+    "the training table named labels": {"labels.csv": TRAIN, "test.csv": TEST, "ss.csv": SAMPLE},
+    "capitals and a dictionary": {
+        "Train.csv": TRAIN,
+        "Test.csv": TEST,
+        "SampleSubmission.csv": SAMPLE,
+        "VariableDefinitions.csv": "Variable,Definition\nsize,Floor area\ntown,Where it is\n",
+    },
+    "other names": {"past.csv": TRAIN, "future.csv": TEST, "gender_submission.csv": SAMPLE},
+    "a folder for each side": {
+        "train/data.csv": TRAIN,
+        "test/data.csv": TEST,
+        "sample.csv": SAMPLE,
+    },
+    "one table with empty targets": {
+        "data.csv": pd.concat([TRAIN, TEST]),
+        "sample_submission.csv": SAMPLE,
+    },
+    "features of all rows": {
+        "features.csv": pd.concat([TEST, VALUES]),
+        "labels.csv": TRAIN[["id", "sold"]],
+        "sample_submission.csv": SAMPLE,
+    },
+    "no sample": {"train.csv": TRAIN, "test.csv": TEST},
+    "answers in a file": USUAL | {"solution.csv": ANSWERS, "test_labels.csv": ANSWERS},
+    "answers under a plain name": USUAL | {"extra.csv": pd.concat([TRAIN, ANSWERS])},
+    "answers under another column": USUAL
+    | {"extra.csv": pd.concat([TRAIN, ANSWERS])[["id", "sold"]].rename(columns={"sold": "z"})},
+    "answers in the test table": USUAL | {"test.csv": ANSWERS},
+    "answers in the test table and the sample": USUAL
+    | {"test.csv": ANSWERS, "sample_submission.csv": ANSWERS[["id", "sold"]]},
+    "answers in the training table": USUAL | {"train.csv": pd.concat([TRAIN, ANSWERS])},
+    "a table for validation": USUAL | {"valid.csv": TRAIN[:5]},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_gives_the_same_rows_and_no_answer(tmp_path, layout):
+    competition = read(tmp_path, LAYOUTS[layout] | {"description.md": scored_by("accuracy")})
+    train, test = tables_of(competition)
+    pd.testing.assert_frame_equal(train.astype(str), TRAIN.astype(str), check_like=True)
+    pd.testing.assert_frame_equal(test.astype(str), TEST.astype(str), check_like=True)
+    assert not competition.prepared.options.related
+    assert submitted(competition, tmp_path) == ["id,sold", "25,0", "26,1", "27,0", "28,1"]
+
+
+def test_rows_without_a_label_are_counted(tmp_path):
+    competition = read(tmp_path, LAYOUTS["values and labels"] | {"train_labels.csv": LABELS[2:]})
+    assert "2 training rows without a label" in reason(competition, "labels").why
+    assert tasks_of(competition)[0].rows == 22
+
+
+def test_test_rows_that_only_share_ids_with_training_rows_remove_none(tmp_path):
+    test = TEST.assign(id=[1, 2, 3, 4])
+    files = USUAL | {"test.csv": test, "sample_submission.csv": test[["id"]].assign(sold=0)}
+    assert tasks_of(read(tmp_path, files))[0].rows == 24
+
+
+@pytest.mark.parametrize(
+    ("files", "option"),
+    [
+        (USUAL | {"train.csv": None, "train_a.csv": TRAIN, "train_b.csv": TRAIN}, "--train"),
+        (USUAL | {"train.csv": None}, "--train"),
+        (USUAL | {"train.csv": ANSWERS}, "--train"),
+        (USUAL | {"train.csv": VALUES}, "--labels"),
+        (USUAL | {"test.csv": None}, "--test"),
+        (USUAL | {"test.csv": TEST[:3]}, "lacks 1 of the 4 ids"),
+        (USUAL | {"sample_submission.csv": None, "test.csv": None}, "--test and --sample"),
+        (
+            USUAL | {"sample_submission.csv": None, "submit_a.csv": SAMPLE, "submit_b.csv": SAMPLE},
+            "--sample",
+        ),
+    ],
+)
+def test_what_the_files_leave_open_names_its_option(tmp_path, files, option):
+    competition = read(tmp_path, {name: each for name, each in files.items() if each is not None})
+    assert competition.prepared is None
+    assert option in competition.obstacle
+
+
+def test_a_date_alone_is_an_input_where_the_sample_is_all_there_is(tmp_path):
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=28), "visits": range(50, 78)})
+    competition = read(tmp_path, {"train.csv": days[:24], "sample_submission.csv": days[24:]})
+    assert list(tables_of(competition)[1]) == ["day"]
+    assert submitted(competition, tmp_path)[:2] == ["day,visits", "2024-01-25,0.25"]
