@@ -6,14 +6,13 @@ So a time counts only where its own clause makes it a limit on training or on pr
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Literal, NamedTuple
 
 from pipelore.descriptions.sentences import Sentence
+from pipelore.descriptions.words import compiled
 
 Kind = Literal["budget", "latency", "unclear"]
 
-_compiled = partial(re.compile, flags=re.IGNORECASE)
 _UNITS = "one two three four five six seven eight nine ten eleven twelve"
 _TENS = "ten twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS: dict[str, float] = {
@@ -40,29 +39,29 @@ _AMOUNT = (
     rf"|(?:{_IN_WORDS})(?=[ -]))"
     rf"[ -]?({'|'.join(_SECONDS)})\b"
 )
-_PART = _compiled(_AMOUNT)
-_DURATION = _compiled(rf"{_AMOUNT}(?:(?: and)? {_AMOUNT})?(?P<half> and a half)?")
-_LIMIT = _compiled(
+_PART = compiled(_AMOUNT)
+_DURATION = compiled(rf"{_AMOUNT}(?:(?: and)? {_AMOUNT})?(?P<half> and a half)?")
+_LIMIT = compiled(
     r"(?:\b(?:within|in|under|below|at most|up to|(?:less|faster) than|max(?:imum|\.)?(?: of)?"
     r"|(?:no|not|n't|never)\b[\w ]{0,20}\b(?:(?:more|longer) than|exceed|over))|<=?|≤)"
     r"\s*(?:about |around |roughly |just |only )?$"
 )
-_ELSEWHERE = _compiled(
+_ELSEWHERE = compiled(
     r"\b(?:kernels?|notebooks?|deadlines?|prizes?|submissions?|leaderboard|UTC"
     r"|[CG]PU\b.*run-?time)\b"
 )
-_PER_ROW = _compiled(
+_PER_ROW = compiled(
     r"^\s*(?:or less\s+)?(?:(?:per|an?|each|for (?:each|an?|one|every)|to (?:predict"
     r"|score) (?:an?|one|each))\s+|/\s*)"
     r"(?:single\s+)?(?:row|prediction|request|record|sample|example|call|query|item|instance)\b"
 )
-_PREDICTING = _compiled(
+_PREDICTING = compiled(
     r"\b(?:latency|inference|(?:prediction|response|scoring) time"
     r"|(?:predictions?|(?:each|a|one|per) (?:single )?(?:row|request)) (?:must|should"
     r"|has to|needs?|may|in|within|under)"
     r"|(?:must|should|to) (?:respond|answer)|(?:predict|score)s? (?:a|one|each) (?:single )?row)\b"
 )
-_TRAINING = _compiled(
+_TRAINING = compiled(
     r"\b(?:(?:time )?budget(?: of| is)?|time limit(?: of| is)?|(?:training|search"
     r"|run) ?time(?: of| is)?"
     r"|(?:train|fit|search|run|tune)(?: it| (?:the|a) model)?(?: for)?|training(?: for)?"
@@ -71,35 +70,35 @@ _TRAINING = _compiled(
     r"(?:\s+(?:must|should|may|can|has to|be|is|to|take|takes|last|complete|limited|of"
     r"|it))*\s*[:=]?\s*$"
 )
-_TRAINING_AFTER = _compiled(
+_TRAINING_AFTER = compiled(
     r"^\s*(?:(?:time |training )?(?:budget|limit)|(?:of|for) (?:training|search|compute)"
     r"|to (?:train|fit|search))\b"
 )
-_OF_THE_DATA = _compiled(
+_OF_THE_DATA = compiled(
     r"^\s*(?:of|after|before|from|ahead|later|ago|prior|long|intervals?|windows?)\b"
 )
-_PREDICTS = _compiled(r"\b(?:predict|forecast|estimate|classify|detect|identify|find|flag)")
-_EVENT = _compiled(r"\b(?:which|whether|if|who|that|when|will|how)\b")
-_AFTER_THE_TASK = _compiled(r"\b(?:by|using|from|(?:optimi|maximi|minimi)[sz]\w+)\s")
-_PREDICTS_LATENCY = _compiled(r"\bpredict (?:\w+ ){0,2}(?:latency|response time)")
-_FILLER = _compiled(
+_PREDICTS = compiled(r"\b(?:predict|forecast|estimate|classify|detect|identify|find|flag)")
+_EVENT = compiled(r"\b(?:which|whether|if|who|that|when|will|how)\b")
+_AFTER_THE_TASK = compiled(r"\b(?:by|using|from|(?:optimi|maximi|minimi)[sz]\w+)\s")
+_PREDICTS_LATENCY = compiled(r"\bpredict (?:\w+ ){0,2}(?:latency|response time)")
+_FILLER = compiled(
     r"(?:\s*(?:all|do|keep|stay|it|this|so|please|ideally|preferably|ready|with|have|a model))*\s*"
 )
-_END_OF_CLAUSE = _compiled(r"\s*(?:max\w*|at most|tops|or less)?\s*(?:[,.;)]|and\b|$)")
-_EXPLAINABLE = _compiled(
+_END_OF_CLAUSE = compiled(r"\s*(?:max\w*|at most|tops|or less)?\s*(?:[,.;)]|and\b|$)")
+_EXPLAINABLE = compiled(
     r"\b(?:(?:explain|interpret)ab(?:le|ility)|(?:white|glass)[ -]box|transparent model"
     r"|(?:easy|simple|able|have|need) to (?:explain|interpret)|(?:I|we) can (?:explain|interpret)"
     r"|(?:no|not an?|not be an?|avoid) black[ -]box)"
 )
-_REQUIRED = _compiled(r"\b(?:must|ha(?:s|ve) to|needs?|requires?|required|should|shall|want)\b")
-_NOT_NEEDED = _compiled(
+_REQUIRED = compiled(r"\b(?:must|ha(?:s|ve) to|needs?|requires?|required|should|shall|want)\b")
+_NOT_NEEDED = compiled(
     r"(?:\b(?:not|no|never|without|regardless of)|n't)(?:\s+(?:need|needs|have|has|to|be|for|an?"
     r"|it|the|model|care|about|require|want|necessarily|very|of))*\s*$"
 )
-_NOT_NEEDED_AFTER = _compiled(
+_NOT_NEEDED_AFTER = compiled(
     r"^(?: models?)?\s*(?::\s*no\b|(?:is|does|are)?\s*(?:not|n't|optional|unimportant|irrelevant))"
 )
-_AND_A_LATENCY = _compiled(r" and (?:[a-z]+ ){1,3}[\d.]+ ?(?:ms|millisecond)")
+_AND_A_LATENCY = compiled(r" and (?:[a-z]+ ){1,3}[\d.]+ ?(?:ms|millisecond)")
 _LONGEST_UNMARKED_BUDGET = 3600
 
 

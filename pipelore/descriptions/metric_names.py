@@ -4,6 +4,7 @@ In each pattern a space stands for any spaces, hyphens or underscores, or for no
 """
 
 import re
+from difflib import get_close_matches
 from typing import NamedTuple
 
 
@@ -147,3 +148,9 @@ CHANGING = re.compile(
     r"|level|based|per|log|linear|asymmetric|cumulative|pixel|span|directional|geometric",
     re.IGNORECASE,
 )
+
+
+def is_harmless(word: str) -> bool:
+    """Whether it is one of `HARMLESS`, or a long one of them with a slip of the pen."""
+    alike = [each for each in HARMLESS if len(each) > 7 and each[0] == word[0]]
+    return word in HARMLESS or bool(get_close_matches(word, alike, n=1, cutoff=0.88))

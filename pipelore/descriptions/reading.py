@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from pipelore.descriptions.constraints import explainability, time_limits
 from pipelore.descriptions.files import as_markdown
-from pipelore.descriptions.metric import AskedMetric, asked_metric
+from pipelore.descriptions.metric import asked_metric
 from pipelore.descriptions.sentences import Sentence, sentences_of
 from pipelore.descriptions.targets import asked_targets, sample_header
+from pipelore.descriptions.variants import AskedMetric
 from pipelore.errors import PipeloreError, TooLargeError, listed
 
 MOST_CHARACTERS = 200_000

@@ -3,37 +3,36 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from pipelore.descriptions.sentences import Sentence
-from pipelore.descriptions.words import stems_in, words_in
+from pipelore.descriptions.words import compiled, stems_in, words_in
 
-_compiled = partial(re.compile, flags=re.IGNORECASE)
 _TARGET = r"(?:targets?|(?:dependent|response|outcome) variables?|label columns?)"
-_NAMED_AFTER = _compiled(
+_NAMED_AFTER = compiled(
     rf"\b{_TARGET}(?:\s+(?:variables?|columns?|fields?))?"
     r"(?:,?\s+(?:is|are|called|named)\b|\s*[:=(,]|(?=\s+[`'\"\w]))(?:\s+(?:called|named"
     r"|the|column)\b)*"
 )
-_BEFORE_A_BARE_TARGET = _compiled(r"(?:^|[,;]|\b(?:for|of|predict) the|\bwith)\s*$")
-_NAMED_BEFORE = _compiled(
+_BEFORE_A_BARE_TARGET = compiled(r"(?:^|[,;]|\b(?:for|of|predict) the|\bwith)\s*$")
+_NAMED_BEFORE = compiled(
     r"(?:^|[;,] )[-+|\s]*(?P<names>[^;:|]{1,120}?)(?:\s+(?:is|are)|\s*[:|(]|\s+-)\s*"
     rf"(?:this is\s+)?(?:the\s+|our\s+)?(?:binary\s+)?{_TARGET}\b"
 )
-_PREDICTS = _compiled(
+_PREDICTS = compiled(
     r"(?<!not )(?<!n't )(?<!never )\b(?:predict(?:s|ing)?|forecast(?:ing)?|estimat(?:e|ing)"
     r"|classify(?:ing)?|detect(?:ing)?|identify|^find|^flag|^model|^regress"
     r"|prediction of|(?:build|train|fit) an? (?:model|classifier) (?:for|of)"
     r"|(?:know|tell me|find out)(?= wh| if))\b:?|^(?=(?:which|who) .*\?)"
 )
-_INPUTS = _compiled(
+_INPUTS = compiled(
     r"\s(?:from|using|given|based on|by|with|within|without|so that|but|not(?<=, not)|rather than"
     r"|instead of|ignoring|optimi[sz]\w+|maximi[sz]\w+|minimi[sz]\w+)\b|;|\((?=[^()]*[:,=])"
+    r"|, (?-i:F1|R2)\b"
 )
-_PREPOSITION = _compiled(r"\s(?:of|for|in|at|on|per|to|as|into|after|before|during|over)\s")
-_QUESTION = _compiled(r"^\s*(?:which|whether|if|who|when)\b")
-_LIST = _compiled(r"\s*(?:,\s*and\b|,|\band\b|&)\s*")
+_PREPOSITION = compiled(r"\s(?:of|for|in|at|on|per|to|as|into|after|before|during|over)\s")
+_QUESTION = compiled(r"^\s*(?:which|whether|if|who|when)\b")
+_LIST = compiled(r"\s*(?:,\s*and\b|,|\band\b|&)\s*")
 _QUOTED = re.compile(r"`([^`]+)`|\"([^\"]+)\"|(?<!\w)'([^']+)'")
 _CODE_NAME = re.compile(r"[A-Za-z]\w*(?:_\w+|[a-z][A-Z]\w*|\d)")
 _HEADER = re.compile(r"[A-Za-z_][\w .-]{0,60}(?:, ?[\w.][\w .-]{0,60})+")
@@ -45,7 +44,7 @@ _GENERIC = frozenset(
         "binary yes yn percentile quantile th median expected future next new many much"
     )
 )
-_CLASSES = _compiled(r"multi-? ?class|number of class|each (?:of the (?:\w+ )?)?class")
+_CLASSES = compiled(r"multi-? ?class|number of class|each (?:of the (?:\w+ )?)?class")
 _USUAL_NAMES = ("target", "label")
 _LINES_BEFORE_A_SAMPLE, _MOST_WORDS_OF_A_HEADER = 8, 4
 
@@ -159,15 +158,16 @@ def _predicted(clause: str, names: "_Names", *, is_loose: bool) -> tuple[str, ..
             clause = clause[subject.end() :]
     if not is_loose and (found := names.listed(clause, whole=True)):
         return found
-    found_names = []
-    for part in _LIST.split(clause):
-        if name := names.meant_by(part, is_loose=is_loose) or names.meant_by(part, is_loose=False):
-            found_names.append(name)
-        else:
-            break
-        if _PREPOSITION.search(part) and not re.search(r"\b(?:number|amount|value) of", part):
-            break  # "the price of flats and houses"
-    return tuple(dict.fromkeys(found_names))
+    first, *others = _LIST.split(clause)
+    targets = [names.meant_by(first, is_loose=is_loose)]
+    if _PREPOSITION.search(first) and not re.search(r"\b(?:number|amount|value) of", first):
+        others = []  # "the price of flats and houses"
+    for part in others:
+        # Any other word, as in "and ignore age", shows that the list has ended.
+        name = names.meant_by(part, is_loose=False) or names.meant_by(part, is_loose=True)
+        is_bare = name and {*stems_in(_PREPOSITION.split(part)[0])} <= {*stems_in(name), *_GENERIC}
+        targets.append(name if is_bare else None)
+    return tuple(dict.fromkeys(map(str, takewhile(bool, targets))))
 
 
 class _Names:
@@ -216,23 +216,16 @@ class _Names:
         # A name may span a preposition, as `time_to_failure` does.
         everything = set(stems_in(phrase))
         head = next((each for each in reversed(seen) if each not in _GENERIC), seen[-1])
-        fits = {
-            name: (head in stems or seen[-1] in stems, len(stems & everything), -len(stems))
-            for name, stems in self._stems.items()
-            if (
-                head in stems
-                if is_loose
-                else stems & set(seen) and (stems - _GENERIC or stems) <= everything
-            )
-        }
-        if is_loose:
-            fits = {name: (*fit[:2], 0) for name, fit in fits.items()}
-        best = (
-            [name for name, fit in fits.items() if fit == max(fits.values())]
-            if len(fits) < 50
-            else []
-        )
-        return best[0] if len(best) == 1 and fits[best[0]][0] else None
+        fits = {}
+        for name, stems in self._stems.items():
+            is_whole = (stems - _GENERIC or stems) <= everything
+            if is_loose and head in stems:
+                fits[name] = len(stems & everything), 0
+            elif not is_loose and is_whole and not stems.isdisjoint((head, seen[-1])):
+                fits[name] = len(stems & everything), -len(stems)
+        most = max(fits.values(), default=None)
+        best = [name for name, fit in fits.items() if fit == most]
+        return best[0] if len(best) == 1 else None
 
     def _is_name(self, phrase: str) -> bool:
         if self.columns:

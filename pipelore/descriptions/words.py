@@ -32,6 +32,11 @@ _ENDINGS = (
 _SHORTEST_STEM = 4
 
 
+def compiled(pattern: str) -> re.Pattern[str]:
+    """A pattern that matches in any letter case."""
+    return re.compile(pattern, re.IGNORECASE)
+
+
 def words_in(text: str) -> list[str]:
     """Its words in lower case. Those of `SalePrice` and `sale_price` are the same."""
     return [word.casefold() for word in _WORD.findall(text)]

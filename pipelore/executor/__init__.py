@@ -2,6 +2,7 @@
 
 - `options`, `config`: what the user asks for, and the search's tuned constants. `keywords` checks
   the options that come from Python, and `own_estimators` stands for the estimators among them.
+- `described`: turns a description's constraints into options.
 - `plan`, `follow_up_plans`: the folds and the budget of the main search, and of later ones.
 - `run`: `execute`, the entry point, has the steps of a run in order. `stopping` ends one early.
 - `targets/` carries out a run with any number of targets, and `run_set` holds its results.

@@ -9,9 +9,10 @@ import numpy as np
 from pipelore.descriptions.metric_names import GINI
 from pipelore.descriptions.reading import CHOOSE_A_METRIC, Description, read_description
 from pipelore.errors import PipeloreError, listed
+from pipelore.tables.names import as_keyword
 from pipelore.tables.table import Table
 from pipelore.tasks.metrics import METRICS, Problem
-from pipelore.tasks.target import read_target
+from pipelore.tasks.target import UnlearnableError, read_target
 
 if TYPE_CHECKING:
     from pipelore.tasks.task import TaskOptions
@@ -35,12 +36,18 @@ def described_options(
     if options.metric is not None:
         return options, tuple(notices)
 
-    guessed = {_problem(table, each, options.problem) for each in targets}
-    problems = guessed if options.problem else {problem_for(description, table, t) for t in targets}
-    readings = [metric_for(description, problem, len(targets)) for problem in sorted(problems)]
+    problem = "binary" if as_keyword(options.problem or "") == "multilabel" else options.problem
+    guessed, problems = set(), set()
+    for target in targets:
+        with suppress(UnlearnableError):  # it is reported when the task is defined
+            guessed.add(problem or _problem(table, target, None))
+            problems.add(problem or problem_for(description, table, target))
+    if not problems:
+        return options, tuple(notices)
+    readings = [metric_for(description, each, len(targets)) for each in sorted(problems)]
     metric, reason = min(readings, key=lambda reading: reading[0] is not None)
     if metric is None:
-        return options, (*notices, f"{reason} Until then, the default is used.")
+        return options, (*notices, f"{reason} The default is used meanwhile.")
     if problems != guessed and len(problems) == 1:
         options = replace(options, problem=problems.pop())
         reason += f" So the problem is {options.problem}."

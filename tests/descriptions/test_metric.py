@@ -28,6 +28,7 @@ def test_every_metric_has_a_wording_and_every_wording_a_metric():
         ("multi-class logarithmic loss", "log_loss"),
         ("binary cross-entropy", "log_loss"),
         ("categorisation accuracy", "accuracy"),
+        ("clasification accuracy", "accuracy"),
         ("top-1 accuracy", "accuracy"),
         ("the share of ships that are classified correctly", "accuracy"),
         ("the misclassification rate", "accuracy"),
