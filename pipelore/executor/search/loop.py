@@ -1,6 +1,7 @@
 """One search: try pipelines on one plan's folds until its time is up, and assess their blend."""
 
 import threading
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -12,11 +13,13 @@ import numpy as np
 from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.assembly import files_for
 from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.plan import Plan
 from pipelore.executor.results.encodings import encoding_records
 from pipelore.executor.results.trial_rows import TrialRow, final_row, live_row
 from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.opening import opening
+from pipelore.executor.search.prediction_time import PredictionTime, prediction_time
 from pipelore.executor.search.samplers.asked import own_trials
 from pipelore.executor.search.schedulers import (
     CountScheduler,
@@ -95,11 +98,16 @@ class SearchResult:
 
 @dataclass(frozen=True)
 class BestSoFar:
-    """A main search that has a model. Its blend is assessed only when someone asks for it."""
+    """One target's trials so far. Their blend is assessed only when someone asks for it."""
 
-    state: SearchState
+    plan: Plan
+    context: RunContext
+    leaderboard: Leaderboard  # which has a blend
     result: Callable[[], SearchResult]  # as if the search ended at the time of the call
-    is_final: bool = False
+
+    def prediction_time(self) -> PredictionTime:
+        cores = self.context.pool.size
+        return prediction_time(self.plan, self.leaderboard, self.context.encodings, cores)
 
 
 class Search:
@@ -167,22 +175,26 @@ class Search:
             state.start(candidate)
         scheduler = self._scheduler(state)
 
-        on_blend = None if plan.case else context.on_blend
-        so_far = BestSoFar(state, partial(self._result, state, scheduler, calendar))
+        result = partial(self._result, state, scheduler, calendar)
+        best = BestSoFar(plan, context, state.leaderboard, result)
         trials = self._runner.trials(scheduler.choose, state.withdraw)
-        for finished in chain((each for each, _ in ended), filter(scheduler.should_record, trials)):
+        every = chain((each for each, _ in ended), filter(scheduler.should_record, trials))
+        for count, finished in enumerate(every, start=1):
             trial = scheduler.observe(finished)
             if recorder and not trial.is_refit:
                 recorder.record(trial)
             if context.on_trial and not trial.is_refit:
                 context.on_trial(trial, live_row(trial, state, context.started))
-            if on_blend and state.time_budget.has_a_model:
-                on_blend(so_far)
+            if count >= len(ended) and not plan.case:
+                self._pass_on(best)
+        return result()
 
-        result = so_far.result()
-        if on_blend and result.assessment:
-            on_blend(BestSoFar(state, lambda: result, is_final=True))
-        return result
+    def _pass_on(self, best: BestSoFar) -> None:
+        """Keep time for the blend to predict the test rows, and tell whoever wants it now."""
+        if best.plan.test and best.plan.budget:
+            self._time_budget.keep_for_predictions(sum(best.prediction_time()))
+        if self._context.on_blend and best.leaderboard.ensemble():
+            self._context.on_blend(best)
 
     def _result(
         self, state: SearchState, scheduler: Scheduler, calendar: np.ndarray | None
@@ -219,3 +231,13 @@ class Search:
                 )
             return ListScheduler(state, asked, "It was asked for by name.", megabytes)
         return (CountScheduler if options.trials else TimeScheduler)(state, megabytes)
+
+
+def result_of(
+    head_start: HeadStart, plan: Plan, context: RunContext, task_context: TaskContext
+) -> SearchResult:
+    """Blend and assess the trials that have ended. Nothing is fitted, told or remembered."""
+    plan = replace(plan, pipelines=[trial.pipeline for trial, _ in head_start.trials], refits=False)
+    silent = replace(context, on_trial=None, on_blend=None)
+    no_time = TimeBudget(time.monotonic(), 0.0, context.pool.size)
+    return Search(plan, silent, no_time, head_start).run(task_context, None)

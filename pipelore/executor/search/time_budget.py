@@ -10,6 +10,7 @@ from pipelore.executor.trials.trial import Trial
 _PACE_MEMORY_SECONDS = 6.0
 _SECONDS_TO_CLOSE, _SECONDS_PER_COLUMN, _MOST_COLUMNS = 0.8, 0.004, 200
 _SECONDS_PER_NETWORK = 0.4
+_MOST_FOR_PREDICTIONS = 0.5
 _SHARE_FOR_TRAINING = 0.67  # of a job's time; the rest is for predicting and saving
 
 
@@ -22,6 +23,7 @@ class TimeBudget:
     grace_seconds: float = 0.0  # for which the first trial may run, however small the budget
     has_a_model: bool = False
     networks: int = 0  # pretrained ones that the model may hold; each takes time to save
+    for_predictions: float = 0.0  # the seconds that are kept for the rows of `--test`
     _held_back: float = 0.0
     _pace: float = 0.9  # seconds of fitting that a worker gets in a second, on a busy machine fewer
     _created: float = field(default_factory=time.monotonic)
@@ -35,13 +37,17 @@ class TimeBudget:
     def left(self) -> float:
         """The seconds left for trials. The rest is for validating, explaining and saving."""
         closing = _SECONDS_TO_CLOSE + _SECONDS_PER_COLUMN * min(self.columns, _MOST_COLUMNS)
-        closing += _SECONDS_PER_NETWORK * self.networks
+        closing += _SECONDS_PER_NETWORK * self.networks + self.for_predictions
         return 0.98 * self.budget - closing - self._held_back - self.elapsed
 
     def hold_back(self, share: float) -> None:
         """Keep this share of what is left for later searches."""
         if math.isfinite(self.budget):
             self._held_back += share * max(0.0, self.left)
+
+    def keep_for_predictions(self, seconds: float) -> None:
+        """Past a share of the budget, a late end is better than a search with no time."""
+        self.for_predictions = min(seconds, _MOST_FOR_PREDICTIONS * self.budget)
 
     def is_over(self) -> bool:
         return self.left < 0
