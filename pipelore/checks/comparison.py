@@ -110,7 +110,7 @@ def _readings(task: Task, rows: RowsToPredict) -> Iterator[Comparison]:
         name, share = later_in_each_entity(task, values, timing)
         if share >= NEARLY_ALL:
             yield _later(timing, f"later by {listed(timing.columns)} within each {name!r}")
-        if timing.later >= _SOME and timing.is_calendar:
+        if timing.later >= _SOME:
             yield _partly_later(timing)
     yield from islice((_partly_new(each) for each in keys if not each.are_all_new), 1)
 

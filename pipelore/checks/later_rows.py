@@ -17,6 +17,8 @@ _TIME_WORDS = {
     *("time", "timestamp", "ts", "t", "dt", "date", "datetime", "epoch", "period", "step", "era"),
     *("year", "yr", "season", "quarter", "month", "week", "day", "hour", "minute", "timestep"),
 }
+# "time_on_site" and "visits_per_week" are amounts.
+_AMOUNT_WORDS = {"per", "since", "on", "spent", "last", "duration", "total", "avg", "mean"}
 _MOST_GAPS = 0.5
 _LATEST = 0.99  # the quantile that counts as the end of training, as a few dates may be typos
 _CHANCE_OF_LATER_ROWS, _CHANCE_OF_A_RUN = 0.02, 0.05
@@ -52,6 +54,9 @@ def timings(task: Task, values: pd.DataFrame) -> list[Timing]:
 def later_in_each_entity(task: Task, values: pd.DataFrame, timing: Timing) -> tuple[str, float]:
     """The key within whose entities most new rows are the latest, and that share beyond chance."""
     old, new = _times(task, values, timing.columns)
+    places = np.searchsorted(np.sort(old), new[np.isfinite(new)]) / np.isfinite(old).sum()
+    if places.mean() <= 0.5:  # then later periods would not imitate them anyway
+        return "", 0.0
     labels = [
         each.name
         for each in task.table.columns
@@ -82,7 +87,7 @@ def _clocks(task: Task, values: pd.DataFrame) -> Iterator[tuple[tuple[str, ...],
     numbers = [name for name, kind in kinds.items() if kind in ("numeric", "constant")]
     for name, kind in kinds.items():
         words = words_of(name)
-        is_named = bool(_TIME_WORDS.intersection(words))
+        is_named = not _TIME_WORDS.isdisjoint(words) and _AMOUNT_WORDS.isdisjoint(words)
         if kind == "date":
             yield (name,), True
         elif kind == "identifier" and is_named:  # such as a count of days, with one row for each
@@ -96,7 +101,10 @@ def _clocks(task: Task, values: pd.DataFrame) -> Iterator[tuple[tuple[str, ...],
                 nearby = numbers[max(0, place - 2) : place + 3]
                 both = pd.concat([task.table.frame[nearby], values[nearby]], ignore_index=True)
                 yield with_month_and_day(name, both.apply(_as_floats)), True
-            elif is_named or (_rises(old) and _rises(new) and (old % 1 > 0).any()):
+                continue
+            # Whole numbers that rise may be ids, and fractions that do not are measurements.
+            rises = _rises(old) and _rises(new)
+            if (is_named or rises) and (rises if (old % 1 > 0).any() else is_named):
                 yield (name,), False
 
 

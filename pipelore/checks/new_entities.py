@@ -19,8 +19,9 @@ _CHANCE_OF_AN_ALARM = 1e-4
 NEARLY_ALL, _SOME = 0.9, 0.15  # of the rows whose entity a random split would leave known
 _LEAST_DIFFERENCE, _AS_GOOD = 0.08, 0.05  # as shares of all the rows
 # A few labels that are all new may be another spelling, and some new ones a growing category.
-_FEWEST_ENTITIES, _FEWEST_IF_AS_MANY_ARE_NEW, _FEWEST_IF_SOME_ARE_NEW = 3, 8, 20
+_FEWEST_ENTITIES, _MOST_RESPELT, _MOST_OF_A_CATEGORY = 3, 8, 20
 _LARGEST_ENTITY = 0.7
+_NEW_ROWS_SCREENED, _ROWS_SCREENED, _LEAST_REPEATED = 2_000, 30_000, 0.02
 _MOST_UNNAMED_KEYS, _FEWEST_ROWS_FOR_THOSE = 5, 60
 
 
@@ -40,6 +41,7 @@ class NewEntities(NamedTuple):
 def new_entities(task: Task, values: pd.DataFrame) -> list[NewEntities]:
     """The keys that are new in these parsed `values` more than by chance, the likeliest first."""
     offered = [name for name in offered_columns(task) if name in values]
+    offered = [name for name in offered if _may_be_new(task, values[name], name)]
     found = list(filter(None, (_compared(task, values, (name,)) for name in offered)))
     keys = [each for each in found if _looks_like_a_key(task, each)]
     if task.rows >= _FEWEST_ROWS_FOR_THOSE and not any(each.are_all_new for each in keys):
@@ -83,6 +85,17 @@ def excess_of(is_so: np.ndarray, by_chance: float, alarm: float = _CHANCE_OF_AN_
     return float((is_so.mean() - by_chance) / (1 - by_chance))
 
 
+def _may_be_new(task: Task, given: pd.Series, name: str) -> bool:
+    """A quick look at some of the rows, which rules out most columns of a large table."""
+    trained, given = task.table.frame[name], given.dropna()
+    given = given.iloc[:: 1 + len(given) // _NEW_ROWS_SCREENED]
+    share = 1 - given.isin(trained[trained.isin(given)].unique()).mean()
+    if trained.dtype.kind != "f" or is_named_like_key(name):
+        return bool(share >= _LEAST_DIFFERENCE / 2)
+    first = trained.iloc[:_ROWS_SCREENED].dropna()
+    return bool(share >= 0.8 * NEARLY_ALL and first.duplicated().mean() >= _LEAST_REPEATED)
+
+
 def _compared(task: Task, values: pd.DataFrame, names: tuple[str, ...]) -> NewEntities | None:
     trained, given = key_numbers(task, values, names)
     has_a_key = values_of(task, names).notna().any(axis=1).to_numpy()
@@ -99,8 +112,12 @@ def _compared(task: Task, values: pd.DataFrame, names: tuple[str, ...]) -> NewEn
     # Rows with no key are alike, whatever the others are.
     if excess < _SOME or (is_new.mean() - by_chance) * is_filled.mean() < _LEAST_DIFFERENCE:
         return None
-    fewest = _FEWEST_IF_AS_MANY_ARE_NEW if len(np.unique(given)) == len(sizes) else 0
-    if len(sizes) < (fewest if excess >= NEARLY_ALL else _FEWEST_IF_SOME_ARE_NEW):
+    if excess >= NEARLY_ALL:
+        if len(sizes) < _MOST_RESPELT and len(np.unique(given)) == len(sizes):
+            return None
+    elif len(sizes) < _MOST_OF_A_CATEGORY and not (
+        is_named_like_key(names[0]) or has_the_layout_of_a_key(pd.factorize(trained)[0])
+    ):
         return None
     kind = task.table.column(names[0]).kind
     is_an_id = kind in ("categorical", "identifier") or is_named_like_key(names[0])

@@ -201,3 +201,10 @@ def test_the_time_of_later_rows_is_no_drift():
     task = task_of(sales[:900])
     rows = compared_rows([task], sales[900:])
     assert drift_in(rows, Sample.of(rows.arrange(task))) == []
+
+
+@pytest.mark.parametrize("name", ["time_on_site", "response_time"])
+def test_a_duration_in_another_unit_is_no_time(name):
+    frame = independent()
+    frame[name] = np.random.default_rng(1).uniform(1, 9, 600) * np.where(last(frame), 60, 1)
+    assert compared(frame, last(frame))[0].kind == "alike"
