@@ -7,5 +7,7 @@
   the columns that must change.
 - `dependence`: whether entities (`keys`) or time order (`timelines`) make random folds
   optimistic, as measured with the quick model of `probe`.
+- `comparison`: how the rows of `--test` differ from the training rows (`later_rows`,
+  `new_entities`), and which folds imitate that.
 - `labels`: probable label errors, from a run's out-of-fold predictions.
 """

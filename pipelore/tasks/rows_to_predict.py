@@ -1,14 +1,15 @@
 """Read the rows of `--test` as a task's own were read, and find the columns that they lack."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import partial
 from typing import Literal
 
 import pandas as pd
 
-from pipelore.errors import PipeloreError, counted, listed
+from pipelore.errors import PipeloreError, listed
 from pipelore.related.plan import MAIN
 from pipelore.related.sources import related_cells
 from pipelore.tables.columns import DELIMITER, Column, parse_columns, with_known_spellings
@@ -23,6 +24,8 @@ from pipelore.tasks.cases import Arrangement, Case
 from pipelore.tasks.task import NO_COLUMN, Task
 
 ComparisonKind = Literal["later_rows", "time_blocks", "new_entities", "mixed", "alike", "given"]
+
+_MOST_NAMES_COMPARED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +97,9 @@ def _read(task: Task, source: TableSource, sheet: str | None) -> RowsToPredict:
     [found] = read_sheets(source, options, notices)
     found.cells.attrs = {DELIMITER: found.delimiter}
     places = _places(task.table.columns, found.cells)
-    _require_the_same_table(task, found.cells, places)
+    known = {*places.values(), *locate(list(task.table.nested), found.cells.columns.tolist())}
+    foreign = [name for place, name in enumerate(found.cells.columns) if place not in known]
+    _require_the_same_table(task, found.cells, places, foreign)
     targets = [places.pop(name) for name in task.targets or (task.target,) if name in places]
     given = found.cells.drop(columns=found.cells.columns[targets])
 
@@ -135,7 +140,11 @@ def _read(task: Task, source: TableSource, sheet: str | None) -> RowsToPredict:
         ids=_ids(task, found, places, targets),
         left_out=left_out,
         absent=(*left_out, *spare),
-        notices=(*map(_attributed, notices), *_on_columns_left_out(left_out, lacking, empty)),
+        notices=(
+            *map(_attributed, notices),
+            *_on_columns_left_out(left_out, lacking, empty),
+            *_on_misspellings(left_out, places, foreign),
+        ),
     )
 
 
@@ -158,7 +167,9 @@ def _fits(features: Sequence[Column], cells: pd.DataFrame) -> bool:
     return True
 
 
-def _require_the_same_table(task: Task, cells: pd.DataFrame, places: dict[str, int]) -> None:
+def _require_the_same_table(
+    task: Task, cells: pd.DataFrame, places: Collection[str], foreign: Sequence[str]
+) -> None:
     """Refuse a table with few of the features, if it has other columns or targets in their place.
 
     Few features alone are no fault, since most may be known only for the training rows.
@@ -167,15 +178,14 @@ def _require_the_same_table(task: Task, cells: pd.DataFrame, places: dict[str, i
     lacking = [name for name in features if name not in places]
     if 2 * len(lacking) <= len(features):
         return
-    known = {*places.values(), *locate(list(task.table.nested), cells.columns.tolist())}
-    foreign = [name for place, name in enumerate(cells.columns) if place not in known]
     shared = len(features) - len(lacking)
     has_a_target = any(name in places for name in task.targets or (task.target,))
     if not shared or has_a_target or sum(not is_named_like_key(each) for each in foreign) >= shared:
         raise PipeloreError(
-            f"The table lacks {len(lacking):,} of the {counted(len(features), 'column')} that "
-            f"training would use: {listed(lacking)}. It has {listed(cells.columns.tolist())}. "
-            "Is it the right file? If so, leave those out with --drop."
+            f"The table has {listed(cells.columns.tolist(), 4)}, but lacks "
+            f"{'most of ' * bool(shared)}the features: {listed(lacking, 4)}. Is it the right file?"
+            + " If so, leave those out with --drop."
+            * bool(shared)
         )
 
 
@@ -210,6 +220,16 @@ def _on_columns_left_out(
         ],
     }
     return [f"Left out {listed(names)}, {cause}." for cause, names in causes.items() if names]
+
+
+def _on_misspellings(
+    left_out: Sequence[str], present: Collection[str], foreign: Sequence[str]
+) -> Iterator[str]:
+    lacking = [name for name in left_out if name not in present]
+    for name in foreign[:_MOST_NAMES_COMPARED]:
+        if close := get_close_matches(name, lacking, n=1, cutoff=0.75):
+            yield f"If the test rows' {name!r} is {close[0]!r}, rename it and run again."
+            return
 
 
 def _ids(

@@ -13,7 +13,7 @@ from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.rerun import rerun
 from pipelore.executor.results.row_predictions import predictions_for
-from pipelore.executor.results.saved_run import load_run
+from pipelore.executor.results.saved_run import load_run, predictions_in
 from pipelore.predictor.predictions import predict_file
 from pipelore.predictor.storage import load_model
 from pipelore.tasks.task import TaskOptions, read_task
@@ -76,6 +76,8 @@ def test_a_rerun_makes_the_same_model(new_people, pool):
     assert again.differences == []
     table = predictions_for(finished.result.plan.test, again.rebuilt.model).table
     pd.testing.assert_frame_equal(table, finished.predictions.table)
+    assert predictions_in(folder / "model", finished.results.id) == finished.predictions.artifacts()
+    assert predictions_in(folder / "model", "another") == {}
 
 
 @pytest.mark.slow

@@ -68,3 +68,9 @@ def test_a_wrong_table_is_refused(wrong, told):
 
 def test_most_columns_may_be_known_only_in_training():
     assert read(table()[["order_id", "c"]]).left_out == ("a", "b")
+
+
+def test_a_column_that_may_be_misspelt_is_pointed_out():
+    task = task_of(table().rename(columns={"a": "amount"}))
+    rows = read_rows_to_predict(task, table().rename(columns={"a": "ammount"}), None)
+    assert rows.notices[-1] == "If the test rows' 'ammount' is 'amount', rename it and run again."
