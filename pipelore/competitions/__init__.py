@@ -5,7 +5,7 @@
 - `cells`: a table's unparsed cells, and the keys by which two tables are matched.
 - `sample`, `ids`: the sample submission, and which test row each of its rows asks for.
 - `main_tables`: the test table, the training table and its labels.
-- `targets`, `problems`: what is predicted, and whether it is classes or numbers.
+- `targets`, `tags`, `problems`: what is predicted, and whether it is classes or numbers.
 - `forms`, `labels`: whether labels or probabilities are submitted, and of which class.
 - `pictures`, `other_tables`, `linking`: the inputs that lie outside the two main tables.
 - `refusals`: the kinds of task that cannot be solved.

@@ -42,10 +42,11 @@ _DESCRIPTIONS = (
     re.compile(r"readme|descri|about|info"),
 )
 _PAGE_ENDINGS = (".md", ".markdown", ".html", ".htm", ".rst")
+_DOCUMENT_ENDINGS = (".pdf", ".docx", ".doc", ".odt", ".rtf")
 _NO_DESCRIPTION = re.compile(r"licen[cs]e|changelog|rules|terms|report|notice")
 _MODEL_RECORD = "model.json"
 _DEEPEST, _MOST_NESTED_ZIPS = 8, 2
-_MOST_TABLES_IN_A_FOLDER = 100
+_MOST_PAGES, _MOST_TABLES_IN_A_FOLDER = 4, 100
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,12 @@ class Entry:
     @property
     def sample_rank(self) -> int | None:
         """How surely it is named as a sample submission, from 0 for the surest."""
-        return _rank(_SAMPLES, self.stem) if self.side != "train" else None
+        return _rank(_SAMPLES, self.stem) if _side_in(self.words) != "train" else None
+
+    @property
+    def is_named_sample(self) -> bool:
+        """Whether it is called a sample, and is so no answer, as in sample_solution."""
+        return self.sample_rank in (0, 2)
 
     def distance_to(self, other: "Entry") -> int:
         """The steps between the two files' folders."""
@@ -108,12 +114,27 @@ class Contents:
     others: list[PurePath] = field(default_factory=list)  # which cannot be read
 
     @property
-    def descriptions(self) -> list[Entry]:
-        """The pages that may describe the task, the likeliest first."""
+    def documents(self) -> list[str]:
+        """The files that may describe the task, but in a format that is not read."""
+        return [spelt(each) for each in self.others if each.suffix.lower() in _DOCUMENT_ENDINGS]
+
+    def descriptions(self, near: FileName | None = None) -> list[Entry]:
+        """The pages that describe the task, the likeliest first. `near` is the user's sample."""
         ranks = {page: _rank(_DESCRIPTIONS, page.stem) for page in self.pages}
-        named = {page: rank for page, rank in ranks.items() if rank is not None}
-        pages = named or {p: 0 for p in self.pages if not _NO_DESCRIPTION.search(p.stem.lower())}
-        return sorted(pages, key=lambda page: (pages[page], len(page.place.parts), str(page)))
+        pages = {page: rank for page, rank in ranks.items() if rank is not None}
+        if not pages:
+            pages = {p: 0 for p in self.pages if not _NO_DESCRIPTION.search(p.stem.lower())}
+            pages = pages if len(pages) <= _MOST_PAGES else {}
+        sample = self.find(near, "sample") if near else None
+
+        def order(page: Entry) -> tuple[int, int, str]:
+            steps = page.distance_to(sample) if sample else len(page.place.parts)
+            return pages[page], steps, str(page)
+
+        ordered = sorted(pages, key=order)
+        # Pages in the folders beside the first one's are about other tasks.
+        inside = [p for p in ordered if _are_nested(p.place.parent, ordered[0].place.parent)]
+        return inside[:_MOST_PAGES]
 
     def find(self, given: FileName, flag: str) -> Entry:
         """The file that an option names: one of these by the end of its path, or one on disk."""
@@ -147,7 +168,7 @@ def list_contents(source: FileName | Upload, workspace: Path) -> Contents:
         )
     if path.is_dir():
         lister = _Lister(Contents(spelt(path.resolve().name), path), workspace)
-        lister.add_folder(path, PurePosixPath(), nesting=1)
+        lister.add_folder(_unwrapped(path), PurePosixPath(), nesting=1)
     elif path.suffix.lower() in (*_PAGE_ENDINGS, ".txt"):
         return Contents(
             spelt(path.stem), path.parent, pages=[Entry(path, PurePosixPath(path.name))]
@@ -201,10 +222,8 @@ class _Lister:
         into.mkdir(parents=True, exist_ok=True)
         others = self._unpacker.unpack(file, name, into, _is_wanted)
         self._contents.others += [place / path for path in others if not _is_hidden(path)]
+        into = _unwrapped(into, place.name if nesting else None)
         files, folders = _children(into)
-        # A folder around everything is no part of the names, unless it says whose rows they are.
-        while not files and len(folders) == 1 and (nesting == 0 or folders[0] == place.name):
-            files, folders = _children(into := into / folders[0])
         if nesting and len(files) == 1 and not folders and _is_table(PurePath(files[0])):
             place = place.parent if table_name(Path(files[0])) == place.name else place
         self.add_folder(into, place, nesting + 1)
@@ -238,6 +257,20 @@ def without_copies(tables: Iterable[Entry]) -> Iterator[Entry]:
         if (name := (each.place.parent, each.stem.casefold())) not in seen:
             seen.add(name)
             yield each
+
+
+def _unwrapped(folder: Path, name: str | None = None) -> Path:
+    """The folder inside any that merely wrap it, or inside one of that `name`."""
+    for _ in range(_DEEPEST):
+        files, folders = _children(folder)
+        if files or len(folders) != 1 or name not in (None, folders[0]):
+            break
+        folder /= folders[0]
+    return folder
+
+
+def _are_nested(one: PurePath, other: PurePath) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def _children(folder: Path) -> tuple[list[str], list[str]]:

@@ -60,6 +60,11 @@ def decide_forms(
     reasons: Reasons,
 ) -> Forms:
     """`asked` are the sample's names for what is predicted, and `text` is the description."""
+    if listing := _as_list(targets, values[0], problems[0]):
+        output, stand_in, words, why = listing
+        _explain_metric(stated, stand_in, reasons)
+        reasons.add("submission", words, why)
+        return Forms("labels", stated.metric or stand_in, (output,))
     lead = max(range(len(values)), key=lambda at: (problems[at] != "regression", values[at].count))
     has_room = bool(targets.classes) or (not asked and len(values) == 1)
     if given.submit:
@@ -68,8 +73,7 @@ def decide_forms(
         choice = _choose(values[lead], problems[lead], targets, stated.metric, has_room)
     form, is_mixed = choice.form, 0 < problems.count("regression") < len(problems)
     metric = stated.metric or (None if is_mixed else _STAND_INS[form])
-    named = stated.metric or f"{metric or 'the default'}, as a stand-in"
-    reasons.add("metric", named, stated.why, is_doubt=not stated.metric)
+    _explain_metric(stated, metric, reasons)
     words = _WORDS[form] + " for each target" * (len(values) > 1)
     words = "1 for the predicted class" if targets.classes and form == "labels" else words
     reasons.add("submission", words, choice.why, is_doubt=choice.is_doubt)
@@ -94,6 +98,28 @@ def decide_forms(
     return Forms(form, metric, tuple(outputs), label if len(values) == 1 else None)
 
 
+def _explain_metric(stated: Stated, stand_in: str | None, reasons: Reasons) -> None:
+    named = stated.metric or f"{stand_in or 'the default'}, as a stand-in"
+    reasons.add("metric", named, stated.why, is_doubt=not stated.metric)
+
+
+def _as_list(
+    targets: Targets, target: TargetValues, problem: Problem
+) -> tuple[Output, str, str, str] | None:
+    """The output if each cell is to list several labels, a metric that suits it, what and why."""
+    if targets.tags:
+        output = Output(
+            target.name, "tags", None, dict(zip(targets.names, targets.tags, strict=True))
+        )
+        return output, "f1", "a list of tags", "The training table lists them with spaces."
+    if problem == "multiclass" and len(targets.names) == 1 and target.ranked > 1:
+        spellings = {each: each for each in target.classes}
+        output = Output(target.name, "ranking", None, spellings, length=target.ranked)
+        words = f"the {target.ranked} likeliest classes"
+        return output, "log_loss", words, f"The sample lists as many, as in {target.shown[0]!r}."
+    return None
+
+
 def _as_given(form: Form, problem: Problem, targets: Targets, has_room: bool) -> _Choice:
     if problem == "regression":
         raise PipeloreError("--submit is about classes, but the problem is regression.")
@@ -115,6 +141,9 @@ def _choose(
             remedy = "For a probability, pass --submit probability."
             why = f"{by_metric} labels, though the sample has {target.shown[0]!r}. {remedy}"
             return _Choice("labels", why, is_doubt=True)
+        if problem == "multiclass" and not (target.shows_labels or target.is_whole):
+            why = f"{by_metric} labels. They go out as the training table spells them, though "
+            return _Choice("labels", f"{why}the sample has {target.shown[0]!r}.", is_doubt=True)
         return _Choice("labels", f"{by_metric} labels.")
     if targets.classes:
         return _Choice("classes", "The sample has a place for each class.")

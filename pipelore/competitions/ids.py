@@ -21,6 +21,7 @@ from pipelore.errors import listed, unknown_name
 from pipelore.tables.inference.roles import is_named_like_key
 
 _SEPARATORS = (" X ", "_X_", " x ", "_x_", "__", "_", "-", " ", "|", ":", "/", ".", "#")
+_MOST_SPLITS = 500  # many columns of small numbers could spell one id in countless ways
 _MOST_PARTS, _MOST_SEARCHED_COLUMNS, _MOST_OUTPUTS_IN_ROWS = 4, 40, 200
 
 
@@ -54,6 +55,7 @@ def match_rows(
     own, of_test = _given_ids(given, sample, test)
     if not of_test and (found := _by_names(sample, test, own or offered, is_given=bool(own))):
         return found
+    offered.sort(key=lambda name: not _is_named_id(sample, name))
     if len(sample.names) == 1 or not (own or (offered and _may_be_id(sample, offered[0]))):
         return _by_position(sample, test, (), "The sample has no id")
     name = (own or offered)[0]
@@ -79,6 +81,8 @@ def ids_of_sample(sample: Cells, given: Sequence[str], known: Sequence[str]) -> 
     """The ids of a sample that is all there is of the test rows. `known` are training columns."""
     if given:
         return _given_ids(given, sample, None)[0]
+    if named := [name for name in sample.names if _is_named_id(sample, name)]:
+        return named[:1]
     shared = names_in(sample.names[:-1], known)
     for count in range(1, len(sample.names)):
         names = sample.names[:count]
@@ -109,6 +113,8 @@ def _by_names(
     ids: dict[str, str] = {}
     for name, key in shared.items():
         wanted, keys = comparable_keys(sample.frame[[name]], test.frame[[key]])
+        if not wanted.isin(keys).all() and (is_given or _is_named_id(sample, name)):
+            return None
         if wanted.isin(keys).all() and (is_given or not _may_be_placeholder(sample, name)):
             ids[name] = key
             if not is_given and keys_of(test.frame[list(ids.values())]).is_unique:
@@ -135,6 +141,11 @@ def _may_be_placeholder(sample: Cells, name: str) -> bool:
     """Whether a column is empty or constant, as the predicted ones of most samples are."""
     column = sample.frame[name]
     return bool(is_blank(column).all()) or (len(column) > 1 and column.nunique() == 1)
+
+
+def _is_named_id(sample: Cells, name: str) -> bool:
+    """Whether a column is named as an id, and is one, unlike a predicted `category_id`."""
+    return len(sample.names) > 1 and is_named_like_key(name) and sample.frame[name].is_unique
 
 
 def _may_be_id(sample: Cells, name: str) -> bool:
@@ -181,9 +192,15 @@ def _by_parts(
     values = {key: set(column) for key, column in columns.items()}
     wanted = keys_of(ids.to_frame())
     for separator in (each for each in _SEPARATORS if each in wanted[0]):
+        others = [
+            {k for k, _ in _splits(e, separator, values, ())}
+            for e in wanted[[len(wanted) // 2, -1]]
+        ]
         for keys, rest in _splits(wanted[0], separator, values, ()):
-            joined = pd.Index(columns[keys[0]].str.cat([columns[k] for k in keys[1:]], separator)
-                              if keys[1:] else columns[keys[0]])  # fmt: skip
+            if not all(keys in each for each in others):
+                continue
+            first, *more = (columns[key] for key in keys)
+            joined = pd.Index(first.str.cat(more, separator) if more else first)
             why = f"It joins the test table's {listed(keys)} with {separator!r}."
             if not rest and wanted.isin(joined).all():
                 return Matching((name,), keys, predicted, _rows(wanted, joined), why)
@@ -201,7 +218,7 @@ def _splits(
 ) -> Iterator[tuple[tuple[str, ...], str]]:
     """The columns whose values may make up the start of an id, each with what is left of it."""
     ends = [found.start() for found in re.finditer(re.escape(separator), text)][:8]
-    budget = 200  # many columns of small numbers could spell one id in countless ways
+    budget = _MOST_SPLITS
     for end in (len(text), *ends):
         for key in (key for key in values if key not in used and text[:end] in values[key]):
             keys, rest = (*used, key), text[end + len(separator) :]

@@ -67,8 +67,8 @@ class TableChooser:
         self._anchor: Entry | None = None  # of rival tables, those nearest to it are meant
 
     def choose(self) -> MainTables:
-        sample = self._sample()
         self._set_answers_aside()
+        sample = self._sample()
         if sample is None:
             test, sample, matching = self._test_without_sample()
             found: tuple[Cells, Matching] | None = (test, matching)
@@ -94,22 +94,28 @@ class TableChooser:
 
     def _sample(self) -> Sample | None:
         entry = self._anchor = self._named.get("sample") or choose_sample(self._free)
-        # Any other is an earlier submission, or the same sample again.
-        self._free = [each for each in self._free if each.sample_rank is None]
         if entry is None:
             return None
-        tables = [*self._named.values(), *sorted(self._free, key=lambda each: each.side is None)]
+        tables = [each for each in self._free if each.sample_rank is None]
+        tables = [*self._named.values(), *sorted(tables, key=lambda each: each.side is None)]
         known = {n for e in tables[:_MOST_TRIED] if e != entry for n in self._reader.names(e)}
         sample = read_sample(entry, self._given.encoding, known)
+        # One that is named so too, and is no wider, is an earlier submission or the sample again.
+        self._free = [
+            each
+            for each in self._free
+            if each.sample_rank is None
+            or (each != entry and len(self._reader.names(each)) > len(sample.cells.names))
+        ]
         why = as_option("sample") if "sample" in self._named else "It is named as one."
         self._reasons.add("sample", f"{entry}, {counted(len(sample.cells.frame), 'row')}", why)
         return sample
 
     def _set_answers_aside(self) -> None:
-        if answers := [str(each) for each in self._free if each.is_named_answers]:
+        if answers := [e for e in self._free if e.is_named_answers and not e.is_named_sample]:
             why = "By its name, such a file may hold the test rows' answers. It is never opened."
-            self._reasons.add("not read", listed(answers), why)
-        self._free = [each for each in self._free if not each.is_named_answers]
+            self._reasons.add("not read", listed(list(map(str, answers))), why)
+        self._free = [each for each in self._free if each not in answers]
 
     def _test_candidates(self, asked: Sequence[str]) -> list[Entry]:
         """The tables that are named for the test rows, the likeliest main one first."""
@@ -138,7 +144,8 @@ class TableChooser:
         unnamed = [
             each
             for each in self._free
-            if not (each.side or each.is_named_labels)
+            if each.side in (None, "validation")
+            and not each.is_named_labels
             and (names := self._reader.names(each))
             and not names_in(asked, names)
             and names_in([sample.cells.names[0], *self._given.id], names)
@@ -314,7 +321,11 @@ class TableChooser:
             for each in self._free
             if each.side in ("train", None)
         }
-        for entry in sorted(counts, key=lambda each: (-counts[each], self._distance(each))):
+
+        def rank(each: Entry) -> tuple[int, int, bool, bool]:
+            return -counts[each], self._distance(each), not each.side, not each.is_named_labels
+
+        for entry in sorted(counts, key=rank):
             why = "It has the columns to predict." if counts[entry] else "It is named for them."
             is_likely = counts[entry] or entry.is_named_labels or (entry.side and not entry.subject)
             if is_likely and (joined := self._joined(train, test, entry, why)):
@@ -339,6 +350,9 @@ class TableChooser:
         added = [name for name in labels.names if name not in shared]
         if rows is None or not added or (rows < 0).all():
             return None
+        is_named = entry.side or entry.is_named_labels or "labels" in self._named
+        if not is_named and (rows < 0).any():
+            return None  # such as predictions for test rows that are numbered as these are
         if missing := int((rows < 0).sum()):
             how += f" {counted(missing, 'training row')} without a label cannot be used."
         self._take("labels", entry, f"{why} {how}")

@@ -43,7 +43,7 @@ def other_tables(
     entries: Sequence[Entry], reader: Reader, answers: Collection[str], reasons: Reasons
 ) -> list[Other]:
     """The tables that may hold inputs. `answers` are the names of what is predicted."""
-    others, left_out = list[Other](), defaultdict(list)
+    others, left_out = list[Other](), defaultdict[str, list[str]](list)
     for name, group in _groups(entries).items():
         pair = [each for each in group if each.side != "validation"]
         if any(names_in(answers, reader.names(each)) for each in group):

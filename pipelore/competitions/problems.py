@@ -9,12 +9,13 @@ import pandas as pd
 
 from pipelore.competitions.cells import Cells, text_of
 from pipelore.competitions.competition import CompetitionOptions, ObstacleError, Reasons, as_option
-from pipelore.competitions.refusals import refuse_free_text
+from pipelore.competitions.refusals import refuse_many_classes
 from pipelore.competitions.submission import find_class
 from pipelore.competitions.targets import classes_of
 from pipelore.descriptions.reading import Description
 from pipelore.tables.inference.kinds import decide_columns
 from pipelore.tables.inference.notation import Conventions
+from pipelore.tables.inference.roles import is_named_like_key, words_of
 from pipelore.tasks.described import metric_for
 from pipelore.tasks.metrics import METRICS, Problem, choose_metric
 from pipelore.tasks.target import MOST_CLASSES
@@ -54,6 +55,13 @@ class TargetValues:
         return any(_FRACTION.fullmatch(each) and each not in self.classes for each in self.shown)
 
     @cached_property
+    def ranked(self) -> int:
+        """How many classes each of the sample's cells lists, as for a precision at 3, or else 1."""
+        lists = [each.split() for each in self.shown]
+        are_classes = all(set(each) <= set(self.classes) for each in lists)
+        return max(map(len, lists)) if are_classes and not self.shows_labels else 1
+
+    @cached_property
     def is_whole(self) -> bool:
         return self.numbers is not None and not (self.numbers % 1).any()
 
@@ -66,7 +74,12 @@ class TargetValues:
     def looks_like_classes(self) -> bool:
         if self.numbers is None or self.count <= 2:
             return True
-        return self.is_whole and self.count <= _FEW_LEVELS and not self.shows_fractions
+        is_few = self.count <= _FEW_LEVELS or self.is_named_as_codes
+        return self.is_whole and (self.ranked > 1 or (is_few and not self.shows_fractions))
+
+    @property
+    def is_named_as_codes(self) -> bool:
+        return is_named_like_key(self.name) or words_of(self.name)[-1:] in (["class"], ["category"])
 
     @property
     def as_classes(self) -> Problem:
@@ -98,9 +111,6 @@ def decide_problems(
             return Stated(None, "There is no description. Name the metric with --metric.")
         return Stated(*metric_for(description, problem, len(targets)))
 
-    for target in targets:
-        if target.numbers is None:
-            refuse_free_text(target.name, target.cells)
     hardest = max(target.as_classes for target in targets)
     may_be_values = all(target.numbers is not None for target in targets)
     of_classes, of_values = stated_for(hardest).metric, stated_for("regression").metric
@@ -133,6 +143,11 @@ def decide_problems(
         else target.as_classes
         for target in targets
     ]
+    # Codes of a thousand classes are numbers too, but a regression on them means nothing.
+    wants_labels = bool(of_classes and not of_values and not scores_probabilities(of_classes))
+    for target, problem in zip(targets, problems, strict=True):
+        if problem != "regression" or (wants_labels and target.is_whole and not given.problem):
+            refuse_many_classes(target.name, target.cells)
     kinds = list(dict.fromkeys(problems))
     reasons.add("problem", " and ".join(kinds), why, is_doubt=is_doubt)
     if given.metric and len(kinds) == 1:

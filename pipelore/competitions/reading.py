@@ -38,6 +38,8 @@ from pipelore.competitions.targets import Targets, find_targets
 from pipelore.descriptions.files import description_text
 from pipelore.descriptions.reading import MOST_CHARACTERS, Description, read_description
 from pipelore.errors import PipeloreError, listed, unknown_name
+from pipelore.tables.inference.kinds import decide_columns
+from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.roles import is_named_like_key
 from pipelore.tables.io.files import Upload
 from pipelore.tables.names import clean_names, is_unnamed
@@ -45,7 +47,6 @@ from pipelore.tasks.metrics import METRICS, Problem, find_metric
 from pipelore.tasks.task import TaskOptions
 
 NO_RELATED = "none"
-_MOST_PAGES = 4
 
 
 def read_competition(
@@ -105,7 +106,7 @@ class _Reading:
                     reasons.add("file", str(entry), notice)
         options = TaskOptions(
             target=targets.names[0] if len(targets.names) == 1 else targets.names,
-            problem=self.found["problem"],
+            problem=given.problem or self.found["problem"],
             metric=forms.metric,
             positive=forms.positive,
             describe=self._text or None,
@@ -142,7 +143,7 @@ class _Reading:
         if self._given.description:
             pages = [self._contents.find(self._given.description, "description")]
         else:
-            pages = self._contents.descriptions[:_MOST_PAGES]
+            pages = self._contents.descriptions(near=self._given.sample)
         texts = {}
         for page in pages:
             try:
@@ -152,6 +153,9 @@ class _Reading:
                 if self._given.description:
                     raise
                 self.reasons.add("not read", str(page), str(error))
+        if not texts and (documents := self._contents.documents):
+            why = "Save it as text, Markdown or HTML, and name that with --description."
+            self.reasons.add("not read", listed(documents), why, is_doubt=True)
         if texts:
             why = (
                 as_option("description")
@@ -194,7 +198,10 @@ class _Reading:
         given, reasons = self._given, self.reasons
         values = [
             TargetValues(
-                name, targets.train, None if targets.classes else own, given.kinds.get(name)
+                name,
+                targets.train,
+                None if targets.classes or targets.tags else own,
+                given.kinds.get(name),
             )
             for name, own in zip(targets.names, chain(shown, repeat(None)), strict=False)
         ]
@@ -277,9 +284,13 @@ class _Reading:
 
     def _require_inputs(self, test: Cells, keys: Sequence[str]) -> None:
         """Refuse rows that have nothing but an id. A date or a text may be both id and input."""
-        ids = set(names_in(keys, test.names).values())
-        has_files = bool(unread(self._contents) or self._contents.pictures)
-        if set(test.names) <= ids and (has_files or all(map(is_named_like_key, test.names))):
+        if not set(test.names) <= set(names_in(keys, test.names).values()):
+            return
+        columns = decide_columns(test.frame, {}, Conventions())
+        kinds = {each.column.kind for each in columns if not is_named_like_key(each.column.name)}
+        has_files = unread(self._contents) or self._contents.pictures
+        is_one_name = len(columns) == 1 and kinds <= {"identifier", "categorical"}
+        if is_one_name or not kinds or (has_files and "date" not in kinds):
             raise ObstacleError(
                 lacking(self._contents, "The test rows have nothing but an id to predict from")
                 + " If a table has their inputs, name it with --test or --related."
@@ -299,7 +310,7 @@ def _checked(given: CompetitionOptions) -> CompetitionOptions:
         raise unknown_name("problem", str(given.problem), get_args(Problem))
     if given.submit not in (None, *SUBMITTED):
         raise unknown_name("form of submission", str(given.submit), SUBMITTED)
-    return replace(given, metric=metric and metric.name, **singles)
+    return replace(given, metric=metric.name if metric else None, **singles)
 
 
 def _counts_rows(cells: Cells, name: str) -> bool:

@@ -56,8 +56,8 @@ def refuse_structured(asked: Sequence[str]) -> None:
             raise ObstacleError(f"The sample asks for {what} in {names[0]!r}. {_SOLVED}")
 
 
-def refuse_free_text(name: str, cells: pd.Series) -> None:
-    """Refuse a target that is no number, and has too many values to be classes."""
+def refuse_many_classes(name: str, cells: pd.Series) -> None:
+    """Refuse a target that has too many values to be classes."""
     text = text_of(cells).dropna()
     if (count := text.nunique()) <= MOST_CLASSES:
         return
@@ -67,5 +67,6 @@ def refuse_free_text(name: str, cells: pd.Series) -> None:
         what = f"more than the limit of {MOST_CLASSES} classes"
     raise ObstacleError(
         f"The target {name!r} has {count:,} different values, so the task asks for {what}. "
-        f"{_SOLVED} If that is not the target, name it with --target."
+        f"{_SOLVED} If it is an amount, pass --problem regression. If it is not the target, pass "
+        "--target."
     )

@@ -43,14 +43,25 @@ class Layout:
 
 @dataclass(frozen=True)
 class Output:
-    """What one predicted column holds. An indicator is 1 if its class is predicted, or else 0."""
+    """What one predicted column holds.
+
+    An indicator is 1 if its class is predicted, or else 0. A ranking lists the likeliest classes,
+    and a list of tags those of several targets that are predicted to be 1.
+    """
 
     target: str
-    kind: Literal["value", "label", "probability", "indicator"]
+    kind: Literal["value", "label", "probability", "indicator", "ranking", "tags"]
     label: str | None = None  # the class of a probability or an indicator
-    spellings: Mapping[str, str] = field(default_factory=dict)  # each class, as it is submitted
+    spellings: Mapping[str, str] = field(
+        default_factory=dict
+    )  # of each class, or each tag's target
     bounds: tuple[float, float] = (-np.inf, np.inf)
     is_whole: bool = False
+    length: int = 1  # of a ranking
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind not in ("value", "probability")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +82,7 @@ class SubmissionFormat:
 
     @property
     def needs_probabilities(self) -> bool:
-        return any(output.kind == "probability" for output in self.outputs)
+        return any(each.kind in ("probability", "ranking", "tags") for each in self.outputs)
 
     @property
     def predicted_columns(self) -> list[int]:
@@ -111,7 +122,7 @@ def write_submission(
 
 def submission_table(form: SubmissionFormat, predictions: Mapping[str, Predicted]) -> pd.DataFrame:
     """The submission's cells as text, under the positions of their columns."""
-    made = [_of_sample_rows(each, predictions[each.target], form.rows) for each in form.outputs]
+    made = [_of_sample_rows(each, predictions, form.rows) for each in form.outputs]
     if form.class_outputs:
         made = list(np.array(made) / np.sum(made, axis=0))
     text = [_spelt(*pair, form.layout.decimal) for pair in zip(made, form.outputs, strict=True)]
@@ -162,13 +173,16 @@ def _without_point(label: str) -> str:
     return whole if point and whole.lstrip("-").isdigit() and not fraction.strip("0") else label
 
 
-def _of_sample_rows(output: Output, predicted: Predicted, rows: Rows) -> np.ndarray:
+def _of_sample_rows(output: Output, predictions: Mapping[str, Predicted], rows: Rows) -> np.ndarray:
     """An output for each row of the sample: the mean or the commonest label of its test rows."""
-    made = pd.Series(_of_test_rows(output, predicted))
+    if output.kind == "tags":
+        made = pd.Series(_tags(output, predictions))
+    else:
+        made = pd.Series(_of_test_rows(output, predictions[output.target]))
     if len(made) != len(rows.of_test):
         _refuse(f"there are {len(made):,} predictions for {len(rows.of_test):,} test rows")
     made.index = pd.Index(rows.of_test)
-    if not made.index.is_unique and output.kind in ("label", "indicator"):
+    if not made.index.is_unique and output.is_text:
         votes = made.groupby(level=0).value_counts()
         made = votes.reset_index(level=1).iloc[:, 0].groupby(level=0).first()
     elif not made.index.is_unique:
@@ -180,11 +194,12 @@ def _of_test_rows(output: Output, predicted: Predicted) -> np.ndarray:
     if output.kind == "value":
         return np.asarray(predicted.values, dtype=float)
     if output.kind == "probability":
-        if predicted.probabilities is None:
-            _refuse(f"there are no probabilities for {output.target!r}")
-        at = None if output.label is None else find_class(output.label, predicted.classes)
-        matrix = np.asarray(predicted.probabilities, dtype=float)
-        return np.full(len(matrix), _UNSEEN) if at is None else matrix[:, at]
+        return _probability(predicted, output.label)
+    if output.kind == "ranking":
+        chances = np.transpose([_probability(predicted, each) for each in output.spellings])
+        names = np.array(list(output.spellings.values()), dtype=object)
+        best = names[np.argsort(-chances, axis=1, kind="stable")[:, : output.length]]
+        return np.array(list(map(" ".join, best)), dtype=object)
     codes, labels = pd.factorize(np.asarray(predicted.values, dtype=object))
     classes = list(output.spellings)
     places = (find_class(label, classes) for label in labels)
@@ -196,8 +211,26 @@ def _of_test_rows(output: Output, predicted: Predicted) -> np.ndarray:
     return np.array([*text, ""], dtype=object)[codes]
 
 
+def _probability(predicted: Predicted, label: str | None) -> np.ndarray:
+    if predicted.probabilities is None:
+        _refuse("the predictions have no probabilities")
+    at = None if label is None else find_class(label, predicted.classes)
+    matrix = np.asarray(predicted.probabilities, dtype=float)
+    return np.full(len(matrix), _UNSEEN) if at is None else matrix[:, at]
+
+
+def _tags(output: Output, predictions: Mapping[str, Predicted]) -> np.ndarray:
+    """Each row's predicted tags or, so that no cell is empty, its likeliest one."""
+    each = [predictions[target] for target in output.spellings]
+    chosen = np.transpose([np.asarray(own.values, dtype=float) == 1 for own in each])
+    likeliest = np.argmax([_probability(own, "1") for own in each], axis=0)
+    chosen[np.arange(len(chosen)), likeliest] |= ~chosen.any(axis=1)
+    names = np.array(list(output.spellings.values()), dtype=object)
+    return np.array([" ".join(names[row]) for row in chosen], dtype=object)
+
+
 def _spelt(made: np.ndarray, output: Output, decimal: str) -> np.ndarray:
-    if output.kind in ("label", "indicator"):
+    if output.is_text:
         return made
     numbers = made.clip(*_bounds(output)).tolist()
     if output.is_whole:
@@ -210,8 +243,10 @@ def _bounds(output: Output) -> tuple[float, float]:
 
 
 def _are_fit(cells: np.ndarray, output: Output, decimal: str) -> np.ndarray:
-    if output.kind in ("label", "indicator"):
-        allowed = ["0", "1"] if output.kind == "indicator" else list(output.spellings.values())
+    if output.is_text:
+        allowed = {"0", "1"} if output.kind == "indicator" else set(output.spellings.values())
+        if output.kind in ("ranking", "tags"):
+            return np.array([set(cell.split(" ")) <= allowed for cell in cells])
         return pd.Series(cells).isin(allowed).to_numpy()
     numbers, (low, high) = _numbers(cells, decimal), _bounds(output)
     return np.isfinite(numbers) & (low <= numbers) & (numbers <= high)

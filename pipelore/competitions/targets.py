@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -20,6 +20,7 @@ from pipelore.competitions.competition import ObstacleError, as_option
 from pipelore.competitions.ids import Matching
 from pipelore.competitions.main_tables import MainTables
 from pipelore.competitions.submission import find_class
+from pipelore.competitions.tags import tags_in, with_tags
 from pipelore.descriptions.reading import Description
 from pipelore.errors import PipeloreError, counted, listed, unknown_name
 from pipelore.tables.inference.roles import is_named_like_key, words_of
@@ -35,30 +36,48 @@ class Targets:
     names: tuple[str, ...]  # in the order in which the sample asks for them
     why: str
     train: Cells  # with a column of classes in place of one-hot ones
-    classes: tuple[str | None, ...] = field(default=())
+    classes: tuple[str | None, ...] = ()
     """If the sample names the classes of one target, which each name is, or None for a new one."""
     is_doubt: bool = False
+    tags: tuple[str, ...] = ()
+    """If the sample asks for a list of tags in one column, the tag that each target stands for."""
 
 
 def find_targets(
     tables: MainTables, given: Sequence[str], description: Description | None, *, is_of_values: bool
 ) -> Targets:
     """`is_of_values` says that the metric or the user has made it a regression."""
+    found = _find(tables, given, description, is_of_values)
+    [name, *others] = found.names
+    if others or found.classes or not (tags := tags_in(found.train.frame[name])):
+        return found
+    train, names = with_tags(found.train, name, tags, are_asked=False)
+    why = f"{found.why} {name!r} lists each row's tags, so each tag is a target."
+    return Targets(names, why, train, is_doubt=found.is_doubt, tags=tuple(tags))
+
+
+def _find(
+    tables: MainTables, given: Sequence[str], description: Description | None, is_of_values: bool
+) -> Targets:
     train, asked = tables.train, tables.matching.asked
     if given:
         return _as_given(train, asked, given, is_of_values)
     free = _not_in_test(train, tables.test, tables.matching)
     same = names_in(asked, [name for name in train.names if name not in tables.matching.keys])
-    if asked and len(same) == len(asked):
+    described = tuple(names_in(description.targets if description else (), free).values())
+    is_named = bool(asked) and len(same) == len(asked)
+    # Inputs may be named as the classes are, but then the test rows have them too.
+    may_be_classes = len(asked) > 1 and not (is_named and set(same.values()) <= set(free))
+    for offered in (free, described) if may_be_classes else ():
+        if found := _with_tags(train, asked, offered) or _with_classes(train, asked, offered):
+            return found
+    if is_named:
         why = f"The sample asks for {'them' if len(asked) > 1 else 'it'} by name."
         return _one_for_each(train, tuple(same.values()), why, is_of_values)
-    if len(asked) > 1 and (found := _with_classes(train, asked, free)):
-        return found
     renamed = [[name for name in free if _is_within(name, each)] for each in asked]
     if len(asked) > 1 and (longest := _longest_of_each(renamed)):
         why = f"The sample asks for them as {listed(asked)}."
         return _one_for_each(train, longest, why, is_of_values)
-    described = tuple(names_in(description.targets if description else (), free).values())
     if description and described and len(asked) in (0, len(described)):
         why = description.reasons["targets"]
         return _one_for_each(train, _in_order_of(asked, described), why, is_of_values)
@@ -104,6 +123,8 @@ def _as_given(
     names = tuple(found.values())
     if len(asked) in (0, len(names)):
         return _one_for_each(train, _in_order_of(asked, names), as_option("target"), is_of_values)
+    if len(names) == 1 and (tagged := _with_tags(train, asked, names)):
+        return tagged
     if len(names) == 1 and (classes := _match_classes(asked, train.frame[names[0]])):
         return Targets(names, as_option("target"), train, classes)
     raise PipeloreError(
@@ -135,8 +156,16 @@ def _one_for_each(train: Cells, names: tuple[str, ...], why: str, is_of_values: 
     target = clean_names([*train.names, "class"])[-1]
     frame[target] = pd.array(np.array(names, dtype=object)[hot.argmax(axis=1)], dtype=TEXT_DTYPE)
     why += f" Exactly one of {listed(names)} is 1 in each row, so they are one target's classes."
-    classes = tuple(name if seen else None for name, seen in zip(names, hot.any(0), strict=True))
+    classes = tuple(name if hot[:, at].any() else None for at, name in enumerate(names))
     return Targets((target,), why, train.with_frame(frame), classes)
+
+
+def _with_tags(train: Cells, asked: Sequence[str], free: Sequence[str]) -> Targets | None:
+    for name in free:
+        if tags := tags_in(train.frame[name], asked):
+            train, names = with_tags(train, name, tags, are_asked=True)
+            return Targets(names, f"The sample names each of the tags that {name!r} lists.", train)
+    return None
 
 
 def _with_classes(train: Cells, asked: Sequence[str], free: Sequence[str]) -> Targets | None:

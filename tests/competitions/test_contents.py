@@ -24,7 +24,7 @@ from tests.pictures import encoded, stripes
 FILES = usual(says="accuracy")
 LINES = ["id,sold", "25,0", "26,1", "27,0", "28,1"]
 LAYOUTS = {
-    "wrapped": {f"shops/{name}": each for name, each in FILES.items()},
+    "wrapped": {f"shops_for_training/{name}": each for name, each in FILES.items()},
     "data folder": {("data/" * name.endswith("csv")) + name: each for name, each in FILES.items()},
     "zipped tables": {f"{name}.zip": zipped({name: each}) for name, each in FILES.items()},
     "zip in a zip": {"all.zip": zipped(FILES)},
@@ -94,3 +94,11 @@ def test_a_description_in_several_pages_is_read_whole(tmp_path):
     pages = {"README.txt": "Shops.", "Evaluation.html": "<p>The metric is <b>log loss</b>.</p>"}
     competition = read(tmp_path, usual() | pages | {"LICENSE.md": "Scored by accuracy."})
     assert competition.metric == "log_loss"
+
+
+def test_of_two_tasks_in_one_folder_the_sample_chooses_one(tmp_path):
+    tasks = {"a": usual(says="accuracy"), "b": usual((1.5, 2, 7), says="RMSE")}
+    files = {f"{at}/{name}": each for at, own in tasks.items() for name, each in own.items()}
+    assert "--sample" in read(tmp_path, files).obstacle
+    competition = read(tmp_path, files, sample="b/sample_submission.csv")
+    assert (competition.problem, competition.metric) == ("regression", "rmse")

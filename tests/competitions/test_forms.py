@@ -23,6 +23,8 @@ RATINGS, CODES = (1, 2, 3, 4), tuple(range(12))
         ((0, 1), False, "accuracy", "binary", ["False", "True"]),
         (("007", "012", "030"), "007", "accuracy", "multiclass", ["007", "012"]),
         (("a, b", "c", "None"), "c", None, "multiclass", ["None", '"a, b"']),
+        (("a", "b", "c"), "c a", "MAP@2", "multiclass", ["a b", "b a"]),
+        (CODES, "3 1 2", None, "multiclass", ["0 1 10", "1 0 10"]),
         (RATINGS, 2, None, "multiclass", ["1", "2"]),
         (RATINGS, 2.5, None, "regression", ["0.25", "1.25"]),
         (RATINGS, 2, "RMSE", "regression", ["0.25", "1.25"]),

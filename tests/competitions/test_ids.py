@@ -79,3 +79,7 @@ def test_the_id_may_be_named_in_the_test_table(tmp_path):
     competition = read(tmp_path, files, id=["floor"])
     assert "'floor'" in reason(competition, "id").why
     assert submitted(competition, tmp_path)[1] == "1,3.25"
+
+
+def test_the_id_need_not_come_first(tmp_path):
+    assert lines(tmp_path, "price,shop_id\n7,26\n8,25\n")[1:] == ["1.25,26", "0.25,25"]

@@ -68,6 +68,9 @@ LAYOUTS = {
     "answers in the test table and the sample": USUAL
     | {"test.csv": ANSWERS, "sample_submission.csv": ANSWERS[["id", "sold"]]},
     "answers in the training table": USUAL | {"train.csv": pd.concat([TRAIN, ANSWERS])},
+    "predictions for other rows": {"train.csv": VALUES, "y.csv": LABELS, "test.csv": TEST}
+    | {"sample_solution.csv": SAMPLE, "guess.csv": SAMPLE.assign(id=[1, 2, 3, 4])},
+    "test rows named for validation": {"train.csv": TRAIN, "val.csv": TEST, "sample.csv": SAMPLE},
     "a table for validation": USUAL | {"valid.csv": TRAIN[:5]},
 }
 

@@ -1,5 +1,10 @@
+from itertools import compress
+
+import numpy as np
+import pandas as pd
 import pytest
 
+from pipelore.competitions.submission import Predicted, write_submission
 from tests.competitions.folders import (
     numbers_in,
     read,
@@ -93,3 +98,45 @@ def test_labels_that_overlap_stay_several_targets(tmp_path):
     competition = asking(tmp_path, list(ONE_HOT), ONE_HOT | {"rum": (1, 1, 0)}, metric="roc_auc")
     assert (competition.targets, competition.form) == (("tea", "ale", "rum"), "probability")
     assert numbers_in(submitted(competition, tmp_path)[2]) == pytest.approx([0.7, 0.7, 0.7])
+
+
+def test_inputs_that_are_named_as_the_classes_stay_inputs(tmp_path):
+    competition = asking(tmp_path, ["size", "town"], {"kind": ("size", "town")})
+    assert (competition.targets, competition.form) == (("kind",), "classes")
+
+
+def test_listed_tags_are_several_targets_where_the_sample_has_a_column_for_each(tmp_path):
+    stock = {"stock": ("tea, pale ale", "rum", "pale ale", "rum,tea")}
+    tasks = tasks_of(asking(tmp_path, ["tea", "pale ale", "rum"], stock, shown=0.5))
+    assert {task.target: task.truth.y[:4].tolist() for task in tasks} == {
+        "tea": [1, 0, 0, 1],
+        "pale ale": [1, 0, 1, 0],
+        "rum": [0, 1, 0, 1],
+    }
+
+
+def many(tmp_path, name, labels, says=""):
+    rows = pd.DataFrame(
+        {"id": range(500), "size": np.arange(500) % 7, name: np.resize(labels, 500)}
+    )
+    files = {"train.csv": rows[:498], "test.csv": rows[498:].drop(columns=name)}
+    files["sample_submission.csv"] = rows[498:][["id", name]]
+    return read(tmp_path, files | {"description.md": says})
+
+
+def test_too_many_lists_of_tags_to_be_classes_are_several_targets_in_one_column(tmp_path):
+    lists = [" ".join(compress("abcdefgh", map(int, f"{n:08b}"))) for n in range(1, 256)]
+    competition = many(tmp_path, "stock", lists)
+    assert competition.targets == tuple("abcdefgh")
+    assert competition.prepared.options.metric == "f1"
+    predictions = {
+        tag: Predicted([int(tag in "bg"), 0], (0, 1), np.full((2, 2), 0.1 + (tag == "c") / 5))
+        for tag in competition.targets
+    }
+    write_submission(competition.prepared.submission, predictions, path := tmp_path / "out.csv")
+    assert path.read_text() == "id,stock\n498,b g\n499,c\n"
+
+
+@pytest.mark.parametrize(("name", "says"), [("brand_id", ""), ("brand", scored_by("accuracy"))])
+def test_codes_of_too_many_classes_are_not_taken_for_amounts(tmp_path, name, says):
+    assert "limit of 200 classes" in many(tmp_path, name, range(240), says).obstacle

@@ -173,3 +173,8 @@ def test_letters_far_into_a_file_are_read_rightly(encoding, shift, tmp_path, mon
     monkeypatch.setattr("pipelore.tables.io.decoding._BLOCK", 64)
     text = "a,b\n" + "1,x\n" * 30 + "2," + "x" * shift + "é" * 40 + "\n"
     assert read_cells(save(tmp_path, text.encode(encoding)))["b"].iloc[-1].endswith("é" * 40)
+
+
+def test_a_json_array_is_read_as_its_objects_are(tmp_path):
+    (path := tmp_path / "t.json").write_text('\n[\n {"a": 1, "b": "]"},\n {"a": 2}\n]\n')
+    assert read_cells(path).fillna("").to_dict("list") == {"a": [1, 2], "b": ["]", ""]}
