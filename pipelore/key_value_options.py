@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
-from pipelore.errors import PipeloreError
+from pipelore.errors import PipeloreError, listed
 
 Entries: TypeAlias = str | Sequence[str] | Mapping[str, str] | None
 
@@ -35,3 +35,13 @@ def _checked(entry: str, form: str) -> str:
     if "=" not in entry:
         raise PipeloreError(f"{entry!r} is not {form}.")
     return entry
+
+
+def one_target(given: Sequence[str]) -> str | None:
+    """The value of a `--target` that is not repeatable, or None."""
+    if len(set(given)) > 1:
+        raise PipeloreError(
+            f"Ingestion takes one --target, but got {listed(given)}. Ingest the work on each "
+            "target by itself, and --drop the others."
+        )
+    return given[0] if given else None

@@ -29,7 +29,8 @@ _VALUES = {
     "kind": rf"(?='|\S+=)(?:{_SHELL_WORD})",
     "link": rf"(?='|\S+=)(?:{_SHELL_WORD})",
     "metric": r"(?!(?:and|or|is|must)\b)\w+",
-    "problem": r"(?:binary|multiclass|regression)\b",
+    "only": r"linear\b",
+    "problem": r"(?:binary|multiclass|multilabel|regression)\b",
     "time": r"none\b",
 }
 _SWITCHES = ("catalog-only", "dry-run", "no-features", "proba", "single", "whole-budget", "wide")
@@ -43,7 +44,7 @@ _PARTS = re.compile(
 # The fields of results that hold messages. The others may hold the user's names and cells.
 _MESSAGE_FIELDS = {
     *("action", "cannot_run", "decisions", "errors", "findings", "message", "notices", "reason"),
-    "verdicts",
+    *("targets", "test", "verdicts"),
 }
 
 
@@ -102,7 +103,7 @@ def _alike(flags: str) -> dict[str, str]:
     return {flag: flag.replace("-", "_") for flag in flags.split()}
 
 
-_TASK = "metric positive group time family only exclude catalog-only related link cutoff"
+_TASK = "describe metric positive group time family only exclude catalog-only related link cutoff"
 _READING = "sheet encoding header-rows"
 _RUN = "budget trials pipeline whole-budget goal max-latency single"
 _NO_STARTER = {"no-starter": "starter=False"}
@@ -117,8 +118,14 @@ RECORDING_CODE = OptionNames(
     _alike(f"table {_TABLE}") | {"kind": "kinds"},
     _NO_STARTER,
 )
+_FOLDER = "train test sample description id submit"
+SOLVE = OptionNames(
+    _alike(f"{_TASK} {_RUN} {_FOLDER} encoding target problem weight drop seed graph out dry-run")
+    | {"kind": "kinds"},
+    _NO_STARTER | {"no-features": "features=False"},
+)
 ESTIMATORS = OptionNames(
-    _alike(f"{_TASK} {_RUN} graph")
+    _alike(f"{_TASK} {_RUN} graph test")
     | {"kind": "kinds", "weight": "sample_weight", "seed": "random_state", "out": "folder"},
     _NO_STARTER
     | {
@@ -136,7 +143,8 @@ HTTP = OptionNames(
     _alike(
         f"{_TASK} {_READING} {_RUN} problem weight drop kind seed top validation validation-sheet "
         "target proba keep source dry-run column direction wide where skip seconds features "
-        "no-features table table-sheet table-header-rows name estimator ignore"
+        "no-features table table-sheet table-header-rows name estimator ignore "
+        f"test-sheet {_FOLDER}"
     ),
     is_python=False,
 )

@@ -3,7 +3,7 @@
 import logging
 from typing import TYPE_CHECKING
 
-from pipelore.errors import counted
+from pipelore.errors import counted, listed
 from pipelore.option_names import OptionNames
 from pipelore.service import Listener
 
@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
     from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
-    from pipelore.executor.run import Result
+    from pipelore.executor.run_set import Results
     from pipelore.kg.store import Store
+    from pipelore.tasks.metrics import Metric
 
 # Only INFO is logged, which Python shows nowhere until a program asks for it.
 LOGGER = logging.getLogger("pipelore")
@@ -35,10 +36,13 @@ class LoggedProgress(Listener):
     def on_start(self, plan: "Plan", store: "Store") -> None:
         task, trials = plan.task, plan.options.trials
         limit = counted(trials, "trial") if trials else f"up to {plan.budget:g} s"
-        self._write(
-            f"Predicting {task.target!r}: {task.problem}, {counted(task.rows, 'row')}, "
-            f"judged by {task.metric.label}, {limit}."
-        )
+        facts = f"{task.problem}, {counted(task.rows, 'row')}, judged by {task.metric.label}"
+        if task.targets:
+            self._write(f"Predicting {listed(task.targets)}, {limit}.")
+        else:
+            self._write(f"Predicting {task.target!r}: {facts}, {limit}.")
+        if plan.test:
+            self._write(self._names.reword(plan.test.comparison.reason))
 
     def on_leak(self, finding: "Finding") -> None:
         self._write(f"Leak: {self._names.reword(finding)}")
@@ -46,14 +50,21 @@ class LoggedProgress(Listener):
     def on_trial(self, row: "TrialRow") -> None:
         self._write(trial_line(row))
 
-    def summarise(self, result: "Result") -> None:
-        score, metric = result.record.score, result.plan.task.metric.label
-        figure = "not measured" if score is None else f"{score:.5g}"
-        if (judge := result.plan.task.metric).is_scorer:
-            figure += f" ({'higher' if judge.higher_is_better else 'lower'} is better)"
-        self._write(f"Tried {counted(len(result.leaderboard), 'pipeline')}. {metric}: {figure}.")
+    def summarise(self, results: "Results") -> None:
+        for target, each in results.by_target.items() if results.is_several else ():
+            self._write(f"{target}: {_score_line(each.plan.task.metric, each.record.score)}")
+        tried = counted(sum(len(e.leaderboard) for e in results.by_target.values()), "pipeline")
+        overall = f" {_score_line(results.metric, results.score)}" if results.metric else ""
+        self._write(f"Tried {tried}.{overall}")
 
     def _write(self, line: str) -> None:
         LOGGER.info("%s", line)
         if self._verbose:
             print(line, flush=True)
+
+
+def _score_line(metric: "Metric", score: float | None) -> str:
+    figure = "not measured" if score is None else f"{score:.5g}"
+    if metric.is_scorer:
+        figure += f" ({'higher' if metric.higher_is_better else 'lower'} is better)"
+    return f"{metric.label}: {figure}."

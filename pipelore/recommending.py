@@ -8,10 +8,12 @@ from typing import Any
 
 from pipelore import service
 from pipelore.autologging import without_autologging
-from pipelore.errors import PipeloreError, counted
+from pipelore.errors import PipeloreError, counted, listed
 from pipelore.executor.keywords import check_keywords
+from pipelore.explaining.targets import merged_findings, merged_sentences
 from pipelore.key_value_options import Entries, as_entries
 from pipelore.metalearn.features.recommender import DerivedFeature
+from pipelore.metalearn.recommend.across_targets import merged_features, merged_pipelines
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.task_context import Recommendation
 from pipelore.option_names import RECOMMEND
@@ -19,13 +21,15 @@ from pipelore.progress import LOGGER
 from pipelore.related.sources import Related
 from pipelore.tables.table import TableSource
 from pipelore.tasks.target import Label
-from pipelore.tasks.task import TaskOptions, read_python_task
+from pipelore.tasks.task import TaskOptions
+from pipelore.tasks.task_set import TaskSet, read_python_tasks
 
 
 def recommend(
     table: TableSource,
-    target: str,
+    target: str | Sequence[str] = (),
     *,
+    describe: str | None = None,
     top: int = 5,
     problem: str | None = None,
     metric: str | Callable[..., float] | None = None,
@@ -54,24 +58,30 @@ def recommend(
     Each has `pipeline` (its id), `summary`, `estimator`, `expected_gain`, `expected_seconds` and
     `evidence`, and `build()` gives it as an unfitted scikit-learn `Pipeline`. The arguments are the
     options of `pipelore recommend`, and its notices come as warnings.
+
+    For a list of targets, their lists are merged. Each pipeline then names the `targets` that it is
+    recommended for, and its figures and `build()` are for the first of those.
     """
     options = _checked(locals())
     with RECOMMEND.in_errors(), without_autologging():
         restrictions = Restrictions(only=only, exclude=exclude, catalog_only=catalog_only)
-        task = read_python_task(table, options)
-        task_context, recommendations, _ = service.recommend(
-            task, restrictions, top=top, top_features=0, seed=seed, graph=graph, starter=starter
+        tasks = read_python_tasks(table, options)
+        by_target = service.recommend_each(
+            tasks, restrictions, top=top, top_features=0, seed=seed, graph=graph, starter=starter
         )
-    _warn_of(*task.notices, *task_context.findings, *task_context.notices)
-    past = counted(task_context.recommender.neighbours, "past task")
-    LOGGER.info("Ranked the pipelines for %r by %s.", task.target, past)
-    return recommendations
+    contexts = {name: each.task_context for name, each in by_target.items()}
+    notices = merged_sentences({name: each.notices for name, each in contexts.items()})
+    _warn_of(*_remarks(tasks, by_target), *notices)
+    past = counted(max(each.recommender.neighbours for each in contexts.values()), "past task")
+    LOGGER.info("Ranked the pipelines for %s by %s.", listed(tasks.targets), past)
+    return merged_pipelines({name: each.pipelines for name, each in by_target.items()})
 
 
 def recommend_features(
     table: TableSource,
-    target: str,
+    target: str | Sequence[str] = (),
     *,
+    describe: str | None = None,
     top: int = service.FEATURES_RECOMMENDED,
     problem: str | None = None,
     metric: str | Callable[..., float] | None = None,
@@ -99,13 +109,13 @@ def recommend_features(
     """
     options = _checked(locals())
     with RECOMMEND.in_errors(), without_autologging():
-        task = read_python_task(table, options)
-        task_context, _, features = service.recommend(
-            task, Restrictions(), top=0, top_features=top, seed=0, graph=graph, starter=starter
+        tasks = read_python_tasks(table, options)
+        by_target = service.recommend_each(
+            tasks, Restrictions(), top=0, top_features=top, seed=0, graph=graph, starter=starter
         )
-    _warn_of(*task.notices, *task_context.findings)
-    LOGGER.info("Ranked the derived features for %r.", task.target)
-    return features
+    _warn_of(*_remarks(tasks, by_target))
+    LOGGER.info("Ranked the derived features for %s.", listed(tasks.targets))
+    return merged_features({name: each.features for name, each in by_target.items()})
 
 
 def _checked(given: Mapping[str, Any]) -> TaskOptions:
@@ -120,9 +130,12 @@ def _checked(given: Mapping[str, Any]) -> TaskOptions:
         "link": as_entries(given["link"]),
         "cutoff": as_entries(given["cutoff"]),
     }
-    return TaskOptions(
-        **{each.name: given.get(each.name) for each in fields(TaskOptions)} | converted
-    )
+    return TaskOptions(**{each.name: given[each.name] for each in fields(TaskOptions)} | converted)
+
+
+def _remarks(tasks: TaskSet, by_target: Mapping[str, service.Recommended]) -> list[object]:
+    findings = {name: each.task_context.findings for name, each in by_target.items()}
+    return [*tasks.notices, *merged_findings(findings)]
 
 
 def _warn_of(*notices: object) -> None:

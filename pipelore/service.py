@@ -315,9 +315,11 @@ def _with_estimators(options: RunOptions, task: "Task") -> RunOptions:
 
 
 def _artifacts(results: "Results") -> dict[str, str]:
-    from pipelore.explaining.artifacts import artifacts_of
+    from pipelore.explaining.artifacts import artifacts_of, artifacts_of_targets
 
-    return results.record.as_artifact() if results.is_several else artifacts_of(results.first)
+    if results.is_several:
+        return results.record.as_artifact() | artifacts_of_targets(results)
+    return artifacts_of(results.first)
 
 
 def _save(results: "Results", artifacts: "Artifacts", destination: "Destination") -> str | None:

@@ -5,23 +5,26 @@ from dataclasses import fields
 from typing import Annotated, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from pipelore.errors import PipeloreError
 from pipelore.ingest.code.source import CodeOptions
 from pipelore.ingest.result_tables.table import RunsOptions
 from pipelore.ingest.table_options import TableOptions
 from pipelore.ingest.translate.metrics import Direction
-from pipelore.key_value_options import kinds_in, lists_in
+from pipelore.key_value_options import kinds_in, lists_in, one_target
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.service import restrictions_from
 from pipelore.tables.io.files import Upload
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.task import TaskOptions
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Top = Annotated[int, Field(ge=1, le=100)]
+Targets = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
-_LONGEST_NAME = 200
+_LONGEST_NAME, _LONGEST_DESCRIPTION = 200, 200_000
 
 
 class Strict(BaseModel):
@@ -62,10 +65,13 @@ class ReadingFields(Strict):
 
 
 class TaskFields(Choice, ReadingFields):
-    target: str
+    target: Targets = []
+    """The column to predict. Repeat it for several. It may be left out if `describe` names it."""
+    describe: Annotated[str, Field(max_length=_LONGEST_DESCRIPTION)] | None = None
+    """The task in words, from which the target, the metric and constraints are read."""
     problem: str | None = None
     """`binary`, `multiclass` or `regression`."""
-    metric: str | None = None
+    metric: Annotated[str | None, Field(description=f"One of {', '.join(METRICS)}.")] = None
     positive: str | None = None
     group: str | None = None
     """This and `time` take a column, or `none` for one not to be looked for."""
@@ -83,8 +89,10 @@ class TaskFields(Choice, ReadingFields):
     seed: Seed = 0
 
     def task_options(self, related: Sequence[Upload] = ()) -> TaskOptions:
+        if not (self.target or self.describe):
+            raise PipeloreError("target: Field required. Only --describe can take its place.")
         given: dict[str, Any] = vars(self) | {"kinds": kinds_in(self.kind), "related": related}
-        return TaskOptions(**{field.name: given.get(field.name) for field in fields(TaskOptions)})
+        return TaskOptions(**{field.name: given[field.name] for field in fields(TaskOptions)})
 
 
 class RunFields(TaskFields):
@@ -93,6 +101,7 @@ class RunFields(TaskFields):
     trials: Annotated[int, Field(ge=1, le=1_000)] | None = None
     pipeline: list[str] = []
     validation_sheet: str | None = None
+    test_sheet: str | None = None
     whole_budget: bool = False
     goal: float | None = None
     max_latency: Annotated[float, Field(gt=0)] | None = None
@@ -120,8 +129,8 @@ class IngestionFields(ReadingFields):
     """For results that name none. Each is `ESTIMATOR` or `NAME=ESTIMATOR`."""
     ignore: list[str] = []
     """Logged parameters that did not change the model."""
-    target: str | None = None
-    """This and the rest are about `table`."""
+    target: Targets = []
+    """This and the rest are about `table`. Ingestion takes one target."""
     problem: str | None = None
     positive: str | None = None
     group: str | None = None
@@ -136,7 +145,8 @@ class IngestionFields(ReadingFields):
 
     def table_options(self, table: Upload | None) -> dict[str, Any]:
         """The fields of `TableOptions`."""
-        given = vars(self) | {"kinds": kinds_in(self.kind), "table": table}
+        target = one_target(self.target)
+        given = vars(self) | {"kinds": kinds_in(self.kind), "table": table, "target": target}
         return {field.name: given[field.name] for field in fields(TableOptions)}
 
     def code_options(self, table: Upload | None) -> CodeOptions:

@@ -101,7 +101,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
 
     from pipelore import documents
 
-    return asdict(HTTP.reword(documents.of_run(finished.result)))
+    return asdict(HTTP.reword(documents.of_run(finished.results, finished.predictions)))
 
 
 def _pass_on_a_stop(folder: JobFolder, stop: threading.Event) -> None:

@@ -10,9 +10,12 @@ learning     learn, evaluate
 serving      serve
 options      options that commands share
 outputs      refuses an output that would overwrite an input
+saved_runs   finds a run's record, with one target or several
 listener     progress of a run
+finished     the output and exit status of a finished run
 text         results as lines to read
 recommended  those of recommended pipelines
+targets      those of several targets
 layout       fits lines to the terminal
 terminal     writes to standard output and error
 """

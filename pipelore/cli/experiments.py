@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pipelore.cli.options import PATH, as_path, common_options, graph_from
-from pipelore.cli.outputs import graph_files, protect, tables_given, tables_of
+from pipelore.cli.outputs import graph_files, protect_folder, tables_given, tables_of
+from pipelore.cli.saved_runs import differences, facts_of, files_of, record_of, runs_of
 from pipelore.cli.terminal import note, show, show_json
 from pipelore.errors import PipeloreError
 
 if TYPE_CHECKING:
+    from pipelore.cli.saved_runs import Record
     from pipelore.kg.records import RunRecord
 
 DIFFERS = 1
@@ -26,19 +28,16 @@ _NAME_WIDTH, _VALUES_WIDTH = 24, 76
 @common_options
 def runs(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """List the runs, show one, or compare two. Each is an id, its start, or a model folder."""
-    from pipelore.kg.views.run_document import run_document
-    from pipelore.kg.views.run_facts import differences, facts_of
-
-    match [_record(name, given) for name in names]:
+    match [record_of(name, given) for name in names]:
         case []:
             _list(given, as_json)
         case [run] if as_json:
-            show_json(run_document(run, _task_name(run, given)))
+            show_json(_document(run, given))
         case [run]:
             show(line for name, fact in facts_of(run).items() for line in _row(name, [fact]))
-            reasons = [("verdict", each) for each in run.verdicts]
+            reasons = [("verdict", each) for each in getattr(run, "verdicts", ())]
             reasons += [("decision", each) for each in run.decisions]
-            reasons += [(f"tried {id}", why) for id, why in run.picks]
+            reasons += [(f"tried {id}", why) for id, why in getattr(run, "picks", ())]
             show(line for name, text in reasons for line in _row(name, [text]))
         case [first, second] if as_json:
             pairs = differences(first, second).items()
@@ -68,14 +67,17 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
     with WorkerPool() as pool:
         from pipelore.executor import rerun as rerunning
-        from pipelore.executor.results.saved_run import report_in
-        from pipelore.explaining.artifacts import artifacts_of_record
-        from pipelore.predictor.storage import check_destination, fitted_files
+        from pipelore.executor.results.row_predictions import PREDICTIONS_FILE
+        from pipelore.explaining.artifacts import artifacts_of_record, code_for
+        from pipelore.kg.records import RunRecord
+        from pipelore.predictor.storage import REPORT_FILE, check_destination, fitted_files
 
-        run = _record(name, given)
-        protect(tables_of([run]) | tables_given(given) | graph_files(given["graph"]), out)
+        run = record_of(name, given)
+        inputs = tables_of(runs_of(run)) | tables_given(given) | graph_files(given["graph"])
+        protect_folder(inputs, out)
         destination = check_destination(out)
-        result = rerunning.rerun(
+        again: Any = rerunning.rerun if isinstance(run, RunRecord) else rerunning.rerun_targets
+        result = again(
             run,
             pool,
             given["table"],
@@ -85,8 +87,15 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
             fitted_files(as_path(name)),
         )
     if rebuilt := result.rebuilt:
-        artifacts = report_in(as_path(name), run.id) | report_in(out, run.id)
-        artifacts |= artifacts_of_record(rebuilt.record, rebuilt.task)
+        names = [REPORT_FILE, *([] if result.differences else [PREDICTIONS_FILE])]
+        artifacts: dict[str, str | bytes] = {}
+        for folder in (as_path(name), out):  # a rerun cannot rebuild these
+            artifacts |= files_of(run.id, folder, names)
+        if isinstance(run, RunRecord):
+            artifacts |= artifacts_of_record(rebuilt.record, rebuilt.task)
+        else:
+            parts = list(zip(rebuilt.record.runs, rebuilt.tasks.tasks, strict=True))
+            artifacts |= rebuilt.artifacts | code_for(parts, rebuilt.model)
         if moved := destination.save(rebuilt.model, artifacts, replaces=not result.differences):
             note(moved)
     if as_json:
@@ -103,15 +112,14 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
     return DIFFERS if result.differences else 0
 
 
-def _record(name: str, given: dict[str, Any]) -> "RunRecord":
-    if (folder := as_path(name)).is_dir():
-        from pipelore.executor.results.saved_run import load_run
+def _document(record: "Record", given: dict[str, Any]) -> dict[str, Any]:
+    from pipelore.kg.records import RunRecord
+    from pipelore.kg.views.run_document import run_document
 
-        return load_run(folder)
-    from pipelore.kg.views.run_facts import find_run
-
-    with graph_from(given) as store:
-        return find_run(store, name)
+    runs = [run_document(each, _task_name(each, given)) for each in runs_of(record)]
+    if isinstance(record, RunRecord):
+        return runs[0]
+    return {name: getattr(record, name) for name in record.__struct_fields__} | {"runs": runs}
 
 
 def _task_name(run: "RunRecord", given: dict[str, Any]) -> str:
@@ -133,13 +141,14 @@ def _list(given: dict[str, Any], as_json: bool) -> None:
     if as_json:
         show_json({"runs": [run_document(run, names[run.task]) for run in found]})
         return
-    show([f"{'Run':<17} {'Started (UTC)':<17} {'Score':<29} Task" if found else "No runs yet."])
+    width = max([17, *(len(run.id) + 1 for run in found)])
+    heading = f"{'Run':<{width}} {'Started (UTC)':<17} {'Score':<29} Task"
+    show([heading if found else "No runs yet."])
     for run in found:
         score = "no model" if run.recipe is None else "undefined"
         score = score if run.score is None else f"{run.metric} {run.score:.5g}"
-        show(
-            [f"{run.id:<17} {run.started[:16].replace('T', ' '):<17} {score:<29} {names[run.task]}"]
-        )
+        started = run.started[:16].replace("T", " ")
+        show([f"{run.id:<{width}} {started:<17} {score:<29} {names[run.task]}"])
 
 
 def _row(name: str, values: Sequence[str | None]) -> Iterator[str]:

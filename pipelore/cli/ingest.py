@@ -18,7 +18,7 @@ from pipelore.cli.options import (
 )
 from pipelore.cli.terminal import note, progress_bar, show, show_json
 from pipelore.errors import PipeloreError, counted
-from pipelore.key_value_options import kinds_in, lists_in
+from pipelore.key_value_options import kinds_in, lists_in, one_target
 
 if TYPE_CHECKING:
     from pipelore.ingest.report import Comparison, Report
@@ -55,7 +55,13 @@ _encoding_option = click.option(
 )
 table_options = together(
     click.option("--table", metavar="FILE", type=PATH, help="The data that the work was done on."),
-    click.option("--target", metavar="COLUMN", help="The column of --table that was predicted."),
+    click.option(
+        "--target",
+        metavar="COLUMN",
+        multiple=True,  # or else a second would silently replace the first
+        callback=lambda context, option, given: one_target(given),
+        help="The one column of --table that was predicted.",
+    ),
     click.option("--problem", metavar="NAME", help="binary, multiclass or regression."),
     click.option("--positive", metavar="LABEL", help="The positive class of a binary task."),
     click.option("--group", metavar="COLUMN", help="Keep a group in one fold."),

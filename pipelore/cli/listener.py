@@ -12,7 +12,9 @@ from pipelore.service import Listener
 
 if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
+    from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
+    from pipelore.kg.store import Store
 
 _STOPPING = b"\nStopping, to save the best model so far. Ctrl-C again quits without it.\n"
 
@@ -23,6 +25,10 @@ class TerminalListener(Listener):
 
     def on_download(self, message: str) -> None:
         note(message)
+
+    def on_start(self, plan: "Plan", store: "Store") -> None:
+        if plan.test:
+            note(plan.test.comparison.reason)
 
     def on_leak(self, finding: "Finding") -> None:
         from pipelore.cli import text

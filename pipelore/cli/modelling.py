@@ -17,18 +17,22 @@ from pipelore.cli.options import (
     reading_options,
     related_option,
     table_options,
-    task_from,
     task_options,
+    tasks_from,
 )
-from pipelore.cli.outputs import graph_files, model_inputs, protect, protect_data, tables_given
+from pipelore.cli.outputs import (
+    graph_files,
+    model_inputs,
+    protect,
+    protect_data,
+    protect_folder,
+    tables_given,
+)
 from pipelore.cli.terminal import note, show, show_json
 from pipelore.errors import counted
 
 if TYPE_CHECKING:
     from pipelore.executor.config import SearchConfig
-
-TOO_SLOW = 3
-_SIGNALLED = 128  # plus the signal's number, as shells report it
 
 
 @click.command()
@@ -42,9 +46,9 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
     from pipelore.cli.listener import TerminalListener
 
     restrictions = service.restrictions_from(given)
-    task = task_from(given)
-    recommended = service.recommend(
-        task,
+    tasks = tasks_from(given)
+    by_target = service.recommend_each(
+        tasks,
         restrictions,
         top=top,
         top_features=0 if given["no_features"] else service.FEATURES_RECOMMENDED,
@@ -55,14 +59,17 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
     )
 
     from pipelore import documents
-    from pipelore.cli import text
+    from pipelore.cli import targets, text
 
-    for notice in recommended.task_context.notices:
+    document = documents.of_recommendations_for(tasks, by_target)
+    for notice in document.notices[len(tasks.notices) :]:
         note(notice)
     if as_json:
-        show_json(asdict(documents.of_recommendations(task, *recommended)))
+        show_json(asdict(document))
+    elif tasks.is_several:
+        show(targets.of_recommendations(tasks, by_target))
     else:
-        show(text.of_recommendations(task, *recommended))
+        show(text.of_recommendations(tasks.tasks[0], *by_target[tasks.targets[0]]))
 
 
 @click.command()
@@ -70,11 +77,12 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
 @common_options
 def profile(**given: Any) -> None:
     """Print TABLE's profile as JSON, for a server to recommend from. It holds no cell."""
-    task = task_from(given)
+    tasks = tasks_from(given)
 
     from pipelore import documents
 
-    show_json(asdict(documents.of_profile(task)))
+    profiles = [asdict(documents.of_profile(task)) for task in tasks.tasks]
+    show_json({"targets": profiles} if tasks.is_several else profiles[0])
 
 
 @click.command()
@@ -89,6 +97,10 @@ def profile(**given: Any) -> None:
 @click.option("--validation", metavar="FILE", type=PATH, help="Score on this table, not on folds.")
 @click.option("--validation-sheet", metavar="NAME", help="Its sheet, if it is a workbook.")
 @click.option(
+    "--test", metavar="FILE", type=PATH, help="Rows to predict. Validation imitates them."
+)
+@click.option("--test-sheet", metavar="NAME", help="Their sheet, if they are in a workbook.")
+@click.option(
     "--out", metavar="FOLDER", type=PATH, default="pipelore-model", help="Default: pipelore-model."
 )
 @click.option("--no-write", is_flag=True, help="Write no outcome to the graph.")
@@ -102,32 +114,22 @@ def run(config: "SearchConfig | None", out: Path, as_json: bool, **given: Any) -
     from pipelore.cli.listener import TerminalListener
 
     finished = service.run(
-        lambda: task_from(given),
+        lambda: tasks_from(given),
         service.run_options(given, **({"config": config} if config else {})),
         started=started,
         graph=given["graph"],
         starter=not given["no_starter"],
         out=out,
-        check_out=lambda out: protect(tables_given(given) | graph_files(given["graph"]), out),
+        check_out=lambda out: protect_folder(
+            tables_given(given) | graph_files(given["graph"]), out
+        ),
         signals=(signal.SIGINT, signal.SIGTERM),
         listener=TerminalListener(),
     )
 
-    from pipelore import documents
-    from pipelore.cli import text
+    from pipelore.cli.finished import report_run
 
-    result, moved = finished.result, finished.moved
-    for line in filter(None, [*result.record.decisions, result.trouble, moved]):
-        note(line)
-    if as_json:
-        document = documents.of_run(result)
-        notices = [*document.notices, *filter(None, [moved])]
-        show_json(asdict(document) | {"model": str(out), "notices": notices})
-    else:
-        show(text.of_run(result, out))
-    if finished.signal:
-        return _SIGNALLED + finished.signal
-    return 0 if result.meets_latency else TOO_SLOW
+    return report_run(finished, out, as_json)
 
 
 @click.command()

@@ -17,12 +17,18 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
     from pipelore.kg.store import Store
-    from pipelore.tasks.task import Task
+    from pipelore.tasks.task_set import TaskSet
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = TypeVar("Options", bound="DataclassInstance")
 
 LOADING_STARTER = "Loading the starter knowledge"
+# Spelt out, since importing the metrics would slow the help down. A test keeps it complete.
+METRICS_HELP = (
+    "For classes: roc_auc, average_precision, log_loss, brier, accuracy, balanced_accuracy, f1, "
+    "f1_micro, precision, recall, mcc or quadratic_kappa. For numbers: rmse, mae, rmsle, r2, mape, "
+    "poisson, pinball (or pinball:0.9), pearson or spearman. Default: roc_auc, log_loss or rmse."
+)
 
 
 class _UserPath(click.Path):
@@ -56,6 +62,20 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 def _as_kinds(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
     return kinds_in(given)
+
+
+def _as_description(context: click.Context, option: click.Parameter, given: str) -> str | None:
+    if not given:
+        return None
+    from pipelore.descriptions.files import text_or_file
+
+    return text_or_file(str(expanded(given)) if given.startswith("~/") else given)
+
+
+def _as_targets(context: click.Context, option: click.Parameter, given: list[str]) -> list[str]:
+    if not given and not context.params.get("describe"):
+        raise click.MissingParameter("Name the column to predict, or say which with --describe.")
+    return given
 
 
 def _as_seed(context: click.Context, option: click.Parameter, given: int) -> int:
@@ -96,9 +116,22 @@ related_option = click.option(
 )
 table_options = together(
     click.argument("table", type=PATH),
-    click.option("--target", metavar="COLUMN", required=True, help="The column to predict."),
+    click.option(
+        "--target",
+        metavar="COLUMN",
+        multiple=True,
+        callback=_as_targets,
+        help="The column to predict. Repeatable, for several targets.",
+    ),
+    click.option(
+        "--describe",
+        metavar="TEXT|FILE",
+        is_eager=True,  # as --target asks whether it was given
+        callback=_as_description,
+        help="The task in words. It may name the target, the metric and constraints.",
+    ),
     click.option("--problem", metavar="NAME", help="binary, multiclass or regression."),
-    click.option("--metric", metavar="NAME", help="Default: roc_auc, log_loss or rmse."),
+    click.option("--metric", metavar="NAME", help=METRICS_HELP),
     click.option("--positive", metavar="LABEL", help="The positive class of a binary task."),
     click.option(
         "--group", metavar="COLUMN", help="Keep a group in one fold, or none. Default: found."
@@ -144,16 +177,17 @@ task_options = together(
 
 def options_from(kind: type[Options], given: dict[str, Any]) -> Options:
     """Build the dataclass `kind` from the command's options of the same names."""
-    return kind(**{field.name: given.get(field.name) for field in fields(kind)})
+    return kind(**{field.name: given[field.name] for field in fields(kind)})
 
 
-def task_from(given: dict[str, Any]) -> "Task":
-    from pipelore.tasks.task import TaskOptions, read_task
+def tasks_from(given: dict[str, Any]) -> "TaskSet":
+    from pipelore.tasks.task import TaskOptions
+    from pipelore.tasks.task_set import read_tasks
 
-    task = read_task(given["table"], options_from(TaskOptions, given))
-    for notice in task.notices:
+    tasks = read_tasks(given["table"], options_from(TaskOptions, given))
+    for notice in tasks.notices:
         note(notice)
-    return task
+    return tasks
 
 
 def graph_from(given: dict[str, Any]) -> "Store":

@@ -11,7 +11,7 @@ from pipelore.errors import PipeloreError
 
 if TYPE_CHECKING:
     from pipelore.kg.records import RunRecord
-    from pipelore.predictor.model import Model
+    from pipelore.predictor.model_set import AnyModel
 
 Inputs = dict[Path, str]  # each with what it is, in words
 
@@ -29,11 +29,19 @@ def protect(inputs: Inputs, *outputs: Path | None) -> None:
                 raise PipeloreError(f"{output} is within {what}. Name another place to write to.")
 
 
-def protect_data(output: Path, model: "Model") -> None:
+def protect_folder(inputs: Inputs, folder: Path) -> None:
+    """As `protect`, for a model's folder. An input may be in it, unless saving would replace it."""
+    from pipelore.predictor.storage import model_files
+
+    protect(inputs, folder, *model_files(folder))
+
+
+def protect_data(output: Path, model: "AnyModel") -> None:
     """Refuse to replace a table that has the model's columns, unless it is one of predictions.
 
     The training table may have been moved, or read as a frame, so its path does not always tell.
     """
+    from pipelore.predictor.model_set import ModelSet, reader_of
     from pipelore.tables.names import locate
     from pipelore.tables.table import read_names
 
@@ -41,9 +49,12 @@ def protect_data(output: Path, model: "Model") -> None:
         names = read_names(output) if output.is_file() else []
     except (PipeloreError, OSError):
         return
-    made = [["prediction"], list(map(str, model.record.classes))]
+    # Predictions of several targets have the names of the training table's own columns.
+    made = (
+        [] if isinstance(model, ModelSet) else [["prediction"], [*map(str, model.record.classes)]]
+    )
     is_output = any(own and names[-len(own) :] == own for own in made)
-    features = [column.name for column in model.record.table_columns]
+    features = [column.name for column in reader_of(model).record.table_columns]
     if None not in locate(features, names) and not is_output:
         raise PipeloreError(
             f"{output} is a table of the model's data. Name another place to write to."
@@ -67,19 +78,19 @@ def graph_files(location: str | None) -> Inputs:
 
 
 def tables_given(given: dict[str, Any]) -> Inputs:
-    if given["table"] == given["validation"] == _STANDARD_INPUT:
+    main = [given["table"], given["validation"], given.get("test")]
+    if main.count(_STANDARD_INPUT) > 1:
         raise PipeloreError("Only one of the tables can come from standard input.")
-    tables = filter(None, [given["table"], given["validation"], *given["related"]])
-    return dict.fromkeys(tables, "a table that the run reads")
+    return dict.fromkeys(filter(None, [*main, *given["related"]]), "a table that the run reads")
 
 
 def model_inputs(folder: Path) -> Inputs:
-    from pipelore.executor.results.saved_run import load_run
+    from pipelore.cli.saved_runs import record_in, runs_of
     from pipelore.predictor.storage import model_files
 
     inputs = dict.fromkeys(model_files(folder), "a part of the model")
     with suppress(PipeloreError):
-        inputs |= tables_of([load_run(folder)])
+        inputs |= tables_of(runs_of(record_in(folder)))
     return inputs
 
 

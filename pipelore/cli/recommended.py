@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pipelore.cli.layout import seconds, wrapped
-from pipelore.errors import counted
+from pipelore.errors import counted, listed
 from pipelore.explaining import wording
 from pipelore.metalearn.recommend.evidence import Evidence
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
@@ -33,6 +33,8 @@ def entry(number: int, each: Recommendation, task_context: TaskContext) -> Itera
         yield from wrapped(_INDENT, estimator.brief)
     if steps:
         yield from wrapped(_INDENT, f"after {steps}")
+    if each.targets:
+        yield from wrapped(_INDENT, f"for {listed(each.targets, _MOST_CITED)}")
     risk = f", {each.failure_chance:.0%} likely to fail" if each.failure_chance >= 0.05 else ""
     cost = f"about {seconds(each.expected_seconds)} of CPU{risk}"
     yield from wrapped(_INDENT, f"pipeline {each.pipeline}, {cost}")

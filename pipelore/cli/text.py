@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.cli import recommended
 from pipelore.cli.layout import seconds, wrapped
-from pipelore.errors import counted
 from pipelore.explaining import wording
+from pipelore.explaining.targets import latency_limit
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.recommend.evidence import provenance_of
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
@@ -17,6 +16,7 @@ from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
 if TYPE_CHECKING:
     from pipelore.executor.run import Result
+    from pipelore.executor.run_set import Results
 
 _MOST_NAMES = 24
 _MOST_LEADERS = 10
@@ -36,6 +36,10 @@ def of_recommendations(
     for number, each in enumerate(recommendations, start=1):
         yield ""
         yield from recommended.entry(number, each, task_context)
+    yield from of_features_to_try(features)
+
+
+def of_features_to_try(features: Sequence[DerivedFeature]) -> Iterator[str]:
     if features:
         yield ""
         told = "Derived features to try, with the share of the loss that such features removed:"
@@ -48,10 +52,10 @@ def of_findings(findings: Iterable[Finding]) -> Iterator[str]:
         yield from wrapped("LEAK      " if finding.kind == "leak" else "Finding   ", str(finding))
 
 
-def of_run(result: "Result", folder: Path) -> Iterator[str]:
+def of_result(results: "Results") -> Iterator[str]:
     from pipelore.explaining.report import features_by_case
-    from pipelore.predictor.storage import REPORT_FILE
 
+    result = results.first
     plan, record = result.plan, result.record
     rows, metric = result.leaderboard, plan.task.metric
     yield from _of_task(plan.task, result.task_context, result.main.spare_read)
@@ -80,15 +84,10 @@ def of_run(result: "Result", folder: Path) -> Iterator[str]:
         yield from _of_features(features, "which the report lists")
     yield ""
     yield from _of_scores(result)
-    yield from _of_status(result)
+    yield from of_status(results)
     yield from of_findings(each for each in result.findings if each.kind == "leak")
     for verdict in record.verdicts:
         yield from wrapped("Verdict   ", verdict)
-    yield f"Model     {folder}"
-    yield f"Report    {folder / REPORT_FILE}"
-    kept = "written to the graph" if plan.options.write else "not written to the graph"
-    kept = "not all in the graph yet" if result.trouble else kept
-    yield f"Run       {result.record.id}: {counted(len(rows), 'pipeline')} tried, {kept}"
 
 
 def _of_features(features: Sequence[DerivedFeature], where: str) -> Iterator[str]:
@@ -110,11 +109,11 @@ def _of_scores(result: "Result") -> Iterator[str]:
     plan, record = result.plan, result.record
     label, cases = plan.task.metric.label, record.scores
     for each in cases:
-        figure = _figure(each.score, each.interval)
+        figure = with_interval(each.score, each.interval)
         yield from wrapped("Score     ", f"{label} {figure}. {each.applies}")
     if record.score is not None and not cases:
         what = "single pipeline" if plan.options.single else "blend"
-        figure, how = _figure(record.score, record.interval), plan.splits.protocol.in_words
+        figure, how = with_interval(record.score, record.interval), plan.splits.protocol.in_words
         yield f"Score     {label} {figure} for the {what}, on {how}"
     if record.score is not None and len(result.leaderboard) > 1:
         yield from wrapped(
@@ -122,19 +121,19 @@ def _of_scores(result: "Result") -> Iterator[str]:
         )
 
 
-def _figure(score: float | None, interval: tuple[float, float] | None) -> str:
+def with_interval(score: float | None, interval: tuple[float, float] | None) -> str:
     if score is None:
         return "not measured"
     return f"{score:.5g}" + (" (95%: {:.5g} to {:.5g})".format(*interval) if interval else "")
 
 
-def _of_status(result: "Result") -> Iterator[str]:
-    if result.was_stopped:
+def of_status(results: "Results") -> Iterator[str]:
+    if results.was_stopped:
         yield "Stopped   This is the best model of the trials that had finished."
-    limit = result.plan.options.max_latency
-    if limit is not None and result.latency is not None:
-        took = f"{result.latency:,.1f} ms for a row"
-        if result.meets_latency:
+    limit = latency_limit(results)
+    if limit is not None and results.latency is not None:
+        took = f"{results.latency:,.1f} ms for a row"
+        if results.meets_latency:
             yield f"Latency   {took}, within --max-latency {limit:g}"
         else:
             yield f"TOO SLOW  The fastest model takes {took}, over --max-latency {limit:g}."
@@ -147,8 +146,15 @@ def _of_task(task: Task, task_context: TaskContext, read: Collection[str] = ()) 
     elif task.classes:
         facts.insert(1, f"{len(task.classes)} classes")
     yield from wrapped("Task      ", f"{task.name}: {', '.join(facts)}")
+    yield from of_columns(task, task_context, read)
+    if task_context.record.patterns:
+        yield from wrapped("Patterns  ", ", ".join(task_context.record.patterns))
 
-    roles = {task.weight: "weight", task.group: "group", task.target: "target"}
+
+def of_columns(task: Task, task_context: TaskContext, read: Collection[str] = ()) -> Iterator[str]:
+    """The table's columns by kind. `read` are those that only derived features read."""
+    roles = {task.weight: "weight", task.group: "group"}
+    roles |= dict.fromkeys([task.target, *task.targets], "target")
     by_kind = defaultdict(list)
     for column in task.table.columns:
         is_useless = column.kind in UNUSABLE_KINDS
@@ -164,5 +170,3 @@ def _of_task(task: Task, task_context: TaskContext, read: Collection[str] = ()) 
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
         heading = "" if place else "Columns"
         yield from wrapped(f"{heading:<10}", f"{kind}: {', '.join(names[:_MOST_NAMES])}{more}")
-    if task_context.record.patterns:
-        yield from wrapped("Patterns  ", ", ".join(task_context.record.patterns))

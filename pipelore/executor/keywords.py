@@ -40,6 +40,7 @@ def _is_a_switch(value: object) -> bool:
 
 _EXPECTED: dict[str, tuple[str, Callable[[object], bool]]] = {
     **dict.fromkeys(("problem", "name", "family", "sheet", "encoding"), ("a string", _is_text)),
+    "describe": ("a sentence, or the text of a description", _is_text),
     **dict.fromkeys(("only", "exclude"), ("a string or a list of them", _are_texts)),
     **dict.fromkeys(
         ("top", "n_jobs", "header_rows"), ("an integer", lambda value: isinstance(value, Integral))

@@ -1,14 +1,16 @@
 """A run as one page of HTML that loads nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pipelore.checks.findings import Finding
+from pipelore.errors import going_on_without, listed
 from pipelore.executor.results.run_record import python_only_part
 from pipelore.executor.run import Result
-from pipelore.explaining import charts, wording
+from pipelore.executor.run_set import Results
+from pipelore.explaining import charts, targets, wording
 from pipelore.explaining.forecasts import forecasts_of
 from pipelore.explaining.pictures import most_wrong
 from pipelore.explaining.templates import template
@@ -33,6 +35,64 @@ class Suspect(NamedTuple):
 
 
 def report_of(result: Result, *, has_code: bool) -> str:
+    assert result.main.assessment is not None
+    task = result.plan.task
+    return template("report.html").render(
+        _of_a_target(result) | _of_the_run([result]),
+        name=task.name,
+        id=result.record.id,
+        findings=result.findings,
+        notices=task.notices,
+        is_part=False,
+        has_code=has_code,
+        single=result.main.assessment.single.pipeline.id,
+    )
+
+
+def report_of_targets(results: Results, *, has_code: bool) -> str:
+    """The scores and findings of all targets, and then each one's own report."""
+    by_target, parts = results.by_target, {}
+    shared = set.intersection(*({str(f) for f in each.findings} for each in by_target.values()))
+    for target, result in by_target.items():
+        with going_on_without(f"the report on {target!r}"):
+            parts[target] = template("target.html").render(
+                _of_a_target(result),
+                findings=[each for each in result.findings if _is_own(each, shared)],
+                notices=(),
+                is_part=True,
+            )
+    return template("report_of_targets.html").render(
+        _of_the_run(list(by_target.values())),
+        name=targets.name_of(results.tasks),
+        id=results.id,
+        results=results,
+        targets=targets,
+        findings=[each for each in results.first.findings if not _is_own(each, shared)],
+        notices=results.tasks.notices,
+        has_code=has_code,
+        single=None,
+        parts=parts,
+        listed=listed,
+    )
+
+
+def _is_own(finding: Finding, shared: set[str]) -> bool:
+    """Whether it belongs in one target's part. Suspect labels are listed beside its estimates."""
+    return finding.kind == "label_errors" or str(finding) not in shared
+
+
+def _of_the_run(results: Sequence[Result]) -> dict[str, Any]:
+    """What the templates need to know of the run as a whole, given each target's result."""
+    assessments = filter(None, (each.main.assessment for each in results))
+    return {
+        "run": results[0].record,
+        "test": results[0].plan.test,
+        "python_only": next(filter(None, (python_only_part(e.record) for e in results)), None),
+        "is_own": any(each.single.lead.own for each in assessments),
+    }
+
+
+def _of_a_target(result: Result) -> dict[str, Any]:
     plan, unseen = result.headline.plan, result.assessment.unseen
     task, splits = plan.scored, plan.splits
     once = splits.distinct
@@ -46,7 +106,8 @@ def report_of(result: Result, *, has_code: bool) -> str:
         errors["residuals"] = charts.residuals(truth, unseen.estimates)
     labels = [each for each in result.findings if each.kind == "label_errors"]
     texts = task.features[[column.name for column in task.columns if column.kind == "text"]]
-    return template("report.html").render(
+    return dict(
+        errors,
         result=result,
         run=result.record,
         task=result.plan.task,
@@ -60,9 +121,6 @@ def report_of(result: Result, *, has_code: bool) -> str:
         forecasts=forecasts_of(result.main.state),
         default=REFERENCE.id,
         wording=wording,
-        has_code=has_code,
-        python_only=python_only_part(result.record),
-        **errors,
     )
 
 

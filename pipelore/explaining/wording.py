@@ -9,7 +9,7 @@ from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.metrics import METRICS, Metric
 
-_MOST_PATTERNS = 2
+_MOST_PATTERNS, _MOST_WORDS = 2, 3
 
 
 def what_a_gain_is(task_context: TaskContext) -> str:
@@ -58,6 +58,8 @@ def remarks(past: Evidence, task_context: TaskContext) -> str:
         told.append("this table" if past.task == task_context.record.id else "an earlier version")
     elif past.shared_patterns and not past.own:
         told.append(f"also {', '.join(past.shared_patterns[:_MOST_PATTERNS])}")
+    if past.shared_words and not past.earlier_version:
+        told.append(f"shares the words {', '.join(past.shared_words[:_MOST_WORDS])}")
     if past.metric and past.metric != task_context.metric.name:
         told.append(f"by {METRICS[past.metric].label if past.metric in METRICS else past.metric}")
     if past.by_algorithm:

@@ -11,9 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from pipelore.cli.text import of_run
+from pipelore.cli.text import of_result
 from pipelore.errors import PipeloreError
 from pipelore.executor.rerun import rerun
+from pipelore.executor.run_set import Results
 from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.metalearn.gnn.traits import trait_graph
@@ -22,6 +23,7 @@ from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.mutations import corrections, doubting_labels
 from pipelore.pipelines.registry import describe, guessed_seconds
 from pipelore.tasks.task import TaskOptions, read_task
+from pipelore.tasks.task_set import TaskSet
 from tests.explaining.test_code import loaded, source_of
 from tests.pipelines.compositions.samples import estimates, fitted_on, orders, spec_for
 from tests.pipelines.compositions.test_building import AS_WRITTEN
@@ -52,7 +54,7 @@ def test_one_that_reads_ids_is_tried_blended_saved_and_rebuilt(run, store, pool,
     assert (result.model.predict(table) == table["y"]).mean() > 0.85
     actions = {each.columns: each.action for each in result.findings if each.kind == "identifier"}
     assert all("of your own in the model" in actions[name,] for name in ("sku", "order_id"))
-    assert "left out: order_id" not in " ".join(of_run(result, tmp_path))
+    assert "left out: order_id" not in " ".join(of_result(Results.of(TaskSet.of(task), result)))
     assert {"sku", "order_id"} < {column.name for column in result.model.record.columns}
     again = rerun(result.record, pool)
     assert again.differences == []

@@ -1,0 +1,33 @@
+"""The estimator for numbers."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from pipelore.estimators.base import PipeloreEstimator
+from pipelore.estimators.inputs import targets_in
+from pipelore.related.sources import Related
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class PipeloreRegressor(RegressorMixin, PipeloreEstimator):
+    """Like `PipeloreClassifier`, for one numeric target or several."""
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, test: Any = None
+    ) -> Self:
+        self._run(targets_in(X, y, sample_weight, groups), test, problem="regression")
+        return self
+
+    def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
+        """A value for each row. Several targets have a column each."""
+        cells = self._cells(X, related)
+        columns = [model.predict(*cells) for model in self._models]
+        return np.column_stack(columns) if len(columns) > 1 else columns[0]
+
+    def _apply_postprocessing(self, last_step: Any, target: int) -> None:
+        model = self._models[target]
+        if (floor := model.floor) is not None:
+            last_step.bounds_ = np.maximum(last_step.bounds_, floor)

@@ -1,0 +1,112 @@
+"""Sum up several targets, the same on the command line, in JSON and in a run's report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipelore.checks.findings import Finding
+from pipelore.errors import listed
+from pipelore.tasks.task_set import TaskSet
+
+if TYPE_CHECKING:
+    from pipelore.executor.run import Result
+    from pipelore.executor.run_set import Results
+
+_MOST_IN_A_NAME = 3
+
+
+class TargetRow(NamedTuple):
+    """A line of the table of scores."""
+
+    target: str
+    metric: str = ""
+    score: str = ""
+    interval: str = ""
+    model: str = "a constant"
+
+
+def name_of(tasks: TaskSet) -> str:
+    """The first task's name, with all the targets in place of its own."""
+    first, count = tasks.tasks[0], len(tasks.targets)
+    targets = ",".join(tasks.targets) if count <= _MOST_IN_A_NAME else f"{count} targets"
+    if first.name.endswith(f":{first.target}"):
+        return first.name.removesuffix(first.target) + targets
+    return first.name.replace(first.target, targets, 1)
+
+
+def problems_of(tasks: TaskSet) -> str:
+    """Such as "2 binary and 1 regression targets"."""
+    counts = Counter(each.problem for each in (*tasks.tasks, *tasks.constants))
+    return " and ".join(f"{count} {problem}" for problem, count in counts.items()) + " targets"
+
+
+def rows_of(results: "Results") -> list[TargetRow]:
+    return [
+        _row(name, results.by_target[name]) if name in results.by_target else TargetRow(name)
+        for name in results.tasks.targets
+    ]
+
+
+def overall(results: "Results") -> str:
+    """What the run's score is, such as "the mean over 19 targets"."""
+    assert results.metric is not None
+    if len(results.by_target) == 1:
+        return f"for {results.first.plan.task.target!r} alone"
+    how = "with the counts pooled" if results.metric.name == "f1_micro" else "the mean"
+    return f"{how} over {len(results.by_target)} targets"
+
+
+def latency_limit(results: "Results") -> float | None:
+    """The limit that the user set, of which each target's plan has an even share."""
+    share = results.first.plan.options.max_latency
+    return share and share * len(results.tasks.tasks)
+
+
+def no_better_than_a_constant(results: "Results") -> list[str]:
+    return [
+        name for name, each in results.by_target.items() if not each.assessment.beats_a_constant
+    ]
+
+
+def findings_of(results: "Results") -> list[Finding]:
+    return merged_findings({name: each.findings for name, each in results.by_target.items()})
+
+
+def merged_findings(by_target: Mapping[str, Iterable[Finding]]) -> list[Finding]:
+    """Each finding once. Its message names the targets that it is about, unless those are all."""
+    alike = defaultdict[str, dict[str, Finding]](dict)
+    for target, findings in by_target.items():
+        for each in findings:
+            alike[str(each)][target] = each
+    merged = []
+    for own in alike.values():
+        first = next(iter(own.values()))
+        merged.append(replace(first, message=_about(list(own), len(by_target)) + first.message))
+    return merged
+
+
+def merged_sentences(by_target: Mapping[str, Iterable[str]]) -> list[str]:
+    """As `merged_findings`, for notices and verdicts."""
+    targets = defaultdict(list)
+    for target, sentences in by_target.items():
+        for each in dict.fromkeys(sentences):
+            targets[each].append(target)
+    return [_about(names, len(by_target)) + each for each, names in targets.items()]
+
+
+def _about(targets: list[str], count: int) -> str:
+    return "" if len(targets) == count else f"For {listed(targets)}: "
+
+
+def _row(target: str, result: "Result") -> TargetRow:
+    record, members = result.record, [row for row in result.leaderboard if row.weight]
+    largest = max(members, key=lambda row: row.weight)
+    model = largest.description.partition(" after ")[0].partition(" (")[0]
+    return TargetRow(
+        target,
+        result.plan.task.metric.label,
+        "undefined" if record.score is None else f"{record.score:#.5g}".removesuffix("."),
+        "{:.5g} to {:.5g}".format(*record.interval) if record.interval else "",
+        model if len(members) == 1 else f"{model} and {len(members) - 1} more",
+    )
