@@ -62,7 +62,10 @@ def read_description(text: str, columns: Sequence[str] = ()) -> Description:
         asked=asked,
         targets=targets.names if targets else (),
         id=header[0] if header else None,
-        **vars(constraints) | {"reasons": reasons},
+        budget=constraints.budget,
+        max_latency=constraints.max_latency,
+        explainable=constraints.explainable,
+        reasons=reasons,
     )
 
 
@@ -90,7 +93,7 @@ def plain_text(text: str) -> str:
 
 def _constraints(sentences: Sequence[Sentence]) -> Constraints:
     limits = {each.kind: each for each in reversed([*time_limits(sentences)])}
-    budget, latency, unclear = map(limits.get, ("budget", "latency", "unclear"))
+    budget, latency, unclear = limits.get("budget"), limits.get("latency"), limits.get("unclear")
     milliseconds = round(latency.seconds * 1000, 6) if latency else None
     reasons = {}
     if budget:

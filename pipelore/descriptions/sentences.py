@@ -45,7 +45,7 @@ class Sentence:
 
     @property
     def quoted(self) -> str:
-        printable = "".join(filter(str.isprintable, self.text))
+        printable = "".join(filter(str.isprintable, self.text)).rstrip(".:")
         return repr(shorten(printable, _LONGEST_QUOTE, placeholder=" ..."))
 
 

@@ -189,7 +189,7 @@ class _Names:
 
     def listed(self, text: str, *, whole: bool = False) -> tuple[str, ...]:
         """The columns that the text begins with, as in "a, b and c". With `whole`, all of it."""
-        found = []
+        found: list[str] = []
         for part in _LIST.split(text.strip(" ,")):
             words = re.sub(r"^(?:the|both)\s+", "", part.strip(), flags=re.IGNORECASE).split()
             lengths = [len(words)] if whole else range(min(len(words), 8), 0, -1)

@@ -73,7 +73,7 @@ def test_a_page_may_state_its_constraints():
     )
     read = read_constraints(PAGE.format(wishes))
     assert (read.budget, read.max_latency, read.explainable) == (600, 15, True)
-    assert "'Inference must take under 15 ms.'" in read.reasons["max_latency"]
+    assert "'Inference must take under 15 ms'" in read.reasons["max_latency"]
 
 
 @pytest.mark.parametrize(

@@ -176,4 +176,4 @@ def test_a_typed_sentence(sentence, metric):
 
 def test_the_reason_quotes_the_sentence_and_explains_an_equivalent():
     reason = scored("We score by Gini.").reasons["metric"]
-    assert reason.startswith("The metric is roc_auc, from 'We score by Gini.'. For two classes")
+    assert reason.startswith("The metric is roc_auc, from 'We score by Gini'. For two classes")

@@ -28,7 +28,7 @@ def default_loss(past: PastTasks, target_spread: float | None) -> float | None:
         unexplained = _by_the_probes(past, "r2")
         return unexplained and target_spread * math.sqrt(unexplained)
     has_no_unit = metric == "r2" or task.problem != "regression"
-    return _by_the_probes(past, metric) if metric in METRICS and has_no_unit else None
+    return _by_the_probes(past, metric) if metric and metric in METRICS and has_no_unit else None
 
 
 def _by_the_probes(past: PastTasks, metric: str) -> float | None:

@@ -49,7 +49,8 @@ class WordIndex:
             {stem: len(each) for stem, each in written.items() if stem in self._rarity}
         )
         asked = self._vector({stem: 1 + math.log(count) for stem, count in counts.items()})
-        votes, words = np.ones(len(self._vectors)), [()] * len(self._vectors)
+        votes = np.ones(len(self._vectors))
+        words: list[tuple[str, ...]] = [()] * len(votes)
         for row, vector in enumerate(self._vectors):
             shared = {
                 stem: weight * asked[stem] for stem, weight in vector.items() if stem in asked
