@@ -87,4 +87,5 @@ class SearchConfig:
     most_for_the_first_target: float = 0.5  # likewise, if it encodes text or pictures for all
     winners_tried_first: int = 2  # of the earlier targets, before a target's own search
     share_for_winners: float = 0.25  # of that search's time
+    share_for_profiles: float = 0.1  # of the budget; beyond it, targets get a short profile
     closing_seconds: float = 0.1  # to blend and score a target, until that has been measured

@@ -201,8 +201,12 @@ def carry_out(
     examined: Examined,
     outbox: Outbox,
     ends: float,
+    other: Result | None = None,
 ) -> tuple[Result, Recorder | None]:
-    """Finish the main `search`, make those of the cases by the time `ends`, and build the model."""
+    """Finish the main `search`, make those of the cases by the time `ends`, and build the model.
+
+    What depends on the inputs alone is taken from the result of an `other` target.
+    """
     task_context, sample, times, calendar = examined
     context.encodings.expected_factor = task_context.recommender.encoding_factor
     record, recorder = run_record.opened(plan, task_context, context.id), None
@@ -210,16 +214,17 @@ def carry_out(
         setup = structs.replace(record.setup, targets=plan.task.targets)
         record = structs.replace(record, setup=setup)
     if plan.options.write:
-        known = task_context.table, task_context.record, plan.splits.protocol
-        recorder = Recorder(context.store, *known, record, outbox.send)
+        subject = task_context.table, task_context.record, plan.splits.protocol
+        recorder = Recorder(context.store, *subject, record, outbox.send)
 
     time_budget.hold_back(1 - 1 / (1 + sum(times.values())))
     main = _completed(search.run(task_context, recorder, calendar), context, task_context, recorder)
     if main.assessment is None:
         raise KeyboardInterrupt if context.stop.is_set() else _no_model(main, task_context)
+    ends -= time_budget.for_predictions
     cases = _search_cases(times, plan, main, context, task_context, recorder, ends)
-    was_stopped = context.stop.is_set()
-    return _conclude(record, task_context, sample, main, cases, was_stopped=was_stopped), recorder
+    known = record, task_context, sample
+    return _conclude(*known, main, cases, other, was_stopped=context.stop.is_set()), recorder
 
 
 def remember(
@@ -272,12 +277,15 @@ def _scorer_trouble(metric: Metric) -> str | None:
 
 
 def examine(
-    plan: Plan, cache: KnowledgeCache, on_leak: Callable[[Finding], None] | None
+    plan: Plan,
+    cache: KnowledgeCache,
+    on_leak: Callable[[Finding], None] | None,
+    context_of: Callable[..., TaskContext] = context_for,
 ) -> Examined:
     """Check and profile the table, and read what the graph knows of similar tasks."""
     task, options, checks = plan.task, plan.options, plan.options.config.checks_data
     protocol = plan.splits.protocol
-    task_context = context_for(cache, task, protocol, options.restrictions, checks_data=checks)
+    task_context = context_of(cache, task, protocol, options.restrictions, checks_data=checks)
     sample, related = task_context.sample or Sample.of(task), Dependences([])
     with going_on_without("the check for repeated entities and time order"):
         if checks and options.validation is None and not protocol.cv:
@@ -355,14 +363,19 @@ def _conclude(
     sample: Sample,
     main: SearchResult,
     cases: dict[Case, SearchResult | None],
+    other: Result | None,
     *,
     was_stopped: bool,
 ) -> Result:
     assert main.assessment is not None
+    if other:
+        drift = [each for each in other.findings if "test_rows" in each.evidence]
+    else:
+        drift = drift_in(main.plan.test, sample)
     findings = [
         *as_read(task_context.findings, main.spare_read),
         *label_findings(main.state, main.assessment.unseen.estimates),
-        *drift_in(main.plan.test, sample),
+        *drift,
     ]
     record = with_arrangement(record, main.plan)
     record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,8 +16,11 @@ from pipelore.kg.store import Store
 from pipelore.predictor.model import FORMAT_VERSION, Model
 from pipelore.predictor.model_set import AnyModel, ModelSet, ModelSetRecord
 from pipelore.predictor.storage import RUN_FILE, require_a_model
-from pipelore.tasks.metrics import Metric
-from pipelore.tasks.task_set import Constant, TaskSet
+from pipelore.tasks.metrics import METRICS, Metric
+from pipelore.tasks.task_set import MICRO_F1, Constant, TaskSet
+
+if TYPE_CHECKING:
+    from pipelore.executor.ensemble.pooled_f1 import PooledF1
 
 
 class RunSetRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -45,6 +49,7 @@ class Results:
     own_notices: Sequence[str] = ()
     was_stopped: bool = False
     trouble: str | None = None  # with writing to the graph
+    pooled: "PooledF1 | None" = None
 
     @classmethod
     def of(cls, tasks: TaskSet, result: Result) -> "Results":
@@ -73,6 +78,8 @@ class Results:
     @property
     def metric(self) -> Metric | None:
         """The metric of all targets, if they have the same."""
+        if self.tasks.is_pooled:
+            return METRICS[MICRO_F1]
         names = {each.record.metric for each in self.by_target.values()}
         return self.first.plan.task.metric if len(names) == 1 else None
 
@@ -127,10 +134,12 @@ class Results:
 
     @cached_property
     def _overall(self) -> tuple[float | None, tuple[float, float] | None]:
-        if len(self.by_target) == 1:
-            return self.first.record.score, self.first.record.interval
         if self.metric is None or any(e.record.score is None for e in self.by_target.values()):
             return None, None
+        if self.tasks.is_pooled:
+            return (self.pooled.score, self.pooled.interval) if self.pooled else (None, None)
+        if len(self.by_target) == 1:
+            return self.first.record.score, self.first.record.interval
         from pipelore.executor.validation.mean_score import Scored, mean_score
 
         searches = (each.headline for each in self.by_target.values())
@@ -171,14 +180,23 @@ def load_runs(folder: Path) -> RunSetRecord | None:
 
 
 def find_runs(store: Store, given: str) -> RunSetRecord | None:
-    """The run with several targets whose id is `given`, or begins so, if there is just one."""
+    """The run with several targets whose id is `given`, or begins so, if there is just one.
+
+    The graph lacks the interval of the mean score, and a micro F1. Those are in `run.json` alone.
+    """
     found = [run for run in store.runs() if run.id.startswith(given.strip().lower())]
     ids = {run.id.rpartition("-")[0] for run in found}
     if "-" in given or len(ids) != 1 or not (setup := found[0].setup) or not setup.targets:
         return None
     found.sort(key=lambda run: int(run.id.rpartition("-")[2]))
     runs = tuple(run for run in found if run.recipe) or tuple(found)
-    return RunSetRecord(id=ids.pop(), targets=setup.targets, runs=runs)
+    record = RunSetRecord(id=ids.pop(), targets=setup.targets, runs=runs)
+    scores = [run.score for run in runs if run.score is not None]
+    # Labels under micro F1 are modelled by log loss, which by itself sets no threshold.
+    is_pooled = runs[0].metric == "log_loss" and runs[0].recipe and runs[0].recipe.class_factors
+    if is_pooled or len(scores) < len(runs) or len({run.metric for run in runs}) > 1:
+        return record
+    return msgspec.structs.replace(record, metric=runs[0].metric, score=sum(scores) / len(scores))
 
 
 def _named(sentences: Mapping[str, Iterable[str]]) -> list[str]:

@@ -53,7 +53,7 @@ class Destination:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with locked(folder):
-                earlier = model_files(folder, artifacts)
+                earlier = [*model_files(folder), *_further_files(folder, artifacts)]
                 reason = self._reason_to_keep(model, earlier, replaces) if earlier else None
                 with _saving(model, artifacts, folder):
                     aside = _copy_aside(folder, earlier) if reason else None
@@ -104,17 +104,36 @@ def save_model(model: AnyModel, folder: Path, artifacts: Artifacts) -> str | Non
     return check_destination(folder).save(model, artifacts)
 
 
-def model_files(folder: Path, artifacts: Collection[str] = ()) -> list[Path]:
-    """What saving would replace in `folder`. Anything else there is the user's, and stays.
+def model_files(folder: Path) -> list[Path]:
+    """What any saving would replace in `folder`."""
+    named = [folder / name for name in (_RECORD_FILE, *_ARTIFACTS)]
+    return [*filter(Path.exists, named), *folder.glob(_FITTED)]
 
-    Beside the usual files, those are its further artifacts, and any that are now to be saved.
+
+def _further_files(folder: Path, artifacts: Collection[str]) -> list[Path]:
+    """The model's other artifacts, such as its predictions, and the files in the way of new ones.
+
+    Anything else in `folder` is the user's, and stays. So is an artifact that they have changed.
     """
-    names = dict.fromkeys([_RECORD_FILE, *_ARTIFACTS, *artifacts])
+    saved: dict[str, str] = {}
     for file in folder.glob(f"{_FITTED}/{_CHECKSUMS_FILE}"):
         with suppress(OSError, msgspec.DecodeError):
-            saved = msgspec.json.decode(file.read_bytes(), type=dict[str, str])
-            names |= dict.fromkeys(each.name for each in folder.iterdir() if each.name in saved)
-    return [*filter(Path.exists, (folder / name for name in names)), *folder.glob(_FITTED)]
+            saved |= msgspec.json.decode(file.read_bytes(), type=dict[str, str])
+    return [
+        each
+        for each in folder.iterdir()
+        if each.is_file() and _is_further(each.name)
+        if each.name in artifacts or (each.name in saved and saved[each.name] == _checksum(each))
+    ]
+
+
+def _is_further(name: str) -> bool:
+    return "/" not in name and name not in (_RECORD_FILE, *_ARTIFACTS)
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def fitted_files(folder: Path) -> list[Path]:
@@ -185,19 +204,18 @@ def _laid_out(model: Model, fitted: str, prefix: str = "") -> tuple[ModelRecord,
 
 def _is_untouched(folder: Path, files: list[Path]) -> bool:
     """Whether the model's `files` are just those that were saved, by the checksums among them."""
-    found, saved = {}, None
+    found, saved = dict[str, str](), dict[str, str]()
     try:
         for each in files:
             for file in each.iterdir() if each.is_dir() else [each]:
                 if file.name == _CHECKSUMS_FILE:
-                    saved = msgspec.json.decode(file.read_bytes())
-                    continue
-                with file.open("rb") as opened:
-                    digest = hashlib.file_digest(opened, "sha256").hexdigest()
-                found[file.relative_to(folder).as_posix()] = digest
+                    saved = msgspec.json.decode(file.read_bytes(), type=dict[str, str])
+                else:
+                    found[file.relative_to(folder).as_posix()] = _checksum(file)
     except (OSError, msgspec.DecodeError):
         return False
-    return found == saved
+    # The user may have taken the predictions away.
+    return found == {name: e for name, e in saved.items() if name in found or not _is_further(name)}
 
 
 def _copy_aside(folder: Path, files: list[Path]) -> Path:

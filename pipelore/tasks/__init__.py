@@ -10,6 +10,7 @@
 - `copies`: finds duplicate rows, which folds keep together.
 - `leaking_ids`: finds identifiers that give the target away.
 - `validation_table`, `given_folds`: validate on a table, or on folds, that the user gives.
+- `rows_to_predict`: reads the rows of `--test`. `arrangement` changes a task to imitate them.
 - `scorer_metric`: makes a metric from a user's `scorer`, by which `scorer_tuning` then chooses.
 - `fit_inputs`: reads the arguments of an estimator's `fit`.
 - `given_rows`: the `X` and `y` that a user's scorer, splitter and estimators are called with.

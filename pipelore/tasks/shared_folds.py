@@ -44,7 +44,7 @@ class SharedFolds:
         frame = self.task.table.frame
         if task.groups is None:
             return None
-        if task.group == self.task.group:
+        if task.group and task.group == self.task.group:
             return pd.factorize(frame[task.group], use_na_sentinel=False)[0]
         # The run has found these groups itself, and knows them only at the task's rows.
         groups = -1 - np.arange(len(frame))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pandas as pd
 from msgspec import Struct
 
 from pipelore.errors import PipeloreError, listed
@@ -12,7 +13,7 @@ from pipelore.identity import content_id
 from pipelore.related.join import Joined
 from pipelore.tables.names import as_keyword
 from pipelore.tables.table import Table, TableSource
-from pipelore.tasks.metrics import Problem, choose_metric, find_metric, is_builtin
+from pipelore.tasks.metrics import METRICS, Problem, choose_metric, find_metric, is_builtin
 from pipelore.tasks.sizing import models_in
 from pipelore.tasks.target import Label, UnlearnableError, labels_in
 from pipelore.tasks.task import Task, TaskOptions, define_task, joined_for, read_for_options
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_TARGETS = 500
 MULTILABEL = "multilabel"  # as the problem: each target is binary
+MICRO_F1 = "f1_micro"
 
 
 class Constant(Struct, frozen=True, kw_only=True):
@@ -52,6 +54,7 @@ class TaskSet:
     tasks: tuple[Task, ...]  # never empty
     constants: tuple[Constant, ...] = ()  # for the targets from which nothing can be learned
     own_notices: tuple[str, ...] = ()
+    is_pooled: bool = False  # whether they are labels whose micro F1 is the run's score
 
     @classmethod
     def of(cls, given: "Task | TaskSet") -> "TaskSet":
@@ -125,6 +128,13 @@ def define_tasks(table: Table, options: TaskOptions, name: str | None = None) ->
     if not tasks:
         raise next(iter(errors.values()))
     notices = _on_options_left_out(options, tasks)
+    is_pooled = all((each.problem, each.metric.name) == ("binary", MICRO_F1) for each in tasks)
+    if is_pooled:
+        tasks = [replace(each, metric=METRICS["log_loss"]) for each in tasks]
+        notices.append(
+            "Micro F1 pools all labels. So each is modelled by log loss, and one threshold is then "
+            "chosen for all."
+        )
     if errors:
         notices.append(
             f"Too few rows have a second value of {listed(list(errors))} to learn from, so the "
@@ -135,6 +145,7 @@ def define_tasks(table: Table, options: TaskOptions, name: str | None = None) ->
         tuple(replace(each, shared=shared) for each in tasks),
         tuple(constant_for(table, target, options.problem, tasks) for target in errors),
         tuple(notices),
+        is_pooled,
     )
 
 
@@ -194,11 +205,10 @@ def constant_for(table: Table, target: str, problem: str | None, tasks: Sequence
     first_rows, counts = np.unique(codes, return_index=True, return_counts=True)[1:]
     labels = labels_in(table, table.cells[target].loc[values.index[first_rows]])
     alike = next((each for each in tasks if set(labels) <= set(each.classes)), None)
-    is_amount = (
-        problem == "regression" or not any(each.classes for each in tasks) or len(labels) > 2
-    )
-    if values.dtype.kind == "f" and is_amount and problem in (None, "regression"):
-        mean = float(values.mean())
+    numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(dtype=float)
+    are_classes = len(labels) <= 2 and any(each.classes for each in tasks)
+    if np.isfinite(numbers).all() and (problem == "regression" or not (problem or are_classes)):
+        mean = float(np.average(numbers, weights=counts))
         return Constant(target=target, problem="regression", classes=(), estimate=(mean,))
     shares = dict(zip(labels, (counts / counts.sum()).tolist(), strict=True))
     labels = alike.classes if alike else labels

@@ -96,3 +96,27 @@ def test_a_save_that_fails_leaves_the_earlier_model(model, folder, monkeypatch):
             save_model(changed(model, task="another"), place, ARTIFACTS)
     assert contents(folder) == before
     assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("is_taken_away", [False, True])
+def test_a_models_predictions_go_with_it(folder, model, is_taken_away):
+    save_model(model, folder, {"predictions.csv": b"old"})
+    if is_taken_away:
+        (folder / "predictions.csv").unlink()
+    assert save_model(model, folder, ARTIFACTS) is None
+    assert not (folder / "predictions.csv").exists()
+
+
+def test_the_users_own_predictions_stay_or_are_kept_aside(folder, model):
+    (folder / "predictions.csv").write_text("mine")
+    assert save_model(model, folder, ARTIFACTS) is None
+    assert (folder / "predictions.csv").read_text() == "mine"
+    assert "model-earlier-1" in save_model(model, folder, {"predictions.csv": b"new"})
+    assert (folder.parent / "model-earlier-1" / "predictions.csv").read_text() == "mine"
+    assert (folder / "predictions.csv").read_text() == "new"
+
+
+def test_a_folder_with_only_a_submission_is_taken(tmp_path, model):
+    (tmp_path / "submission.csv").write_text("mine")
+    assert save_model(model, tmp_path, ARTIFACTS) is None
+    assert (tmp_path / "submission.csv").read_text() == "mine"

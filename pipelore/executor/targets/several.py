@@ -26,6 +26,7 @@ from pipelore.executor.run_set import Results, id_of_target
 from pipelore.executor.search.candidate import AS_REFERENCE
 from pipelore.executor.search.loop import BestSoFar, HeadStart, RunContext, Search, SearchResult
 from pipelore.executor.search.time_budget import TimeBudget
+from pipelore.executor.targets.quick_profile import quick_context
 from pipelore.executor.targets.target import Target
 from pipelore.executor.targets.winners import Winner, lend_features, optimism, winners_for
 from pipelore.executor.trials.encoding import Encodings
@@ -35,6 +36,7 @@ from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.store import Store
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
+from pipelore.metalearn.recommend.task_context import TaskContext, context_for
 from pipelore.pipelines.catalog import QUICKEST, REFERENCE
 from pipelore.pipelines.registry import algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
@@ -76,15 +78,21 @@ def execute_several(
     done = [several.done[each] for each in targets if each in several.done]
     if not done:
         raise KeyboardInterrupt if stop.is_set() else next(iter(several.errors.values()))
-    run.remember(done, store, outbox)
+    results, pooled = [result for result, _ in done], None
+    if tasks.is_pooled:
+        from pipelore.executor.targets.one_threshold import with_one_threshold
+
+        results, pooled = with_one_threshold(results)
+    run.remember([(new, old[1]) for new, old in zip(results, done, strict=True)], store, outbox)
     return Results(
         id,
         tasks,
-        {result.plan.task.target: result for result, _ in done},
+        {result.plan.task.target: result for result in results},
         several.decisions,
         several.notices(),
         was_stopped=stop.is_set(),
         trouble=outbox.trouble,
+        pooled=pooled,
     )
 
 
@@ -123,10 +131,14 @@ class _Several:
         is_allowed = algorithm_of(quick) in options.restrictions.allowed_algorithms()
         for target in self._waiting if is_wanted and is_allowed else ():
             target.start(quick, _QUICK, is_overdue)
-        for target in self._waiting:
-            target.examined = run.examine(target.plan, cache, on_leak)
+        context_of: Callable[..., TaskContext] = context_for
+        for place, target in enumerate(self._waiting):
+            target.examined = run.examine(target.plan, cache, on_leak, context_of)
+            known = target.examined.task_context
+            seconds = known.record.profile_seconds * (len(self._waiting) - place)
+            if self._stop.is_set() or seconds > self._config.share_for_profiles * self._time.left:
+                context_of = partial(quick_context, known)
             if is_wanted and not is_allowed:
-                known = target.examined.task_context
                 cheapest = min(known.candidates, key=known.seconds.__getitem__)
                 target.start(known.pipelines[cheapest], _QUICK, is_overdue)
         self._collect(self._waiting)
@@ -234,7 +246,8 @@ class _Several:
         """Fit the winners to the waiting targets, in rounds, and then refit the best of each."""
         targets = self._waiting
         for_cases = np.mean([sum(each.examined.times.values()) for each in targets])
-        seconds = self._left() / (1 + float(for_cases))
+        for_predictions = self._time.for_predictions / max(1, len(self.done)) * len(targets)
+        seconds = (self._left() - for_predictions) / (1 + float(for_cases))
         ends = time.monotonic() + seconds
         winners = {}
         for target in targets:
@@ -284,9 +297,10 @@ class _Several:
         time_budget.has_a_model = bool(target.leaderboard.ensemble())
         head_start = HeadStart(target.trials, target.features, partial(optimism, target, searched))
         search = Search(plan, context, time_budget, head_start)
+        ends, earlier = now + seconds, next((each for each, _ in self.done.values()), None)
         try:
             result, recorder = run.carry_out(
-                plan, context, search, time_budget, target.examined, self.outbox, now + seconds
+                plan, context, search, time_budget, target.examined, self.outbox, ends, earlier
             )
         except NoModelError as error:
             self.errors[target] = error
@@ -298,6 +312,7 @@ class _Several:
         searches = filter(None, [result.main, *result.cases.values()])
         entries = (entry for each in searches for entry in each.state.leaderboard.entries.values())
         self.closings.append(time.monotonic() - max(now, *(e.trials[-1].ended for e in entries)))
+        self._time.for_predictions += time_budget.for_predictions
         self.done[target] = replace(result, borrowed=target.screening), recorder
         return result
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pipelore.checks.findings import Finding
+from pipelore.errors import PipeloreError
 from pipelore.executor import run
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan, plan_run, rows_to_predict
@@ -25,6 +26,8 @@ def plan_set(
     """A plan for each target that can be validated, and `tasks` with a notice of any other."""
     if options.max_latency:
         options = replace(options, max_latency=options.max_latency / len(tasks.tasks))
+    if tasks.is_pooled and options.goal is not None:
+        raise PipeloreError("--goal is for each target alone, so it cannot be for their micro F1.")
     plans, errors, test = [], {}, rows_to_predict(tasks.tasks, options)
     for task in tasks.tasks:
         try:

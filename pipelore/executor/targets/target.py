@@ -11,7 +11,7 @@ from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.plan import Plan
 from pipelore.executor.run import Examined
 from pipelore.executor.search.candidate import Candidate
-from pipelore.executor.search.loop import RunContext
+from pipelore.executor.search.loop import BestSoFar, HeadStart, RunContext, SearchResult, result_of
 from pipelore.executor.search.refits import RefitScheduler
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
@@ -72,6 +72,15 @@ class Target:
                 self.trials.append((trial, self.started[trial.pipeline.id].reason))
         order = list(self.started)  # which does not depend on the clock
         self.trials.sort(key=lambda each: order.index(each[0].pipeline.id))
+        # A run that is killed before this target's search then still has its predictions.
+        if self.context.on_blend and self.leaderboard.ensemble():
+            self.context.on_blend(
+                BestSoFar(self.plan, self.context, self.leaderboard, self._result)
+            )
+
+    def _result(self) -> SearchResult:
+        head_start = HeadStart(self.trials, self.features)
+        return result_of(head_start, self.plan, self.context, self.examined.task_context)
 
     @cached_property
     def _runner(self) -> TrialRunner:

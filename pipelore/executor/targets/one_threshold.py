@@ -1,0 +1,50 @@
+"""Give the models of several labels the one threshold that is best for their micro F1."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from pipelore.executor.ensemble.pooled_f1 import Label, PooledF1, pooled_f1
+from pipelore.executor.run import Result
+from pipelore.executor.search.loop import SearchResult
+from pipelore.kg.run_details import Recipe
+from pipelore.tasks.thresholds import factors_for_threshold
+
+
+def with_one_threshold(results: Sequence[Result]) -> tuple[list[Result], PooledF1 | None]:
+    """The results under that threshold, and their score on each one's cautious folds."""
+    searches = (each.headline for each in results)
+    pooled = pooled_f1(
+        [
+            Label(each.plan.scored, each.plan.splits, each.assessment.unseen.estimates)
+            for each in searches
+            if each.assessment
+        ]
+    )
+    if pooled is None:
+        return list(results), None
+    return [_under(each, pooled.threshold) for each in results], pooled
+
+
+def _under(result: Result, threshold: float) -> Result:
+    factors = factors_for_threshold(threshold, result.plan.task.truth.positive)
+    stored, record, model = tuple(factors.tolist()), result.record, result.model
+
+    def changed(recipe: Recipe | None, search: SearchResult | None) -> Recipe | None:
+        if not (recipe and search and search.assessment):
+            return recipe
+        ensemble, board = search.assessment.ensemble, search.state.leaderboard
+        applied = replace(ensemble.blend, class_factors=factors).apply(ensemble.predictions)
+        score = board.task.metric.compute(board.truth, applied)  # which a rerun checks
+        return structs.replace(
+            recipe, class_factors=stored, single_class_factors=stored, score=score
+        )
+
+    cases = (
+        structs.replace(e, recipe=changed(e.recipe, result.cases[e.case])) for e in record.cases
+    )
+    record = structs.replace(record, recipe=changed(record.recipe, result.main), cases=tuple(cases))
+    routes = tuple(structs.replace(each, class_factors=stored) for each in model.record.routes)
+    saved = structs.replace(model.record, class_factors=stored, routes=routes)
+    return replace(result, record=record, model=replace(model, record=saved))
