@@ -246,6 +246,7 @@ def _reading(setup: Setup) -> dict[str, Any]:
 
 def _task(table: Table, setup: Setup, metric: str, related: Related) -> Task:
     roles = {name: getattr(setup, name) for name in ("target", "group", "time", "weight", "drop")}
+    roles["time"] = setup.time or setup.options.get("time")  # "none", or a cutoff may set it
     if own := setup.related:
         given = matched_sources(list(own.tables), list(own.tables), related)
         sources = {

@@ -23,6 +23,7 @@ from pipelore.related.links import Link, LinkFinder
 from pipelore.related.paths import ChildPath, Paths
 from pipelore.related.plan import MAIN, JoinPlan, Reference
 from pipelore.related.sources import LinkedTable, kinds_of, read_related, split_name
+from pipelore.related.time_order import TimeOrder, time_order
 from pipelore.related.values import Joiner
 from pipelore.tables.names import clean_names, folded
 from pipelore.tables.table import Table, TableSource
@@ -38,6 +39,7 @@ class Joined:
     id: str  # of the related data, the links and the cutoffs
     table_ids: dict[str, str]
     notices: tuple[str, ...]
+    time_order: TimeOrder | None  # if random folds would leak through a cutoff
 
 
 def join_related(
@@ -76,6 +78,7 @@ def join_related(
     )
     _require_every_table(sources, given, used, paths)
 
+    order = time_order((path.rows for path in children), main)
     chosen = affordable(candidates, proposer.children, tables)
     names = clean_names([*table.frame.columns, *(each.join.column.name for each in chosen)])
     joins = tuple(
@@ -107,7 +110,7 @@ def join_related(
     ties = sorted({folded(each) for each in (*map(str, used), *_cutoffs_in(children))})
     id = content_id(sorted((folded(name), each) for name, each in table_ids.items()), ties)
     return Joined(
-        plan.only(set(kept)), values[kept], frozenset(core), id, table_ids, tuple(notices)
+        plan.only(set(kept)), values[kept], frozenset(core), id, table_ids, tuple(notices), order
     )
 
 

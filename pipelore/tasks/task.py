@@ -260,6 +260,15 @@ def define_task(
     )
 
     joined = joined or joined_for(table, options, targets or (target.name,))
+    order = joined.time_order if joined and options.time is None and group is None else None
+    if order and order.column:
+        task = define_task(
+            table, replace(options, time=order.column), name, targets=targets, joined=joined
+        )
+        return replace(task, notices=(*task.notices, order.notice))
+    times = _times(table, time) if time else None
+    if order:  # by a looked-up column, which --time cannot name
+        times, notices = order.ranks, [*notices, order.notice]
     set_aside = [target, group, weight, *chain(*map(table.parts, own_drops(table, options)))]
     offered = [column for column in table.columns if column not in set_aside]
     columns = [column for column in offered if column.kind not in UNUSABLE_KINDS]
@@ -313,7 +322,7 @@ def define_task(
         time=None if time is None else time.name,
         weight=None if weight is None else weight.name,
         groups=None if group is None else _group_numbers(table.frame[group.name].iloc[rows]),
-        times=None if time is None else _times(table, time)[rows],
+        times=None if times is None else times[rows],
         notices=(*table.notices, *notices, *reading.notices, *(joined.notices if joined else ())),
         targets=targets,
     )
