@@ -19,7 +19,7 @@ from pipelore.pipelines.parts.pictures import ReadPictures, picture_statistics
 from pipelore.pipelines.registry import active_steps, can_run, operators
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.columns import Column
-from pipelore.tasks.metrics import Objective
+from pipelore.tasks.metrics import METRICS, Objective
 
 __all__ = ["build", "fit"]
 
@@ -77,11 +77,8 @@ def build(
         elif operator.stage == "model":
             if most_rounds and hasattr(made, "most_rounds"):
                 made.most_rounds = most_rounds
-            if objective == "mae" and isinstance(made, Learner):
-                made.absolute = True
-            if objective == "rmsle":
-                target_scale = "log1p"
-            elif operator.is_plain and target_scale == "linear":
+            target_scale = _aimed(made, objective, target_scale, has_trend=trend is not None)
+            if operator.is_plain and target_scale == "linear":
                 # Its penalties and margins were chosen in the target's own units.
                 target_scale = "untouched"
             regressor = partial(Regressor, scale=target_scale, trend=trend)
@@ -91,3 +88,18 @@ def build(
             is_repeat = step.operator in dict(steps)
             steps.append((f"{step.operator}_{number}" if is_repeat else step.operator, made))
     return Pipeline(steps)
+
+
+def _aimed(model: Any, objective: Objective | None, scale: Any, *, has_trend: bool) -> Any:
+    """Set `model` to train on the objective if it can, and return the scale for its target."""
+    if objective is None:
+        return scale
+    quantile = METRICS[objective].quantile
+    if isinstance(model, Learner):
+        model.absolute = objective == "mae" or quantile is not None
+        model.quantile = quantile or 0.5
+        # What a trend leaves over is no rate.
+        model.rates = objective == "poisson" and model.can_fit_rates and not has_trend
+        if model.rates:
+            return "linear"
+    return {"rmsle": "log1p", "mape": "relative", "spearman": "rank"}.get(objective, scale)

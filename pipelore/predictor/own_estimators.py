@@ -14,6 +14,7 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import has_fit_parameter
 
 from pipelore import user_code
+from pipelore.pipelines.parts.adapters import adjusted
 from pipelore.pipelines.parts.fit_arguments import is_a_search, keyword_for_weights
 from pipelore.pipelines.parts.learner import Calibration, at
 from pipelore.predictor.given_layout import GivenLayout
@@ -46,6 +47,8 @@ class OwnModel(BaseEstimator):
     estimator: Any
     layout: GivenLayout
     config: dict[str, Any]
+
+    adjustment_ = None  # the model's, once the pipeline is used alone
 
     def fit(self, rows: OwnRows, seed: int = 0) -> Self:
         self.estimator_ = self._fitted_copy(rows)
@@ -84,7 +87,7 @@ class OwnRegressor(RegressorMixin, OwnModel):
 
     def predict(self, X: Any) -> np.ndarray:
         values = self._call(self.estimator_, "predict", X).astype(float).reshape(len(X))
-        return values.clip(*self.bounds_)
+        return adjusted(values.clip(*self.bounds_), self.adjustment_)
 
 
 @dataclass(repr=False, eq=False)
@@ -116,7 +119,8 @@ class OwnClassifier(ClassifierMixin, OwnModel):
         return temperature_scaled(probabilities, self.inverse_temperature_)[:, self.order_]
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[(self.predict_proba(X) * self.factors_).argmax(axis=1)]
+        scores = self.predict_proba(X) * self.factors_
+        return self.classes_[adjusted(scores, self.adjustment_).argmax(axis=1)]
 
     def relabel(
         self, labels: np.ndarray, factors: np.ndarray, inverse_temperature: float = 1.0

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,11 +14,13 @@ from sklearn.utils.validation import has_fit_parameter
 from pipelore.pipelines.parts.frames import as_matrix, default_config, positions, taken_by
 from pipelore.pipelines.parts.learner import repeat_by_weight
 from pipelore.pipelines.parts.magnitudes import Rescaling
+from pipelore.tasks.row_losses import rank_scale
 
-TargetScale = Literal["untouched", "linear", "log", "log1p", "sqrt"]
+TargetScale = Literal["untouched", "linear", "log", "log1p", "sqrt", "rank", "relative"]
 
 # How far predictions may pass the training targets, in multiples of their range.
 _REACH, _REACH_OF_A_TREND = 1, 10
+_MOST_RANKS_KEPT = 1_000
 
 
 @dataclass(repr=False, eq=False)
@@ -26,6 +29,7 @@ class _Adapter(BaseEstimator):
     weigher: Any = None  # gives a factor on each training row's weight
 
     rescaling_ = None  # of generated columns
+    adjustment_ = None  # the model's, once the pipeline is used alone
     # Under scikit-learn's metadata routing, these need no `set_fit_request`.
     __metadata_request__fit = dict.fromkeys(("sample_weight", "groups", "times"), True)
     __metadata_request__score = dict.fromkeys(("sample_weight",), True)
@@ -129,7 +133,8 @@ class Classifier(ClassifierMixin, _Adapter):
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        return self.classes_[(self.predict_proba(X) * self.factors_).argmax(axis=1)]
+        scores = self.predict_proba(X) * self.factors_
+        return self.classes_[adjusted(scores, self.adjustment_).argmax(axis=1)]
 
     def relabel(
         self, labels: np.ndarray, factors: np.ndarray, inverse_temperature: float = 1.0
@@ -170,10 +175,15 @@ class Regressor(RegressorMixin, _Adapter):
         if self.constant_ is not None:
             return self
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        self.is_positive_ = low > 0
+        if self.scale == "relative" and not self.is_positive_:
+            weights = (1 if weights is None else weights) / np.abs(y)
         # With a mean of one, weights leave the strength of every penalty as it is.
         weights = None if weights is None else weights / weights.mean()
         matrix, described = self._training_matrix(X), _described(X, groups, times)
-        scaled = _SCALES[self.scale][0](y + self.shift_)
+        if self.scale == "rank":
+            self.ranks_ = _thinned_rank_scale(y, weights)
+        scaled = self._conversions()[0](y + self.shift_)
         if self.trend is not None:
             self.trend_ = clone(self.trend)
             self.trend_.fit(matrix, scaled, weights, described["times"], described["categorical"])
@@ -183,6 +193,8 @@ class Regressor(RegressorMixin, _Adapter):
         self.centre_, self.spread_ = scaled.mean(), (scaled / unit).std() * unit or 1.0
         if self.scale == "untouched" and not len(Rescaling.of(y[:, None]).changed):
             self.centre_, self.spread_ = 0.0, 1.0
+        if getattr(self.learner, "rates", False):
+            self.centre_, self.spread_ = 0.0, scaled.mean()
         # A trend may go on, but an outlier in a feature must not give an absurd value.
         reach = (_REACH if self.trend is None else _REACH_OF_A_TREND) * (high - low)
         floor = 0.0 if self.scale == "log1p" or stops_at_zero(y) else -np.inf
@@ -194,12 +206,32 @@ class Regressor(RegressorMixin, _Adapter):
     @default_config
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         if self.constant_ is not None:
-            return np.full(len(X), self.constant_)
+            return adjusted(np.full(len(X), self.constant_), self.adjustment_)
         matrix = self._matrix(X)
         scaled = self.learner_.predict(matrix).astype(float) * self.spread_ + self.centre_
         if self.trend_ is not None:
             scaled += self.trend_.predict(matrix)
-        return np.clip(_SCALES[self.scale][1](scaled) - self.shift_, *self.bounds_)
+        values = np.clip(self._conversions()[1](scaled) - self.shift_, *self.bounds_)
+        return adjusted(values, self.adjustment_)
+
+    def _conversions(self) -> tuple[Any, Any]:
+        """The functions to the scale and back."""
+        if self.scale == "relative":  # where there is no logarithm, weights make errors relative
+            return _SCALES["log" if self.is_positive_ else "linear"]
+        if self.scale != "rank":
+            return _SCALES[self.scale]
+        values, ranks = self.ranks_
+        return partial(np.interp, xp=values, fp=ranks), partial(np.interp, xp=ranks, fp=values)
+
+
+def adjusted(prediction: np.ndarray, adjustment: Any) -> np.ndarray:
+    return prediction if adjustment is None else adjustment.apply(prediction)
+
+
+def _thinned_rank_scale(y: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    values, ranks = rank_scale(y, weights)
+    kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _MOST_RANKS_KEPT)))
+    return values[kept], ranks[kept]
 
 
 def stops_at_zero(y: np.ndarray) -> bool:

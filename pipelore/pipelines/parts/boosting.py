@@ -54,7 +54,8 @@ class _Boosting(Learner):
     parameters: dict[str, Any]  # under the library's own names
     most_rounds: int | None = None
 
-    fits_median_ = False
+    can_fit_rates = True
+    fits_median_ = fits_quantile_ = fits_rates_ = False
 
     def fit(
         self,
@@ -84,7 +85,10 @@ class _Boosting(Learner):
         )
         # A small table holds little detail, and its held-out loss can creep down for ever.
         most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
-        if self.absolute:
+        self.fits_quantile_ = self.quantile != 0.5
+        # No rate can be fitted to zeros alone.
+        self.fits_rates_ = self.rates and all(y[train].any() for train, _ in folds)
+        if self.absolute and not self.fits_quantile_:
             self._choose_loss(rows, folds, most_rounds)
         if is_small:
             deadline = math.inf
@@ -167,6 +171,11 @@ class LightGBM(_Boosting):
             # Linear leaves need a smooth loss.
             objective = "fair" if parameters.get("linear_tree") else "l1"
             parameters |= {"objective": objective, "fair_c": _SMOOTH_WITHIN}
+        if self.fits_quantile_:
+            loss = {"objective": "quantile", "metric": "quantile", "alpha": self.quantile}
+            parameters |= loss | {"linear_tree": False}
+        if self.fits_rates_:
+            parameters["objective"] = "poisson"
         # A leaf size meant for large tables would leave a small one with no split at all.
         parameters["min_data_in_leaf"] = min(
             parameters["min_data_in_leaf"], max(2, len(rows.y) // 20)
@@ -219,6 +228,11 @@ class XGBoost(_Boosting):
                 "huber_slope": _SMOOTH_WITHIN,
                 "base_score": float(np.median(rows.y)),
             }
+        if self.fits_quantile_:
+            loss = {"objective": "reg:quantileerror", "eval_metric": "quantile"}
+            parameters |= loss | {"quantile_alpha": self.quantile}
+        if self.fits_rates_:
+            parameters |= {"objective": "count:poisson", "base_score": 1.0}
         if stopping is None:
             return xgboost.train(parameters, self._matrix(*rows), rounds), rounds
 
@@ -252,7 +266,10 @@ class CatBoost(_Boosting):
     def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
         import catboost
 
-        of_values = "MAE" if self.fits_median_ else "RMSE"
+        of_values = "MAE" if self.fits_median_ else "Poisson" if self.fits_rates_ else "RMSE"
+        watched = "MAE"
+        if self.fits_quantile_:
+            of_values = watched = f"Quantile:alpha={self.quantile}"
         booster = catboost.CatBoost(
             {
                 "loss_function": self._by_problem(of_values, "Logloss", "MultiClass"),
@@ -266,7 +283,7 @@ class CatBoost(_Boosting):
                 "allow_writing_files": False,
                 "allow_const_label": True,
                 **self.parameters,
-                **({"eval_metric": "MAE"} if self.absolute else {}),
+                **({"eval_metric": watched} if self.absolute else {}),
             }
         )
         if stopping is None:
@@ -282,6 +299,7 @@ class CatBoost(_Boosting):
 
     def _output(self, X: np.ndarray) -> np.ndarray:
         kind = "Probability" if self.classify else "RawFormulaVal"
+        kind = "Exponent" if self.fits_rates_ else kind
         return self.booster_.predict(self._pool(X), prediction_type=kind, thread_count=_threads())
 
     def _pool(self, X: np.ndarray, y: Any = None, weights: Any = None) -> Any:

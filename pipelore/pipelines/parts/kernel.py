@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC, SVR
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
-from pipelore.pipelines.parts.linear import Ridge
+from pipelore.pipelines.parts.linear import Ridge, as_rates
 from pipelore.tasks.inner_folds import InnerFold, leave_one_out_weights
 
 _WIDTH_SEARCH_ROWS = 500
@@ -30,6 +30,8 @@ class KernelRidge(Learner):
 
     kernel: str  # gaussian, matern or laplace
     landmarks: int
+
+    can_fit_rates = True
 
     def fit(
         self,
@@ -58,7 +60,13 @@ class KernelRidge(Learner):
         among_landmarks = self._to_landmarks(self.landmarks_)
         root = cholesky(among_landmarks + 1e-7 * np.eye(len(among_landmarks)), lower=True)
         mapped = solve_triangular(root, self._to_landmarks(X).T, lower=True).T
-        ridge = Ridge(classify=self.classify, seed=self.seed, absolute=self.absolute)
+        ridge = Ridge(
+            classify=self.classify,
+            seed=self.seed,
+            absolute=self.absolute,
+            quantile=self.quantile,
+            rates=self.rates,
+        )
         ridge.fit(mapped, y, sample_weight, groups, times)
         # Folding the map into the coefficients leaves a model of one weight per landmark.
         self.coefficients_ = solve_triangular(root.T, ridge.coefficients_)
@@ -74,7 +82,8 @@ class KernelRidge(Learner):
         )
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        return self.calibration_(self.scores(X)) if self.calibration_ else self.scores(X)[:, 0]
+        scores = as_rates(self.scores(X)) if self.rates else self.scores(X)
+        return self.calibration_(scores) if self.calibration_ else scores[:, 0]
 
     def _to_landmarks(self, X: np.ndarray) -> np.ndarray:
         return self._similarity(euclidean_distances(X, self.landmarks_) / self.width_)
@@ -181,7 +190,7 @@ class Neighbours(Learner):
         best_error = np.inf
         for count in (2, 4, 8, 16, 32, 64):
             votes = self._votes(distances[:, :count], rows[:, :count])
-            error = self._errors(votes[counted] - self.columns_[scored]).sum(axis=1) @ weights
+            error = self._errors(self.columns_[scored] - votes[counted]).sum(axis=1) @ weights
             if error < best_error:
                 best_error, self.count_, self.left_out_ = error, min(count, rows.shape[1]), votes
         if self.classify:

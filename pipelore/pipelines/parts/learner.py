@@ -29,6 +29,10 @@ class Learner(BaseEstimator, ABC):
     classify: bool
     seed: int = 0
     absolute: bool = False  # for values: whether to minimise absolute error, not squared
+    quantile: float = 0.5  # with `absolute`: the one to estimate, by the pinball loss
+    rates: bool = False  # whether values are 0 or more, and fitted by the Poisson deviance
+
+    can_fit_rates = False
 
     @abstractmethod
     def estimate(self, X: np.ndarray) -> np.ndarray:
@@ -48,7 +52,9 @@ class Learner(BaseEstimator, ABC):
         return float(np.average(per_row, weights=weights))
 
     def _errors(self, residuals: np.ndarray) -> np.ndarray:
-        return np.abs(residuals) if self.absolute else residuals**2
+        if not self.absolute:
+            return residuals**2
+        return np.abs(residuals) + (2 * self.quantile - 1) * residuals
 
     def _inner_folds(
         self,

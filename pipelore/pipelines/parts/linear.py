@@ -15,6 +15,7 @@ from pipelore.pipelines.sklearn_versions import logistic_penalty, penalty_count
 from pipelore.tasks.inner_folds import InnerFold
 
 _REWEIGHTINGS = 2
+_NEWTON_STEPS, _WIDEST_LOG_RATE = 4, 8.0
 
 
 class _RidgePath:
@@ -51,7 +52,11 @@ class Ridge(Learner):
     of ones and zeros, and calibrated on those held-out scores, which costs far less than a logistic
     model on many columns. scikit-learn's `RidgeCV` gives the same fit, but repeats its largest
     product for every penalty.
+
+    For rates it is a Poisson regression, by iteratively reweighted least squares.
     """
+
+    can_fit_rates = True
 
     def fit(
         self,
@@ -64,9 +69,13 @@ class Ridge(Learner):
         given = np.ones(len(y)) if sample_weight is None else sample_weight
         columns = as_columns(y, self.classify)
         penalties = np.logspace(-5, 5, 21) * (float(X.var(axis=0).mean()) or 1.0)
-        folds, scored, scored_weights = self._validation(y, sample_weight, groups, times)
-        weights = given
-        for _ in range(1 + _REWEIGHTINGS * self.absolute):
+        folds, scored, usual_weights = self._validation(y, sample_weight, groups, times)
+        scored_weights = usual_weights
+        weights, expected = given, (y + y.mean()) / 2
+        for _ in range(_NEWTON_STEPS if self.rates else 1 + _REWEIGHTINGS * self.absolute):
+            if self.rates:
+                columns, weights = (np.log(expected) + y / expected - 1)[:, None], given * expected
+                scored_weights = usual_weights * expected[scored]
             path = _RidgePath(X, columns, weights)
             residuals = (
                 _held_out_residuals(X, columns, weights, folds, penalties)
@@ -78,7 +87,9 @@ class Ridge(Learner):
                 key=lambda pair: self._errors(pair[1]).sum(axis=1) @ scored_weights,
             )
             [left_out] = path.left_out_residuals(np.array([penalty]))
-            weights = _towards_median(left_out[:, 0], given) if self.absolute else given
+            weights = _towards(self.quantile, left_out[:, 0], given) if self.absolute else given
+            if self.rates:
+                expected = as_rates(columns - left_out)[:, 0]
         self.left_out_ = columns - left_out
         self.coefficients_, self.intercept_ = path.solution(penalty)
         self.calibration_ = None
@@ -91,13 +102,20 @@ class Ridge(Learner):
         return X @ self.coefficients_ + self.intercept_
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        return self.calibration_(self.scores(X)) if self.calibration_ else self.scores(X)[:, 0]
+        scores = as_rates(self.scores(X)) if self.rates else self.scores(X)
+        return self.calibration_(scores) if self.calibration_ else scores[:, 0]
 
 
-def _towards_median(residuals: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """Weights under which least squares comes close to least absolute error (a step of IRLS)."""
+def as_rates(logs: np.ndarray) -> np.ndarray:
+    """Rates from their logarithms, within sane multiples of the mean rate, which is 1."""
+    return np.exp(logs.clip(-_WIDEST_LOG_RATE, _WIDEST_LOG_RATE))
+
+
+def _towards(quantile: float, residuals: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Weights under which least squares comes close to fitting a quantile (a step of IRLS)."""
     sizes = np.abs(residuals)
     factors = 1 / np.maximum(sizes, float(np.median(sizes)) or float(sizes.mean()) or 1.0)
+    factors *= 1 + (2 * quantile - 1) * np.sign(residuals)
     factors = factors if weights is None else factors * weights
     return factors / factors.mean()
 
@@ -151,7 +169,7 @@ class ElasticNet(Learner):
         self.model_ = ElasticNetCV(l1_ratio=0.9, cv=folds, tol=1e-3, **penalty_count(30))
         self.model_.fit(X, y, sample_weight)
         for _ in range(_REWEIGHTINGS * self.absolute):
-            self.model_.fit(X, y, _towards_median(y - self.estimate(X), sample_weight))
+            self.model_.fit(X, y, _towards(self.quantile, y - self.estimate(X), sample_weight))
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:

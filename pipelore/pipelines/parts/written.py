@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 
-from pipelore.pipelines.parts.adapters import Classifier
+from pipelore.pipelines.parts.adapters import Classifier, adjusted
 from pipelore.pipelines.parts.fit_arguments import keyword_for_weights
 from pipelore.pipelines.parts.frames import default_config
 from pipelore.pipelines.parts.learner import Calibration, Learner, at, repeat_by_weight
@@ -55,6 +55,7 @@ class WrittenRegressor(RegressorMixin, BaseEstimator):
     seed: int = 0
 
     bounds_ = -np.inf, np.inf  # which a metric that takes no negative value narrows
+    adjustment_ = None
 
     @default_config
     def fit(
@@ -74,7 +75,8 @@ class WrittenRegressor(RegressorMixin, BaseEstimator):
 
     @default_config
     def predict(self, X: Any) -> np.ndarray:
-        return np.ravel(self.learner_.predict(X)).astype(float).clip(*self.bounds_)
+        values = np.ravel(self.learner_.predict(X)).astype(float).clip(*self.bounds_)
+        return adjusted(values, self.adjustment_)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
