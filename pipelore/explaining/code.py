@@ -78,6 +78,9 @@ def script_of(run: RunRecord, task: Task) -> Script:
         for name, value in constants.items()
         if value
     }
+    adjustment = None
+    if fitted := run.recipe.single_adjustment:
+        adjustment = writer.write(fitted.with_levels_of(task.truth.y), 4, len("adjustment = "))
     steps = writer.write(pipeline.steps, indent=4, used=len("steps = "))
     called: list[Any] = [Column, parse_columns, with_known_spellings, units_of, fit]
     called += [DiskFolder, NewPictures] if "PICTURES" in written else []
@@ -91,6 +94,7 @@ def script_of(run: RunRecord, task: Task) -> Script:
         "constants": written,
         "steps": steps,
         "joins": joins,
+        "adjustment": adjustment,
         "is_enriched": not names_columns,
         "spare": len(spare),
     }

@@ -14,6 +14,7 @@ from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.operators.operator import Context, Operator
 from pipelore.pipelines.sklearn_versions import logistic_penalty, penalty_count
 from pipelore.pipelines.spec import PipelineSpec, Step
+from pipelore.tasks.metrics import METRICS
 
 OWN = "pipelore"
 _LONGEST_BRIEF = 300
@@ -42,7 +43,7 @@ def estimator_of(
     if step.operator not in _NAMERS:
         return _as_written(PipelineSpec((step,)))
     caps = (s.parameters["rounds"] for s in pipeline.steps if s.operator == _CAP)
-    model = _Model(step, problem != "regression", objective == "mae", next(caps, None))
+    model = _Model(step, problem != "regression", objective, next(caps, None))
     return _NAMERS[step.operator](model)
 
 
@@ -85,7 +86,7 @@ def _on_one_line(source: str) -> str:
 class _Model:
     step: Step
     classify: bool
-    absolute: bool
+    objective: str | None
     most_rounds: Any
 
     def __getitem__(self, parameter: str) -> Any:
@@ -94,8 +95,15 @@ class _Model:
     def class_name(self, stem: str) -> str:
         return f"{stem}{'Classifier' if self.classify else 'Regressor'}"
 
-    def under_mae(self, sentence: str) -> str:
-        return f" For MAE, {sentence}" if self.absolute else ""
+    def by_objective(self, *, mae: str, pinball: str | None = None, poisson: str = "") -> str:
+        """The one of these sentences that tells how it trains on its objective, if any does."""
+        if self.objective is None:
+            return ""
+        metric = METRICS[self.objective]
+        sentence = poisson if metric.name == "poisson" else ""
+        if metric.name == "mae" or metric.quantile:
+            sentence = mae if metric.quantile in (None, 0.5) else pinball or mae
+        return sentence and f" For {metric.label}, {sentence}"
 
 
 def _estimator(
@@ -146,7 +154,11 @@ class _Booster:
             model.class_name(self.stem),
             {name: value for name, value in given.items() if value is not False},
             f"Early stopping on inner folds sets {self.rounds}{cap}. {self.note}".strip()
-            + model.under_mae("it trains on absolute error if that does better on those folds."),
+            + model.by_objective(
+                mae="it trains on absolute error if that does better on those folds.",
+                pinball="it trains on that loss.",
+                poisson="it trains on that loss.",
+            ),
             tuned=(self.rounds, *self.tuned),
             shown={self.size, *changed},
         )
@@ -199,7 +211,10 @@ def _forest(model: _Model) -> Estimator:
         parameters,
         "max_features is rounded to the nearest count, and max_leaf_nodes is 8192 on large tables."
         + " Its votes are calibrated on held-out rows." * (model.classify and bootstrap)
-        + model.under_mae("it predicts the median of its trees."),
+        + model.by_objective(
+            mae="it predicts the median of its trees.",
+            pinball="it predicts that quantile of its trees.",
+        ),
         shown=parameters.keys() - {"criterion"},
     )
 
@@ -207,7 +222,13 @@ def _forest(model: _Model) -> Estimator:
 def _ridge(model: _Model) -> Estimator:
     like = "RidgeClassifierCV, calibrated" if model.classify else "RidgeCV"
     note = f"It is like scikit-learn's {like}, with a quicker solver on NumPy."
-    return _estimator(OWN, "Ridge", {}, note + model.under_mae(_REWEIGHTED), tuned=("alpha",))
+    return _estimator(
+        OWN,
+        "Ridge",
+        {},
+        note + model.by_objective(**_REWEIGHTED, poisson="it is a Poisson regression."),
+        tuned=("alpha",),
+    )
 
 
 def _logistic(**parameters: Any) -> Estimator:
@@ -232,7 +253,7 @@ def _sparse_linear(model: _Model) -> Estimator:
         "sklearn.linear_model",
         "ElasticNetCV",
         {"l1_ratio": 0.9, "tol": 1e-3, **penalty_count(30)},
-        "Four inner folds choose its penalty." + model.under_mae(_REWEIGHTED),
+        "Four inner folds choose its penalty." + model.by_objective(**_REWEIGHTED),
         tuned=("cv",),
         shown={"l1_ratio"},
     )
@@ -287,7 +308,7 @@ def _on_ngrams(loss: str, like: Callable[[_Model], str]) -> Callable[[_Model], E
             {"loss": loss, **({"bayes_weights": True} if is_weighed else {})},
             f"It is like scikit-learn's {like(model)}, with a quicker solver on SciPy's matrices."
             + " Naive Bayes weighs the n-grams first, as in NBSVM." * bool(is_weighed)
-            + model.under_mae("it trains on the Huber loss."),
+            + model.by_objective(mae="it trains on the Huber loss."),
             tuned=("penalty",),
         )
 
@@ -300,7 +321,10 @@ def _ngram_bayes(model: _Model) -> Estimator:
 
 
 _CAP = preparation.cap_rounds.name
-_REWEIGHTED = "rows are weighted again towards the median."
+_REWEIGHTED = {
+    "mae": "rows are weighted again towards the median.",
+    "pinball": "rows are weighted again towards that quantile.",
+}
 _STANDARDISED = "The target is standardised first."
 _NAMERS: dict[str, Callable[[_Model], Estimator]] = {
     models.lightgbm.name: _LIGHTGBM,

@@ -18,6 +18,7 @@ from pipelore.predictor.postprocess import PostProcessor
 from pipelore.predictor.routing import Route
 from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.tables.columns import Column, parse_columns
+from pipelore.tasks.adjustments import Adjustment
 from pipelore.tasks.cases import CaseScore
 from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.target import Label
@@ -83,6 +84,7 @@ class ModelRecord(Stamp, frozen=True, kw_only=True):
     related: JoinPlan | None = None  # how some of `columns` are made from related tables
     pretrained: tuple[str, ...] = ()  # the files of the encoders' weights, within the folder
     scorer: ScorerRecord | None = None  # if `metric` is none of Pipelore's
+    adjustment: Adjustment | None = None  # of the blend for usual rows
 
     @property
     def judged_by(self) -> Metric | ScorerRecord:
@@ -111,16 +113,23 @@ class Model:
 
         If `cells` have been parsed, a user's own estimators need the rows as they were `given`.
         """
-        return self._estimate(cells, given, is_for_labels=False)
+        return self._finished(cells, given)[0]
 
     def predict(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
         """Values, or labels as the training table wrote them."""
+        return self.estimate_and_predict(cells, given)[1]
+
+    def estimate_and_predict(
+        self, cells: pd.DataFrame, given: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What `estimate` and `predict` give, from one pass through the pipelines."""
+        estimate, numbers = self._finished(cells, given)
         if not self.record.classes:
-            return self.estimate(cells, given)
-        return pd.Series(self.record.classes).to_numpy()[self.class_numbers(cells, given)]
+            return estimate, estimate
+        return estimate, pd.Series(self.record.classes).to_numpy()[numbers]
 
     def class_numbers(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
-        return self._estimate(cells, given, is_for_labels=True).argmax(axis=1)
+        return self._finished(cells, given)[1]
 
     def routes_of(self, features: pd.DataFrame) -> np.ndarray:
         """For each parsed row, its place in the record's routes, or -1 for a usual row."""
@@ -158,25 +167,31 @@ class Model:
     def _members(self, case: str | None) -> list[Member]:
         return [member for member in self.record.members if member.case == case]
 
-    def _estimate(self, cells: pd.DataFrame, given: Any, *, is_for_labels: bool) -> np.ndarray:
+    def _finished(self, cells: pd.DataFrame, given: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The estimates and, if there are classes, the number of each row's."""
         frame = parse_columns(self.record.columns, cells)
         if frame.empty:
             raise PipeloreError("There are no rows to predict.")
         given = self._arranged(cells if given is None else given)
         count, places = len(self.record.classes), self.routes_of(frame)
         estimate = np.empty((len(frame), count) if count else len(frame))
+        numbers = np.zeros(len(frame), dtype=int)
         at_once = _EMBEDDED_ROWS_AT_ONCE if self.pretrained else _ROWS_AT_ONCE
         for place in np.unique(places):
             route = self.record.routes[place] if place >= 0 else None
             own = self._members(route.case.kind) if route else []
             members, rule = (own, route) if route and own else (self._members(None), self.record)
-            post = PostProcessor(rule.inverse_temperature, rule.class_factors or None, self.floor)
-            finish = post.decisions if is_for_labels else post.estimates
+            post = PostProcessor(
+                rule.inverse_temperature, rule.class_factors or None, self.floor, rule.adjustment
+            )
             matching = np.flatnonzero(places == place)
             for rows in np.split(matching, range(at_once, len(matching), at_once)):
                 part = frame if len(rows) == len(frame) else frame.iloc[rows]
-                estimate[rows] = finish(self._blended(members, part, given(rows)))
-        return estimate
+                blended = self._blended(members, part, given(rows))
+                estimate[rows] = post.estimates(blended)
+                if count:
+                    numbers[rows] = post.decisions(blended).argmax(axis=1)
+        return estimate, numbers
 
     def _arranged(self, given: Any) -> Callable[[np.ndarray], Any]:
         """What the user's own estimators read at some rows, if the model has any."""

@@ -4,23 +4,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipelore.tasks.adjustments import Adjustment
+
 
 @dataclass(frozen=True)
 class PostProcessor:
-    """Temperature scaling, clipping and class factors. By default it changes nothing."""
+    """Temperature scaling, clipping, class factors and an adjustment. By default, none."""
 
     inverse_temperature: float = 1.0
     class_factors: tuple[float, ...] | np.ndarray | None = None  # for two classes, a threshold
     floor: float | None = None
+    adjustment: Adjustment | None = None
 
     def estimates(self, blended: np.ndarray) -> np.ndarray:
-        """Calibrated probabilities, or clipped values."""
+        """Calibrated probabilities, or adjusted and clipped values."""
         scaled = temperature_scaled(blended, self.inverse_temperature)
+        if self.adjustment and blended.ndim == 1:
+            scaled = self.adjustment.apply(scaled)
         return scaled if self.floor is None else np.maximum(scaled, self.floor)
 
     def decisions(self, blended: np.ndarray) -> np.ndarray:
-        """The estimates times the class factors: each row's largest entry is its label."""
+        """The values, or scores of the classes of which each row's largest is its label."""
         estimates = self.estimates(blended)
+        if self.adjustment and blended.ndim == 2:
+            return self.adjustment.apply(estimates)
         return estimates if self.class_factors is None else estimates * self.class_factors
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from msgspec import Struct
 
 from pipelore.tables.inference.variants import label_key
+from pipelore.tasks.adjustments import Adjustment
 from pipelore.tasks.case_tasks import entity_numbers, moments
 from pipelore.tasks.cases import Case
 from pipelore.tasks.task import Task
@@ -23,6 +24,7 @@ class Route(Struct, frozen=True, kw_only=True):
     latest: float | None = None  # the last moment of training
     class_factors: tuple[float, ...] | None = None
     inverse_temperature: float = 1.0
+    adjustment: Adjustment | None = None
 
     @property
     def can_tell(self) -> bool:

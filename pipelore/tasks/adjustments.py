@@ -11,10 +11,16 @@ from typing import Self
 
 import numpy as np
 
-from pipelore.tasks.row_losses import least_relative_factor, poisson_deviances, quantile_of
+from pipelore.tasks.row_losses import (
+    least_relative_factor,
+    pinball_losses,
+    poisson_deviances,
+    quantile_of,
+)
 from pipelore.tasks.truth import Truth
 
 _PARTS = 5
+_FACTORS, _ROWS_FOR_A_FACTOR, _FEWEST_BEYOND_A_QUANTILE = (0.25, 3.0), 10_000, 10
 _FLOORS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)  # as shares of the mean target
 
 
@@ -62,9 +68,23 @@ def cross_fitted(rule: AdjustmentRule, truth: Truth, prediction: np.ndarray) -> 
 
 
 def to_quantile(quantile: float, truth: Truth, values: np.ndarray) -> Adjustment:
-    """Shift by that quantile of the residuals, but not below zero if the target never is."""
-    offset = quantile_of(truth.y - values, quantile, truth.weights)
-    return Adjustment(offset=offset, floor=0.0 if offset < 0 <= truth.y.min() else None)
+    """A linear quantile regression on the prediction, as errors often grow with it."""
+    from scipy.optimize import minimize_scalar
+
+    def shifted(factor: float, rows: slice) -> Adjustment:
+        residuals = truth.y[rows] - factor * values[rows]
+        return Adjustment(factor, quantile_of(residuals, quantile, truth[rows].weights))
+
+    def loss(factor: float) -> float:
+        some = slice(None, None, 1 + len(values) // _ROWS_FOR_A_FACTOR)
+        excess = shifted(factor, some).apply(values[some]) - truth.y[some]
+        return truth[some].mean(pinball_losses(quantile, excess))
+
+    factor = 1.0
+    if len(values) * min(quantile, 1 - quantile) >= _FEWEST_BEYOND_A_QUANTILE and np.ptp(values):
+        factor = float(minimize_scalar(loss, bounds=_FACTORS, options={"xatol": 0.005}).x)
+        factor = min(1.0, factor, key=loss)
+    return replace(shifted(factor, slice(None)), floor=0.0 if stops_at_zero(truth.y) else None)
 
 
 def to_least_relative_error(truth: Truth, values: np.ndarray) -> Adjustment:
@@ -92,3 +112,16 @@ def to_levels(truth: Truth, prediction: np.ndarray) -> Adjustment:
     factor = wanted / given if given > 1e-9 * wanted > 0 else 1.0
     offset = truth.mean(truth.y) - factor * truth.mean(values)
     return Adjustment(factor, offset, levels=tuple(levels.tolist()))
+
+
+def stops_at_zero(y: np.ndarray) -> bool:
+    """Whether the target is never negative, and looks as if it could not be.
+
+    A temperature or a balance that merely has not yet gone below zero does not.
+    """
+    low, near_low, median, high = np.quantile(y, [0, 0.05, 0.5, 1])
+    are_counts = not (y % 1).any()
+    # Were it symmetric, its longer tail would have a mirror image below zero.
+    is_skewed = high - median > median
+    reaches_zero = 4 * low <= near_low
+    return bool(low >= 0 and (are_counts or is_skewed or reaches_zero))

@@ -41,7 +41,7 @@ class Metric:
     compute: Callable[[Truth, np.ndarray], float | None]
     """The score of a prediction as it is, or None where these rows leave it undefined."""
     row_loss: RowLoss
-    """Its smooth stand-in. For classes that is log loss, which overfits a blend least."""
+    """Its smooth stand-in. For classes that is mostly log loss, which overfits a blend least."""
     _: KW_ONLY
     higher_is_better: bool = False
     """If so the best score is 1, and otherwise 0, unless there is a `scorer_best`."""
@@ -301,7 +301,14 @@ METRICS = _Metrics(
         adjustment_rule=adjustments.to_levels,
         is_ordinal=True,
     ),
-    Metric("brier", "Brier score", _CLASSES, formulas.brier, LOG_LOSS, needs_calibration=True),
+    Metric(
+        "brier",
+        "Brier score",
+        _CLASSES,
+        formulas.brier,
+        row_losses.BRIER_LOSS,
+        needs_calibration=True,
+    ),
     Metric(
         "mape",
         "MAPE",

@@ -29,6 +29,8 @@ class RowLoss:
     scale: Callable[[np.ndarray], np.ndarray] = np.asarray
     """Puts target values on the scale on which errors are measured."""
     is_sensitive_to_outliers: bool = False
+    reads_every_class: bool = False
+    """Whether the linearised values have a last axis for the classes, which the loss sums over."""
 
     def per_row(self, truth: Truth, prediction: np.ndarray) -> np.ndarray:
         """The unweighted loss of each row."""
@@ -40,6 +42,13 @@ def _log_losses(truth: Truth, predictions: np.ndarray) -> Linearised:
     # Only the true class's probability counts, so the other columns need not be averaged.
     of_true_class = predictions[:, np.arange(len(truth.y)), truth.y]
     return np.maximum(of_true_class, SMALLEST_PROBABILITY), lambda values: -np.log(values)
+
+
+def _brier_losses(truth: Truth, predictions: np.ndarray) -> Linearised:
+    errors = predictions - np.eye(predictions.shape[2])[truth.y]
+    # Of two classes, the second's error mirrors the first's.
+    errors = errors[..., :1] if predictions.shape[2] == 2 else errors
+    return errors, lambda values: np.einsum("...c,...c->...", values, values)
 
 
 def _squared_errors(truth: Truth, predictions: np.ndarray) -> Linearised:
@@ -149,6 +158,7 @@ def pinball_loss(quantile: float) -> RowLoss:
 
 
 LOG_LOSS = RowLoss("log loss", _log_losses, _class_shares)
+BRIER_LOSS = RowLoss("Brier score", _brier_losses, _class_shares, reads_every_class=True)
 SQUARED_ERROR = RowLoss("squared error", _squared_errors, _mean, is_sensitive_to_outliers=True)
 ABSOLUTE_ERROR = RowLoss("absolute error", _absolute_errors, _median)
 SQUARED_LOG_ERROR = RowLoss("squared error", _squared_log_errors, _mean_on_log_scale, np.log1p)

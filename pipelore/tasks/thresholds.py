@@ -135,14 +135,20 @@ def _factors_by(
 
 
 def _rule_by(
-    merit: Callable[[_Counts], np.ndarray], of_many_classes: ClassFactors | None = None
+    merit: Callable[[_Counts], np.ndarray],
+    of_many_classes: ClassFactors | None = None,
+    *,
+    tunes_on_labels: bool = True,
 ) -> ThresholdRule:
     factors = partial(_factors_by, merit, of_many_classes)
-    return ThresholdRule(partial(factors, False), partial(factors, True), ties_on_a_constant=True)
+    return ThresholdRule(
+        partial(factors, False), partial(factors, tunes_on_labels), ties_on_a_constant=True
+    )
 
 
 EQUAL_PRIORS = ThresholdRule(_undo_class_shares, _undo_class_shares, ties_on_a_constant=True)
 BEST_F1 = ThresholdRule(_best_expected_f1, _best_observed_f1)
-BEST_MCC = _rule_by(_mcc)
+# MCC is flat near its peak, so the threshold that is best on the labels is mostly noise.
+BEST_MCC = _rule_by(_mcc, tunes_on_labels=False)
 FOR_PRECISION = _rule_by(_mostly_precision)
 FOR_RECALL = _rule_by(_mostly_recall, _undo_class_shares)

@@ -11,6 +11,7 @@ from msgspec import structs
 from pipelore.checks.drift import spreads_of
 from pipelore.checks.sample import Sample
 from pipelore.errors import PipeloreError
+from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates, Leaderboard
 from pipelore.kg.records import Outcome, RunRecord
@@ -68,6 +69,7 @@ def assemble(
         classes=task.classes,
         class_factors=run.recipe.class_factors,
         inverse_temperature=run.recipe.inverse_temperature,
+        adjustment=Blend.of(run.recipe, task).adjustment,
         members=tuple(
             Member(
                 pipeline=PipelineSpec(part.steps),
@@ -103,7 +105,10 @@ def _route(task: Task, found: CaseRecipe) -> Route:
     if recipe is None:
         return route
     return structs.replace(
-        route, class_factors=recipe.class_factors, inverse_temperature=recipe.inverse_temperature
+        route,
+        class_factors=recipe.class_factors,
+        inverse_temperature=recipe.inverse_temperature,
+        adjustment=Blend.of(recipe, task).adjustment,
     )
 
 

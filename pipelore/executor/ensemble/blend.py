@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from pipelore.executor.validation.jackknife import Jackknife, blocks_of, shared_blocks
+from pipelore.kg.run_details import Recipe
 from pipelore.predictor.postprocess import PostProcessor, temperature_scaled
+from pipelore.tasks.adjustments import Adjustment
 from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.sampling import has_a_rare_class, keeping_rare_classes
 from pipelore.tasks.splits import Splits
@@ -17,7 +19,7 @@ from pipelore.tasks.truth import Truth
 
 _ROUNDS, _SHORTLIST = 20, 24
 _RIVALS, _MOST_OF_ITS_OWN_NOISE = 5, 0.7
-_MOST_ROWS, _MOST_CALIBRATED_CELLS = 20_000, 100_000
+_MOST_ROWS, _MOST_CELLS = 20_000, 100_000
 _PARTS_OF_A_HOLDOUT, _PARTS_OF_OVERLAPPING_FOLDS, _MOST_PARTS = 3, 5, 10
 _WIDEST_LOG_POWER, _USUAL_LOG_POWER = 0.7, 0.2
 
@@ -27,18 +29,29 @@ class Blend:
     weights: np.ndarray
     class_factors: np.ndarray | None  # scale the probabilities before the largest wins
     inverse_temperature: float = 1.0
+    adjustment: Adjustment | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe, task: Task) -> Self:
+        """The blend that a run recorded."""
+        return cls(
+            np.array([part.weight for part in recipe.parts]),
+            None if recipe.class_factors is None else np.array(recipe.class_factors),
+            recipe.inverse_temperature,
+            recipe.adjustment and recipe.adjustment.with_levels_of(task.truth.y),
+        )
 
     def estimate(self, predictions: np.ndarray) -> np.ndarray:
         """Values or probabilities."""
         return self._postprocessor.estimates(np.tensordot(self.weights, predictions, axes=1))
 
     def apply(self, predictions: np.ndarray) -> np.ndarray:
-        """The estimate times the class factors, which is what a metric's `compute` takes."""
+        """The estimate under the rule that picks a label, as a metric's `compute` takes it."""
         return self._postprocessor.decisions(np.tensordot(self.weights, predictions, axes=1))
 
     @property
     def _postprocessor(self) -> PostProcessor:
-        return PostProcessor(self.inverse_temperature, self.class_factors)
+        return PostProcessor(self.inverse_temperature, self.class_factors, None, self.adjustment)
 
 
 class CrossFit(NamedTuple):
@@ -64,7 +77,7 @@ UNBOUNDED = Bounds()
 def fit_blend(
     predictions: np.ndarray, truth: Truth, metric: Metric, bounds: Bounds = UNBOUNDED
 ) -> Blend:
-    """Weights for `predictions`, stacked on their first axis, and the rule that picks a label."""
+    """Weights for `predictions`, stacked on their first axis, and the metric's post-processing."""
     if bounds.fixed:
         return bounds.fixed
     if metric.is_scorer:
@@ -74,9 +87,13 @@ def fit_blend(
         losses = [math.inf if score is None else metric.loss(score) for score in scores]
         weights = np.eye(len(predictions))[np.argmin(losses)]
     else:
-        weights = _greedy_weights(*_thinned(predictions, truth, _MOST_ROWS), metric, bounds.costs)
+        most = _MOST_ROWS
+        if metric.row_loss.reads_every_class:
+            most = min(most, _MOST_CELLS // predictions.shape[2])
+        weights = _greedy_weights(*_thinned(predictions, truth, most), metric, bounds.costs)
     rule, blended = metric.threshold_rule, np.tensordot(weights, predictions, axes=1)
-    return Blend(weights, rule.tuned(truth, blended) if rule else None)
+    adjustment = metric.adjustment_rule(truth, blended) if metric.adjustment_rule else None
+    return Blend(weights, rule.tuned(truth, blended) if rule else None, adjustment=adjustment)
 
 
 def calibrated(
@@ -85,10 +102,10 @@ def calibrated(
     """Fit temperature scaling, if the metric needs it: a mean of models is often underconfident."""
     if not metric.needs_calibration or bounds.fixed:
         return blend
-    sample, known = _thinned(predictions, truth, _MOST_CALIBRATED_CELLS // predictions.shape[2])
+    sample, known = _thinned(predictions, truth, _MOST_CELLS // predictions.shape[2])
     probabilities = blend.estimate(sample)
-    # The penalty is on the scale of log loss, so a user's scorer only has the last word.
-    judge = METRICS["log_loss"] if metric.is_scorer else metric
+    # Log loss finds it best, even for the Brier score. A user's scorer has the last word.
+    judge = METRICS["log_loss"]
 
     def penalised_loss(log_power: float) -> float:
         loss = judge.compute(known, temperature_scaled(probabilities, math.exp(log_power))) or 0.0
@@ -174,7 +191,7 @@ def _greedy_weights(
     shortlist = np.argsort(loss_of(values) @ weights, kind="stable")[:_SHORTLIST]
     values, costs = values[shortlist], None if costs is None else costs[shortlist]
     noise = _noise(loss_of(values[: 1 + _RIVALS]) * weights)
-    counts, total = np.zeros(len(values)), np.zeros(len(truth.y))
+    counts, total = np.zeros(len(values)), np.zeros(values.shape[1:])
     for size in range(1, _ROUNDS + 1):
         losses = loss_of((total + values) / size) @ weights + noise * 2 * counts / size**2
         if costs is not None:

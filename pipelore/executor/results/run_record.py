@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
@@ -42,6 +43,7 @@ from pipelore.related.sources import kinds_of, named_sources
 from pipelore.tables.io.files import spelt
 from pipelore.tables.io.unpacking import STANDARD_INPUT
 from pipelore.tasks.cases import Case
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.task import NO_COLUMN, Task, own_drops
 
 _LIBRARIES = (
@@ -129,7 +131,7 @@ def python_only_part(run: RunRecord) -> str | None:
     parts = [part for recipe in recipes for part in recipe.parts]
     protocols = [each.protocol for part in parts for each in part.folds]
     used = {
-        "a scorer": any(each.metric for each in protocols),
+        "a scorer": any(each.metric and each.metric not in METRICS for each in protocols),
         "a choice of folds": any(each.cv for each in protocols),
         "an estimator": any(is_foreign(PipelineSpec(part.steps)) for part in parts),
     }
@@ -225,6 +227,9 @@ def _recipe(result: SearchResult) -> Recipe:
     truth, metric = plan.scored.truth[plan.splits.validated], plan.task.metric
     single = np.array([assessment.single.prediction]), truth, metric, Bounds(single=True)
     alone = calibrated(fit_blend(*single), *single)
+    blend = ensemble.blend
+    if blend.adjustment:  # the model also has the levels that no validated row has
+        blend = replace(blend, adjustment=blend.adjustment.with_levels_of(plan.task.truth.y))
     used = assessment.single, *(entry for entry, _ in ensemble.members)
     return Recipe(
         parts=tuple(
@@ -241,12 +246,14 @@ def _recipe(result: SearchResult) -> Recipe:
             )
             for entry, weight in ensemble.members
         ),
-        class_factors=_as_tuple(ensemble.blend.class_factors),
-        inverse_temperature=ensemble.blend.inverse_temperature,
-        score=metric.compute(truth, ensemble.blend.apply(ensemble.predictions)),
+        class_factors=_as_tuple(blend.class_factors),
+        inverse_temperature=blend.inverse_temperature,
+        adjustment=blend.adjustment and blend.adjustment.without_levels(),
+        score=metric.compute(truth, blend.apply(ensemble.predictions)),
         single=assessment.single.pipeline.steps,
         single_class_factors=_as_tuple(alone.class_factors),
         single_inverse_temperature=alone.inverse_temperature,
+        single_adjustment=alone.adjustment and alone.adjustment.without_levels(),
         features=result.state.features.sets if any(e.pipeline.is_enriched for e in used) else None,
     )
 

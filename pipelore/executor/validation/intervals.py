@@ -130,6 +130,10 @@ class _Scored:
         value, margin = self.loss.value, self.loss.margin
         if self.is_share:
             return self._of_a_share(margin, 1.0)
+        # No one row can move a correlation of labels or ranks far.
+        metric = self.task.metric
+        if metric.lowest_score == -1 and not metric.row_loss.is_sensitive_to_outliers:
+            return self._around(margin, 1.0)
         centred = self._row_losses - self._row_losses.mean()
         skewness = max(0.0, (centred**3).sum()) / max((centred @ centred) ** 1.5, 1e-300)
         unseen = min(1.0, math.sqrt(_ROWS_THAT_SHOW_A_TAIL / len(centred)))
@@ -257,7 +261,9 @@ class _Scored:
         totals, squares = np.bincount(strata, weights), np.bincount(strata, weights**2)
         sizes = totals[totals > 0] ** 2 / squares[totals > 0]
         if counting == "positives" and self.task.problem == "binary":
-            return 2 * float(sizes[self.truth.positive])
+            # F1 counts the positive rows and those called so. Precision or recall counts one kind.
+            kinds = 1 if self.task.metric.counterpart else 2
+            return kinds * float(sizes[self.truth.positive])
         return float(len(sizes) ** 2 / (1 / sizes).sum())
 
     @cached_property

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from pipelore.executor.ensemble.blend import Blend, CrossFit, calibrated, cross_fit
 from pipelore.executor.ensemble.entries import Entry
@@ -13,34 +12,11 @@ from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Estimate, Jackknife
 from pipelore.pipelines.registry import model_name
-from pipelore.tasks.metrics import METRICS, Metric
-from pipelore.tasks.row_losses import SQUARED_ERROR
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
-from pipelore.tasks.truth import Truth
 
 _CLEARLY_CHEAPER = 0.7
-
-
-def _rank_correlation(truth: Truth, values: np.ndarray) -> float | None:
-    """Spearman's rank correlation, which is 0 for a constant prediction."""
-    if np.ptp(truth.y) == 0:
-        return None
-    actual, predicted = (ranks - truth.mean(ranks) for ranks in map(rankdata, (truth.y, values)))
-    spread = math.sqrt(truth.mean(actual**2) * truth.mean(predicted**2))
-    return truth.mean(actual * predicted) / spread if np.ptp(values) else 0.0
-
-
-_RANK_CORRELATION = Metric(
-    "spearman",
-    "rank correlation",
-    ("regression",),
-    _rank_correlation,
-    SQUARED_ERROR,
-    higher_is_better=True,
-    lowest_score=-1.0,
-    ranks_rows=True,
-)
 
 
 @dataclass(frozen=True)
@@ -86,13 +62,15 @@ class Validator:
         loss = replace(measured, value=measured.value + optimism)
         if ensemble.bounds.single and single is not ensemble.entries[0]:
             loss = replace(loss, value=max(loss.value, self._loss_of(single).value))
-        guessed = self._jackknife.estimate(self._constant())
+        guessed = self._jackknife.estimate(self._guesses(unseen.applied))
         ends, remark = interval_of(self._task, self._splits, unseen.applied, measured, calendar)
         verdicts = (
             self._on_the_constant(guessed, loss, unseen.estimates),
             *self._on_the_runner_up(ensemble.entries, single),
             *filter(None, [remark]),
             *self._on_the_rule(blend),
+            *self._on_the_counterpart(unseen.applied),
+            *self._on_the_adjustment(blend),
             *self._on_the_scorer(),
         )
         return Assessment(
@@ -111,15 +89,26 @@ class Validator:
         low, high = sorted(metric.score_of(min(worst, each + hidden)) for each in losses)
         return low, high
 
-    def _constant(self) -> np.ndarray:
-        """For each fold, the best guess from its training rows that reads no feature."""
+    @property
+    def _is_one_sided(self) -> bool:
+        """Whether the metric ignores one kind of error, so that a constant could be perfect."""
+        return self._task.problem == "binary" and self._task.metric.counterpart is not None
+
+    def _guesses(self, applied: np.ndarray) -> np.ndarray:
+        """For each fold, the best guess from its training rows that reads no feature.
+
+        For precision and recall, it is the model's own labels in a random order.
+        """
+        if self._is_one_sided:
+            return np.random.RandomState(0).permutation(applied)
         task, metric, parts = self._task, self._task.metric, []
         for fold in self._splits.folds:
             guess = metric.row_loss.best_constant(task.truth[fold.train], len(task.classes))
             parts.append(np.repeat([guess], len(fold.validation), axis=0))
         guesses = np.concatenate(parts)
         # In a tie, a class that was never validated could win.
-        if metric.threshold_rule and metric.threshold_rule.ties_on_a_constant:
+        rule = metric.threshold_rule
+        if metric.adjustment_rule or (rule and rule.ties_on_a_constant):
             return guesses
         return metric.thresholded(self._truth, guesses)
 
@@ -142,11 +131,12 @@ class Validator:
         metric = self._task.metric
         if math.isnan(guessed.value):
             return f"{metric.label} is undefined on these rows, so nothing was tested."
-        guess = f"a constant guess, which scores {metric.score_of(guessed.value):.4g}"
+        kind = "random guess with as many positives" if self._is_one_sided else "constant guess"
+        guess = f"a {kind}, which scores {metric.score_of(guessed.value):.4g}"
         if (guessed - loss).is_clearly_positive:
             return f"The model clearly beats {guess}."
         # A threshold or a few extreme rows can hide from the metric what the ranking shows.
-        ranking = METRICS["roc_auc"] if self._task.classes else _RANK_CORRELATION
+        ranking = METRICS["roc_auc" if self._task.classes else "spearman"]
         ranked = Jackknife(replace(self._task, metric=ranking), self._splits).estimate(estimates)
         if ranked.value + ranked.margin < ranking.loss(0.5 if self._task.classes else 0.0):
             use = "its probabilities (--proba)" if self._task.classes else "its predictions"
@@ -190,6 +180,38 @@ class Validator:
             yield f"For {label}, each probability is scaled by a tuned factor to pick a label."
         elif factors is not None and np.ptp(factors):
             yield f"For {label}, each probability is divided by its class's share to pick a label."
+
+    def _on_the_counterpart(self, applied: np.ndarray) -> Iterator[str]:
+        if not self._is_one_sided:
+            return
+        metric = self._task.metric
+        other = METRICS[str(metric.counterpart)]
+        if (score := other.compute(self._truth, applied)) is not None:
+            called = self._truth.mean(applied.argmax(axis=1) == self._truth.positive)
+            yield (
+                f"The threshold favours {metric.label} without giving up {other.label}, which is "
+                f"{score:.3g}. It calls {called:.1%} of the rows positive."
+            )
+
+    def _on_the_adjustment(self, blend: Blend) -> Iterator[str]:
+        """It names no level and no cut point, as the graph holds no cells."""
+        if (adjustment := blend.adjustment) is None:
+            return
+        factor, offset = adjustment.factor, adjustment.offset
+        label = self._task.metric.label
+        told = {
+            f"multiplied by {factor:.3g}": factor != 1,
+            f"shifted by {offset:+.3g}": offset != 0,
+            f"kept at {adjustment.floor or 0:.3g} or more": adjustment.floor is not None,
+        }
+        if adjustment.levels is not None:
+            yield (
+                f"For {label}, the level is picked by cut points on the "
+                f"{'expected rank of the classes' if self._task.classes else 'predicted value'}, "
+                f"which are {1 / factor:.2g} times as far apart as those of rounding."
+            )
+        elif changes := [change for change, applies in told.items() if applies]:
+            yield f"For {label}, predictions are {', then '.join(changes)}."
 
     def _on_the_scorer(self) -> Iterator[str]:
         if (metric := self._task.metric).is_scorer:

@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC, SVR
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
-from pipelore.pipelines.parts.linear import Ridge, as_rates
+from pipelore.pipelines.parts.linear import Ridge
 from pipelore.tasks.inner_folds import InnerFold, leave_one_out_weights
 
 _WIDTH_SEARCH_ROWS = 500
@@ -30,8 +30,6 @@ class KernelRidge(Learner):
 
     kernel: str  # gaussian, matern or laplace
     landmarks: int
-
-    can_fit_rates = True
 
     def fit(
         self,
@@ -61,11 +59,7 @@ class KernelRidge(Learner):
         root = cholesky(among_landmarks + 1e-7 * np.eye(len(among_landmarks)), lower=True)
         mapped = solve_triangular(root, self._to_landmarks(X).T, lower=True).T
         ridge = Ridge(
-            classify=self.classify,
-            seed=self.seed,
-            absolute=self.absolute,
-            quantile=self.quantile,
-            rates=self.rates,
+            classify=self.classify, seed=self.seed, absolute=self.absolute, quantile=self.quantile
         )
         ridge.fit(mapped, y, sample_weight, groups, times)
         # Folding the map into the coefficients leaves a model of one weight per landmark.
@@ -82,8 +76,7 @@ class KernelRidge(Learner):
         )
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        scores = as_rates(self.scores(X)) if self.rates else self.scores(X)
-        return self.calibration_(scores) if self.calibration_ else scores[:, 0]
+        return self.calibration_(self.scores(X)) if self.calibration_ else self.scores(X)[:, 0]
 
     def _to_landmarks(self, X: np.ndarray) -> np.ndarray:
         return self._similarity(euclidean_distances(X, self.landmarks_) / self.width_)

@@ -89,7 +89,7 @@ class Ridge(Learner):
             [left_out] = path.left_out_residuals(np.array([penalty]))
             weights = _towards(self.quantile, left_out[:, 0], given) if self.absolute else given
             if self.rates:
-                expected = as_rates(columns - left_out)[:, 0]
+                expected = _as_rates(columns - left_out)[:, 0]
         self.left_out_ = columns - left_out
         self.coefficients_, self.intercept_ = path.solution(penalty)
         self.calibration_ = None
@@ -102,11 +102,11 @@ class Ridge(Learner):
         return X @ self.coefficients_ + self.intercept_
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        scores = as_rates(self.scores(X)) if self.rates else self.scores(X)
+        scores = _as_rates(self.scores(X)) if self.rates else self.scores(X)
         return self.calibration_(scores) if self.calibration_ else scores[:, 0]
 
 
-def as_rates(logs: np.ndarray) -> np.ndarray:
+def _as_rates(logs: np.ndarray) -> np.ndarray:
     """Rates from their logarithms, within sane multiples of the mean rate, which is 1."""
     return np.exp(logs.clip(-_WIDEST_LOG_RATE, _WIDEST_LOG_RATE))
 
