@@ -257,11 +257,16 @@ class _Scored:
         """The effective sample size (Kish's) of the rows that the metric's precision depends on."""
         y, weights = (each[self.splits.distinct] for each in (self.truth.y, self.weights))
         counting = self.task.metric.sample_size
+        if self.task.metric.counterpart == "recall" and self.task.problem == "binary":
+            # Precision is a share of the rows that are called positive.
+            is_called = self.prediction[self.splits.distinct].argmax(axis=1) == self.truth.positive
+            called = weights[is_called] if is_called.any() else np.ones(1)
+            return float(called.sum() ** 2 / (called @ called))
         strata = np.zeros_like(y) if counting == "rows" else y
         totals, squares = np.bincount(strata, weights), np.bincount(strata, weights**2)
         sizes = totals[totals > 0] ** 2 / squares[totals > 0]
         if counting == "positives" and self.task.problem == "binary":
-            # F1 counts the positive rows and those called so. Precision or recall counts one kind.
+            # F1 counts the positive rows and those called so, and recall only the former.
             kinds = 1 if self.task.metric.counterpart else 2
             return kinds * float(sizes[self.truth.positive])
         return float(len(sizes) ** 2 / (1 / sizes).sum())

@@ -12,7 +12,7 @@ from pipelore.ingest.code.state import Findings, Splitter
 from pipelore.ingest.code.subject import Subject, column_in, names_of
 from pipelore.ingest.code.values import Estimator, Term, nested_in
 from pipelore.ingest.table_options import TableOptions, task_name
-from pipelore.ingest.translate.metrics import known_scale
+from pipelore.ingest.translate.metrics import is_a_usual_score, known_scale
 from pipelore.tables.table import Table
 from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.target import classification_of
@@ -34,10 +34,15 @@ def target_of(found: Findings, table: Table | None = None) -> str | None:
 
 
 def metric_of(readings: Sequence[Findings], problem: str | None = None) -> str | None:
-    """The metric by which models were chosen, or else the one that is computed most often."""
-    for names in ([e.scorers for e in readings], [e.metrics for e in readings]):
-        scales = (known_scale(name) for each in names for name in each.elements())
-        metrics = (METRICS[scale.metric] for scale in scales if scale)
+    """The metric by which models were chosen, or else the one that is computed most often.
+
+    Precision and recall are computed to describe a model. A pinball loss has no known quantile.
+    """
+    scorers = [name for each in readings for name in each.scorers.elements()]
+    computed = [name for each in readings for name in each.metrics.elements()]
+    for names in (scorers, [*filter(is_a_usual_score, computed)], computed):
+        known = (METRICS[scale.metric] for name in names if (scale := known_scale(name)))
+        metrics = (m for m in known if not m.quantile and (names is scorers or not m.counterpart))
         if name := _commonest(m.name for m in metrics if problem is None or problem in m.problems):
             return name
     return None

@@ -147,8 +147,8 @@ class Contest(NamedTuple):
         if claim is None or (score := self._score(pipeline, claim.metric)) is None:
             return False
         metric, by_fold = METRICS[claim.metric], self._by_fold(pipeline, claim.metric)
-        if metric.threshold_rule:
-            return False  # other tools take the likeliest class, so their scores differ anyway
+        if metric.threshold_rule or metric.adjustment_rule:
+            return False  # other tools do no such post-processing, so their scores differ anyway
         by_fold = by_fold[np.isfinite(by_fold)]
         # A modest claim often comes from fewer training rows, and misleads nobody.
         excess = metric.loss(score) - metric.loss(claim.score)

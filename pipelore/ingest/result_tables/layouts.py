@@ -15,7 +15,7 @@ from pipelore.ingest.result_tables.results import STATUSES, ResultRows
 from pipelore.ingest.result_tables.table import SUMMARIES, ResultTable
 from pipelore.ingest.translate.from_text import log_with, value_in
 from pipelore.ingest.translate.logged import LogReader
-from pipelore.ingest.translate.metrics import MetricScale, known_scale, scale_of
+from pipelore.ingest.translate.metrics import MetricScale, is_a_usual_score, known_scale, scale_of
 from pipelore.ingest.translate.parameters import model_of, signature_of
 from pipelore.ingest.translate.qualities import is_quality
 from pipelore.kg.matching.aliases import bare
@@ -91,6 +91,8 @@ def _score_columns(table: ResultTable) -> list[str]:
         found = [
             n for n in scales if not options.metric or scales[n] == known_scale(options.metric)
         ]
+        if not options.metric:
+            found = [*filter(is_a_usual_score, found)] or ([] if table.roles["score"] else found)
     columns = found or table.required("score")
     metrics = {scale.metric if (scale := known_scale(name)) else name for name in columns}
     is_one_wanted = table.roles["metric"] or options.metric or options.direction

@@ -110,7 +110,8 @@ def _download(cells: Cells, scores: Sequence[str]) -> Export | None:
     metrics: dict[str, str] = {}
     tags: dict[str, str] = {}
     for name in cells.names[cells.names.index(status) + 1 :]:
-        is_a_score = known_scale(re.sub(r"^train(ing)?[_-]", "", name)) or name in scores
+        is_known = name != "precision" and known_scale(re.sub(r"^train(ing)?[_-]", "", name))
+        is_a_score = is_known or name in scores  # `precision` is often a network's setting
         # A parameter is the safer guess, since an unknown one is pointed out.
         is_past_params = bool(metrics or is_a_score or _AUTOLOGGED.fullmatch(name))
         if is_past_params and not tags and _holds_scores(cells, name):

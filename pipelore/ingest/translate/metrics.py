@@ -30,6 +30,15 @@ _SPELLINGS = {
     "mae": "mae absoluteerror",
     "rmsle": "rmsle rootsquaredlogerror",
     "r2": "r2 rsquared",
+    "f1_micro": "microf1",
+    "mcc": "matthewscorrcoef matthewscorrelation matthewscorrelationcoefficient",
+    "quadratic_kappa": "qwk quadraticweightedkappa",
+    "brier": "brierloss",
+    "mape": "absolutepercentageerror",
+    "poisson": "poissondeviance",
+    "pinball": "pinballloss",
+    "pearson": "pearsonr pearsoncorrelation",
+    "spearman": "spearmanr spearmancorrelation",
 }
 _MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
 _MEANINGS |= {name.replace("_", ""): name for name in METRICS}
@@ -37,7 +46,8 @@ _MEANINGS |= {name.replace("_", ""): name for name in METRICS}
 # The boosters put the name of the rows before the metric's, as in `validation_0-logloss`.
 _EVALUATION = re.compile(r"(?P<rows>(val|valid|validation|eval|test|dev)(_?\d+)?)-(?P<metric>\w+)")
 # Their short names mean a metric only there. A column `l2` or `error` may hold anything.
-_BOOSTER_NAMES = {"l1": "mae", "l2": "mse"}
+# LightGBM's `poisson` is a likelihood, and not the deviance.
+_BOOSTER_NAMES = {"l1": "mae", "l2": "mse", "poisson": "likelihood"}
 _ERROR_RATES = ("error", "merror", "binary_error", "multi_error")
 
 
@@ -75,12 +85,21 @@ def known_scale(name: str) -> MetricScale | None:
         if parts[1] in _ERROR_RATES:
             return MetricScale("accuracy", True, is_error_rate=True)
         name = _BOOSTER_NAMES.get(parts[1], parts[1])
+    name, colon, quantile = name.partition(":") if "pinball" in name.casefold() else (name, "", "")
     words = [word for word in _words(name) if word not in _FILLERS]
-    meaning = _MEANINGS.get("".join(word for word in words if word != "neg"))
-    if meaning is None:
+    meaning = _MEANINGS.get("".join(word for word in words if word != "neg"), "")
+    metric = METRICS.get("rmse" if meaning == "mse" else meaning + colon + quantile.strip())
+    if metric is None:
         return None
-    metric = METRICS["rmse" if meaning == "mse" else meaning]
     return MetricScale(metric.name, metric.higher_is_better, "neg" in words, meaning == "mse")
+
+
+def is_a_usual_score(name: str) -> bool:
+    """Whether it names a metric that models are commonly chosen by.
+
+    The others, such as precision, are mostly logged beside one of these.
+    """
+    return (scale := known_scale(name)) is not None and METRICS[scale.metric].is_always_scored
 
 
 def evaluation_in(name: str) -> tuple[str, str] | None:
@@ -147,7 +166,7 @@ def is_on_training_rows(name: str) -> bool:
 
 def problem_implied_by(metric: str) -> str:
     known = METRICS.get(metric.removesuffix("_error").removesuffix("_negated"))
-    if known is None:
+    if known is None or {"regression", "binary"} <= set(known.problems):
         return "unknown"
     return "regression" if "regression" in known.problems else "classification"
 

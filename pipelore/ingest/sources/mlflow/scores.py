@@ -14,6 +14,7 @@ from pipelore.ingest.translate.metrics import (
     as_logged,
     check_scale,
     evaluation_in,
+    is_a_usual_score,
     is_on_training_rows,
     known_scale,
     scale_of,
@@ -116,7 +117,8 @@ def _likely_key(logged: Sequence[str]) -> str | None:
             return _only(alike)
     nameless = [name for name in _NAMELESS if name in logged]
     others = [name for name in logged if not name.endswith("_X")]
-    return _only(found) if (found := known or nameless or others) else None
+    usual = [name for name in known if is_a_usual_score(name)]
+    return _only(found) if (found := usual or nameless or known or others) else None
 
 
 def _measured_by(name: str) -> str | None:
