@@ -94,7 +94,8 @@ def loss_ratio(task: Task, model: str, name: str) -> float:
     """The loss when trained on the metric over that on squared error, both post-processed."""
     metric = METRICS[name]
     own, usual = (metric.score(*held_out(task, model, each)) for each in (metric.objective, None))
-    assert own is not None and usual is not None
+    assert own is not None
+    assert usual is not None
     return metric.loss(own) / metric.loss(usual)
 
 

@@ -96,8 +96,9 @@ def _aimed(model: Any, objective: Objective | None, scale: Any, *, has_trend: bo
         return scale
     quantile = METRICS[objective].quantile
     if isinstance(model, Learner):
-        model.absolute = objective == "mae" or quantile is not None
-        model.quantile = quantile or 0.5
+        model.absolute = objective == "mae" or quantile == 0.5
+        if quantile and model.can_fit_quantiles:
+            model.absolute, model.quantile = True, quantile
         # What a trend leaves over is no rate.
         model.rates = objective == "poisson" and model.can_fit_rates and not has_trend
         if model.rates:

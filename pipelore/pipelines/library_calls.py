@@ -102,7 +102,7 @@ class _Model:
         metric = METRICS[self.objective]
         sentence = poisson if metric.name == "poisson" else ""
         if metric.name == "mae" or metric.quantile:
-            sentence = mae if metric.quantile in (None, 0.5) else pinball or mae
+            sentence = mae if pinball is None or metric.quantile in (None, 0.5) else pinball
         return sentence and f" For {metric.label}, {sentence}"
 
 
@@ -156,7 +156,7 @@ class _Booster:
             f"Early stopping on inner folds sets {self.rounds}{cap}. {self.note}".strip()
             + model.by_objective(
                 mae="it trains on absolute error if that does better on those folds.",
-                pinball="it trains on that loss.",
+                pinball="it trains on that loss." if self.operator is models.lightgbm else "",
                 poisson="it trains on that loss.",
             ),
             tuned=(self.rounds, *self.tuned),

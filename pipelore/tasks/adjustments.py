@@ -13,14 +13,12 @@ import numpy as np
 
 from pipelore.tasks.row_losses import (
     least_relative_factor,
-    pinball_losses,
     poisson_deviances,
-    quantile_of,
+    quantile_line,
 )
 from pipelore.tasks.truth import Truth
 
 _PARTS = 5
-_FACTORS, _ROWS_FOR_A_FACTOR, _FEWEST_BEYOND_A_QUANTILE = (0.25, 3.0), 10_000, 10
 _FLOORS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)  # as shares of the mean target
 
 
@@ -69,22 +67,8 @@ def cross_fitted(rule: AdjustmentRule, truth: Truth, prediction: np.ndarray) -> 
 
 def to_quantile(quantile: float, truth: Truth, values: np.ndarray) -> Adjustment:
     """A linear quantile regression on the prediction, as errors often grow with it."""
-    from scipy.optimize import minimize_scalar
-
-    def shifted(factor: float, rows: slice) -> Adjustment:
-        residuals = truth.y[rows] - factor * values[rows]
-        return Adjustment(factor, quantile_of(residuals, quantile, truth[rows].weights))
-
-    def loss(factor: float) -> float:
-        some = slice(None, None, 1 + len(values) // _ROWS_FOR_A_FACTOR)
-        excess = shifted(factor, some).apply(values[some]) - truth.y[some]
-        return truth[some].mean(pinball_losses(quantile, excess))
-
-    factor = 1.0
-    if len(values) * min(quantile, 1 - quantile) >= _FEWEST_BEYOND_A_QUANTILE and np.ptp(values):
-        factor = float(minimize_scalar(loss, bounds=_FACTORS, options={"xatol": 0.005}).x)
-        factor = min(1.0, factor, key=loss)
-    return replace(shifted(factor, slice(None)), floor=0.0 if stops_at_zero(truth.y) else None)
+    floor = 0.0 if stops_at_zero(truth.y) else None
+    return Adjustment(*quantile_line(quantile, truth, values), floor)
 
 
 def to_least_relative_error(truth: Truth, values: np.ndarray) -> Adjustment:

@@ -14,6 +14,7 @@ from pipelore.tasks.truth import Truth
 # One confident mistake must not outweigh every other row of a fold.
 SMALLEST_PROBABILITY = 1e-7
 _LEAST_SHARE_OF_THE_MEAN = 0.01  # of a predicted rate, for the same reason
+_FACTORS, _ROWS_FOR_A_FACTOR, _FEWEST_BEYOND_A_QUANTILE = (0.25, 3.0), 10_000, 10
 
 Linearised = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
 
@@ -89,9 +90,10 @@ def _poisson_deviances(truth: Truth, predictions: np.ndarray) -> Linearised:
 
 
 def _pinball_losses(quantile: float, truth: Truth, predictions: np.ndarray) -> Linearised:
-    """The blend will be shifted, so each prediction counts at its own best shift."""
-    shifts = np.array([[quantile_of(truth.y - p, quantile, truth.weights)] for p in predictions])
-    return predictions + shifts - truth.y, partial(pinball_losses, quantile)
+    """The blend will be scaled and shifted, so each prediction counts at its own best."""
+    factors, offsets = np.array([quantile_line(quantile, truth, each) for each in predictions]).T
+    excess = predictions * factors[:, None] + offsets[:, None] - truth.y
+    return excess, partial(pinball_losses, quantile)
 
 
 def poisson_deviances(y: np.ndarray, rates: np.ndarray) -> np.ndarray:
@@ -112,6 +114,28 @@ def rank_scale(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarr
 
 def quantile_of(values: np.ndarray, quantile: float, weights: np.ndarray | None) -> float:
     return float(np.quantile(values, quantile, weights=weights, method="inverted_cdf"))
+
+
+def quantile_line(quantile: float, truth: Truth, values: np.ndarray) -> tuple[float, float]:
+    """The factor and the offset on `values` with the least pinball loss.
+
+    The factor stays 1 where too few rows lie beyond the quantile to tell.
+    """
+    from scipy.optimize import minimize_scalar
+
+    rows = slice(None, None, 1 + len(values) // _ROWS_FOR_A_FACTOR)
+    sample = truth[rows]
+
+    def loss(factor: float) -> float:
+        residuals = sample.y - factor * values[rows]
+        offset = quantile_of(residuals, quantile, sample.weights)
+        return sample.mean(pinball_losses(quantile, offset - residuals))
+
+    factor = 1.0
+    if len(sample.y) * min(quantile, 1 - quantile) >= _FEWEST_BEYOND_A_QUANTILE:
+        best = float(minimize_scalar(loss, bounds=_FACTORS, options={"xatol": 0.005}).x)
+        factor = best if loss(best) < (1 - 1e-9) * loss(factor) else factor
+    return factor, quantile_of(truth.y - factor * values, quantile, truth.weights)
 
 
 def least_relative_factor(truth: Truth, values: np.ndarray) -> float:

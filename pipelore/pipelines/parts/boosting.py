@@ -54,8 +54,10 @@ class _Boosting(Learner):
     parameters: dict[str, Any]  # under the library's own names
     most_rounds: int | None = None
 
+    # With XGBoost and CatBoost, a mean that is then scaled and shifted measured better.
+    can_fit_quantiles = False
     can_fit_rates = True
-    fits_median_ = fits_quantile_ = fits_rates_ = False
+    fits_median_ = fits_rates_ = False
 
     def fit(
         self,
@@ -85,10 +87,9 @@ class _Boosting(Learner):
         )
         # A small table holds little detail, and its held-out loss can creep down for ever.
         most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
-        self.fits_quantile_ = self.quantile != 0.5
         # No rate can be fitted to zeros alone.
         self.fits_rates_ = self.rates and all(y[train].any() for train, _ in folds)
-        if self.absolute and not self.fits_quantile_:
+        if self.absolute and self.quantile == 0.5:
             self._choose_loss(rows, folds, most_rounds)
         if is_small:
             deadline = math.inf
@@ -149,6 +150,8 @@ class _Boosting(Learner):
 
 
 class LightGBM(_Boosting):
+    can_fit_quantiles = True
+
     def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
         import lightgbm
 
@@ -171,7 +174,7 @@ class LightGBM(_Boosting):
             # Linear leaves need a smooth loss.
             objective = "fair" if parameters.get("linear_tree") else "l1"
             parameters |= {"objective": objective, "fair_c": _SMOOTH_WITHIN}
-        if self.fits_quantile_:
+        if self.quantile != 0.5:
             loss = {"objective": "quantile", "metric": "quantile", "alpha": self.quantile}
             parameters |= loss | {"linear_tree": False}
         if self.fits_rates_:
@@ -228,9 +231,6 @@ class XGBoost(_Boosting):
                 "huber_slope": _SMOOTH_WITHIN,
                 "base_score": float(np.median(rows.y)),
             }
-        if self.fits_quantile_:
-            loss = {"objective": "reg:quantileerror", "eval_metric": "quantile"}
-            parameters |= loss | {"quantile_alpha": self.quantile}
         if self.fits_rates_:
             parameters |= {"objective": "count:poisson", "base_score": 1.0}
         if stopping is None:
@@ -267,9 +267,6 @@ class CatBoost(_Boosting):
         import catboost
 
         of_values = "MAE" if self.fits_median_ else "Poisson" if self.fits_rates_ else "RMSE"
-        watched = "MAE"
-        if self.fits_quantile_:
-            of_values = watched = f"Quantile:alpha={self.quantile}"
         booster = catboost.CatBoost(
             {
                 "loss_function": self._by_problem(of_values, "Logloss", "MultiClass"),
@@ -283,7 +280,7 @@ class CatBoost(_Boosting):
                 "allow_writing_files": False,
                 "allow_const_label": True,
                 **self.parameters,
-                **({"eval_metric": watched} if self.absolute else {}),
+                **({"eval_metric": "MAE"} if self.absolute else {}),
             }
         )
         if stopping is None:

@@ -32,6 +32,7 @@ class Learner(BaseEstimator, ABC):
     quantile: float = 0.5  # with `absolute`: the one to estimate, by the pinball loss
     rates: bool = False  # whether values are 0 or more, and fitted by the Poisson deviance
 
+    can_fit_quantiles = True  # other than the median
     can_fit_rates = False
 
     @abstractmethod
