@@ -384,10 +384,7 @@ def _of_scores(part: Part, trials: list[Trial], task: Task) -> Iterator[str]:
 
 
 def _of_the_blend(recipe: Recipe, entries: list[Entry], task: Task) -> Iterator[str]:
-    factors = None if recipe.class_factors is None else np.array(recipe.class_factors)
-    blend = Blend(
-        np.array([part.weight for part in recipe.parts]), factors, recipe.inverse_temperature
-    )
+    blend = Blend.of(recipe, task)
     applied = blend.apply(np.array([entry.prediction for entry in entries]))
     score = task.metric.compute(task.truth[entries[0].lead.splits.validated], applied)
     if not _is_same(recipe.score, score):

@@ -157,7 +157,7 @@ class _Booster:
             + model.by_objective(
                 mae="it trains on absolute error if that does better on those folds.",
                 pinball="it trains on that loss." if self.operator is models.lightgbm else "",
-                poisson="it trains on that loss.",
+                poisson="" if self.operator is models.catboost else "it trains on that loss.",
             ),
             tuned=(self.rounds, *self.tuned),
             shown={self.size, *changed},

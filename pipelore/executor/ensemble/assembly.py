@@ -10,6 +10,7 @@ from msgspec import structs
 
 from pipelore.checks.drift import spreads_of
 from pipelore.checks.sample import Sample
+from pipelore.checks.spread import Spread
 from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
@@ -42,11 +43,16 @@ def seconds_to_read_a_row(task: Task) -> float:
 
 
 def assemble(
-    sample: Sample, run: RunRecord, files: Sequence[Sequence[Path]], own: Collection[str] = ()
+    sample: Sample,
+    run: RunRecord,
+    files: Sequence[Sequence[Path]],
+    own: Collection[str] = (),
+    spreads: dict[str, Spread] | None = None,
 ) -> Model:
     """Build the model. `files` has the pickles of each part of the recipe, then of each case.
 
     `own` has the ids of the pipelines for which an object of the user's was fitted.
+    `spreads` may be those of another target's model, which saves measuring them again.
     """
     assert run.recipe is not None
     task, kinds = sample.task, {column.kind for column in sample.task.columns}
@@ -83,7 +89,7 @@ def assemble(
             for (case, part), bag in zip(parts, files, strict=True)
         ),
         libraries=run.libraries | _further_libraries(part for _, part in parts),
-        spreads=spreads_of(_as_related(sample, run)),
+        spreads=spreads or spreads_of(_as_related(sample, run)),
         scores=run.scores,
         routes=tuple(_route(task, each) for each in run.cases),
         related=task.join_plan(spare),

@@ -263,10 +263,12 @@ class XGBoost(_Boosting):
 
 
 class CatBoost(_Boosting):
+    can_fit_rates = False  # its Poisson loss measured no better than squared error
+
     def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
         import catboost
 
-        of_values = "MAE" if self.fits_median_ else "Poisson" if self.fits_rates_ else "RMSE"
+        of_values = "MAE" if self.fits_median_ else "RMSE"
         booster = catboost.CatBoost(
             {
                 "loss_function": self._by_problem(of_values, "Logloss", "MultiClass"),
@@ -296,7 +298,6 @@ class CatBoost(_Boosting):
 
     def _output(self, X: np.ndarray) -> np.ndarray:
         kind = "Probability" if self.classify else "RawFormulaVal"
-        kind = "Exponent" if self.fits_rates_ else kind
         return self.booster_.predict(self._pool(X), prediction_type=kind, thread_count=_threads())
 
     def _pool(self, X: np.ndarray, y: Any = None, weights: Any = None) -> Any:

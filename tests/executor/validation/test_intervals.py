@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score, make_scorer
 
+from pipelore.executor.ensemble.blend import cross_fit, fit_blend
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Jackknife, blocks_of
 from pipelore.tasks.metrics import METRICS
@@ -139,3 +141,41 @@ def test_a_scorers_interval_does_not_depend_on_the_size_of_its_class_factors():
     loss = Jackknife(task, splits).estimate(prediction)
     plain, scaled = (interval_of(task, splits, prediction * each, loss) for each in (1, 3))
     assert scaled.losses == pytest.approx(plain.losses)
+
+
+def drawn(name, rows, random):
+    """A target and a fair model's prediction, which still needs the metric's post-processing."""
+    signal, noise = random.normal(size=(2, rows))
+    if name in ("precision", "recall", "mcc", "brier"):
+        chance = expit(1.5 * signal - 2)
+        return (random.random(rows) < chance).astype(int), np.c_[1 - chance, chance]
+    if name == "quadratic_kappa":
+        return (signal + noise).round().clip(-2, 2), signal
+    if name == "poisson":
+        return random.poisson(np.exp(signal + noise / 2)).astype(float), np.exp(signal + 1 / 8)
+    return np.exp((signal + noise) / 2), np.exp(signal / 2)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("precision", "recall", "mcc", "brier", "quadratic_kappa"),
+        *("mape", "poisson", "pinball:0.9", "pearson", "spearman"),
+    ],
+)
+def test_the_interval_holds_after_post_processing(name):
+    metric, random, hits = METRICS[name], np.random.default_rng(0), []
+    new_y, new = drawn(name, 10_000, random)
+    task = replace(task_with(300, classes=new.ndim == 2), metric=metric)
+    splits = split(task, folds=3, seed=0)
+    for _ in range(40):
+        y, prediction = drawn(name, 300, random)
+        applied = cross_fit(
+            prediction[None, splits.validated], replace(task, truth=Truth(y)), splits
+        ).applied
+        found = interval(task, splits, y, applied, name)
+        kept = fit_blend(prediction[None], Truth(y), metric)
+        hits.append(
+            not found.losses or covers(found, metric.loss_on(Truth(new_y), kept.apply(new[None])))
+        )
+    assert np.mean(hits) >= 0.85

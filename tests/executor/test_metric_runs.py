@@ -1,0 +1,80 @@
+"""Whole runs by the metrics that have an objective or post-processing of their own."""
+
+import numpy as np
+import pytest
+
+from pipelore.executor.results.run_record import python_only_part
+from pipelore.explaining.code import code_of
+from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.predictor.storage import load_model, save_model
+from pipelore.tasks.metrics import METRICS, metrics_for
+from pipelore.tasks.splits import split
+from tests.explaining.test_code import loaded
+from tests.samples import customers, task_of
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def table(kind, rows=300, seed=0):
+    frame = customers("regression", rows, seed).drop(columns="joined")
+    signal = (frame["y"] - 50) / 10 + np.random.default_rng(seed + 9).normal(size=rows)
+    targets = {
+        "rare": np.where(signal > 2, "yes", "no"),
+        "stars": np.array([1, 2, 3, 5, 10])[np.digitize(signal, [-1.5, -0.5, 1, 2])],
+        "counts": np.exp(signal).round(),
+        "amounts": np.exp(signal),
+    }
+    return frame.assign(y=targets[kind])
+
+
+def test_no_metric_takes_the_outcomes_that_lack_its_score_or_had_another_objective():
+    for kind, problem in (("rare", "binary"), ("stars", "regression")):
+        names = [each.name for each in metrics_for(problem)]
+        names += ["pinball:0.9"] * (problem == "regression")
+        tasks = (task_of(table(kind), metric=name, problem=problem) for name in names)
+        ids = dict(zip(names, (split(t, folds=3, seed=0).protocol.id for t in tasks), strict=True))
+        sharing = {name for name in names if list(ids.values()).count(ids[name]) > 1}
+        assert all(METRICS[n].is_always_scored and not METRICS[n].objective for n in sharing)
+        assert (
+            ids[names[0]]
+            == split(task_of(table(kind), problem=problem), folds=3, seed=0).protocol.id
+        )
+
+
+@pytest.mark.parametrize(
+    ("metric", "kind", "problem", "verdict"),
+    [
+        ("recall", "rare", None, "favours recall without giving up precision"),
+        ("quadratic_kappa", "stars", None, "cut points on the expected rank"),
+        ("quadratic_kappa", "stars", "regression", "cut points on the predicted value"),
+        ("pinball:0.9", "amounts", None, "then shifted by"),
+        ("mape", "amounts", None, "predictions are multiplied by 0."),
+        ("poisson", "counts", None, "predictions are kept at"),
+    ],
+)
+@pytest.mark.slow
+def test_the_saved_model_and_the_script_predict_alike_and_as_well_as_reported(
+    run, tmp_path, metric, kind, problem, verdict
+):
+    old, new = table(kind), table(kind, 2_000, seed=1)
+    task = task_of(old, metric=metric, problem=problem)
+    result = run(task, trials=1, single=True, restrictions=Restrictions(only="linear"))
+    record = result.record
+    assert "clearly beats" in record.verdicts[0]
+    assert any(verdict in each for each in record.verdicts), record.verdicts
+    assert python_only_part(record) is None
+    assert not (record.recipe.adjustment and record.recipe.adjustment.levels)
+
+    save_model(result.model, tmp_path / "model", {})
+    predicted, script = load_model(tmp_path / "model").predict(new), loaded(code_of(record, task))
+    exported = script.predict(script.fit(old), new)
+    if kind in ("rare", "stars"):
+        assert set(predicted) == set(old["y"])
+        assert exported.tolist() == predicted.tolist()
+    else:
+        assert exported == pytest.approx(predicted)
+
+    if task.classes:
+        predicted = np.array(task.classes) == predicted[:, None]
+    score = task.metric.compute(task_of(new, problem=task.problem).truth, predicted)
+    assert record.interval[0] <= score <= record.interval[1]
