@@ -162,6 +162,7 @@ def test_no_two_things_that_can_be_copied_share_a_name():
     modules = [f"{parts.__name__}.{each.name}" for each in pkgutil.iter_modules(parts.__path__)]
     wanted = [(module, name) for module in modules for name in names_in(module)]
     wanted += [("pipelore.tasks.copies", "units_of"), ("pipelore.related.values", "RelatedCells")]
+    wanted += [("pipelore.tasks.adjustments", "Adjustment")]
     writer = Writer()
     for recipe in recipes().values():
         inputs = ("a", "b", "c", "d")[: len(recipe.roles)]
