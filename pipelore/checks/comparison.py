@@ -36,11 +36,25 @@ def compared_rows(
     """Read the rows for the tasks of one table, and compare them unless the user chose folds."""
     task = tasks[0]
     rows, comparison = read_rows_to_predict(task, source, sheet), Comparison()
-    if not (has_folds or task.group or task.time):
+    order = task.joined.time_order if task.joined and not has_folds else None
+    if order and order.notice in task.notices:
+        comparison = _under_a_cutoff(task, rows, order.limit.column)
+    elif not (has_folds or task.group or task.time):
         comparison = _compare(tasks, rows)
     left_out = tuple(dict.fromkeys([*rows.absent, *comparison.arrangement.left_out]))
     arrangement = structs.replace(comparison.arrangement, left_out=left_out)
     return replace(rows, comparison=replace(comparison, arrangement=arrangement))
+
+
+def _under_a_cutoff(task: Task, rows: RowsToPredict, cutoff: str) -> Comparison:
+    """The folds follow the time already, as any others would leak through the related tables."""
+    for timing in timings(task, rows.values):
+        if timing.columns == (cutoff,) and timing.later >= NEARLY_ALL:
+            return replace(_later(timing, f"later by {cutoff!r}"), arrangement=Arrangement())
+    return Comparison(
+        reason=f"Validation is on later periods whatever the test rows are, since {cutoff!r} is "
+        "the cutoff of a related table."
+    )
 
 
 def _compare(tasks: Sequence[Task], rows: RowsToPredict) -> Comparison:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -52,6 +52,7 @@ class RowsToPredict:
     left_out: tuple[str, ...]  # the features that they lack, or have no value of
     absent: tuple[str, ...]  # those, and likewise the spare columns
     notices: tuple[str, ...]
+    open_roles: tuple[str, ...]  # of "group" and "time", those that no option has settled
     comparison: Comparison = field(default_factory=Comparison)
 
     @property
@@ -64,11 +65,8 @@ class RowsToPredict:
 
     def arrange(self, task: Task) -> Task:
         """`task` for these rows. A run looks for no entities or time order that they settle."""
-        settled = {
-            role: getattr(task.options, role) or NO_COLUMN
-            for role in ("group", "time")
-            if role not in self.comparison.unknown
-        }
+        roles = (role for role in self.open_roles if role not in self.comparison.unknown)
+        settled: dict[str, Any] = dict.fromkeys(roles, NO_COLUMN)
         task = replace(task, options=replace(task.options, **settled))
         return arranged(task, self.comparison.arrangement)
 
@@ -140,6 +138,7 @@ def _read(task: Task, source: TableSource, sheet: str | None) -> RowsToPredict:
         ids=_ids(task, found, places, targets),
         left_out=left_out,
         absent=(*left_out, *spare),
+        open_roles=tuple(role for role in ("group", "time") if getattr(task.options, role) is None),
         notices=(
             *map(_attributed, notices),
             *_on_columns_left_out(left_out, lacking, empty),

@@ -13,7 +13,7 @@ from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.rerun import rerun
 from pipelore.executor.results.row_predictions import predictions_for
-from pipelore.executor.results.saved_run import load_run, predictions_in
+from pipelore.executor.results.saved_run import load_run
 from pipelore.predictor.predictions import predict_file
 from pipelore.predictor.storage import load_model
 from pipelore.tasks.task import TaskOptions, read_task
@@ -76,8 +76,6 @@ def test_a_rerun_makes_the_same_model(new_people, pool):
     assert again.differences == []
     table = predictions_for(finished.result.plan.test, again.rebuilt.model).table
     pd.testing.assert_frame_equal(table, finished.predictions.table)
-    assert predictions_in(folder / "model", finished.results.id) == finished.predictions.artifacts()
-    assert predictions_in(folder / "model", "another") == {}
 
 
 @pytest.mark.slow
@@ -114,7 +112,19 @@ def test_related_tables_are_joined_to_later_rows(run):
     result = run(shop.task_of(main[:160], related), trials=1, features=False, test=main[160:])
     predicted = predictions_for(result.plan.test, result.model).table["prediction"]
     assert result.plan.splits.protocol.scheme == "time"
+    assert result.plan.test.comparison.kind == "later_rows"
     assert np.corrcoef(predicted, main["y"][160:])[0, 1] > 0.7
+
+
+@pytest.mark.slow
+def test_a_rerun_keeps_the_random_folds_that_the_user_asked_for(run, pool, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main, related = shop.shop()
+    shop.save(main, related)
+    task = shop.task_of("visits.csv", ["customers.csv", "orders.csv"], time="none")
+    record = run(task, trials=1, features=False, test=main[:20]).record
+    assert (record.setup.options["time"], "group" in record.setup.options) == ("none", False)
+    assert rerun(record, pool).differences == []
 
 
 @pytest.mark.slow

@@ -17,7 +17,9 @@ def with_arrangement(record: RunRecord, plan: Plan) -> RunRecord:
     if plan.test is None or (setup := record.setup) is None:
         return record
     arrangement, file = plan.test.comparison.arrangement, plan.options.test
-    options = {name: each for name, each in setup.options.items() if name not in ("group", "time")}
+    options = {
+        name: each for name, each in setup.options.items() if name not in plan.test.open_roles
+    }
     if isinstance(file, str | PathLike) and Path(file) != STANDARD_INPUT:
         options["test"] = spelt(expanded(file).absolute())
     if arrangement.time or arrangement.key:
