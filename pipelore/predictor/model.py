@@ -117,16 +117,16 @@ class Model:
 
     def predict(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
         """Values, or labels as the training table wrote them."""
-        return self.estimate_and_predict(cells, given)[1]
+        if not self.record.classes:
+            return self.estimate(cells, given)
+        return self._labels(self.class_numbers(cells, given))
 
     def estimate_and_predict(
         self, cells: pd.DataFrame, given: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """What `estimate` and `predict` give, from one pass through the pipelines."""
         estimate, numbers = self._finished(cells, given)
-        if not self.record.classes:
-            return estimate, estimate
-        return estimate, pd.Series(self.record.classes).to_numpy()[numbers]
+        return estimate, self._labels(numbers) if self.record.classes else estimate
 
     def class_numbers(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
         return self._finished(cells, given)[1]
@@ -163,6 +163,9 @@ class Model:
     def weights(self) -> dict[str, float]:
         """Each pipeline's weight in the blend for usual rows, by its id."""
         return {member.pipeline.id: member.weight for member in self._members(None)}
+
+    def _labels(self, numbers: np.ndarray) -> np.ndarray:
+        return pd.Series(self.record.classes).to_numpy()[numbers]
 
     def _members(self, case: str | None) -> list[Member]:
         return [member for member in self.record.members if member.case == case]
