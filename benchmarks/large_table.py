@@ -12,6 +12,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.timing import Usage, usage_of
+from pipelore.predictor.model_set import models_of
 from pipelore.predictor.storage import load_model
 
 _TEST_ROWS = 50_000
@@ -39,7 +40,8 @@ def run_and_predict(
         command, graph = [sys.executable, "-m", "pipelore"], ["--graph", f"{folder}/graph.db"]
         usage_of([*command, "stats", *graph])
         options = ["--target", "y", "--budget", budget, "--out", model, *graph]
-        return usage_of([*command, "run", table, *options]), load_model(model).estimate(test)
+        usage = usage_of([*command, "run", table, *options])
+        return usage, models_of(load_model(model))[0].estimate(test)
 
 
 def main() -> None:

@@ -109,7 +109,7 @@ def tables(rich: Path) -> dict[str, Table]:
 
 def shuffled_tasks(table: Table, seed: int) -> tuple[Task, Task]:
     """Two samples of rows, which share most of their rows and those rows' shuffled labels."""
-    random, target = np.random.default_rng(seed), table.options.target
+    random, target = np.random.default_rng(seed), table.options.targets[0]
     frame = table.frame.assign(**{target: random.permutation(table.frame[target].to_numpy())})
     options = replace(table.options, metric=_METRICS[str(table.options.problem)])
     order = random.permutation(len(frame))

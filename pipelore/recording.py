@@ -201,7 +201,7 @@ def _task(estimator: Any, given: Mapping[str, Any]) -> Task:
         if is_regressor(estimator):
             options = replace(options, problem="regression")
         elif is_classifier(estimator):
-            options = replace(options, problem=classification_of(table, options.target))
+            options = replace(options, problem=classification_of(table, given["target"]))
     if options.time:  # whose column may have to be read as another kind
         return read_task(given["table"], options, name)
     return define_task(table, options, name)

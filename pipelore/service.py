@@ -188,7 +188,7 @@ def run(
                 from pipelore.executor.results.row_predictions import predictions_for
 
                 predictions = predictions_for(test, results.model)
-            files = {**artifacts, **(predictions.artifacts() if predictions else {})}
+            files: Artifacts = {**artifacts, **(predictions.artifacts() if predictions else {})}
             moved = _save(results, files, destination) if destination else None
     return FinishedRun(results, artifacts, moved, stopping.received, predictions)
 

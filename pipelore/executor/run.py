@@ -381,7 +381,8 @@ def _conclude(
     record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)
     blends = [main, *(cases[each.case] for each in record.cases if each.recipe)]
     files = [bag for each in blends if each for bag in each.files.values()]
-    model = assemble(sample, record, files, [each.pipeline.id for each in main.plan.options.own])
+    own = [each.pipeline.id for each in main.plan.options.own]
+    model = assemble(sample, record, files, own, other.model.record.spreads if other else None)
 
     budget = main.plan.budget or math.inf
     seconds = min(_SHARE_FOR_IMPORTANCE * budget, _MOST_SECONDS_FOR_IMPORTANCE)

@@ -118,7 +118,14 @@ class Results:
             target: [d for d in each.record.decisions if d in shared or d in each.notices]
             for target, each in self.by_target.items()
         }
-        return [*self.own_decisions, *self.own_notices, *_named(told)]
+        decisions = [*self.own_decisions, *self.own_notices, *_named(told)]
+        if self.is_several and self.score is not None and self.interval is None:
+            lacking = [t for t, each in self.by_target.items() if each.record.interval is None]
+            if lacking:
+                decisions.append(
+                    f"The mean has no interval, as there is none for {listed(lacking)}."
+                )
+        return decisions
 
     @cached_property
     def record(self) -> RunSetRecord:

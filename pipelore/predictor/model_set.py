@@ -33,15 +33,9 @@ class ConstantModel(Model):
 
     guess: tuple[float, ...] = ()
 
-    def estimate(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
+    def _finished(self, cells: pd.DataFrame, given: Any) -> tuple[np.ndarray, np.ndarray]:
         estimate = np.tile(self.guess, (len(cells), 1))
-        return estimate if self.record.classes else estimate[:, 0]
-
-    def predict(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
-        return super().predict(cells) if self.record.classes else self.estimate(cells)
-
-    def class_numbers(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
-        return self.estimate(cells).argmax(axis=1)
+        return estimate if self.record.classes else estimate[:, 0], estimate.argmax(axis=1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ConstantModel, (self.record, {}, {}, self.guess)

@@ -21,7 +21,7 @@ _MOST_WHOLE_NUMBERS_AS_CLASSES = 10
 
 
 class UnlearnableError(PipeloreError):
-    """A target has too few rows, or too few of a second value, for a model to be validated."""
+    """A target has too few rows, or too few of a second value, for a model to be validated on."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A task: the target column, the features, the rows to use and the metric."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -24,7 +24,7 @@ from pipelore.tables.table import Table, TableSource, read_table
 from pipelore.tasks.copies import exact_copies, joined_units, picture_copies, renumbered_copies
 from pipelore.tasks.judged_target import read_judged_target
 from pipelore.tasks.leaking_ids import gives_away
-from pipelore.tasks.metrics import Metric, Problem, is_builtin
+from pipelore.tasks.metrics import Metric, Problem
 from pipelore.tasks.target import Label, UnlearnableError
 from pipelore.tasks.truth import Truth
 
@@ -44,7 +44,7 @@ class TaskOptions:
     target: str | Sequence[str] = ()  # `describe` may name it instead
     describe: str | None = None
     problem: str | None = None
-    metric: Any = None  # a name or, for `read_python_task`, a scorer
+    metric: Any = None  # a name or, for `read_python_tasks`, a scorer
     group: str | None = None
     time: str | None = None
     weight: str | None = None
@@ -206,23 +206,6 @@ def read_for_options(source: TableSource, options: TaskOptions) -> tuple[Table, 
         options, notices = described_options(options, table)
         table = replace(table, notices=(*notices, *table.notices))
     return table, options
-
-
-def read_python_task(
-    source: TableSource,
-    options: TaskOptions,
-    name: str | None = None,
-    rows_of: "Callable[[Task], GivenRows] | None" = None,
-) -> Task:
-    """`read_task` for Python, where the metric may be a scorer. No other interface takes code."""
-    is_ours = is_builtin(options.metric)
-    task = read_task(source, options if is_ours else replace(options, metric=None), name)
-    task = replace(task, given=rows_of(task)) if rows_of else task
-    if is_ours:
-        return task
-    from pipelore.tasks.scorer_metric import with_scorer
-
-    return with_scorer(task, options.metric)
 
 
 def define_task(

@@ -91,7 +91,8 @@ def read_python_tasks(
 ) -> TaskSet:
     """`read_tasks` for Python, where the metric may be a scorer. No other interface takes code."""
     is_ours = is_builtin(options.metric)
-    read = read_tasks(source, options if is_ours else replace(options, metric=None), name)
+    table, options = read_for_options(source, options)
+    read = define_tasks(table, options if is_ours else replace(options, metric=None), name)
     tasks = [replace(task, given=rows_of(task)) if rows_of else task for task in read.tasks]
     if not is_ours:
         from pipelore.tasks.scorer_metric import with_scorer

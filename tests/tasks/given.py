@@ -3,7 +3,8 @@
 import pandas as pd
 
 from pipelore.tasks.given_rows import GivenRows
-from pipelore.tasks.task import TaskOptions, read_python_task
+from pipelore.tasks.task import TaskOptions
+from pipelore.tasks.task_set import read_python_tasks
 
 
 def given_task(frame, weights=None, groups=None, **options):
@@ -16,4 +17,4 @@ def given_task(frame, weights=None, groups=None, **options):
     def rows_of(task):
         return GivenRows.of(task, X, y, weights=weights, groups=groups, is_series=True)
 
-    return read_python_task(frame, TaskOptions(target="y", **options), rows_of=rows_of)
+    return read_python_tasks(frame, TaskOptions(target="y", **options), rows_of=rows_of).tasks[0]

@@ -45,7 +45,7 @@ from pipelore.tasks.sizing import is_mostly_text
 from pipelore.tasks.task_set import TaskSet
 
 _QUICK = "It is quick, so that every target has a model early."
-_PACE = 0.8  # CPU seconds of fitting that a worker delivers in a second of a round
+_PACE = 0.85  # the share of a round that a worker spends on fits
 _SECONDS_TO_SAVE = 0.04  # for each target: its record, its part of the report and its files
 
 
@@ -63,7 +63,7 @@ def execute_several(
     id, stop = plans[0].options.id or run.new_id(), stop or threading.Event()
     outbox, encodings = Outbox(store), dict[bytes, Encodings]()
     with run.scratch_folder() as scratch:
-        targets = []
+        targets: list[Target] = []
         for plan in (run.as_known(each, store) for each in plans):
             own_id = id_of_target(id, tasks, plan.task.target)
             (folder := Path(scratch, str(len(targets)))).mkdir()
@@ -135,7 +135,7 @@ class _Several:
         for place, target in enumerate(self._waiting):
             target.examined = run.examine(target.plan, cache, on_leak, context_of)
             known = target.examined.task_context
-            seconds = known.record.profile_seconds * (len(self._waiting) - place)
+            seconds = (known.record.profile_seconds or 0.0) * (len(self._waiting) - place)
             if self._stop.is_set() or seconds > self._config.share_for_profiles * self._time.left:
                 context_of = partial(quick_context, known)
             if is_wanted and not is_allowed:

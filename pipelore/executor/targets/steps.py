@@ -2,7 +2,10 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
@@ -15,9 +18,14 @@ from pipelore.executor.search.loop import BestSoFar
 from pipelore.executor.trials.trial import Trial
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.store import Store
+from pipelore.tables.io.unpacking import STANDARD_INPUT, Upload, called, opened
+from pipelore.tables.table import TableSource
 from pipelore.tasks.target import UnlearnableError
 from pipelore.tasks.task import Task
 from pipelore.tasks.task_set import TaskSet
+
+if TYPE_CHECKING:
+    from pipelore.tasks.rows_to_predict import RowsToPredict
 
 
 def plan_set(
@@ -28,16 +36,40 @@ def plan_set(
         options = replace(options, max_latency=options.max_latency / len(tasks.tasks))
     if tasks.is_pooled and options.goal is not None:
         raise PipeloreError("--goal is for each target alone, so it cannot be for their micro F1.")
+    if tasks.is_several:
+        options = replace(options, validation=_rereadable(options.validation))
     plans, errors, test = [], {}, rows_to_predict(tasks.tasks, options)
     for task in tasks.tasks:
         try:
-            plans.append(plan_run(task, options_for(options, task), test))
+            plans.append(_plan(task, options_for(options, task), test, tasks.is_several))
         except UnlearnableError as error:
             errors[task.target] = error
     if not plans:
         raise next(iter(errors.values()))
     notices = (f"The model predicts a constant for {name!r}. {e}" for name, e in errors.items())
     return replace(tasks, own_notices=(*tasks.own_notices, *notices)), plans
+
+
+def _plan(task: Task, options: RunOptions, test: "RowsToPredict | None", is_several: bool) -> Plan:
+    """One of several targets takes folds if the validation table cannot score it."""
+    try:
+        return plan_run(task, options, test)
+    except UnlearnableError:
+        if options.validation is None or not is_several:
+            raise
+    plan = plan_run(task, replace(options, validation=None, validation_sheet=None), test)
+    notice = "The validation table has too few of its values, so it is scored on folds instead."
+    return replace(plan, notices=[*plan.notices, notice])
+
+
+def _rereadable(table: TableSource | None) -> TableSource | None:
+    """Each target reads the validation table, and a pipe can be read only once."""
+    if not isinstance(table, str | Path) or not (
+        (file := Path(table)) == STANDARD_INPUT or file.is_fifo()
+    ):
+        return table
+    with ExitStack() as stack:
+        return Upload(called(file), opened(file, stack).read())
 
 
 def execute_set(

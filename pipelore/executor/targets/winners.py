@@ -26,7 +26,7 @@ _FOR_BEING_AHEAD = 0.1  # the best pipeline's credit beside its weight in the bl
 
 class Winner(NamedTuple):
     pipeline: PipelineSpec
-    seconds: float  # of CPU, for a trial
+    seconds: float  # for which a trial kept workers busy
     reason: str
 
 
@@ -43,7 +43,7 @@ def winners_for(target: Target, searched: Sequence[SearchResult]) -> list[Winner
                 continue
             credit[pipeline.id] += ensemble.blend.weights[rank] + _FOR_BEING_AHEAD / (1 + rank)
             reason = f"It did well on the target {search.plan.task.target!r}."
-            seconds = entry.trials[0].outcome.seconds
+            seconds = entry.trials[0].clock_seconds
             winners.setdefault(pipeline.id, Winner(pipeline, seconds, reason))
     return [winners[id] for id in sorted(credit, key=lambda id: -credit[id])]
 

@@ -1,5 +1,6 @@
 """Whole runs with several targets."""
 
+import io
 import pickle
 import threading
 
@@ -10,8 +11,10 @@ from sklearn.metrics import f1_score
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.config import SearchConfig
+from pipelore.executor.options import RunOptions
 from pipelore.executor.rerun import rerun, rerun_targets
 from pipelore.executor.run_set import find_runs, load_runs
+from pipelore.executor.targets.steps import plan_set
 from pipelore.kg.location import open_store
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.predictor.predictions import predict_file
@@ -161,6 +164,19 @@ def test_a_label_that_is_only_set_late_gets_a_constant(run_set, store):
     results = run_set(tasks_of(frame, "ab", time="joined"), store, **QUICK)
     assert (list(results.by_target), results.model.targets) == (["a"], ("a", "b"))
     assert any("predicts a constant for 'b'" in each for each in results.notices)
+
+
+def test_every_target_reads_a_validation_table_that_is_piped_in(monkeypatch):
+    piped = labels(seed=1).to_csv(index=False).encode()
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    _, plans = plan_set(tasks_of(labels(), "ab"), RunOptions(validation="-"), lambda own, _: own)
+    assert [len(each.splits.validated) for each in plans] == [200, 200]
+
+
+def test_a_label_that_the_validation_table_lacks_is_scored_on_folds():
+    options = RunOptions(validation=labels(shares=(0.5, 0), seed=1))
+    _, plans = plan_set(tasks_of(labels(), "ab"), options, lambda own, _: own)
+    assert [each.splits.protocol.scheme for each in plans] == ["given", "folds"]
 
 
 def test_amounts_give_no_probabilities(run_set, store, tmp_path):
