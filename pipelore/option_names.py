@@ -118,7 +118,7 @@ RECORDING_CODE = OptionNames(
     _alike(f"table {_TABLE}") | {"kind": "kinds"},
     _NO_STARTER,
 )
-_FOLDER = "train test sample description id submit"
+_FOLDER = "train test labels sample description id submit"
 SOLVE = OptionNames(
     _alike(f"{_TASK} {_RUN} {_FOLDER} encoding target problem weight drop seed graph out dry-run")
     | {"kind": "kinds"},

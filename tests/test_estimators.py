@@ -152,6 +152,21 @@ def test_rmsle_gives_the_predictions_that_it_scored():
     np.testing.assert_allclose(model.pipeline_.predict(far), model.predict(far))
 
 
+@pytest.mark.parametrize(
+    ("estimator", "metric"),
+    [
+        (PipeloreClassifier, "quadratic_kappa"),
+        (PipeloreRegressor, "quadratic_kappa"),
+        (PipeloreRegressor, "pinball:0.9"),
+    ],
+)
+def test_a_single_pipeline_is_adjusted_for_the_metric_as_the_model_is(estimator, metric):
+    X, y = parts("regression")
+    y = 5 * np.digitize(y + 8 * np.random.default_rng(1).normal(size=200), [35, 50, 60, 75])
+    model = estimator(**QUICK, single=True, metric=metric).fit(X, y)
+    np.testing.assert_allclose(model.pipeline_.predict(X), model.predict(X))
+
+
 def test_columns_named_by_numbers_are_found_by_name():
     X, y = parts("regression")
     X = X[["spend", "age", "plan"]].set_axis(range(3), axis=1)

@@ -87,7 +87,8 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
             fitted_files(as_path(name)),
         )
     if rebuilt := result.rebuilt:
-        names = [REPORT_FILE, *([] if result.differences else [PREDICTIONS_FILE])]
+        had_test_rows = any(each.setup and each.setup.arrangement for each in runs_of(run))
+        names = [REPORT_FILE] + [PREDICTIONS_FILE] * (had_test_rows and not result.differences)
         artifacts: dict[str, str | bytes] = {}
         for folder in (as_path(name), out):  # a rerun cannot rebuild these
             artifacts |= files_of(run.id, folder, names)

@@ -1,9 +1,9 @@
 """Print a finished run, with one target or several, and choose the exit status."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipelore import documents
 from pipelore.cli import targets, text
@@ -21,8 +21,17 @@ TOO_SLOW, NOT_PREDICTED = 3, 4
 _SIGNALLED = 128  # plus the signal's number, as shells report it
 
 
-def report_run(finished: FinishedRun, out: Path, as_json: bool) -> int:
-    """Print what a run decided and found, and return the command's exit status."""
+def report_run(
+    finished: FinishedRun,
+    out: Path,
+    as_json: bool,
+    more: Mapping[str, Any] | None = None,
+    notices: Sequence[str] = (),
+) -> int:
+    """Print what a run decided and found, and return the command's exit status.
+
+    `more` has further keys for the JSON, and `notices` further notices, which were printed already.
+    """
     results, predictions, moved = finished.results, finished.predictions, finished.moved
     test = results.first.plan.test
     said = test and test.comparison.reason  # as the run began
@@ -32,8 +41,8 @@ def report_run(finished: FinishedRun, out: Path, as_json: bool) -> int:
             note(line)
     if as_json:
         document = documents.of_run(results, predictions)
-        notices = [*document.notices, *filter(None, [moved])]
-        show_json(asdict(document) | {"model": str(out), "notices": notices})
+        told = list(dict.fromkeys([*notices, *document.notices, *filter(None, [moved])]))
+        show_json(asdict(document) | {"model": str(out), "notices": told, **(more or {})})
     else:
         show(lines_of(results, out, predictions))
     if finished.signal:

@@ -33,7 +33,11 @@ def protect_folder(inputs: Inputs, folder: Path) -> None:
     """As `protect`, for a model's folder. An input may be in it, unless saving would replace it."""
     from pipelore.predictor.storage import model_files
 
-    protect(inputs, folder, *model_files(folder))
+    protect(inputs, folder)
+    if replaced := model_files(folder):
+        from pipelore.executor.results.row_predictions import PREDICTIONS_FILE
+
+        protect(inputs, *replaced, folder / PREDICTIONS_FILE)
 
 
 def protect_data(output: Path, model: "AnyModel") -> None:

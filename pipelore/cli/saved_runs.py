@@ -16,7 +16,15 @@ if TYPE_CHECKING:
 Record: TypeAlias = "RunRecord | RunSetRecord"
 
 # Facts that tell how one target's model is made, which its own id shows.
-_OF_A_MODEL = ("blend ", "best single", "feature ", "more features", "finding: ", "pipelines tried")
+_OF_A_MODEL = (
+    "blend ",
+    "best single",
+    "feature ",
+    "more features",
+    "finding: ",
+    "pipelines",
+    "latency",
+)
 
 
 def record_of(name: str, given: dict[str, Any]) -> Record:
@@ -73,11 +81,11 @@ def facts_of(record: Record) -> dict[str, str]:
     if isinstance(record, RunRecord):
         return run_facts.facts_of(record)
     own = list(map(run_facts.facts_of, record.runs))
-    facts = {"run": record.id, "started": own[0]["started"], "targets": ", ".join(record.targets)}
+    facts = {"run": record.id, "started": own[0]["started"]}
     facts |= {
         name: value
         for name, value in own[0].items()
-        if name not in facts
+        if name not in (*facts, "task", "target")
         and not name.startswith(_OF_A_MODEL)
         and all(each.get(name) == value for each in own)
     }
@@ -85,9 +93,12 @@ def facts_of(record: Record) -> dict[str, str]:
         facts["score"] = f"{record.score:.5g}"
     if record.interval:
         facts["interval"] = "{:.5g} to {:.5g}".format(*record.interval)
-    for each in own:
-        score = f"{each['metric']} {each.get('score', 'undefined')}"
-        facts[f"target {each.get('target')}"] = f"{score}, run {each['run']}"
+    by_target = {each.get("target"): each for each in own}
+    for number, target in enumerate(record.targets, start=1):
+        result = "a constant"
+        if each := by_target.get(target):
+            result = f"{each['metric']} {each.get('score', 'undefined')}, run {each['run']}"
+        facts[f"target {number}"] = f"{target}: {result}"
     return facts
 
 

@@ -195,7 +195,8 @@ class PipeloreEstimator(BaseEstimator):
         """Set the fitted attributes that come from the run."""
         results, predictions = finished.results, finished.predictions
         self._model = results.model
-        self._artifacts = {**finished.artifacts, **(predictions.artifacts() if predictions else {})}
+        self._artifacts = dict[str, str | bytes](finished.artifacts)
+        self._artifacts.update(predictions.artifacts() if predictions else {})
         self._related = KeptTables(reader_of(self._model).record.related, self.related or ())
         document, metric = documents.of_run(results), results.first.plan.task.metric
         self.score_, self.interval_ = document.score, document.interval

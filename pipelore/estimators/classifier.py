@@ -1,7 +1,7 @@
 """The estimator for classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -130,6 +130,9 @@ class PipeloreClassifier(ClassifierMixin, PipeloreEstimator):
         factors = np.array(record.class_factors or np.ones(len(places)))
         numbers = last_step.classes_
         last_step.relabel(classes[places[numbers]], factors[numbers], record.inverse_temperature)
+        if adjustment := record.adjustment:
+            levels = tuple(numbers[last_step.order_].tolist())
+            last_step.adjustment_ = replace(adjustment, levels=levels)
 
 
 def _labels_in(y: pd.Series) -> np.ndarray:

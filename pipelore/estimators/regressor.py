@@ -31,3 +31,4 @@ class PipeloreRegressor(RegressorMixin, PipeloreEstimator):
         model = self._models[target]
         if (floor := model.floor) is not None:
             last_step.bounds_ = np.maximum(last_step.bounds_, floor)
+        last_step.adjustment_ = model.record.adjustment

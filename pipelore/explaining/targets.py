@@ -28,8 +28,9 @@ class TargetRow(NamedTuple):
 
 def name_of(tasks: TaskSet) -> str:
     """The first task's name, with all the targets in place of its own."""
-    first, count = tasks.tasks[0], len(tasks.targets)
-    targets = ",".join(tasks.targets) if count <= _MOST_IN_A_NAME else f"{count} targets"
+    first, targets = tasks.tasks[0], ",".join(tasks.targets)
+    if len(tasks.targets) > _MOST_IN_A_NAME:
+        targets = f"{tasks.targets[0]} and {len(tasks.targets) - 1} more"
     if first.name.endswith(f":{first.target}"):
         return first.name.removesuffix(first.target) + targets
     return first.name.replace(first.target, targets, 1)
@@ -37,7 +38,7 @@ def name_of(tasks: TaskSet) -> str:
 
 def problems_of(tasks: TaskSet) -> str:
     """Such as "2 binary and 1 regression targets"."""
-    counts = Counter(each.problem for each in (*tasks.tasks, *tasks.constants))
+    counts = Counter([e.problem for e in tasks.tasks] + [e.problem for e in tasks.constants])
     return " and ".join(f"{count} {problem}" for problem, count in counts.items()) + " targets"
 
 

@@ -96,6 +96,15 @@ def test_a_model_can_be_used_and_exported_as_described(follow):
 
 
 @pytest.mark.slow
+def test_several_targets_can_be_predicted_as_described(follow, capsys):
+    run, _ = follow("how-to/predict-several-targets.md")
+    assert "the mean over 2 targets" in run.out
+    assert pd.read_csv("predictions.csv").columns.tolist() == ["int_rate", "funded_amnt"]
+    exec(examples("how-to/predict-several-targets.md", "python"), {})
+    assert "'long': 0." in capsys.readouterr().out
+
+
+@pytest.mark.slow
 def test_guesses_can_be_corrected_as_described(follow):
     guessed, corrected = follow("how-to/correct-a-guess.md")
     assert "ROC AUC" in guessed.out

@@ -59,11 +59,11 @@ def test_several_targets_from_the_run_to_the_rerun(pipelore):
     assert "Name another place" in pipelore("predict m new.csv --out old.csv").err
     for name in ("m", run["run"], run["run"][:6]):
         assert re.search(
-            rf"target y +roc_auc [\d.]+, run {run['run']}-3", pipelore(f"runs {name}").out
+            rf"target 3 +y: roc_auc [\d.]+, run {run['run']}-3", pipelore(f"runs {name}").out
         )
     assert pipelore(f"runs {run['run']}-3 --json").json["score"] == run["targets"][2]["score"]
     assert len(pipelore("runs m --json").json["runs"]) == 3
-    assert "target bill" in pipelore(f"runs m {run['run']}-3").out
+    assert "never: a constant" in pipelore(f"runs m {run['run']}-3").out
     files = {name: Path("m", name).read_bytes() for name in ("report.html", "predictions.csv")}
     assert pipelore("rerun m --out m").out.startswith("Confirmed")
     assert {name: Path("m", name).read_bytes() for name in files} == files
