@@ -14,7 +14,7 @@ from pipelore.tasks.truth import Truth
 # One confident mistake must not outweigh every other row of a fold.
 SMALLEST_PROBABILITY = 1e-7
 _LEAST_SHARE_OF_THE_MEAN = 0.01  # of a predicted rate, for the same reason
-_FACTORS, _ROWS_FOR_A_FACTOR, _FEWEST_BEYOND_A_QUANTILE = (0.25, 3.0), 10_000, 10
+_FACTORS, _ROWS_FOR_A_FACTOR, _FEWEST_BEYOND_A_QUANTILE = (0.25, 3.0), 10_000, 20
 
 Linearised = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
 

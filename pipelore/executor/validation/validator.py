@@ -132,7 +132,9 @@ class Validator:
         if math.isnan(guessed.value):
             return f"{metric.label} is undefined on these rows, so nothing was tested."
         kind = "random guess with as many positives" if self._is_one_sided else "constant guess"
-        guess = f"a {kind}, which scores {metric.score_of(guessed.value):.4g}"
+        score = metric.score_of(guessed.value)
+        score = round(score, 12) + 0.0 if metric.lowest_score == -1 else score  # not 1e-16
+        guess = f"a {kind}, which scores {score:.4g}"
         if (guessed - loss).is_clearly_positive:
             return f"The model clearly beats {guess}."
         # A threshold or a few extreme rows can hide from the metric what the ranking shows.
