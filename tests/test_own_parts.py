@@ -17,7 +17,7 @@ from sklearn import model_selection as sk
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import fbeta_score, make_scorer, mean_pinball_loss
+from sklearn.metrics import fbeta_score, make_scorer, mean_pinball_loss, mean_tweedie_deviance
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -146,7 +146,8 @@ def test_an_estimator_that_scikit_learn_cannot_clone_still_runs():
 def test_predictions_stay_where_the_scorer_takes_them():
     X, _ = parts()
     y = np.random.default_rng(0).poisson(np.exp(X["spend"]))
-    options = {"metric": "neg_mean_poisson_deviance", "single": True, "trials": 1}
+    scoring = make_scorer(mean_tweedie_deviance, power=1.5, greater_is_better=False)
+    options = {"metric": scoring, "single": True, "trials": 1}
     model = PipeloreRegressor(**options, **QUICK).fit(X, y)
     assert model.score_ > 0
     assert 0 < model.predict(X).min() == model.pipeline_.predict(X).min() < 0.01
@@ -291,7 +292,7 @@ def test_outcomes_under_other_folds_or_scorers_do_not_settle_a_run():
     [sk.TimeSeriesSplit(3), sk.ShuffleSplit(4, random_state=0), [(range(300), range(300, 400))]],
 )
 def test_all_three_in_one_search(cv, tmp_path):
-    scoring = make_scorer(mean_pinball_loss, alpha=0.9, greater_is_better=False)
+    scoring = make_scorer(lambda y, p: mean_pinball_loss(y, p, alpha=0.9), greater_is_better=False)
     mine = make_pipeline(FunctionTransformer(lambda X: X[["spend"]]), Ridge())
     model = PipeloreRegressor(metric=scoring, cv=cv, pipeline=[mine], trials=4, remember=True)
     with pytest.warns(UserWarning, match="remembered by its name alone. The func of"):

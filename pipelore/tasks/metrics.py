@@ -5,7 +5,8 @@ A prediction is a vector of values, or a matrix with a column of probabilities f
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import UserDict
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from typing import Literal
@@ -160,25 +161,19 @@ def _quantile_in(name: str) -> float | None:
     return quantile if _LOWEST_QUANTILE <= quantile <= 1 - _LOWEST_QUANTILE else None
 
 
-class _Metrics(Mapping[str, Metric]):
+class _Metrics(UserDict[str, Metric]):
     """The metrics by name. It lists `pinball` once, and holds it for every quantile."""
 
-    def __init__(self, *metrics: Metric) -> None:
-        self._listed = {metric.name: metric for metric in metrics}
-
-    def __getitem__(self, name: str) -> Metric:
-        if name in self._listed or (quantile := _quantile_in(str(name))) is None:
-            return self._listed[name]
+    def __missing__(self, name: str) -> Metric:
+        if (quantile := _quantile_in(str(name))) is None:
+            raise KeyError(name)
         return _pinball(quantile)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._listed)
-
-    def __len__(self) -> int:
-        return len(self._listed)
+    def __contains__(self, name: object) -> bool:
+        return name in self.data or _quantile_in(str(name)) is not None
 
 
-METRICS = _Metrics(
+_LISTED = (
     Metric(
         "roc_auc",
         "ROC AUC",
@@ -352,6 +347,7 @@ METRICS = _Metrics(
         ranks_rows=True,
     ),
 )
+METRICS = _Metrics({metric.name: metric for metric in _LISTED})
 
 DEFAULT_METRICS = {
     "binary": METRICS["roc_auc"],

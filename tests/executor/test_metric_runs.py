@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pipelore import PipeloreClassifier, PipeloreRegressor
 from pipelore.executor.results.run_record import python_only_part
 from pipelore.explaining.code import code_of
 from pipelore.metalearn.recommend.candidates import Restrictions
@@ -78,3 +79,20 @@ def test_the_saved_model_and_the_script_predict_alike_and_as_well_as_reported(
         predicted = np.array(task.classes) == predicted[:, None]
     score = task.metric.compute(task_of(new, problem=task.problem).truth, predicted)
     assert record.interval[0] <= score <= record.interval[1]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "metric", "name", "kind"),
+    [
+        (PipeloreClassifier, "qwk", "quadratic_kappa", "stars"),
+        (PipeloreRegressor, "neg_mean_absolute_percentage_error", "mape", "amounts"),
+    ],
+)
+@pytest.mark.slow
+def test_an_estimators_one_pipeline_is_adjusted_too(estimator, metric, name, kind):
+    X = table(kind)
+    y = X.pop("y").astype(str if kind == "stars" else float)  # "10" sorts before "2"
+    options = {"single": True, "trials": 1, "only": "linear", "starter": False, "n_jobs": 1}
+    model = estimator(metric=metric, **options).fit(X, y)
+    assert model.metric_ == name
+    assert model.pipeline_.predict(X).tolist() == model.predict(X).tolist()
