@@ -9,7 +9,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -183,7 +183,8 @@ class _Several:
     def _left(self) -> float:
         """The seconds for trials, once each waiting target has time to be blended and scored."""
         columns = len(self._plan.task.columns)
-        closing = np.median([*self.closings, self._config.closing_seconds * (1 + columns / 100)])
+        guess = self._config.closing_seconds * (1 + columns / 500)
+        closing = np.median([*self.closings[1:], guess])  # the first did the work that all share
         return self._time.left - float(closing) * len(self._waiting)
 
     def _how_many_to_search(self) -> int:
@@ -255,28 +256,38 @@ class _Several:
             asked = (Winner(e, 0.0, "It was asked for by name.") for e in target.plan.first)
             winners[target] = [*asked, *winners_for(target, self.searched)]
 
-        def available(until: float) -> float:
-            return 0.0 if self._stop.is_set() else self._cpu_seconds(until) / len(targets)
-
-        until = ends - targets[0].refits.share * seconds
         is_overdue = self._overdue_after(seconds)
-        while available(until) > 0:
-            each_has, count = available(until), 0
-            for target in targets:
-                new = (w for w in winners[target] if w.pipeline.id not in target.started)
-                if winner := next((w for w in new if w.seconds < each_has), None):
-                    target.start(winner.pipeline, winner.reason, is_overdue)
-                    count += 1
-            if not count:
-                break
+        until = ends - targets[0].refits.share * seconds
+        while self._start_a_round(winners, self._worker_seconds(until), is_overdue):
             self._collect(targets)
-        while (each_has := available(ends)) > 0:
+        while (each_has := self._worker_seconds(ends) / len(targets)) > 0:
+            # Not every target has a refit to make, so each may take more than its share.
             if not sum(target.start_a_refit(2 * each_has, is_overdue) for target in targets):
                 break
             self._collect(targets)
 
-    def _cpu_seconds(self, until: float) -> float:
-        return (until - time.monotonic()) * self._cores * _PACE
+    def _start_a_round(
+        self,
+        winners: Mapping[Target, Sequence[Winner]],
+        seconds: float,
+        is_overdue: Callable[[], bool],
+    ) -> bool:
+        """Start each target's best winner that fits in its share of the workers' `seconds`.
+
+        If none fits, its cheapest is started instead, for as many targets as the time allows.
+        """
+        each_has, has_started = seconds / len(winners), False
+        for target in sorted(winners, key=lambda each: len(each.started)):
+            if new := [each for each in winners[target] if each.pipeline.id not in target.started]:
+                cheapest = min(new, key=lambda each: each.seconds)
+                winner = next((each for each in new if each.seconds < each_has), cheapest)
+                if winner.seconds < seconds:
+                    target.start(winner.pipeline, winner.reason, is_overdue)
+                    seconds, has_started = seconds - winner.seconds, True
+        return has_started
+
+    def _worker_seconds(self, until: float) -> float:
+        return 0.0 if self._stop.is_set() else (until - time.monotonic()) * self._cores * _PACE
 
     def _overdue_after(self, seconds: float) -> Callable[[], bool]:
         ends = time.monotonic() + seconds

@@ -120,7 +120,7 @@ def test_copies_of_one_target_are_no_more_certain_than_it(run_set, store):
 
 
 def test_micro_f1_gives_all_labels_one_threshold(run_set, store, pool, tmp_path):
-    labels().to_csv(tmp_path / "train.csv", index=False)
+    labels().drop(columns="joined").to_csv(tmp_path / "train.csv", index=False)
     results = run_set(tasks_of(tmp_path / "train.csv", "abc", metric="f1_micro"), store, **QUICK)
     assert len({each.record.class_factors for each in results.model.models}) == 1
     new = labels(2_000, seed=1)
@@ -174,7 +174,7 @@ def test_every_target_reads_a_validation_table_that_is_piped_in(monkeypatch):
 
 
 def test_a_label_that_the_validation_table_lacks_is_scored_on_folds():
-    options = RunOptions(validation=labels(shares=(0.5, 0), seed=1))
+    options = RunOptions(validation=labels(shares=(0.5, 0, 0.1), seed=1))
     _, plans = plan_set(tasks_of(labels(), "ab"), options, lambda own, _: own)
     assert [each.splits.protocol.scheme for each in plans] == ["given", "folds"]
 
