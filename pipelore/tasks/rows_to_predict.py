@@ -26,6 +26,7 @@ from pipelore.tasks.task import NO_COLUMN, Task
 ComparisonKind = Literal["later_rows", "time_blocks", "new_entities", "mixed", "alike", "given"]
 
 _MOST_NAMES_COMPARED = 20
+_NEARLY_ALL = 0.9  # of the rows have an id of their own; a file may have empty or repeated rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -243,7 +244,7 @@ def _ids(
         leads = place == 0 and kind in (None, "date", "image") and cells[name].dtype.kind != "f"
         if place not in targets and (is_named or leads or kind == "identifier"):
             with suppress(TypeError):  # lists cannot be compared
-                if cells[name].is_unique and cells[name].notna().all():
+                if cells[name].nunique() >= _NEARLY_ALL * len(cells):
                     ranked.append((is_unnamed(name), not is_named, kind != "identifier", place))
     if not ranked:
         return None

@@ -91,9 +91,10 @@ def test_a_failure_to_predict_is_a_notice(new_people):
 @pytest.mark.slow
 def test_several_targets_share_blocks_of_time_and_one_table_of_predictions(tmp_path):
     sales = daily_sales().assign(busy=lambda f: np.where(f["price"] < 9, "yes", "no"), late=1.5)
+    sales["shut"] = "no"
     sales["late"] *= sales["y"]
     is_test = sales["when"].dt.day > 20
-    tasks = read_tasks(sales[~is_test], TaskOptions(target=["y", "busy"]))
+    tasks = read_tasks(sales[~is_test], TaskOptions(target=["y", "busy", "shut"]))
     finished = served(lambda: tasks, tmp_path, test=sales[is_test][["when", "price"]])
     plans = [each.plan for each in finished.results.by_target.values()]
     assert [each.test.comparison.kind for each in plans] == ["time_blocks"] * 2
@@ -101,7 +102,8 @@ def test_several_targets_share_blocks_of_time_and_one_table_of_predictions(tmp_p
         assert np.array_equal(one.validation, other.validation)
         assert not set(plans[0].task.groups[one.train]) & set(plans[0].task.groups[one.validation])
     table = finished.predictions.table
-    assert list(table) == ["when", "y", "busy", "busy=yes"]
+    assert list(table) == ["when", "y", "busy", "shut", "busy=yes", "shut=yes"]
+    assert (set(table["shut"]), set(table["shut=yes"])) == ({"no"}, {0.0})
     assert (table["busy"] == sales["busy"][is_test].to_numpy()).mean() > 0.9
 
 

@@ -43,6 +43,10 @@ def test_a_file_is_read_as_saved_with_its_ids_as_written(tmp_path):
     assert rows.values["c"].tolist()[::2] == [1.5, 2.5]
 
 
+def test_an_empty_or_a_repeated_row_does_not_hide_the_id():
+    assert read(table().reindex([*range(40), 0, 99])).id == "order_id"
+
+
 def test_rows_with_no_unique_name_have_no_id():
     assert read(table().drop(columns="order_id")).id is None
     assert read(table().assign(order_id="1")).id is None

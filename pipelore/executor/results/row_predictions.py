@@ -66,8 +66,9 @@ def predict_target(test: RowsToPredict, model: Model) -> TargetPredictions:
     features = with_known_spellings(columns, parse_columns(columns, test.cells), model.known_labels)
     for start in range(0, test.count, size):
         rows = [each.iloc[start : start + size] for each in (features, test.given)]
-        estimates.append(model.estimate(*rows))
-        labels.append(model.predict(*rows) if model.record.classes else estimates[-1])
+        estimate, predicted = model.estimate_and_predict(*rows)
+        estimates.append(estimate)
+        labels.append(predicted)
     return TargetPredictions(
         np.concatenate(estimates), np.concatenate(labels), model.record.classes
     )
