@@ -116,7 +116,7 @@ def _readings(task: Task, rows: RowsToPredict) -> Iterator[Comparison]:
         timing = max(blocks, key=lambda each: (each.is_calendar, each.in_blocks, each.distinct))
         count = block_numbers(elapsed(values_of(task, timing.columns)), timing.block).max() + 1
         # Rows of an entity may share a time, and rows of a block a key such as the day's weather.
-        if not (whole and whole[0].is_an_id and whole[0].count <= 2 * count):
+        if not (whole and whole[0].is_an_id and whole[0].distinct <= 2 * count):
             yield _in_blocks(timing, count)
     yield from (_new(task, rows, each) for each in whole[:_MOST_KEYS])
     if clocks:

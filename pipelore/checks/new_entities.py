@@ -27,7 +27,7 @@ _MOST_UNNAMED_KEYS, _FEWEST_ROWS_FOR_THOSE = 5, 60
 
 class NewEntities(NamedTuple):
     columns: tuple[str, ...]
-    count: int  # of the training rows' entities
+    distinct: int  # how many entities the training rows have
     share: float  # of the new rows, whose entity training never saw
     by_chance: float  # that share in a random split
     excess: float  # of the rows that a random split would leave known, the share that is not
@@ -138,5 +138,5 @@ def _ranked(keys: list[NewEntities]) -> Iterator[NewEntities]:
         rivals = [each for each in keys if each.are_all_new] or keys
         most = max(each.share - each.by_chance for each in rivals)
         close = [each for each in rivals if each.share - each.by_chance >= most - _AS_GOOD]
-        yield (best := min(close, key=lambda each: (not each.is_an_id, each.count)))
+        yield (best := min(close, key=lambda each: (not each.is_an_id, each.distinct)))
         keys = [each for each in keys if each is not best]

@@ -16,6 +16,7 @@ from pipelore.tables.names import folded, locate
 from pipelore.tables.table import TableSource, read_cells
 from pipelore.tasks.protocol import checked_seed
 from pipelore.tasks.splits import Fold, Splits, protocol_of
+from pipelore.tasks.target import UnlearnableError
 from pipelore.tasks.task import Task
 from pipelore.tasks.truth import Truth
 
@@ -152,7 +153,7 @@ def _require_a_score(task: Task, truth: Truth) -> None:
     guess = np.full((len(truth.y), classes), 1 / classes) if classes else np.zeros(len(truth.y))
     score = task.metric.score(truth, guess)
     if score is None or not np.isfinite(score):
-        raise PipeloreError(
+        raise UnlearnableError(
             f"The table's {task.target!r} leaves {task.metric.label} undefined. Give rows with "
             "more of its values, or choose another --metric."
         )
