@@ -3,7 +3,8 @@
 A run reads a table (`tables`) and any related ones (`related`), defines a task (`tasks`), checks
 the data (`checks`), ranks pipelines (`pipelines`) and derived features (`features`) by what the
 graph (`kg`) has taught the recommender (`metalearn`), tries them (`executor`), and ends in a model
-(`predictor`) and its report (`explaining`). `ingest` adds past work to the graph.
+(`predictor`) and its report (`explaining`). `ingest` adds past work to the graph. `solving` runs
+the task that a competition's folder (`competitions`) and its text (`descriptions`) pose.
 
 `service` holds that sequence for the three interfaces: `cli`, `api`, and Python's `estimators`,
 `recommending`, `recording` and `code_recording`. They also share `documents` (results as JSON),
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from pipelore.pipelines.operators.operator import operator
     from pipelore.recommending import recommend, recommend_features
     from pipelore.recording import Recorded, record_pipeline, record_search, record_study
+    from pipelore.solving.function import Solution, solve
 
 # onnxruntime writes a device id and queues an event as it is imported, unless this is set by then.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -53,6 +55,7 @@ __all__ = [
     "Recommendation",
     "Recorded",
     "RecordedCode",
+    "Solution",
     "describe_operator",
     "list_operators",
     "operator",
@@ -62,6 +65,7 @@ __all__ = [
     "record_pipeline",
     "record_search",
     "record_study",
+    "solve",
 ]
 
 # scikit-learn takes seconds to import, which `pipelore --help` must not pay.
@@ -79,6 +83,7 @@ _MODULES = {
     "Recommendation": "metalearn.recommend.task_context",
     "Recorded": "recording",
     "RecordedCode": "code_recording",
+    "Solution": "solving.function",
     "describe_operator": "pipelines.listing",
     "list_operators": "pipelines.listing",
     "operator": "pipelines.operators.operator",
@@ -88,6 +93,7 @@ _MODULES = {
     "record_pipeline": "recording",
     "record_search": "recording",
     "record_study": "recording",
+    "solve": "solving.function",
 }
 
 

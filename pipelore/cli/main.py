@@ -14,6 +14,7 @@ from pipelore.cli.learning import evaluate, learn
 from pipelore.cli.modelling import predict, profile, recommend, run
 from pipelore.cli.operators import operators
 from pipelore.cli.serving import serve
+from pipelore.cli.solving import solve
 from pipelore.cli.terminal import note
 from pipelore.errors import PipeloreError
 from pipelore.executor.workers.openmp import explaining_openmp
@@ -31,6 +32,7 @@ ingest.add_command(code)
     commands=[
         recommend,
         run,
+        solve,
         predict,
         runs,
         rerun,
