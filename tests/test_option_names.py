@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import pipelore
 from pipelore.api.routes.jobs import PredictionForm
 from pipelore.api.routes.recommendations import RecommendationForm
-from pipelore.api.routes.submissions import IngestionForm, RunForm
+from pipelore.api.routes.submissions import IngestionForm, RunForm, SolutionForm
 from pipelore.checks.findings import Finding
 from pipelore.errors import TooLargeError
 from pipelore.option_names import ESTIMATORS, HTTP, RECOMMEND, RECORDING
@@ -107,7 +107,7 @@ def test_every_name_is_one_that_the_interface_takes():
         return {name for each in functions for name in signature(each).parameters}
 
     estimator = pipelore.PipeloreClassifier
-    forms = PredictionForm, RecommendationForm, IngestionForm, RunForm
+    forms = PredictionForm, RecommendationForm, IngestionForm, RunForm, SolutionForm
     assert set(RECOMMEND.names.values()) <= arguments(pipelore.recommend)
     assert set(RECORDING.names.values()) <= arguments(pipelore.record_study)
     assert set(ESTIMATORS.names.values()) <= arguments(estimator, estimator.fit, estimator.save)

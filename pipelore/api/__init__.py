@@ -3,7 +3,8 @@
 server, app, settings   listen on a port, assemble the FastAPI app, and configure it
 routes/                 the endpoints, which share `services`
 guard                   checks each request's host, origin, key and size
-forms, sources          request fields, and uploads as a source to ingest
+forms, solution_fields  request fields
+sources                 uploads as a source to ingest
 errors, paging, downloads, snippets   the shapes of responses
 job_queue, job_process, job_files     queue jobs, run each in a process, and keep them on disk
 graph_index, nodes      the graph in memory, for browsing

@@ -3,7 +3,7 @@
 job.json      its state
 events.jsonl  what has happened in it
 work/         the request with its uploads, and scratch files; deleted when the job ends
-model/        deleted after a stated time
+model/        deleted after a stated time, with any predictions and submission
 """
 
 import re
@@ -20,7 +20,7 @@ import msgspec
 from pipelore.paths import atomic_write
 from pipelore.tables.io.files import Upload
 
-Kind = Literal["run", "ingestion", "training"]
+Kind = Literal["run", "solution", "ingestion", "training"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled", "interrupted"]
 
 ID = "[0-9a-f]{16}"
@@ -71,6 +71,10 @@ class JobFolder:
     def model(self) -> Path:
         return self.path / "model"
 
+    @property
+    def submission(self) -> Path:
+        return self.model / "submission.csv"
+
     def job(self) -> Job | None:
         return self._read("job.json", Job)
 
@@ -110,8 +114,12 @@ class JobFolder:
     def is_asked_to_stop(self) -> bool:
         return (self.path / "stop").exists()
 
-    def has_a_trial(self) -> bool:
-        return any(line.get("event") == "trial" for _, line in self.events(0))
+    def may_have_a_model(self) -> bool:
+        """Whether a trial has ended, or may have: the first of several targets' are told late."""
+        return any(
+            line.get("event") == "trial" or len(line.get("data", {}).get("targets", ())) > 1
+            for _, line in self.events(0)
+        )
 
     def add_event(self, event: str, data: Mapping[str, Any]) -> None:
         with (self.path / "events.jsonl").open("ab") as file:

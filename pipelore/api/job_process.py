@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.workers.parent_watch import exit_with
 from pipelore.kg.location import open_store
 from pipelore.option_names import HTTP
+from pipelore.solving.listener import SolveListener
 from pipelore.tables.io.limits import TableLimits, limited_to
 
 if TYPE_CHECKING:
@@ -24,12 +25,13 @@ if TYPE_CHECKING:
     from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.kg.store import Store
-    from pipelore.tasks.task import Task
+    from pipelore.solving.documents import Reading
+    from pipelore.tasks.task_set import TaskSet
 
 _WATCH_SECONDS = 0.1
 
 
-class _EventWriter(service.Listener):
+class _EventWriter(SolveListener):
     """Writes a run's progress to its job's events."""
 
     def __init__(self, folder: JobFolder) -> None:
@@ -48,6 +50,7 @@ class _EventWriter(service.Listener):
                 "id": as_stored(task, store).id,
                 "name": task.name,
                 "target": task.target,
+                "targets": list(task.targets or [task.target]),
                 "metric": task.metric.name,
                 "higher_is_better": task.metric.higher_is_better,
                 "budget": plan.budget,
@@ -61,11 +64,17 @@ class _EventWriter(service.Listener):
     def on_trial(self, row: "TrialRow") -> None:
         self._folder.add_event("trial", asdict(row))
 
+    def on_reading(self, reading: "Reading") -> None:
+        self._folder.add_event("reading", asdict(reading.reworded(HTTP)))
+
+    def on_submission(self, file: Path) -> None:
+        self._folder.add_event("submission", {})
+
 
 def run_job(folder: JobFolder) -> JobOutput | None:
     """Do the job in `folder`. Returns None if it was stopped before it had a result."""
     request = folder.request()
-    work = {"run": _run, "ingestion": _ingest, "training": _train}[request.kind]
+    work = {"run": _run, "solution": _solve, "ingestion": _ingest, "training": _train}[request.kind]
     try:
         with limited_to(TableLimits(**request.limits)):
             return JobOutput(result=work(folder, request))
@@ -78,30 +87,50 @@ def run_job(folder: JobFolder) -> JobOutput | None:
 
 
 def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
-    def read() -> "Task":
+    def read() -> "TaskSet":
         from pipelore.api.forms import RunFields
-        from pipelore.tasks.task import read_task
+        from pipelore.tasks.task_set import read_tasks
 
         options = RunFields(**request.fields).task_options(request.uploads.get("related", ()))
-        return read_task(request.uploads["file"][0], options)
+        return read_tasks(request.uploads["file"][0], options)
 
-    validation, stop = next(iter(request.uploads["validation"]), None), threading.Event()
-    threading.Thread(target=_pass_on_a_stop, args=[folder, stop], daemon=True).start()
+    tables = {name: next(iter(request.uploads[name]), None) for name in ("validation", "test")}
     finished = service.run(
         read,
-        service.run_options(request.fields, validation=validation, id=folder.path.name),
-        started=time.monotonic(),
-        graph=request.graph,
-        starter=False,  # the server has loaded it already, if the graph is to have it
-        out=folder.model,
-        signals=[signal.SIGTERM],
-        stop=stop,
-        listener=_EventWriter(folder),
+        service.run_options(request.fields, **tables, id=folder.path.name),
+        **_setting(folder, request),
     )
 
     from pipelore import documents
 
     return asdict(HTTP.reword(documents.of_run(finished.results, finished.predictions)))
+
+
+def _solve(folder: JobFolder, request: Request) -> dict[str, Any]:
+    setting = _setting(folder, request)
+
+    from pipelore.api.solution_fields import SolutionFields
+    from pipelore.solving import steps
+
+    fields = SolutionFields(**request.fields)
+    options = fields.competition_options(), fields.run_options(id=folder.path.name)
+    result = steps.solve(request.uploads["file"][0], *options, **setting).as_document()
+    return asdict(replace(HTTP.reword(result), reading=result.reading.reworded(HTTP)))
+
+
+def _setting(folder: JobFolder, request: Request) -> dict[str, Any]:
+    """Where a job's run takes place, and how it is followed and stopped. Its budget begins now."""
+    stop = threading.Event()
+    threading.Thread(target=_pass_on_a_stop, args=[folder, stop], daemon=True).start()
+    return {
+        "started": time.monotonic(),
+        "graph": request.graph,
+        "starter": False,  # the server has loaded it already, if the graph is to have it
+        "out": folder.model,
+        "signals": [signal.SIGTERM],
+        "stop": stop,
+        "listener": _EventWriter(folder),
+    }
 
 
 def _pass_on_a_stop(folder: JobFolder, stop: threading.Event) -> None:

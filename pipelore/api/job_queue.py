@@ -149,12 +149,11 @@ class JobQueue:
         else:
             is_whole = output and (output.result or {}).get("status") != "stopped"
             state: State = "succeeded" if is_whole else stopped or "interrupted"
-            until = now() + timedelta(hours=self._settings.model_hours)
             self._finish(
                 folder,
                 state,
                 error=_INTERRUPTED if state == "interrupted" else None,
-                model_until=until if output and folder.model.exists() else None,
+                has_a_model=bool(output) and folder.model.exists(),
             )
 
     def _wait_for(self, process: subprocess.Popen[bytes], folder: JobFolder) -> State | None:
@@ -163,7 +162,7 @@ class JobQueue:
             if self._closed.wait(_WATCH_SECONDS) or folder.is_asked_to_stop():
                 state: State = "cancelled" if folder.is_asked_to_stop() else "interrupted"
                 with suppress(OSError, subprocess.TimeoutExpired):
-                    if folder.has_a_trial():
+                    if folder.may_have_a_model():
                         folder.ask_to_stop()
                         process.wait(_SECONDS_TO_SAVE)
                 process.kill()
@@ -172,10 +171,19 @@ class JobQueue:
         return "cancelled" if folder.is_asked_to_stop() else None
 
     def _finish(
-        self, folder: JobFolder, state: State, fault: object = None, **changes: Any
+        self,
+        folder: JobFolder,
+        state: State,
+        fault: object = None,
+        *,
+        error: str | None = None,
+        has_a_model: bool = False,
     ) -> None:
+        """A submission is kept as long as a model is, however its job ended."""
         if job := folder.job():
-            folder.finish(job, state, **changes)
+            until = now() + timedelta(hours=self._settings.model_hours)
+            is_kept = has_a_model or folder.submission.exists()
+            folder.finish(job, state, error=error, model_until=until if is_kept else None)
             log("job", job=job.id, kind=job.kind, state=state, fault=fault)
 
     def _keep_sweeping(self) -> None:

@@ -5,6 +5,7 @@ from pipelore.tasks.metrics import METRICS
 
 
 def test_the_browser_is_told_of_a_new_metric(client, monkeypatch):
-    monkeypatch.setitem(METRICS, "new", replace(METRICS["mae"], name="new", label='A "new" one'))
+    new = replace(METRICS["mae"], name="new", label='A "new" one')
+    monkeypatch.setattr("pipelore.api.app.METRICS", {**METRICS, "new": new})
     module = client.get("/metrics.js").text
     assert json.loads(module.removeprefix("export default ").rstrip(";"))["new"] == 'A "new" one'

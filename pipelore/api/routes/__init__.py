@@ -1,7 +1,7 @@
 """The endpoints under `/v1`, one module for each resource.
 
 recommendations          rank pipelines for a table or a profile
-submissions, jobs        start runs, ingestions and trainings; follow them and use their models
+submissions, jobs        start jobs of each kind; follow them and use their models
 outcomes                 add results that were measured elsewhere
 tasks, pipelines, graph  read the graph
 operators                list what pipelines can be made of

@@ -11,6 +11,7 @@ from pipelore.api.graph_index import View
 from pipelore.api.nodes import EdgeType, Neighbour, Node, NodeKind, Nodes
 from pipelore.api.paging import Page, Paged, Searched
 from pipelore.api.services import Served
+from pipelore.errors import listed
 from pipelore.kg.records import RunRecord
 from pipelore.kg.views.run_document import run_document
 from pipelore.kg.views.run_features import RecordedFeature
@@ -157,6 +158,8 @@ def get_run(id: str, served: Served) -> RunRow:
     for run in view.runs:
         if run.id == id:
             return _run_row(view, run)
+    if parts := sorted(run.id for run in view.runs if run.id.rpartition("-")[0] == id):
+        raise HTTPException(404, f"The graph has a run for each of its targets: {listed(parts)}.")
     raise HTTPException(404, "The graph has no such run. One that is queued is under /v1/jobs.")
 
 

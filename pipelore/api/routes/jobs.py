@@ -18,10 +18,12 @@ from pipelore.api.job_files import Job, JobFolder, Kind, State, now
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served, Services
 from pipelore.documents import RunResult
+from pipelore.executor.results.row_predictions import PREDICTIONS_FILE
 from pipelore.ingest.report import Report
 from pipelore.option_names import HTTP
 from pipelore.predictor.predictions import Predictions, predict_file
-from pipelore.predictor.storage import CODE_FILE, REPORT_FILE, load_model
+from pipelore.predictor.storage import CODE_FILE, REPORT_FILE, load_model, model_files
+from pipelore.solving.documents import SolvedResult
 from pipelore.tables.io.writing import MEDIA_TYPES, as_bytes
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
@@ -40,7 +42,7 @@ class TrainingResult:
 
 @dataclass(frozen=True, kw_only=True)
 class JobDetail(Job):
-    result: RunResult | Report | TrainingResult | None
+    result: SolvedResult | RunResult | Report | TrainingResult | None
 
 
 class JobFilter(Paged):
@@ -57,7 +59,12 @@ class PredictionForm(ReadingFields):
     format: Literal["json", "csv", "parquet", "xlsx"] = "json"
 
 
-_RESULTS = {"run": RunResult, "ingestion": Report, "training": TrainingResult}
+_RESULTS = {
+    "run": RunResult,
+    "solution": SolvedResult,
+    "ingestion": Report,
+    "training": TrainingResult,
+}
 
 
 @router.get("")
@@ -95,8 +102,8 @@ def follow_job(
 ) -> Response:
     """Server-sent events from the job's start.
 
-    They are `state`, `task`, `trial`, `finding`, `notice` and `progress`. The last is a `state`
-    that holds the finished job.
+    They are `state`, `task`, `trial`, `finding`, `notice`, `progress`, `reading` and `submission`.
+    The last is a `state` that holds the finished job.
     """
     folder, _ = served.queue.find(id)
     return StreamingResponse(_events(folder, last_event_id), media_type="text/event-stream")
@@ -123,6 +130,27 @@ def download_report(id: str, served: Served) -> Response:
     return as_download(_artifact(served, id, REPORT_FILE), f"report-{id}.html", "text/html")
 
 
+@router.get("/{id}/predictions", **download_of(MEDIA_TYPES["csv"]))
+def download_predictions(id: str, served: Served) -> Response:
+    """The predictions for the `test` rows that came with the run."""
+    file = _with_a_model(served, id).model / PREDICTIONS_FILE
+    if not file.exists():
+        raise HTTPException(409, "This run predicted no `test` rows. POST a table here instead.")
+    return as_download(file.read_bytes(), f"predictions-{id}.csv", MEDIA_TYPES["csv"])
+
+
+@router.get("/{id}/submission", **download_of(MEDIA_TYPES["csv"]))
+def download_submission(id: str, served: Served) -> Response:
+    """A solution's submission. While the job runs, or if it was cut short, the best one so far."""
+    folder, job = served.queue.find(id)
+    if job.kind != "solution":
+        raise HTTPException(409, "Only a job of `POST /v1/solutions` has a submission.")
+    _refuse_if_expired(folder, job, "submission")
+    if not folder.submission.exists():
+        raise HTTPException(409, "This job has no submission. It has one once it has a model.")
+    return as_download(folder.submission.read_bytes(), f"submission-{id}.csv", MEDIA_TYPES["csv"])
+
+
 @router.post(
     "/{id}/predictions",
     response_model=Predictions,
@@ -147,17 +175,21 @@ def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) ->
 
 def _detail(folder: JobFolder, job: Job) -> JobDetail:
     output = folder.output() if job.state == "succeeded" or job.model_until else None
-    result: Any = msgspec.convert(output.result, _RESULTS[job.kind]) if output else None
+    result: Any = output and output.result and msgspec.convert(output.result, _RESULTS[job.kind])
     return JobDetail(**vars(job), result=result)
 
 
 def _with_a_model(served: Services, id: str) -> JobFolder:
     folder, job = served.queue.find(id)
-    if job.model_until is None:
+    _refuse_if_expired(folder, job, "model")
+    if job.model_until is None or not model_files(folder.model):
         raise HTTPException(409, "This job has no model. A run has one once it has ended.")
-    if job.model_until < now() or not folder.model.exists():
-        raise HTTPException(410, "The model has been deleted, as its time was up. Run it again.")
     return folder
+
+
+def _refuse_if_expired(folder: JobFolder, job: Job, what: str) -> None:
+    if job.model_until and (job.model_until < now() or not folder.model.exists()):
+        raise HTTPException(410, f"The {what} has been deleted, as its time was up. Run it again.")
 
 
 def _artifact(served: Services, id: str, name: str) -> bytes:

@@ -18,7 +18,7 @@ from pipelore.tables.io.limits import TableLimits
 from pipelore.tables.table import read_table
 from pipelore.tasks.metrics import Problem, choose_metric
 from pipelore.tasks.protocol import Protocol
-from pipelore.tasks.task import read_task
+from pipelore.tasks.task_set import read_tasks
 
 router = APIRouter(tags=["Recommendations"])
 
@@ -72,16 +72,16 @@ def recommend(
     restrictions = form.restrictions()
     with served.reading_a_table():
         options = form.task_options(list(map(uploaded, form.related)))
-        task = read_task(uploaded(form.file), options)
-        recommended = service.recommend(
-            task,
+        tasks = read_tasks(uploaded(form.file), options)
+        by_target = service.recommend_each(
+            tasks,
             restrictions,
             top=form.top,
             top_features=0 if form.no_features else service.FEATURES_RECOMMENDED,
             seed=form.seed,
             cache=served.knowledge_cache,
         )
-    return HTTP.reword(documents.of_recommendations(task, *recommended))
+    return HTTP.reword(documents.of_recommendations_for(tasks, by_target))
 
 
 @router.post("/recommendations/from-profile")

@@ -8,22 +8,35 @@ from pydantic import BaseModel
 from pipelore.api.forms import IngestionFields, RunFields, TrainingFields, uploaded
 from pipelore.api.job_files import Job, Kind
 from pipelore.api.services import Served, Services
+from pipelore.api.solution_fields import SolutionFields
 from pipelore.api.sources import uploaded_source
-from pipelore.errors import require_extra
-from pipelore.executor.plan import plan_run
+from pipelore.errors import PipeloreError, require_extra
+from pipelore.explaining.targets import name_of
 from pipelore.metalearn.recommend.candidates import candidates, named
+from pipelore.option_names import HTTP
 from pipelore.service import run_options
+from pipelore.solving.documents import Reading
+from pipelore.solving.steps import dry_run, plans_for
 from pipelore.tables.io.files import Upload
-from pipelore.tasks.task import read_task
+from pipelore.tasks.task_set import read_tasks
 
 router = APIRouter(tags=["Jobs"])
+
+_LONGEST_BUDGET = 86_400
 
 
 class RunForm(RunFields):
     file: UploadFile
     validation: UploadFile | None = None
+    test: UploadFile | None = None
+    """Rows to predict. Validation imitates them."""
     related: list[UploadFile] = []
     """Related tables. Each is named by its file's name without the ending."""
+
+
+class SolutionForm(SolutionFields):
+    file: UploadFile
+    """A zip of the competition's folder."""
 
 
 class IngestionForm(IngestionFields):
@@ -42,16 +55,42 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
     """Try pipelines on a table, remember how they did, and keep a blend of the best."""
     served.queue.check_capacity()
     with served.reading_a_table():
-        uploads = _uploads(form, "file", "validation", "related")
-        options = run_options(vars(form), validation=next(iter(uploads["validation"]), None))
-        task = read_task(uploads["file"][0], form.task_options(uploads["related"]))
-        plan_run(task, options)
-    kinds = [column.kind for column in task.columns]
-    pipelines = served.knowledge_cache.for_problem(task.problem, task.metric.name, kinds).pipelines
-    candidates(task.problem, pipelines, options.restrictions, task.columns, task.nameable)
-    if form.pipeline:
-        named(form.pipeline, task, pipelines, served.store)
-    return _submit(served, response, "run", task.name, form, uploads)
+        uploads = _uploads(form, "file", "validation", "test", "related")
+        tables = {name: next(iter(uploads[name]), None) for name in ("validation", "test")}
+        options = run_options(vars(form), **tables)
+        tasks = read_tasks(uploads["file"][0], form.task_options(uploads["related"]))
+        plans = plans_for(tasks, options)
+    _check_budget(plans[0].budget)
+    for task in {plan.task.problem: plan.task for plan in plans}.values():
+        kinds = [column.kind for column in task.columns]
+        known = served.knowledge_cache.for_problem(task.problem, task.metric.name, kinds).pipelines
+        candidates(task.problem, known, plans[0].options.restrictions, task.columns, task.nameable)
+        if form.pipeline:
+            named(form.pipeline, task, known, served.store)
+    name = name_of(tasks) if tasks.is_several else tasks.tasks[0].name
+    return _submit(served, response, "run", name, form, uploads)
+
+
+@router.post("/solutions", status_code=202, responses={200: {"model": Reading}})
+def start_solution(
+    form: Annotated[SolutionForm, File()], served: Served, response: Response
+) -> Job | Reading:
+    """Work out the task in a zip of a competition's folder, run it, and keep a submission.
+
+    With `dry_run` no job starts, and the answer is the reading, with the status 200.
+    """
+    if not form.dry_run:
+        served.queue.check_capacity()
+    with served.reading_a_table():
+        uploads = _uploads(form, "file")
+        reading = dry_run(uploads["file"][0], form.competition_options(), form.run_options())
+    if form.dry_run:
+        response.status_code = 200
+        return reading.reworded(HTTP)
+    if reading.obstacle:
+        raise PipeloreError(reading.obstacle)
+    _check_budget(reading.budget)
+    return _submit(served, response, "solution", reading.name, form, uploads)
 
 
 @router.post("/ingestions", status_code=202)
@@ -73,6 +112,15 @@ def start_training(served: Served, response: Response, body: TrainingFields | No
     return _submit(
         served, response, "training", "a new model version", body or TrainingFields(), {}
     )
+
+
+def _check_budget(budget: float | None) -> None:
+    """A description may state one, which the form's own check has not seen."""
+    if budget and budget > _LONGEST_BUDGET:
+        raise PipeloreError(
+            f"The description gives a budget of {budget:,.0f} s, and a job may take "
+            f"{_LONGEST_BUDGET:,} s at most. Give a --budget."
+        )
 
 
 def _uploads(form: BaseModel, *names: str) -> dict[str, list[Upload]]:

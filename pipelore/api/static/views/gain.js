@@ -71,6 +71,7 @@ function remarks(cited, task) {
   const where = provenance(cited);
   return [
     cited.earlier_version && likeness(cited, task),
+    cited.shared_words?.length && `shares the words ${cited.shared_words.join(", ")}`,
     cited.by_algorithm && "the rank of its algorithm",
     cited.measured ? cited.own && `measured ${where}` : `only claimed, ${where}`,
   ].filter(Boolean).join("; ");

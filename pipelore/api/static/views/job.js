@@ -13,7 +13,7 @@ export default async function job({ id, signal }) {
   const [status, outlet, board, log] = [h("div", { "aria-live": "polite", tabindex: -1 }), h("div"), h("div"), h("div")];
   const curve = chart("Scores over time. The leaderboard lists them too.", signal);
   const curveCard = card("Score over time", curve);
-  const isRun = seen.job.kind === "run";
+  const isRun = ["run", "solution"].includes(seen.job.kind);
 
   function draw(isStateNew) {
     if (isStateNew) {
@@ -22,7 +22,8 @@ export default async function job({ id, signal }) {
       if (hadFocus) status.focus({ preventScroll: true });
     }
     put(log, seen.share !== null && !seen.job.finished && h("progress", { value: seen.share, "aria-label": "Progress" }), seen.notices.map(notice), !seen.job.result && seen.leaks.map(finding));
-    curveCard.hidden = !seen.trials.some((trial) => trial.score !== null);
+    // Scores of different targets do not compare.
+    curveCard.hidden = seen.task?.targets?.length > 1 || !seen.trials.some((trial) => trial.score !== null);
     if (!isRun) return;
     put(board, leaderboard(seen));
     if (!curveCard.hidden) drawCurve(curve, seen);
@@ -50,7 +51,7 @@ export default async function job({ id, signal }) {
   });
   draw(true);
   keepFollowing();
-  const title = { run: "Run on", ingestion: "Ingestion of", training: "Training" }[seen.job.kind];
+  const title = { run: "Run on", solution: "Solving", ingestion: "Ingestion of", training: "Training" }[seen.job.kind];
   return [
     heading(`${title} ${seen.job.name}`, `Created ${words.time(seen.job.created)}`),
     card(null, status, outlet, log),
@@ -61,8 +62,11 @@ export default async function job({ id, signal }) {
 function summary({ job, task: told, trials }, path, outlet) {
   const line = (...content) => h("div", { class: "row" }, h("div", { class: "wide" }, state(job.state)), content);
   if (!job.finished) return line(action("Cancel", () => post(`${path}/cancel`), outlet));
-  if (job.state === "failed") return [line(), failure(job.error)];
-  if (!job.result) return [line(job.kind === "run" && runAgain(job.id, told, outlet)), job.error && failure(job.error), h("p", null, whatIsKept(job, told, trials))];
+  const isKept = new Date(job.model_until) > new Date();
+  const submission = job.kind === "solution" && isKept && action("Download the submission", () => download(`${path}/submission`), outlet, { class: "primary" });
+  const again = () => job.kind === "run" && runAgain(job.id, told, outlet);
+  if (job.state === "failed") return [line(submission), failure(job.error)];
+  if (!job.result) return [line(again(), submission), job.error && failure(job.error), h("p", null, whatIsKept(job, told, trials))];
   if (job.kind === "training") {
     const verdict = (what, { version, promoted, reason }) => (version ? `${what} is ${promoted ? "" : "not "}promoted. ${reason} ` : reason);
     return [
@@ -80,27 +84,29 @@ function summary({ job, task: told, trials }, path, outlet) {
       errors.slice(0, 50).map(({ place, message }) => failure(`${place}: ${message}`)),
     ];
   }
-  const { task, score, scores, interval, status, latency, verdicts, decisions, notices, findings } = job.result;
+  const { task, score, scores, interval, status, latency, verdicts, decisions, notices, findings, targets, test } = job.result;
   const isBlend = job.result.trials.filter((trial) => trial.weight).length > 1;
-  const hasModel = new Date(job.model_until) > new Date();
   return [
     h("div", { class: "row" },
-      h("div", { class: "wide" }, state(job.state), h("div", { class: "headline" }, `${words.metric(task.metric)} ${words.score(score)}`)),
-      hasModel && action("Download the model", () => download(`${path}/model`), outlet, { class: "primary" }),
-      hasModel && action("Download the report", () => download(`${path}/report`), outlet),
-      hasModel && action("Download one pipeline's code", () => download(`${path}/code`), outlet)),
-    status === "stopped" && h("div", { class: "row" }, h("p", { class: "notice wide" }, "The run was stopped. This is the best model of the trials that had finished."), runAgain(job.id, told, outlet)),
+      h("div", { class: "wide" }, state(job.state), h("div", { class: "headline" }, task.metric === "mixed" ? words.counted(targets.length, "target") : `${words.metric(task.metric)} ${words.score(score)}`)),
+      submission,
+      isKept && test?.predictions && !submission && action("Download the test rows' predictions", () => download(`${path}/predictions`), outlet),
+      isKept && action("Download the model", () => download(`${path}/model`), outlet, submission ? {} : { class: "primary" }),
+      isKept && action("Download the report", () => download(`${path}/report`), outlet),
+      isKept && action("Download one pipeline's code", () => download(`${path}/code`), outlet)),
+    status === "stopped" && h("div", { class: "row" }, h("p", { class: "notice wide" }, "The run was stopped. This is the best model of the trials that had finished."), again()),
     status === "too_slow" && failure(`No model met the limit on latency. This is the fastest, at ${words.fixed(latency, 1)} ms for a row.`),
     scores?.length > 0 && scoresByCase(task, scores),
+    targets?.length > 0 && scoresByTarget(targets),
     h("p", { class: "muted small" },
       scores?.length ? (score === null ? "It was stopped before the cautious score was measured. " : "The headline is the cautious score. ") : `The score to expect on new rows${interval ? `, with a 95% interval from ${span(interval)}` : ""}. `,
       latency != null && status !== "too_slow" && `One row takes ${words.fixed(latency, 1)} ms. `,
-      hasModel ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
-      hasModel && isBlend && "It is a blend, and the code is that of the preferred single pipeline. ",
+      isKept ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
+      isKept && isBlend && "It is a blend, and the code is that of the preferred single pipeline. ",
       told?.written && taskLink(task.id, "See the task in the graph")),
     findings.map(finding), notices.map(notice),
     h("ul", { class: "small" }, verdicts.map((text) => h("li", null, text))),
-    hasModel && predictionForm(task, path),
+    isKept && predictionForm(task, path),
     decisions.length > 0 && h("details", null, h("summary", null, words.counted(decisions.length, "decision")), h("ul", null, decisions.map((text) => h("li", null, text)))),
   ];
 }
@@ -113,6 +119,15 @@ function scoresByCase(task, scores) {
     [words.metric(task.metric), (each) => words.score(each.score), "number"],
     ["95% interval", (each) => span(each.interval), "number optional"],
   ], scores);
+}
+
+function scoresByTarget(targets) {
+  return table([
+    ["Target", (each) => each.target, "words"],
+    ["Metric", (each) => (each.metric ? words.metric(each.metric) : "A constant is predicted")],
+    ["Score", (each) => words.score(each.score), "number"],
+    ["95% interval", (each) => span(each.interval), "number optional"],
+  ], targets);
 }
 
 function whatIsKept(job, task, trials) {
@@ -149,14 +164,15 @@ function predictionForm(task, path) {
 function leaderboard({ job, task, trials, caseTrials }) {
   if (!trials.length && !job.finished) return loading(job.state === "queued" ? "Waiting for its turn" : "Fitting the first pipeline");
   const loss = ({ score }) => (score === null ? Number.MAX_VALUE : task.higher_is_better ? -score : score);
-  const rows = job.result?.trials ?? trials.toSorted((a, b) => loss(a) - loss(b));
+  const isSeveral = task?.targets?.length > 1;
+  const rows = job.result?.trials ?? (isSeveral ? trials.toReversed() : trials.toSorted((a, b) => loss(a) - loss(b)));
   const named = (trial) => [
     pipelineLink(trial.pipeline, trial.description), h("div", { class: "muted small" }, h("code", null, trial.pipeline)),
     trial.status === "failed" && h("div", { class: "small" }, trial.cause),
   ];
   const columns = [
     ["Pipeline", named, "words"],
-    [task ? words.metric(task.metric) : "Score", (trial) => (trial.score === null ? state(trial.status) : words.score(trial.score)), "number"],
+    [task && !isSeveral ? words.metric(task.metric) : "Score", (trial) => (trial.score === null ? state(trial.status) : words.score(trial.score)), "number"],
     ["CPU", (trial) => words.seconds(trial.seconds), "number optional"],
     ["Blend", (trial) => (trial.weight ? words.percent(trial.weight) : ""), "number"],
   ];

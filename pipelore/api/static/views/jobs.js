@@ -16,7 +16,7 @@ export default async function jobs({ query, signal, redraw }) {
     signal.addEventListener("abort", () => clearTimeout(timer));
   }
   return [
-    heading("Jobs", "Runs, ingestions and trainings take turns on this server."),
+    heading("Jobs", "Runs, solutions, ingestions and trainings take turns on this server."),
     card(null,
       paged([
         ["Job", (job) => h("a", { id: `job-${job.id}`, href: href(at`/jobs/${job.id}`) }, job.name), "words"],

@@ -32,7 +32,7 @@ async function run(values) {
 /** A button that repeats a run or, if this page no longer has its file, asks for that. */
 export function runAgain(id, task, outlet) {
   if (started.has(id)) return action("Run again", () => run(started.get(id)), outlet);
-  const again = href("/", { target: task?.target, metric: task?.metric });
+  const again = href("/", { target: task?.targets?.length > 1 ? null : task?.target, metric: task?.metric });
   return h("a", { class: "button", href: again, onclick: () => (file = null) }, "Choose the file to run again");
 }
 
