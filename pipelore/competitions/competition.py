@@ -80,6 +80,7 @@ class Competition:
     name: str
     id: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
+    """As the files have them. A run gets one-hot columns as one target, and tags as several."""
     problem: Problem | None = None
     metric: str | None = None
     """The user's or the description's. Without one, `prepared.options` has a stand-in."""

@@ -131,8 +131,9 @@ def _by_names(
         if name not in copied and not is_given and not _may_be_placeholder(sample, name):
             ours, theirs = comparable_keys(sample.frame[[name]], test.frame[[key]].iloc[first])
             copied |= {name} if ours.equals(theirs) else set()
-    # A test table may hold the answers, and a sample may repeat them.
-    predicted = tuple(name for name in sample.names if name not in copied) or (sample.names[-1],)
+    predicted = tuple(name for name in sample.names if name not in copied)
+    if not predicted and sample.names[-1] not in ids:
+        predicted = (sample.names[-1],)  # the test table has the answers, and the sample too
     why = as_option("id") if is_given else "The sample and the test table share these values."
     return Matching(tuple(ids), tuple(ids.values()), predicted, rows, why)
 

@@ -53,6 +53,9 @@ def find_positive(target: TargetValues, asked: str, given: Label | None, text: s
         return Positive(label, "The description says so.")
     if len(named := [each for each in classes if each.lower() in words_of(asked)]) == 1:
         return Positive(named[0], "The sample's column is named for it.")
+    if target.numbers is not None:
+        larger = text_of(target.cells).iloc[int(target.numbers.argmax())]
+        return Positive(larger, "It is the larger number. For the other, pass --positive.", True)
     rarer = text_of(target.cells).value_counts().sort_index(ascending=False).idxmin()
     return Positive(str(rarer), "It is the rarer class. For the other, pass --positive.", True)
 

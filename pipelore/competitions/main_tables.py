@@ -81,6 +81,14 @@ class TableChooser:
             train = self._train(test, matching)
         train = self._with_labels(train, test, matching)
         train = self._without_test_rows(train, test, matching)
+        # Rows that the sample does not ask for may be units or totals.
+        is_asked = np.isin(matching.rows.of_test, matching.rows.of_sample)
+        if not is_asked.all():
+            test = test.with_frame(test.frame[is_asked])
+            rows = replace(matching.rows, of_test=matching.rows.of_test[is_asked])
+            matching, count = replace(matching, rows=rows), int((~is_asked).sum())
+            why = "The sample does not ask for them."
+            self._reasons.add("left out", f"{counted(count, 'row')} of {test.name}", why)
         return MainTables(train, test, sample, matching, tuple(self._free))
 
     def _take(self, point: str, entry: Entry, why: str) -> Cells:

@@ -25,7 +25,8 @@ from pipelore.tables.io.limits import check_shape
 from pipelore.tables.names import clean_names, is_unnamed
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
-_SAME_AS_TARGET, _SAME_IDS = 0.99, 0.8  # of the rows
+_SAME_IDS = 0.8  # of the rows
+_COMPARED = 5_000  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,14 +178,14 @@ def _has_own_ids(other: Other, train: Cells, found: Sequence[pd.DataFrame | None
 
 
 def _copy_of_target(columns: pd.DataFrame, targets: pd.DataFrame) -> str | None:
-    answers = [keys_of(targets[[name]].head(2_000), is_exact=False) for name in targets]
+    """The first column that repeats a target, even with other words for its classes."""
+    answers = [keys_of(targets[[name]].head(_COMPARED), is_exact=False) for name in targets]
     for name in columns:
-        keys = keys_of(columns[[name]].head(2_000), is_exact=False)
-        for answer in answers:
-            # A rare class would make any constant column agree with the target in most rows.
-            is_rare = answer != pd.Series(answer).mode()[0]
-            agree = np.asarray(keys == answer)
-            if is_rare.any() and min(agree.mean(), agree[is_rare].mean()) >= _SAME_AS_TARGET:
+        keys = keys_of(columns[[name]].head(_COMPARED), is_exact=False)
+        for answer in (each for each in answers if each.nunique() > 1):
+            are_classes = answer.nunique() <= len(answer) / 4
+            is_renamed = are_classes and (keys.factorize()[0] == answer.factorize()[0]).all()
+            if is_renamed or keys.equals(answer):
                 return str(name)
     return None
 

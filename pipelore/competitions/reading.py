@@ -42,11 +42,12 @@ from pipelore.tables.inference.kinds import decide_columns
 from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.roles import is_named_like_key
 from pipelore.tables.io.files import Upload
+from pipelore.tables.io.writing import could_call
 from pipelore.tables.names import clean_names, is_unnamed
 from pipelore.tasks.metrics import METRICS, Problem, find_metric
 from pipelore.tasks.task import TaskOptions
 
-NO_RELATED = "none"
+_NONE = "none"  # as the description or the related tables
 
 
 def read_competition(
@@ -119,7 +120,11 @@ class _Reading:
             time=given.time,
             weight=given.weight,
         )
-        return Prepared(train=train, test=test, options=options, submission=_format(tables, forms))
+        submission = _format(tables, forms)
+        if formula := next(filter(could_call, submission.texts()), None):
+            why = "A spreadsheet could run this cell of the submission. Import the file as text."
+            reasons.add("formula", repr(formula[:40]), why, is_doubt=True)
+        return Prepared(train=train, test=test, options=options, submission=submission)
 
     def add_what_is_described(self) -> None:
         """Fill in from the options and the description what the tables have not settled."""
@@ -140,6 +145,8 @@ class _Reading:
             self.reasons.add("metric", str(metric or "none"), why, is_doubt=not metric)
 
     def _description_text(self) -> str:
+        if self._given.description == _NONE:
+            return ""
         if self._given.description:
             pages = [self._contents.find(self._given.description, "description")]
         else:
@@ -184,8 +191,8 @@ class _Reading:
             metric and not self._given.problem and METRICS[metric].problems == ("regression",)
         )
         targets = find_targets(tables, self._given.target, description, is_of_values=is_of_values)
-        self.found["targets"] = targets.names
-        self.reasons.add("target", listed(targets.names), targets.why, is_doubt=targets.is_doubt)
+        names = self.found["targets"] = targets.made_from or targets.names
+        self.reasons.add("target", listed(names), targets.why, is_doubt=targets.is_doubt)
         return targets
 
     def _forms(
@@ -225,18 +232,18 @@ class _Reading:
         return forms
 
     def _others(self, tables: MainTables, targets: Targets) -> list[Other]:
-        if list(self._given.related) == [NO_RELATED]:
+        if list(self._given.related) == [_NONE]:
             return []
         if self._given.related:
             entries = [self._contents.find(each, "related") for each in self._given.related]
             return named_tables(entries, self._reader)
-        answers = {*targets.names, *tables.matching.asked}
+        answers = {*targets.names, *targets.made_from, *tables.matching.asked}
         return other_tables(tables.others, self._reader, answers, self.reasons)
 
     def _inputs(self, tables: MainTables, targets: Targets) -> tuple[Path, Path, dict[str, Path]]:
         """Save the training table, the test table and the related ones, and give their paths."""
         train, test, keys = targets.train, tables.test, tables.matching.keys
-        answers = list(names_in(targets.names, test.names).values())
+        answers = list(names_in(targets.made_from or targets.names, test.names).values())
         if filled := [name for name in answers if not is_blank(test.frame[name]).all()]:
             why = "The test table has values there, which may be answers. They are not read."
             self.reasons.add("left out", f"{listed(filled)} of {test.name}", why)

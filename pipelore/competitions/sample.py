@@ -15,20 +15,21 @@ from pipelore.tables.inference.roles import is_named_like_key
 from pipelore.tables.io.files import read_file
 from pipelore.tables.io.sheet import ReadOptions, Sheet
 from pipelore.tables.io.writing import as_written
-from pipelore.tables.names import clean_names
+from pipelore.tables.names import clean_names, is_unnamed
 
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    cells: Cells  # text under cleaned names
+    cells: Cells  # text under cleaned names, without unnamed columns that say nothing
+    written: pd.DataFrame  # with those
     header: tuple[str, ...] | None  # as it is written
     encoding: str = "utf-8"
 
     def layout(self, predicted: Sequence[str]) -> Layout:
         """How a submission with these predicted columns is to be written."""
-        frame, delimiter = self.cells.frame, self.cells.delimiter
+        frame, delimiter = self.written, self.cells.delimiter
         delimiter = delimiter if delimiter and delimiter in "\t;|," else ","
         first = frame[list(predicted)].head(100).to_numpy().ravel()
         has_commas = delimiter != "," and any(map(_DECIMAL_COMMA.fullmatch, first))
@@ -84,14 +85,18 @@ def read_sample(entry: Entry, encoding: str | None, known: Collection[str]) -> S
     text = [as_written(sheet.cells.iloc[:, at]).fillna("") for at in range(len(names))]
     frame = pd.DataFrame(dict(zip(names, text, strict=True))).reset_index(drop=True)
     header = tuple(map(str, sheet.cells.columns)) if has_header else None
-    return Sample(Cells(str(entry), frame, sheet.delimiter, entry), header, sheet.encoding)
+    spacers = [name for name in names[1:] if is_unnamed(name) and (frame[name] == "").all()]
+    if is_unnamed(names[0]) and len(names) > 2 and is_named_like_key(names[1]):
+        spacers.append(names[0])  # the row numbers that pandas saves
+    cells = Cells(str(entry), frame.drop(columns=spacers), sheet.delimiter, entry)
+    return Sample(cells, frame, header, sheet.encoding)
 
 
 def made_sample(ids: pd.DataFrame, predicted: Sequence[str] = ()) -> Sample:
     """A sample with these ids, and empty columns to predict."""
     columns = {name: as_written(column).fillna("") for name, column in ids.items()}
     frame = pd.DataFrame(columns, index=ids.index).assign(**dict.fromkeys(predicted, ""))
-    return Sample(Cells("the submission", frame), tuple(frame.columns))
+    return Sample(Cells("the submission", frame), frame, tuple(frame.columns))
 
 
 def _is_in_pattern(sheet: Sheet) -> bool:

@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, NoReturn
@@ -93,6 +93,14 @@ class SubmissionFormat:
         """The outputs that are the probabilities of one target's classes, and so add up to 1."""
         is_one = len({output.target for output in self.outputs}) == 1 < len(self.outputs)
         return list(range(len(self.outputs))) if is_one and self.needs_probabilities else []
+
+    def texts(self) -> Iterator[str]:
+        """Every cell that a submission takes from the user's files."""
+        yield from self.layout.header or ()
+        for cells in self.layout.copied.values():
+            yield from cells.tolist()
+        for output in self.outputs:
+            yield from output.spellings.values()
 
 
 def write_submission(

@@ -39,6 +39,7 @@ class Targets:
     classes: tuple[str | None, ...] = ()
     """If the sample names the classes of one target, which each name is, or None for a new one."""
     is_doubt: bool = False
+    made_from: tuple[str, ...] = ()  # the file's columns, where they are one-hot or list tags
     tags: tuple[str, ...] = ()
     """If the sample asks for a list of tags in one column, the tag that each target stands for."""
 
@@ -52,8 +53,8 @@ def find_targets(
     if others or found.classes or not (tags := tags_in(found.train.frame[name])):
         return found
     train, names = with_tags(found.train, name, tags, are_asked=False)
-    why = f"{found.why} {name!r} lists each row's tags, so each tag is a target."
-    return Targets(names, why, train, is_doubt=found.is_doubt, tags=tuple(tags))
+    why = f"{found.why} It lists each row's tags, so each tag is a target."
+    return Targets(names, why, train, is_doubt=found.is_doubt, made_from=(name,), tags=tuple(tags))
 
 
 def _find(
@@ -64,7 +65,8 @@ def _find(
         return _as_given(train, asked, given, is_of_values)
     free = _not_in_test(train, tables.test, tables.matching)
     same = names_in(asked, [name for name in train.names if name not in tables.matching.keys])
-    described = tuple(names_in(description.targets if description else (), free).values())
+    named = description.targets if description else ()
+    described = tuple(names_in(named, free or train.names).values())
     is_named = bool(asked) and len(same) == len(asked)
     # Inputs may be named as the classes are, but then the test rows have them too.
     may_be_classes = len(asked) > 1 and not (is_named and set(same.values()) <= set(free))
@@ -83,6 +85,12 @@ def _find(
         return _one_for_each(train, _in_order_of(asked, described), why, is_of_values)
     if len(asked) <= 1 and (found := _only_one(tables, free)):
         return found
+    if same:
+        unknown = listed([name for name in asked if name not in same])
+        raise ObstacleError(
+            f"The sample has {unknown}, which {train.name} lacks. Name a target for each of its "
+            "predicted columns with --target or, to copy a column, add it to the id with --id."
+        )
     wanted = f"which columns the sample's {listed(asked)} predict" if len(asked) > 1 else ""
     wanted = wanted or (f"what the sample's {asked[0]!r} predicts" if asked else "what to predict")
     choice = f"{train.name} has {listed(free)}, which the test rows lack. Name it with --target."
@@ -155,16 +163,17 @@ def _one_for_each(train: Cells, names: tuple[str, ...], why: str, is_of_values: 
     frame = train.frame.drop(columns=list(names))
     target = clean_names([*train.names, "class"])[-1]
     frame[target] = pd.array(np.array(names, dtype=object)[hot.argmax(axis=1)], dtype=TEXT_DTYPE)
-    why += f" Exactly one of {listed(names)} is 1 in each row, so they are one target's classes."
+    why += " Exactly one is 1 in each row, so they are one target's classes."
     classes = tuple(name if hot[:, at].any() else None for at, name in enumerate(names))
-    return Targets((target,), why, train.with_frame(frame), classes)
+    return Targets((target,), why, train.with_frame(frame), classes, made_from=names)
 
 
 def _with_tags(train: Cells, asked: Sequence[str], free: Sequence[str]) -> Targets | None:
     for name in free:
         if tags := tags_in(train.frame[name], asked):
             train, names = with_tags(train, name, tags, are_asked=True)
-            return Targets(names, f"The sample names each of the tags that {name!r} lists.", train)
+            why = "The sample names each of the tags that it lists, so each tag is a target."
+            return Targets(names, why, train, made_from=(name,))
     return None
 
 

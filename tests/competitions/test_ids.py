@@ -25,7 +25,7 @@ def lines(tmp_path, sample, test=TEST, train=TRAIN, **given):
 )
 def test_ids_stay_as_the_sample_has_them_and_in_its_order(tmp_path, header, ids):
     sample = f"{header},price\n" + "".join(f"{each},0\n" for each in ids)
-    expected = [f"{each},{row}.25" for each, row in zip(ids, (3, 0, 2), strict=True)]
+    expected = [f"{each},{row}.25" for each, row in zip(ids, (2, 0, 1), strict=True)]
     assert lines(tmp_path, sample) == [f"{header},price", *expected]
 
 
@@ -56,7 +56,7 @@ def test_inputs_that_the_sample_repeats_are_copied_even_if_rows_repeat(tmp_path)
 
 def test_several_test_rows_of_one_id_are_averaged(tmp_path):
     test = TEST.assign(id=[30, 31, 30, 32])
-    assert lines(tmp_path, "id,price\n30,0\n32,0\n", test)[1:] == ["30,1.25", "32,3.25"]
+    assert lines(tmp_path, "id,price\n30,0\n32,0\n", test)[1:] == ["30,0.75", "32,2.25"]
 
 
 def test_a_sample_may_have_a_row_for_each_target(tmp_path):
@@ -83,3 +83,25 @@ def test_the_id_may_be_named_in_the_test_table(tmp_path):
 
 def test_the_id_need_not_come_first(tmp_path):
     assert lines(tmp_path, "price,shop_id\n7,26\n8,25\n")[1:] == ["1.25,26", "0.25,25"]
+
+
+def test_other_columns_of_the_sample_are_copied_if_they_are_empty_or_named(tmp_path):
+    assert lines(tmp_path, "id,price,\n25,0,\n26,0,\n")[:2] == ["id,price,", "25,0.25,"]
+    sample = "id,price,Usage\n25,0,Public\n26,0,Private\n"
+    assert "--id" in read(tmp_path, {"sample_submission.csv": sample}).obstacle
+    assert lines(tmp_path, sample, id=["id", "Usage"])[2] == "26,1.25,Private"
+
+
+def test_a_sample_of_ids_alone_gets_the_target_beside_them(tmp_path):
+    assert lines(tmp_path, "id\n26\n25\n") == ["id,price", "26,1.25", "25,0.25"]
+
+
+def test_row_numbers_that_pandas_saved_are_copied_and_match_nothing(tmp_path):
+    sample = ",id,price\n0,26,0\n1,25,0\n"
+    assert lines(tmp_path, sample, TEST.to_csv())[1:] == ["0,26,1.25", "1,25,0.25"]
+
+
+def test_an_id_like_a_formula_is_kept_with_a_warning(tmp_path):
+    test = TEST.assign(id=["=A1", "b", "c", "d"])
+    assert lines(tmp_path, test[["id"]].assign(price=0), test)[1] == "=A1,0.25"
+    assert reason(read(tmp_path, {}), "formula").is_doubt

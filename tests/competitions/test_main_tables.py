@@ -64,6 +64,8 @@ LAYOUTS = {
     "answers under a plain name": USUAL | {"extra.csv": pd.concat([TRAIN, ANSWERS])},
     "answers under another column": USUAL
     | {"extra.csv": pd.concat([TRAIN, ANSWERS])[["id", "sold"]].rename(columns={"sold": "z"})},
+    "answers in other words": USUAL
+    | {"extra.csv": pd.concat([TRAIN, ANSWERS]).eval("z = sold > 0")[["id", "z"]]},
     "answers in the test table": USUAL | {"test.csv": ANSWERS},
     "answers in the test table and the sample": USUAL
     | {"test.csv": ANSWERS, "sample_submission.csv": ANSWERS[["id", "sold"]]},

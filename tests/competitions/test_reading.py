@@ -52,6 +52,11 @@ def test_a_metric_that_is_lacking_gets_a_stand_in_and_names_the_option(tmp_path)
     assert "--metric" in reason(competition, "metric").why
 
 
+def test_the_description_may_be_left_unread(tmp_path):
+    competition = read(tmp_path, usual(says="log loss"), description="none")
+    assert (competition.metric, competition.prepared.options.describe) == (None, None)
+
+
 def test_what_the_user_gives_prevails(tmp_path):
     train, test = shop(sold=(0, 1, 2), visits=(3, 5, 8), share=(1, 2))
     files = usual(says="accuracy") | {"a.csv": train, "b.csv": test}

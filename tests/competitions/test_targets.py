@@ -86,6 +86,7 @@ def test_one_hot_columns_are_the_classes_of_one_target(tmp_path):
     [task] = tasks_of(competition)
     assert (task.classes, list(task.features)) == (("ale", "rum", "tea"), ["size", "town"])
     assert numbers_in(submitted(competition, tmp_path)[1]) == pytest.approx([0.15, 0.7, 0.15])
+    assert competition.targets == tuple(ONE_HOT)
     assert "Exactly one" in reason(competition, "target").why
 
 
@@ -127,11 +128,11 @@ def many(tmp_path, name, labels, says=""):
 def test_too_many_lists_of_tags_to_be_classes_are_several_targets_in_one_column(tmp_path):
     lists = [" ".join(compress("abcdefgh", map(int, f"{n:08b}"))) for n in range(1, 256)]
     competition = many(tmp_path, "stock", lists)
-    assert competition.targets == tuple("abcdefgh")
+    assert competition.targets == ("stock",)
     assert competition.prepared.options.metric == "f1"
     predictions = {
         tag: Predicted([int(tag in "bg"), 0], (0, 1), np.full((2, 2), 0.1 + (tag == "c") / 5))
-        for tag in competition.targets
+        for tag in "abcdefgh"
     }
     write_submission(competition.prepared.submission, predictions, path := tmp_path / "out.csv")
     assert path.read_text() == "id,stock\n498,b g\n499,c\n"

@@ -128,7 +128,7 @@ def _write_csv(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> list[str]:
 
     def inert(name: str, cells: list[Any]) -> list[Any]:
         for row, cell in enumerate(cells):
-            if isinstance(cell, str) and _could_call(cell):
+            if isinstance(cell, str) and could_call(cell):
                 cells[row], escaped[name] = f"'{cell}", escaped.get(name, 0) + 1
         return cells
 
@@ -149,7 +149,8 @@ def _write_csv(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> list[str]:
     ]
 
 
-def _could_call(cell: str) -> bool:
+def could_call(cell: str) -> bool:
+    """Whether a spreadsheet could take a cell for a formula that calls something."""
     start = _STARTS_A_FORMULA.match(cell)
     return start is not None and bool(start[1] or _CALL.search(cell, start.end()))
 
