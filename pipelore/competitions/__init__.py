@@ -4,10 +4,10 @@
 - `contents`, `archives`: list the folder's files by their likely roles, and unpack its zips.
 - `cells`: a table's unparsed cells, and the keys by which two tables are matched.
 - `sample`, `ids`: the sample submission, and which test row each of its rows asks for.
-- `main_tables`: the test table, the training table and its labels.
+- `main_tables`: the test table and the training table. `training_rows` joins its labels.
 - `targets`, `tags`, `problems`: what is predicted, and whether it is classes or numbers.
 - `forms`, `labels`: whether labels or probabilities are submitted, and of which class.
-- `pictures`, `other_tables`, `linking`: the inputs that lie outside the two main tables.
+- `inputs`: gives both the same inputs, also from `pictures`, `other_tables` and `linking`.
 - `refusals`: the kinds of task that cannot be solved.
 - `submission`: turns predictions into a file like the sample, and checks it.
 """

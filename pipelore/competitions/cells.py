@@ -127,6 +127,14 @@ def is_blank(column: pd.Series) -> np.ndarray:
     return without(as_text(column)).is_null().to_numpy(zero_copy_only=False)
 
 
+def is_empty(column: pd.Series) -> bool:
+    return bool(is_blank(column.iloc[:100]).all() and is_blank(column).all())
+
+
+def is_unique(columns: pd.DataFrame) -> bool:
+    return keys_of(columns).is_unique
+
+
 def keys_of(columns: pd.DataFrame, *, is_exact: bool = True) -> pd.Index:
     """A text for each row. Unless `is_exact`, `007` is `7` and `ab` is `AB`."""
     parts = []

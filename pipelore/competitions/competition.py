@@ -13,6 +13,8 @@ from pipelore.tasks.metrics import Problem
 from pipelore.tasks.target import Label
 from pipelore.tasks.task import TaskOptions
 
+NONE = "none"  # as the description or the related tables: use none
+
 Form = Literal["labels", "values", "probability", "classes"]
 FileName: TypeAlias = str | os.PathLike[str]
 """A name within the folder or the zip, or else a path."""

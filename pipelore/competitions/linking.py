@@ -53,7 +53,8 @@ def linked_tables(
                     break
     for name, cells in tables.items():
         if name in linked:
-            own = [str(link) for link in links if name in (link.table, link.other)]
+            nearest = sorted(links, key=lambda link: link.other != MAIN)
+            own = [str(link) for link in nearest if name in (link.table, link.other)]
             reasons.add("related table", cells.name, f"It is linked by {listed(own, 3)}.")
         elif given.related:
             raise PipeloreError(errors[name])

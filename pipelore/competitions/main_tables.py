@@ -4,17 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from pipelore.competitions.cells import (
     Cells,
     Reader,
-    comparable_keys,
     is_blank,
-    keys_of,
-    looked_up,
+    is_unique,
     names_in,
-    rows_at,
 )
 from pipelore.competitions.competition import (
     CompetitionOptions,
@@ -27,6 +23,7 @@ from pipelore.competitions.ids import Matching, ids_of_sample, in_order, match_r
 from pipelore.competitions.pictures import PictureFinder
 from pipelore.competitions.refusals import lacking
 from pipelore.competitions.sample import Sample, choose_sample, made_sample, read_sample
+from pipelore.competitions.training_rows import with_labels, without_test_rows
 from pipelore.errors import counted, listed, unknown_name
 from pipelore.tables.inference.roles import is_named_like_key
 from pipelore.tables.names import clean_names
@@ -80,7 +77,7 @@ class TableChooser:
             test, matching = found
             train = self._train(test, matching)
         train = self._with_labels(train, test, matching)
-        train = self._without_test_rows(train, test, matching)
+        train = without_test_rows(train, test, matching.keys, self._reasons)
         # Rows that the sample does not ask for may be units or totals.
         is_asked = np.isin(matching.rows.of_test, matching.rows.of_sample)
         if not is_asked.all():
@@ -194,7 +191,7 @@ class TableChooser:
         if unknown := [name for name in self._given.id if name not in own]:
             raise unknown_name("column", unknown[0], test.names)
         keys = (name for name in test.names if is_named_like_key(name) or not test.entry)
-        ids = tuple(own.values()) or tuple(n for n in keys if _is_unique(test.frame[[n]]))[:1]
+        ids = tuple(own.values()) or tuple(n for n in keys if is_unique(test.frame[[n]]))[:1]
         why = as_option("id") if own else "It is named as an id, and differs in each test row."
         why = why if ids else "No test column is named as an id. To copy one, pass --id."
         self._reasons.add(
@@ -348,47 +345,12 @@ class TableChooser:
         shared = names_in(labels.names, train.names)
         if shared and entry.side is None and not names_in(shared.values(), test.names):
             return None  # the names of the classes, by their codes
-        ids = [name for name, own in shared.items() if _is_unique(train.frame[[own]])][:1]
-        if ids := ids or list(shared):
-            rows = looked_up(train.frame[[shared[name] for name in ids]], labels.frame, ids)
-            how = f"Its rows are matched by {listed(ids)}."
-        else:
-            rows = np.arange(len(labels.frame)) if len(labels.frame) == len(train.frame) else None
-            how = "It has no id, so its rows are matched by their order."
-        added = [name for name in labels.names if name not in shared]
-        if rows is None or not added or (rows < 0).all():
-            return None
+        # Any other table may hold predictions for test rows that are numbered as these are.
         is_named = entry.side or entry.is_named_labels or "labels" in self._named
-        if not is_named and (rows < 0).any():
-            return None  # such as predictions for test rows that are numbered as these are
-        if missing := int((rows < 0).sum()):
-            how += f" {counted(missing, 'training row')} without a label cannot be used."
-        self._take("labels", entry, f"{why} {how}")
-        frame = pd.concat([train.frame, rows_at(labels.frame[added], rows)], axis=1)
-        return train.with_frame(frame[rows >= 0])
-
-    def _without_test_rows(self, train: Cells, test: Cells, matching: Matching) -> Cells:
-        """Leave out the test rows where the training table has them too, with their answers."""
-        shared = names_in(test.names, train.names)
-        if not matching.keys or not set(matching.keys) < set(shared):
-            return train
-        ours, theirs = comparable_keys(
-            test.frame[list(matching.keys)], train.frame[[shared[key] for key in matching.keys]]
-        )
-        if ours.isin(theirs).mean() <= 0.5:
-            return train
-        ours, theirs = comparable_keys(test.frame[list(shared)], train.frame[list(shared.values())])
-        if ours.isin(theirs).mean() <= 0.5 or not ours.is_unique:
-            return train
-        is_test = theirs.isin(ours)
-        if is_test.all():
-            raise ObstacleError(
-                f"Every row of {train.name} is a test row, so its labels are the answers. Name the "
-                "training table with --train."
-            )
-        why = "They are test rows, with the same ids and cells, so their labels are the answers."
-        self._reasons.add("left out", f"{counted(int(is_test.sum()), 'row')} of {train.name}", why)
-        return train.with_frame(train.frame[~is_test])
+        if not (found := with_labels(train, labels, needs_all=not is_named)):
+            return None
+        self._take("labels", entry, f"{why} {found[1]}")
+        return found[0]
 
 
 def _with_id_named(train: Cells, test: Cells, matching: Matching) -> Cells:
@@ -396,10 +358,6 @@ def _with_id_named(train: Cells, test: Cells, matching: Matching) -> Cells:
     if names_in(test.names, train.names) or len(test.names) > 1:
         return train
     asked = names_in(matching.asked, train.names).values()
-    ids = (n for n in train.names[:3] if n not in asked and _is_unique(train.frame[[n]]))
+    ids = (n for n in train.names[:3] if n not in asked and is_unique(train.frame[[n]]))
     renamed = dict.fromkeys(list(ids)[:1], test.names[0])
     return replace(train, frame=train.frame.rename(columns=renamed))
-
-
-def _is_unique(columns: pd.DataFrame) -> bool:
-    return keys_of(columns).is_unique

@@ -48,7 +48,9 @@ def other_tables(
     for name, group in _groups(entries).items():
         pair = [each for each in group if each.side != "validation"]
         if any(names_in(answers, reader.names(each)) for each in group):
-            why = "It has a column that is named as what is predicted, so it may hold answers."
+            why = "It has the target's column, so it may hold answers. If not, pass --related."
+        elif group[0].place.suffix.lower() == ".json" and not reader.names(group[0]):
+            why = "It is JSON, but no list of rows."
         elif [each.side for each in pair] not in ([None], ["train", "test"]):
             why = "It is not given for both the training rows and the test rows."
         elif any(each.is_named_labels for each in group):

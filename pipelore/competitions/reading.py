@@ -8,8 +8,9 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from pipelore.competitions.cells import Cells, Reader, is_blank, names_in, naming, text_of
+from pipelore.competitions.cells import Reader, naming
 from pipelore.competitions.competition import (
+    NONE,
     Competition,
     CompetitionOptions,
     FileName,
@@ -20,34 +21,22 @@ from pipelore.competitions.competition import (
 )
 from pipelore.competitions.contents import Contents, list_contents
 from pipelore.competitions.forms import SUBMITTED, Forms, decide_forms
-from pipelore.competitions.linking import linked_tables
+from pipelore.competitions.inputs import save_inputs
 from pipelore.competitions.main_tables import MainTables, TableChooser
-from pipelore.competitions.other_tables import (
-    Other,
-    joined_pairs,
-    named_tables,
-    other_tables,
-    with_columns_by_id,
-)
 from pipelore.competitions.pictures import PictureFinder
 from pipelore.competitions.problems import TargetValues, decide_problems
-from pipelore.competitions.refusals import lacking, refuse_structured, unread
+from pipelore.competitions.refusals import lacking, refuse_structured
 from pipelore.competitions.sample import made_sample
 from pipelore.competitions.submission import SubmissionFormat
 from pipelore.competitions.targets import Targets, find_targets
 from pipelore.descriptions.files import description_text
 from pipelore.descriptions.reading import MOST_CHARACTERS, Description, read_description
 from pipelore.errors import PipeloreError, listed, unknown_name
-from pipelore.tables.inference.kinds import decide_columns
-from pipelore.tables.inference.notation import Conventions
-from pipelore.tables.inference.roles import is_named_like_key
 from pipelore.tables.io.files import Upload
 from pipelore.tables.io.writing import could_call
-from pipelore.tables.names import clean_names, is_unnamed
+from pipelore.tables.names import clean_names
 from pipelore.tasks.metrics import METRICS, Problem, find_metric
 from pipelore.tasks.task import TaskOptions
-
-_NONE = "none"  # as the description or the related tables
 
 
 def read_competition(
@@ -90,17 +79,22 @@ class _Reading:
         tables = TableChooser(self._contents, self._reader, self._pictures, given, reasons).choose()
         matching = tables.matching
         self.found["id"] = matching.ids
-        why = (
-            matching.why
-            + " Test rows with one id get one, pooled prediction." * matching.is_averaged
-        )
-        reasons.add("id", listed(matching.ids) or "none", why)
+        pooled = " Test rows with the same id get one prediction." * matching.is_averaged
+        reasons.add("id", listed(matching.ids) or "none", matching.why + pooled)
         refuse_structured(matching.asked)
         description = self._describe(tables.train.names)
         targets = self._targets(tables, description)
         forms = self._forms(tables, targets, description)
-        train, test, related = self._inputs(tables, targets)
-        given = self._given  # with the drops, links and cutoffs that the tables need
+        train, test, related, given = save_inputs(
+            tables,
+            targets,
+            self._workspace / "tables",
+            contents=self._contents,
+            reader=self._reader,
+            pictures=self._pictures,
+            given=given,
+            reasons=reasons,
+        )
         for entry, notices in self._reader.notices.items():
             if entry in (tables.train.entry, tables.test.entry):
                 for notice in notices:
@@ -145,7 +139,7 @@ class _Reading:
             self.reasons.add("metric", str(metric or "none"), why, is_doubt=not metric)
 
     def _description_text(self) -> str:
-        if self._given.description == _NONE:
+        if self._given.description == NONE:
             return ""
         if self._given.description:
             pages = [self._contents.find(self._given.description, "description")]
@@ -164,11 +158,7 @@ class _Reading:
             why = "Save it as text, Markdown or HTML, and name that with --description."
             self.reasons.add("not read", listed(documents), why, is_doubt=True)
         if texts:
-            why = (
-                as_option("description")
-                if self._given.description
-                else "It is named or written as one."
-            )
+            why = as_option("description") if self._given.description else "It is a page of text."
             self.reasons.add("description", ", ".join(texts), why)
         return "\n\n".join(texts.values()).strip()[:MOST_CHARACTERS]
 
@@ -231,78 +221,6 @@ class _Reading:
         self.found |= {"problem": problem, "metric": stated.metric, "form": forms.form}
         return forms
 
-    def _others(self, tables: MainTables, targets: Targets) -> list[Other]:
-        if list(self._given.related) == [_NONE]:
-            return []
-        if self._given.related:
-            entries = [self._contents.find(each, "related") for each in self._given.related]
-            return named_tables(entries, self._reader)
-        answers = {*targets.names, *targets.made_from, *tables.matching.asked}
-        return other_tables(tables.others, self._reader, answers, self.reasons)
-
-    def _inputs(self, tables: MainTables, targets: Targets) -> tuple[Path, Path, dict[str, Path]]:
-        """Save the training table, the test table and the related ones, and give their paths."""
-        train, test, keys = targets.train, tables.test, tables.matching.keys
-        answers = list(names_in(targets.made_from or targets.names, test.names).values())
-        if filled := [name for name in answers if not is_blank(test.frame[name]).all()]:
-            why = "The test table has values there, which may be answers. They are not read."
-            self.reasons.add("left out", f"{listed(filled)} of {test.name}", why)
-        test = test.with_frame(test.frame.drop(columns=answers))
-        others = self._others(tables, targets)
-        train, test, others = with_columns_by_id(
-            train, test, keys, others, targets.names, self.reasons
-        )
-        train, test, pictured = self._pictures.added_to(train, test, keys, self.reasons)
-        related, test = joined_pairs(others, train, test, keys)
-        train, test = self._with_shared_columns(train, test, targets.names)
-        folder = self._workspace / "tables"
-        saved = train.save(folder / "train.parquet"), test.save(folder / "test.parquet")
-        files, self._given = linked_tables(
-            related, saved[0], test, keys, targets.names, self._given, self.reasons
-        )
-        if not (files or pictured):
-            self._require_inputs(test, keys)
-        if (found := unread(self._contents)) and not pictured:
-            self.reasons.add("not used", *found, is_doubt=True)
-        return *saved, files
-
-    def _with_shared_columns(
-        self, train: Cells, test: Cells, targets: Sequence[str]
-    ) -> tuple[Cells, Cells]:
-        """Both tables with the inputs that both have, under the training table's names."""
-        given = self._given
-        shared = names_in([name for name in train.names if name not in targets], test.names)
-        for name, own in list(shared.items()):
-            is_empty = (
-                is_blank(test.frame[own].iloc[:100]).all() and is_blank(test.frame[own]).all()
-            )
-            if is_empty or (is_unnamed(name) and len(shared) > 1 and _counts_rows(train, name)):
-                del shared[name]
-        roles = [given.group, given.time, given.weight, *given.drop, *given.kinds]
-        named = set(names_in(filter(None, roles), train.names).values())
-        lacked = [name for name in train.names if name not in {*shared, *targets}]
-        if told := [name for name in lacked if not is_unnamed(name)]:
-            self.reasons.add("left out", listed(told), "What the test rows lack can be no input.")
-        # Columns that the user names must stay for the run to find, but cannot be inputs either.
-        self._given = replace(given, drop=[*given.drop, *(n for n in lacked if n in named)])
-        frame = test.frame[list(shared.values())].set_axis(list(shared), axis=1)
-        unnamed = [name for name in lacked if name not in named]
-        return train.with_frame(train.frame.drop(columns=unnamed)), test.with_frame(frame)
-
-    def _require_inputs(self, test: Cells, keys: Sequence[str]) -> None:
-        """Refuse rows that have nothing but an id. A date or a text may be both id and input."""
-        if not set(test.names) <= set(names_in(keys, test.names).values()):
-            return
-        columns = decide_columns(test.frame, {}, Conventions())
-        kinds = {each.column.kind for each in columns if not is_named_like_key(each.column.name)}
-        has_files = unread(self._contents) or self._contents.pictures
-        is_one_name = len(columns) == 1 and kinds <= {"identifier", "categorical"}
-        if is_one_name or not kinds or (has_files and "date" not in kinds):
-            raise ObstacleError(
-                lacking(self._contents, "The test rows have nothing but an id to predict from")
-                + " If a table has their inputs, name it with --test or --related."
-            )
-
 
 def _checked(given: CompetitionOptions) -> CompetitionOptions:
     """The options with their names in our spelling, and with a list in place of one name."""
@@ -318,10 +236,6 @@ def _checked(given: CompetitionOptions) -> CompetitionOptions:
     if given.submit not in (None, *SUBMITTED):
         raise unknown_name("form of submission", str(given.submit), SUBMITTED)
     return replace(given, metric=metric.name if metric else None, **singles)
-
-
-def _counts_rows(cells: Cells, name: str) -> bool:
-    return bool(text_of(cells.frame[name]).str.isdecimal().all())
 
 
 def _format(tables: MainTables, forms: Forms) -> SubmissionFormat:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from pipelore.competitions.cells import (
     Cells,
-    is_blank,
-    keys_of,
+    is_empty,
+    is_unique,
     letters_of,
     names_in,
     text_of,
@@ -113,11 +113,9 @@ def _not_in_test(train: Cells, test: Cells, matching: Matching) -> list[str]:
 
     def is_free(name: str) -> bool:
         if name in shared:
-            column = test.frame[shared[name]]
-            is_empty = is_blank(column.iloc[:100]).all() and is_blank(column).all()
-            return bool(is_empty and not is_blank(train.frame[name]).all())
+            return is_empty(test.frame[shared[name]]) and not is_empty(train.frame[name])
         may_be_id = is_named_like_key(name) or is_unnamed(name) or names_in([name], matching.ids)
-        return not (may_be_id and keys_of(train.frame[[name]]).is_unique)
+        return not (may_be_id and is_unique(train.frame[[name]]))
 
     return list(filter(is_free, train.names))
 

@@ -24,6 +24,13 @@ LAYOUTS = {
         "test_values.csv": TEST,
         "submission_format.csv": SAMPLE,
     },
+    "labels under another id": USUAL
+    | {"train.csv": VALUES, "labels.csv": LABELS.rename(columns={"id": "shop"})},
+    "features and labels of all rows": {
+        "features.csv": pd.concat([VALUES, TEST]),
+        "labels.csv": pd.concat([TRAIN, ANSWERS])[["id", "sold"]],
+        "sample_submission.csv": SAMPLE,
+    },
     "labels by order": {
         "X_train.csv": VALUES,
         "y_train.csv": TRAIN[["sold"]],

@@ -37,6 +37,9 @@ LAYOUTS = {
     | {"train.zip": zipped(pictures("{n}.png", TRAINING))}
     | {"test.zip": zipped(pictures("test/{n}.png", TESTING))},
     "ids without endings": tables("{n}", "labels.csv") | pictures("images/{n:04}.PNG", range(16)),
+    "labels of the test rows too": tables("{n}.png")
+    | {"train.csv": table("{n}.png", range(16))}
+    | pictures("images/{n}.png", range(16)),
     "the same ids on both sides": tables("{again}", "train_labels.csv")
     | pictures("train/{again}.png", TRAINING)
     | pictures("test/{again}.png", TESTING),
