@@ -60,6 +60,8 @@ def test_a_negative_target_is_weighted_for_mape():
 def test_ranks_are_predicted_in_the_targets_units():
     y = np.asarray(1_000 + 50 * X["a"])
     assert predicted(models.linear(), y, "spearman") == pytest.approx(y[800:], abs=3)
+    skewed = predicted(models.linear(), np.asarray(1_000.5 + X["a"] + X["b"]), "spearman")
+    assert len(set(skewed)) == len(skewed)
 
 
 def test_one_count_among_zeros_still_gives_a_model():

@@ -230,9 +230,15 @@ def adjusted(prediction: np.ndarray, adjustment: Any) -> np.ndarray:
 
 
 def _thinned_rank_scale(y: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Some values and their ranks. It goes on past its ends, so that no predictions tie there."""
     values, ranks = rank_scale(y, weights)
     kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _MOST_RANKS_KEPT)))
-    return values[kept], ranks[kept]
+    inner = np.interp([ranks[0] + 0.25, ranks[-1] - 0.25], ranks, values)
+    low, high = values[[0, -1]] + 4 * _REACH_OF_A_TREND * (values[[0, -1]] - inner)
+    return (
+        np.r_[low, values[kept], high],
+        np.r_[ranks[0] - _REACH_OF_A_TREND, ranks[kept], ranks[-1] + _REACH_OF_A_TREND],
+    )
 
 
 _SCALES: dict[str, tuple[Any, Any]] = {
