@@ -26,7 +26,6 @@ NEVER_NEGATIVE = (
     *("abalone:Class_number_of_rings", "cpu_act:usr", "cal_housing:medianHouseValue"),
     *("protein_casp:RMSD", "ames_house_prices:SalePrice"),
 )
-# The designs were chosen on other tasks than these.
 POSITIVE = (
     *("psid7682:wage", "sacramento:price", "diamonds:price", "check_times:check_time"),
     *("bfeed:duration", "txhousing:median"),
