@@ -212,7 +212,8 @@ def carry_out(
     record, recorder = run_record.opened(plan, task_context, context.id), None
     if record.setup and plan.task.targets:
         setup = structs.replace(record.setup, targets=plan.task.targets)
-        record = structs.replace(record, setup=setup)
+        decisions = (*record.decisions, *filter(None, [plan.reason]))
+        record = structs.replace(record, setup=setup, decisions=decisions)
     if plan.options.write:
         subject = task_context.table, task_context.record, plan.splits.protocol
         recorder = Recorder(context.store, *subject, record, outbox.send)

@@ -45,6 +45,7 @@ from pipelore.tasks.sizing import is_mostly_text
 from pipelore.tasks.task_set import TaskSet
 
 _QUICK = "It is quick, so that every target has a model early."
+_NO_SEARCH = "The budget was short, so this target got the pipelines that did best on others."
 _PACE = 0.85  # the share of a round that a worker spends on fits
 _SECONDS_TO_SAVE = 0.04  # for each target: its record, its part of the report and its files
 
@@ -164,7 +165,7 @@ class _Several:
             target = self._waiting[0]
             # The quickest is first, so a case has a model even if its time is short.
             tried = [each.pipeline for each in target.started.values()]
-            plan = replace(target.plan, pipelines=tried, reason="The main search tried it.")
+            plan = replace(target.plan, pipelines=tried, reason=_NO_SEARCH)
             self._conclude(plan, self._left() / len(self._waiting))
 
     def notices(self) -> list[str]:

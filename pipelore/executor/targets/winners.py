@@ -75,7 +75,7 @@ def optimism(target: Target, searched: Sequence[SearchResult], tried: Collection
     for search in _alike(target, searched):
         assert search.assessment is not None
         board, plan = search.state.leaderboard, search.plan
-        outcomes = (entry.trials[0].outcome for entry in board.entries.values())
+        outcomes = search.state.outcomes.values()  # those of earlier runs too
         gap = WarmStart(outcomes, plan.splits.protocol, plan.task.metric).optimism(tried)
         if gap > 0 and 0 < board.loss() < math.inf:
             theirs = row_losses(search.assessment.unseen.estimates, board.truth, plan.task.metric)
