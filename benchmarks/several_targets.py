@@ -29,6 +29,8 @@ from benchmarks.checkouts import THIS, blind_graph
 from benchmarks.ledger import RESULTS, Ledger
 from benchmarks.rich_sets import new_rows_of
 from benchmarks.timing import usage_of
+from pipelore.metalearn.data.results_cache import cached_results
+from pipelore.metalearn.graph.opening import open_graph
 from pipelore.tables.table import read_table
 
 TUNING = ("birds", "goemotions_ekman", "water_quality")
@@ -58,6 +60,19 @@ def exams(rich: Path) -> Iterator[Exam]:
         is_test = new_rows_of(frame, None, None, np.random.default_rng(0))
         facts = str(entry.name), str(entry.family), str(entry.target).split("|")
         yield Exam(*facts, entry.problem == "multilabel", frame[~is_test], frame[is_test])
+
+
+def graph_without(family: str, folder: Path) -> Path:
+    """The starter or, if that knows the family, a blind one, whose networks take long to train."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with open_graph(file := folder / "starter.db") as store:
+        is_known = any(each.family == family for each in store.tables())
+        cached_results(store)  # as any earlier command would have left it
+    if not is_known:
+        return file
+    with open_graph(file := blind_graph(THIS, folder, [family])) as store:
+        cached_results(store)
+    return file
 
 
 def by_pipelore(exam: Exam, budget: float, graph: Path) -> dict[str, Any]:
@@ -130,23 +145,22 @@ def print_table(ledger: Ledger) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rich", type=Path, help="the folder that holds index.csv and multi/")
-    parser.add_argument("graph", type=Path, help="a folder in which to keep the blind graph")
+    parser.add_argument("graph", type=Path, help="a folder in which to keep the graphs")
     parser.add_argument("--budgets", nargs="*", type=float, default=[20, 60], metavar="SECONDS")
     parser.add_argument("--tuning", type=Path, help="use the tuning sets, and keep results here")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these sets")
     given = parser.parse_args()
-    every = list(exams(given.rich))
-    chosen = [each for each in every if (each.name in TUNING) == bool(given.tuning)]
+    chosen = [each for each in exams(given.rich) if (each.name in TUNING) == bool(given.tuning)]
     if unknown := set(given.only or ()) - {each.name for each in chosen}:
         parser.error(f"{sorted(unknown)} are not {'tuning' if given.tuning else 'reported'} sets.")
     ledger = Ledger((given.tuning or RESULTS) / "several_targets.jsonl")
-    graph = blind_graph(THIS, given.graph, [each.family for each in every])
     for exam in (each for each in chosen if each.name in (given.only or [each.name])):
         for peer in PEERS:
             if not ledger.has(set=exam.name, system=peer):
                 ledger.add(set=exam.name, system=peer, **by_a_peer(exam, peer))
         for budget in given.budgets:
             if not ledger.has(set=exam.name, system=(system := f"pipelore {budget:g} s")):
+                graph = graph_without(exam.family, given.graph)
                 ledger.add(set=exam.name, system=system, **by_pipelore(exam, budget, graph))
     print_table(ledger)
 

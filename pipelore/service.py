@@ -212,14 +212,19 @@ def recommend(
     from pipelore.metalearn.recommend.task_context import context_for
     from pipelore.tasks.sizing import splits_for
 
+    reasons: Sequence[str] = ()
     if task.options.describe:
         from pipelore.executor.described import described_run
 
-        described, _ = described_run(RunOptions(restrictions=restrictions), task.options.describe)
+        asked = RunOptions(restrictions=restrictions)
+        described, told = described_run(asked, task.options.describe)
+        # The last of those notices is on explainability, which is all that bears on a ranking.
+        reasons = told[-1:] if described.restrictions != restrictions else ()
         restrictions = described.restrictions
     protocol = splits_for(task, None, seed).protocol
     with _knowledge(graph, starter, cache, listener) as cache:
         task_context = context_for(cache, task, protocol, restrictions)
+    task_context = replace(task_context, notices=(*reasons, *task_context.notices))
     features = []
     if top_features and not restrictions.catalog_only:  # as a run would then derive none
         with going_on_without("derived features"):

@@ -38,12 +38,15 @@ from pipelore.kg.store import Store
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext, context_for
 from pipelore.pipelines.catalog import QUICKEST, REFERENCE
+from pipelore.pipelines.operators.models import extra_trees
 from pipelore.pipelines.registry import algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.text_catalog import TEXT_OPENING
 from pipelore.tasks.sizing import is_mostly_text
 from pipelore.tasks.task_set import TaskSet
 
+# About as quick as the last resort of a run, and better: with little time it is most of a model.
+_SMALL_FOREST = PipelineSpec((*QUICKEST.steps[:-1], extra_trees(trees=50, leaf=2, columns=0.25)))
 _QUICK = "It is quick, so that every target has a model early."
 _NO_SEARCH = "The budget was short, so this target got the pipelines that did best on others."
 _PACE = 0.85  # the share of a round that a worker spends on fits
@@ -127,8 +130,8 @@ class _Several:
         options, is_overdue = self._plan.options, self._time.is_over_for_the_first
         # It would take the only trial, or add a pipeline to those that the user named.
         is_wanted = not options.pipelines and options.trials != 1
-        quick = TEXT_OPENING if is_mostly_text(self._plan.task) else QUICKEST
-        quick = REFERENCE if options.trials and quick == QUICKEST else quick
+        quick = self._opening()
+        quick = _SMALL_FOREST if quick == REFERENCE and not options.trials else quick
         is_allowed = algorithm_of(quick) in options.restrictions.allowed_algorithms()
         for target in self._waiting if is_wanted and is_allowed else ():
             target.start(quick, _QUICK, is_overdue)
