@@ -111,10 +111,11 @@ def run(config: "SearchConfig | None", out: Path, as_json: bool, **given: Any) -
     started = time.monotonic()
     _exit_quickly()
     from pipelore import service
-    from pipelore.cli.listener import TerminalListener
+    from pipelore.cli.listener import RunListener
 
+    listener = RunListener()
     finished = service.run(
-        lambda: tasks_from(given),
+        lambda: listener.read(given),
         service.run_options(given, **({"config": config} if config else {})),
         started=started,
         graph=given["graph"],
@@ -124,7 +125,7 @@ def run(config: "SearchConfig | None", out: Path, as_json: bool, **given: Any) -
             tables_given(given) | graph_files(given["graph"]), out
         ),
         signals=(signal.SIGINT, signal.SIGTERM),
-        listener=TerminalListener(),
+        listener=listener,
     )
 
     from pipelore.cli.finished import report_run

@@ -118,8 +118,11 @@ def test_a_description_stands_in_for_the_target(pipelore):
         assert "scored by log loss" in reply.err
     assert pipelore("profile old.csv --target plan --describe task.md").json["target"] == "plan"
     assert "--describe" in pipelore("profile old.csv").err
+    err = pipelore(f"run old.csv {QUICK} --describe 'Predict churn with an explainable model'").err
+    assert (err.count("The target is 'churn'"), err.count("as with --single")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_test_rows_are_explained_predicted_and_never_written_over(pipelore):
     later = customers(seed=1, rows=50).drop(columns=["y", "active"])
     later.assign(joined=later["joined"] + pd.Timedelta(days=300), spend=later["spend"] + 4).to_csv(
