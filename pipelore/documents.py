@@ -21,7 +21,7 @@ from pipelore.tasks.metrics import Problem
 from pipelore.tasks.sizing import splits_for
 from pipelore.tasks.target import Label
 from pipelore.tasks.task import Task
-from pipelore.tasks.task_set import TaskSet
+from pipelore.tasks.task_set import MICRO_F1, TaskSet
 
 if TYPE_CHECKING:
     from pipelore.executor.results.row_predictions import RowPredictions
@@ -362,7 +362,7 @@ def _of_tasks(tasks: TaskSet, described: Sequence[TaskDescription]) -> TaskDescr
         name=targets.name_of(tasks),
         target=", ".join(tasks.targets),
         problem=first.problem if is_shared("problem") else MIXED,
-        metric=first.metric if is_shared("metric") else MIXED,
+        metric=MICRO_F1 if tasks.is_pooled else first.metric if is_shared("metric") else MIXED,
         positive=first.positive if is_shared("positive") else None,
         rows=max(each.rows for each in described),
         patterns=[name for name in first.patterns if all(name in e.patterns for e in described)],

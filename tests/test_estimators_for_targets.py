@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge
-from sklearn.metrics import get_scorer, make_scorer, median_absolute_error, r2_score
+from sklearn.metrics import f1_score, get_scorer, make_scorer, median_absolute_error, r2_score
 
 from pipelore import PipeloreClassifier, PipeloreError, PipeloreRegressor, recommend
 from pipelore.estimators.inputs import columns_of
@@ -51,6 +51,36 @@ def test_labels_follow_scikit_learns_conventions(tmp_path):
     assert model.leaderboard_["target"].tolist() == ["target_0", "target_2"]
     model.save(tmp_path / "model")
     assert load_model(tmp_path / "model").predict(X).to_numpy().tolist() == predicted.tolist()
+
+
+@pytest.mark.parametrize(
+    ("metric", "name"),
+    [
+        ("f1_macro", "f1"),
+        (make_scorer(f1_score, average="micro"), "f1_micro"),
+        ("jaccard_macro", None),
+    ],
+)
+def test_an_average_is_over_the_labels(metric, name):
+    noisy = X["spend"] + np.random.default_rng(1).normal(size=200)
+    y = np.c_[noisy > 1, noisy < -1].astype(int)
+    model = PipeloreClassifier(**QUICK, metric=metric).fit(X[["spend"]], y)
+    assert name in (None, model.metric_)
+    assert model.greater_is_better_
+    assert model.score_ == pytest.approx(get_scorer(metric)(model, X[["spend"]], y), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("y", "metric", "message"),
+    [
+        ([[0, 1], [1, 0]] * 100, "f1_samples", "average='samples' cannot be used"),
+        ([["a"], ["a", "b"]] * 100, None, "MultiLabelBinarizer"),
+        (pd.Series([["a", "b"]] * 200), None, "MultiLabelBinarizer"),
+    ],
+)
+def test_what_cannot_be_read_as_labels_is_refused(y, metric, message):
+    with pytest.raises(PipeloreError, match=message):
+        PipeloreClassifier(**QUICK, metric=metric).fit(X, y)
 
 
 def test_each_target_keeps_its_own_labels_and_rows():

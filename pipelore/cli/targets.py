@@ -11,7 +11,8 @@ from pipelore.errors import listed
 from pipelore.explaining import targets
 from pipelore.metalearn.recommend.across_targets import merged_features, merged_pipelines
 from pipelore.service import Recommended
-from pipelore.tasks.task_set import TaskSet
+from pipelore.tasks.metrics import METRICS
+from pipelore.tasks.task_set import MICRO_F1, TaskSet
 
 if TYPE_CHECKING:
     from pipelore.executor.run_set import Results
@@ -73,7 +74,8 @@ def _of_tasks(tasks: TaskSet) -> Iterator[str]:
     positives = {each.target: each.classes[each.truth.positive] for each in binary}
     if len(set(positives.values())) == 1:
         facts.insert(1, f"positive class {positives[binary[0].target]!r}")
-    facts.append(f"judged by {' and '.join(dict.fromkeys(e.metric.label for e in tasks.tasks))}")
+    metrics = [METRICS[MICRO_F1]] if tasks.is_pooled else [each.metric for each in tasks.tasks]
+    facts.append(f"judged by {' and '.join(dict.fromkeys(each.label for each in metrics))}")
     yield from wrapped("Task      ", f"{targets.name_of(tasks)}: {', '.join(facts)}")
     if len(set(positives.values())) > 1:
         yield from wrapped("Positive  ", ", ".join(f"{t}: {p!r}" for t, p in positives.items()))
@@ -93,7 +95,8 @@ def _of_findings(findings: Sequence[Finding], where: str) -> Iterator[str]:
 
 def _of_scores(results: "Results") -> Iterator[str]:
     """A line for each target. The metric heads the scores if all have the same."""
-    label = results.metric.label if results.metric else "Score"
+    labels = {each.plan.task.metric.label for each in results.by_target.values()}
+    label = min(labels) if len(labels) == 1 else "Score"
     rows = [targets.TargetRow("Target", "Metric", label, "95% interval", "Model")]
     rows += targets.rows_of(results)
     name, metric, score, interval, _ = (max(map(len, cells)) for cells in zip(*rows, strict=True))
@@ -103,7 +106,7 @@ def _of_scores(results: "Results") -> Iterator[str]:
             yield row.target
         cells = [
             f"{row.target if len(row.target) <= width else '':<{width}}",
-            *([] if results.metric else [f"{row.metric:<{metric}}"]),
+            *([] if len(labels) == 1 else [f"{row.metric:<{metric}}"]),
             f"{row.score:>{score}}",
             f"{row.interval:<{interval}}",
             row.model,

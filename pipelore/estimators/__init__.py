@@ -1,9 +1,10 @@
 """scikit-learn estimators whose `fit` is a Pipelore run.
 
-base        the parameters, the run, saving and pickling
-inputs      reads `y` and `test`, and joins `X` and `y` into the table of a task
-classifier  `PipeloreClassifier`
-regressor   `PipeloreRegressor`
+base           the parameters, the run, saving and pickling
+inputs         reads `y` and `test`, and joins `X` and `y` into the table of a task
+label_scorers  scikit-learn's macro and micro averages, for several labels
+classifier     `PipeloreClassifier`
+regressor      `PipeloreRegressor`
 
 Pickles of earlier releases name the two classes in this module.
 """

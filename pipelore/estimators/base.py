@@ -198,10 +198,11 @@ class PipeloreEstimator(BaseEstimator):
         self._artifacts = dict[str, str | bytes](finished.artifacts)
         self._artifacts.update(predictions.artifacts() if predictions else {})
         self._related = KeptTables(reader_of(self._model).record.related, self.related or ())
-        document, metric = documents.of_run(results), results.first.plan.task.metric
+        document = documents.of_run(results)
+        metric = results.metric or results.first.plan.task.metric
         self.score_, self.interval_ = document.score, document.interval
         self.metric_ = metric.label if metric.is_scorer else document.task.metric
-        self.greater_is_better_ = metric.higher_is_better
+        self.greater_is_better_ = results.metric and metric.higher_is_better
         self.scores_, self.status_ = document.scores, document.status
         self.latency_, self.features_ = document.latency, document.features
         self.findings_ = ESTIMATORS.reword(document.findings)
@@ -228,7 +229,6 @@ class PipeloreEstimator(BaseEstimator):
         options = TaskOptions(
             target=table.targets if len(targets) > 1 else table.targets[0],
             describe=self.describe,
-            metric=self.metric,
             time=self.time,
             kinds=self.kinds or {},
             family=self.family,

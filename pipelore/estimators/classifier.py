@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from pipelore.errors import PipeloreError
 from pipelore.estimators.base import PipeloreEstimator
 from pipelore.estimators.inputs import Target, columns_of, targets_in
+from pipelore.estimators.label_scorers import for_each_label
+from pipelore.option_names import ESTIMATORS
 from pipelore.related.sources import Related
 from pipelore.tables.inference.spelling import as_labels, as_text
 from pipelore.tables.inference.variants import label_key
@@ -64,7 +66,10 @@ class PipeloreClassifier(ClassifierMixin, PipeloreEstimator):
             each if own.dtype.kind in "biuf" else Target(each.given, each.values.astype("category"))
             for each, own in zip(targets, labels, strict=True)
         ]
-        self._run(targets, test, problem="multiclass", positive=self.positive)
+        are_indicators = len(labels) > 1 and all(set(each.tolist()) <= {0, 1} for each in labels)
+        with ESTIMATORS.in_errors():
+            metric = for_each_label(self.metric) if are_indicators else self.metric
+        self._run(targets, test, problem="multiclass", positive=self.positive, metric=metric)
         found = list(map(_classes_of, labels, (each.record.classes for each in self._models)))
         self.classes_ = self._unwrapped([classes for classes, _ in found])
         self._places = self._unwrapped([places for _, places in found])

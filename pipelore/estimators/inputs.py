@@ -27,7 +27,21 @@ class JoinedTable(NamedTuple):
 
 
 def targets_in(X: Any, y: Any, weights: Any, groups: Any) -> list[Target]:
-    return [Target(*fit_inputs(X, each, weights, groups)) for each in columns_of(y)]
+    columns = columns_of(y)
+    if len(columns) == 1 and _holds_lists(y):
+        raise PipeloreError(
+            "y has a list in each row. Give each label a column of its own, as "
+            "sklearn.preprocessing.MultiLabelBinarizer does."
+        )
+    return [Target(*fit_inputs(X, each, weights, groups)) for each in columns]
+
+
+def _holds_lists(y: Any) -> bool:
+    """Whether `y` is one column with lists in its cells, and not a matrix of one column."""
+    if not isinstance(y, pd.Series | list) or getattr(y, "dtype", object) != np.dtype(object):
+        return False
+    cells = np.asarray(y, dtype=object)
+    return cells.ndim == 1 and any(map(pd.api.types.is_list_like, cells))
 
 
 def columns_of(y: Any) -> list[Any]:

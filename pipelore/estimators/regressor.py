@@ -18,7 +18,8 @@ class PipeloreRegressor(RegressorMixin, PipeloreEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, test: Any = None
     ) -> Self:
-        self._run(targets_in(X, y, sample_weight, groups), test, problem="regression")
+        targets = targets_in(X, y, sample_weight, groups)
+        self._run(targets, test, problem="regression", metric=self.metric)
         return self
 
     def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:

@@ -52,10 +52,11 @@ def rows_of(results: "Results") -> list[TargetRow]:
 def overall(results: "Results") -> str:
     """What the run's score is, such as "the mean over 19 targets"."""
     assert results.metric is not None
+    if results.tasks.is_pooled:
+        return "with the counts of all targets pooled"
     if len(results.by_target) == 1:
         return f"for {results.first.plan.task.target!r} alone"
-    how = "with the counts pooled" if results.metric.name == "f1_micro" else "the mean"
-    return f"{how} over {len(results.by_target)} targets"
+    return f"the mean over {len(results.by_target)} targets"
 
 
 def latency_limit(results: "Results") -> float | None:

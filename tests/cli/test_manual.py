@@ -96,7 +96,8 @@ def test_a_model_can_be_used_and_exported_as_described(follow):
 
 
 @pytest.mark.slow
-def test_several_targets_can_be_predicted_as_described(follow, capsys):
+def test_several_targets_can_be_predicted_as_described(follow, pipelore, capsys):
+    pipelore("stats --no-starter")  # which leaves the graph empty, as filling it is slow
     run, _ = follow("how-to/predict-several-targets.md")
     assert "the mean over 2 targets" in run.out
     assert pd.read_csv("predictions.csv").columns.tolist() == ["int_rate", "funded_amnt"]

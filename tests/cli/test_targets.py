@@ -102,6 +102,14 @@ def test_recommendations_and_profiles_cover_every_target(pipelore):
     assert [each["target"] for each in pipelore(f"profile {task}").json["targets"]] == ["y", "pro"]
 
 
+def test_a_pooled_score_is_told_from_the_targets_own(pipelore):
+    labelled().drop(columns=["size", "bill", "never"]).to_csv("old.csv", index=False)
+    out = pipelore(f"run old.csv --target y --target pro --metric f1_micro {QUICK}").out
+    assert "judged by micro F1" in " ".join(out.split())
+    assert re.search(r"^Target +log loss", out, re.MULTILINE)
+    assert re.search(r"^Score +micro F1 0\.\d+ .*pooled", out, re.MULTILINE)
+
+
 def test_ingestion_refuses_a_second_target(pipelore):
     reply = pipelore("ingest runs results.csv --table customers.csv --target y --target plan")
     assert reply.status == 2
