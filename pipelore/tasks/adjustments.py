@@ -67,8 +67,9 @@ def cross_fitted(rule: AdjustmentRule, truth: Truth, prediction: np.ndarray) -> 
 
 def to_quantile(quantile: float, truth: Truth, values: np.ndarray) -> Adjustment:
     """A linear quantile regression on the prediction, as errors often grow with it."""
-    floor = 0.0 if stops_at_zero(truth.y) else None
-    return Adjustment(*quantile_line(quantile, truth, values), floor)
+    factor, offset = quantile_line(quantile, truth, values)
+    # The shift must not make a quantile negative where no target is.
+    return Adjustment(factor, offset, 0.0 if offset < 0 <= truth.y.min() else None)
 
 
 def to_least_relative_error(truth: Truth, values: np.ndarray) -> Adjustment:
@@ -96,16 +97,3 @@ def to_levels(truth: Truth, prediction: np.ndarray) -> Adjustment:
     factor = wanted / given if given > 1e-9 * wanted > 0 else 1.0
     offset = truth.mean(truth.y) - factor * truth.mean(values)
     return Adjustment(factor, offset, levels=tuple(levels.tolist()))
-
-
-def stops_at_zero(y: np.ndarray) -> bool:
-    """Whether the target is never negative, and looks as if it could not be.
-
-    A temperature or a balance that merely has not yet gone below zero does not.
-    """
-    low, near_low, median, high = np.quantile(y, [0, 0.05, 0.5, 1])
-    are_counts = not (y % 1).any()
-    # Were it symmetric, its longer tail would have a mirror image below zero.
-    is_skewed = high - median > median
-    reaches_zero = 4 * low <= near_low
-    return bool(low >= 0 and (are_counts or is_skewed or reaches_zero))

@@ -14,7 +14,6 @@ from sklearn.utils.validation import has_fit_parameter
 from pipelore.pipelines.parts.frames import as_matrix, default_config, positions, taken_by
 from pipelore.pipelines.parts.learner import repeat_by_weight
 from pipelore.pipelines.parts.magnitudes import Rescaling
-from pipelore.tasks.adjustments import stops_at_zero
 from pipelore.tasks.row_losses import rank_scale
 
 TargetScale = Literal["untouched", "linear", "log", "log1p", "sqrt", "rank", "relative"]
@@ -239,6 +238,19 @@ def _thinned_rank_scale(y: np.ndarray, weights: np.ndarray | None) -> tuple[np.n
         np.r_[low, values[kept], high],
         np.r_[ranks[0] - _REACH_OF_A_TREND, ranks[kept], ranks[-1] + _REACH_OF_A_TREND],
     )
+
+
+def stops_at_zero(y: np.ndarray) -> bool:
+    """Whether the target is never negative, and looks as if it could not be.
+
+    A temperature or a balance that merely has not yet gone below zero does not.
+    """
+    low, near_low, median, high = np.quantile(y, [0, 0.05, 0.5, 1])
+    are_counts = not (y % 1).any()
+    # Were it symmetric, its longer tail would have a mirror image below zero.
+    is_skewed = high - median > median
+    reaches_zero = 4 * low <= near_low
+    return bool(low >= 0 and (are_counts or is_skewed or reaches_zero))
 
 
 _SCALES: dict[str, tuple[Any, Any]] = {
