@@ -42,7 +42,8 @@ if TYPE_CHECKING:
 def recommend(top: int, as_json: bool, **given: Any) -> None:
     """List the pipelines and derived features most worth trying on TABLE, with evidence."""
     _exit_quickly()
-    from pipelore import service
+    from pipelore import documents, service  # a missing library is named before the graph is filled
+    from pipelore.cli import targets, text
     from pipelore.cli.listener import TerminalListener
 
     restrictions = service.restrictions_from(given)
@@ -57,9 +58,6 @@ def recommend(top: int, as_json: bool, **given: Any) -> None:
         starter=not given["no_starter"],
         listener=TerminalListener(),
     )
-
-    from pipelore import documents
-    from pipelore.cli import targets, text
 
     document = documents.of_recommendations_for(tasks, by_target)
     for notice in document.notices[len(tasks.notices) :]:
