@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from pipelore.errors import PipeloreError
-from pipelore.executor.ensemble.assembly import files_for
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import Leaderboard
 from pipelore.executor.plan import Plan
@@ -19,7 +18,11 @@ from pipelore.executor.results.encodings import encoding_records
 from pipelore.executor.results.trial_rows import TrialRow, final_row, live_row
 from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.opening import opening
-from pipelore.executor.search.prediction_time import PredictionTime, prediction_time
+from pipelore.executor.search.prediction_time import (
+    PredictionTime,
+    affordable_files,
+    prediction_time,
+)
 from pipelore.executor.search.samplers.asked import own_trials
 from pipelore.executor.search.schedulers import (
     CountScheduler,
@@ -208,7 +211,8 @@ class Search:
                 self._warm_start.optimism(refitted), self._head_start.optimism(state.started)
             )
             assessment = state.validator.assess(ensemble, optimism, calendar)
-            files, weights = files_for(ensemble, state.leaderboard), dict(ensemble.members)
+            files = affordable_files(plan, ensemble, state.leaderboard)
+            weights = dict(ensemble.members)
         rows = [
             final_row(entry, weights.get(entry, 0.0), state, context.started)
             for entry in state.leaderboard.ranked()

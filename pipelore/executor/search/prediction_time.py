@@ -1,24 +1,26 @@
 """Forecast how long a search's best blend will take to predict the rows of `--test`."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from pipelore.executor.ensemble.assembly import files_for
 from pipelore.executor.ensemble.entries import Entry
-from pipelore.executor.ensemble.leaderboard import Leaderboard
+from pipelore.executor.ensemble.leaderboard import EnsembleCandidates, Leaderboard
 from pipelore.executor.plan import Plan
 from pipelore.executor.trials.encoding import Encoding, Encodings
 
 _SECONDS_PER_CALL = 0.01  # of a fitted pipeline, however few the rows
 _BYTES_LOADED_PER_SECOND = 200e6
 _SECONDS_PER_CELL_WRITTEN = 5e-6
+_SHARE_FOR_FURTHER_FITS = 0.1  # of the budget
 _VALUES_LOOKED_UP = 200
 _SHARE_OF_A_FURTHER_CORE = 0.6  # that a network puts to use
 
 
 class PredictionTime(NamedTuple):
-    """Seconds on the clock."""
+    """Seconds on the clock of an idle machine."""
 
     pipelines: float = 0.0  # for the fitted pipelines, and to write what they give
     encoders: float = 0.0  # for the texts and pictures that are not in the cache yet
@@ -30,7 +32,7 @@ def prediction_time(
     test = plan.test
     if test is None or (ensemble := leaderboard.ensemble()) is None:
         return PredictionTime()
-    files = files_for(ensemble, leaderboard)
+    files = affordable_files(plan, ensemble, leaderboard)
     fits = sum(len(bag) * _seconds_of_a_fit(entry, test.count) for entry, bag in files.items())
     size = sum(file.stat().st_size for bag in files.values() for file in bag)
     cells = test.count * (2 + len(plan.task.classes))
@@ -40,6 +42,24 @@ def prediction_time(
         fits + size / _BYTES_LOADED_PER_SECOND + cells * _SECONDS_PER_CELL_WRITTEN,
         encoding / (1 + _SHARE_OF_A_FURTHER_CORE * (cores - 1)),
     )
+
+
+def affordable_files(
+    plan: Plan, ensemble: EnsembleCandidates, leaderboard: Leaderboard
+) -> dict[Entry, list[Path]]:
+    """The blend's fitted pipelines, less those that would take too long on many test rows.
+
+    Each member keeps one. Its fits on other folds add little, so the lightest of those go first.
+    """
+    files, weights = files_for(ensemble, leaderboard), dict(ensemble.members)
+    if plan.test is None or not plan.budget:
+        return files
+    costs = {entry: _seconds_of_a_fit(entry, plan.test.count) for entry in files}
+    most = _SHARE_FOR_FURTHER_FITS * plan.budget / (len(plan.task.targets) or 1)
+    while sum(costs[entry] * (len(bag) - 1) for entry, bag in files.items()) > most:
+        bagged = (entry for entry, bag in files.items() if len(bag) > 1)
+        files[min(bagged, key=lambda e: weights[e] / len(files[e]) / costs[e])].pop()
+    return files
 
 
 def _seconds_of_a_fit(entry: Entry, rows: int) -> float:

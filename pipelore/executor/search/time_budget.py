@@ -46,8 +46,8 @@ class TimeBudget:
             self._held_back += share * max(0.0, self.left)
 
     def keep_for_predictions(self, seconds: float) -> None:
-        """Past a share of the budget, a late end is better than a search with no time."""
-        self.for_predictions = min(seconds, _MOST_FOR_PREDICTIONS * self.budget)
+        """Keep so much CPU time. Past a share of the budget, a late end beats a poor model."""
+        self.for_predictions = min(seconds / self._pace, _MOST_FOR_PREDICTIONS * self.budget)
 
     def is_over(self) -> bool:
         return self.left < 0

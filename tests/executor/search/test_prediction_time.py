@@ -18,7 +18,7 @@ from tests.samples import customers, regression_pipelines
 [PLAIN] = regression_pipelines(1).values()
 
 
-def forecast(task, pipeline, rows, file):
+def forecast(task, pipeline, rows, file, budget=600):
     """For three folds of 100 rows, each of which took a second to predict."""
     splits, test = split(task, folds=3, seed=0), read_rows_to_predict(task, rows, None)
     trial, leaderboard = (
@@ -27,13 +27,14 @@ def forecast(task, pipeline, rows, file):
     )
     file.touch()
     leaderboard.add(replace(trial, files=(file,) * 3))
-    plan = Plan(task, RunOptions(), 60, task, splits, splits, (), test=test)
+    plan = Plan(task, RunOptions(), budget, task, splits, splits, (), test=test)
     return prediction_time(plan, leaderboard, Encodings(task), cores=1)
 
 
-def test_every_fit_in_the_blend_predicts_every_row(tmp_path):
-    seconds = forecast(TASK, PLAIN, customers("regression", 1_000), tmp_path / "fit")
-    assert seconds == pytest.approx((30, 0), rel=0.02)
+@pytest.mark.parametrize(("budget", "fits"), [(600, 3), (120, 2), (20, 1)])
+def test_as_many_fits_predict_every_row_as_the_budget_can_spare(tmp_path, budget, fits):
+    seconds = forecast(TASK, PLAIN, customers("regression", 1_000), tmp_path / "fit", budget)
+    assert seconds == pytest.approx((10 * fits, 0), rel=0.02)
 
 
 def test_new_texts_must_be_encoded_first(tmp_path):
@@ -45,6 +46,6 @@ def test_new_texts_must_be_encoded_first(tmp_path):
 def test_trials_lose_that_time_but_never_most_of_theirs():
     budget = TimeBudget(0.0, 100, 2)
     whole = budget.left + budget.elapsed
-    for wanted, kept in (30, 30), (500, 50), (10, 10):
+    for wanted, kept in (27, 30), (500, 50), (9, 10):
         budget.keep_for_predictions(wanted)
         assert whole - budget.left - budget.elapsed == pytest.approx(kept, abs=0.5)
