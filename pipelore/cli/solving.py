@@ -1,5 +1,7 @@
 """The command that goes from a competition's folder to its submission."""
 
+import atexit
+import gc
 import signal
 import time
 from dataclasses import asdict
@@ -73,6 +75,7 @@ def solve(
     overrules one point of that reading.
     """
     started = time.monotonic()
+    atexit.register(gc.freeze)  # which skips a slow garbage collection at exit
     from pipelore import service
     from pipelore.cli.finished import report_run
     from pipelore.cli.outputs import graph_files, protect_folder

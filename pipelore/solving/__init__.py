@@ -5,5 +5,6 @@
 - `documents` has its results as JSON.
 - `interim` predicts the test rows with the best blend so far, while the search goes on.
 - `output` writes the submission, and first moves an earlier run's files aside.
+- `workspace` holds the unpacked files meanwhile.
 - `function` is `pipelore.solve`.
 """

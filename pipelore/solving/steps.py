@@ -1,6 +1,5 @@
 """The steps from a competition's folder to its submission, which all interfaces share."""
 
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -23,6 +22,7 @@ from pipelore.solving.documents import Reading, SolvedResult, reading_of
 from pipelore.solving.interim import InterimSubmissions
 from pipelore.solving.listener import SolveListener
 from pipelore.solving.output import Output
+from pipelore.solving.workspace import workspace
 from pipelore.tables.io.files import Upload
 from pipelore.tables.io.folders import confined_to
 from pipelore.tasks.task_set import TaskSet, read_tasks
@@ -110,7 +110,7 @@ def solve(
             listener=listener,
             on_blend=progress.on_blend,
         )
-    progress.finish(finished)
+        progress.finish(finished)
     reading = reading_of(competition, options, finished.result.plan)
     return Solved(finished, reading, output.file, output.notices)
 
@@ -162,10 +162,9 @@ class _Progress:
 @contextmanager
 def _opened(source: Source, given: CompetitionOptions) -> Iterator[Competition]:
     """The reading of a folder, whose prepared tables and unpacked pictures last for the block."""
-    with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as name:
-        workspace = Path(name)
-        with confined_to(workspace) if isinstance(source, Upload) else nullcontext():
-            yield read_competition(source, workspace, given)
+    is_an_upload = isinstance(source, Upload)
+    with workspace() as folder, confined_to(folder) if is_an_upload else nullcontext():
+        yield read_competition(source, folder, given)
 
 
 def _tasks_of(competition: Competition) -> TaskSet:
