@@ -39,7 +39,7 @@ from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext, context_for
 from pipelore.pipelines.catalog import QUICKEST, REFERENCE
 from pipelore.pipelines.operators.models import extra_trees
-from pipelore.pipelines.registry import algorithm_of
+from pipelore.pipelines.registry import SPECIAL_KINDS, algorithm_of
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.text_catalog import TEXT_OPENING
 from pipelore.tasks.sizing import is_mostly_text
@@ -48,9 +48,10 @@ from pipelore.tasks.task_set import TaskSet
 # About as quick as the last resort of a run, and better: with little time it is most of a model.
 _SMALL_FOREST = PipelineSpec((*QUICKEST.steps[:-1], extra_trees(trees=50, leaf=2, columns=0.25)))
 _QUICK = "It is quick, so that every target has a model early."
-_NO_SEARCH = "The budget was short, so this target got the pipelines that did best on others."
+_NO_SEARCH = "The budget was too short for this target to have a search of its own."
 _PACE = 0.85  # the share of a round that a worker spends on fits
-_SECONDS_TO_SAVE = 0.04  # for each target: its record, its part of the report and its files
+# For each target's record, files and part of the report, which also explains words and pictures.
+_SECONDS_TO_SAVE, _SECONDS_WITH_WORDS_OR_PICTURES = 0.04, 0.2
 
 
 def execute_several(
@@ -122,7 +123,9 @@ class _Several:
         self._plan, self._config = first.plan, first.plan.options.config
         self._cores, self._stop = first.context.pool.size, first.context.stop
         self._waiting = _most_telling_first(self.targets)
-        budget = (first.plan.budget or math.inf) - _SECONDS_TO_SAVE * len(self.targets)
+        is_special = any(each.kind in SPECIAL_KINDS for each in first.plan.task.columns)
+        to_save = _SECONDS_WITH_WORDS_OR_PICTURES if is_special else _SECONDS_TO_SAVE
+        budget = (first.plan.budget or math.inf) - to_save * len(self.targets)
         self._time = run.time_budget_for(first.plan, first.context.pool, self.started, budget)
 
     def begin(self, cache: KnowledgeCache, on_leak: Callable[[Finding], None] | None) -> None:
@@ -154,14 +157,17 @@ class _Several:
             while self._waiting:
                 self._search(self._left() / len(self._waiting))
             return
-        names = [each.name for each in self._waiting[:count]]
-        seconds = self._config.share_for_searched_targets * self._left() / count
-        for _ in range(count):
-            self._search(seconds)
+        action = "each got one quick pipeline"
+        if count:
+            names = listed([each.name for each in self._waiting[:count]])
+            others = counted(len(self._waiting) - count, "other target")
+            action = f"the run searched on {names} and tried the best pipelines on {others}"
+            seconds = self._config.share_for_searched_targets * self._left() / count
+            for _ in range(count):
+                self._search(seconds)
         self.decisions.append(
-            f"The budget is short for {len(self.targets)} targets, so the run searched on "
-            f"{listed(names)} and tried the best pipelines on the other "
-            f"{counted(len(self._waiting), 'target')}. With more time, each gets its own search."
+            f"The budget is short for {len(self.targets)} targets, so {action}. With more time, "
+            "each gets its own search."
         )
         self._fit_winners()
         while self._waiting:
@@ -198,6 +204,8 @@ class _Several:
         opening = self._seconds(self._waiting[0], self._opening()) / self._cores
         needed = max(config.least_search_seconds, config.least_trials_of_a_search * opening)
         share, left = config.share_for_searched_targets, self._left()
+        if share * left < opening:
+            return 0
         kinds = len({each.plan.task.problem for each in self._waiting})
         few = max(kinds, int(share * left / needed))
         return count if left / count >= needed or few >= share * count else few
@@ -327,6 +335,7 @@ class _Several:
         searches = filter(None, [result.main, *result.cases.values()])
         entries = (entry for each in searches for entry in each.state.leaderboard.entries.values())
         self.closings.append(time.monotonic() - max(now, *(e.trials[-1].ended for e in entries)))
+        self._time.networks = max(self._time.networks, time_budget.networks)
         self._time.for_predictions += time_budget.for_predictions
         self.done[target] = replace(result, borrowed=target.screening), recorder
         return result

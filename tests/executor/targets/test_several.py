@@ -190,6 +190,13 @@ def test_amounts_give_no_probabilities(run_set, store, tmp_path):
         predict_file(model, tmp_path / "new.csv", proba=True, keep=[], related=related)
 
 
+def test_a_budget_that_is_over_at_once_gives_each_target_its_quick_model(run_set, store):
+    results = run_set(tasks_of(labels(), "ab"), store, budget=0.1, cv=2)
+    assert "each got one quick pipeline" in results.decisions[0]
+    assert [len(each.leaderboard) for each in results.by_target.values()] == [1, 1]
+    assert results.score > 0.8
+
+
 @pytest.mark.slow
 def test_a_short_budget_searches_one_target_and_fits_its_winners_to_the_rest(run_set, store):
     frame = visits("regression")
