@@ -80,8 +80,10 @@ class Results:
         """The metric of all targets, if they have the same."""
         if self.tasks.is_pooled:
             return METRICS[MICRO_F1]
-        names = {each.record.metric for each in self.by_target.values()}
-        return self.first.plan.task.metric if len(names) == 1 else None
+        metrics = [each.plan.task.metric for each in self.by_target.values()]
+        # A scorer's name differs from task to task, though a run has only one.
+        names = {each.label if each.is_scorer else each.name for each in metrics}
+        return metrics[0] if len(names) == 1 else None
 
     @property
     def score(self) -> float | None:
