@@ -61,6 +61,7 @@ def test_labels_follow_scikit_learns_conventions(tmp_path):
         ("jaccard_macro", None),
     ],
 )
+@pytest.mark.slow
 def test_an_average_is_over_the_labels(metric, name):
     noisy = X["spend"] + np.random.default_rng(1).normal(size=200)
     y = np.c_[noisy > 1, noisy < -1].astype(int)
@@ -83,6 +84,7 @@ def test_what_cannot_be_read_as_labels_is_refused(y, metric, message):
         PipeloreClassifier(**QUICK, metric=metric).fit(X, y)
 
 
+@pytest.mark.slow
 def test_each_target_keeps_its_own_labels_and_rows():
     y = pd.DataFrame({"size": customers("multiclass")["y"], "big": 7 * (X["spend"] > 0)})
     y.loc[:19, "size"] = None
