@@ -16,6 +16,7 @@ from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan
 from pipelore.executor.results.row_predictions import TargetPredictions
 from pipelore.executor.search.loop import BestSoFar
+from pipelore.executor.stopping import stop_on
 from pipelore.executor.targets.steps import plan_set
 from pipelore.predictor.storage import check_destination
 from pipelore.solving.documents import Reading, SolvedResult, reading_of
@@ -110,7 +111,8 @@ def solve(
             listener=listener,
             on_blend=progress.on_blend,
         )
-        progress.finish(finished)
+        with stop_on(*signals):  # a signal now waits for the submission, unless it comes again
+            progress.finish(finished)
     reading = reading_of(competition, options, finished.result.plan)
     return Solved(finished, reading, output.file, output.notices)
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from pipelore.api.job_files import Job, JobFolder, Request, now
 from tests.api.samples import ended, events_of, refusal, upload
@@ -43,6 +44,17 @@ def test_what_cannot_be_run_is_refused_and_not_queued(client_of, folder):
     assert (status, "`train`" in message) == (422, True)
     assert post(client, folder, dry_run=True).json()["obstacle"] == message
     assert client.get("/v1/jobs").json()["total"] == 0
+
+
+def test_a_cell_cannot_name_a_picture_on_the_server(client, folder, tmp_path, pipelore):
+    for name, columns in ("train.csv", ["id", "y"]), ("test.csv", ["id"]):
+        rows = pd.read_csv(folder / name)[columns]
+        rows["photo"] = [tmp_path / f"{id}.png" for id in rows["id"]]
+        for shade, path in enumerate(rows["photo"]):
+            Image.new("L", (8, 8), shade).save(path)
+        rows.to_csv(folder / name, index=False)
+    assert pipelore("solve renewals --dry-run --json").json["obstacle"] is None
+    assert refusal(post(client, folder))[0] == 422
 
 
 def test_a_submission_outlasts_the_death_of_its_server(client_of, tmp_path):
