@@ -21,7 +21,7 @@ _LOPSIDED, _FEWEST_TO_LEARN = 0.3, 10  # a share of an even share, and rows
 def identifiers(sample: Sample, earlier: Sequence[Finding] = ()) -> Iterator[Finding]:
     """Report the columns that are left out because they only name rows."""
     task = sample.task
-    has_role = {task.target, task.group, task.time, task.weight}
+    has_role = {task.target, *task.targets, task.group, task.time, task.weight}
     for column in task.table.columns:
         if column.kind == "identifier" and column.name not in has_role:
             yield Finding(

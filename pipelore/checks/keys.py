@@ -98,7 +98,7 @@ def offered_columns(task: Task) -> pd.DataFrame:
         column.name
         for column in task.table.columns
         if column.kind in ("numeric", "categorical", "identifier", "text")
-        and column.name not in (task.target, task.weight)
+        and column.name not in (task.target, *task.targets, task.weight)
     ]
     if len(names) > _MOST_COLUMNS:
         labels = [name for name in names if task.table.column(name).kind != "numeric"]

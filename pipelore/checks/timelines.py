@@ -32,7 +32,8 @@ def timeline_of(sample: Sample) -> Timeline | None:
     names = [
         column.name
         for column in task.table.columns
-        if column.kind in ("date", "numeric") and column.name not in (task.target, task.weight)
+        if column.kind in ("date", "numeric")
+        and column.name not in (task.target, *task.targets, task.weight)
     ]
     frame = values_of(task, tuple(names))
     # One pass over the first rows rules out most columns of a wide table.

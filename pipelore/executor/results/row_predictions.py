@@ -41,7 +41,7 @@ class RowPredictions:
 
 
 def predictions_for(test: RowsToPredict, model: AnyModel) -> RowPredictions:
-    """Predict every row. No failure is raised, since the model has yet to be saved."""
+    """Predict every row. A failure becomes a notice, since the run has a model all the same."""
     try:
         notices = examine(model, test.cells).notices
         by_target = {each.record.target: predict_target(test, each) for each in models_of(model)}
