@@ -10,7 +10,7 @@ from pipelore import service
 from pipelore.autologging import without_autologging
 from pipelore.errors import PipeloreError, counted, listed
 from pipelore.executor.keywords import check_keywords
-from pipelore.explaining.targets import merged_findings, merged_sentences
+from pipelore.executor.targets.merging import merged_findings, merged_sentences
 from pipelore.key_value_options import Entries, as_entries
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.recommend.across_targets import merged_features, merged_pipelines

@@ -20,9 +20,9 @@ from pipelore.metalearn.recommend.candidates import Restrictions
 if TYPE_CHECKING:
     from pipelore.checks.findings import Finding
     from pipelore.executor.plan import Plan
+    from pipelore.executor.result import Result
     from pipelore.executor.results.row_predictions import RowPredictions
     from pipelore.executor.results.trial_rows import TrialRow
-    from pipelore.executor.run import Result
     from pipelore.executor.run_set import Results
     from pipelore.executor.search.loop import BestSoFar
     from pipelore.ingest.report import Report

@@ -10,7 +10,7 @@ from pipelore.errors import PipeloreError
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from pipelore.executor.run_set import RunSetRecord
+    from pipelore.executor.targets.record import RunSetRecord
     from pipelore.kg.records import RunRecord
 
 Record: TypeAlias = "RunRecord | RunSetRecord"
@@ -31,29 +31,18 @@ def record_of(name: str, given: dict[str, Any]) -> Record:
     """`name` is a model folder, an id or its start. `ID-2` is the second target of the run `ID`."""
     if (folder := as_path(name)).is_dir():
         return record_in(folder)
+    from pipelore.executor.targets.record import find_runs
     from pipelore.kg.views.run_facts import find_run
 
     with graph_from(given) as store:
-        start = name.strip().lower()
-        if "-" not in start and any("-" in r.id for r in store.runs() if r.id.startswith(start)):
-            from pipelore.executor.run_set import find_runs
-
-            if found := find_runs(store, name):
-                return found
-        return find_run(store, name)
+        return find_runs(store, name) or find_run(store, name)
 
 
 def record_in(folder: "Path") -> Record:
     from pipelore.executor.results.saved_run import load_run
+    from pipelore.executor.targets.record import load_runs
 
-    try:
-        return load_run(folder)
-    except PipeloreError:
-        from pipelore.executor.run_set import load_runs  # which is slow to import
-
-        if found := load_runs(folder):
-            return found
-        raise
+    return load_runs(folder) or load_run(folder)
 
 
 def files_of(run: str, folder: "Path", names: Sequence[str]) -> dict[str, bytes]:

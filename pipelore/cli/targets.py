@@ -8,6 +8,7 @@ from pipelore.checks.findings import Finding
 from pipelore.cli import recommended, text
 from pipelore.cli.layout import wrapped
 from pipelore.errors import listed
+from pipelore.executor.targets.merging import merged_findings
 from pipelore.explaining import targets
 from pipelore.metalearn.recommend.across_targets import merged_features, merged_pipelines
 from pipelore.service import Recommended
@@ -23,7 +24,7 @@ _WIDEST_NAME = 28
 
 def of_recommendations(tasks: TaskSet, by_target: Mapping[str, Recommended]) -> Iterator[str]:
     contexts = {name: each.task_context for name, each in by_target.items()}
-    findings = targets.merged_findings({name: each.findings for name, each in contexts.items()})
+    findings = merged_findings({name: each.findings for name, each in contexts.items()})
     merged = merged_pipelines({name: each.pipelines for name, each in by_target.items()})
     yield from _of_tasks(tasks)
     yield from text.of_columns(tasks.tasks[0], contexts[tasks.tasks[0].target])
@@ -44,7 +45,7 @@ def of_recommendations(tasks: TaskSet, by_target: Mapping[str, Recommended]) -> 
 
 
 def of_results(results: "Results") -> Iterator[str]:
-    first, findings = results.first, targets.findings_of(results)
+    first, findings = results.first, results.findings
     read = {name for each in results.by_target.values() for name in each.main.spare_read}
     yield from _of_tasks(results.tasks)
     yield from text.of_columns(first.plan.task, first.task_context, read)

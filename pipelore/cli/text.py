@@ -8,14 +8,13 @@ from pipelore.checks.findings import Finding
 from pipelore.cli import recommended
 from pipelore.cli.layout import seconds, wrapped
 from pipelore.explaining import wording
-from pipelore.explaining.targets import latency_limit
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.recommend.evidence import provenance_of
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
 from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
 if TYPE_CHECKING:
-    from pipelore.executor.run import Result
+    from pipelore.executor.result import Result
     from pipelore.executor.run_set import Results
 
 _MOST_NAMES = 24
@@ -130,7 +129,7 @@ def with_interval(score: float | None, interval: tuple[float, float] | None) -> 
 def of_status(results: "Results") -> Iterator[str]:
     if results.was_stopped:
         yield "Stopped   This is the best model of the trials that had finished."
-    limit = latency_limit(results)
+    limit = results.latency_limit
     if limit is not None and results.latency is not None:
         took = f"{results.latency:,.1f} ms for a row"
         if results.meets_latency:

@@ -23,7 +23,7 @@ from pipelore.autologging import without_autologging
 from pipelore.errors import PipeloreError
 from pipelore.estimators.inputs import Target, joined_table, rows_to_predict
 from pipelore.executor.keywords import check_keywords, pipelines_in
-from pipelore.explaining.targets import findings_of, latency_limit, merged_sentences
+from pipelore.executor.targets.merging import merged_sentences
 from pipelore.key_value_options import Entries, as_entries
 from pipelore.option_names import ESTIMATORS
 from pipelore.pipelines.stored import load_pipeline
@@ -281,9 +281,9 @@ def _warnings_of(finished: service.FinishedRun) -> Iterator[str]:
     if not results.meets_latency:
         yield (
             f"The fastest model takes {results.latency:,.1f} ms for a row, which is over "
-            f"max_latency={latency_limit(results):g}."
+            f"max_latency={results.latency_limit:g}."
         )
-    yield from (str(each) for each in findings_of(results) if each.kind in _KINDS_TO_WARN_OF)
+    yield from (str(each) for each in results.findings if each.kind in _KINDS_TO_WARN_OF)
     yield from merged_sentences(
         {
             name: () if each.assessment.beats_a_constant else each.record.verdicts[:1]

@@ -5,6 +5,8 @@
 - `described`: turns a description's constraints into options.
 - `plan`, `follow_up_plans`: the folds and the budget of the main search, and of later ones.
 - `run`: `execute`, the entry point, has the steps of a run in order. `stopping` ends one early.
+- `examining` checks and profiles the task, `result` holds what the run found for one target, and
+  `remembering` writes that to the graph.
 - `targets/` carries out a run with any number of targets, and `run_set` holds its results.
 - `rerun`: rebuilds a recorded model.
 - `search/` decides what to try, `trials/` tries it on `workers/`, `ensemble/` blends the results,

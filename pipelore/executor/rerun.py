@@ -18,7 +18,8 @@ from pipelore.executor.ensemble.assembly import assemble
 from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.results.run_record import library_versions, python_only_part
-from pipelore.executor.run_set import RunSetRecord, model_set
+from pipelore.executor.run_set import model_set
+from pipelore.executor.targets.record import RunSetRecord
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.workers.pool import Pool

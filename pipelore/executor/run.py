@@ -4,30 +4,27 @@ import math
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypedDict
 from uuid import uuid4
 
-import numpy as np
 from msgspec import structs
 
-from pipelore.checks.contents import REMOVE_COPIES, as_read
-from pipelore.checks.dependence import Dependences, dependences, with_dependences
+from pipelore.checks.contents import as_read
 from pipelore.checks.drift import drift_in
 from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
-from pipelore.errors import GraphError, PipeloreError, going_on_without
+from pipelore.errors import PipeloreError, going_on_without
 from pipelore.executor.ensemble.assembly import assemble, no_model
-from pipelore.executor.follow_up_plans import cases_of, last_resort, plan_for, time_for
-from pipelore.executor.own_estimators import notices_of
+from pipelore.executor.examining import Examined, examine
+from pipelore.executor.follow_up_plans import last_resort, plan_for
 from pipelore.executor.plan import Plan
+from pipelore.executor.remembering import remember
+from pipelore.executor.result import Result
 from pipelore.executor.results import run_record
 from pipelore.executor.results.arranged_setup import with_arrangement
-from pipelore.executor.results.scores import cautious
 from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.executor.search.loop import BestSoFar, RunContext, Search, SearchResult
 from pipelore.executor.search.samplers.label_repair import label_findings
@@ -35,113 +32,29 @@ from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.trial import Trial
-from pipelore.executor.validation.importance import Importance, importance
-from pipelore.executor.validation.validator import Assessment
+from pipelore.executor.validation.importance import importance
 from pipelore.executor.workers.pool import WorkerPool
-from pipelore.features.screening import Screening
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
-from pipelore.metalearn.data.run_conditions import RunConditions
-from pipelore.metalearn.features.recommender import DerivedFeature
-from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.metalearn.recommend.candidates import named
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
-from pipelore.metalearn.recommend.task_context import TaskContext, context_for
+from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.predictor.model import Model
 from pipelore.tasks.cases import Case
-from pipelore.tasks.metrics import Metric
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
 _CALLS_TO_CROSS_FIT, _ROWS_OF_A_CALL, _CALLS_OF_THE_JACKKNIFE = 250, 8_000, 30
 
 
-@dataclass(frozen=True)
-class Result:
-    record: RunRecord
-    task_context: TaskContext
-    findings: list[Finding]
-    main: SearchResult
-    cases: dict[Case, SearchResult | None]  # None where it failed, or the run was stopped
-    importance: Importance | None
-    model: Model
-    trouble: str | None = None  # with writing to the graph
-    borrowed: Screening | None = None  # of another target, whose derived features it was given
+class Hooks(TypedDict, total=False):
+    """The optional arguments of `execute`, by which a caller follows a run or stops it."""
 
-    @property
-    def plan(self) -> Plan:
-        return self.main.plan
-
-    @property
-    def leaderboard(self) -> list[TrialRow]:
-        """A row for each pipeline of the main search, the best first."""
-        return self.main.leaderboard
-
-    @property
-    def case_trials(self) -> list[TrialRow]:
-        return [row for each in self.cases.values() if each for row in each.leaderboard]
-
-    @property
-    def headline(self) -> SearchResult:
-        """The search that gave the run's score."""
-        return cautious(self.main, self.cases) or self.main
-
-    @property
-    def assessment(self) -> Assessment:
-        assert self.headline.assessment is not None
-        return self.headline.assessment
-
-    @cached_property
-    def features(self) -> list[DerivedFeature]:
-        """The derived features that the model reads, for each blend the largest gain first."""
-        recipes = {None: self.record.recipe} | {
-            each.case: each.recipe for each in self.record.cases
-        }
-        listed = []
-        for case, recipe in recipes.items():
-            search = self.cases[case] if case else self.main
-            screening = search and (search.state.features.screening or self.borrowed)
-            if recipe and search and screening:
-                with going_on_without("the list of derived features"):
-                    recommender = search.state.features.recommender
-                    own = recommender.explain(recipe.features_in_use(), screening)
-                    listed += [replace(each, case=case.kind if case else None) for each in own]
-        return listed
-
-    @property
-    def was_stopped(self) -> bool:
-        return self.record.status == "stopped"
-
-    @property
-    def latency(self) -> float | None:
-        return self.record.latency
-
-    @property
-    def meets_latency(self) -> bool:
-        return (self.latency or 0.0) <= (self.plan.options.max_latency or math.inf)
-
-    @property
-    def notices(self) -> list[str]:
-        """What its user may not have meant, or expected."""
-        of_plans = (
-            n for each in (self.main, *self.cases.values()) if each for n in each.plan.notices
-        )
-        told = *self.plan.task.notices, *of_plans, *self.task_context.notices, self.trouble
-        own = notices_of(self.plan.options.own, self.main.state.leaderboard.entries)
-        return list(
-            dict.fromkeys(filter(None, [*told, *own, _scorer_trouble(self.plan.task.metric)]))
-        )
-
-
-class Examined(NamedTuple):
-    """What is known of a task before its search."""
-
-    task_context: TaskContext
-    sample: Sample
-    times: dict[Case, float]  # of each case's search, as a multiple of the main one's
-    calendar: np.ndarray | None
+    on_trial: Callable[[Trial, TrialRow], None] | None
+    on_leak: Callable[[Finding], None] | None
+    stop: threading.Event | None
+    on_blend: Callable[[BestSoFar], None] | None
 
 
 class NoModelError(PipeloreError):
@@ -169,8 +82,8 @@ def execute(
     id, stop = plan.options.id or new_id(), stop or threading.Event()
     with scratch_folder() as scratch:
         encodings = Encodings(plan.measured)
-        context = RunContext(id, store, pool, Path(scratch), started, encodings, stop, on_trial)
-        context = replace(context, on_blend=on_blend)
+        folder = Path(scratch)
+        context = RunContext(id, store, pool, folder, started, encodings, stop, on_trial, on_blend)
         search = Search(plan, context, time_budget)
         examined = examine(plan, KnowledgeCache(store), on_leak)
         ends = started + (plan.budget or math.inf)
@@ -209,11 +122,7 @@ def carry_out(
     """
     task_context, sample, times, calendar = examined
     context.encodings.expected_factor = task_context.recommender.encoding_factor
-    record, recorder = run_record.opened(plan, task_context, context.id), None
-    if record.setup and plan.task.targets:
-        setup = structs.replace(record.setup, targets=plan.task.targets)
-        decisions = (*record.decisions, *filter(None, [plan.reason]))
-        record = structs.replace(record, setup=setup, decisions=decisions)
+    record, recorder = _opened_record(plan, task_context, context.id), None
     if plan.options.write:
         subject = task_context.table, task_context.record, plan.splits.protocol
         recorder = Recorder(context.store, *subject, record, outbox.send)
@@ -228,28 +137,6 @@ def carry_out(
     return _conclude(*known, main, cases, other, was_stopped=context.stop.is_set()), recorder
 
 
-def remember(
-    results: Sequence[tuple[Result, Recorder | None]], store: Store, outbox: Outbox
-) -> None:
-    """Write what is known only at the end: the run, its blends and its screenings."""
-    for result, recorder in results:
-        if recorder is None:
-            return
-        recorder.record_run(result.record, result.findings)
-        recorder.record_encodings(result.main.encodings)
-        for each in (result.main, *result.cases.values()):
-            if each and (weights := _weights_to_record(each)):
-                recorder.record_blend(weights, each.plan.splits.protocol)
-            if each and (screening := each.state.features.screening):
-                recorder.record_screening(
-                    screening, each.plan.splits.protocol, "run", each.state.feature_gain()
-                )
-    if not outbox.trouble:
-        # The next write brings the derived edges up to date, and the model must not be lost.
-        with suppress(GraphError), store.without_retries():
-            derive(store)
-
-
 def time_budget_for(plan: Plan, pool: WorkerPool, started: float, seconds: float) -> TimeBudget:
     grace = plan.options.config.grace_seconds
     # The scorer of a user is slow, and cross-fitting the blend and the jackknife call it often.
@@ -257,6 +144,16 @@ def time_budget_for(plan: Plan, pool: WorkerPool, started: float, seconds: float
     calls = _CALLS_TO_CROSS_FIT * min(rows, _ROWS_OF_A_CALL) + _CALLS_OF_THE_JACKKNIFE * rows
     seconds -= min(calls / plan.task.rows * plan.task.metric.scorer_seconds, 0.4 * seconds)
     return TimeBudget(started, seconds, pool.size, len(plan.task.columns), grace)
+
+
+def _opened_record(plan: Plan, task_context: TaskContext, id: str) -> RunRecord:
+    """The record as the run begins. That of one of several targets names them all."""
+    record = run_record.opened(plan, task_context, id)
+    if not (record.setup and plan.task.targets):
+        return record
+    setup = structs.replace(record.setup, targets=plan.task.targets)
+    decisions = (*record.decisions, *filter(None, [plan.reason]))
+    return structs.replace(record, setup=setup, decisions=decisions)
 
 
 def _named_first(plan: Plan, store: Store) -> list[PipelineSpec]:
@@ -269,40 +166,6 @@ def _named_first(plan: Plan, store: Store) -> list[PipelineSpec]:
     if not options.features and (one := next((p for p in found if p.is_enriched), None)):
         raise PipeloreError(f"The pipeline {one.id} derives features. Leave out --no-features.")
     return found
-
-
-def _scorer_trouble(metric: Metric) -> str | None:
-    if not (error := getattr(metric.compute, "last_error", None)):
-        return None
-    return f"{metric.label} failed on some predictions, which were left unscored. {error}"
-
-
-def examine(
-    plan: Plan,
-    cache: KnowledgeCache,
-    on_leak: Callable[[Finding], None] | None,
-    context_of: Callable[..., TaskContext] = context_for,
-) -> Examined:
-    """Check and profile the table, and read what the graph knows of similar tasks."""
-    task, options, checks = plan.task, plan.options, plan.options.config.checks_data
-    protocol = plan.splits.protocol
-    task_context = context_of(cache, task, protocol, options.restrictions, checks_data=checks)
-    sample, related = task_context.sample or Sample.of(task), Dependences([])
-    with going_on_without("the check for repeated entities and time order"):
-        if checks and options.validation is None and not protocol.cv:
-            related = dependences(sample)
-        findings = with_dependences(sample, task_context.findings, related.found)
-        if protocol.cv:  # the user's folds need not keep copies together
-            findings = tuple(
-                replace(each, action=REMOVE_COPIES) if each.kind == "duplicates" else each
-                for each in findings
-            )
-        task_context = replace(task_context, findings=findings)
-    for finding in task_context.findings:
-        if on_leak and finding.kind == "leak":
-            on_leak(finding)
-    cases = cases_of(plan, related.found, task_context.findings)
-    return Examined(task_context, sample, {e: time_for(plan, e) for e in cases}, related.calendar)
 
 
 def _search_cases(
@@ -394,21 +257,3 @@ def _conclude(
         features = derived.features if derived else ()
         effects = importance(main.plan.scored, sample, members, seconds, features)
     return Result(record, task_context, findings, main, cases, effects, model)
-
-
-def _weights_to_record(result: SearchResult) -> dict[str, float]:
-    """Only a blend that any pipeline could have joined says what belongs in one.
-
-    Nothing if an earlier blend had members that this one never saw, as it may be the better.
-    """
-    plan, entries = result.plan, result.state.leaderboard.entries
-    conditions = RunConditions.of(plan.task.metric.name, plan.options.as_recorded())
-    if result.assessment is None or plan.pipelines or not conditions.is_open:
-        return {}
-    weights = {id: 0.0 for id, entry in entries.items() if entry.prediction is not None}
-    known = result.state.warm_start.own.items()
-    earlier = {id: each.blend_weight for id, each in known if each.blend_weight is not None}
-    if any(weight and id not in weights for id, weight in earlier.items()):
-        return {}
-    members = {entry.pipeline.id: weight for entry, weight in result.assessment.ensemble.members}
-    return dict.fromkeys(earlier, 0.0) | weights | members

@@ -1,21 +1,19 @@
 """The results of a run as a whole: each target's, their mean score, model and record."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
-from pipelore.errors import PipeloreError, listed
-from pipelore.executor.run import Result
-from pipelore.kg.records import RunRecord
-from pipelore.kg.store import Store
+from pipelore.checks.findings import Finding
+from pipelore.errors import listed
+from pipelore.executor.result import Result
+from pipelore.executor.targets.merging import merged_findings, merged_sentences
+from pipelore.executor.targets.record import RunSetRecord
+from pipelore.identity import content_id
+from pipelore.kg.records import RunStatus
 from pipelore.predictor.model import FORMAT_VERSION, Model
 from pipelore.predictor.model_set import AnyModel, ModelSet, ModelSetRecord
-from pipelore.predictor.storage import RUN_FILE, require_a_model
 from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.task_set import MICRO_F1, Constant, TaskSet
 
@@ -23,24 +21,9 @@ if TYPE_CHECKING:
     from pipelore.executor.ensemble.pooled_f1 import PooledF1
 
 
-class RunSetRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """The contents of `run.json` for several targets. The graph holds only the `runs`."""
-
-    id: str
-    targets: tuple[str, ...]
-    metric: str | None = None  # None where the targets' metrics differ
-    score: float | None = None
-    interval: tuple[float, float] | None = None
-    decisions: tuple[str, ...] = ()
-    runs: tuple[RunRecord, ...]  # of the targets that have a model
-
-    def as_artifact(self) -> dict[str, str]:
-        return {RUN_FILE: msgspec.json.format(msgspec.json.encode(self)).decode()}
-
-
 @dataclass(frozen=True)
 class Results:
-    """One target is the simple case, in which all of this is that target's own."""
+    """The results for all targets of a run. With one target, each value is that target's own."""
 
     id: str
     tasks: TaskSet
@@ -100,16 +83,31 @@ class Results:
         return float(f"{sum(latencies):.3g}") if latencies else None
 
     @property
+    def latency_limit(self) -> float | None:
+        """The limit that the user set, of which each target's plan has an even share."""
+        share = self.first.plan.options.max_latency
+        return share and share * len(self.tasks.tasks)
+
+    @property
     def meets_latency(self) -> bool:
-        limit = self.first.plan.options.max_latency  # each target has an even share
-        return not limit or (self.latency or 0.0) <= limit * len(self.tasks.tasks)
+        return not self.latency_limit or (self.latency or 0.0) <= self.latency_limit
+
+    @property
+    def status(self) -> RunStatus:
+        if self.was_stopped:
+            return "stopped"
+        return "complete" if self.meets_latency else "too_slow"
+
+    @property
+    def findings(self) -> list[Finding]:
+        return merged_findings({name: each.findings for name, each in self.by_target.items()})
 
     @property
     def notices(self) -> list[str]:
         """What its user may not have meant, or expected."""
         own = [*self.tasks.notices, *self.own_notices]
         others = {t: [n for n in r.notices if n not in own] for t, r in self.by_target.items()}
-        return list(dict.fromkeys(filter(None, [*own, *_named(others), self.trouble])))
+        return list(dict.fromkeys(filter(None, [*own, *merged_sentences(others), self.trouble])))
 
     @property
     def decisions(self) -> list[str]:
@@ -120,13 +118,10 @@ class Results:
             target: [d for d in each.record.decisions if d in shared or d in each.notices]
             for target, each in self.by_target.items()
         }
-        decisions = [*self.own_decisions, *self.own_notices, *_named(told)]
-        if self.is_several and self.score is not None and self.interval is None:
-            lacking = [t for t, each in self.by_target.items() if each.record.interval is None]
-            if lacking:
-                decisions.append(
-                    f"The mean has no interval, as there is none for {listed(lacking)}."
-                )
+        decisions = [*self.own_decisions, *self.own_notices, *merged_sentences(told)]
+        lacking = [name for name, each in self.by_target.items() if each.record.interval is None]
+        if self.is_several and lacking and self.score is not None and self.interval is None:
+            decisions.append(f"The mean has no interval, as there is none for {listed(lacking)}.")
         return decisions
 
     @cached_property
@@ -164,57 +159,10 @@ def model_set(run: str, tasks: TaskSet, models: Sequence[Model]) -> ModelSet:
     record = ModelSetRecord(
         pipelore_model_format=FORMAT_VERSION,
         run=run,
-        task=tasks.id,
+        task=content_id("tasks", sorted(e.record.task for e in models), sorted(tasks.targets)),
         targets=tasks.targets,
         models=tuple(each.record for each in models),
         positives={e.target: int(e.truth.positive) for e in tasks.tasks if e.target in trained},
         constants=(*tasks.constants, *lacking),
     )
     return ModelSet(record, tuple(models))
-
-
-def id_of_target(run: str, tasks: TaskSet, target: str) -> str:
-    """The id under which the graph holds one target's part of a run."""
-    return f"{run}-{tasks.targets.index(target) + 1}"
-
-
-def load_runs(folder: Path) -> RunSetRecord | None:
-    """The record in a model folder, or None if its run had one target."""
-    require_a_model(folder)
-    try:
-        found = msgspec.json.decode((folder / RUN_FILE).read_bytes(), type=dict)
-        return msgspec.convert(found, RunSetRecord) if "runs" in found else None
-    except (OSError, msgspec.DecodeError) as error:
-        raise PipeloreError(f"The run's record in {folder} cannot be read ({error}).") from error
-
-
-def find_runs(store: Store, given: str) -> RunSetRecord | None:
-    """The run with several targets whose id is `given`, or begins so, if there is just one.
-
-    The graph lacks the interval of the mean score, and a micro F1. Those are in `run.json` alone.
-    """
-    found = [run for run in store.runs() if run.id.startswith(given.strip().lower())]
-    ids = {run.id.rpartition("-")[0] for run in found}
-    if "-" in given or len(ids) != 1 or not (setup := found[0].setup) or not setup.targets:
-        return None
-    found.sort(key=lambda run: int(run.id.rpartition("-")[2]))
-    runs = tuple(run for run in found if run.recipe) or tuple(found)
-    record = RunSetRecord(id=ids.pop(), targets=setup.targets, runs=runs)
-    scores = [run.score for run in runs if run.score is not None]
-    # Labels under micro F1 are modelled by log loss, which by itself sets no threshold.
-    is_pooled = runs[0].metric == "log_loss" and runs[0].recipe and runs[0].recipe.class_factors
-    if is_pooled or len(scores) < len(runs) or len({run.metric for run in runs}) > 1:
-        return record
-    return msgspec.structs.replace(record, metric=runs[0].metric, score=sum(scores) / len(scores))
-
-
-def _named(sentences: Mapping[str, Iterable[str]]) -> list[str]:
-    """Each sentence once, with the targets that it is about unless those are all."""
-    targets = defaultdict(list)
-    for target, own in sentences.items():
-        for sentence in dict.fromkeys(own):
-            targets[sentence].append(target)
-    return [
-        sentence if len(names) == len(sentences) else f"For {listed(names)}: {sentence}"
-        for sentence, names in targets.items()
-    ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from pipelore.errors import going_on_without
-from pipelore.executor.run import Result
+from pipelore.executor.result import Result
 from pipelore.executor.run_set import Results
 from pipelore.explaining.code import code_of
 from pipelore.explaining.report import report_of, report_of_targets

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipelore.checks.findings import Finding
 from pipelore.errors import going_on_without, listed
+from pipelore.executor.result import Result
 from pipelore.executor.results.run_record import python_only_part
-from pipelore.executor.run import Result
 from pipelore.executor.run_set import Results
 from pipelore.explaining import charts, targets, wording
 from pipelore.explaining.forecasts import forecasts_of

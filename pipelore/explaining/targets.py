@@ -1,16 +1,12 @@
 """Sum up several targets, the same on the command line, in JSON and in a run's report."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipelore.checks.findings import Finding
-from pipelore.errors import listed
 from pipelore.tasks.task_set import TaskSet
 
 if TYPE_CHECKING:
-    from pipelore.executor.run import Result
+    from pipelore.executor.result import Result
     from pipelore.executor.run_set import Results
 
 _MOST_IN_A_NAME = 3
@@ -59,46 +55,10 @@ def overall(results: "Results") -> str:
     return f"the mean over {len(results.by_target)} targets"
 
 
-def latency_limit(results: "Results") -> float | None:
-    """The limit that the user set, of which each target's plan has an even share."""
-    share = results.first.plan.options.max_latency
-    return share and share * len(results.tasks.tasks)
-
-
 def no_better_than_a_constant(results: "Results") -> list[str]:
     return [
         name for name, each in results.by_target.items() if not each.assessment.beats_a_constant
     ]
-
-
-def findings_of(results: "Results") -> list[Finding]:
-    return merged_findings({name: each.findings for name, each in results.by_target.items()})
-
-
-def merged_findings(by_target: Mapping[str, Iterable[Finding]]) -> list[Finding]:
-    """Each finding once. Its message names the targets that it is about, unless those are all."""
-    alike = defaultdict[str, dict[str, Finding]](dict)
-    for target, findings in by_target.items():
-        for each in findings:
-            alike[str(each)][target] = each
-    merged = []
-    for own in alike.values():
-        first = next(iter(own.values()))
-        merged.append(replace(first, message=_about(list(own), len(by_target)) + first.message))
-    return merged
-
-
-def merged_sentences(by_target: Mapping[str, Iterable[str]]) -> list[str]:
-    """As `merged_findings`, for notices and verdicts."""
-    targets = defaultdict(list)
-    for target, sentences in by_target.items():
-        for each in dict.fromkeys(sentences):
-            targets[each].append(target)
-    return [_about(names, len(by_target)) + each for each, names in targets.items()]
-
-
-def _about(targets: list[str], count: int) -> str:
-    return "" if len(targets) == count else f"For {listed(targets)}: "
 
 
 def _row(target: str, result: "Result") -> TargetRow:

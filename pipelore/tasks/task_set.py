@@ -9,7 +9,6 @@ import pandas as pd
 from msgspec import Struct
 
 from pipelore.errors import PipeloreError, listed
-from pipelore.identity import content_id
 from pipelore.related.join import Joined
 from pipelore.tables.names import as_keyword
 from pipelore.tables.table import Table, TableSource
@@ -68,10 +67,6 @@ class TaskSet:
     @property
     def is_several(self) -> bool:
         return len(self.targets) > 1
-
-    @property
-    def id(self) -> str:
-        return content_id("tasks", sorted(each.id for each in self.tasks), sorted(self.targets))
 
     @property
     def notices(self) -> tuple[str, ...]:

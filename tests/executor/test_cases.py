@@ -118,13 +118,13 @@ def test_a_budget_is_shared_with_the_cases(run):
     assert {member.case for member in result.model.record.members} == {None, "new_entities"}
 
 
-@pytest.mark.parametrize("step", ["dependences", "plan_for"])
+@pytest.mark.parametrize("step", ["examining.dependences", "run.plan_for"])
 def test_a_fault_in_finding_or_searching_a_case_does_not_cost_the_model(run, monkeypatch, step):
-    monkeypatch.setattr(f"pipelore.executor.run.{step}", lambda *_: 1 / 0)
+    monkeypatch.setattr(f"pipelore.executor.{step}", lambda *_: 1 / 0)
     with pytest.warns(RuntimeWarning, match="goes on without"):
         result = run(task_of(visits("regression")), trials=1)
     assert rmse(result.model, visits("regression", seed=1)) < 1
-    assert (result.record.score is None) == (step == "plan_for")
+    assert (result.record.score is None) == (step == "run.plan_for")
 
 
 def test_a_stand_in_date_does_not_hide_later_rows(run):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from pipelore.executor.ensemble.pooled_f1 import Label, PooledF1, pooled_f1
-from pipelore.executor.run import Result
+from pipelore.executor.result import Result
 from pipelore.executor.search.loop import SearchResult
 from pipelore.kg.run_details import Recipe
 from pipelore.tasks.thresholds import factors_for_threshold

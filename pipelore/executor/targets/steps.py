@@ -1,21 +1,16 @@
 """Plan and carry out a run for each target of a `TaskSet`."""
 
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
-from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
 from pipelore.executor import run
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan, plan_run, rows_to_predict
-from pipelore.executor.results.trial_rows import TrialRow
 from pipelore.executor.run_set import Results
-from pipelore.executor.search.loop import BestSoFar
-from pipelore.executor.trials.trial import Trial
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.store import Store
 from pipelore.tables.io.unpacking import STANDARD_INPUT, Upload, called, opened
@@ -78,25 +73,11 @@ def execute_set(
     store: Store,
     pool: WorkerPool,
     started: float,
-    *,
-    on_trial: Callable[[Trial, TrialRow], None] | None = None,
-    on_leak: Callable[[Finding], None] | None = None,
-    stop: threading.Event | None = None,
-    on_blend: Callable[[BestSoFar], None] | None = None,
+    **hooks: Unpack[run.Hooks],
 ) -> Results:
     """As `run.execute`, for all `plans` within one budget."""
     if not tasks.is_several:
-        result = run.execute(
-            plans[0],
-            store,
-            pool,
-            started,
-            on_trial=on_trial,
-            on_leak=on_leak,
-            stop=stop,
-            on_blend=on_blend,
-        )
-        return Results.of(tasks, result)
+        return Results.of(tasks, run.execute(plans[0], store, pool, started, **hooks))
     from pipelore.executor.targets.several import execute_several
 
-    return execute_several(tasks, plans, store, pool, started, on_trial, on_leak, stop, on_blend)
+    return execute_several(tasks, plans, store, pool, started, hooks)

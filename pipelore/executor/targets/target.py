@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from pipelore.executor.ensemble.leaderboard import Leaderboard
+from pipelore.executor.examining import Examined
 from pipelore.executor.plan import Plan
-from pipelore.executor.run import Examined
 from pipelore.executor.search.candidate import Candidate
 from pipelore.executor.search.loop import BestSoFar, HeadStart, RunContext, SearchResult, result_of
 from pipelore.executor.search.refits import RefitScheduler

@@ -19,7 +19,9 @@ _MOST_FEATURES = 10
 
 def find_run(store: Store, given: str) -> RunRecord:
     """The run whose id is `given`, or begins so."""
-    found = [run for run in store.runs() if run.id.startswith(given.strip().lower())]
+    start = given.strip().lower()
+    found = [run for run in store.runs() if run.id.startswith(start)]
+    found = [run for run in found if run.id == start] or found  # ID-1 also begins ID-10
     if len(found) != 1:
         count = f"{len(found)} runs whose ids begin with" if found else "no run"
         raise PipeloreError(f"The graph has {count} {given!r}. `pipelore runs` lists them.")

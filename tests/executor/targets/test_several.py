@@ -13,7 +13,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.config import SearchConfig
 from pipelore.executor.options import RunOptions
 from pipelore.executor.rerun import rerun, rerun_targets
-from pipelore.executor.run_set import find_runs, load_runs
+from pipelore.executor.targets.record import find_runs, load_runs
 from pipelore.executor.targets.steps import plan_set
 from pipelore.kg.location import open_store
 from pipelore.metalearn.recommend.candidates import Restrictions
