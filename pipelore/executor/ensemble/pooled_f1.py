@@ -10,6 +10,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from pipelore.executor.ensemble.blend import cross_fit
 from pipelore.executor.validation.intervals import interval_of
@@ -44,11 +45,27 @@ def pooled_f1(labels: Sequence[Label]) -> PooledF1 | None:
     loss = Jackknife(task, splits).estimate(unseen.applied)
     losses = interval_of(task, splits, unseen.applied, loss).losses
     truth = task.truth[splits.validated]
+    highest = _upper_end_for_one_label(unseen.score, labels)
     return PooledF1(
         best_f1_threshold(confidence, truth.y, truth.weights),
         unseen.score,
-        losses and (max(0.0, 1 - losses[1]), min(1.0, 1 - losses[0])),
+        losses and (max(0.0, 1 - losses[1]), min(1.0, max(1 - losses[0], highest))),
     )
+
+
+def _upper_end_for_one_label(score: float, labels: Sequence[Label]) -> float:
+    """The upper end of Clopper and Pearson's interval for a label with a typical number of rows.
+
+    The model learns from more rows than any fold did. That improves all labels at once, so pooling
+    them does not narrow this end.
+    """
+    truths = (each.task.truth[each.splits.validated] for each in labels)
+    positives = np.array([np.count_nonzero(each.y == each.positive) for each in truths])
+    # F1 counts the positive rows and those called so. Each label's error weighs as its positives.
+    trials = 2 * (positives.sum() / np.sqrt(positives).sum()) ** 2
+    if score >= 1:
+        return 1.0
+    return float(betaincinv(score * trials + 1, (1 - score) * trials, 0.975))
 
 
 def _as_one_target(labels: Sequence[Label]) -> tuple[Task, Splits, np.ndarray]:

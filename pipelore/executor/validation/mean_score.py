@@ -1,8 +1,9 @@
 """The score of several targets together, and its 95% interval.
 
 The targets are scored on the same rows, so their errors are not independent. The mean of their
-intervals' ends would hold even if they all erred alike. It is narrowed as far as a jackknife over
-common blocks of rows shows that they do not.
+intervals' ends would hold even if they all erred alike. Its worse end is narrowed as far as a
+jackknife over common blocks of rows shows that they do not. Its better end is not: the model learns
+from more rows than any fold did, which improves all targets at once and so does not average out.
 """
 
 import math
@@ -33,14 +34,13 @@ def mean_score(targets: Sequence[Scored]) -> tuple[float, Ends | None]:
     score = float(scores.mean())
     # A target with no interval, such as a very rare label, may score anything.
     ends = np.array([each.assessment.interval or metric.bounds for each in targets])
-    if not np.isfinite(ends).all():
-        return score, None
     is_measured = np.array([each.assessment.interval is not None for each in targets])
-    if not is_measured.any():
+    if not (np.isfinite(ends).all() and is_measured.any()):
         return score, None
     measured = [each for each in targets if each.assessment.interval]
-    factors = np.where(is_measured, _narrowing(measured), 1.0)
-    low, high = score + factors @ (ends - scores[:, None]) / len(targets)
+    margins = ends - scores[:, None]
+    margins[is_measured, 0 if metric.higher_is_better else 1] *= _narrowing(measured)
+    low, high = score + margins.mean(axis=0)
     return score, (float(low), float(high))
 
 
