@@ -158,18 +158,16 @@ def run(
             destination = check_destination(out)
         read = read_task()
 
-        from pipelore.executor.downloads import with_weights
-        from pipelore.executor.targets.steps import execute_set, plan_set
+        from pipelore.executor.targets.steps import execute_set, plan_set, with_all_weights
         from pipelore.metalearn.graph.opening import open_graph_for_run
         from pipelore.tasks.task_set import TaskSet
 
-        tasks, options = _described(TaskSet.of(read), options)
-        tasks, plans = plan_set(tasks, options, _with_estimators)
+        tasks, plans = plan_set(TaskSet.of(read), options, _with_estimators)
         budget = plans[0].budget
         with listener.loading_starter() as on_progress:
             store = open_graph_for_run(graph, budget, starter=starter, on_progress=on_progress)
         with store, ExitStack() as stack:
-            plans[0], seconds = with_weights(plans[0], store, pool.size, listener.on_download)
+            plans, seconds = with_all_weights(plans, store, pool.size, listener.on_download)
             stopping = stack.enter_context(stop_on(*signals, event=stop, on_stop=listener.on_stop))
             listener.on_start(plans[0], store)
             results = execute_set(
@@ -183,13 +181,7 @@ def run(
                 stop=stopping.event,
                 on_blend=on_blend,
             )
-            artifacts, predictions = _artifacts(results), None
-            if test := plans[0].test:
-                from pipelore.executor.results.row_predictions import predictions_for
-
-                predictions = predictions_for(test, results.model)
-            files: Artifacts = {**artifacts, **(predictions.artifacts() if predictions else {})}
-            moved = _save(results, files, destination) if destination else None
+            artifacts, moved, predictions = _finish(results, destination)
     return FinishedRun(results, artifacts, moved, stopping.received, predictions)
 
 
@@ -300,17 +292,6 @@ def _knowledge(
         yield KnowledgeCache(store)
 
 
-def _described(tasks: "TaskSet", options: RunOptions) -> tuple["TaskSet", RunOptions]:
-    """The options with the constraints of the description, and the tasks with the reasons."""
-    if not (text := tasks.tasks[0].options.describe):
-        return tasks, options
-    from pipelore.executor.described import described_run
-
-    options, notices = described_run(options, text)
-    told = tuple(replace(each, notices=(*each.notices, *notices)) for each in tasks.tasks)
-    return replace(tasks, tasks=told), options
-
-
 def _with_estimators(options: RunOptions, task: "Task") -> RunOptions:
     if not options.estimators:
         return options
@@ -319,18 +300,42 @@ def _with_estimators(options: RunOptions, task: "Task") -> RunOptions:
     return with_estimators(options, task)
 
 
-def _artifacts(results: "Results") -> dict[str, str]:
-    from pipelore.explaining.artifacts import artifacts_of, artifacts_of_targets
+def _finish(
+    results: "Results", destination: "Destination | None"
+) -> tuple[dict[str, str], str | None, "RowPredictions | None"]:
+    """The artifacts, the notice from saving, and the predictions for the test rows.
 
-    if results.is_several:
-        return results.record.as_artifact() | artifacts_of_targets(results)
-    return artifacts_of(results.first)
+    The model is saved first, since predicting many rows may use up the memory and end the process.
+    """
+    from pipelore.explaining.artifacts import artifacts_of_run
+
+    artifacts, test = artifacts_of_run(results), results.first.plan.test
+    if test is None:
+        return artifacts, _save(results, artifacts, destination), None
+    from pipelore.executor.results.row_predictions import PREDICTIONS_FILE, predictions_for
+
+    moved = _save(results, artifacts, destination, [PREDICTIONS_FILE])
+    predictions = predictions_for(test, results.model)
+    if destination and (files := predictions.artifacts()):
+        try:
+            destination.add(results.model, files)
+        except PipeloreError as error:
+            notices = [*predictions.notices, f"The predictions were not saved. {error}"]
+            predictions = replace(predictions, notices=notices, table=None, csv=b"")
+    return artifacts, moved, predictions
 
 
-def _save(results: "Results", artifacts: "Artifacts", destination: "Destination") -> str | None:
-    is_complete = results.meets_latency and not results.was_stopped
+def _save(
+    results: "Results",
+    artifacts: "Artifacts",
+    destination: "Destination | None",
+    later: Sequence[str] = (),
+) -> str | None:
+    if destination is None:
+        return None
+    is_complete = results.status == "complete"
     try:
-        return destination.save(results.model, artifacts, replaces=is_complete)
+        return destination.save(results.model, artifacts, replaces=is_complete, later=later)
     except PipeloreError as error:
         remedy = f" `pipelore rerun {results.id} --out FOLDER` makes it again."
         is_recorded = results.first.plan.options.write

@@ -175,3 +175,18 @@ def test_a_related_table_lends_its_pictures(pipelore):
         [*alone, "new/parts.csv"], capture_output=True, text=True, check=False
     )
     assert exported.stdout == predicted, exported.stderr
+
+
+@pytest.mark.slow
+def test_several_targets_are_predicted_from_pictures_and_by_their_code(pipelore):
+    table, files = album(40)
+    table["size"] = 3 * (table["y"] == "down") + np.arange(40) % 7 / 7
+    saved("old", table, files)
+    assert pipelore(f"run old/labels.csv {QUICK} --target size --out m").status == 0
+    pipelore("predict m old/labels.csv --out own.csv")
+    command = [sys.executable, "-c", ALONE, "m/pipeline.py", "old/labels.csv", "old/labels.csv"]
+    Path("exported.csv").write_bytes(subprocess.check_output(command))
+    for made in map(pd.read_csv, ["own.csv", "exported.csv"]):
+        assert made.columns.tolist() == ["y", "size"]
+        assert (made["y"] == table["y"]).mean() > 0.9
+        assert made["size"].corr(table["size"]) > 0.9

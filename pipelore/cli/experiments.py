@@ -66,9 +66,10 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
     from pipelore.executor.workers.pool import WorkerPool
 
     with WorkerPool() as pool:
-        from pipelore.executor import rerun as rerunning
+        from pipelore.executor.rerun import rerun as rerun_one
         from pipelore.executor.results.row_predictions import PREDICTIONS_FILE
-        from pipelore.explaining.artifacts import artifacts_of_record, code_for
+        from pipelore.executor.targets.rerun import rerun_targets
+        from pipelore.explaining.artifacts import artifacts_of_record, artifacts_of_set
         from pipelore.kg.records import RunRecord
         from pipelore.predictor.storage import REPORT_FILE, check_destination, fitted_files
 
@@ -76,7 +77,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
         inputs = tables_of(runs_of(run)) | tables_given(given) | graph_files(given["graph"])
         protect_folder(inputs, out)
         destination = check_destination(out)
-        again: Any = rerunning.rerun if isinstance(run, RunRecord) else rerunning.rerun_targets
+        again: Any = rerun_one if isinstance(run, RunRecord) else rerun_targets
         result = again(
             run,
             pool,
@@ -95,8 +96,7 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
         if isinstance(run, RunRecord):
             artifacts |= artifacts_of_record(rebuilt.record, rebuilt.task)
         else:
-            parts = list(zip(rebuilt.record.runs, rebuilt.tasks.tasks, strict=True))
-            artifacts |= rebuilt.artifacts | code_for(parts, rebuilt.model)
+            artifacts |= artifacts_of_set(rebuilt.record, rebuilt.tasks, rebuilt.model)
         if moved := destination.save(rebuilt.model, artifacts, replaces=not result.differences):
             note(moved)
     if as_json:
@@ -134,6 +134,8 @@ def _task_name(run: "RunRecord", given: dict[str, Any]) -> str:
 
 
 def _list(given: dict[str, Any], as_json: bool) -> None:
+    """The JSON has a run for each target, as the graph does. The lines show whole runs."""
+    from pipelore.executor.targets.record import name_with_targets, whole_runs
     from pipelore.kg.views.run_document import run_document
 
     with graph_from(given) as store:
@@ -142,14 +144,22 @@ def _list(given: dict[str, Any], as_json: bool) -> None:
     if as_json:
         show_json({"runs": [run_document(run, names[run.task]) for run in found]})
         return
-    width = max([17, *(len(run.id) + 1 for run in found)])
-    heading = f"{'Run':<{width}} {'Started (UTC)':<17} {'Score':<29} Task"
-    show([heading if found else "No runs yet."])
-    for run in found:
-        score = "no model" if run.recipe is None else "undefined"
-        score = score if run.score is None else f"{run.metric} {run.score:.5g}"
-        started = run.started[:16].replace("T", " ")
-        show([f"{run.id:<{width}} {started:<17} {score:<29} {names[run.task]}"])
+    show([f"{'Run':<17} {'Started (UTC)':<17} {'Score':<29} Task" if found else "No runs yet."])
+    for record in sorted(whole_runs(found), key=lambda e: runs_of(e)[0].started, reverse=True):
+        first = runs_of(record)[0]
+        started, name = first.started[:16].replace("T", " "), names[first.task]
+        if first.setup and first.setup.targets:
+            name = name_with_targets(name, first.setup.target, first.setup.targets)
+        show([f"{record.id:<17} {started:<17} {_score(record):<29} {name}"])
+
+
+def _score(record: "Record") -> str:
+    if record.score is not None:
+        return f"{record.metric} {record.score:.5g}"
+    runs = runs_of(record)
+    if runs[0].recipe is None:
+        return "no model"
+    return "undefined" if all(each.score is None for each in runs) else "one for each target"
 
 
 def _row(name: str, values: Sequence[str | None]) -> Iterator[str]:

@@ -18,8 +18,6 @@ from pipelore.executor.ensemble.assembly import assemble
 from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.results.run_record import library_versions, python_only_part
-from pipelore.executor.run_set import model_set
-from pipelore.executor.targets.record import RunSetRecord
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.workers.pool import Pool
@@ -29,7 +27,6 @@ from pipelore.kg.run_details import Part, Recipe, Setup
 from pipelore.pipelines.registry import SPECIAL_KINDS, can_run
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import Model
-from pipelore.predictor.model_set import ModelSet
 from pipelore.related.sources import Related, matched_sources
 from pipelore.tables.inference.decision import columns_named
 from pipelore.tables.names import locate
@@ -41,7 +38,6 @@ from pipelore.tasks.shared_folds import SharedFolds
 from pipelore.tasks.sizing import sampled
 from pipelore.tasks.splits import Splits, as_scored, on_every_row, split
 from pipelore.tasks.task import Task, TaskOptions, define_task
-from pipelore.tasks.task_set import TaskSet, constant_for
 from pipelore.tasks.validation_table import read_validation
 
 _TOLERANCE = 2e-5  # scores are stored to six digits
@@ -55,25 +51,6 @@ class Rebuilt:
     record: RunRecord
     task: Task
     scores_checked: int
-
-
-@dataclass(frozen=True)
-class RebuiltSet:
-    model: ModelSet
-    record: RunSetRecord
-    tasks: TaskSet
-    scores_checked: int
-
-    @property
-    def artifacts(self) -> dict[str, str]:
-        return self.record.as_artifact()
-
-
-@dataclass(frozen=True)
-class RerunOfSet:
-    differences: list[str]
-    libraries: list[str]
-    rebuilt: RebuiltSet | None = None  # None unless every target's model could be made
 
 
 @dataclass(frozen=True)
@@ -98,23 +75,16 @@ def rerun(
     Encoders' weights that this machine lacks are looked for among `saved_weights`. If the table
     has been `read` for another target, it is not read again.
     """
-    setup, recipe, versions = run.setup, run.recipe, library_versions()
-    if setup is None or recipe is None:
-        raise PipeloreError(f"The run {run.id} ended without a model, so none can be rebuilt.")
-    if part := python_only_part(run):
-        raise PipeloreError(
-            f"The run {run.id} cannot be rebuilt from its record, which holds no code: it used "
-            f"{part} that was given in Python. Fit it there again."
-        )
+    (setup, recipe), versions = _rebuildable(run), library_versions()
     libraries = [
         f"{name} was {version} and is {versions.get(name, 'not installed')}."
         for name, version in run.libraries.items()
         if version != versions.get(name)
     ]
-    read = read or _read_as_recorded(_file(table, setup.path, "--table"), setup)
+    read = read or table_of(run, table)
     recipes = [(None, recipe), *((each.case, each.recipe) for each in run.cases if each.recipe)]
     changed = (line for _, own in recipes for line in _of_the_pipelines(own, setup))
-    if differences := [*_of_the_table(read, setup), *changed]:
+    if differences := [*changes_in(read, setup), *changed]:
         return Rerun([*differences, *_of_the_reading(read, setup, run)], libraries)
     task = _task(read, setup, run.metric, related)
     if differences := list(_of_the_related_tables(task, setup)):
@@ -154,44 +124,22 @@ def rerun(
     return Rerun(differences, libraries, Rebuilt(model, record, task, checked))
 
 
-def rerun_targets(
-    record: RunSetRecord,
-    pool: Pool,
-    table: Path | None = None,
-    validation: Path | None = None,
-    on_trial: Callable[[Trial], None] | None = None,
-    related: Related = (),
-    saved_weights: Sequence[Path] = (),
-) -> RerunOfSet:
-    """`rerun` for each target of a run. One that had no model gets a constant again."""
-    if (setup := record.runs[0].setup) is None or record.runs[0].recipe is None:
-        raise PipeloreError(f"The run {record.id} ended without a model, so none can be rebuilt.")
-    read = None
-    if not python_only_part(record.runs[0]):  # which `rerun` refuses
-        read = _read_as_recorded(_file(table, setup.path, "--table"), setup)
-    differences, parts = list[str](), list[Rebuilt]()
-    for run in record.runs:
-        own = rerun(run, pool, table, validation, on_trial, related, saved_weights, read)
-        assert read is not None
-        assert run.setup is not None
-        of_the_table = set(_of_the_table(read, run.setup))
-        differences += [
-            each if each in of_the_table else f"For {run.setup.target!r}: {each}"
-            for each in own.differences
-        ]
-        if own.rebuilt is None:
-            return RerunOfSet(differences, own.libraries)
-        parts.append(own.rebuilt)
-    assert read is not None
-    tasks = [each.task for each in parts]
-    lacking = [name for name in record.targets if name not in {each.target for each in tasks}]
-    rebuilt = TaskSet(tuple(tasks), tuple(constant_for(read, e, None, tasks) for e in lacking))
-    record = structs.replace(record, runs=tuple(each.record for each in parts))
-    if differences:
-        record = structs.replace(record, score=None, interval=None)
-    model = model_set(record.id, rebuilt, [each.model for each in parts])
-    checked = sum(each.scores_checked for each in parts)
-    return RerunOfSet(differences, own.libraries, RebuiltSet(model, record, rebuilt, checked))
+def table_of(run: RunRecord, file: Path | None) -> Table:
+    """The run's table as it read it, from `file` or else from the recorded path."""
+    setup, _ = _rebuildable(run)
+    return _read_as_recorded(_file(file, setup.path, "--table"), setup)
+
+
+def _rebuildable(run: RunRecord) -> tuple[Setup, Recipe]:
+    setup, recipe = run.setup, run.recipe
+    if setup is None or recipe is None:
+        raise PipeloreError(f"The run {run.id} ended without a model, so none can be rebuilt.")
+    if part := python_only_part(run):
+        raise PipeloreError(
+            f"The run {run.id} cannot be rebuilt from its record, which holds no code: it used "
+            f"{part} that was given in Python. Fit it there again."
+        )
+    return setup, recipe
 
 
 def _rebuilt(
@@ -307,7 +255,7 @@ def _entry(trials: list[Trial], task: Task) -> Entry:
     return entry
 
 
-def _of_the_table(table: Table, setup: Setup) -> Iterator[str]:
+def changes_in(table: Table, setup: Setup) -> Iterator[str]:
     if not (is_same := setup.table in (table.id, table.former_id)):
         yield f"The table's fingerprint was {setup.table} and is {table.id}."
     if not (is_as_long := len(table.frame) == setup.rows):
@@ -340,7 +288,7 @@ def _of_the_reading(table: Table, setup: Setup, run: RunRecord) -> Iterator[str]
     """Why a table that has not changed may differ from a record of the first release."""
     if "skrub" not in run.libraries:  # which only that release recorded
         return
-    if any(_of_the_table(table, setup)):
+    if any(changes_in(table, setup)):
         yield (
             "Pipelore 0.1 made this model. If the file has not changed, this version reads it in "
             "another way, as it does 12.5K, 0850, merged cells and subtotals, and cannot rebuild "

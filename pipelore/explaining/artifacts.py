@@ -7,6 +7,7 @@ import msgspec
 from pipelore.errors import going_on_without
 from pipelore.executor.result import Result
 from pipelore.executor.run_set import Results
+from pipelore.executor.targets.record import RunSetRecord
 from pipelore.explaining.code import code_of
 from pipelore.explaining.report import report_of, report_of_targets
 from pipelore.kg.records import RunRecord
@@ -15,6 +16,17 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model_set import ModelSet
 from pipelore.predictor.storage import CODE_FILE, REPORT_FILE, RUN_FILE
 from pipelore.tasks.task import Task
+
+
+def artifacts_of_run(results: Results) -> dict[str, str]:
+    """The record, the code and the report of a run with one target or several."""
+    if not isinstance(results.model, ModelSet):
+        return artifacts_of(results.first)
+    tasks = [each.plan.task for each in results.by_target.values()]
+    artifacts = artifacts_of_set(results.record, tasks, results.model)
+    with going_on_without(REPORT_FILE):
+        artifacts[REPORT_FILE] = report_of_targets(results, has_code=CODE_FILE in artifacts)
+    return artifacts
 
 
 def artifacts_of(result: Result) -> dict[str, str]:
@@ -33,24 +45,18 @@ def artifacts_of_record(run: RunRecord, task: Task) -> dict[str, str]:
     return artifacts
 
 
-def artifacts_of_targets(results: Results) -> dict[str, str]:
-    """The code and the report of a run with several targets."""
-    assert isinstance(results.model, ModelSet)
-    runs = [(each.record, each.plan.task) for each in results.by_target.values()]
-    artifacts = code_for(runs, results.model)
-    with going_on_without(REPORT_FILE):
-        artifacts[REPORT_FILE] = report_of_targets(results, has_code=CODE_FILE in artifacts)
-    return artifacts
-
-
-def code_for(runs: Sequence[tuple[RunRecord, Task]], model: ModelSet) -> dict[str, str]:
-    """The code for several targets, or nothing if that of one of them cannot be written."""
+def artifacts_of_set(
+    record: RunSetRecord, tasks: Sequence[Task], model: ModelSet
+) -> dict[str, str]:
+    """As `artifacts_of_record`. There is no code if that of any target cannot be written."""
     from pipelore.explaining.code_of_targets import code_of_targets
 
-    if not any(_is_own_code(run) for run, _ in runs):
+    artifacts = record.as_artifact()
+    if not any(map(_is_own_code, record.runs)):
         with going_on_without(CODE_FILE):
-            return {CODE_FILE: code_of_targets(runs, model)}
-    return {}
+            runs = list(zip(record.runs, tasks, strict=True))
+            artifacts[CODE_FILE] = code_of_targets(runs, model)
+    return artifacts
 
 
 def _is_own_code(run: RunRecord) -> bool:

@@ -3,13 +3,12 @@
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
+from pipelore.executor.targets.record import name_with_targets
 from pipelore.tasks.task_set import TaskSet
 
 if TYPE_CHECKING:
     from pipelore.executor.result import Result
     from pipelore.executor.run_set import Results
-
-_MOST_IN_A_NAME = 3
 
 
 class TargetRow(NamedTuple):
@@ -24,12 +23,7 @@ class TargetRow(NamedTuple):
 
 def name_of(tasks: TaskSet) -> str:
     """The first task's name, with all the targets in place of its own."""
-    first, targets = tasks.tasks[0], ",".join(tasks.targets)
-    if len(tasks.targets) > _MOST_IN_A_NAME:
-        targets = f"{tasks.targets[0]} and {len(tasks.targets) - 1} more"
-    if first.name.endswith(f":{first.target}"):
-        return first.name.removesuffix(first.target) + targets
-    return first.name.replace(first.target, targets, 1)
+    return name_with_targets(tasks.tasks[0].name, tasks.tasks[0].target, tasks.targets)
 
 
 def problems_of(tasks: TaskSet) -> str:

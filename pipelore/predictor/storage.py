@@ -22,6 +22,7 @@ from pipelore.predictor.model_set import AnyModel, ModelSet, ModelSetRecord
 _RECORD_FILE, _CHECKSUMS_FILE = "model.json", "checksums.json"
 REPORT_FILE, CODE_FILE, RUN_FILE = "report.html", "pipeline.py", "run.json"
 SUBMISSION_FILE = "submission.csv"  # lies beside the model, and is no part of it
+UNFINISHED_FILE = ".pipelore-unfinished"  # marks a folder whose model `solve` has yet to save
 _ARTIFACTS = (REPORT_FILE, CODE_FILE, RUN_FILE)
 _FITTED = "fitted-" + "[0-9a-f]" * 8
 
@@ -44,16 +45,24 @@ class Destination:
     folder: Path
     found: _Origin | None  # of the model that it held then
 
-    def save(self, model: AnyModel, artifacts: Artifacts, *, replaces: bool = True) -> str | None:
+    def save(
+        self,
+        model: AnyModel,
+        artifacts: Artifacts,
+        *,
+        replaces: bool = True,
+        later: Collection[str] = (),
+    ) -> str | None:
         """Save `model`. If another had to be moved aside, return a notice that says where to.
 
         With `replaces`, the model that was found gives way if it is untouched and of the same task.
+        `later` names the artifacts that `add` will bring, whose places are cleared now.
         """
         folder, is_new = self.folder, not self.folder.exists()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with locked(folder):
-                earlier = [*model_files(folder), *_further_files(folder, artifacts)]
+                earlier = [*model_files(folder), *_further_files(folder, [*artifacts, *later])]
                 reason = self._reason_to_keep(model, earlier, replaces) if earlier else None
                 with _saving(model, artifacts, folder):
                     aside = _copy_aside(folder, earlier) if reason else None
@@ -71,6 +80,23 @@ class Destination:
         if aside is None:
             return None
         return f"The model that was in {folder} {reason}, so it is now in {aside}."
+
+    def add(self, model: AnyModel, artifacts: Mapping[str, bytes]) -> None:
+        """Add files to the saved `model`, as if they had been saved with it."""
+        folder = self.folder
+        try:
+            with locked(folder):
+                is_ours = _origin_of(folder) == _Origin(model.record.run, model.record.task)
+                if not is_ours or any(os.path.lexists(folder / name) for name in artifacts):
+                    raise PipeloreError(f"Something else has written to {folder} meanwhile.")
+                for checksums in folder.glob(f"{_FITTED}/{_CHECKSUMS_FILE}"):
+                    saved = msgspec.json.decode(checksums.read_bytes(), type=dict[str, str])
+                    _write_whole(checksums, msgspec.json.encode(saved | _checksums(artifacts)))
+                for name, content in artifacts.items():
+                    _write_whole(folder / name, content)
+        except (OSError, msgspec.DecodeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise PipeloreError(f"Cannot write to {folder}: {cause}.") from error
 
     def _reason_to_keep(self, model: AnyModel, files: list[Path], replaces: bool) -> str | None:
         origin = _origin_of(self.folder)
@@ -136,6 +162,20 @@ def _checksum(file: Path) -> str:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
+def _checksums(contents: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+
+
+def _write_whole(file: Path, content: bytes) -> None:
+    """Write `file` so that it is never there in part."""
+    partial = file.with_name(f".{file.name}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 def fitted_files(folder: Path) -> list[Path]:
     """The fitted pipelines and encoders' weights in `folder`, even if its record is damaged."""
     return sorted(folder.absolute().glob(f"{_FITTED}/*"))
@@ -175,12 +215,11 @@ def _saving(model: AnyModel, artifacts: Artifacts, folder: Path) -> Iterator[Non
         record, contents = _laid_out(model, fitted.name)
     contents |= {name: e.encode() if isinstance(e, str) else e for name, e in artifacts.items()}
     contents[_RECORD_FILE] = msgspec.json.format(msgspec.json.encode(record))
-    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     try:
         fitted.mkdir()
         for name, content in contents.items():
             (fitted / Path(name).name).write_bytes(content)
-        (fitted / _CHECKSUMS_FILE).write_bytes(msgspec.json.encode(checksums))
+        (fitted / _CHECKSUMS_FILE).write_bytes(msgspec.json.encode(_checksums(contents)))
         yield
     except BaseException:
         shutil.rmtree(fitted, ignore_errors=True)
@@ -247,7 +286,7 @@ def _is_empty_or_a_model(folder: Path) -> bool:
     # Another run may be saving its first model there, or have been killed as it did.
     left = _FITTED, SUBMISSION_FILE, ".*.partial"
     is_empty = all(any(map(each.match, left)) for each in folder.iterdir())
-    return is_empty or _format_of(folder) is not None
+    return is_empty or (folder / UNFINISHED_FILE).exists() or _format_of(folder) is not None
 
 
 def _origin_of(folder: Path) -> _Origin | None:

@@ -13,9 +13,11 @@ import pytest
 from bs4 import BeautifulSoup
 
 from pipelore.cli.options import METRICS_HELP
+from pipelore.predictor.storage import load_model
 from pipelore.tasks.metrics import METRICS
 from tests.explaining.test_code import ALONE, CODE, loaded
 from tests.samples import customers
+from tests.several import labels
 
 QUICK = "--no-starter --only linear --trials 1"
 MARKUP = "<img src=x>"
@@ -44,14 +46,14 @@ def test_several_targets_from_the_run_to_the_rerun(pipelore):
     assert not set(targets) & set(run["task"]["features"])
     assert [row["description"].partition(":")[0] for row in run["trials"]] == ["bill", "y", "size"]
 
-    labels = pd.DataFrame(pipelore("predict m new.csv --json").json["columns"])
+    predicted = pd.DataFrame(pipelore("predict m new.csv --json").json["columns"])
     chances = pd.DataFrame(pipelore("predict m new.csv --proba --json").json["columns"])
-    pd.testing.assert_frame_equal(pd.read_csv("m/predictions.csv")[targets], labels)
+    pd.testing.assert_frame_equal(pd.read_csv("m/predictions.csv")[targets], predicted)
     exported = loaded(Path("m/pipeline.py").read_text())
     fitted, rows = exported.fit(exported.read("old.csv")), exported.read("new.csv")
     made = exported.predict(fitted, rows)
     assert made.columns.tolist() == targets
-    assert (made[targets[1:]] == labels[targets[1:]]).mean().min() > 0.97
+    assert (made[targets[1:]] == predicted[targets[1:]]).mean().min() > 0.97
     pd.testing.assert_frame_equal(
         exported.predict_proba(fitted, rows), chances, atol=0.1, rtol=0.01
     )
@@ -100,6 +102,53 @@ def test_recommendations_and_profiles_cover_every_target(pipelore):
     assert [each["targets"] for each in found["recommendations"]] == [["y", "pro"]] * 2
     assert "for 'y' and 'pro'" in pipelore(f"recommend {task} --top 1").out
     assert [each["target"] for each in pipelore(f"profile {task}").json["targets"]] == ["y", "pro"]
+
+
+@pytest.mark.slow
+def test_ten_targets_are_one_run_and_its_rerun_replaces_its_model(pipelore):
+    frame = labels(60, shares=[0.5, 0.5]).drop(columns="joined").rename(columns={"b": "j"})
+    frame = frame.assign(**dict.fromkeys("bcdefghi", 0))
+    frame.to_csv("old.csv", index=False)
+    frame[["spend", "plan"]].to_csv("new.csv", index=False)
+    options = " ".join(f"--target {name}" for name in "abcdefghij")
+    run = pipelore(f"run old.csv {options} {QUICK} --test new.csv --out m --json").json
+    [row] = pipelore("runs").out.splitlines()[1:]
+    assert re.fullmatch(rf"{run['run']} .* roc_auc {run['score']:.5g} +old:a and 9 more", row)
+    assert pipelore(f"runs {run['run']}-1 --json").json["score"] == run["targets"][0]["score"]
+    assert pipelore("rerun m --out m").out.startswith("Confirmed")
+    assert not Path("m-earlier-1").exists()
+
+
+@pytest.mark.neo4j
+def test_a_run_with_several_targets_is_found_and_rerun_from_neo4j(pipelore, neo4j_location):
+    labelled().drop(columns=["size", "bill"]).to_csv("old.csv", index=False)
+    graph = f"--graph {neo4j_location} --no-starter"
+    targets = "--target y --target never --target pro"
+    run = pipelore(f"run old.csv {targets} --only linear --trials 1 {graph} --json").json
+    found = pipelore(f"runs {run['run']} {graph} --json").json
+    assert (found["targets"], len(found["runs"])) == (["y", "never", "pro"], 2)
+    assert found["score"] == pytest.approx(run["score"])
+    assert pipelore(f"rerun {run['run']} --out again {graph}").out.startswith("Confirmed")
+
+
+def test_the_model_is_saved_before_the_test_rows_are_predicted(pipelore, monkeypatch):
+    def run_out_of_memory(test, model):
+        saved.append(load_model(Path("m")).record.run)
+        raise MemoryError
+
+    run, saved = f"run customers.csv --target y {QUICK} --test new.csv --out m --json", []
+    customers(seed=1, rows=20).drop(columns="y").to_csv("new.csv", index=False)
+    assert pipelore(run).status == 0
+    monkeypatch.setattr(
+        "pipelore.executor.results.row_predictions.predict_target", run_out_of_memory
+    )
+    reply = pipelore(run)
+    document = json.loads(reply.out)
+    assert (reply.status, saved, document["test"]["predictions"]) == (4, [document["run"]], None)
+    assert "were not predicted" in reply.err
+    # The earlier model's predictions must not pass for this one's.
+    assert not Path("m/predictions.csv").exists()
+    assert not Path("m-earlier-1").exists()
 
 
 def test_a_pooled_score_is_told_from_the_targets_own(pipelore):

@@ -120,3 +120,18 @@ def test_a_folder_with_only_a_submission_is_taken(tmp_path, model):
     (tmp_path / "submission.csv").write_text("mine")
     assert save_model(model, tmp_path, ARTIFACTS) is None
     assert (tmp_path / "submission.csv").read_text() == "mine"
+
+
+def test_predictions_that_come_later_go_with_their_model_and_replace_nothing(folder, model):
+    (folder / "predictions.csv").write_text("mine")
+    destination = check_destination(folder)
+    assert "model-earlier-1" in destination.save(model, ARTIFACTS, later=["predictions.csv"])
+    assert (folder.parent / "model-earlier-1" / "predictions.csv").read_text() == "mine"
+    with pytest.raises(PipeloreError, match="meanwhile"):
+        destination.add(changed(model, run="another"), {"predictions.csv": b"theirs"})
+    destination.add(model, {"predictions.csv": b"new"})
+    with pytest.raises(PipeloreError, match="meanwhile"):
+        destination.add(model, {"predictions.csv": b"newer"})
+    assert (folder / "predictions.csv").read_text() == "new"
+    assert save_model(model, folder, ARTIFACTS) is None
+    assert not (folder / "predictions.csv").exists()

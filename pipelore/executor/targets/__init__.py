@@ -6,5 +6,6 @@
 - `winners`: what a searched target hands on to the others, and `rounds` fits those there.
 - `quick_profile`: a short profile, where there is no time for each target's full one.
 - `one_threshold`: the threshold that labels share under micro F1.
-- `record`: the record of the whole run. `merging` says once what several targets have in common.
+- `merging`: says once what the targets' findings and notices have in common.
+- `record`: the record of the whole run, from which `rerun` makes its model again.
 """

@@ -34,8 +34,7 @@ def execute_several(
     hooks: Hooks,
 ) -> Results:
     id, stop = plans[0].options.id or run.new_id(), hooks.get("stop") or threading.Event()
-    on_trial, on_blend = hooks.get("on_trial"), hooks.get("on_blend")
-    outbox, encodings = Outbox(store), dict[bytes, Encodings]()
+    on_trial, outbox, encodings = hooks.get("on_trial"), Outbox(store), dict[bytes, Encodings]()
     with run.scratch_folder() as scratch:
         targets: list[Target] = []
         for plan in (run.as_known(each, store) for each in plans):
@@ -45,10 +44,8 @@ def execute_several(
             rows = plan.measured.row_numbers.tobytes()
             shared = encodings.setdefault(rows, Encodings(plan.measured))
             named = on_trial and partial(_with_its_target, on_trial, plan.task.target)
-            context = RunContext(
-                own_id, store, pool, folder, started, shared, stop, named, on_blend
-            )
-            targets.append(Target(plan, context))
+            context = RunContext(own_id, store, pool, folder, started, shared, stop, named)
+            targets.append(Target(plan, replace(context, on_blend=hooks.get("on_blend"))))
         scheduler = TargetScheduler(targets, outbox, started)
         scheduler.begin(KnowledgeCache(store), hooks.get("on_leak"))
         scheduler.finish()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from pipelore.errors import PipeloreError
 from pipelore.executor import run
+from pipelore.executor.downloads import with_weights
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan, plan_run, rows_to_predict
 from pipelore.executor.run_set import Results
@@ -27,6 +28,7 @@ def plan_set(
     tasks: TaskSet, options: RunOptions, options_for: Callable[[RunOptions, Task], RunOptions]
 ) -> tuple[TaskSet, list[Plan]]:
     """A plan for each target that can be validated, and `tasks` with a notice of any other."""
+    tasks, options = _described(tasks, options)
     if options.max_latency:
         options = replace(options, max_latency=options.max_latency / len(tasks.tasks))
     if tasks.is_pooled and options.goal is not None:
@@ -43,6 +45,17 @@ def plan_set(
         raise next(iter(errors.values()))
     notices = (f"The model predicts a constant for {name!r}. {e}" for name, e in errors.items())
     return replace(tasks, own_notices=(*tasks.own_notices, *notices)), plans
+
+
+def _described(tasks: TaskSet, options: RunOptions) -> tuple[TaskSet, RunOptions]:
+    """The options with the constraints of the description, and the tasks with the reasons."""
+    if not (text := tasks.tasks[0].options.describe):
+        return tasks, options
+    from pipelore.executor.described import described_run
+
+    options, notices = described_run(options, text)
+    told = tuple(replace(each, notices=(*each.notices, *notices)) for each in tasks.tasks)
+    return replace(tasks, tasks=told), options
 
 
 def _plan(task: Task, options: RunOptions, test: "RowsToPredict | None", is_several: bool) -> Plan:
@@ -65,6 +78,15 @@ def _rereadable(table: TableSource | None) -> TableSource | None:
         return table
     with ExitStack() as stack:
         return Upload(called(file), opened(file, stack).read())
+
+
+def with_all_weights(
+    plans: Sequence[Plan], store: Store, cores: int, announce: Callable[[str], None]
+) -> tuple[list[Plan], float]:
+    """`with_weights` for all targets. They have the same inputs, and so the same encoders."""
+    first, seconds = with_weights(plans[0], store, cores, announce)
+    failures = first.notices[len(plans[0].notices) :]
+    return [replace(each, notices=[*each.notices, *failures]) for each in plans], seconds
 
 
 def execute_set(

@@ -7,13 +7,14 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 from pipelore.errors import PipeloreError
 from pipelore.executor.config import SearchConfig
 from pipelore.executor.options import RunOptions
-from pipelore.executor.rerun import rerun, rerun_targets
+from pipelore.executor.rerun import rerun
 from pipelore.executor.targets.record import find_runs, load_runs
+from pipelore.executor.targets.rerun import rerun_targets
 from pipelore.executor.targets.steps import plan_set
 from pipelore.kg.location import open_store
 from pipelore.metalearn.recommend.candidates import Restrictions
@@ -104,13 +105,13 @@ def test_saving_replaces_only_a_model_of_the_same_targets(done, tmp_path):
     assert load_model(tmp_path / "model-earlier-1").targets == MIXED
 
 
-def test_the_mean_score_has_an_interval_that_is_no_wider_than_the_targets_own(run_set, store):
+def test_only_the_worse_end_of_the_means_interval_is_narrowed(run_set, store):
     results = run_set(tasks_of(labels().drop(columns="joined"), "abc"), store, **QUICK)
     records = [each.record for each in results.by_target.values()]
     assert results.score == pytest.approx(np.mean([each.score for each in records]))
     assert find_runs(store, results.id).score == pytest.approx(results.score)
     low, high = np.mean([each.interval for each in records], axis=0)
-    assert low < results.interval[0] < results.score < results.interval[1] < high
+    assert low < results.interval[0] < results.score < results.interval[1] == pytest.approx(high)
 
 
 def test_copies_of_one_target_are_no_more_certain_than_it(run_set, store):
@@ -156,6 +157,40 @@ def test_a_run_that_is_stopped_at_once_has_no_model(run_set, store):
     (stop := threading.Event()).set()
     with pytest.raises(KeyboardInterrupt):
         run_set(tasks_of(labels(), "ab"), store, {"stop": stop}, budget=60)
+
+
+def test_no_target_is_taken_for_the_entity_of_another(run_set, store):
+    random = np.random.default_rng(0)
+    kinds = random.integers(0, 40, 400)
+    frame = pd.DataFrame(random.normal(size=(40, 4))[kinds], columns=list("pqrs"))
+    frame += 0.05 * random.normal(size=frame.shape)
+    frame = frame.assign(kind=[f"k{n}" for n in kinds], toxic=random.integers(0, 2, 40)[kinds])
+    results = run_set(tasks_of(frame, ["kind", "toxic"]), store, **QUICK)
+    assert all("kind" not in each.columns for each in results.by_target["toxic"].cases)
+
+
+def test_no_target_is_taken_for_the_time_of_another(run_set, store):
+    random = np.random.default_rng(0)
+    days = np.sort(random.uniform(0, 1_000, 400)).round(1)
+    frame = pd.DataFrame({"wear": days / 100 + 0.1 * random.normal(size=400), "days": days})
+    frame["level"] = 5 * np.sin(days / 60) + 0.3 * random.normal(size=400)
+    results = run_set(tasks_of(frame, ["days", "level"]), store, **QUICK)
+    assert all("days" not in each.columns for each in results.by_target["level"].cases)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("metric", ["roc_auc", "f1_micro"])
+def test_the_interval_allows_for_what_all_labels_gain_from_more_rows(run_set, store, metric):
+    random, names = np.random.default_rng(3), list("abcdefghij")
+    X = random.normal(size=(5_300, 40))
+    y = X @ random.normal(size=(40, 10)) / 6 + 0.4 * random.normal(size=(5_300, 10)) > 0.6
+    frame = pd.DataFrame(X).add_prefix("x").join(pd.DataFrame(y.astype(int), columns=names))
+    results, new = run_set(tasks_of(frame[:300], names, metric=metric), store, **QUICK), frame[300:]
+    if metric == "f1_micro":
+        score = f1_score(new[names], results.model.predict(new), average="micro")
+    else:
+        score = roc_auc_score(new[names], results.model.predict_proba(new))
+    assert results.score + 0.02 < score < results.interval[1]
 
 
 def test_a_label_that_is_only_set_late_gets_a_constant(run_set, store):
