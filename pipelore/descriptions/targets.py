@@ -36,6 +36,10 @@ _LIST = compiled(r"\s*(?:,\s*and\b|,|\band\b|&)\s*")
 _QUOTED = re.compile(r"`([^`]+)`|\"([^\"]+)\"|(?<!\w)'([^']+)'")
 _CODE_NAME = re.compile(r"[A-Za-z]\w*(?:_\w+|[a-z][A-Z]\w*|\d)")
 _HEADER = re.compile(r"[A-Za-z_][\w .-]{0,60}(?:, ?[\w.][\w .-]{0,60})+")
+# The last column of a table that lists files, columns or dates.
+_EXPLAINING = compiled(
+    r"description|meaning|definition|contents?|notes?|(?:data )?type|date|example"
+)
 # These say what form a prediction has, or pad a column's name.
 _GENERIC = frozenset(
     stems_in(
@@ -60,13 +64,14 @@ def sample_header(text: str) -> list[str]:
     cleaned = (
         line.replace("\\_", "_").replace('"', "").strip(" \t`\\>") for line in text.splitlines()
     )
-    lines = list(filter(None, cleaned))
+    lines = list(filter(None, map(_with_commas, cleaned)))
     for place, (line, row) in enumerate(pairwise(lines)):
         if not _HEADER.fullmatch(line) or line.endswith("."):
             continue
         names = [name.strip() for name in line.split(",")]
         is_row = row.count(",") >= len(names) - 1 or ("..." in line + row and "," in row)
         is_row &= " " not in names[0] and (", " not in row or bool(re.search(r"\d", row)))
+        is_row &= not _EXPLAINING.fullmatch(names[-1])
         is_shown = (
             "submi" in " ".join(lines[max(place - _LINES_BEFORE_A_SAMPLE, 0) : place]).lower()
         )
@@ -77,6 +82,14 @@ def sample_header(text: str) -> list[str]:
         ):
             return names
     return []
+
+
+def _with_commas(line: str) -> str:
+    """A row of a Markdown table, or with semicolons or tabs, as a row with commas."""
+    if re.fullmatch(r"[-|: ]+", line):
+        return ""
+    cells = re.split(r"\||\t|;(?! )", line.strip("| "))
+    return ",".join(each.strip(" `") for each in cells)
 
 
 def asked_targets(

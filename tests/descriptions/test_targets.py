@@ -62,6 +62,20 @@ def test_without_a_table_the_sample_in_the_text_gives_the_id_and_the_targets():
     assert (read.id, read.targets) == ("ship", ("delay", "fuel"))
 
 
+@pytest.mark.parametrize(
+    "shown",
+    ["| ship | `delay` |\n|---|--:|\n| 1 | 0.5 |", "ship;delay\n1;0,5", "ship\tdelay\n1\t0"],
+)
+def test_the_sample_may_be_a_table_or_have_other_separators(shown):
+    read = read_description(f"## Submission\n\n{shown}\n")
+    assert (read.id, read.targets) == ("ship", ("delay",))
+
+
+def test_a_table_that_explains_the_columns_is_no_sample():
+    text = "## Submission\n\n| Column | Meaning |\n|---|---|\n| ship | Its name |\n"
+    assert read_description(text).id is None
+
+
 def test_the_classes_in_a_sample_are_not_targets():
     text = f"It is a multi-class task. Predict the `cause` of each stop.\n\n{SAMPLE}"
     assert read_description(text).targets == ("cause",)
