@@ -4,7 +4,9 @@
 - `contents`, `archives`: list the folder's files by their likely roles, and unpack its zips.
 - `cells`: a table's unparsed cells, and the keys by which two tables are matched.
 - `sample`, `ids`: the sample submission, and which test row each of its rows asks for.
-- `main_tables`: the test table and the training table. `training_rows` joins its labels.
+- `pool`: the tables without a role. `asked_rows` takes the sample and the test table from it, by
+  their names or `by_columns`, and `main_tables` the training table.
+- `training_rows`, `parts`, `thinning`: join its labels, add more rows, or keep fewer.
 - `targets`, `tags`, `problems`: what is predicted, and whether it is classes or numbers.
 - `forms`, `labels`: whether labels or probabilities are submitted, and of which class.
 - `inputs`: gives both the same inputs, also from `pictures`, `other_tables` and `linking`.

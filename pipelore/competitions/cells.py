@@ -1,8 +1,9 @@
 """A table's unparsed cells, and the keys by which the rows of two tables are matched."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelore.competitions.contents import Entry
-from pipelore.errors import PipeloreError
+from pipelore.competitions.thinning import thinned
+from pipelore.errors import PipeloreError, TooLargeError
 from pipelore.related.keys import BETWEEN_PARTS, encoded_keys
 from pipelore.tables.inference.spelling import as_text, without
+from pipelore.tables.io.limits import limited_to, limits_in_force
 from pipelore.tables.io.parquet import write_cells
 from pipelore.tables.io.sheet import ReadOptions, Sheet
 from pipelore.tables.names import locate
 from pipelore.tables.table import read_sheets
 from pipelore.tables.text_dtype import TEXT_DTYPE
+
+_TIMES_THE_LIMITS = 20
+_ROWS_OF_A_HEAD = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,37 +54,65 @@ class Cells:
 
 
 class Reader:
-    """Reads each file once, and keeps what the user should know about it."""
+    """Reads each file once, and keeps what the user should know about it.
 
-    def __init__(self, encoding: str | None) -> None:
-        self.encoding = encoding
+    With `may_thin`, a training table may be past the limits, and is then read in part.
+    """
+
+    def __init__(self, encoding: str | None, *, may_thin: bool = False) -> None:
+        self.encoding, self._limits = encoding, limits_in_force()
+        factor = _TIMES_THE_LIMITS if may_thin else 1
+        sizes = {name: factor * getattr(self._limits, name) for name in ("bytes", "rows", "cells")}
+        self._limits_of_chunks = replace(self._limits, **sizes)
         self.notices: dict[Entry, list[str]] = {}
         self._cells: dict[Entry, Cells] = {}
-        self._names: dict[Entry, list[str]] = {}
+        self._heads: dict[Entry, pd.DataFrame] = {}
 
     def cells(self, entry: Entry) -> Cells:
         if entry not in self._cells:
-            sheet = self._sheet(entry, ReadOptions(encoding=self.encoding))
+            [sheet] = self._sheets(entry, ReadOptions(encoding=self.encoding))
             self._cells[entry] = Cells(str(entry), sheet.cells, sheet.delimiter, entry)
         return self._cells[entry]
 
-    def names(self, entry: Entry) -> list[str]:
-        """The columns, from the first rows alone. A file that is no table has none."""
-        if entry not in self._names:
-            self._names[entry] = []
-            with suppress(PipeloreError):
-                options = ReadOptions(encoding=self.encoding, in_chunks=True)
-                self._names[entry] = list(self._sheet(entry, options).cells.columns)
-        return self._names[entry]
+    def training_cells(self, entry: Entry) -> tuple[Cells, int]:
+        """All the rows or, if they are too many, a random share, and the count of all."""
+        try:
+            return self.cells(entry), len(self.cells(entry).frame)
+        except TooLargeError:
+            if self._limits_of_chunks == self._limits:
+                raise
+        with self._chunks(entry) as sheets:
+            first = next(sheets)
+            frame, count = thinned((each.cells for each in chain([first], sheets)), self._limits)
+        return Cells(str(entry), frame, first.delimiter, entry), count
 
-    def _sheet(self, entry: Entry, options: ReadOptions) -> Sheet:
+    def head(self, entry: Entry) -> pd.DataFrame:
+        """The first rows, without reading the rest. A file that is no table has no columns."""
+        if entry not in self._heads:
+            self._heads[entry] = pd.DataFrame()
+            with suppress(PipeloreError), self._chunks(entry) as sheets:
+                self._heads[entry] = next(sheets).cells[:_ROWS_OF_A_HEAD].copy()
+        return self._heads[entry]
+
+    def names(self, entry: Entry) -> list[str]:
+        return list(self.head(entry).columns)
+
+    @contextmanager
+    def _chunks(self, entry: Entry) -> Iterator[Iterator[Sheet]]:
+        options = ReadOptions(encoding=self.encoding, in_chunks=True)
+        with limited_to(self._limits_of_chunks), closing(self._sheets(entry, options)) as sheets:
+            yield sheets
+
+    def _sheets(self, entry: Entry, options: ReadOptions) -> Generator[Sheet, None, None]:
         notices = self.notices[entry] = []
+        if options.header_rows == 0:
+            notices.append("It has no header, so its columns were numbered.")
         with naming(entry), closing(read_sheets(entry.path, options, notices)) as sheets:
-            sheet = next(sheets)
-        if sheet.lacks_header and options.header_rows is None:
-            sheet = self._sheet(entry, replace(options, header_rows=0))
-            self.notices[entry].append("It has no header, so its columns were numbered.")
-        return sheet
+            first = next(sheets)
+            if first.lacks_header and options.header_rows is None:
+                yield from self._sheets(entry, replace(options, header_rows=0))
+            else:
+                yield from chain([first], sheets)
 
 
 @contextmanager
@@ -115,6 +149,10 @@ def names_in(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
         for name, at in places.items()
     }
     return {name: own for name, own in found.items() if own is not None}
+
+
+def have_same_columns(one: Sequence[str], other: Sequence[str]) -> bool:
+    return 0 < len(one) == len(other) == len(names_in(one, other))
 
 
 def text_of(column: pd.Series) -> pd.Series:
@@ -167,3 +205,18 @@ def rows_at(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     if (rows < 0).any():  # a gap would turn whole numbers into rounded floats
         frame = frame.astype({n: "Int64" for n, kind in frame.dtypes.items() if kind.kind == "i"})
     return frame.reset_index(drop=True).reindex(rows).reset_index(drop=True)
+
+
+def stacked(first: Cells, second: Cells) -> Cells:
+    """The rows of both under the columns that they share, without those that `first` has."""
+    shared = names_in(first.names, second.names)
+    top, bottom = first.frame[list(shared)], second.frame[list(shared.values())]
+    bottom = bottom.set_axis(list(shared), axis=1)
+    unlike = [name for name in shared if top[name].dtype != bottom[name].dtype]
+    parts = [
+        each.assign(**{name: text_of(each[name]) for name in unlike}) for each in (top, bottom)
+    ]
+    frame = pd.concat(parts, ignore_index=True)
+    hashes = pd.util.hash_pandas_object(frame.astype(TEXT_DTYPE), index=False).to_numpy()
+    is_again = np.isin(hashes, hashes[: len(top)]) & (np.arange(len(frame)) >= len(top))
+    return first.with_frame(frame[~is_again])

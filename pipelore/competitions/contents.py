@@ -25,15 +25,19 @@ Side = Literal["train", "test", "validation"]
 _SIDES: dict[Side, re.Pattern[str]] = {
     "train": re.compile(r"(?:x|y)?train(?:ing)?(?:set|data|labels?|images)?"),
     "test": re.compile(r"(?:x|y)?test(?:ing)?(?:set|data|labels?|images)?"),
-    "validation": re.compile(r"val|valid|validation|dev"),
+    "validation": re.compile(r"(?:x|y)?(?:val|valid|validation)(?:set|data|labels?|images)?|dev"),
 }
 _LABELS = re.compile(r"(?:train|test)?labels?|targets?|y|ytrain|ytest|outcomes?|truth|solutions?")
+_WITHOUT = {"no", "without", "wo"}
 _ANSWERS = re.compile(r"answers?|solutions?|private|gold|(?:ground)?truth")
 _FOLDER_OF_ANSWERS = re.compile(r"(?i)answers?|solutions?|private")
 # From the surest name of a sample submission to the least sure.
 _SAMPLES = (
-    re.compile(r"(?:sample|example).*(?:sub|solution|predict|output)|subm.*(?:ample|format|templ)"),
-    re.compile(r"submi(?:ssion|t)|^(?:sample|ss)$"),
+    re.compile(
+        r"(?:sample|example).*(?:sub|solution|predict|output|answer|entry)|subm.*ample"
+        r"|(?:subm|solution|predict|answer).*(?:format|templ)"
+    ),
+    re.compile(r"submi(?:ssion|t)|^(?:sample|ss|template)$"),
     re.compile(r"benchmark|baseline|random.*(?:predict|test)|test.*random"),
 )
 _DESCRIPTIONS = (
@@ -80,11 +84,11 @@ class Entry:
 
     @property
     def is_named_labels(self) -> bool:
-        return any(map(_LABELS.fullmatch, self.words))
+        return any(map(_LABELS.fullmatch, self.words)) and _WITHOUT.isdisjoint(self.words)
 
     @property
     def is_named_answers(self) -> bool:
-        if self.side == "train":
+        if self.side == "train" or not _WITHOUT.isdisjoint(self.words):
             return False
         is_of_test = self.side == "test" and self.is_named_labels
         return is_of_test or any(map(_ANSWERS.fullmatch, self.words))
@@ -112,6 +116,10 @@ class Contents:
     pictures: list[Entry] = field(default_factory=list)
     pages: list[Entry] = field(default_factory=list)
     others: list[PurePath] = field(default_factory=list)  # which cannot be read
+
+    @property
+    def is_an_upload(self) -> bool:
+        return self.root is None
 
     @property
     def documents(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Decide whether the submission has labels, values or probabilities, and the metric to run with."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from pipelore.competitions.competition import CompetitionOptions, Form, Reasons, as_option
 from pipelore.competitions.labels import find_positive, spellings_of
-from pipelore.competitions.problems import Stated, TargetValues, scores_probabilities
+from pipelore.competitions.problems import Stated, TargetValues, in_words, scores_probabilities
 from pipelore.competitions.submission import Output, find_class
 from pipelore.competitions.targets import Targets
 from pipelore.errors import PipeloreError, listed
@@ -20,6 +21,9 @@ SUBMITTED: dict[str, Form] = {
     "classes": "classes",
 }
 
+_ASKS_FOR_A_PROBABILITY = re.compile(
+    r"(?i)(?<!not )\b(?:predict|submit|estimate|give|output)(?:ed)? (?:the |a )?probabilit"
+)
 _WORDS: dict[Form, str] = {
     "labels": "labels",
     "values": "values",
@@ -70,9 +74,9 @@ def decide_forms(
     if given.submit:
         choice = _as_given(SUBMITTED[given.submit], problems[lead], targets, has_room)
     else:
-        choice = _choose(values[lead], problems[lead], targets, stated.metric, has_room)
+        choice = _choose(values[lead], problems[lead], targets, stated, has_room, text)
     form, is_mixed = choice.form, 0 < problems.count("regression") < len(problems)
-    metric = stated.metric or (None if is_mixed else _STAND_INS[form])
+    metric = stated.guide or (None if is_mixed else _STAND_INS[form])
     _explain_metric(stated, metric, reasons)
     words = _WORDS[form] + " for each target" * (len(values) > 1)
     words = "1 for the predicted class" if targets.classes and form == "labels" else words
@@ -131,17 +135,23 @@ def _as_given(form: Form, problem: Problem, targets: Targets, has_room: bool) ->
 
 
 def _choose(
-    target: TargetValues, problem: Problem, targets: Targets, metric: str | None, has_room: bool
+    target: TargetValues,
+    problem: Problem,
+    targets: Targets,
+    stated: Stated,
+    has_room: bool,
+    text: str,
 ) -> _Choice:
     if problem == "regression":
         return _Choice("values", "The problem is regression.")
-    by_metric = f"The metric, {METRICS[metric].label}, scores" if metric else ""
+    metric, by_metric = stated.guide, f"{in_words(stated)} scores"
     if metric and not scores_probabilities(metric):
         if problem == "binary" and target.shows_fractions and not target.shows_labels:
             remedy = "For a probability, pass --submit probability."
             why = f"{by_metric} labels, though the sample has {target.shown[0]!r}. {remedy}"
             return _Choice("labels", why, is_doubt=True)
-        if problem == "multiclass" and not (target.shows_labels or target.is_whole):
+        is_recoded = problem == "binary" and len(target.shown) == 2
+        if not (target.shows_labels or target.is_whole or is_recoded):
             why = f"{by_metric} labels. They go out as the training table spells them, though "
             return _Choice("labels", f"{why}the sample has {target.shown[0]!r}.", is_doubt=True)
         return _Choice("labels", f"{by_metric} labels.")
@@ -159,6 +169,8 @@ def _choose(
         return _Choice("labels", "There is one column for more than two classes.")
     if len(target.shown) > 1 or any(each[-1].isalpha() for each in target.shown):
         return _Choice("labels", "The sample has labels.")
+    if _ASKS_FOR_A_PROBABILITY.search(text):
+        return _Choice("probability", "The description asks for one.")
     why = "Neither a metric nor the sample says whether labels or probabilities are scored."
     return _Choice("labels", f"{why} Pass --metric, or --submit probability.", is_doubt=True)
 

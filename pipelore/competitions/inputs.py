@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pipelore.competitions.cells import Cells, Reader, is_empty, names_in, text_of
+from pipelore.competitions.cells import Cells, is_empty, names_in, text_of
 from pipelore.competitions.competition import NONE, CompetitionOptions, ObstacleError, Reasons
 from pipelore.competitions.contents import Contents
 from pipelore.competitions.linking import linked_tables
@@ -16,7 +16,7 @@ from pipelore.competitions.other_tables import (
     other_tables,
     with_columns_by_id,
 )
-from pipelore.competitions.pictures import PictureFinder
+from pipelore.competitions.pool import TablePool
 from pipelore.competitions.refusals import lacking, unread
 from pipelore.competitions.targets import Targets
 from pipelore.competitions.training_rows import without_test_rows
@@ -34,17 +34,8 @@ class Inputs(NamedTuple):
     given: CompetitionOptions  # with the drops, links and cutoffs that these tables need
 
 
-def save_inputs(
-    tables: MainTables,
-    targets: Targets,
-    folder: Path,
-    *,
-    contents: Contents,
-    reader: Reader,
-    pictures: PictureFinder,
-    given: CompetitionOptions,
-    reasons: Reasons,
-) -> Inputs:
+def save_inputs(tables: MainTables, targets: Targets, folder: Path, pool: TablePool) -> Inputs:
+    contents, reader, given, reasons = pool.contents, pool.reader, pool.given, pool.reasons
     train, keys = targets.train, tables.matching.keys
     test = _without_answers(tables.test, targets.made_from or targets.names, reasons)
     if list(given.related) == [NONE]:
@@ -53,10 +44,10 @@ def save_inputs(
         others = named_tables([contents.find(each, "related") for each in given.related], reader)
     else:
         answers = {*targets.names, *targets.made_from, *tables.matching.asked}
-        others = other_tables(tables.others, reader, answers, reasons)
+        others = other_tables(pool.free, reader, answers, reasons)
     had_only_ids = set(test.names) <= set(keys)
     train, test, others = with_columns_by_id(train, test, keys, others, targets.names, reasons)
-    train, test, pictured = pictures.added_to(train, test, keys, reasons)
+    train, test, pictured = pool.pictures.added_to(train, test, keys, reasons)
     if had_only_ids:
         train = without_test_rows(train, test, keys, reasons, is_pictured=bool(pictured))
     related, test = joined_pairs(others, train, test, keys)

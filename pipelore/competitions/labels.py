@@ -8,8 +8,8 @@ from pipelore.competitions.cells import text_of
 from pipelore.competitions.competition import as_option
 from pipelore.competitions.problems import TargetValues
 from pipelore.competitions.submission import find_class
+from pipelore.descriptions.words import stem, words_in
 from pipelore.errors import unknown_name
-from pipelore.tables.inference.roles import words_of
 from pipelore.tables.inference.spelling import FALSE_AND_TRUE
 from pipelore.tasks.target import Label
 
@@ -26,7 +26,13 @@ _CODED_AS_ONE = (
     r"(?<![\w.])1\W? ?(?:=|:|for|if|means) ?(?:an? )?\W?{}s?\b",
     r"\b{}\W? ?[=:(] ?1(?!\w|\.\d)",
 )
-_SAID_TO_BE_MEANT = (r"\b(?:probability|likelihood|chance) (?:that|of)\b[^.\n]{{0,60}}?\b{}\b",)
+_SAID_TO_BE_MEANT = (
+    r"\b(?:probabilit(?:y|ies)|likelihood|chance) (?:that|of)\b[^.\n]{{0,60}}?"
+    r"(?P<denied>(?:\bnot|n't) (?:be )?(?:an? )?)?(?<!\w)(?P<label>{})(?!\w)"
+)
+_WORD = re.compile(r"[^\W\d]{2}")
+_AFTER_A_CUE = r"(?:(?<=class )|(?<=label )|(?<=\bis )|(?<== )|(?<=[='\"`]))"
+_DENIAL = re.compile(r"(?i)^(?:not?|non)[-_ ]?")
 
 
 class Positive(NamedTuple):
@@ -47,12 +53,15 @@ def find_positive(target: TargetValues, asked: str, given: Label | None, text: s
     if pair := _pair_of(classes):
         at = find_class(pair[1], classes)
         return Positive(pair[1] if at is None else classes[at], "It is the class that means yes.")
-    if label := _named_in(text, classes, _CODED_AS_ONE) or _named_in(
-        text, classes, _SAID_TO_BE_MEANT
-    ):
+    if label := _coded_as_one(text, classes) or _said_to_be_meant(text, classes):
         return Positive(label, "The description says so.")
-    if len(named := [each for each in classes if each.lower() in words_of(asked)]) == 1:
+    stems = {*map(stem, words_in(asked))}
+    words = [each for each in classes if any(map(str.isalpha, each))]
+    if len(named := [each for each in words if {*map(stem, words_in(each))} <= stems]) == 1:
         return Positive(named[0], "The sample's column is named for it.")
+    plain = [find_class(_DENIAL.sub("", each), classes) for each in classes if _DENIAL.match(each)]
+    if len(plain) == 1 and plain[0] is not None:
+        return Positive(classes[plain[0]], "The other class is its denial.")
     if target.numbers is not None:
         larger = text_of(target.cells).iloc[int(target.numbers.argmax())]
         return Positive(larger, "It is the larger number. For the other, pass --positive.", True)
@@ -66,7 +75,7 @@ def spellings_of(target: TargetValues, positive: str | None, text: str) -> dict[
     if positive is not None and shown and not target.shows_labels and (pair := _pair_of(shown)):
         # A sample full of 0 may be a mere placeholder, so it takes more to turn words into digits.
         is_coded = len(shown) == 2 or shown[0].isalpha()
-        if is_coded or _named_in(text, classes, _CODED_AS_ONE):
+        if is_coded or _coded_as_one(text, classes):
             return {each: _case_of(shown[0])(pair[each == positive]) for each in classes}
     if target.is_whole and shown and all(re.fullmatch(r"-?(?:0|[1-9]\d*)", e) for e in shown):
         return {each: re.sub(r"\.0+$", "", each) for each in classes}
@@ -87,11 +96,25 @@ def _case_of(word: str) -> Callable[[str], str]:
     return next((case for case in (str.upper, str.lower, str.title) if case(word) == word), str)
 
 
-def _named_in(text: str, classes: Sequence[str], patterns: Sequence[str]) -> str | None:
-    """The one class that fits a pattern somewhere in the text."""
+def _coded_as_one(text: str, classes: Sequence[str]) -> str | None:
+    """The one class that the text gives the code 1."""
     found = [
         each
         for each in classes
-        if any(re.search(pattern.format(re.escape(each)), text, re.I) for pattern in patterns)
+        if any(re.search(form.format(re.escape(each)), text, re.I) for form in _CODED_AS_ONE)
     ]
     return found[0] if len(found) == 1 else None
+
+
+def _said_to_be_meant(text: str, classes: Sequence[str]) -> str | None:
+    """The class whose probability the text asks for, if it always asks for the same."""
+    # The "a" in "that a loan is repaid" is no class, nor is the "1" in "from 0 to 1".
+    choices = "|".join(
+        re.escape(each) if _WORD.search(each) else f"{_AFTER_A_CUE}(?-i:{re.escape(each)})"
+        for each in sorted(classes, key=len, reverse=True)
+    )
+    meant = set()
+    for found in re.finditer(_SAID_TO_BE_MEANT.format(choices), text, re.I):
+        if (at := find_class(found["label"], classes)) is not None:
+            meant.add(classes[at - 1] if found["denied"] else classes[at])
+    return meant.pop() if len(meant) == 1 else None

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from pipelore.competitions.cells import (
@@ -15,6 +14,7 @@ from pipelore.competitions.cells import (
     looked_up,
     names_in,
     rows_at,
+    stacked,
     text_of,
 )
 from pipelore.competitions.competition import Reasons
@@ -45,6 +45,7 @@ def other_tables(
 ) -> list[Other]:
     """The tables that may hold inputs. `answers` are the names of what is predicted."""
     others, left_out = list[Other](), defaultdict[str, list[str]](list)
+    errors = set[str]()
     for name, group in _groups(entries).items():
         pair = [each for each in group if each.side != "validation"]
         if any(names_in(answers, reader.names(each)) for each in group):
@@ -62,10 +63,10 @@ def other_tables(
                 others.append(Other(name, tuple(map(reader.cells, pair))))
                 continue
             except PipeloreError as error:
-                why = str(error)
+                errors.add(why := str(error))
         left_out[why] += map(str, group)
     for why, names in left_out.items():
-        reasons.add("not used", listed(names), why)
+        reasons.add("not used", listed(names), why, is_doubt=why in errors)
     return others
 
 
@@ -153,8 +154,8 @@ def joined_pairs(
     tables = {}
     for other in others:
         cells = other.parts[0]
-        if len(other.parts) == 2:
-            cells = _stacked(cells, renumbered(other.parts[1]))
+        if len(other.parts) == 2:  # a list of shops that is given for both sides stays a lookup
+            cells = stacked(cells, renumbered(other.parts[1]))
         tables[other.name] = replace(cells, name=str(other))
     return tables, renumbered(test)
 
@@ -190,18 +191,3 @@ def _copy_of_target(columns: pd.DataFrame, targets: pd.DataFrame) -> str | None:
             if is_renamed or keys.equals(answer):
                 return str(name)
     return None
-
-
-def _stacked(first: Cells, second: Cells) -> Cells:
-    shared = names_in(first.names, second.names)
-    top, bottom = first.frame[list(shared)], second.frame[list(shared.values())]
-    bottom = bottom.set_axis(list(shared), axis=1)
-    unlike = [name for name in shared if top[name].dtype != bottom[name].dtype]
-    parts = [
-        each.assign(**{name: text_of(each[name]) for name in unlike}) for each in (top, bottom)
-    ]
-    frame = pd.concat(parts, ignore_index=True)
-    # A list of shops may be given whole for both sides, and must stay a lookup.
-    with_hashes = pd.util.hash_pandas_object(frame.astype(TEXT_DTYPE), index=False).to_numpy()
-    is_again = np.isin(with_hashes, with_hashes[: len(top)]) & (np.arange(len(frame)) >= len(top))
-    return first.with_frame(frame[~is_again])

@@ -61,11 +61,14 @@ class PictureFinder:
         if not of_test:
             return None
         taken = set(of_test)
-        rest = [e for e in self._pictures if e not in taken and _side(e) in ("train", None)]
-        rest = [each for each in rest if _side(each)] or rest
+        rest = [e for e in self._pictures if e not in taken and _side(e) != "test"]
+        if any(_side(each) == "train" for each in rest):
+            rest = [each for each in rest if _side(each)]
+        else:
+            rest = [each for each in rest if not _side(each)]
         starts = (_CLASS_AND_NUMBER.fullmatch(each.place.stem) for each in rest)
         for classes, why in (
-            ([each.place.parent.name for each in rest], "Each class has a folder of pictures."),
+            (_class_folders(rest), "Each class has a folder of pictures."),
             ([each and each[1] for each in starts], "Each picture's name starts with its class."),
         ):
             counts = Counter(classes)
@@ -149,6 +152,14 @@ class PictureFinder:
 
 def _side(picture: Entry) -> Side | None:
     return side_of(picture.place.parent)
+
+
+def _class_folders(pictures: Sequence[Entry]) -> list[str | None]:
+    """The name of each picture's folder or, where all are called alike, of the one around that."""
+    folders = [each.place.parent for each in pictures]
+    while len({each.name for each in folders}) == 1 < len(set(folders)):
+        folders = [each.parent for each in folders]
+    return [each.name or None for each in folders]
 
 
 def _plain(stem: str) -> str:

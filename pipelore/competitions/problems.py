@@ -22,6 +22,16 @@ from pipelore.tasks.target import MOST_CLASSES
 
 _FEW_LEVELS = 10  # as many whole numbers are classes for `pipelore run`
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-?\d+)?|-?\de-\d+")
+# For a metric that we lack, by the words of its name. Each of ours here takes any labels.
+_NEAREST = (
+    ("mae", r"absolute|mape|wape|mase|mdape|mae\b|medae"),
+    ("rmse", r"squared|rms[edlps]|mse\b|huber|(?:tweedie|gamma) deviance|explained variance"),
+    ("roc_auc", r"auc\b|\broc\b|area under"),
+    ("log_loss", r"log\w*[- ]?loss|entropy|brier|probabilistic"),
+    ("accuracy", r"weighted.*\bf[- ]?(?:1|score|measure)|accuracy"),
+    ("mcc", r"(?:macro|mean).*\bf[- ]?1|f1.*macro|cohen|youden|g.mean"),
+    ("f1", r"\bf[- ]?(?:beta|\d|score|measure)"),
+)
 
 
 class TargetValues:
@@ -91,6 +101,12 @@ class Stated(NamedTuple):
 
     metric: str | None
     why: str
+    nearest: str | None = None  # ours that is most like one that we lack
+
+    @property
+    def guide(self) -> str | None:
+        """The metric that says what to predict, and that the run uses."""
+        return self.metric or self.nearest
 
 
 def decide_problems(
@@ -109,11 +125,12 @@ def decide_problems(
             return Stated(given.metric if applies else None, as_option("metric"))
         if description is None:
             return Stated(None, "There is no description. Name the metric with --metric.")
-        return Stated(*metric_for(description, problem, len(targets)))
+        metric, why = metric_for(description, problem, len(targets))
+        return Stated(metric, why, None if metric else _nearest(description, problem))
 
     hardest = max(target.as_classes for target in targets)
     may_be_values = all(target.numbers is not None for target in targets)
-    of_classes, of_values = stated_for(hardest).metric, stated_for("regression").metric
+    of_classes, of_values = stated_for(hardest).guide, stated_for("regression").guide
     # One number for each row is no set of probabilities. Gini ranks amounts too.
     lacks_room = hardest == "multiclass" and may_be_values and any(t.shown for t in targets)
     if not given.metric and of_classes and lacks_room and scores_probabilities(of_classes):
@@ -126,9 +143,9 @@ def decide_problems(
     elif names_classes or given.submit:
         is_values, why = False, "The submission is to have classes or their probabilities."
     elif of_classes and all(target.may_be_classes for target in targets):
-        is_values, why = False, f"The metric, {METRICS[of_classes].label}, scores classes."
+        is_values, why = False, f"{in_words(stated_for(hardest))} scores classes."
     elif of_values and may_be_values:
-        is_values, why = True, f"The metric, {METRICS[of_values].label}, scores numbers."
+        is_values, why = True, f"{in_words(stated_for('regression'))} scores numbers."
     else:
         are_classes = all(target.looks_like_classes for target in targets)
         is_values = False if are_classes else may_be_values or None
@@ -152,8 +169,23 @@ def decide_problems(
     reasons.add("problem", " and ".join(kinds), why, is_doubt=is_doubt)
     if given.metric and len(kinds) == 1:
         choose_metric(given.metric, kinds[0])  # which says where it does not apply
-    stated = min(map(stated_for, kinds), key=lambda each: each.metric is not None)
+    stated = min(map(stated_for, kinds), key=lambda each: (bool(each.metric), bool(each.guide)))
     return problems, stated._replace(metric=given.metric or stated.metric)
+
+
+def in_words(stated: Stated) -> str:
+    """The metric as the subject of a sentence."""
+    return (
+        f"The metric, {METRICS[stated.metric].label}," if stated.metric else "The described metric"
+    )
+
+
+def _nearest(description: Description, problem: Problem) -> str | None:
+    if description.asked is None or description.metric not in (None, "f1"):
+        return None  # one of ours that suits another problem says that it is that problem
+    wording = description.asked.wording
+    name = next((name for name, words in _NEAREST if re.search(words, wording, re.I)), None)
+    return name if name and problem in METRICS[name].problems else None
 
 
 def scores_probabilities(metric: str) -> bool:

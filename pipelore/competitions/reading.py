@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from pipelore.competitions.cells import Reader, naming
+from pipelore.competitions.cells import naming
 from pipelore.competitions.competition import (
     NONE,
     Competition,
@@ -22,8 +22,8 @@ from pipelore.competitions.competition import (
 from pipelore.competitions.contents import Contents, list_contents
 from pipelore.competitions.forms import SUBMITTED, Forms, decide_forms
 from pipelore.competitions.inputs import save_inputs
-from pipelore.competitions.main_tables import MainTables, TableChooser
-from pipelore.competitions.pictures import PictureFinder
+from pipelore.competitions.main_tables import MainTables, take_main_tables
+from pipelore.competitions.pool import TablePool
 from pipelore.competitions.problems import TargetValues, decide_problems
 from pipelore.competitions.refusals import lacking, refuse_structured
 from pipelore.competitions.sample import made_sample
@@ -63,7 +63,6 @@ class _Reading:
 
     def __init__(self, contents: Contents, given: CompetitionOptions, workspace: Path) -> None:
         self._contents, self._given, self._workspace = contents, given, workspace
-        self._reader, self._pictures = Reader(given.encoding), PictureFinder(contents.pictures)
         self.reasons, self.found = Reasons(), dict[str, Any]()
         self._text = self._description_text()
         if not (self._text or contents.tables or contents.pictures or contents.others):
@@ -76,7 +75,7 @@ class _Reading:
                 lacking(self._contents, "There are no tables to learn from and to predict")
                 + " Add them, or name them with --train, --test and --sample."
             )
-        tables = TableChooser(self._contents, self._reader, self._pictures, given, reasons).choose()
+        tables = take_main_tables(pool := TablePool(self._contents, given, reasons))
         matching = tables.matching
         self.found["id"] = matching.ids
         pooled = " Test rows with the same id get one prediction." * matching.is_averaged
@@ -85,17 +84,8 @@ class _Reading:
         description = self._describe(tables.train.names)
         targets = self._targets(tables, description)
         forms = self._forms(tables, targets, description)
-        train, test, related, given = save_inputs(
-            tables,
-            targets,
-            self._workspace / "tables",
-            contents=self._contents,
-            reader=self._reader,
-            pictures=self._pictures,
-            given=given,
-            reasons=reasons,
-        )
-        for entry, notices in self._reader.notices.items():
+        train, test, related, given = save_inputs(tables, targets, self._workspace / "tables", pool)
+        for entry, notices in pool.reader.notices.items():
             if entry in (tables.train.entry, tables.test.entry):
                 for notice in notices:
                     reasons.add("file", str(entry), notice)

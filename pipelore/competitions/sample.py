@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from pipelore.competitions.cells import Cells, find_name, naming
+from pipelore.competitions.cells import Cells, find_name, is_unique, names_in, naming
 from pipelore.competitions.competition import ObstacleError
 from pipelore.competitions.contents import Entry
 from pipelore.competitions.submission import Layout
@@ -16,7 +17,9 @@ from pipelore.tables.io.files import read_file
 from pipelore.tables.io.sheet import ReadOptions, Sheet
 from pipelore.tables.io.writing import as_written
 from pipelore.tables.names import clean_names, is_unnamed
+from pipelore.tables.text_dtype import TEXT_DTYPE
 
+_MOST_EXAMPLES = 10
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
@@ -26,6 +29,11 @@ class Sample:
     written: pd.DataFrame  # with those
     header: tuple[str, ...] | None  # as it is written
     encoding: str = "utf-8"
+
+    @property
+    def is_short(self) -> bool:
+        """Whether its rows are so few that they may be mere examples."""
+        return len(self.written) <= _MOST_EXAMPLES
 
     def layout(self, predicted: Sequence[str]) -> Layout:
         """How a submission with these predicted columns is to be written."""
@@ -77,10 +85,6 @@ def read_sample(entry: Entry, encoding: str | None, known: Collection[str]) -> S
     is_known = any(is_named_like_key(name) or find_name(name, list(known)) for name in names[:2])
     has_header = (is_known and not _is_in_pattern(sheet)) or not read(None).lacks_header
     sheet = sheet if has_header else read(0)
-    if sheet.cells.empty:
-        raise ObstacleError(
-            f"The sample submission {entry} has no rows. Name another with --sample."
-        )
     names = clean_names(sheet.cells.columns)
     text = [as_written(sheet.cells.iloc[:, at]).fillna("") for at in range(len(names))]
     frame = pd.DataFrame(dict(zip(names, text, strict=True))).reset_index(drop=True)
@@ -90,6 +94,21 @@ def read_sample(entry: Entry, encoding: str | None, known: Collection[str]) -> S
         spacers.append(names[0])  # the row numbers that pandas saves
     cells = Cells(str(entry), frame.drop(columns=spacers), sheet.delimiter, entry)
     return Sample(cells, frame, header, sheet.encoding)
+
+
+def completed(sample: Sample, test: Cells) -> Sample | None:
+    """The sample with a row for each test row, if it has under half of them and starts with ids."""
+    names, count = sample.cells.names, len(test.frame)
+    if 2 * len(sample.written) >= count or list(sample.written) != names:
+        return None
+    for width in range(1, len(names)):
+        ids = names_in(names[:width], test.names)
+        if len(ids) == width and is_unique(test.frame[list(ids.values())]):
+            rest = {name: np.resize(sample.written[name].tolist() or "", count) for name in names}
+            made = {name: as_written(test.frame[own]).fillna("") for name, own in ids.items()}
+            frame = pd.DataFrame(rest | made, dtype=TEXT_DTYPE)
+            return replace(sample, cells=sample.cells.with_frame(frame), written=frame)
+    return None
 
 
 def made_sample(ids: pd.DataFrame, predicted: Sequence[str] = ()) -> Sample:
@@ -102,4 +121,4 @@ def made_sample(ids: pd.DataFrame, predicted: Sequence[str] = ()) -> Sample:
 def _is_in_pattern(sheet: Sheet) -> bool:
     """Whether the first name is the first id but for its digits, as `id_0` is beside `id_1`."""
     first = [sheet.cells.columns[0], *sheet.cells.iloc[:1, 0]]
-    return len({re.sub(r"\d+", "0", str(cell)) for cell in first}) == 1
+    return len(first) == 2 and len({re.sub(r"\d+", "0", str(cell)) for cell in first}) == 1

@@ -57,6 +57,8 @@ def test_a_sample_of_zeros_without_a_metric_is_a_doubt_that_an_option_settles(tm
         ("", {}, "'tea'", True),
         ("", {"positive": "Ale"}, "'ale'", False),
         ("Give the probability that the shop sells ale.", {}, "'ale'", False),
+        ("Give the probability that it is ale rather than tea.", {}, "'ale'", False),
+        ("Give the probability that it is not tea.", {}, "'ale'", False),
         ("The labels are 1 = ale and 0 = tea.", {}, "'ale'", False),
     ],
 )
@@ -66,6 +68,43 @@ def test_whose_probability_is_meant(tmp_path, says, given, positive, is_doubt):
     found = reason(competition, "positive class")
     assert (found.value, found.is_doubt) == (positive, is_doubt)
     assert submitted(competition, tmp_path)[1] == ("25,0.7" if positive == "'ale'" else "25,0.3")
+
+
+@pytest.mark.parametrize(
+    ("labels", "says", "positive"),
+    [
+        (("fraud", "fraud", "not fraud"), "", "fraud"),
+        (("A", "A", "B"), "Give the probability that a shop is B.", "B"),
+        (("A", "B", "B"), "Give the probability that a shop is B.", "B"),
+        ((1, 1, 2), "Give the probability of a sale, from 0 to 1.", "2"),
+    ],
+)
+def test_the_positive_class_is_no_denial_and_no_stray_word(tmp_path, labels, says, positive):
+    files = usual(labels, 0.5) | {"description.md": scored_by("log loss") + says}
+    assert read(tmp_path, files).prepared.options.positive == positive
+
+
+@pytest.mark.parametrize(
+    ("labels", "says", "stand_in", "form"),
+    [
+        ((0, 1), "the partial AUC", "roc_auc", "probability"),
+        ((0, 1), "weighted log loss", "log_loss", "probability"),
+        ((0, 1), "macro F1", "mcc", "labels"),
+        ((0, 1), "the F2 score", "f1", "labels"),
+        ((0, 1), "a secret formula. Submit the probability of a sale", "roc_auc", "probability"),
+        (RATINGS, "SMAPE", "mae", "values"),
+        (CODES, "weighted F1", "accuracy", "labels"),
+    ],
+)
+def test_a_lacking_metric_still_says_what_to_submit(tmp_path, labels, says, stand_in, form):
+    competition = read(tmp_path, usual(labels, 0, says))
+    assert (competition.metric, competition.form) == (None, form)
+    assert competition.prepared.options.metric == stand_in
+    assert reason(competition, "metric").is_doubt
+
+
+def test_words_in_the_place_of_a_sample_of_zeros_are_a_doubt(tmp_path):
+    assert reason(read(tmp_path, usual(("no", "yes"), 0, "accuracy")), "submission").is_doubt
 
 
 def test_without_a_sample_log_loss_gets_a_column_for_each_class(tmp_path):

@@ -1,6 +1,10 @@
 import pandas as pd
 import pytest
 
+from pipelore.competitions.reading import read_competition
+from pipelore.errors import TooLargeError
+from pipelore.tables.io.files import Upload
+from pipelore.tables.io.limits import TableLimits, limited_to
 from tests.competitions.folders import (
     read,
     reason,
@@ -10,6 +14,7 @@ from tests.competitions.folders import (
     tables_of,
     tasks_of,
     usual,
+    zipped,
 )
 
 TRAIN, TEST = shop(sold=(0, 1, 1))
@@ -81,6 +86,30 @@ LAYOUTS = {
     | {"sample_solution.csv": SAMPLE, "guess.csv": SAMPLE.assign(id=[1, 2, 3, 4])},
     "test rows named for validation": {"train.csv": TRAIN, "val.csv": TEST, "sample.csv": SAMPLE},
     "a table for validation": USUAL | {"valid.csv": TRAIN[:5]},
+    "more rows for validation": USUAL | {"train.csv": TRAIN[:18], "valid.csv": TRAIN[18:]},
+    "validation rows that are numbered anew": USUAL
+    | {"train.csv": TRAIN[:18], "dev.csv": TRAIN[18:].assign(id=range(1, 7))},
+    "validation rows and their labels": {
+        "X_train.csv": VALUES[:18],
+        "y_train.csv": TRAIN[["sold"]][:18],
+        "X_val.csv": VALUES[18:],
+        "y_val.csv": TRAIN[["sold"]][18:],
+        "X_test.csv": TEST,
+    },
+    "answers named for validation": USUAL | {"valid.csv": ANSWERS},
+    "another version of the rows": USUAL | {"train_v2.csv": TRAIN.assign(id=TRAIN["id"] + 100)},
+    "both tables in parts": {"train_1.csv": TRAIN[:9], "train_2.csv": TRAIN[9:]}
+    | {"test_a.csv": TEST[:2], "test_b.csv": TEST[2:], "sample_submission.csv": SAMPLE},
+    "names that say nothing": {"a.csv": SAMPLE, "b.csv": TRAIN, "c.csv": TEST},
+    "no sample, and names that say nothing": {"history.csv": TRAIN, "new_shops.csv": TEST},
+    "an empty target in a table of any name": {"past.csv": TRAIN, "template.csv": SAMPLE}
+    | {"to_score.csv": TEST.assign(sold="")},
+    "named for other stages": {"dev.csv": TRAIN, "eval.csv": TEST, "answer_template.csv": SAMPLE},
+    "a private test table": {"public_train.csv": TRAIN, "private_test.csv": ANSWERS}
+    | {"sample_submission.csv": SAMPLE},
+    "a test table without labels": {"labelled.csv": TRAIN, "test_no_labels.csv": TEST},
+    "a sample of one row": USUAL | {"sample_submission.csv": "id,sold\n1,0\n"},
+    "a sample that is only a header": USUAL | {"sample_submission.csv": "id,sold\n"},
 }
 
 
@@ -98,6 +127,37 @@ def test_rows_without_a_label_are_counted(tmp_path):
     competition = read(tmp_path, LAYOUTS["values and labels"] | {"train_labels.csv": LABELS[2:]})
     assert "2 training rows without a label" in reason(competition, "labels").why
     assert tasks_of(competition)[0].rows == 22
+
+
+def test_a_table_past_the_limits_is_thinned_unless_it_is_an_upload(tmp_path):
+    rows = pd.DataFrame(
+        {"id": range(100, 2100), "size": 0.5, "town": "Bree", "sold": [0, 1] * 1000}
+    )
+    files = USUAL | {"train.csv": rows}
+    with limited_to(TableLimits(rows=500)):
+        competition = read(tmp_path, files)
+        ids = tables_of(competition)[0]["id"].astype(int)
+        with pytest.raises(TooLargeError, match="500 rows"):
+            read_competition(Upload("shops.zip", zipped(files)), tmp_path / "other")
+    assert 150 < len(ids) < 250
+    assert ids.is_monotonic_increasing
+    assert ids.min() < 300 < 1900 < ids.max()
+    assert reason(competition, "training table").is_doubt
+
+
+@pytest.mark.parametrize(
+    ("files", "given"),
+    [
+        ({"valid.csv": TRAIN[18:].assign(id=range(3, 9))}, {}),
+        ({}, {"train": "train.csv"}),
+        ({"train_visits.csv": LABELS[["id"]], "test_visits.csv": TEST[["id"]]}, {}),
+    ],
+)
+def test_validation_rows_stay_out_if_they_would_not_fit_or_are_not_wanted(tmp_path, files, given):
+    files = USUAL | {"train.csv": TRAIN[:18], "valid.csv": TRAIN[18:]} | files
+    competition = read(tmp_path, files, **given)
+    assert len(tables_of(competition)[0]) == 18
+    assert any("valid.csv" in e.value for e in competition.reasons if e.point == "not used")
 
 
 def test_test_rows_that_only_share_ids_with_training_rows_remove_none(tmp_path):

@@ -62,6 +62,18 @@ LAYOUTS = {
     "a folder for each class": {"sample_submission.csv": table("{n}.png", TESTING)}
     | pictures("train/{way}/{n}.png", TRAINING)
     | pictures("test/{n}.png", TESTING),
+    "folders within those of the classes": {"sample_submission.csv": table("{n}.png", TESTING)}
+    | pictures("train/{way}/images/p{n}.png", TRAINING)
+    | pictures("test/images/{n}.png", TESTING),
+    "folders for validation": {"sample_submission.csv": table("{n}.png", TESTING)}
+    | pictures("train/{way}/{n}.png", range(8))
+    | pictures("val/{way}/{n}.png", range(8, 12))
+    | pictures("test/{n}.png", TESTING),
+    "a table for validation": tables("{n}.png")
+    | {"train.csv": table("{n}.png", range(8)), "val.csv": table("{n}.png", range(8, 12))}
+    | pictures("train/{n}.png", range(8))
+    | pictures("val/{n}.png", range(8, 12))
+    | pictures("test/{n}.png", TESTING),
     "classes in the names": {"sample_submission.csv": table("{again}", TESTING)}
     | pictures("train/{way}.{n}.png", TRAINING)
     | pictures("test/{again}.png", TESTING),

@@ -32,6 +32,10 @@ def limited_to(limits: TableLimits) -> Iterator[None]:
         _IN_FORCE.reset(token)
 
 
+def limits_in_force() -> TableLimits:
+    return _IN_FORCE.get()
+
+
 def most_bytes() -> int:
     return _IN_FORCE.get().bytes
 
