@@ -46,7 +46,6 @@ TRAINED_ON = {
     "mae": NEVER_NEGATIVE,
     "rmsle": NEVER_NEGATIVE,
     "mape": POSITIVE,
-    "pinball:0.9": POSITIVE,
     "spearman": POSITIVE,
     "poisson": COUNTS,
 }
@@ -54,7 +53,8 @@ POST_PROCESSED = (
     *((metric, "binary", BINARY) for metric in ("mcc", "precision", "recall", "brier")),
     ("quadratic_kappa", "multiclass", RATINGS),
     ("quadratic_kappa", "regression", RATINGS),
-    *((metric, "regression", TRAINED_ON[metric]) for metric in ("mape", "pinball:0.9", "poisson")),
+    *((metric, "regression", POSITIVE) for metric in ("mape", "pinball:0.9")),
+    ("poisson", "regression", COUNTS),
 )
 MODELS = {
     step.operator: step

@@ -1,7 +1,7 @@
 """A run's plan: its task, options and splits. Making one finds the user's mistakes early."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from pipelore.errors import PipeloreError, listed
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
 from pipelore.executor.options import RunOptions
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.tables.names import locate
 from pipelore.tasks.cases import Case
 from pipelore.tasks.sizing import DEFAULT_BUDGET, first_sample, splits_for
 from pipelore.tasks.splits import Splits, as_scored, split
@@ -40,8 +41,12 @@ class Plan:
 
     @cached_property
     def scored(self) -> Task:
-        """`measured`, with the weights by which a sample's validated rows stand for all."""
-        return as_scored(self.measured, self.splits)
+        """`measured`, with the weights and the metric by which to judge the validated rows."""
+        task = as_scored(self.measured, self.splits)
+        is_one_period = self.splits.protocol.scheme == "time" and len(self.splits.folds) == 1
+        if is_one_period and task.metric.adjustment_rule:
+            return replace(task, metric=task.metric.for_one_period())
+        return task
 
 
 def rows_to_predict(tasks: Sequence[Task], options: RunOptions) -> "RowsToPredict | None":
@@ -55,12 +60,23 @@ def rows_to_predict(tasks: Sequence[Task], options: RunOptions) -> "RowsToPredic
     # A number of folds says nothing of which rows they hold out.
     has_folds = options.validation is not None or not isinstance(options.cv, Integral | None)
     test = compared_rows(tasks, options.test, options.test_sheet, has_folds=has_folds)
-    if test.left_out and (options.own or options.estimators):
+    if options.own or options.estimators:
+        _require_every_column(tasks[0], test)
+    return test
+
+
+def _require_every_column(task: Task, test: "RowsToPredict") -> None:
+    """A user's estimator may pick columns by name or position, so none can be left out for it."""
+    from pipelore.predictor.given_layout import GivenLayout
+
+    assert task.given is not None
+    names = [name for name in GivenLayout.of(task.given.X).names if name not in task.targets]
+    places = zip(names, locate(names, test.given.columns.tolist()), strict=True)
+    if lacking := [name for name, place in places if place is None or name in test.left_out]:
         raise PipeloreError(
             f"Your estimator is given every column, but --test has no values of "
-            f"{listed(test.left_out)}. Leave that out of the training rows too."
+            f"{listed(lacking)}. Leave that out of the training rows too."
         )
-    return test
 
 
 def plan_run(task: Task, options: RunOptions, test: "RowsToPredict | None" = None) -> Plan:

@@ -11,7 +11,7 @@ from pipelore.errors import PipeloreError
 from pipelore.features.feature import Feature
 from pipelore.pipelines.enrichment import deriving
 from pipelore.pipelines.operators.operator import Context
-from pipelore.pipelines.parts.adapters import Classifier, Regressor
+from pipelore.pipelines.parts.adapters import Classifier, Regressor, TargetScale
 from pipelore.pipelines.parts.fitting import fit_pipeline as fit
 from pipelore.pipelines.parts.frames import OnColumns, ReadColumns
 from pipelore.pipelines.parts.learner import Learner
@@ -77,7 +77,7 @@ def build(
         elif operator.stage == "model":
             if most_rounds and hasattr(made, "most_rounds"):
                 made.most_rounds = most_rounds
-            target_scale = _aimed(made, objective, target_scale, has_trend=trend is not None)
+            target_scale = _train_on(objective, made, has_trend=trend is not None) or target_scale
             if operator.is_plain and target_scale == "linear":
                 # Its penalties and margins were chosen in the target's own units.
                 target_scale = "untouched"
@@ -90,17 +90,15 @@ def build(
     return Pipeline(steps)
 
 
-def _aimed(model: Any, objective: Objective | None, scale: Any, *, has_trend: bool) -> Any:
-    """Set `model` to train on the objective if it can, and return the scale for its target."""
+def _train_on(objective: Objective | None, model: Any, *, has_trend: bool) -> TargetScale | None:
+    """Set the objective's loss on `model`. Return the target scale that it needs, if any."""
     if objective is None:
-        return scale
-    quantile = METRICS[objective].quantile
+        return None
+    metric = METRICS[objective]
     if isinstance(model, Learner):
-        model.absolute = objective == "mae" or quantile == 0.5
-        if quantile and model.can_fit_quantiles:
-            model.absolute, model.quantile = True, quantile
-        # What a trend leaves over is no rate.
-        model.rates = objective == "poisson" and model.can_fit_rates and not has_trend
+        model.absolute = metric.learner_loss == "absolute"
+        # The residuals of a trend may be negative, which no rate is.
+        model.rates = metric.learner_loss == "poisson" and model.can_fit_rates and not has_trend
         if model.rates:
             return "linear"
-    return {"rmsle": "log1p", "mape": "relative", "spearman": "rank"}.get(objective, scale)
+    return metric.target_scale

@@ -95,14 +95,12 @@ class _Model:
     def class_name(self, stem: str) -> str:
         return f"{stem}{'Classifier' if self.classify else 'Regressor'}"
 
-    def by_objective(self, *, mae: str, pinball: str | None = None, poisson: str = "") -> str:
-        """The one of these sentences that tells how it trains on its objective, if any does."""
+    def by_loss(self, **sentences: str) -> str:
+        """The sentence for the loss that it trains on, from those given by the losses' names."""
         if self.objective is None:
             return ""
         metric = METRICS[self.objective]
-        sentence = poisson if metric.name == "poisson" else ""
-        if metric.name == "mae" or metric.quantile:
-            sentence = mae if pinball is None or metric.quantile in (None, 0.5) else pinball
+        sentence = sentences.get(metric.learner_loss, "")
         return sentence and f" For {metric.label}, {sentence}"
 
 
@@ -154,9 +152,8 @@ class _Booster:
             model.class_name(self.stem),
             {name: value for name, value in given.items() if value is not False},
             f"Early stopping on inner folds sets {self.rounds}{cap}. {self.note}".strip()
-            + model.by_objective(
-                mae="it trains on absolute error if that does better on those folds.",
-                pinball="it trains on that loss." if self.operator is models.lightgbm else "",
+            + model.by_loss(
+                absolute="it trains on absolute error if that does better on those folds.",
                 poisson="" if self.operator is models.catboost else "it trains on that loss.",
             ),
             tuned=(self.rounds, *self.tuned),
@@ -211,10 +208,7 @@ def _forest(model: _Model) -> Estimator:
         parameters,
         "max_features is rounded to the nearest count, and max_leaf_nodes is 8192 on large tables."
         + " Its votes are calibrated on held-out rows." * (model.classify and bootstrap)
-        + model.by_objective(
-            mae="it predicts the median of its trees.",
-            pinball="it predicts that quantile of its trees.",
-        ),
+        + model.by_loss(absolute="it predicts the median of its trees."),
         shown=parameters.keys() - {"criterion"},
     )
 
@@ -226,7 +220,7 @@ def _ridge(model: _Model) -> Estimator:
         OWN,
         "Ridge",
         {},
-        note + model.by_objective(**_REWEIGHTED, poisson="it is a Poisson regression."),
+        note + model.by_loss(absolute=_REWEIGHTED, poisson="it is a Poisson regression."),
         tuned=("alpha",),
     )
 
@@ -253,7 +247,7 @@ def _sparse_linear(model: _Model) -> Estimator:
         "sklearn.linear_model",
         "ElasticNetCV",
         {"l1_ratio": 0.9, "tol": 1e-3, **penalty_count(30)},
-        "Four inner folds choose its penalty." + model.by_objective(**_REWEIGHTED),
+        "Four inner folds choose its penalty." + model.by_loss(absolute=_REWEIGHTED),
         tuned=("cv",),
         shown={"l1_ratio"},
     )
@@ -308,7 +302,7 @@ def _on_ngrams(loss: str, like: Callable[[_Model], str]) -> Callable[[_Model], E
             {"loss": loss, **({"bayes_weights": True} if is_weighed else {})},
             f"It is like scikit-learn's {like(model)}, with a quicker solver on SciPy's matrices."
             + " Naive Bayes weighs the n-grams first, as in NBSVM." * bool(is_weighed)
-            + model.by_objective(mae="it trains on the Huber loss."),
+            + model.by_loss(absolute="it trains on the Huber loss."),
             tuned=("penalty",),
         )
 
@@ -321,10 +315,7 @@ def _ngram_bayes(model: _Model) -> Estimator:
 
 
 _CAP = preparation.cap_rounds.name
-_REWEIGHTED = {
-    "mae": "rows are weighted again towards the median.",
-    "pinball": "rows are weighted again towards that quantile.",
-}
+_REWEIGHTED = "rows are weighted again towards the median."
 _STANDARDISED = "The target is standardised first."
 _NAMERS: dict[str, Callable[[_Model], Estimator]] = {
     models.lightgbm.name: _LIGHTGBM,

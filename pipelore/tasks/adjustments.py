@@ -2,12 +2,14 @@
 
 Learners mostly estimate a mean, which is not what a quantile, a relative error or an agreement
 rewards. A rule fits the difference to out-of-fold predictions, with at most two numbers.
+
+Without `corrects_bias`, a rule keeps the predictions' overall level. That is for rows of one period
+of time, which may all be too high or too low for reasons that the next period will not share.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from pipelore.tasks.row_losses import (
     least_relative_factor,
     poisson_deviances,
     quantile_line,
+    quantile_of,
 )
 from pipelore.tasks.truth import Truth
 
@@ -52,7 +55,10 @@ class Adjustment:
         return self if self.levels is None else replace(self, levels=tuple(np.unique(y).tolist()))
 
 
-AdjustmentRule = Callable[[Truth, np.ndarray], Adjustment]
+class AdjustmentRule(Protocol):
+    def __call__(
+        self, truth: Truth, prediction: np.ndarray, /, *, corrects_bias: bool = True
+    ) -> Adjustment: ...
 
 
 def cross_fitted(rule: AdjustmentRule, truth: Truth, prediction: np.ndarray) -> np.ndarray:
@@ -65,25 +71,38 @@ def cross_fitted(rule: AdjustmentRule, truth: Truth, prediction: np.ndarray) -> 
     return adjusted
 
 
-def to_quantile(quantile: float, truth: Truth, values: np.ndarray) -> Adjustment:
+def to_quantile(
+    quantile: float, truth: Truth, values: np.ndarray, *, corrects_bias: bool = True
+) -> Adjustment:
     """A linear quantile regression on the prediction, as errors often grow with it."""
     factor, offset = quantile_line(quantile, truth, values)
+    if not corrects_bias:  # learners estimate the median if that is wanted, and otherwise the mean
+        errors = truth.y - values
+        offset -= quantile_of(errors, 0.5, truth.weights) if quantile == 0.5 else truth.mean(errors)
     # The shift must not make a quantile negative where no target is.
     return Adjustment(factor, offset, 0.0 if offset < 0 <= truth.y.min() else None)
 
 
-def to_least_relative_error(truth: Truth, values: np.ndarray) -> Adjustment:
-    return Adjustment(factor=least_relative_factor(truth, values))
+def to_least_relative_error(
+    truth: Truth, values: np.ndarray, *, corrects_bias: bool = True
+) -> Adjustment:
+    """The factor with the least MAPE."""
+    factor, rows = least_relative_factor(truth, values), truth.y * values > 0
+    if not corrects_bias and rows.any():  # learners estimate the mean of the logarithm
+        factor /= math.exp(truth[rows].mean(np.log(truth.y[rows] / values[rows])))
+    return Adjustment(factor)
 
 
-def to_positive_rates(truth: Truth, values: np.ndarray) -> Adjustment:
+def to_positive_rates(
+    truth: Truth, values: np.ndarray, *, corrects_bias: bool = True
+) -> Adjustment:
     """The floor with the least deviance. A rate of zero would make any count impossible."""
     floors = np.array(_FLOORS) * (abs(truth.mean(truth.y)) or 1.0)
     losses = [truth.mean(poisson_deviances(truth.y, np.maximum(values, each))) for each in floors]
     return Adjustment(floor=float(floors[np.argmin(losses)]))
 
 
-def to_levels(truth: Truth, prediction: np.ndarray) -> Adjustment:
+def to_levels(truth: Truth, prediction: np.ndarray, *, corrects_bias: bool = True) -> Adjustment:
     """Cut points for quadratic kappa, on the values or on the classes' expected rank.
 
     Of all linear maps of a prediction, kappa is highest for the one that gives it the target's
@@ -95,5 +114,5 @@ def to_levels(truth: Truth, prediction: np.ndarray) -> Adjustment:
         math.sqrt(truth.mean((each - truth.mean(each)) ** 2)) for each in (truth.y, values)
     )
     factor = wanted / given if given > 1e-9 * wanted > 0 else 1.0
-    offset = truth.mean(truth.y) - factor * truth.mean(values)
+    offset = truth.mean(truth.y if corrects_bias else values) - factor * truth.mean(values)
     return Adjustment(factor, offset, levels=tuple(levels.tolist()))

@@ -91,6 +91,21 @@ def recall(truth: Truth, probabilities: np.ndarray) -> float | None:
     return _mean_over_classes(truth, _confusion(truth, probabilities))
 
 
+def precision_macro(truth: Truth, probabilities: np.ndarray) -> float:
+    shares = _confusion(truth, probabilities)
+    return float(np.mean(_ratios(shares.diagonal(), shares.sum(axis=0))[_classes_present(truth)]))
+
+
+def f1_macro(truth: Truth, probabilities: np.ndarray) -> float:
+    shares = _confusion(truth, probabilities)
+    scores = _ratios(2 * shares.diagonal(), shares.sum(axis=0) + shares.sum(axis=1))
+    return float(np.mean(scores[_classes_present(truth)]))
+
+
+def _ratios(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    return counts / np.where(totals > 0, totals, 1)
+
+
 def _mean_over_classes(truth: Truth, counts: np.ndarray) -> float | None:
     """The diagonal's share of each row of `counts`. Of two classes, only the positive counts."""
     labels = _classes_present(truth)
@@ -98,8 +113,7 @@ def _mean_over_classes(truth: Truth, counts: np.ndarray) -> float | None:
         if truth.positive not in labels:
             return None
         labels = [truth.positive]
-    totals = counts.sum(axis=1)
-    return float(np.mean((counts.diagonal() / np.where(totals > 0, totals, 1))[labels]))
+    return float(np.mean(_ratios(counts.diagonal(), counts.sum(axis=1))[labels]))
 
 
 def mcc(truth: Truth, probabilities: np.ndarray) -> float | None:

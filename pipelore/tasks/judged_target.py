@@ -1,11 +1,14 @@
 """Read a target together with its metric, and refuse one that the metric cannot score."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from pipelore.errors import PipeloreError, counted, listed
 from pipelore.tables.columns import Column
 from pipelore.tables.table import Table
+from pipelore.tasks.class_order import ranks_of
 from pipelore.tasks.metrics import Metric, choose_metric, find_metric
 from pipelore.tasks.target import Label, TargetReading, read_target
 
@@ -25,13 +28,35 @@ def read_judged_target(
     if is_guessed and named and named.problems == ("regression",):
         reading = read_target(table, column, rows, "regression", positive)
     chosen = choose_metric(metric, reading.problem)
-    if reason := objection(chosen, table.frame[column.name].iloc[rows], reading.y, reading.problem):
+    cells = table.frame[column.name].iloc[rows]
+    if chosen.is_ordinal and reading.problem == "multiclass":
+        # Parsing loses the order of a pandas Categorical.
+        given = table.cells[column.name].iloc[rows]
+        cells = given if getattr(given.dtype, "ordered", False) else cells
+        reading = _in_order(reading, cells)
+    if reason := objection(chosen, cells, reading.y, reading.problem):
         raise PipeloreError(reason)
     return reading, chosen
 
 
+def _in_order(reading: TargetReading, cells: pd.Series) -> TargetReading:
+    """The reading with its classes numbered from the lowest up, if their order is known."""
+    if (ranks := ranks_of(_labels(cells, reading.y))) is None:
+        return reading
+    order = np.argsort(ranks)
+    classes, notices = tuple(reading.classes[place] for place in order), reading.notices
+    if isinstance(classes[0], str):
+        notices += (f"The classes are ranked in the order {listed(classes, 10)}.",)
+    return replace(reading, y=np.argsort(order)[reading.y], classes=classes, notices=notices)
+
+
+def _labels(cells: pd.Series, y: np.ndarray) -> pd.Series:
+    """A cell of each class, in the order of their numbers."""
+    return cells.iloc[np.unique(y, return_index=True)[1]]
+
+
 def objection(metric: Metric, cells: pd.Series, y: np.ndarray, problem: str) -> str | None:
-    """Why `metric` cannot score a target, given its parsed `cells` and what they were read as."""
+    """Why `metric` cannot score a target, given its `cells` and what they were read as."""
     label, name = metric.label[0].upper() + metric.label[1:], cells.name
     if metric.never_negative and y.min() < 0:
         return (
@@ -51,11 +76,11 @@ def objection(metric: Metric, cells: pd.Series, y: np.ndarray, problem: str) -> 
             "choose another --metric, such as pearson."
         )
     if metric.is_ordinal and problem == "multiclass":
-        labels = cells.iloc[np.unique(y, return_index=True)[1]].astype(object)
-        if not (np.diff(pd.to_numeric(labels, errors="coerce").to_numpy(dtype=float)) > 0).all():
+        labels = _labels(cells, y)
+        if (ranks := ranks_of(labels)) is None or (np.diff(ranks) < 0).any():
             return (
                 f"{label} needs classes in an order, but {name!r} has the labels "
-                f"{listed(labels.tolist())}. Write them as numbers, such as 1 for the lowest, or "
-                "choose another --metric, such as mcc."
+                f"{listed(labels.tolist())}. Number them from the lowest, as in "
+                "'1 - poor', or choose another --metric, such as mcc."
             )
     return None

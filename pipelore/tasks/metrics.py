@@ -7,7 +7,7 @@ import math
 import re
 from collections import UserDict
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache, partial
 from typing import Literal
 
@@ -54,9 +54,11 @@ class Metric:
     counterpart: str | None = None
     """The metric that counts the errors which this one ignores, as recall does for precision."""
     quantile: float | None = None
-    """That of the target which the best prediction is, for the pinball loss."""
-    objective: Objective | None = None
-    """What learners train on, if not their default loss."""
+    """For the pinball loss, the quantile of the target that it asks for."""
+    learner_loss: Literal["default", "absolute", "poisson"] = "default"
+    """The loss that learners train on, if they can."""
+    target_scale: Literal["log1p", "relative", "rank"] | None = None
+    """The scale on which every model gets the target, in place of its pipeline's own."""
     needs_calibration: bool = False
     """Whether the model's probabilities get temperature scaling."""
     never_negative: bool = False
@@ -72,12 +74,19 @@ class Metric:
     sample_size: Literal["rows", "classes", "positives"] = "classes"
     """For classification, what limits a score's precision: the number of all rows, that of each
     class, or that of the positive class."""
+    counts_called_rows: bool = False
+    """Whether, for two classes, it is a share of the rows that are called positive."""
     scorer_best: float | None = None
     """For a user's scorer, the score of perfect predictions."""
     scorer_seconds: float = 0.0
     """For a user's scorer, the time of one call on all the task's rows."""
     scorer_floor: float | None = None
     """For a user's scorer, the least prediction that it takes. Lower ones are raised to that."""
+
+    @property
+    def objective(self) -> Objective | None:
+        """Its name, if it changes how models are trained."""
+        return self.name if self.learner_loss != "default" or self.target_scale else None
 
     @property
     def is_scorer(self) -> bool:
@@ -116,6 +125,11 @@ class Metric:
         rule = self.threshold_rule
         return prediction * rule.untuned(truth, prediction) if rule else prediction
 
+    def for_one_period(self) -> "Metric":
+        """The metric with an adjustment that takes no drift of the target for a model's bias."""
+        assert self.adjustment_rule is not None
+        return replace(self, adjustment_rule=partial(self.adjustment_rule, corrects_bias=False))
+
     def loss(self, score: float) -> float:
         """A score on the scale where lower is better and zero is perfect."""
         return self.best_score - score if self.higher_is_better else score - self.best_score
@@ -141,15 +155,16 @@ _VALUES: tuple[Problem, ...] = ("regression",)
 
 @cache
 def _pinball(quantile: float) -> Metric:
-    name = "pinball" if quantile == 0.5 else f"pinball:{quantile:g}"
+    is_median = quantile == 0.5
     return Metric(
-        name,
+        "pinball" if is_median else f"pinball:{quantile:g}",
         f"pinball loss at {quantile:g}",
         _VALUES,
         partial(formulas.pinball, quantile),
         row_losses.pinball_loss(quantile),
-        objective=name,
         quantile=quantile,
+        # For other quantiles, an adjusted mean measured better than training on the pinball loss.
+        learner_loss="absolute" if is_median else "default",
         adjustment_rule=partial(adjustments.to_quantile, quantile),
     )
 
@@ -223,14 +238,14 @@ _LISTED = (
         sample_size="positives",
     ),
     Metric("rmse", "RMSE", _VALUES, formulas.rmse, SQUARED_ERROR, is_root=True),
-    Metric("mae", "MAE", _VALUES, formulas.mae, ABSOLUTE_ERROR, objective="mae"),
+    Metric("mae", "MAE", _VALUES, formulas.mae, ABSOLUTE_ERROR, learner_loss="absolute"),
     Metric(
         "rmsle",
         "RMSLE",
         _VALUES,
         formulas.rmsle,
         SQUARED_LOG_ERROR,
-        objective="rmsle",
+        target_scale="log1p",
         never_negative=True,
         is_root=True,
     ),
@@ -253,6 +268,7 @@ _LISTED = (
         threshold_rule=thresholds.FOR_PRECISION,
         counterpart="recall",
         sample_size="positives",
+        counts_called_rows=True,
     ),
     Metric(
         "recall",
@@ -264,6 +280,24 @@ _LISTED = (
         threshold_rule=thresholds.FOR_RECALL,
         counterpart="precision",
         sample_size="positives",
+    ),
+    # With more classes, these two names mean `f1` and `precision`.
+    Metric(
+        "f1_macro",
+        "macro F1",
+        ("binary",),
+        formulas.f1_macro,
+        LOG_LOSS,
+        higher_is_better=True,
+        threshold_rule=thresholds.BEST_MACRO_F1,
+    ),
+    Metric(
+        "precision_macro",
+        "macro precision",
+        ("binary",),
+        formulas.precision_macro,
+        LOG_LOSS,
+        higher_is_better=True,
     ),
     # With one label in each row, pooling the classes' counts gives the accuracy.
     Metric(
@@ -310,7 +344,7 @@ _LISTED = (
         _VALUES,
         formulas.mape,
         row_losses.RELATIVE_ERROR,
-        objective="mape",
+        target_scale="relative",
         adjustment_rule=adjustments.to_least_relative_error,
         never_zero=True,
     ),
@@ -320,7 +354,7 @@ _LISTED = (
         _VALUES,
         formulas.poisson,
         row_losses.POISSON_DEVIANCE,
-        objective="poisson",
+        learner_loss="poisson",
         adjustment_rule=adjustments.to_positive_rates,
         never_negative=True,
     ),
@@ -343,7 +377,7 @@ _LISTED = (
         row_losses.SQUARED_RANK_ERROR,
         higher_is_better=True,
         lowest_score=-1.0,
-        objective="spearman",
+        target_scale="rank",
         ranks_rows=True,
     ),
 )
@@ -375,7 +409,7 @@ _SPELLINGS = {
     "spearman": "spearmanr",
 }
 _MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
-# On two classes these are a mean over both, where ours is the positive class's.
+# On two classes these are metrics of their own, as `f1` and `precision` score only the positive.
 _MEANS_OVER_CLASSES = ("f1_macro", "precision_macro")
 _SQUARES = ("neg_mean_squared_error", "neg_mean_squared_log_error")
 
@@ -423,9 +457,5 @@ def choose_metric(name: str | None, problem: Problem) -> Metric:
             f"The metric {metric.name} does not apply to a {problem} task. "
             f"Choose from {', '.join(allowed)}, or set --problem."
         )
-    if problem == "binary" and as_keyword(name) in _MEANS_OVER_CLASSES:
-        raise PipeloreError(
-            f"The metric {name!r} needs three classes or more. Choose {metric.name} to score the "
-            "positive class, or balanced_accuracy or mcc to score both."
-        )
-    return metric
+    is_over_both = problem == "binary" and as_keyword(name) in _MEANS_OVER_CLASSES
+    return METRICS[as_keyword(name)] if is_over_both else metric

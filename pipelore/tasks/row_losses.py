@@ -158,7 +158,7 @@ def _mean(truth: Truth, class_count: int) -> float:
 
 
 def _median(truth: Truth, class_count: int) -> float:
-    return np.quantile(truth.y, 0.5, weights=truth.weights, method="inverted_cdf")
+    return quantile_of(truth.y, 0.5, truth.weights)
 
 
 def _mean_on_log_scale(truth: Truth, class_count: int) -> float:

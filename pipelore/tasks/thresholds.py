@@ -93,6 +93,12 @@ def _mcc(counts: _Counts) -> np.ndarray:
     return (found - called * positives) / np.sqrt(variance)
 
 
+def _macro_f1(counts: _Counts) -> np.ndarray:
+    found, called, positives = counts
+    of_negatives = _Counts(1 - called - positives + found, 1 - called, 1 - positives)
+    return (counts.f_score(1.0) + of_negatives.f_score(1.0)) / 2
+
+
 def _mostly_precision(counts: _Counts) -> np.ndarray:
     """F0.5, where from half as many rows are called positive as are, to as many."""
     away = counts.distance_from(_FEWEST_CALLED * counts.positives, counts.positives)
@@ -150,5 +156,6 @@ EQUAL_PRIORS = ThresholdRule(_undo_class_shares, _undo_class_shares, ties_on_a_c
 BEST_F1 = ThresholdRule(_best_expected_f1, _best_observed_f1)
 # MCC is flat near its peak, so the threshold that is best on the labels is mostly noise.
 BEST_MCC = _rule_by(_mcc, tunes_on_labels=False)
+BEST_MACRO_F1 = _rule_by(_macro_f1)
 FOR_PRECISION = _rule_by(_mostly_precision)
 FOR_RECALL = _rule_by(_mostly_recall, _undo_class_shares)

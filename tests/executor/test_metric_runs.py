@@ -1,7 +1,9 @@
 """Whole runs by the metrics that have an objective or post-processing of their own."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 from pipelore import PipeloreClassifier, PipeloreRegressor
 from pipelore.executor.results.run_record import python_only_part
@@ -22,6 +24,7 @@ def table(kind, rows=300, seed=0):
     targets = {
         "rare": np.where(signal > 2, "yes", "no"),
         "stars": np.array([1, 2, 3, 5, 10])[np.digitize(signal, [-1.5, -0.5, 1, 2])],
+        "grades": np.array(["low", "medium", "high"])[np.digitize(signal, [-0.5, 1])],
         "counts": np.exp(signal).round(),
         "amounts": np.exp(signal),
     }
@@ -48,6 +51,7 @@ def test_no_metric_takes_the_outcomes_that_lack_its_score_or_had_another_objecti
         ("recall", "rare", None, "favours recall without giving up precision"),
         ("quadratic_kappa", "stars", None, "cut points on the expected rank"),
         ("quadratic_kappa", "stars", "regression", "cut points on the predicted value"),
+        ("quadratic_kappa", "grades", None, "cut points on the expected rank"),
         ("pinball:0.9", "amounts", None, "then shifted by"),
         ("mape", "amounts", None, "predictions are multiplied by 0."),
         ("poisson", "counts", None, "predictions are kept at"),
@@ -69,7 +73,7 @@ def test_the_saved_model_and_the_script_predict_alike_and_as_well_as_reported(
     save_model(result.model, tmp_path / "model", {})
     predicted, script = load_model(tmp_path / "model").predict(new), loaded(code_of(record, task))
     exported = script.predict(script.fit(old), new)
-    if kind in ("rare", "stars"):
+    if kind in ("rare", "stars", "grades"):
         assert set(predicted) == set(old["y"])
         assert exported.tolist() == predicted.tolist()
     else:
@@ -77,7 +81,7 @@ def test_the_saved_model_and_the_script_predict_alike_and_as_well_as_reported(
 
     if task.classes:
         predicted = np.array(task.classes) == predicted[:, None]
-    score = task.metric.compute(task_of(new, problem=task.problem).truth, predicted)
+    score = task.metric.compute(task_of(new, problem=task.problem, metric=metric).truth, predicted)
     assert record.interval[0] <= score <= record.interval[1]
 
 
@@ -96,3 +100,29 @@ def test_an_estimators_one_pipeline_is_adjusted_too(estimator, metric, name, kin
     model = estimator(metric=metric, **options).fit(X, y)
     assert model.metric_ == name
     assert model.pipeline_.predict(X).tolist() == model.predict(X).tolist()
+
+
+@pytest.mark.slow
+def test_an_estimator_follows_the_order_of_a_categorical():
+    X, medals = table("stars"), {1: "none", 2: "tin", 3: "bronze", 5: "silver", 10: "gold"}
+    y = X.pop("y").map(medals).astype(pd.CategoricalDtype([*medals.values()], ordered=True))
+    options = {"single": True, "trials": 1, "only": "linear", "starter": False, "n_jobs": 1}
+    with pytest.warns(UserWarning, match="in the order 'none', 'tin', 'bronze'"):
+        model = PipeloreClassifier(metric="qwk", **options).fit(X, y)
+    kappa = cohen_kappa_score(y, model.predict(X), labels=y.cat.categories, weights="quadratic")
+    assert model.score_ == pytest.approx(kappa, abs=0.06)
+    assert model.pipeline_.predict(X).tolist() == model.predict(X).tolist()
+
+
+@pytest.mark.slow
+def test_the_score_on_one_period_counts_its_drift(run, monkeypatch):
+    monkeypatch.setattr(
+        "pipelore.executor.plan.splits_for", lambda t, *_: split(t, folds=1, seed=0)
+    )
+    x, noise = np.random.default_rng(0).uniform(1, 2, (2, 300))
+    frame = pd.DataFrame({"x": x, "t": np.arange(300) // 3, "y": 9 * x + noise / 9})
+    frame.loc[240:, "y"] *= 2
+    task = task_of(frame, metric="mape", time="t", drop=["t"])
+    record = run(task, trials=1, restrictions=Restrictions(only="linear")).record
+    assert record.score == pytest.approx(0.5, abs=0.02)
+    assert record.recipe.adjustment.factor == pytest.approx(1, abs=0.02)

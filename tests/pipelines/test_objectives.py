@@ -15,12 +15,12 @@ X = pd.DataFrame(RANDOM.uniform(size=(1_600, 2)), columns=["a", "b"])
 NOISE = RANDOM.normal(size=1_600)
 COUNTS = RANDOM.poisson(np.exp(6 * X["a"] + 2 * X["b"] - 4)).astype(float)
 TARGETS = {
-    "pinball:0.9": 3 * X["a"] + NOISE * (0.2 + 4 * X["b"] ** 2),
+    "pinball": 9 * X["a"] + NOISE**5,
     "poisson": COUNTS,
     "mape": np.exp(5 * X["a"] + 0.5 * NOISE),
     "spearman": np.exp(8 * X["a"] * X["b"] + 2 * NOISE),
 }
-LIGHTGBM, FOREST = models.lightgbm(rate=0.2, leaves=4), models.extra_trees(trees=20, leaf=3)
+LIGHTGBM = models.lightgbm(rate=0.2, leaves=4)
 
 
 def predicted(model, y, objective):
@@ -38,9 +38,7 @@ def is_a_gain(name, model, y):
 @pytest.mark.parametrize(
     ("name", "model"),
     [
-        ("pinball:0.9", LIGHTGBM),
-        ("pinball:0.9", models.linear()),
-        ("pinball:0.9", FOREST),
+        ("pinball", LIGHTGBM),
         ("poisson", LIGHTGBM),
         ("poisson", models.xgboost(rate=0.2, depth=2)),
         ("poisson", models.linear()),
@@ -73,8 +71,8 @@ def test_one_count_among_zeros_still_gives_a_model():
 @pytest.mark.parametrize(
     ("model", "objective", "ending"),
     [
-        (LIGHTGBM, "pinball:0.9", "For pinball loss at 0.9, it trains on that loss."),
-        (models.catboost(), "pinball:0.9", "rsm falls below 1."),
+        (models.linear(), "pinball", "at 0.5, rows are weighted again towards the median."),
+        (models.catboost(), "poisson", "rsm falls below 1."),
         (models.linear(), "poisson", "For Poisson deviance, it is a Poisson regression."),
     ],
 )

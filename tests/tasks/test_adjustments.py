@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -79,3 +81,14 @@ def test_no_row_decides_its_own_adjustment(name):
 @pytest.mark.parametrize("name", ["pinball:0.9", "mape", "poisson", "quadratic_kappa"])
 def test_a_constant_prediction_has_a_finite_score(name):
     assert np.isfinite(METRICS[name].score(Truth(np.arange(1.0, 300)), np.zeros(299)))
+
+
+@pytest.mark.parametrize("name", ["pinball:0.9", "pinball", "mape", "quadratic_kappa"])
+def test_the_drift_of_one_period_is_not_carried_into_the_next(name):
+    random, rule = np.random.default_rng(0), METRICS[name].for_one_period().adjustment_rule
+    values = random.uniform(20, 30, ROWS)
+    y = (values + random.normal(size=ROWS)).round()
+    usual, drifted = (replace(rule(Truth(each), values), levels=None) for each in (y, y + 5))
+    assert drifted.apply(values) == pytest.approx(usual.apply(values), rel=0.01)
+    unbiased = replace(fitted(name, y, values), levels=None)
+    assert usual.apply(values) == pytest.approx(unbiased.apply(values), rel=0.01)

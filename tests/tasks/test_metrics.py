@@ -57,6 +57,10 @@ def test_binary_metrics_agree_with_scikit_learn(weights, positive):
             "f1": reference.f1_score(hits, confidence > 0.5, **how),
             "precision": reference.precision_score(hits, confidence > 0.5, **how),
             "recall": reference.recall_score(hits, confidence > 0.5, **how),
+            "f1_macro": reference.f1_score(hits, confidence > 0.5, average="macro", **how),
+            "precision_macro": reference.precision_score(
+                hits, confidence > 0.5, average="macro", **how
+            ),
             "f1_micro": reference.f1_score(hits, confidence > 0.5, average="micro", **how),
             "mcc": reference.matthews_corrcoef(hits, confidence > 0.5, **how),
             "quadratic_kappa": kappa(hits, confidence > 0.5, **how),
@@ -207,6 +211,17 @@ def test_rows_of_a_truth_keep_their_weights_and_positive_class():
     assert (part.y.tolist(), part.weights.tolist(), part.positive) == ([1, 0], [3, 1], 0)
 
 
+@pytest.mark.parametrize("positive", [0, 1])
+def test_no_threshold_has_a_better_macro_f1(positive):
+    random, metric = np.random.default_rng(0), METRICS["f1_macro"]
+    confidence = random.beta(1, 5, 200)
+    truth = Truth((random.random(200) < confidence).astype(int), None, positive)
+    probabilities = two_columns(confidence)
+    tuned = probabilities * metric.threshold_rule.tuned(truth, probabilities)
+    scores = (metric.compute(truth, two_columns(1.0 * (confidence > each))) for each in confidence)
+    assert metric.compute(truth, tuned) == pytest.approx(max(scores))
+
+
 @pytest.mark.parametrize(
     ("given", "problem", "name"),
     [
@@ -216,6 +231,7 @@ def test_rows_of_a_truth_keep_their_weights_and_positive_class():
         ("ROC-AUC", "multiclass", "roc_auc"),
         ("log loss", "binary", "log_loss"),
         ("f1_macro", "multiclass", "f1"),
+        ("F1-macro", "binary", "f1_macro"),
         ("quadratic-weighted-kappa", "regression", "quadratic_kappa"),
         ("neg_mean_squared_error", "regression", "rmse"),
         ("Pinball: .90", "regression", "pinball:0.9"),
@@ -233,7 +249,6 @@ def test_a_metric_is_chosen_by_name_or_by_default(given, problem, name):
         ("rmse", "does not apply to a binary task"),
         ("pinball:90", "from 0.001 to 0.999 after a colon"),
         ("pinball_0.9", "as in pinball:0.9"),
-        ("f1_macro", "needs three classes or more"),
         ("neg_accuracy", "There is no metric"),
         ("f1:0.9", "There is no metric"),
     ],

@@ -29,6 +29,7 @@ def missed_cost(y, predicted):
         ("roc_auc_ovr", "multiclass", "roc_auc"),
         ("neg_log_loss", "multiclass", "log_loss"),
         ("f1_macro", "multiclass", "f1"),
+        ("f1_macro", "binary", "f1_macro"),
         ("recall_macro", "multiclass", "balanced_accuracy"),
         (make_scorer(sk.accuracy_score), "binary", "accuracy"),
         (make_scorer(sk.fbeta_score, beta=1, pos_label="no"), "binary", "f1"),
@@ -55,7 +56,6 @@ def test_a_scorer_that_equals_one_of_our_metrics_becomes_it(scoring, problem, na
 @pytest.mark.parametrize(
     ("scoring", "problem"),
     [
-        ("f1_macro", "binary"),
         (make_scorer(sk.cohen_kappa_score, weights="quadratic"), "multiclass"),  # of words
         ("f1_weighted", "multiclass"),
         ("roc_auc_ovo", "multiclass"),

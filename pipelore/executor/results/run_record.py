@@ -1,11 +1,12 @@
 """A run's record: what it was given, what it decided and why, and how to make its model again."""
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -37,6 +38,7 @@ from pipelore.kg.run_details import (
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.paths import expanded
 from pipelore.pipelines.foreign import is_foreign
+from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.related.plan import MAIN
 from pipelore.related.sources import kinds_of, named_sources
@@ -50,6 +52,8 @@ _LIBRARIES = (
     *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn"),
     *("lightgbm", "catboost", "xgboost"),
 )
+_ENCODER_LIBRARIES = {"text": ("onnxruntime", "tokenizers"), "image": ("onnxruntime", "pillow")}
+_ALL_LIBRARIES = (*_LIBRARIES, *chain(*_ENCODER_LIBRARIES.values()))
 
 
 def opened(plan: Plan, task_context: TaskContext, id: str) -> RunRecord:
@@ -63,7 +67,7 @@ def opened(plan: Plan, task_context: TaskContext, id: str) -> RunRecord:
         budget=plan.budget,
         trials=plan.options.trials and int(plan.options.trials),
         model_version=task_context.model_version,
-        libraries=library_versions(),
+        libraries=library_versions(_LIBRARIES),
         decisions=(*plan.notices, *task_context.notices),
         setup=setup_of(plan.task, plan.options),
     )
@@ -103,6 +107,7 @@ def closed(
         )
     return structs.replace(
         record,
+        libraries=record.libraries | library_versions(_encoder_libraries([main, *blends.values()])),
         score=assessment.score if assessment else None,
         interval=assessment.interval if assessment else None,
         decisions=tuple(dict.fromkeys(decisions)),
@@ -138,12 +143,22 @@ def python_only_part(run: RunRecord) -> str | None:
     return next((name for name, is_used in used.items() if is_used), None)
 
 
-def library_versions() -> dict[str, str]:
+def library_versions(names: Iterable[str] = _ALL_LIBRARIES) -> dict[str, str]:
     versions = {"python": platform.python_version()}
-    for name in _LIBRARIES:
+    for name in names:
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
     return versions
+
+
+def _encoder_libraries(blends: Sequence[SearchResult]) -> Iterator[str]:
+    """The libraries on which the encoders of the model, or of its exported pipeline, run."""
+    kinds = {column.kind for column in blends[0].plan.task.columns}
+    for each in blends:
+        assert each.assessment is not None
+        for entry in (each.assessment.single, *each.files):
+            for encoder in encoders_of(entry.pipeline, kinds):
+                yield from _ENCODER_LIBRARIES[encoder.kind]
 
 
 def setup_of(task: Task, options: RunOptions) -> Setup:
@@ -224,7 +239,7 @@ def _latency(blends: Sequence[SearchResult]) -> float | None:
 def _recipe(result: SearchResult) -> Recipe:
     assert result.assessment is not None
     plan, assessment, ensemble = result.plan, result.assessment, result.assessment.ensemble
-    truth, metric = plan.scored.truth[plan.splits.validated], plan.task.metric
+    truth, metric = plan.scored.truth[plan.splits.validated], plan.scored.metric
     single = np.array([assessment.single.prediction]), truth, metric, Bounds(single=True)
     alone = calibrated(fit_blend(*single), *single)
     blend = ensemble.blend

@@ -67,9 +67,18 @@ def interval_of(
     elif groups is not None:
         validated, batch = groups
         ends.append(scored.for_a_batch(validated, batch))
-        remark = f"The interval is for a batch of {counted(batch, 'new group')} or more."
+        remark = f"The interval is for {_a_batch(task, batch)} or more."
     lows, highs = zip(*ends, strict=True)
     return Interval((float(min(*lows, loss.value)), float(max(*highs, loss.value))), remark)
+
+
+def _a_batch(task: Task, groups: int) -> str:
+    """Groups that no column names, such as blocks of time, are counted in rows."""
+    if task.group:
+        return f"a batch of {counted(groups, 'new group')}"
+    assert task.groups is not None
+    rows = round(groups * task.rows / len(np.unique(task.groups)))
+    return f"a batch of about {counted(rows, 'new row')}"
 
 
 def _groups(task: Task, splits: Splits) -> tuple[np.ndarray, int] | None:
@@ -257,8 +266,7 @@ class _Scored:
         """The effective sample size (Kish's) of the rows that the metric's precision depends on."""
         y, weights = (each[self.splits.distinct] for each in (self.truth.y, self.weights))
         counting = self.task.metric.sample_size
-        if self.task.metric.counterpart == "recall" and self.task.problem == "binary":
-            # Precision is a share of the rows that are called positive.
+        if self.task.metric.counts_called_rows and self.task.problem == "binary":
             is_called = self.prediction[self.splits.distinct].argmax(axis=1) == self.truth.positive
             called = weights[is_called] if is_called.any() else np.ones(1)
             return float(called.sum() ** 2 / (called @ called))

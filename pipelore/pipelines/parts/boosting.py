@@ -54,8 +54,6 @@ class _Boosting(Learner):
     parameters: dict[str, Any]  # under the library's own names
     most_rounds: int | None = None
 
-    # With XGBoost and CatBoost, a mean that is then scaled and shifted measured better.
-    can_fit_quantiles = False
     can_fit_rates = True
     fits_median_ = fits_rates_ = False
 
@@ -89,7 +87,7 @@ class _Boosting(Learner):
         most_rounds = round(150 / self.rate * min(1.0, len(y) / 10_000) ** 0.4)
         # No rate can be fitted to zeros alone.
         self.fits_rates_ = self.rates and all(y[train].any() for train, _ in folds)
-        if self.absolute and self.quantile == 0.5:
+        if self.absolute:
             self._choose_loss(rows, folds, most_rounds)
         if is_small:
             deadline = math.inf
@@ -150,8 +148,6 @@ class _Boosting(Learner):
 
 
 class LightGBM(_Boosting):
-    can_fit_quantiles = True
-
     def _train(self, rows: Rows, rounds: int, stopping: _EarlyStopping | None) -> tuple[Any, int]:
         import lightgbm
 
@@ -174,9 +170,6 @@ class LightGBM(_Boosting):
             # Linear leaves need a smooth loss.
             objective = "fair" if parameters.get("linear_tree") else "l1"
             parameters |= {"objective": objective, "fair_c": _SMOOTH_WITHIN}
-        if self.quantile != 0.5:
-            loss = {"objective": "quantile", "metric": "quantile", "alpha": self.quantile}
-            parameters |= loss | {"linear_tree": False}
         if self.fits_rates_:
             parameters["objective"] = "poisson"
         # A leaf size meant for large tables would leave a small one with no split at all.

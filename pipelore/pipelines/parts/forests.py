@@ -81,18 +81,15 @@ class Forest(Learner):
         method = "predict_proba" if self.classify else "predict"
         if self.absolute:
             blocks = np.array_split(X, 1 + len(X) // _ROWS_PER_BLOCK)
-            return np.concatenate(
-                [_quantile_of_trees(trees, block, self.quantile) for block in blocks]
-            )
+            return np.concatenate([_median_of(trees, block) for block in blocks])
         total = reduce(np.add, (getattr(tree, method)(X, check_input=False) for tree in trees))
         votes = total / len(trees)
         return self.calibration_(soft_log(votes)) if self.calibration_ else votes
 
 
-def _quantile_of_trees(trees: list[Any], X: np.ndarray, quantile: float) -> np.ndarray:
+def _median_of(trees: list[Any], X: np.ndarray) -> np.ndarray:
     X = np.ascontiguousarray(X)
-    values = [tree.predict(X, check_input=False) for tree in trees]
-    return np.median(values, axis=0) if quantile == 0.5 else np.quantile(values, quantile, axis=0)
+    return np.median([tree.predict(X, check_input=False) for tree in trees], axis=0)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

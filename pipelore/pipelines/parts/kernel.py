@@ -58,9 +58,7 @@ class KernelRidge(Learner):
         among_landmarks = self._to_landmarks(self.landmarks_)
         root = cholesky(among_landmarks + 1e-7 * np.eye(len(among_landmarks)), lower=True)
         mapped = solve_triangular(root, self._to_landmarks(X).T, lower=True).T
-        ridge = Ridge(
-            classify=self.classify, seed=self.seed, absolute=self.absolute, quantile=self.quantile
-        )
+        ridge = Ridge(classify=self.classify, seed=self.seed, absolute=self.absolute)
         ridge.fit(mapped, y, sample_weight, groups, times)
         # Folding the map into the coefficients leaves a model of one weight per landmark.
         self.coefficients_ = solve_triangular(root.T, ridge.coefficients_)
@@ -183,7 +181,7 @@ class Neighbours(Learner):
         best_error = np.inf
         for count in (2, 4, 8, 16, 32, 64):
             votes = self._votes(distances[:, :count], rows[:, :count])
-            error = self._errors(self.columns_[scored] - votes[counted]).sum(axis=1) @ weights
+            error = self._errors(votes[counted] - self.columns_[scored]).sum(axis=1) @ weights
             if error < best_error:
                 best_error, self.count_, self.left_out_ = error, min(count, rows.shape[1]), votes
         if self.classify:

@@ -29,10 +29,8 @@ class Learner(BaseEstimator, ABC):
     classify: bool
     seed: int = 0
     absolute: bool = False  # for values: whether to minimise absolute error, not squared
-    quantile: float = 0.5  # with `absolute`: the one to estimate, by the pinball loss
     rates: bool = False  # whether values are 0 or more, and fitted by the Poisson deviance
 
-    can_fit_quantiles = True  # other than the median
     can_fit_rates = False
 
     @abstractmethod
@@ -53,9 +51,7 @@ class Learner(BaseEstimator, ABC):
         return float(np.average(per_row, weights=weights))
 
     def _errors(self, residuals: np.ndarray) -> np.ndarray:
-        if not self.absolute:
-            return residuals**2
-        return np.abs(residuals) + (2 * self.quantile - 1) * residuals
+        return np.abs(residuals) if self.absolute else residuals**2
 
     def _inner_folds(
         self,

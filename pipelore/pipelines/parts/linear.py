@@ -87,7 +87,7 @@ class Ridge(Learner):
                 key=lambda pair: self._errors(pair[1]).sum(axis=1) @ scored_weights,
             )
             [left_out] = path.left_out_residuals(np.array([penalty]))
-            weights = _towards(self.quantile, left_out[:, 0], given) if self.absolute else given
+            weights = _towards_median(left_out[:, 0], given) if self.absolute else given
             if self.rates:
                 expected = _as_rates(columns - left_out)[:, 0]
         self.left_out_ = columns - left_out
@@ -111,11 +111,10 @@ def _as_rates(logs: np.ndarray) -> np.ndarray:
     return np.exp(logs.clip(-_WIDEST_LOG_RATE, _WIDEST_LOG_RATE))
 
 
-def _towards(quantile: float, residuals: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """Weights under which least squares comes close to fitting a quantile (a step of IRLS)."""
+def _towards_median(residuals: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Weights under which least squares comes close to least absolute error (a step of IRLS)."""
     sizes = np.abs(residuals)
     factors = 1 / np.maximum(sizes, float(np.median(sizes)) or float(sizes.mean()) or 1.0)
-    factors *= 1 + (2 * quantile - 1) * np.sign(residuals)
     factors = factors if weights is None else factors * weights
     return factors / factors.mean()
 
@@ -169,7 +168,7 @@ class ElasticNet(Learner):
         self.model_ = ElasticNetCV(l1_ratio=0.9, cv=folds, tol=1e-3, **penalty_count(30))
         self.model_.fit(X, y, sample_weight)
         for _ in range(_REWEIGHTINGS * self.absolute):
-            self.model_.fit(X, y, _towards(self.quantile, y - self.estimate(X), sample_weight))
+            self.model_.fit(X, y, _towards_median(y - self.estimate(X), sample_weight))
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:

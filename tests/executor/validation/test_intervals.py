@@ -77,6 +77,8 @@ def test_the_interval_holds_for_a_batch_of_new_groups():
         hits.append(covers(found, rmse(y[400:])))
     assert np.mean(hits) >= 0.88
     assert "10 new groups" in found.remark
+    in_blocks = interval(replace(task, group=None), splits, y[:400], np.zeros(400))
+    assert "about 100 new rows" in in_blocks.remark
 
 
 @pytest.mark.parametrize(("rows", "sigma", "given"), [(100, 0.3, 1), (100, 1.3, 0), (1_000, 1, 1)])
