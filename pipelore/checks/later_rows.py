@@ -38,7 +38,7 @@ class Timing(NamedTuple):
 def timings(task: Task, values: pd.DataFrame) -> list[Timing]:
     """Where the rows with these parsed `values` lie, by each column that may be a time."""
     found = []
-    for columns, is_calendar in _clocks(task, values):
+    for columns, is_calendar in _time_columns(task, values):
         old, new = (each[np.isfinite(each)] for each in _times(task, values, columns))
         distinct = np.unique(old)
         is_filled = len(old) >= _MOST_GAPS * task.rows and len(new) >= _MOST_GAPS * len(values)
@@ -49,6 +49,15 @@ def timings(task: Task, values: pd.DataFrame) -> list[Timing]:
             blocks = _blocks(distinct, len(old), new[new <= distinct[-1]])
             found.append(Timing(columns, is_calendar, later, *blocks, len(distinct)))
     return found
+
+
+def after_the_only_time(task: Task, values: pd.DataFrame) -> str | None:
+    """A calendar column with one value in the training rows, and later ones in the others."""
+    for columns, is_calendar in _time_columns(task, values):
+        old, new = (pd.Series(each) for each in _times(task, values, columns))
+        if is_calendar and old.nunique() == 1 and new.min() > old.max():
+            return columns[0]
+    return None
 
 
 def later_in_each_entity(task: Task, values: pd.DataFrame, timing: Timing) -> tuple[str, float]:
@@ -79,7 +88,7 @@ def _times(task: Task, values: pd.DataFrame, names: tuple[str, ...]) -> tuple[np
     return elapsed(values_of(task, names)), elapsed(values[list(names)])
 
 
-def _clocks(task: Task, values: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], bool]]:
+def _time_columns(task: Task, values: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], bool]]:
     """The columns that may be times, each with whether it is a calendar. A row id is none."""
     kinds = {each.name: each.kind for each in task.table.columns if each.name in values}
     kinds.pop(task.weight or "", None)

@@ -27,15 +27,17 @@ _ROWS_OF_A_LAST_RESORT = 1_000
 
 
 def cases_of(plan: Plan, found: Sequence[Dependence], findings: Sequence[Finding]) -> list[Case]:
-    if plan.test:  # whose rows have every column that is left, leak or not
-        return [*plan.test.comparison.cases, *(each.case for each in found)]
     leaks = tuple(name for each in findings if each.kind == "leak" for name in each.columns)
+    if plan.test:  # whose rows have the leaks too, unless one value stands in for "not yet known"
+        values = plan.test.values
+        leaks = tuple(name for name in leaks if name in values and values[name].nunique() < 2)
     sources = plan.task.join_sources
     leaking = {sources[name] for name in leaks if name in sources}
     dropped = tuple(dict.fromkeys([*leaks, *(n for n, own in sources.items() if own in leaking)]))
     has_others = leaks and any(column.name not in dropped for column in plan.task.columns)
     without = [Case(kind="without_leak", columns=leaks, dropped=dropped)] if has_others else []
-    return [*(each.case for each in found), *without]
+    of_the_test = plan.test.comparison.cases if plan.test else ()
+    return [*of_the_test, *(each.case for each in found), *without]
 
 
 def time_for(plan: Plan, case: Case) -> float:

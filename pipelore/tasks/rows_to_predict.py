@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Literal
 
 import pandas as pd
+from scipy.special import bdtr
 
 from pipelore.errors import PipeloreError, listed
 from pipelore.related.plan import MAIN
@@ -26,6 +27,7 @@ from pipelore.tasks.task import NO_COLUMN, Task
 ComparisonKind = Literal["later_rows", "time_blocks", "new_entities", "mixed", "alike", "given"]
 
 _MOST_NAMES_COMPARED = 20
+_HARDLY_ANY, _CHANCE_OF_SO_FEW = 0.05, 0.01  # the first as a share of the cells usually filled
 _NEARLY_ALL = 0.9  # of the rows have an id of their own; a file may have empty or repeated rows
 
 
@@ -36,6 +38,7 @@ class Comparison:
     kind: ComparisonKind = "given"
     columns: tuple[str, ...] = ()  # that show it
     reason: str = "Validation is as you chose it, whatever the test rows are."
+    difference: str = ""  # the start of `reason`, which says how the rows differ
     arrangement: Arrangement = field(default_factory=Arrangement)
     cases: tuple[Case, ...] = ()  # that only some of the rows are of, and that get a search each
     # "group" or "time", if the rows lack the column that would tell. The run then looks as usual.
@@ -50,7 +53,7 @@ class RowsToPredict:
     cells: pd.DataFrame  # likewise, with their pictures read and the related tables joined
     values: pd.DataFrame  # parsed: the features, and the table's other columns that they have
     ids: pd.Series | None
-    left_out: tuple[str, ...]  # the features that they lack, or have no value of
+    left_out: tuple[str, ...]  # the features that they lack, or have hardly a value of
     absent: tuple[str, ...]  # those, and likewise the spare columns
     notices: tuple[str, ...]
     open_roles: tuple[str, ...]  # of "group" and "time", those that no option has settled
@@ -77,10 +80,10 @@ def read_rows_to_predict(task: Task, source: TableSource, sheet: str | None) -> 
     try:
         return _read(task, source, sheet)
     except PipeloreError as error:
-        raise type(error)(_attributed(str(error))) from error
+        raise type(error)(_about_the_test(str(error))) from error
 
 
-def _attributed(message: str) -> str:
+def _about_the_test(message: str) -> str:
     return f"--test: {message}".replace("with --sheet", "with --test-sheet")
 
 
@@ -141,7 +144,7 @@ def _read(task: Task, source: TableSource, sheet: str | None) -> RowsToPredict:
         absent=(*left_out, *spare),
         open_roles=tuple(role for role in ("group", "time") if getattr(task.options, role) is None),
         notices=(
-            *map(_attributed, notices),
+            *map(_about_the_test, notices),
             *_on_columns_left_out(left_out, lacking, empty),
             *_on_misspellings(left_out, places, foreign),
         ),
@@ -199,7 +202,10 @@ def _parsed(columns: Sequence[Column], read: Collection[str], cells: pd.DataFram
 
 
 def _is_empty(values: pd.Series, trained: pd.Series) -> bool:
-    return bool(values.isna().all() and trained.notna().any())
+    """Whether hardly any cell is filled, and chance would not leave so many training cells out."""
+    filled, usual = values.count(), trained.notna().mean()
+    is_rare = filled < _HARDLY_ANY * usual * len(values)
+    return bool(is_rare and bdtr(filled, len(values), usual) < _CHANCE_OF_SO_FEW)
 
 
 def _as_spelt_in_training(task: Task, values: pd.DataFrame) -> pd.DataFrame:
@@ -214,7 +220,9 @@ def _on_columns_left_out(
 ) -> list[str]:
     causes = {
         "which the test rows lack": [name for name in left_out if name in lacking],
-        "with no value in any test row": [name for name in left_out if name in empty],
+        "with no value in all or nearly all test rows": [
+            name for name in left_out if name in empty
+        ],
         "which cannot be joined to the test rows, as they lack a key or a time": [
             name for name in left_out if name not in lacking and name not in empty
         ],

@@ -172,6 +172,22 @@ def test_what_the_user_chose_prevails():
     assert compared(visits(), last(visits()), group="none")[1].groups is None
 
 
+def test_a_difference_that_the_users_folds_ignore_is_pointed_out():
+    sales = sales_of_stores()
+    assert "later by 'when', but" in compared(sales, last(sales), group="store")[0].reason
+    assert "whatever" in compared(sales, last(sales), time="when")[0].reason
+    is_new = sales["store"].isin(["s1", "s2"])
+    assert "a new 'store', but" in compared(sales, is_new, time="when")[0].reason
+    assert "whatever" in compared(sales, is_new, group="store")[0].reason
+
+
+def test_the_year_after_the_only_one_is_later_though_no_folds_imitate_it():
+    frame = independent().assign(year=lambda f: 2020 + last(f))
+    found, task = compared(frame, last(frame))
+    assert (found.kind, found.columns, task.times) == ("later_rows", ("year",), None)
+    assert "may be optimistic" in found.reason
+
+
 def test_rows_that_lack_the_key_leave_the_question_open():
     frame = visits("regression").drop(columns="height")
     found, task = compared(frame, last(frame), lacking=["who"])

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from pipelore import service
+from pipelore.checks.findings import Finding
 from pipelore.errors import PipeloreError
+from pipelore.executor.follow_up_plans import cases_of
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import plan_run
 from pipelore.executor.rerun import rerun
@@ -136,6 +138,24 @@ def test_rows_that_are_partly_later_get_a_blend_each(run):
     result = run(task_of(sales[~is_test]), trials=1, features=False, test=sales[is_test])
     assert [each.case for each in result.record.scores] == ["usual", "later_rows"]
     assert len(predictions_for(result.plan.test, result.model).table) == is_test.sum()
+
+
+def test_a_leak_that_holds_a_placeholder_in_the_test_rows_gets_a_score_without_it():
+    frame = customers("regression").assign(bill=lambda f: 3 * f["y"])
+    leak = Finding(kind="leak", columns=("bill",), message="", action="")
+    known, unknown = (
+        cases_of(plan_run(task_of(frame), RunOptions(test=each)), [], [leak])
+        for each in (frame[:50], frame[:50].assign(bill=0))
+    )
+    assert (known, [each.kind for each in unknown]) == ([], ["without_leak"])
+
+
+def test_an_estimator_of_the_users_needs_even_the_columns_that_are_no_features():
+    frame = customers().assign(order_id=lambda f: [f"o{each}" for each in f.index])
+    task, options = given_task(frame), RunOptions(estimators=[object()])
+    assert plan_run(task, replace(options, test=frame)).test.count == len(frame)
+    with pytest.raises(PipeloreError, match="no values of 'order_id'"):
+        plan_run(task, replace(options, test=frame.drop(columns="order_id")))
 
 
 def test_joined_columns_that_need_a_missing_time_are_left_out():

@@ -25,8 +25,14 @@ def test_columns_that_are_missing_or_empty_are_left_out_with_a_notice():
     assert rows.left_out == ("a", "b")
     assert rows.notices == (
         "Left out 'a', which the test rows lack.",
-        "Left out 'b', with no value in any test row.",
+        "Left out 'b', with no value in all or nearly all test rows.",
     )
+
+
+def test_a_column_is_left_out_if_it_is_nearly_empty_but_not_if_chance_explains_that():
+    assert read(table(100).assign(b=lambda f: f["b"].where(f.index < 2))).left_out == ("b",)
+    task = task_of(table().assign(b=lambda f: f["b"].where(f.index % 4 == 0)))
+    assert read_rows_to_predict(task, table(3).assign(b=None), None).left_out == ()
 
 
 def test_a_target_among_the_rows_is_never_seen():
