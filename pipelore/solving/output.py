@@ -10,7 +10,12 @@ from pipelore.competitions.submission import Predicted, SubmissionFormat, write_
 from pipelore.errors import PipeloreError
 from pipelore.executor.results.row_predictions import PREDICTIONS_FILE, TargetPredictions
 from pipelore.predictor.locking import locked
-from pipelore.predictor.storage import SUBMISSION_FILE, model_files, new_folder_beside
+from pipelore.predictor.storage import (
+    SUBMISSION_FILE,
+    UNFINISHED_FILE,
+    model_files,
+    new_folder_beside,
+)
 
 
 class Output:
@@ -32,10 +37,15 @@ class Output:
         """Move an earlier model aside with its submission. Call it once this run has a model."""
         if not self._is_cleared:
             with self._locked():
-                # The record goes last, since it is what marks a folder as a model's.
-                model = reversed(model_files(self._folder))
+                (self._folder / UNFINISHED_FILE).touch()  # so that a killed run can be repeated
+                model = model_files(self._folder)
                 self._move_aside([self.file, self._folder / PREDICTIONS_FILE, *model])
             self._is_cleared = True
+
+    def finish(self) -> None:
+        """Call it once this run's model is saved."""
+        with self._locked():
+            (self._folder / UNFINISHED_FILE).unlink(missing_ok=True)
 
     def write(self, predictions: Mapping[str, TargetPredictions]) -> None:
         predicted = {

@@ -11,7 +11,6 @@ from pipelore import documents, service
 from pipelore.competitions.competition import Competition, CompetitionOptions, FileName
 from pipelore.competitions.reading import read_competition
 from pipelore.errors import PipeloreError, TooLargeError
-from pipelore.executor.described import described_run
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan
 from pipelore.executor.results.row_predictions import TargetPredictions
@@ -69,8 +68,6 @@ def dry_run(source: Source, given: CompetitionOptions, options: RunOptions) -> R
 
 def plans_for(tasks: TaskSet, options: RunOptions) -> list[Plan]:
     """The plans that `service.run` would make, or the error that it would raise."""
-    if text := tasks.tasks[0].options.describe:
-        options, _ = described_run(options, text)
     return plan_set(tasks, options, lambda options, _: options)[1]
 
 
@@ -146,6 +143,7 @@ class _Progress:
 
     def finish(self, finished: service.FinishedRun) -> None:
         assert finished.predictions is not None
+        self.output.finish()
         try:
             if not finished.predictions.by_target:
                 raise PipeloreError(" ".join(finished.predictions.notices))

@@ -6,6 +6,7 @@ from pipelore.competitions.reading import read_competition
 from pipelore.executor.results.row_predictions import TargetPredictions
 from pipelore.predictor.storage import check_destination
 from pipelore.solving.output import Output
+from tests.competitions.folders import written
 from tests.solving.samples import competition
 
 
@@ -34,6 +35,15 @@ def test_a_run_replaces_its_own_submission_and_no_other(form, tmp_path):
     kept = {each.name: last_cell(each) for each in tmp_path.iterdir()}
     assert kept == {"out": "0.125", "out-earlier-1": "0.5", "out-earlier-2": "0.75"}
     assert "out-earlier-1" in second.notices[0]
+
+
+def test_a_killed_run_can_be_repeated_where_the_user_keeps_files_too(form, tmp_path):
+    out = written(tmp_path / "out", {"model.json": "{}", "notes.txt": "Mine."})
+    output = Output(out, form, lambda notice: None)
+    output.clear()
+    check_destination(out)
+    output.finish()
+    assert [each.name for each in out.iterdir()] == ["notes.txt"]
 
 
 def test_predictions_that_fail_the_check_leave_the_last_good_submission(form, tmp_path):
