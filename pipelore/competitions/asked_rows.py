@@ -7,6 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pipelore.competitions.by_columns import filled_columns, likely_sample, likely_test_table
 from pipelore.competitions.cells import (
@@ -16,17 +17,20 @@ from pipelore.competitions.cells import (
     is_unique,
     names_in,
     stacked,
+    text_of,
 )
 from pipelore.competitions.competition import ObstacleError, as_option
 from pipelore.competitions.contents import Entry
 from pipelore.competitions.ids import Matching, in_order, match_rows
 from pipelore.competitions.pool import MOST_TRIED, TablePool, sized
 from pipelore.competitions.refusals import lacking
-from pipelore.competitions.sample import Sample, choose_sample, completed, read_sample
+from pipelore.competitions.sample import Sample, choose_sample, completed, made_sample, read_sample
 from pipelore.errors import counted, unknown_name
 from pipelore.tables.inference.roles import is_named_like_key
+from pipelore.tables.names import clean_names
 
 _MOST_COMPARED = 30  # tables whose columns are compared with each other's
+_FEWEST_TO_TELL = 10  # in fewer rows, any column may be unique by chance
 
 
 class AskedRows(NamedTuple):
@@ -34,14 +38,15 @@ class AskedRows(NamedTuple):
     matching: Matching
 
 
-def take_sample(pool: TablePool) -> Sample | None:
+def take_sample(pool: TablePool, header: Sequence[str]) -> Sample | None:
+    """`header` is that of the sample in the description, which serves if no file is one."""
     entry, test = pool.named.get("sample") or choose_sample(pool.free), None
     why = as_option("sample") if "sample" in pool.named else "It is named as one."
     if entry is None and (test := _likeliest_test(pool)):
         entry = likely_sample(pool.free, test, pool.reader)
         why = "It has the test rows' ids, and placeholders."
     if entry is None:
-        return None
+        return _as_described(pool, header, test) if header and test else None
     pool.anchor, names = entry, pool.reader.names
     tables = [each for each in pool.free if each.sample_rank is None]
     tables = [*pool.named.values(), *sorted(tables, key=lambda each: each.side is None)]
@@ -120,10 +125,11 @@ def take_test_without_sample(pool: TablePool) -> AskedRows:
     own = names_in(given.id, test.names)
     if unknown := [name for name in given.id if name not in own]:
         raise unknown_name("column", unknown[0], test.names)
-    keys = (name for name in test.names if is_named_like_key(name) or not test.entry)
+    keys = [name for name in test.names if _looks_like_an_id(test, name)]
+    keys.sort(key=lambda name: not is_named_like_key(name))
     ids = tuple(own.values()) or tuple(n for n in keys if is_unique(test.frame[[n]]))[:1]
-    why = as_option("id") if own else "It is named as an id, and differs in each test row."
-    why = why if ids else "No test column is named as an id. To copy one, pass --id."
+    why = as_option("id") if own else "It looks like an id, and differs in each test row."
+    why = why if ids else "No test column looks like an id. To copy one, pass --id."
     pool.reasons.add(
         "sample",
         "none",
@@ -162,6 +168,22 @@ def without_unasked(pool: TablePool, rows: AskedRows) -> AskedRows:
     pool.reasons.add("left out", what, why, is_doubt=bool(is_asked.mean() < 0.5))
     matching = replace(matching, rows=replace(matching.rows, of_test=of_test[is_asked]))
     return AskedRows(test.with_frame(test.frame[is_asked]), matching)
+
+
+def _as_described(pool: TablePool, header: Sequence[str], test: Entry) -> Sample | None:
+    empty = made_sample(pd.DataFrame(), clean_names(header))
+    if sample := completed(empty, pool.reader.cells(test)):
+        why = "No file is named as one, so the header in the description is followed."
+        pool.reasons.add("sample", ",".join(header), why, is_doubt=True)
+    return sample
+
+
+def _looks_like_an_id(test: Cells, name: str) -> bool:
+    """Whether it is named as one, or comes first and holds neither prose nor fractions."""
+    if is_named_like_key(name) or not test.entry:
+        return True
+    is_first = name == test.names[0] and len(test.frame) >= _FEWEST_TO_TELL
+    return is_first and not text_of(test.frame[name]).str.contains(r"\s\D|\d[.,]\d").any()
 
 
 def _matched(pool: TablePool, sample: Sample, test: Cells) -> AskedRows:

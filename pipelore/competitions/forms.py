@@ -66,7 +66,7 @@ def decide_forms(
     """`asked` are the sample's names for what is predicted, and `text` is the description."""
     if listing := _as_list(targets, values[0], problems[0]):
         output, stand_in, words, why = listing
-        _explain_metric(stated, stand_in, reasons)
+        _explain_metric(stated, stated.metric or stand_in, reasons)
         reasons.add("submission", words, why)
         return Forms("labels", stated.metric or stand_in, (output,))
     lead = max(range(len(values)), key=lambda at: (problems[at] != "regression", values[at].count))
@@ -102,9 +102,10 @@ def decide_forms(
     return Forms(form, metric, tuple(outputs), label if len(values) == 1 else None)
 
 
-def _explain_metric(stated: Stated, stand_in: str | None, reasons: Reasons) -> None:
-    named = stated.metric or f"{stand_in or 'the default'}, as a stand-in"
-    reasons.add("metric", named, stated.why, is_doubt=not stated.metric)
+def _explain_metric(stated: Stated, used: str | None, reasons: Reasons) -> None:
+    is_stand_in = used is None or used != stated.metric
+    named = (used or "the default") + ", as a stand-in" * is_stand_in
+    reasons.add("metric", named, stated.why, is_doubt=is_stand_in)
 
 
 def _as_list(

@@ -1,5 +1,6 @@
 """Choose the training table for the rows that are asked for, and give it its labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pipelore.competitions.asked_rows import (
@@ -33,10 +34,10 @@ class MainTables:
     matching: Matching
 
 
-def take_main_tables(pool: TablePool) -> MainTables:
-    """The tables that stay in `pool` may hold further inputs."""
+def take_main_tables(pool: TablePool, header: Sequence[str]) -> MainTables:
+    """`header` is the sample's, by the description. What stays in `pool` may hold more inputs."""
     pool.set_answers_aside()
-    if (sample := take_sample(pool)) is None:
+    if (sample := take_sample(pool, header)) is None:
         rows = take_test_without_sample(pool)
         sample, train = made_sample(rows.test.frame[list(rows.matching.ids)]), _train(pool, rows)
     elif found := take_test(pool, sample):

@@ -17,6 +17,7 @@ from pipelore.tables.inference.kinds import decide_columns
 from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.roles import is_named_like_key, words_of
 from pipelore.tasks.described import metric_for
+from pipelore.tasks.judged_target import objection
 from pipelore.tasks.metrics import METRICS, Problem, choose_metric
 from pipelore.tasks.target import MOST_CLASSES
 
@@ -29,7 +30,7 @@ _NEAREST = (
     ("roc_auc", r"auc\b|\broc\b|area under"),
     ("log_loss", r"log\w*[- ]?loss|entropy|brier|probabilistic"),
     ("accuracy", r"weighted.*\bf[- ]?(?:1|score|measure)|accuracy"),
-    ("mcc", r"(?:macro|mean).*\bf[- ]?1|f1.*macro|cohen|youden|g.mean"),
+    ("mcc", r"cohen|youden|g.mean"),
     ("f1", r"\bf[- ]?(?:beta|\d|score|measure)"),
 )
 
@@ -101,12 +102,12 @@ class Stated(NamedTuple):
 
     metric: str | None
     why: str
-    nearest: str | None = None  # ours that is most like one that we lack
+    stand_in: str | None = None  # for one that we lack, or that cannot score these labels
 
     @property
     def guide(self) -> str | None:
         """The metric that says what to predict, and that the run uses."""
-        return self.metric or self.nearest
+        return self.stand_in or self.metric
 
 
 def decide_problems(
@@ -126,6 +127,8 @@ def decide_problems(
         if description is None:
             return Stated(None, "There is no description. Name the metric with --metric.")
         metric, why = metric_for(description, problem, len(targets))
+        if metric and problem == "regression" and (fault := _objection(metric, targets)):
+            return Stated(metric, f"{why} {fault}", "mae" if metric == "mape" else "rmse")
         return Stated(metric, why, None if metric else _nearest(description, problem))
 
     hardest = max(target.as_classes for target in targets)
@@ -175,14 +178,24 @@ def decide_problems(
 
 def in_words(stated: Stated) -> str:
     """The metric as the subject of a sentence."""
-    return (
-        f"The metric, {METRICS[stated.metric].label}," if stated.metric else "The described metric"
+    if stated.metric is None:
+        return "The described metric"
+    return f"The metric, {METRICS[stated.metric].label},"
+
+
+def _objection(metric: str, targets: Sequence[TargetValues]) -> str | None:
+    """Why the metric cannot score these amounts, as MAPE cannot score a 0."""
+    faults = (
+        objection(METRICS[metric], each.cells, each.numbers, "regression")
+        for each in targets
+        if each.numbers is not None
     )
+    return next(filter(None, faults), None)
 
 
 def _nearest(description: Description, problem: Problem) -> str | None:
-    if description.asked is None or description.metric not in (None, "f1"):
-        return None  # one of ours that suits another problem says that it is that problem
+    if description.asked is None or description.metric:
+        return None
     wording = description.asked.wording
     name = next((name for name, words in _NEAREST if re.search(words, wording, re.I)), None)
     return name if name and problem in METRICS[name].problems else None

@@ -30,7 +30,12 @@ from pipelore.competitions.sample import made_sample
 from pipelore.competitions.submission import SubmissionFormat
 from pipelore.competitions.targets import Targets, find_targets
 from pipelore.descriptions.files import description_text
-from pipelore.descriptions.reading import MOST_CHARACTERS, Description, read_description
+from pipelore.descriptions.reading import (
+    MOST_CHARACTERS,
+    Description,
+    read_description,
+    shown_header,
+)
 from pipelore.errors import PipeloreError, listed, unknown_name
 from pipelore.tables.io.files import Upload
 from pipelore.tables.io.writing import could_call
@@ -75,7 +80,8 @@ class _Reading:
                 lacking(self._contents, "There are no tables to learn from and to predict")
                 + " Add them, or name them with --train, --test and --sample."
             )
-        tables = take_main_tables(pool := TablePool(self._contents, given, reasons))
+        pool = TablePool(self._contents, given, reasons)
+        tables = take_main_tables(pool, shown_header(self._text))
         matching = tables.matching
         self.found["id"] = matching.ids
         pooled = " Test rows with the same id get one prediction." * matching.is_averaged

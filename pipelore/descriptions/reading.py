@@ -40,11 +40,6 @@ class Description(Constraints):
             return f"{self.asked.name}:{self.asked.quantile:g}"
         return self.asked.name if self.asked else None
 
-    @property
-    def lacking_metric(self) -> str | None:
-        """The text's words for its metric, if that is none of ours."""
-        return self.asked.wording if self.asked and not self.asked.name else None
-
 
 def read_description(text: str, columns: Sequence[str] = ()) -> Description:
     """Read Markdown, text or HTML. The targets are among `columns`, if any are given."""
@@ -72,6 +67,12 @@ def read_description(text: str, columns: Sequence[str] = ()) -> Description:
 def read_constraints(text: str) -> Constraints:
     """The part of `read_description` that is about the run."""
     return _constraints(sentences_of(plain_text(text)))
+
+
+def shown_header(text: str) -> list[str]:
+    """The columns of the sample submission that the text shows, unless it leaves some out."""
+    header = sample_header(plain_text(text))
+    return [] if any(".." in name or name.rstrip(".") == "etc" for name in header) else header
 
 
 def subject_of(text: str) -> str:

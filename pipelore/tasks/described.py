@@ -59,20 +59,18 @@ def metric_for(description: Description, problem: str, targets: int = 1) -> tupl
     asked, name = description.asked, description.metric
     if asked is None or name is None:
         return None, description.reasons["metric"]
-    # Of two classes, ours score the positive one. Over several targets they are macro averages.
-    is_over_both = asked.is_macro and targets == 1 and name in ("f1", "precision")
-    if (
-        name not in METRICS
-        or problem not in METRICS[name].problems
-        or (is_over_both and problem == "binary")
-    ):
+    if name not in METRICS or problem not in METRICS[name].problems:
         return None, (
             f"The description asks for {asked.wording!r}, which Pipelore lacks for a {problem} "
             f"task. {CHOOSE_A_METRIC}"
         )
-    if name == "balanced_accuracy" and targets > 1 and "recall" in asked.wording.lower():
-        return "recall", description.reasons["metric"].replace(name, "recall", 1)
-    return name, description.reasons["metric"]
+    chosen = name
+    # Of two classes, these score the positive one. Over several targets they are macro averages.
+    if asked.is_macro and targets == 1 and problem == "binary" and name in ("f1", "precision"):
+        chosen = f"{name}_macro"
+    elif name == "balanced_accuracy" and targets > 1 and "recall" in asked.wording.lower():
+        chosen = "recall"
+    return chosen, description.reasons["metric"].replace(name, chosen, 1)
 
 
 def problem_for(description: Description, table: Table, target: str) -> Problem:

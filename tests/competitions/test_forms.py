@@ -1,6 +1,6 @@
 import pytest
 
-from tests.competitions.folders import read, reason, scored_by, submitted, usual
+from tests.competitions.folders import read, reason, scored_by, submitted, tasks_of, usual
 
 RATINGS, CODES = (1, 2, 3, 4), tuple(range(12))
 
@@ -89,7 +89,7 @@ def test_the_positive_class_is_no_denial_and_no_stray_word(tmp_path, labels, say
     [
         ((0, 1), "the partial AUC", "roc_auc", "probability"),
         ((0, 1), "weighted log loss", "log_loss", "probability"),
-        ((0, 1), "macro F1", "mcc", "labels"),
+        ((0, 1), "Cohen's kappa", "mcc", "labels"),
         ((0, 1), "the F2 score", "f1", "labels"),
         ((0, 1), "a secret formula. Submit the probability of a sale", "roc_auc", "probability"),
         (RATINGS, "SMAPE", "mae", "values"),
@@ -101,6 +101,22 @@ def test_a_lacking_metric_still_says_what_to_submit(tmp_path, labels, says, stan
     assert (competition.metric, competition.form) == (None, form)
     assert competition.prepared.options.metric == stand_in
     assert reason(competition, "metric").is_doubt
+
+
+@pytest.mark.parametrize(
+    ("labels", "says", "metric", "used"),
+    [
+        ((0, 2.5, 7), "MAPE", "mape", "mae"),
+        ((1, 2.5, 7), "MAPE", "mape", "mape"),
+        ((-1, 2.5, 7), "RMSLE", "rmsle", "rmse"),
+        ((0, 1), "macro F1", "f1_macro", "f1_macro"),
+    ],
+)
+def test_a_described_metric_runs_if_it_can_score_the_labels(tmp_path, labels, says, metric, used):
+    competition = read(tmp_path, usual(labels, 0, says))
+    assert (competition.metric, competition.prepared.options.metric) == (metric, used)
+    assert reason(competition, "metric").is_doubt == (metric != used)
+    assert len(tasks_of(competition)) == 1
 
 
 def test_words_in_the_place_of_a_sample_of_zeros_are_a_doubt(tmp_path):

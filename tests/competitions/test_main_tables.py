@@ -160,6 +160,16 @@ def test_validation_rows_stay_out_if_they_would_not_fit_or_are_not_wanted(tmp_pa
     assert any("valid.csv" in e.value for e in competition.reasons if e.point == "not used")
 
 
+@pytest.mark.parametrize(
+    ("shown", "header"), [("", "shop_no,sold"), ("shop_no,chance\n1,0.5\n", "shop_no,chance")]
+)
+def test_without_a_sample_the_submission_still_has_an_id(tmp_path, shown, header):
+    train = TRAIN.rename(columns={"id": "shop_no"})
+    files = {"train.csv": train[:12], "test.csv": train[12:].drop(columns="sold")}
+    files["description.md"] = f"{scored_by('AUC')}\n## Submission\n\n{shown}"
+    assert submitted(read(tmp_path, files), tmp_path)[:2] == [header, "13,0.3"]
+
+
 def test_test_rows_that_only_share_ids_with_training_rows_remove_none(tmp_path):
     test = TEST.assign(id=[1, 2, 3, 4])
     files = USUAL | {"test.csv": test, "sample_submission.csv": test[["id"]].assign(sold=0)}

@@ -12,7 +12,8 @@ def scored(words, background=""):
 
 
 def test_every_metric_has_a_wording_and_every_wording_a_metric():
-    assert {each.metric for each in WORDINGS} - {None} == set(METRICS) - {"f1_micro"}
+    averages = {"f1_micro", "f1_macro", "precision_macro"}  # told by the words around a name
+    assert {each.metric for each in WORDINGS} - {None} == set(METRICS) - averages
 
 
 @pytest.mark.parametrize(
@@ -102,8 +103,8 @@ def test_a_wording_of_our_metric_is_read(words, metric):
 def test_a_metric_that_we_lack_is_named_and_no_near_miss_is_given(words):
     read = scored(f"Entries are judged on the {words}. It resembles precision, and the RMSE.")
     assert read.metric is None
-    assert words.startswith(read.lacking_metric)
-    assert f"{read.lacking_metric!r}, a metric that Pipelore lacks" in read.reasons["metric"]
+    assert words.startswith(read.asked.wording)
+    assert f"{read.asked.wording!r}, a metric that Pipelore lacks" in read.reasons["metric"]
     assert "--metric" in read.reasons["metric"]
 
 
@@ -122,7 +123,7 @@ def test_a_metric_that_we_lack_is_named_and_no_near_miss_is_given(words):
 )
 def test_a_variant_may_show_after_the_name(words):
     read = scored(words)
-    assert (read.metric, bool(read.lacking_metric)) == (None, True)
+    assert (read.metric, bool(read.asked)) == (None, True)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,7 @@ def test_denials_and_passing_mentions_do_not_win(words):
 
 def test_an_evaluation_that_names_no_metric_is_not_filled_in_from_elsewhere():
     read = scored("A jury reads each entry.", "Our old system has an AUC of 0.7.")
-    assert (read.metric, read.lacking_metric) == (None, None)
+    assert (read.metric, read.asked) == (None, None)
     assert "names no metric" in read.reasons["metric"]
 
 

@@ -41,6 +41,7 @@ def test_options_prevail():
     [
         ("predict the rating by RMSE", "regression", "rmse"),
         ("predict the rating by macro F1", "multiclass", "f1"),
+        ("predict churn by macro F1", "binary", "f1_macro"),
         ("predict the shelf by log loss", "multiclass", "log_loss"),
         ("predict churn by Gini", "binary", "roc_auc"),
         ("predict the 80th percentile of spend", "regression", "pinball:0.8"),
@@ -55,7 +56,6 @@ def test_the_metric_settles_the_problem_where_the_values_allow(text, problem, me
     ("text", "default"),
     [
         ("predict churn by MAP@3", "roc_auc"),
-        ("predict churn by macro F1", "roc_auc"),
         ("predict the shelf by Gini", "rmse"),
         ("predict spend by F1", "rmse"),
     ],
