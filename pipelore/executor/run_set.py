@@ -14,8 +14,9 @@ from pipelore.identity import content_id
 from pipelore.kg.records import RunStatus
 from pipelore.predictor.model import FORMAT_VERSION, Model
 from pipelore.predictor.model_set import AnyModel, ModelSet, ModelSetRecord
+from pipelore.tasks.constant_targets import Constant
 from pipelore.tasks.metrics import METRICS, Metric
-from pipelore.tasks.task_set import MICRO_F1, Constant, TaskSet
+from pipelore.tasks.task_set import MICRO_F1, TaskSet
 
 if TYPE_CHECKING:
     from pipelore.executor.ensemble.pooled_f1 import PooledF1

@@ -13,7 +13,7 @@ from pipelore.predictor.model import Model, ModelRecord, Stamp
 from pipelore.related.plan import JoinPlan
 from pipelore.tables.columns import parse_columns
 from pipelore.tables.names import clean_names
-from pipelore.tasks.task_set import Constant
+from pipelore.tasks.constant_targets import Constant
 
 
 class ModelSetRecord(Stamp, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 - `task`: `read_task` and `define_task`, the entry points. `target` reads the target as a `truth`.
 - `task_set`: `read_tasks` gives a task for each of several targets, with `shared_folds`.
+  `constant_targets` has the guess for a target that cannot be learned.
 - `described`: fills in the targets and the metric from a description.
 - `metrics`: the table of metrics, built from `formulas`, `row_losses`, `thresholds` and
   `adjustments`. Add a new one there. `judged_target` refuses a target that it cannot score.

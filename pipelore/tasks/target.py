@@ -166,6 +166,14 @@ def as_label(cell: object) -> Label:
     return cell if isinstance(cell, bool | int | float) else str(cell).strip()
 
 
+def has_class(classes: tuple[Label, ...], label: Label) -> bool:
+    """Whether `label`, as a user may type it, is among the classes."""
+    with suppress(PipeloreError):
+        _class_number(label, classes)
+        return True
+    return False
+
+
 def _class_number(label: Label, classes: tuple[Label, ...]) -> int:
     def spelling(value: Label) -> str:
         return str(value).strip().removesuffix(".0")

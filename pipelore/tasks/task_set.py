@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-from msgspec import Struct
 
-from pipelore.errors import PipeloreError, listed
+from pipelore.errors import PipeloreError, listed, unknown_name
 from pipelore.related.join import Joined
 from pipelore.tables.names import as_keyword
 from pipelore.tables.table import Table, TableSource
-from pipelore.tasks.metrics import METRICS, Problem, choose_metric, find_metric, is_builtin
+from pipelore.tasks.constant_targets import Constant, constant_for
+from pipelore.tasks.metrics import METRICS, choose_metric, find_metric, is_builtin
 from pipelore.tasks.sizing import models_in
-from pipelore.tasks.target import Label, UnlearnableError, labels_in
+from pipelore.tasks.target import UnlearnableError, has_class
 from pipelore.tasks.task import Task, TaskOptions, define_task, joined_for, read_for_options
 
 if TYPE_CHECKING:
@@ -23,27 +22,6 @@ if TYPE_CHECKING:
 MOST_TARGETS = 500
 MULTILABEL = "multilabel"  # as the problem: each target is binary
 MICRO_F1 = "f1_micro"
-
-
-class Constant(Struct, frozen=True, kw_only=True):
-    """The guess for a target that has no model: its mean, or the shares of its classes."""
-
-    target: str
-    problem: Problem
-    classes: tuple[Label, ...]
-    estimate: tuple[float, ...]
-    positive: int = 1
-
-    @classmethod
-    def of(cls, task: Task) -> Self:
-        guess = task.metric.row_loss.best_constant(task.truth, len(task.classes))
-        return cls(
-            target=task.target,
-            problem=task.problem,
-            classes=task.classes,
-            estimate=tuple(np.atleast_1d(guess).tolist()),
-            positive=int(task.truth.positive),
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +101,7 @@ def define_tasks(table: Table, options: TaskOptions, name: str | None = None) ->
             tasks.append(_with_the_inputs_of(tasks[0], task) if tasks else task)
     if not tasks:
         raise next(iter(errors.values()))
-    notices = _on_options_left_out(options, tasks)
+    notices = [*_on_the_positive_class(options, tasks), *_on_the_metric(options, tasks)]
     is_pooled = all((each.problem, each.metric.name) == ("binary", MICRO_F1) for each in tasks)
     if is_pooled:
         tasks = [replace(each, metric=METRICS["log_loss"]) for each in tasks]
@@ -156,10 +134,12 @@ def _task_among(
     name = name and f"{name}:{options.target}"
     plain = replace(options, metric=None, positive=None)
     task = define_task(table, plain, name, targets=targets, joined=joined)
-    own = replace(options, positive=options.positive if task.problem == "binary" else None)
+    is_binary, positive = task.problem == "binary", options.positive
+    has_positive = is_binary and positive is not None and has_class(task.classes, positive)
+    own = options if has_positive else replace(options, positive=None)
     if metric := find_metric(options.metric or ""):
         # Over several labels, scikit-learn's macro average is the mean of each one's own score.
-        is_recall = task.problem == "binary" and as_keyword(options.metric) == "recall_macro"
+        is_recall = is_binary and as_keyword(options.metric) == "recall_macro"
         own = replace(own, metric="recall" if is_recall else metric.name)
         is_guessed = options.problem is None and table.column(task.target).kind == "numeric"
         may_be_amounts = is_guessed and task.problem == "multiclass"
@@ -172,10 +152,23 @@ def _task_among(
     return define_task(table, own, name, targets=targets, joined=joined)
 
 
-def _on_options_left_out(options: TaskOptions, tasks: Sequence[Task]) -> list[str]:
-    """Refuse a metric or a positive class that suits no target, and name those that lack it."""
-    if options.positive is not None and all(each.problem != "binary" for each in tasks):
+def _on_the_positive_class(options: TaskOptions, tasks: Sequence[Task]) -> list[str]:
+    """Refuse a positive class that no binary target has, and name the targets that lack it."""
+    if options.positive is None:
+        return []
+    if not (binary := [each for each in tasks if each.problem == "binary"]):
         raise PipeloreError("--positive applies to binary targets only, but there is none.")
+    lacking = [each.target for each in binary if each.options.positive is None]
+    if len(lacking) == len(binary):
+        classes = dict.fromkeys(str(label) for each in binary for label in each.classes)
+        raise unknown_name("class", str(options.positive), list(classes))
+    if not lacking:
+        return []
+    return [f"The class {options.positive!r} is not in {listed(lacking)}, so the default applies."]
+
+
+def _on_the_metric(options: TaskOptions, tasks: Sequence[Task]) -> list[str]:
+    """Refuse a metric that suits no target, and name the targets that it does not suit."""
     others = [each for each in tasks if options.metric and not each.options.metric]
     if len(others) == len(tasks):
         choose_metric(options.metric, others[0].problem)
@@ -192,26 +185,3 @@ def _with_the_inputs_of(first: Task, task: Task) -> Task:
         return task
     spare = first.spare_values if first.spare == task.spare else task.spare_values
     return replace(task, table=first.table, features=first.features, spare_values=spare)
-
-
-def constant_for(table: Table, target: str, problem: str | None, tasks: Sequence[Task]) -> Constant:
-    """The guess for a target with no task. A label that is never set has the others' classes."""
-    values = table.frame[target].dropna()
-    codes = values.factorize(sort=True)[0]
-    first_rows, counts = np.unique(codes, return_index=True, return_counts=True)[1:]
-    labels = labels_in(table, table.cells[target].loc[values.index[first_rows]])
-    alike = next((each for each in tasks if set(labels) <= set(each.classes)), None)
-    numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(dtype=float)
-    are_classes = len(labels) <= 2 and any(each.classes for each in tasks)
-    if np.isfinite(numbers).all() and (problem == "regression" or not (problem or are_classes)):
-        mean = float(np.average(numbers, weights=counts))
-        return Constant(target=target, problem="regression", classes=(), estimate=(mean,))
-    shares = dict(zip(labels, (counts / counts.sum()).tolist(), strict=True))
-    labels = alike.classes if alike else labels
-    return Constant(
-        target=target,
-        problem="binary" if len(labels) == 2 else "multiclass",
-        classes=labels,
-        estimate=tuple(shares.get(each, 0.0) for each in labels),
-        positive=int(alike.truth.positive if alike else counts.argmin()),
-    )

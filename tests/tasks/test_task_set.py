@@ -46,6 +46,12 @@ def test_a_metric_and_a_positive_class_go_to_the_targets_that_they_suit():
     assert any("does not apply to 'tier'" in each for each in tasks.notices)
 
 
+def test_a_binary_target_that_lacks_the_positive_class_keeps_its_default():
+    tasks = tasks_of(mixed().assign(flag=np.arange(150) % 2), ["flag", "churned"], positive="NO")
+    assert [each.classes[each.truth.positive] for each in tasks.tasks] == [1, "no"]
+    assert "The class 'NO' is not in 'flag', so the default applies." in tasks.notices
+
+
 def test_a_metric_for_amounts_settles_what_a_few_whole_numbers_are():
     frame = mixed().assign(count=np.arange(150) % 4)
     assert {e.problem for e in tasks_of(frame, ["amount", "count"], metric="rmse").tasks} == {
@@ -67,6 +73,7 @@ def test_a_macro_average_is_each_labels_own_score(given, own):
         (["a", "spent"], {}, "Did you mean 'spend'"),
         (["a", "plan"], {"problem": "multilabel"}, "has 3 classes, so it is not binary"),
         (["spend", "age"], {"positive": 1}, "binary targets only"),
+        ("ab", {"positive": "yes"}, "no class 'yes'. Choose from '0' and '1'"),
         (["a", "empty"], {}, "0 usable rows"),
         ([], {}, "Name the column to predict"),
         (["a"] * 501, {}, "the limit is 500"),

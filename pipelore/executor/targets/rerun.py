@@ -13,8 +13,9 @@ from pipelore.executor.trials.trial import Trial
 from pipelore.executor.workers.pool import Pool
 from pipelore.predictor.model_set import ModelSet
 from pipelore.related.sources import Related
+from pipelore.tasks.constant_targets import constant_for
 from pipelore.tasks.task import Task
-from pipelore.tasks.task_set import TaskSet, constant_for
+from pipelore.tasks.task_set import TaskSet
 
 
 @dataclass(frozen=True)
