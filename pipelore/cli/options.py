@@ -26,8 +26,9 @@ LOADING_STARTER = "Loading the starter knowledge"
 # Spelt out, since importing the metrics would slow the help down. A test keeps it complete.
 METRICS_HELP = (
     "For classes: roc_auc, average_precision, log_loss, brier, accuracy, balanced_accuracy, f1, "
-    "f1_micro, precision, recall, mcc or quadratic_kappa. For numbers: rmse, mae, rmsle, r2, mape, "
-    "poisson, pinball (or pinball:0.9), pearson or spearman. Default: roc_auc, log_loss or rmse."
+    "f1_macro, f1_micro, precision, precision_macro, recall, mcc or quadratic_kappa. For numbers: "
+    "rmse, mae, rmsle, r2, mape, poisson, pinball (or pinball:0.9), pearson or spearman. Default: "
+    "roc_auc, log_loss or rmse."
 )
 
 
