@@ -6,6 +6,7 @@
 - `described`: fills in the targets and the metric from a description.
 - `metrics`: the table of metrics, built from `formulas`, `row_losses`, `thresholds` and
   `adjustments`. Add a new one there. `judged_target` refuses a target that it cannot score.
+- `class_order`: finds which of a target's classes is above which, for kappa.
 - `protocol`: the stored description of a validation scheme. `splits` turns it into rows.
 - `sizing`: chooses the folds and the sample that fit a budget, with `sampling`.
 - `copies`: finds duplicate rows, which folds keep together.

@@ -28,6 +28,7 @@ ComparisonKind = Literal["later_rows", "time_blocks", "new_entities", "mixed", "
 
 _MOST_NAMES_COMPARED = 20
 _HARDLY_ANY, _CHANCE_OF_SO_FEW = 0.05, 0.01  # the first as a share of the cells usually filled
+_FEWEST_PLACEHOLDERS, _RARE = 10, 0.01
 _NEARLY_ALL = 0.9  # of the rows have an id of their own; a file may have empty or repeated rows
 
 
@@ -113,7 +114,9 @@ def _read(task: Task, source: TableSource, sheet: str | None) -> RowsToPredict:
     values = _parsed(present, read, cells)
     lacking = [each.name for each in task.table.columns if each.name not in values]
     empty = [name for name in values if _is_empty(values[name], task.table.frame[name])]
-    values, unusable, absent = values.drop(columns=empty), {*lacking, *empty}, []
+    unknown = [name for name in values if _is_a_placeholder(values[name], task.table.frame[name])]
+    values, unusable = values.drop(columns=[*empty, *unknown]), {*lacking, *empty, *unknown}
+    absent = []
     if plan:
         if unusable.intersection(each.name for each in plan.tables[MAIN]):
             absent = [
@@ -145,7 +148,7 @@ def _read(task: Task, source: TableSource, sheet: str | None) -> RowsToPredict:
         open_roles=tuple(role for role in ("group", "time") if getattr(task.options, role) is None),
         notices=(
             *map(_about_the_test, notices),
-            *_on_columns_left_out(left_out, lacking, empty),
+            *_on_columns_left_out(left_out, lacking, empty, unknown),
             *_on_misspellings(left_out, places, foreign),
         ),
     )
@@ -208,6 +211,16 @@ def _is_empty(values: pd.Series, trained: pd.Series) -> bool:
     return bool(is_rare and bdtr(filled, len(values), usual) < _CHANCE_OF_SO_FEW)
 
 
+def _is_a_placeholder(values: pd.Series, trained: pd.Series) -> bool:
+    """Whether one number fills a measurement's column, as it does until the real ones are known."""
+    return bool(
+        values.dtype.kind == "f"
+        and len(values) >= _FEWEST_PLACEHOLDERS
+        and any((values == each).all() and (trained == each).mean() < _RARE for each in (0, -1))
+        and trained.nunique() > 1 / _RARE
+    )
+
+
 def _as_spelt_in_training(task: Task, values: pd.DataFrame) -> pd.DataFrame:
     frame = task.table.frame
     labels = [each for each in task.table.columns if each.merges_variants and each.name in values]
@@ -216,15 +229,21 @@ def _as_spelt_in_training(task: Task, values: pd.DataFrame) -> pd.DataFrame:
 
 
 def _on_columns_left_out(
-    left_out: Sequence[str], lacking: Collection[str], empty: Collection[str]
+    left_out: Sequence[str],
+    lacking: Collection[str],
+    empty: Collection[str],
+    unknown: Collection[str],
 ) -> list[str]:
     causes = {
         "which the test rows lack": [name for name in left_out if name in lacking],
         "with no value in all or nearly all test rows": [
             name for name in left_out if name in empty
         ],
+        "with 0 or -1 in every test row, which training hardly has and so means unknown": [
+            name for name in left_out if name in unknown
+        ],
         "which cannot be joined to the test rows, as they lack a key or a time": [
-            name for name in left_out if name not in lacking and name not in empty
+            name for name in left_out if name not in {*lacking, *empty, *unknown}
         ],
     }
     return [f"Left out {listed(names)}, {cause}." for cause, names in causes.items() if names]

@@ -145,7 +145,7 @@ def test_a_leak_that_holds_a_placeholder_in_the_test_rows_gets_a_score_without_i
     leak = Finding(kind="leak", columns=("bill",), message="", action="")
     known, unknown = (
         cases_of(plan_run(task_of(frame), RunOptions(test=each)), [], [leak])
-        for each in (frame[:50], frame[:50].assign(bill=0))
+        for each in (frame[:50], frame[:50].assign(bill=99))
     )
     assert (known, [each.kind for each in unknown]) == ([], ["without_leak"])
 

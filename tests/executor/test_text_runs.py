@@ -65,6 +65,10 @@ def test_an_encoders_cost_and_gain_reach_the_graph_and_the_cache_is_reused(store
 
     again = run(trials=1, pipelines=[ON_SENTENCES.id], max_latency=10_000)
     assert any(line.startswith("The cache had every text") for line in again.record.decisions)
+    assert again.record.libraries.keys() & {"onnxruntime", "tokenizers", "pillow"} == {
+        "onnxruntime",
+        "tokenizers",
+    }
     assert store.tasks()[0].encodings == (timed,)
 
 

@@ -35,6 +35,13 @@ def test_a_column_is_left_out_if_it_is_nearly_empty_but_not_if_chance_explains_t
     assert read_rows_to_predict(task, table(3).assign(b=None), None).left_out == ()
 
 
+def test_a_measurement_that_is_zero_in_every_row_is_unknown_unless_zeros_are_usual():
+    task = task_of(table(300).assign(c=lambda f: f["c"].clip(lower=0)))
+    rows = read_rows_to_predict(task, table().assign(a=0, c=0), None)
+    assert rows.left_out == ("a",)
+    assert "0 or -1 in every test row" in rows.notices[0]
+
+
 def test_a_target_among_the_rows_is_never_seen():
     rows = read(table().rename(columns={"y": "Y"}))
     assert [list(each) for each in (rows.given, rows.cells)] == [["order_id", "a", "b", "c"]] * 2
