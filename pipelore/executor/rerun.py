@@ -75,7 +75,7 @@ def rerun(
     Encoders' weights that this machine lacks are looked for among `saved_weights`. If the table
     has been `read` for another target, it is not read again.
     """
-    (setup, recipe), versions = _rebuildable(run), library_versions()
+    (setup, recipe), versions = _rebuildable(run), library_versions(run.libraries)
     libraries = [
         f"{name} was {version} and is {versions.get(name, 'not installed')}."
         for name, version in run.libraries.items()

@@ -53,7 +53,6 @@ _LIBRARIES = (
     *("lightgbm", "catboost", "xgboost"),
 )
 _ENCODER_LIBRARIES = {"text": ("onnxruntime", "tokenizers"), "image": ("onnxruntime", "pillow")}
-_ALL_LIBRARIES = (*_LIBRARIES, *chain(*_ENCODER_LIBRARIES.values()))
 
 
 def opened(plan: Plan, task_context: TaskContext, id: str) -> RunRecord:
@@ -67,7 +66,7 @@ def opened(plan: Plan, task_context: TaskContext, id: str) -> RunRecord:
         budget=plan.budget,
         trials=plan.options.trials and int(plan.options.trials),
         model_version=task_context.model_version,
-        libraries=library_versions(_LIBRARIES),
+        libraries=library_versions(),
         decisions=(*plan.notices, *task_context.notices),
         setup=setup_of(plan.task, plan.options),
     )
@@ -107,7 +106,7 @@ def closed(
         )
     return structs.replace(
         record,
-        libraries=record.libraries | library_versions(_encoder_libraries([main, *blends.values()])),
+        libraries=library_versions(_encoder_libraries([main, *blends.values()])),
         score=assessment.score if assessment else None,
         interval=assessment.interval if assessment else None,
         decisions=tuple(dict.fromkeys(decisions)),
@@ -143,9 +142,11 @@ def python_only_part(run: RunRecord) -> str | None:
     return next((name for name, is_used in used.items() if is_used), None)
 
 
-def library_versions(names: Iterable[str] = _ALL_LIBRARIES) -> dict[str, str]:
+def library_versions(used: Iterable[str] = ()) -> dict[str, str]:
+    """The versions of the usual libraries, and of the encoders' that are among `used`."""
+    of_encoders = set(chain(*_ENCODER_LIBRARIES.values())).intersection(used)
     versions = {"python": platform.python_version()}
-    for name in names:
+    for name in (*_LIBRARIES, *sorted(of_encoders)):
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
     return versions
