@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from pipelore.competitions.cells import Cells, is_empty, names_in, text_of
 from pipelore.competitions.competition import NONE, CompetitionOptions, ObstacleError, Reasons
 from pipelore.competitions.contents import Contents
@@ -56,6 +58,8 @@ def save_inputs(tables: MainTables, targets: Targets, folder: Path, pool: TableP
     files, given = linked_tables(related, saved[0], test, keys, targets.names, given, reasons)
     if not (files or pictured):
         _require_inputs(test, keys, contents)
+        if code := _new_code(train, test, keys, given):
+            given = replace(given, kinds={**given.kinds, code: "identifier"})
     if not pictured and (found := unread(contents)):
         reasons.add("not used", *found, is_doubt=True)
     return Inputs(*saved, files, given)
@@ -93,6 +97,19 @@ def _with_shared_columns(
     train = train.with_frame(train.frame.drop(columns=[n for n in lacked if n not in named]))
     frame = test.frame[list(shared.values())].set_axis(list(shared), axis=1)
     return train, test.with_frame(frame), given
+
+
+def _new_code(
+    train: Cells, test: Cells, keys: Sequence[str], given: CompetitionOptions
+) -> str | None:
+    """The id, if a run would take it for a category although no value ever comes again."""
+    name = train.find(keys[0]) if len(keys) == 1 else None
+    if name is None or name not in test.names or names_in([name], list(given.kinds)):
+        return None
+    if not text_of(pd.concat([train.frame[name], test.frame[name]])).is_unique:
+        return None
+    [decision] = decide_columns(train.frame[[name]], {}, Conventions())
+    return name if decision.column.kind == "categorical" else None
 
 
 def _require_inputs(test: Cells, keys: Sequence[str], contents: Contents) -> None:

@@ -170,6 +170,16 @@ def test_without_a_sample_the_submission_still_has_an_id(tmp_path, shown, header
     assert submitted(read(tmp_path, files), tmp_path)[:2] == [header, "13,0.3"]
 
 
+def test_an_id_of_padded_digits_is_no_input(tmp_path):
+    files = {
+        name: each.assign(id=[f"{37 * n % 100:04}" for n in each["id"]]).rename(
+            columns={"id": "no"}
+        )
+        for name, each in USUAL.items()
+    }
+    assert [each.name for each in tasks_of(read(tmp_path, files))[0].columns] == ["size", "town"]
+
+
 def test_test_rows_that_only_share_ids_with_training_rows_remove_none(tmp_path):
     test = TEST.assign(id=[1, 2, 3, 4])
     files = USUAL | {"test.csv": test, "sample_submission.csv": test[["id"]].assign(sold=0)}
