@@ -14,6 +14,7 @@ import pipelore
 from pipelore.api.app import create_app
 from pipelore.api.settings import Settings
 from pipelore.cli.main import pipelore as command_line
+from pipelore.documents.runs import Score, TargetResult
 from pipelore.encoders.registry import ENCODERS
 from pipelore.features import recipes as recipe_package
 from pipelore.features.recipes.recipe import Recipe
@@ -24,11 +25,14 @@ from pipelore.pipelines import parts
 from pipelore.pipelines.registry import operators
 from pipelore.predictor.given_layout import ColumnForm, GivenLayout
 from pipelore.predictor.model import ScorerRecord
+from pipelore.predictor.model_set import ModelSet, ModelSetRecord
 from pipelore.predictor.own_estimators import OwnClassifier, OwnRegressor
+from pipelore.tasks.constant_targets import Constant
 
 FILE = Path(__file__).with_name("surface.txt")
 _OF_DERIVED_FEATURES = "pipelore.features.expressions", "pipelore.features.transformer"
 _OF_OWN_ESTIMATORS = ColumnForm, GivenLayout, OwnClassifier, OwnRegressor, ScorerRecord
+_OF_SEVERAL_TARGETS = Constant, ModelSet, ModelSetRecord, Score, TargetResult
 
 
 def released():
@@ -73,9 +77,9 @@ def _stored():
         for name, each in vars(import_module(module)).items():
             if getattr(each, "__module__", None) == module and not name.startswith("_"):
                 yield f"pickle {module} {name}"
-    # An estimator's `features_` holds these.
-    yield from (f"pickle {e.__module__} {e.__name__}" for e in (DerivedFeature, FeatureEvidence))
-    yield from (f"pickle {e.__module__} {e.__name__}" for e in _OF_OWN_ESTIMATORS)
+    # A pickled estimator holds these.
+    of_estimators = DerivedFeature, FeatureEvidence, *_OF_OWN_ESTIMATORS, *_OF_SEVERAL_TARGETS
+    yield from (f"pickle {e.__module__} {e.__name__}" for e in of_estimators)
     for encoder in ENCODERS.values():
         yield from (f"pickle {e.__module__} {type(e).__name__}" for e in (encoder, encoder.weights))
 
