@@ -156,7 +156,7 @@ def test_a_pooled_score_is_told_from_the_targets_own(pipelore):
     out = pipelore(f"run old.csv --target y --target pro --metric f1_micro {QUICK}").out
     assert "judged by micro F1" in " ".join(out.split())
     assert re.search(r"^Target +log loss", out, re.MULTILINE)
-    assert re.search(r"^Score +micro F1 0\.\d+ .*pooled", out, re.MULTILINE)
+    assert re.search(r"Score micro F1 0\.\d+ .*pooled", " ".join(out.split()))
 
 
 def test_ingestion_refuses_a_second_target(pipelore):

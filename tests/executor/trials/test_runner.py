@@ -17,7 +17,7 @@ from pipelore.pipelines.catalog import REFERENCE, catalog
 from pipelore.pipelines.operators.preparation import date_parts
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tasks.metrics import metrics_for
+from pipelore.tasks.metrics import scored_metrics
 from pipelore.tasks.splits import split
 from tests.samples import customers, task_of
 
@@ -30,13 +30,13 @@ def attempt(pool, *picks):
     return list(TrialRunner(pool, TASK, SPLITS, "test").trials(lambda running: next(waiting, None)))
 
 
-def test_an_outcome_holds_every_metric_by_fold_and_the_costs(pool):
+def test_an_outcome_holds_the_usual_metrics_by_fold_and_the_costs(pool):
     [trial] = attempt(pool, TrialRequest(REFERENCE))
     outcome, first = trial.outcome, SPLITS.folds[0].validation
     assert outcome.key == (TASK.id, REFERENCE.id, SPLITS.protocol.id)
     assert outcome.status == "complete"
     assert {name: len(scores) for name, scores in outcome.scores.items()} == dict.fromkeys(
-        (each.name for each in metrics_for("binary")), 3
+        (each.name for each in scored_metrics("binary")), 3
     )
     by_hand = roc_auc_score(TASK.truth.y[first], trial.prediction[: len(first), 1])
     assert outcome.scores["roc_auc"][0] == pytest.approx(by_hand, abs=1e-6)
