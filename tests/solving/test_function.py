@@ -44,7 +44,10 @@ def test_a_wrong_argument_is_named(tmp_path, arguments, message):
 
 
 @pytest.mark.slow
-def test_ctrl_c_ends_with_the_best_submission_so_far(tmp_path, monkeypatch):
+def test_ctrl_c_ends_with_the_best_submission_so_far(tmp_path, monkeypatch, request):
+    # A shell starts a background job with this signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     answers, so_far = competition(tmp_path / "costs", "RMSE", is_several=True), []
 
     def interrupt(listener, row):
