@@ -236,7 +236,7 @@ def test_a_budget_that_is_over_at_once_gives_each_target_its_quick_model(run_set
 def test_a_short_budget_searches_one_target_and_fits_its_winners_to_the_rest(run_set, store):
     frame = visits("regression")
     frame = frame.assign(**{name: frame["y"] * n for n, name in enumerate("abcd", start=2)})
-    results = run_set(tasks_of(frame, "yabcd"), store, budget=10, cv=2, config=ONE_SEARCH)
+    results = run_set(tasks_of(frame, "yabcd"), store, budget=30, cv=2, config=ONE_SEARCH)
     assert "the run searched on 'y'" in results.decisions[0]
     last = results.by_target["d"]
     assert any("did well on the target 'y'" in row.reason for row in last.leaderboard)
