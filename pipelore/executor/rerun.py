@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from msgspec import structs
@@ -53,11 +53,14 @@ class Rebuilt:
     scores_checked: int
 
 
+_Made = TypeVar("_Made")
+
+
 @dataclass(frozen=True)
-class Rerun:
+class Rerun(Generic[_Made]):
     differences: list[str]  # none if the run is confirmed
     libraries: list[str]  # versions that have changed, which may or may not matter
-    rebuilt: Rebuilt | None = None  # None if the table or a pipeline is not what it was
+    rebuilt: _Made | None = None  # None if the table or a pipeline is not what it was
 
 
 def rerun(
@@ -69,7 +72,7 @@ def rerun(
     related: Related = (),
     saved_weights: Sequence[Path] = (),
     read: Table | None = None,
-) -> Rerun:
+) -> Rerun[Rebuilt]:
     """The given tables stand in for the paths in the record. The graph is not written.
 
     Encoders' weights that this machine lacks are looked for among `saved_weights`. If the table

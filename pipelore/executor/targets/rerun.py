@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from pipelore.executor.rerun import Rebuilt, changes_in, rerun, table_of
+from pipelore.executor.rerun import Rebuilt, Rerun, changes_in, rerun, table_of
 from pipelore.executor.run_set import model_set
 from pipelore.executor.targets.record import RunSetRecord
 from pipelore.executor.trials.trial import Trial
@@ -26,13 +26,6 @@ class RebuiltSet:
     scores_checked: int
 
 
-@dataclass(frozen=True)
-class RerunOfSet:
-    differences: list[str]
-    libraries: list[str]
-    rebuilt: RebuiltSet | None = None  # None unless every target's model could be made
-
-
 def rerun_targets(
     record: RunSetRecord,
     pool: Pool,
@@ -41,7 +34,7 @@ def rerun_targets(
     on_trial: Callable[[Trial], None] | None = None,
     related: Related = (),
     saved_weights: Sequence[Path] = (),
-) -> RerunOfSet:
+) -> Rerun[RebuiltSet]:
     """`rerun` for each target of a run. One that had no model gets a constant again."""
     read = table_of(record.runs[0], table)
     differences, parts = list[str](), list[Rebuilt]()
@@ -54,7 +47,7 @@ def rerun_targets(
             for each in own.differences
         ]
         if own.rebuilt is None:
-            return RerunOfSet(differences, own.libraries)
+            return Rerun(differences, own.libraries)
         parts.append(own.rebuilt)
     tasks = tuple(each.task for each in parts)
     lacking = [name for name in record.targets if name not in {each.target for each in tasks}]
@@ -64,4 +57,4 @@ def rerun_targets(
     if differences:
         record = structs.replace(record, score=None, interval=None)
     checked = sum(each.scores_checked for each in parts)
-    return RerunOfSet(differences, own.libraries, RebuiltSet(model, record, tasks, checked))
+    return Rerun(differences, own.libraries, RebuiltSet(model, record, tasks, checked))
