@@ -18,7 +18,8 @@ from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.roles import is_named_like_key, words_of
 from pipelore.tasks.described import metric_for
 from pipelore.tasks.judged_target import objection
-from pipelore.tasks.metrics import METRICS, Problem, choose_metric
+from pipelore.tasks.metric_spellings import choose_metric
+from pipelore.tasks.metrics import METRICS, Problem
 from pipelore.tasks.target import MOST_CLASSES
 
 _FEW_LEVELS = 10  # as many whole numbers are classes for `pipelore run`

@@ -40,7 +40,8 @@ from pipelore.errors import PipeloreError, listed, unknown_name
 from pipelore.tables.io.files import Upload
 from pipelore.tables.io.writing import could_call
 from pipelore.tables.names import clean_names
-from pipelore.tasks.metrics import METRICS, Problem, find_metric
+from pipelore.tasks.metric_spellings import find_metric
+from pipelore.tasks.metrics import METRICS, Problem
 from pipelore.tasks.task import TaskOptions
 
 

@@ -39,7 +39,7 @@ from pipelore.tables.names import clean_names
 from pipelore.tables.picture_columns import NewPictures
 from pipelore.tasks.fit_inputs import features_frame, given_rows_of
 from pipelore.tasks.given_rows import GivenRows, can_take
-from pipelore.tasks.metrics import is_builtin
+from pipelore.tasks.metric_spellings import is_builtin
 from pipelore.tasks.protocol import MOST_FOLDS, checked_seed
 from pipelore.tasks.task import NO_COLUMN, Task, TaskOptions
 from pipelore.tasks.task_set import TaskSet, read_python_tasks

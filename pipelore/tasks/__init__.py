@@ -4,6 +4,7 @@
 - `task_set`: `read_tasks` gives a task for each of several targets, with `shared_folds`.
   `constant_targets` has the guess for a target that cannot be learned.
 - `described`: fills in the targets and the metric from a description.
+- `metric_spellings`: finds the metric that a user names.
 - `metrics`: the table of metrics, built from `formulas`, `row_losses`, `thresholds` and
   `adjustments`. Add a new one there. `judged_target` refuses a target that it cannot score.
 - `class_order`: finds which of a target's classes is above which, for kappa.

@@ -9,7 +9,8 @@ from pipelore.errors import PipeloreError, counted, listed
 from pipelore.tables.columns import Column
 from pipelore.tables.table import Table
 from pipelore.tasks.class_order import ranks_of
-from pipelore.tasks.metrics import Metric, choose_metric, find_metric
+from pipelore.tasks.metric_spellings import choose_metric, find_metric
+from pipelore.tasks.metrics import Metric
 from pipelore.tasks.target import Label, TargetReading, read_target
 
 

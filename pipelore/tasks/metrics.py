@@ -13,8 +13,6 @@ from typing import Literal
 
 import numpy as np
 
-from pipelore.errors import PipeloreError, unknown_name
-from pipelore.tables.names import as_keyword
 from pipelore.tasks import adjustments, formulas, row_losses, thresholds
 from pipelore.tasks.row_losses import (
     ABSOLUTE_ERROR,
@@ -28,7 +26,7 @@ from pipelore.tasks.truth import Truth
 Problem = Literal["binary", "multiclass", "regression"]
 Objective = str  # the name of a metric that learners train on
 
-_LOWEST_QUANTILE = 0.001
+LOWEST_QUANTILE = 0.001
 _ALWAYS_SCORED = frozenset(
     ("roc_auc", "average_precision", "log_loss", "accuracy", "balanced_accuracy", "f1")
 ) | {"rmse", "mae", "rmsle", "r2"}
@@ -173,7 +171,7 @@ def _quantile_in(name: str) -> float | None:
     """The quantile in a name such as `pinball:0.9`, if it is a possible one."""
     found = re.fullmatch(r"pinball:(0?\.[0-9]+)", name)
     quantile = round(float(found[1]), 6) if found else 0.0
-    return quantile if _LOWEST_QUANTILE <= quantile <= 1 - _LOWEST_QUANTILE else None
+    return quantile if LOWEST_QUANTILE <= quantile <= 1 - LOWEST_QUANTILE else None
 
 
 class _Metrics(UserDict[str, Metric]):
@@ -389,30 +387,6 @@ DEFAULT_METRICS = {
     "regression": METRICS["rmse"],
 }
 
-# scikit-learn's names, without "neg_" and "_score", and the usual short ones.
-_SPELLINGS = {
-    "roc_auc": "auc roc_auc_ovr",
-    "log_loss": "logloss",
-    "balanced_accuracy": "recall_macro",
-    "f1": "f1_macro",
-    "precision": "precision_macro",
-    "mcc": "matthews_corrcoef",
-    "quadratic_kappa": "quadratic_weighted_kappa qwk",
-    "brier": "brier_score_loss",
-    "rmse": "root_mean_squared_error mean_squared_error mse",
-    "mae": "mean_absolute_error",
-    "rmsle": "root_mean_squared_log_error mean_squared_log_error",
-    "mape": "mean_absolute_percentage_error",
-    "poisson": "mean_poisson_deviance poisson_deviance",
-    "pinball": "mean_pinball_loss pinball_loss",
-    "pearson": "pearsonr",
-    "spearman": "spearmanr",
-}
-_MEANINGS = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split()}
-# On two classes these are metrics of their own, as `f1` and `precision` score only the positive.
-_MEANS_OVER_CLASSES = ("f1_macro", "precision_macro")
-_SQUARES = ("neg_mean_squared_error", "neg_mean_squared_log_error")
-
 
 def metrics_for(problem: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if problem in metric.problems]
@@ -422,40 +396,3 @@ def scored_metrics(problem: str, own: str | None = None) -> list[Metric]:
     """The metrics by which each fold is scored: the usual ones, and the task's `own`."""
     usual = [metric for metric in metrics_for(problem) if metric.is_always_scored]
     return usual if own not in METRICS or own in _ALWAYS_SCORED else [*usual, METRICS[str(own)]]
-
-
-def find_metric(spelling: str) -> Metric | None:
-    """The metric that is meant by its own name or scikit-learn's, however cased or hyphenated."""
-    written, colon, quantile = as_keyword(spelling).partition(":")
-    name = written.strip("_").removeprefix("neg_").removesuffix("_score")
-    metric = METRICS.get(_MEANINGS.get(name, name) + colon + quantile.strip("_"))
-    return None if metric and metric.higher_is_better and written.startswith("neg_") else metric
-
-
-def is_builtin(metric: object) -> bool:
-    """Whether it is None or names one of `METRICS`, and no scorer of that name scores otherwise."""
-    if not isinstance(metric, str):
-        return metric is None
-    return find_metric(metric) is not None and metric not in (*_MEANS_OVER_CLASSES, *_SQUARES)
-
-
-def choose_metric(name: str | None, problem: Problem) -> Metric:
-    """The metric of that name, in any spelling, or the problem's default."""
-    if name is None:
-        return DEFAULT_METRICS[problem]
-    allowed = [metric.name for metric in metrics_for(problem)]
-    metric = find_metric(name)
-    if metric is None and re.match(r"(mean_)?pinball(_loss)?[^a-z]+[0-9]", as_keyword(name)):
-        raise PipeloreError(
-            f"There is no metric {name!r}. Give a quantile from {_LOWEST_QUANTILE:g} to "
-            f"{1 - _LOWEST_QUANTILE:g} after a colon, as in pinball:0.9."
-        )
-    if metric is None:
-        raise unknown_name("metric", name, allowed)
-    if problem not in metric.problems:
-        raise PipeloreError(
-            f"The metric {metric.name} does not apply to a {problem} task. "
-            f"Choose from {', '.join(allowed)}, or set --problem."
-        )
-    is_over_both = problem == "binary" and as_keyword(name) in _MEANS_OVER_CLASSES
-    return METRICS[as_keyword(name)] if is_over_both else metric

@@ -19,7 +19,8 @@ from pipelore.errors import PipeloreError
 from pipelore.identity import content_id
 from pipelore.tasks.given_rows import GivenRows
 from pipelore.tasks.judged_target import objection
-from pipelore.tasks.metrics import METRICS, Metric, choose_metric, metrics_for
+from pipelore.tasks.metric_spellings import choose_metric
+from pipelore.tasks.metrics import METRICS, Metric, metrics_for
 from pipelore.tasks.row_losses import LOG_LOSS, SQUARED_ERROR
 from pipelore.tasks.sampling import stratified_sample
 from pipelore.tasks.scorer import Scorer

@@ -11,7 +11,8 @@ from pipelore.related.join import Joined
 from pipelore.tables.names import as_keyword
 from pipelore.tables.table import Table, TableSource
 from pipelore.tasks.constant_targets import Constant, constant_for
-from pipelore.tasks.metrics import METRICS, choose_metric, find_metric, is_builtin
+from pipelore.tasks.metric_spellings import choose_metric, find_metric, is_builtin
+from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.sizing import models_in
 from pipelore.tasks.target import UnlearnableError, has_class
 from pipelore.tasks.task import Task, TaskOptions, define_task, joined_for, read_for_options

@@ -5,13 +5,8 @@ from scipy.special import expit, logit
 from sklearn import metrics as reference
 
 from pipelore.errors import PipeloreError
-from pipelore.tasks.metrics import (
-    METRICS,
-    choose_metric,
-    find_metric,
-    metrics_for,
-    scored_metrics,
-)
+from pipelore.tasks.metric_spellings import choose_metric, find_metric
+from pipelore.tasks.metrics import METRICS, metrics_for, scored_metrics
 from pipelore.tasks.thresholds import best_f1_threshold, factors_for_threshold
 from pipelore.tasks.truth import Truth
 

@@ -28,7 +28,8 @@ from pipelore.ingest.translate.metrics import Direction, MetricScale, scale_of
 from pipelore.kg.matching.aliases import aliases_in
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
 from pipelore.option_names import HTTP
-from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS, Problem, choose_metric
+from pipelore.tasks.metric_spellings import choose_metric
+from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS, Problem
 
 router = APIRouter(tags=["Outcomes"])
 

@@ -16,7 +16,8 @@ from pipelore.metalearn.recommend.task_context import context_for_profile
 from pipelore.option_names import HTTP
 from pipelore.tables.io.limits import TableLimits
 from pipelore.tables.table import read_table
-from pipelore.tasks.metrics import Problem, choose_metric
+from pipelore.tasks.metric_spellings import choose_metric
+from pipelore.tasks.metrics import Problem
 from pipelore.tasks.protocol import Protocol
 from pipelore.tasks.task_set import read_tasks
 
