@@ -16,6 +16,7 @@ from scipy import stats
 from benchmarks.checkouts import THIS
 from benchmarks.recommend_speed import table
 from benchmarks.timing import seconds_and_megabytes
+from pipelore.pipelines.catalog import REFERENCE
 
 _ROWS = 1_000
 # As `sitecustomize`, this logs the modules of every process. Workers are killed, so it cannot wait
@@ -40,11 +41,12 @@ class Installation:
         """In an order in which each leaves what the next needs."""
         file, model = str(self.folder.parent / "table.csv"), str(self.folder / "model")
         task = [file, "--target", "y", "--no-write"]
-        run = ["run", *task, "--trials", "1", "--out", model, "--graph"]
+        # Left to choose, two networks may pick pipelines of very different cost.
+        run = ["run", *task, "--pipeline", REFERENCE.id, "--out", model, "--graph"]
         return {
             "`--help`": ["--help"],
             "`recommend`": ["recommend", *task[:3], "--graph", str(self.graph)],
-            "`run --trials 1`": [*run, str(self.graph)],
+            "`run`": [*run, str(self.graph)],
             "`predict`": ["predict", model, file, "--out", str(self.folder / "predicted.csv")],
         }
 
@@ -96,7 +98,7 @@ def report(earlier: Installation, now: Installation, repeats: int) -> Iterator[s
     for name, modules in added.items():
         own = {each for each in modules if each.startswith("pipelore.")}
         others = sorted({".".join(each.split(".")[:2]) for each in modules - own})
-        yield f"{name} newly loads, of other packages: {others}; of its own: {sorted(own)}"
+        yield f"{name} newly loads, of other packages: {others}; of its own: {len(own)}"
 
 
 def main() -> None:
