@@ -86,9 +86,13 @@ def optuna(past: Past, graph: Path) -> None:
 
 
 def poor(past: Past, graph: Path) -> None:
-    """Record a small grid of nearest neighbours on the unscaled numbers."""
+    """Record a small grid of nearest neighbours on the unscaled numbers, or else on codes."""
     X, y = past.rows.drop(columns=TARGET), past.rows[TARGET]
-    numbers = make_column_transformer((SimpleImputer(), list(X.select_dtypes("number"))))
+    names = list(X.select_dtypes("number"))
+    codes = OrdinalEncoder(
+        handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
+    )
+    numbers = make_column_transformer((SimpleImputer(), names) if names else (codes, list(X)))
     model = KNeighborsRegressor() if past.problem == "regression" else KNeighborsClassifier()
     grid = {"model__n_neighbors": [3, 5, 9, 15], "model__weights": ["uniform", "distance"]}
     with warnings.catch_warnings(action="ignore"):
