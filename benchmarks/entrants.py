@@ -77,7 +77,7 @@ def load(
     """A function from rows to values or class probabilities, with every model in memory."""
     model: Any
     if system.startswith("pipelore"):
-        from pipelore.predictor.storage import load_model
+        from pipelore.predictor.loading import load_model
         from pipelore.related.sources import related_cells
         from pipelore.tables.io.folders import DiskFolder
         from pipelore.tables.picture_columns import NewPictures

@@ -12,8 +12,8 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.timing import Usage, usage_of
+from pipelore.predictor.loading import load_model
 from pipelore.predictor.model_set import models_of
-from pipelore.predictor.storage import load_model
 
 _TEST_ROWS = 50_000
 

@@ -8,7 +8,8 @@ the task that a competition's folder (`competitions`) and its text (`description
 
 `service` holds that sequence for the three interfaces: `cli`, `api`, and Python's `estimators`,
 `recommending`, `recording` and `code_recording`. They also share `documents` (results as JSON),
-`progress`, `option_names` and `errors`.
+`progress`, `option_names` and `errors`. `model_service` scores a saved model (`monitoring`) and
+refits it. Python has it as a `trained_model`, which `mlflow_flavor` logs.
 """
 
 import os
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from pipelore.metalearn.recommend.evidence import Evidence
     from pipelore.metalearn.recommend.expected_gain import ExpectedGain
     from pipelore.metalearn.recommend.task_context import Recommendation
+    from pipelore.monitoring.documents import ModelScore
     from pipelore.pipelines.library_calls import Estimator
     from pipelore.pipelines.listing import (
         OperatorDetail,
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
     from pipelore.recommending import recommend, recommend_features
     from pipelore.recording import Recorded, record_pipeline, record_search, record_study
     from pipelore.solving.function import Solution, solve
+    from pipelore.tasks.operating_point import OperatingPoint
+    from pipelore.trained_model import TrainedModel, load
 
 # onnxruntime writes a device id and queues an event as it is imported, unless this is set by then.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -47,6 +51,8 @@ __all__ = [
     "ExpectedGain",
     "FeatureEvidence",
     "Finding",
+    "ModelScore",
+    "OperatingPoint",
     "OperatorDetail",
     "OperatorInfo",
     "PipeloreClassifier",
@@ -56,8 +62,10 @@ __all__ = [
     "Recorded",
     "RecordedCode",
     "Solution",
+    "TrainedModel",
     "describe_operator",
     "list_operators",
+    "load",
     "operator",
     "recommend",
     "recommend_features",
@@ -76,6 +84,8 @@ _MODULES = {
     "ExpectedGain": "metalearn.recommend.expected_gain",
     "FeatureEvidence": "metalearn.features.recommender",
     "Finding": "checks.findings",
+    "ModelScore": "monitoring.documents",
+    "OperatingPoint": "tasks.operating_point",
     "OperatorDetail": "pipelines.listing",
     "OperatorInfo": "pipelines.listing",
     "PipeloreClassifier": "estimators",
@@ -84,8 +94,10 @@ _MODULES = {
     "Recorded": "recording",
     "RecordedCode": "code_recording",
     "Solution": "solving.function",
+    "TrainedModel": "trained_model",
     "describe_operator": "pipelines.listing",
     "list_operators": "pipelines.listing",
+    "load": "trained_model",
     "operator": "pipelines.operators.operator",
     "recommend": "recommending",
     "recommend_features": "recommending",

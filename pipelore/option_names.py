@@ -106,6 +106,7 @@ def _alike(flags: str) -> dict[str, str]:
 _TASK = "describe metric positive group time family only exclude catalog-only related link cutoff"
 _READING = "sheet encoding header-rows"
 _RUN = "budget trials pipeline whole-budget goal max-latency single"
+_THRESHOLD = "cost min-recall min-precision"
 _NO_STARTER = {"no-starter": "starter=False"}
 
 RECOMMEND = OptionNames(
@@ -125,7 +126,8 @@ SOLVE = OptionNames(
     _NO_STARTER | {"no-features": "features=False"},
 )
 ESTIMATORS = OptionNames(
-    _alike(f"{_TASK} {_RUN} graph test")
+    _alike(f"{_TASK} {_RUN} {_THRESHOLD} graph test threshold")
+    | {"interval": "predict_interval", "explain": "explain"}
     | {"kind": "kinds", "weight": "sample_weight", "seed": "random_state", "out": "folder"},
     _NO_STARTER
     | {
@@ -139,12 +141,17 @@ ESTIMATORS = OptionNames(
         "problem regression": "y to PipeloreRegressor",
     },
 )
+TRAINED_MODEL = OptionNames(
+    _alike("metric related graph budget threshold explain")
+    | {"interval": "predict_interval", "out": "folder"},
+    {"proba": "`predict_proba`"},
+)
 HTTP = OptionNames(
     _alike(
         f"{_TASK} {_READING} {_RUN} problem weight drop kind seed top validation validation-sheet "
         "target proba keep source dry-run column direction wide where skip seconds features "
         "no-features table table-sheet table-header-rows name estimator ignore "
-        f"test-sheet {_FOLDER}"
+        f"test-sheet {_FOLDER} {_THRESHOLD} threshold interval explain"
     ),
     is_python=False,
 )

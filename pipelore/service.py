@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
     from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
     from pipelore.predictor.storage import Artifacts, Destination
+    from pipelore.tasks.criterion import Criterion
     from pipelore.tasks.task import Task
     from pipelore.tasks.task_set import TaskSet
 
@@ -82,7 +83,7 @@ _SILENT = Listener()
 @dataclass(frozen=True)
 class FinishedRun:
     results: "Results"
-    artifacts: dict[str, str]  # the record, report and code, by file name
+    artifacts: "Artifacts"  # the record, report, code and out-of-fold predictions, by file name
     moved: str | None  # a notice, if saving moved an earlier model aside
     signal: int  # the one that stopped the run, or 0
     predictions: "RowPredictions | None" = None  # for the rows of `RunOptions.test`
@@ -121,6 +122,7 @@ def run_options(given: Mapping[str, Any], **others: Any) -> RunOptions:
         searches=searches,
         write=not given["no_write"],
         features=not given.get("no_features"),
+        criterion=_criterion_in(given),
         **({name: given[name] for name in _RUN_OPTIONS if name in given} | others),
     )
 
@@ -292,6 +294,14 @@ def _knowledge(
         yield KnowledgeCache(store)
 
 
+def _criterion_in(given: Mapping[str, Any]) -> "Criterion | None":
+    if all(given.get(name) is None for name in ("cost", "min_recall", "min_precision")):
+        return None  # which spares importing NumPy before the workers have started
+    from pipelore.tasks.criterion import Criterion
+
+    return Criterion.among(given)
+
+
 def _with_estimators(options: RunOptions, task: "Task") -> RunOptions:
     if not options.estimators:
         return options
@@ -302,7 +312,7 @@ def _with_estimators(options: RunOptions, task: "Task") -> RunOptions:
 
 def _finish(
     results: "Results", destination: "Destination | None"
-) -> tuple[dict[str, str], str | None, "RowPredictions | None"]:
+) -> tuple["Artifacts", str | None, "RowPredictions | None"]:
     """The artifacts, the notice from saving, and the predictions for the test rows.
 
     The model is saved first, since predicting many rows may use up the memory and end the process.
@@ -312,7 +322,8 @@ def _finish(
     artifacts, test = artifacts_of_run(results), results.first.plan.test
     if test is None:
         return artifacts, _save(results, artifacts, destination), None
-    from pipelore.executor.results.row_predictions import PREDICTIONS_FILE, predictions_for
+    from pipelore.executor.results.row_predictions import predictions_for
+    from pipelore.predictor.storage import PREDICTIONS_FILE
 
     moved = _save(results, artifacts, destination, [PREDICTIONS_FILE])
     predictions = predictions_for(test, results.model)

@@ -21,7 +21,7 @@ from pipelore import (
 )
 from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
-from pipelore.predictor.storage import load_model
+from pipelore.predictor.loading import load_model
 from tests.cli.samples import shipments
 from tests.samples import customers, task_of
 

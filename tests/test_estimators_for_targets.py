@@ -13,7 +13,7 @@ from sklearn.metrics import f1_score, get_scorer, make_scorer, median_absolute_e
 
 from pipelore import PipeloreClassifier, PipeloreError, PipeloreRegressor, recommend
 from pipelore.estimators.inputs import columns_of
-from pipelore.predictor.storage import load_model
+from pipelore.predictor.loading import load_model
 from tests.samples import customers
 
 QUICK = {"trials": 1, "only": "linear", "starter": False}

@@ -26,8 +26,8 @@ from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.registry import is_registered
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.predictor.loading import load_model
 from pipelore.predictor.predictions import predict_file
-from pipelore.predictor.storage import load_model
 from tests.samples import customers
 
 QUICK = {"only": "linear", "starter": False, "features": False}
@@ -100,7 +100,7 @@ def test_an_estimator_gets_the_frame_as_given_and_joins_the_model(tmp_path, pool
 
     model.save(folder := tmp_path / "model")
     new.to_csv(tmp_path / "new.csv", index=False)
-    made = predict_file(load_model(folder), tmp_path / "new.csv", proba=False, keep=())
+    made = predict_file(load_model(folder), tmp_path / "new.csv")
     np.testing.assert_allclose(made.table["prediction"], expected + 0.5)
     report = (folder / "report.html").read_text()
     assert not (folder / "pipeline.py").exists()

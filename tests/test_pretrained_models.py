@@ -15,8 +15,9 @@ from pipelore.errors import PipeloreError
 from pipelore.explaining.artifacts import artifacts_of_record
 from pipelore.explaining.code import code_of
 from pipelore.pipelines.embedding_catalog import IMAGE_PIPELINES, SENTENCE_PIPELINES
+from pipelore.predictor.loading import load_model
 from pipelore.predictor.predictions import predict_file
-from pipelore.predictor.storage import load_model, save_model
+from pipelore.predictor.storage import save_model
 from pipelore.tasks.definition import read_task
 from pipelore.tasks.task import TaskOptions
 from tests.encoders.hub import run_elsewhere
@@ -58,7 +59,7 @@ def test_a_folder_holds_the_weights_once_predicts_offline_and_is_rebuilt(
     megabytes = sum(each.stat().st_size for each in folder.glob("*/*")) / 1e6
     assert megabytes == pytest.approx(weights.megabytes, rel=0.2)
 
-    expected = predict_file(result.model, file, proba=False, keep=()).table.iloc[:, -1]
+    expected = predict_file(result.model, file).table.iloc[:, -1]
     output = run_elsewhere(tmp_path, "-c", WITHOUT_TRAINING_LIBRARIES, "predict", folder, file)
     np.testing.assert_allclose(printed_predictions(output), expected, rtol=1e-5, atol=1e-6)
 
@@ -118,7 +119,7 @@ def test_exported_code_sets_its_encoder_up_without_the_package(
     output = run_elsewhere(
         tmp_path, "-c", ALONE, "pipeline.py", file, file, HF_HUB_CACHE=HF_HUB_CACHE
     )
-    expected = predict_file(result.model, file, proba=False, keep=()).table.iloc[:, -1]
+    expected = predict_file(result.model, file).table.iloc[:, -1]
     np.testing.assert_allclose(printed_predictions(output), expected, rtol=1e-3, atol=1e-3)
 
 

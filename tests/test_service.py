@@ -10,7 +10,7 @@ from pipelore import service
 from pipelore.errors import PipeloreError
 from pipelore.executor.options import RunOptions
 from pipelore.metalearn.recommend.candidates import Restrictions
-from pipelore.predictor.storage import load_model
+from pipelore.predictor.loading import load_model
 from tests.samples import customers, task_of
 
 

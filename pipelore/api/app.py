@@ -3,11 +3,9 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 from fastapi import FastAPI, Response, Security
 from fastapi.responses import FileResponse
@@ -17,9 +15,11 @@ from fastapi_offline import FastAPIOffline
 
 from pipelore.api.errors import RESPONSES, handle_errors
 from pipelore.api.guard import Guard
+from pipelore.api.health import Health
 from pipelore.api.routes import (
     graph,
     jobs,
+    models,
     operators,
     outcomes,
     pipelines,
@@ -38,11 +38,6 @@ _LIBRARIES = {
     "plotly.js": ("plotly", "package_data/plotly.min.js"),
     "vis-network.js": ("pyvis", "templates/lib/vis-*/vis-network.min.js"),
 }
-
-
-@dataclass(frozen=True)
-class Health:
-    status: Literal["ok"]
 
 
 def create_app(store: Store, settings: Settings) -> FastAPI:
@@ -72,8 +67,8 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
     handle_errors(app)
     # The guard checks the key, before any upload is read. This only tells the docs about it.
     keyed = [Security(HTTPBearer(auto_error=False))] if settings.key else []
-    modules = recommendations, submissions, jobs, outcomes, tasks, pipelines, operators, graph
-    for module in modules:
+    of_jobs = submissions, jobs, models
+    for module in (recommendations, *of_jobs, outcomes, tasks, pipelines, operators, graph):
         app.include_router(module.router, prefix="/v1", responses=RESPONSES, dependencies=keyed)
 
     @app.head("/healthz", include_in_schema=False)

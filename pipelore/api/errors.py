@@ -80,4 +80,4 @@ def handle_errors(app: FastAPI) -> None:
 def _reworded(message: str) -> str:
     if "Expected UploadFile" in message:
         return "Send a file, not text. With curl, put @ before its name"
-    return message
+    return message.removeprefix("Value error, ")

@@ -107,6 +107,16 @@ class RunFields(TaskFields):
     max_latency: Annotated[float, Field(gt=0)] | None = None
     """Milliseconds to predict one row."""
     single: bool = False
+    cost: str | None = None
+    """Such as `fp=1,fn=20`. This or one of the next two chooses a binary model's threshold."""
+    min_recall: float | None = None
+    min_precision: float | None = None
+    no_write: bool = False
+
+
+class RefitFields(ReadingFields):
+    budget: Seconds | None = None
+    """Seconds on the clock. Default: as long as it takes."""
     no_write: bool = False
 
 

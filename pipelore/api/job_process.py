@@ -87,6 +87,14 @@ def run_job(folder: JobFolder) -> JobOutput | None:
 
 
 def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
+    finished = (_refit if "refit_of" in request.fields else _search)(folder, request)
+
+    from pipelore import documents
+
+    return asdict(HTTP.reword(documents.of_run(finished.results, finished.predictions)))
+
+
+def _search(folder: JobFolder, request: Request) -> service.FinishedRun:
     def read() -> "TaskSet":
         from pipelore.api.forms import RunFields
         from pipelore.tasks.task_set import read_tasks
@@ -95,15 +103,29 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
         return read_tasks(request.uploads["file"][0], options)
 
     tables = {name: next(iter(request.uploads[name]), None) for name in ("validation", "test")}
-    finished = service.run(
-        read,
-        service.run_options(request.fields, **tables, id=folder.path.name),
-        **_setting(folder, request),
+    options = service.run_options(request.fields, **tables, id=folder.path.name)
+    return service.run(read, options, **_setting(folder, request))
+
+
+def _refit(folder: JobFolder, request: Request) -> service.FinishedRun:
+    setting, fields = _setting(folder, request), request.fields
+
+    from pipelore import model_service
+    from pipelore.executor.options import RunOptions
+    from pipelore.predictor.loading import load_saved
+    from pipelore.predictor.new_rows import TableReading
+
+    earlier = JobFolder(folder.path.with_name(fields["refit_of"]))
+    if not earlier.model.exists():
+        raise PipeloreError("The model to refit has been deleted meanwhile, as its time was up.")
+    reading = {name: fields[name] for name in ("sheet", "encoding", "header_rows")}
+    return model_service.refit(
+        load_saved(earlier.model),
+        request.uploads["file"][0],
+        TableReading(**reading, related=request.uploads["related"]),
+        RunOptions(budget=fields["budget"], write=not fields["no_write"], id=folder.path.name),
+        **setting,
     )
-
-    from pipelore import documents
-
-    return asdict(HTTP.reword(documents.of_run(finished.results, finished.predictions)))
 
 
 def _solve(folder: JobFolder, request: Request) -> dict[str, Any]:

@@ -67,11 +67,16 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
 
     with WorkerPool() as pool:
         from pipelore.executor.rerun import rerun as rerun_one
-        from pipelore.executor.results.row_predictions import PREDICTIONS_FILE
         from pipelore.executor.targets.rerun import rerun_targets
         from pipelore.explaining.artifacts import artifacts_of_record, artifacts_of_set
         from pipelore.kg.records import RunRecord
-        from pipelore.predictor.storage import REPORT_FILE, check_destination, fitted_files
+        from pipelore.predictor.storage import (
+            OUT_OF_FOLD_FILE,
+            PREDICTIONS_FILE,
+            REPORT_FILE,
+            check_destination,
+            fitted_files,
+        )
 
         run = record_of(name, given)
         inputs = tables_of(runs_of(run)) | tables_given(given) | graph_files(given["graph"])
@@ -89,7 +94,8 @@ def rerun(name: str, out: Path, as_json: bool, **given: Any) -> int:
         )
     if rebuilt := result.rebuilt:
         had_test_rows = any(each.setup and each.setup.arrangement for each in runs_of(run))
-        names = [REPORT_FILE] + [PREDICTIONS_FILE] * (had_test_rows and not result.differences)
+        predictions = [OUT_OF_FOLD_FILE] + [PREDICTIONS_FILE] * had_test_rows
+        names = [REPORT_FILE, *([] if result.differences else predictions)]
         artifacts: dict[str, str | bytes] = {}
         for folder in (as_path(name), out):  # a rerun cannot rebuild these
             artifacts |= files_of(run.id, folder, names)

@@ -55,6 +55,12 @@ class RunListener(TerminalListener):
         self._shown = tasks.notices
         return tasks
 
+    def on_read(self, tasks: "TaskSet") -> None:
+        """Show the notices of tasks that were read in another way."""
+        self._shown = tasks.notices
+        for notice in tasks.notices:
+            note(notice)
+
     def on_start(self, plan: "Plan", store: "Store") -> None:
         for notice in plan.task.notices:
             if notice not in self._shown:

@@ -11,8 +11,9 @@ from pipelore.cli.experiments import rerun, runs
 from pipelore.cli.graph import export, forget, stats
 from pipelore.cli.ingest import ingest
 from pipelore.cli.learning import evaluate, learn
-from pipelore.cli.modelling import predict, profile, recommend, run
+from pipelore.cli.modelling import profile, recommend, run
 from pipelore.cli.operators import operators
+from pipelore.cli.saved_models import log, predict, refit, score
 from pipelore.cli.serving import serve
 from pipelore.cli.solving import solve
 from pipelore.cli.terminal import note
@@ -34,6 +35,9 @@ ingest.add_command(code)
         run,
         solve,
         predict,
+        score,
+        refit,
+        log,
         runs,
         rerun,
         profile,

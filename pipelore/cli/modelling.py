@@ -1,9 +1,6 @@
-"""The commands that go from a table to predictions."""
+"""The commands that go from a table to recommendations, or to a model."""
 
-import atexit
-import gc
 import signal
-import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -14,22 +11,13 @@ import click
 from pipelore.cli.options import (
     PATH,
     common_options,
-    reading_options,
-    related_option,
+    exit_quickly,
     table_options,
     task_options,
     tasks_from,
 )
-from pipelore.cli.outputs import (
-    graph_files,
-    model_inputs,
-    protect,
-    protect_data,
-    protect_folder,
-    tables_given,
-)
+from pipelore.cli.outputs import graph_files, protect_folder, tables_given
 from pipelore.cli.terminal import note, show, show_json
-from pipelore.errors import counted
 
 if TYPE_CHECKING:
     from pipelore.executor.config import SearchConfig
@@ -41,7 +29,7 @@ if TYPE_CHECKING:
 @common_options
 def recommend(top: int, as_json: bool, **given: Any) -> None:
     """List the pipelines and derived features most worth trying on TABLE, with evidence."""
-    _exit_quickly()
+    exit_quickly()
     from pipelore import documents, service  # a missing library is named before the graph is filled
     from pipelore.cli import targets, text
     from pipelore.cli.listener import TerminalListener
@@ -91,6 +79,11 @@ def profile(**given: Any) -> None:
 @click.option("--goal", metavar="SCORE", type=float, help="Stop once the model scores this well.")
 @click.option("--max-latency", metavar="MS", type=float, help="The most that one row may take.")
 @click.option("--single", is_flag=True, help="Save the best pipeline alone, not a blend.")
+@click.option("--cost", metavar="fp=1,fn=20", help="Choose the threshold with the least cost.")
+@click.option(
+    "--min-recall", metavar="R", type=float, help="Or one that finds this share of positives."
+)
+@click.option("--min-precision", metavar="P", type=float, help="Or one with this precision.")
 @click.option("--pipeline", metavar="ID", multiple=True, help="Try only this. Repeatable.")
 @click.option("--validation", metavar="FILE", type=PATH, help="Score on this table, not on folds.")
 @click.option("--validation-sheet", metavar="NAME", help="Its sheet, if it is a workbook.")
@@ -107,7 +100,7 @@ def profile(**given: Any) -> None:
 def run(config: "SearchConfig | None", out: Path, as_json: bool, **given: Any) -> int:
     """Try pipelines on TABLE, remember how they did, and save a blend of the best."""
     started = time.monotonic()
-    _exit_quickly()
+    exit_quickly()
     from pipelore import service
     from pipelore.cli.listener import RunListener
 
@@ -129,50 +122,3 @@ def run(config: "SearchConfig | None", out: Path, as_json: bool, **given: Any) -
     from pipelore.cli.finished import report_run
 
     return report_run(finished, out, as_json)
-
-
-@click.command()
-@click.argument("folder", type=PATH)
-@click.argument("table", type=PATH)
-@click.option("--proba", is_flag=True, help="Give each class's probability, not a label.")
-@click.option("--keep", metavar="COLUMN", multiple=True, help="Copy a column in front. Repeatable.")
-@click.option(
-    "--out", metavar="FILE", type=PATH, help=".csv, .parquet or .xlsx. Default: standard output."
-)
-@related_option
-@reading_options
-@common_options
-def predict(
-    folder: Path, table: Path, proba: bool, out: Path | None, as_json: bool, **given: Any
-) -> None:
-    """Predict every row of TABLE with the model in FOLDER."""
-    _exit_quickly()
-    from pipelore.predictor.predictions import predict_file, write_predictions
-    from pipelore.predictor.storage import load_model
-    from pipelore.tables.io.writing import write_table
-
-    model = load_model(folder)
-    if out:
-        tables = {table: "the table itself"} | dict.fromkeys(given["related"], "a related table")
-        protect(tables | model_inputs(folder) | graph_files(given["graph"]), out)
-        protect_data(out, model)
-    names = ("keep", "related", "sheet", "encoding", "header_rows")
-    options = {name: given[name] for name in names}
-    if as_json:
-        predicted = predict_file(model, table, proba=proba, **options)
-        rows, findings = len(predicted.table), predicted.findings
-        notices = [*predicted.notices, *(write_table([predicted.table], out) if out else ())]
-        told = {"notices": notices, "findings": list(map(asdict, findings))}
-        show_json(vars(predicted.as_document()) | told)  # `asdict` would copy every cell
-    else:
-        written = out or sys.stdout.buffer
-        rows, notices, findings = write_predictions(model, table, written, proba=proba, **options)
-    for notice in (*notices, *map(str, findings)):
-        note(notice)
-    if out:
-        note(f"Wrote {counted(rows, 'prediction')} to {out}.")
-
-
-def _exit_quickly() -> None:
-    """Skip the slow garbage collection at exit. Not for `learn`: its libraries report leaks."""
-    atexit.register(gc.freeze)

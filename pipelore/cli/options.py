@@ -1,5 +1,7 @@
 """Options that several commands share, and what they turn into."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
@@ -200,3 +202,8 @@ def graph_from(given: dict[str, Any]) -> "Store":
         return open_graph_to_read(location, starter=starter)
     with progress_bar(LOADING_STARTER) as on_progress:
         return open_graph(location, starter=starter, on_progress=on_progress)
+
+
+def exit_quickly() -> None:
+    """Skip the slow garbage collection at exit. Not for `learn`: its libraries report leaks."""
+    atexit.register(gc.freeze)

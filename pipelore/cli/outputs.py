@@ -1,6 +1,7 @@
 """Refuse an output that would take the place of an input."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -31,13 +32,11 @@ def protect(inputs: Inputs, *outputs: Path | None) -> None:
 
 def protect_folder(inputs: Inputs, folder: Path) -> None:
     """As `protect`, for a model's folder. An input may be in it, unless saving would replace it."""
-    from pipelore.predictor.storage import model_files
+    from pipelore.predictor.storage import OUT_OF_FOLD_FILE, PREDICTIONS_FILE, model_files
 
     protect(inputs, folder)
     if replaced := model_files(folder):
-        from pipelore.executor.results.row_predictions import PREDICTIONS_FILE
-
-        protect(inputs, *replaced, folder / PREDICTIONS_FILE)
+        protect(inputs, *replaced, folder / PREDICTIONS_FILE, folder / OUT_OF_FOLD_FILE)
 
 
 def protect_data(output: Path, model: "AnyModel") -> None:
@@ -57,7 +56,8 @@ def protect_data(output: Path, model: "AnyModel") -> None:
     made = (
         [] if isinstance(model, ModelSet) else [["prediction"], [*map(str, model.record.classes)]]
     )
-    is_output = any(own and names[-len(own) :] == own for own in made)
+    last = [name for name in names if not re.fullmatch(r"lower|upper|(reason|effect)_\d+", name)]
+    is_output = any(own and last[-len(own) :] == own for own in made)
     features = [column.name for column in reader_of(model).record.table_columns]
     if None not in locate(features, names) and not is_output:
         raise PipeloreError(
@@ -92,7 +92,9 @@ def model_inputs(folder: Path) -> Inputs:
     from pipelore.cli.saved_runs import record_in, runs_of
     from pipelore.predictor.storage import model_files
 
-    inputs = dict.fromkeys(model_files(folder), "a part of the model")
+    inputs = dict.fromkeys(
+        [folder] if folder.is_file() else model_files(folder), "a part of the model"
+    )
     with suppress(PipeloreError):
         inputs |= tables_of(runs_of(record_in(folder)))
     return inputs

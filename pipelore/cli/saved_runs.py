@@ -29,7 +29,9 @@ _OF_A_MODEL = (
 
 def record_of(name: str, given: dict[str, Any]) -> Record:
     """`name` is a model folder, an id or its start. `ID-2` is the second target of the run `ID`."""
-    if (folder := as_path(name)).is_dir():
+    if (folder := as_path(name)).suffix == ".zip" and folder.is_file():
+        raise PipeloreError(f"Unzip {folder}, and name the folder that is in it.")
+    if folder.is_dir():
         return record_in(folder)
     from pipelore.executor.targets.record import find_runs
     from pipelore.kg.views.run_facts import find_run

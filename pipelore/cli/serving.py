@@ -1,4 +1,4 @@
-"""The command that starts the API and the browser."""
+"""The command that starts the API and the browser, or the server of a model."""
 
 import os
 from pathlib import Path
@@ -6,11 +6,14 @@ from typing import Any
 
 import click
 
-from pipelore.cli.options import PATH, common_options, graph_from
+from pipelore.cli.options import PATH, common_options, graph_from, related_option
 from pipelore.cli.terminal import note, show_json
+from pipelore.errors import PipeloreError
 
 
 @click.command()
+@click.option("--model", metavar="FOLDER", type=PATH, help="Serve only this model's predictions.")
+@related_option
 @click.option("--port", type=click.IntRange(0, 65_535), default=8000, help="Default: 8000.")
 @click.option(
     "--host",
@@ -32,7 +35,7 @@ from pipelore.cli.terminal import note, show_json
 )
 @common_options
 def serve(host: str, port: int, jobs: Path | None, as_json: bool, **given: Any) -> None:
-    """Serve the HTTP API and the graph browser."""
+    """Serve the HTTP API and the graph browser, or with --model one model's predictions."""
     from pipelore.api.settings import Settings
 
     settings = Settings(
@@ -45,12 +48,28 @@ def serve(host: str, port: int, jobs: Path | None, as_json: bool, **given: Any) 
         upload_bytes=given["max_upload"] * 1_000_000,
     )
 
-    from pipelore.api import server
+    from pipelore.api.listening import listen, serve_app
 
     def announce(url: str) -> None:
-        note(f"Pipelore is at {url} and its API's docs at {url}/docs. Ctrl-C stops it.")
+        what = "The model" if given["model"] else "Pipelore"
+        note(f"{what} is at {url} and its API's docs at {url}/docs. Ctrl-C stops it.")
         if as_json:
             show_json({"url": url})
 
-    with server.listen(host, port) as listener, graph_from(given) as store:
+    if given["model"]:
+        from pipelore.api.model_server.app import create_model_app
+        from pipelore.encoders.cache import save_vectors_in
+        from pipelore.predictor.loading import load_model
+
+        save_vectors_in(None)  # they would outlive the requests that they were made from
+        app = create_model_app(load_model(given["model"]), given["related"], settings)
+        with listen(host, port) as listener:
+            serve_app(app, listener, announce)
+        return
+    if given["related"]:
+        raise PipeloreError("--related is for the model of --model. Give that too.")
+
+    from pipelore.api import server
+
+    with listen(host, port) as listener, graph_from(given) as store:
         server.serve(store, settings, listener, announce)

@@ -1,7 +1,5 @@
 """The command that goes from a competition's folder to its submission."""
 
-import atexit
-import gc
 import signal
 import time
 from dataclasses import asdict
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelore.cli.options import PATH, common_options, seed_option
+from pipelore.cli.options import PATH, common_options, exit_quickly, seed_option
 from pipelore.cli.terminal import note, show, show_json
 from pipelore.key_value_options import kinds_in
 
@@ -75,7 +73,7 @@ def solve(
     overrules one point of that reading.
     """
     started = time.monotonic()
-    atexit.register(gc.freeze)  # which skips a slow garbage collection at exit
+    exit_quickly()
     from pipelore import service
     from pipelore.cli.finished import report_run
     from pipelore.cli.outputs import graph_files, protect_folder

@@ -9,6 +9,7 @@ from pipelore.cli import recommended, text
 from pipelore.cli.layout import wrapped
 from pipelore.errors import listed
 from pipelore.executor.targets.merging import merged_findings
+from pipelore.executor.validation.operating_points import in_words
 from pipelore.explaining import targets
 from pipelore.metalearn.recommend.across_targets import merged_features, merged_pipelines
 from pipelore.service import Recommended
@@ -64,6 +65,9 @@ def of_results(results: "Results") -> Iterator[str]:
         yield from wrapped(" " * 12, told)
     yield from text.of_status(results)
     yield from text.of_findings(each for each in findings if each.kind == "leak")
+    for name, each in results.by_target.items():
+        if (point := each.record.operating_point) and point.chosen_for:
+            yield from wrapped("Threshold ", f"{name}: {' '.join(in_words(point))}")
     if weak := targets.no_better_than_a_constant(results):
         told = f"For {listed(weak, 20)}, the model is not clearly better than a constant guess."
         yield from wrapped("Verdict   ", told)

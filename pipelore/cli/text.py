@@ -11,6 +11,8 @@ from pipelore.explaining import wording
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.recommend.evidence import provenance_of
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
+from pipelore.tasks.importance import ColumnImportance
+from pipelore.tasks.operating_point import TradeOff, some_thresholds
 from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
 if TYPE_CHECKING:
@@ -81,12 +83,34 @@ def of_result(results: "Results") -> Iterator[str]:
         told = f"Derived features{blend}, with the share of the loss that each removes alone:"
         yield from wrapped("", told, hang=0)
         yield from _of_features(features, "which the report lists")
+    yield from _of_importance(record.importance)
+    yield from _of_the_trade_off(some_thresholds(record.operating_point))
     yield ""
     yield from _of_scores(result)
     yield from of_status(results)
     yield from of_findings(each for each in result.findings if each.kind == "leak")
     for verdict in record.verdicts:
         yield from wrapped("Verdict   ", verdict)
+
+
+def _of_importance(columns: Sequence[ColumnImportance]) -> Iterator[str]:
+    if clear := [each for each in columns if each.is_clear]:
+        yield ""
+        told = "Importance of the columns, as the rise of the loss when one is shuffled:"
+        yield from wrapped("", told, hang=0)
+        for each in clear[:_MOST_FEATURES]:
+            yield from wrapped(f"{each.rise:>+8,.0%}  ", each.column)
+        if more := len(clear[_MOST_FEATURES:]):
+            yield f"{'':>10}and {more} more, which the report lists"
+
+
+def _of_the_trade_off(steps: Sequence[TradeOff]) -> Iterator[str]:
+    if steps:
+        yield ""
+        yield "Threshold  Rows flagged  Recall  Precision"
+    for each in steps:
+        shares = f"{each.flagged:>12.1%}  {each.recall:>6.0%}  {each.precision:>9.0%}"
+        yield f"{each.threshold:>9.3g}  {shares}"
 
 
 def _of_features(features: Sequence[DerivedFeature], where: str) -> Iterator[str]:

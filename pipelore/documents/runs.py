@@ -1,7 +1,7 @@
 """A finished run as JSON."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
@@ -17,6 +17,8 @@ from pipelore.executor.targets.merging import merged_sentences
 from pipelore.kg.records import RunStatus
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.tasks.cases import CaseScore
+from pipelore.tasks.importance import ColumnImportance
+from pipelore.tasks.operating_point import OperatingPoint
 
 if TYPE_CHECKING:
     from pipelore.executor.result import Result
@@ -47,6 +49,9 @@ class TargetResult(TargetDescription):
     decisions: list[str] = field(default_factory=list)
     trials: list[TrialRow] = field(default_factory=list)
     features: list[DerivedFeature] = field(default_factory=list)
+    importance: list[ColumnImportance] = field(default_factory=list)
+    threshold: float | None = None
+    operating_point: OperatingPoint | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +82,9 @@ class RunResult:
     status: RunStatus = "complete"
     latency: float | None = None
     features: list[DerivedFeature] = field(default_factory=list)
+    importance: list[ColumnImportance] = field(default_factory=list)  # the largest first
+    threshold: float | None = None  # of a binary model, for the rows that `score` is for
+    operating_point: OperatingPoint | None = None
     targets: list[TargetResult] = field(default_factory=list)  # none if there is only one
     test: PredictedRows | None = None
 
@@ -126,6 +134,9 @@ def _of_result(result: "Result") -> RunResult:
         status=result.record.status,
         latency=result.record.latency,
         features=result.features,
+        importance=list(result.record.importance),
+        threshold=point.threshold if (point := result.record.operating_point) else None,
+        operating_point=point,
     )
 
 
@@ -133,7 +144,9 @@ def _of_several(results: "Results") -> RunResult:
     own = {name: _of_result(each) for name, each in results.by_target.items()}
     notices = results.notices
     described = of_targets(results.tasks, {name: each.task for name, each in own.items()})
-    copied = ("run", "score", "interval", "scores", "verdicts", "decisions", "trials", "features")
+    copied = {each.name for each in fields(TargetResult)} - {
+        e.name for e in fields(TargetDescription)
+    }
     return RunResult(
         task=of_tasks(results.tasks, [each.task for each in own.values()]),
         notices=notices,

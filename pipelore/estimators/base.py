@@ -23,13 +23,18 @@ from pipelore.autologging import without_autologging
 from pipelore.errors import PipeloreError
 from pipelore.estimators.inputs import Target, joined_table, rows_to_predict
 from pipelore.executor.keywords import check_keywords, pipelines_in
+from pipelore.executor.result import Result
 from pipelore.executor.targets.merging import merged_sentences
+from pipelore.executor.validation.operating_points import in_words
 from pipelore.key_value_options import Entries, as_entries
 from pipelore.option_names import ESTIMATORS
 from pipelore.pipelines.stored import load_pipeline
+from pipelore.predictor.given_layout import as_pandas
 from pipelore.predictor.input_checks import examine
+from pipelore.predictor.loading import SavedModel
 from pipelore.predictor.model import Model
 from pipelore.predictor.model_set import models_of, reader_of
+from pipelore.predictor.outputs import Outputs
 from pipelore.predictor.storage import check_destination
 from pipelore.progress import LoggedProgress
 from pipelore.related.sources import KeptTables, Related
@@ -43,6 +48,7 @@ from pipelore.tasks.metric_spellings import is_builtin
 from pipelore.tasks.protocol import MOST_FOLDS, checked_seed
 from pipelore.tasks.task import NO_COLUMN, Task, TaskOptions
 from pipelore.tasks.task_set import TaskSet, read_python_tasks
+from pipelore.trained_model import TrainedModel
 
 _KINDS_TO_WARN_OF = ("leak", "drift", "identifier")
 _MAY_BE_CODE = ("metric", "cv", "pipeline")
@@ -92,6 +98,32 @@ class PipeloreEstimator(BaseEstimator):
             moved = destination.save(self._model, self._artifacts, replaces=is_complete)
         if moved:
             warnings.warn(moved, stacklevel=2)
+
+    @property
+    def model_(self) -> TrainedModel:
+        """The fitted model, as `pipelore.load` would give it once it is saved."""
+        check_is_fitted(self)
+        tables = getattr(self, "_related", KeptTables(None, ()))  # old pickles have none
+        return TrainedModel(SavedModel.of(self._model, self._artifacts), tables)
+
+    @property
+    def importance_(self) -> Any:
+        """How much the loss rises when each column is shuffled, as a frame."""
+        return self.model_.importance_
+
+    @property
+    def out_of_fold_(self) -> pd.DataFrame | None:
+        """The predictions that gave `score_`. The index has the rows' positions in `X`."""
+        return self.model_.out_of_fold_
+
+    def explain(self, X: Any, top: int = 3, *, related: Related | None = None) -> pd.DataFrame:
+        """Each row's `top` reasons: a column in `reason_1`, its effect in `effect_1`, and so on."""
+        return self._extras(X, *self._cells(X, related), explain=top)
+
+    def _extras(self, X: Any, features: pd.DataFrame, given: Any, **wanted: Any) -> pd.DataFrame:
+        with ESTIMATORS.in_errors():
+            table = Outputs(**wanted).extras(self._model, features, as_pandas(given))
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     @property
     def pipeline_(self) -> Any:
@@ -284,12 +316,15 @@ def _warnings_of(finished: service.FinishedRun) -> Iterator[str]:
             f"max_latency={results.latency_limit:g}."
         )
     yield from (str(each) for each in results.findings if each.kind in _KINDS_TO_WARN_OF)
-    yield from merged_sentences(
-        {
-            name: () if each.assessment.beats_a_constant else each.record.verdicts[:1]
-            for name, each in results.by_target.items()
-        }
-    )
+    yield from merged_sentences({name: _doubts(each) for name, each in results.by_target.items()})
+
+
+def _doubts(result: Result) -> list[str]:
+    """The verdicts that say that the model is of no use, or does not do what was asked."""
+    doubts = [] if result.assessment.beats_a_constant else [*result.record.verdicts[:1]]
+    if (point := result.record.operating_point) and point.is_alarming:
+        doubts += in_words(point)
+    return doubts
 
 
 def _as_seed(random_state: int | np.random.RandomState | None) -> int:

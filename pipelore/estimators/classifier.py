@@ -1,6 +1,6 @@
 """The estimator for classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,6 +17,9 @@ from pipelore.estimators.base import PipeloreEstimator
 from pipelore.estimators.inputs import Target, columns_of, targets_in
 from pipelore.estimators.label_scorers import for_each_label
 from pipelore.option_names import ESTIMATORS
+from pipelore.predictor.loading import SavedModel
+from pipelore.predictor.model_set import models_of
+from pipelore.predictor.outputs import Outputs
 from pipelore.related.sources import Related
 from pipelore.tables.inference.spelling import as_labels, as_text
 from pipelore.tables.inference.variants import label_key
@@ -48,6 +51,9 @@ class PipeloreClassifier(ClassifierMixin, PipeloreEstimator):
     A `y` with several columns has a target in each, as for a multi-label task. `classes_` and
     `predict_proba` are then lists, `score_` is the mean, and `targets_` has each target's score.
 
+    For two classes, `cost={"fp": 1, "fn": 20}`, `min_recall` or `min_precision` chooses the
+    `threshold_` out of fold, and `operating_point_` says what to expect there.
+
     `fit(X, y, test=rows)` validates as those rows need, and keeps their `predictions_`.
 
     `verbose=1` prints a line for each trial. The same lines always go to the logger "pipelore",
@@ -55,6 +61,19 @@ class PipeloreClassifier(ClassifierMixin, PipeloreEstimator):
     """
 
     positive: Label | None = None
+    cost: str | Mapping[str, float] | None = None
+    min_recall: float | None = None
+    min_precision: float | None = None
+
+    @property
+    def threshold_(self) -> Any:
+        """The probability from which a row is called positive. None unless it is binary."""
+        return self.model_.threshold_
+
+    @property
+    def operating_point_(self) -> Any:
+        """What to expect at that threshold, and the trade-off with others."""
+        return self.model_.operating_point_
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, test: Any = None
@@ -94,12 +113,18 @@ class PipeloreClassifier(ClassifierMixin, PipeloreEstimator):
         odds = list(map(log_odds, probabilities))
         return np.column_stack(odds) if all(each.ndim == 1 for each in odds) else odds
 
-    def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
-        """A label for each row. Several targets have a column each."""
-        cells = self._cells(X, related)
+    def predict(
+        self, X: Any, *, threshold: float | None = None, related: Related | None = None
+    ) -> np.ndarray:
+        """A label for each row, in a column for each target. `threshold` overrules its own."""
+        cells, models = self._cells(X, related), self._models
+        if threshold is not None:
+            with ESTIMATORS.in_errors():
+                model = SavedModel.of(self._model, self._artifacts).model
+                models = models_of(Outputs(threshold=threshold).fitted_to(model))
         columns = [
             classes[places[model.class_numbers(*cells)]]
-            for model, (classes, places) in zip(self._models, self._classes, strict=True)
+            for model, (classes, places) in zip(models, self._classes, strict=True)
         ]
         if len(columns) == 1:
             return columns[0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
 
 from pipelore.estimators.base import PipeloreEstimator
@@ -27,6 +28,12 @@ class PipeloreRegressor(RegressorMixin, PipeloreEstimator):
         cells = self._cells(X, related)
         columns = [model.predict(*cells) for model in self._models]
         return np.column_stack(columns) if len(columns) > 1 else columns[0]
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, *, related: Related | None = None
+    ) -> pd.DataFrame:
+        """`lower` and `upper`, between which the share `level` of the true values should lie."""
+        return self._extras(X, *self._cells(X, related), interval=level)
 
     def _apply_postprocessing(self, last_step: Any, target: int) -> None:
         model = self._models[target]

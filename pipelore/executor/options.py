@@ -1,7 +1,7 @@
 """What a user may say about a run. This is light to import, so it can be checked at once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -11,8 +11,10 @@ from pipelore.executor.config import SearchConfig
 from pipelore.metalearn.recommend.candidates import Restrictions
 
 if TYPE_CHECKING:
+    from pipelore.executor.earlier_run import EarlierRun
     from pipelore.executor.own_estimators import OwnEstimator
     from pipelore.tables.table import TableSource
+    from pipelore.tasks.criterion import Criterion
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,8 @@ class RunOptions:
     goal: float | None = None  # a score in the metric's own terms
     max_latency: float | None = None  # milliseconds to predict one row
     single: bool = False
+    criterion: "Criterion | None" = None  # for the threshold of each binary target
+    earlier: Mapping[str, "EarlierRun"] = field(default_factory=dict)  # to refit, by target
     features: bool = True  # whether to derive any
     write: bool = True
     id: str | None = None  # for the run, if it has one before it begins
@@ -67,6 +71,8 @@ class RunOptions:
             "max_latency": self.max_latency,
             "single": self.single,
             "no_features": not self.features,
+            "refit_of": _joined(sorted({each.run.id for each in self.earlier.values()})),
+            **(self.criterion.as_recorded() if self.criterion else {}),
         }
         return {name: str(value) for name, value in others.items() if value}
 

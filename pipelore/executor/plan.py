@@ -18,6 +18,7 @@ from pipelore.tasks.task import Task
 from pipelore.tasks.validation_table import read_validation
 
 if TYPE_CHECKING:
+    from pipelore.executor.earlier_run import EarlierBlend
     from pipelore.tasks.rows_to_predict import RowsToPredict
 
 
@@ -38,6 +39,12 @@ class Plan:
     refits: bool = True  # whether the blend's members go on to train on more rows
     first: Sequence[PipelineSpec] = ()  # those that `options.first` names
     test: "RowsToPredict | None" = None  # for which `task` has been arranged
+
+    @cached_property
+    def refitted(self) -> "EarlierBlend | None":
+        """The blend of an earlier run that this search is to train again, if it is a refit."""
+        earlier = self.options.earlier.get(self.task.target)
+        return earlier.blend_for(self.task, self.case) if earlier else None
 
     @cached_property
     def scored(self) -> Task:
@@ -101,7 +108,9 @@ def plan_run(task: Task, options: RunOptions, test: "RowsToPredict | None" = Non
         notices.append("A number of trials was given, so the budget is ignored.")
     notices += test.notices if test else ()
     splits = first_sample(measured, whole, budget)
-    return Plan(task, options, budget, measured, whole, splits, notices, test=test)
+    plan = Plan(task, options, budget, measured, whole, splits, notices, test=test)
+    notices += plan.refitted.notices() if plan.refitted else ()
+    return plan
 
 
 def own_splits(task: Task, options: RunOptions, budget: float | None) -> Splits:

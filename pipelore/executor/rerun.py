@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec import structs
@@ -17,6 +17,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.assembly import assemble
 from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.ensemble.summary import HeldOut, with_summary
 from pipelore.executor.results.run_record import library_versions, python_only_part
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
@@ -33,6 +34,7 @@ from pipelore.tables.names import locate
 from pipelore.tables.table import Table, read_table
 from pipelore.tasks.arrangement import arranged
 from pipelore.tasks.case_tasks import task_for
+from pipelore.tasks.cases import USUAL
 from pipelore.tasks.definition import define_task
 from pipelore.tasks.protocol import FIRST_VERSION, Protocol
 from pipelore.tasks.shared_folds import SharedFolds
@@ -52,6 +54,11 @@ class Rebuilt:
     record: RunRecord
     task: Task
     scores_checked: int
+
+
+class _FittedBlend(NamedTuple):
+    files: Sequence[Sequence[Path]]  # the fitted pipelines of each part
+    held_out: HeldOut
 
 
 _Made = TypeVar("_Made")
@@ -99,7 +106,7 @@ def rerun(
         sheet = setup.options.get("validation_sheet")
         measured, given, _ = read_validation(task, file, sheet, run.seed)
 
-    files: list[Sequence[Path]] = []
+    files, held_out = list[Sequence[Path]](), dict[str, HeldOut]()
     with tempfile.TemporaryDirectory(prefix="pipelore-", ignore_cleanup_errors=True) as scratch:
         for case, own in recipes:
             runner_for = partial(
@@ -111,18 +118,22 @@ def rerun(
                 saved_weights=saved_weights,
             )
             variant = task_for(task, case) if case else measured
-            bags, found = _rebuilt(own, variant, given, runner_for, on_trial)
+            blend, found = _rebuilt(own, variant, given, runner_for, on_trial)
             if found and not differences:
                 differences += _of_the_reading(read, setup, run)
             differences += found
-            if not bags:
+            if blend is None:
                 return Rerun(differences, libraries)
-            files += bags
+            files += blend.files
+            held_out[case.kind if case else USUAL] = blend.held_out
         record = structs.replace(run, libraries=versions)
         if differences:
-            record = structs.replace(record, score=None, interval=None, scores=())
+            record = structs.replace(
+                record, score=None, interval=None, scores=(), operating_point=None
+            )
         with using_saved_weights(saved_weights):
-            model = assemble(Sample.of(task), record, files)
+            model = assemble(sample := Sample.of(task), record, files)
+        model = with_summary(model, sample, held_out)
     parts = (part for _, own in recipes for part in own.parts)
     checked = len(recipes) + sum(len(each.scores) for part in parts for each in part.folds)
     return Rerun(differences, libraries, Rebuilt(model, record, task, checked))
@@ -152,15 +163,15 @@ def _rebuilt(
     given: Splits | None,
     runner_for: Callable[[Task, Splits], TrialRunner],
     on_trial: Callable[[Trial], None] | None,
-) -> tuple[list[Sequence[Path]], list[str]]:
-    """The fitted pipelines of each part, or none if they cannot be made, and the differences."""
+) -> tuple[_FittedBlend | None, list[str]]:
+    """The blend, or None if it cannot be made, and the differences."""
     protocols = [each.protocol for part in recipe.parts for each in part.folds]
     splits = {protocol: _splits(task, protocol, given) for protocol in protocols}
     if differences := sorted({d for old, new in splits.items() for d in _of_the_folds(new, old)}):
-        return [], differences
+        return None, differences
     trials = _fit(runner_for(task, splits[protocols[0]]), recipe, splits, on_trial)
     if failed := [t for own in trials for t in own if t.outcome.status != "complete"]:
-        return [], [f"{t.pipeline.id} did not finish. {t.cause}" for t in failed]
+        return None, [f"{t.pipeline.id} did not finish. {t.cause}" for t in failed]
     entries = [_entry(own, task) for own in trials]
     differences = [
         *(d for pair in zip(recipe.parts, trials, strict=True) for d in _of_scores(*pair, task)),
@@ -168,7 +179,9 @@ def _rebuilt(
     ]
     if differences and any(new.protocol != old for old, new in splits.items()):
         differences.insert(0, "This version of Pipelore validates such a task in another way.")
-    return [e.files()[: p.fits] for e, p in zip(entries, recipe.parts, strict=True)], differences
+    files = [e.files()[: p.fits] for e, p in zip(entries, recipe.parts, strict=True)]
+    estimates = Blend.of(recipe, task).estimate(np.array([each.prediction for each in entries]))
+    return _FittedBlend(files, HeldOut(task, entries[0].lead.splits, estimates)), differences
 
 
 def _file(given: Path | None, recorded: str | None, option: str) -> Path:

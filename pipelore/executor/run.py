@@ -18,6 +18,7 @@ from pipelore.checks.findings import Finding
 from pipelore.checks.sample import Sample
 from pipelore.errors import PipeloreError, going_on_without
 from pipelore.executor.ensemble.assembly import assemble, no_model
+from pipelore.executor.ensemble.summary import with_summary
 from pipelore.executor.examining import Examined, examine
 from pipelore.executor.follow_up_plans import last_resort, plan_for
 from pipelore.executor.plan import Plan
@@ -32,7 +33,7 @@ from pipelore.executor.search.time_budget import TimeBudget
 from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.trial import Trial
-from pipelore.executor.validation.importance import importance
+from pipelore.executor.validation.importance import Importance, importance
 from pipelore.executor.workers.pool import WorkerPool
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
@@ -42,7 +43,7 @@ from pipelore.metalearn.recommend.candidates import named
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.spec import PipelineSpec
-from pipelore.tasks.cases import Case
+from pipelore.tasks.cases import USUAL, Case
 
 _SHARE_FOR_IMPORTANCE, _MOST_SECONDS_FOR_IMPORTANCE = 0.02, 1.0
 _CALLS_TO_CROSS_FIT, _ROWS_OF_A_CALL, _CALLS_OF_THE_JACKKNIFE = 250, 8_000, 30
@@ -241,19 +242,33 @@ def _conclude(
         *label_findings(main.state, main.assessment.unseen.estimates),
         *drift,
     ]
-    record = with_arrangement(record, main.plan)
-    record = run_record.closed(record, task_context, main, cases, findings, was_stopped=was_stopped)
-    blends = [main, *(cases[each.case] for each in record.cases if each.recipe)]
-    files = [bag for each in blends if each for bag in each.files.values()]
+    effects = _importance(main, sample)
+    record = run_record.closed(
+        with_arrangement(record, main.plan),
+        task_context,
+        main,
+        cases,
+        findings,
+        was_stopped=was_stopped,
+        importance=effects.effects if effects else (),
+    )
+    blends = {USUAL: main} | {e.case.kind: cases[e.case] for e in record.cases if e.recipe}
+    files = [bag for each in blends.values() if each for bag in each.files.values()]
     own = [each.pipeline.id for each in main.plan.options.own]
     model = assemble(sample, record, files, own, other.model.record.spreads if other else None)
+    with going_on_without("what --interval and --explain need"):
+        held_out = {case: each.held_out for case, each in blends.items() if each}
+        model = with_summary(model, sample, held_out)
+    return Result(record, task_context, findings, main, cases, effects, model)
 
+
+def _importance(main: SearchResult, sample: Sample) -> Importance | None:
+    assert main.assessment is not None
     budget = main.plan.budget or math.inf
     seconds = min(_SHARE_FOR_IMPORTANCE * budget, _MOST_SECONDS_FOR_IMPORTANCE)
     seconds /= len(main.plan.task.targets) or 1
-    effects = None
     with going_on_without("the columns' importance"):
         members, derived = main.assessment.ensemble.members, main.state.features.sets
         features = derived.features if derived else ()
-        effects = importance(main.plan.scored, sample, members, seconds, features)
-    return Result(record, task_context, findings, main, cases, effects, model)
+        return importance(main.plan.scored, sample, members, seconds, features)
+    return None

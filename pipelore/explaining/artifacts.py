@@ -1,4 +1,4 @@
-"""Make the files that go into a model folder beside the model, as text by file name."""
+"""Make the files that go into a model folder beside the model, by file name."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import msgspec
 
 from pipelore.errors import going_on_without
 from pipelore.executor.result import Result
+from pipelore.executor.results.out_of_fold import out_of_fold_file
 from pipelore.executor.run_set import Results
 from pipelore.executor.targets.record import RunSetRecord
 from pipelore.explaining.code import code_of
@@ -14,12 +15,19 @@ from pipelore.kg.records import RunRecord
 from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model_set import ModelSet
-from pipelore.predictor.storage import CODE_FILE, REPORT_FILE, RUN_FILE
+from pipelore.predictor.storage import CODE_FILE, OUT_OF_FOLD_FILE, REPORT_FILE, RUN_FILE
 from pipelore.tasks.task import Task
 
 
-def artifacts_of_run(results: Results) -> dict[str, str]:
-    """The record, the code and the report of a run with one target or several."""
+def artifacts_of_run(results: Results) -> dict[str, str | bytes]:
+    """The record, code, report and out-of-fold predictions of a run with any number of targets."""
+    artifacts = dict[str, str | bytes](_texts_of(results))
+    with going_on_without(OUT_OF_FOLD_FILE):
+        artifacts |= out_of_fold_file(results)
+    return artifacts
+
+
+def _texts_of(results: Results) -> dict[str, str]:
     if not isinstance(results.model, ModelSet):
         return artifacts_of(results.first)
     tasks = [each.plan.task for each in results.by_target.values()]

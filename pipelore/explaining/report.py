@@ -18,6 +18,7 @@ from pipelore.explaining.words import telling_words
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.cases import Case
+from pipelore.tasks.operating_point import some_thresholds
 from pipelore.tasks.target import Label
 
 _MOST_CLASSES, _MOST_SUSPECTS = 12, 5
@@ -100,7 +101,8 @@ def _of_a_target(result: Result) -> dict[str, Any]:
     truth = task.truth[rows := splits.validated[once]]
     errors: dict[str, Any] = {"confusion": None, "calibration": None, "residuals": None}
     if task.classes:
-        errors["confusion"] = _confusion(task.classes, truth.y, unseen.applied.argmax(axis=1))
+        predicted = np.asarray(result.assessment.class_numbers)[once]
+        errors["confusion"] = _confusion(task.classes, truth.y, predicted)
         errors["calibration"] = charts.calibration(truth, unseen.estimates)
     else:
         errors["residuals"] = charts.residuals(truth, unseen.estimates)
@@ -113,6 +115,7 @@ def _of_a_target(result: Result) -> dict[str, Any]:
         task=result.plan.task,
         protocol=splits.protocol,
         validated=len(truth.y),
+        trade_off=some_thresholds(result.record.operating_point),
         over_time=charts.over_time(result.leaderboard, task.metric),
         suspects=[suspect for each in labels for suspect in _suspects(each, result)],
         features=features_by_case(result),

@@ -8,9 +8,11 @@ from typing import Literal
 from msgspec import Struct
 
 from pipelore.features.results import ColumnProfile, FeatureResult
-from pipelore.kg.run_details import CaseRecipe, FindingRecord, Recipe, Setup
+from pipelore.kg.run_details import CaseRecipe, FindingRecord, LaterScore, Recipe, Setup
 from pipelore.pipelines.spec import Step
 from pipelore.tasks.cases import CaseScore
+from pipelore.tasks.importance import ColumnImportance
+from pipelore.tasks.operating_point import OperatingPoint
 from pipelore.tasks.protocol import Protocol
 
 Status = Literal["complete", "partial", "timeout", "out_of_memory", "failed"]
@@ -101,6 +103,7 @@ class Outcome(Record, frozen=True, kw_only=True):
     correction: str | None = None  # how, such as "overfit: smaller model"
     helped: bool | None = None  # whether it did better than that pipeline
     enriches: str | None = None  # if it had derived features, the same pipeline without them
+    decay: float | None = None  # for a saved model on new rows: its loss over the validated one
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -183,6 +186,9 @@ class RunRecord(Record, frozen=True, kw_only=True):
     cases: tuple[CaseRecipe, ...] = ()  # a row is of the first that it fits
     status: RunStatus = "complete"
     latency: float | None = None  # milliseconds to predict one row, if the run had a limit
+    operating_point: OperatingPoint | None = None  # for two classes; it goes with `score`
+    importance: tuple[ColumnImportance, ...] = ()  # the largest first
+    later_scores: tuple[LaterScore, ...] = ()  # of its model on new rows, the oldest first
 
 
 class Weights(Record, frozen=True, kw_only=True):

@@ -91,6 +91,21 @@ class CaseRecipe(Struct, frozen=True, kw_only=True):
 
     case: Case
     recipe: Recipe | None = None
+    # If it has none: how many times as large a regression's errors are as for the usual rows.
+    widening: float = 1.0
+
+
+class LaterScore(Struct, frozen=True, kw_only=True):
+    """How a run's saved model did on new labelled rows."""
+
+    scored: str  # ISO 8601, UTC
+    protocol: str  # under which its members' outcomes are stored
+    rows: int
+    metric: str
+    score: float
+    interval: tuple[float, float] | None
+    standing: str  # "holds", "worse", "better" or "unknown", beside the run's claim
+    drifted: tuple[str, ...] = ()  # the columns
 
 
 class FindingRecord(Struct, frozen=True, kw_only=True):

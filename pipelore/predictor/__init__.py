@@ -5,7 +5,10 @@
 - `own_estimators`: a user's estimator as a member of it. `given_layout` gives that its rows.
 - `postprocess`: temperature scaling, the decision threshold and clipping.
 - `routing`: sends new entities and later rows to their own blend.
-- `predictions`: predicts a file, a chunk at a time.
+- `training_summary`: what it keeps of its training rows, for `conformal` intervals and `reasons`.
+- `roles`: the target and the other columns that scoring reads.
+- `new_rows`: reads a table a chunk at a time. `python_rows` makes one of dicts or an array.
+- `outputs`: the columns that a prediction gives. `predictions` makes them for a file.
 - `input_checks`: reports how new rows differ from training, with `cell_notices` and `case_notices`.
-- `storage`: saves and loads model folders, with `locking`.
+- `storage`: saves model folders, with `locking`. `loading` reads them.
 """

@@ -7,9 +7,10 @@ import pandas as pd
 
 from pipelore.checks.drift import drift_from_training
 from pipelore.checks.findings import Finding
+from pipelore.checks.spread import emptied, shifts
 from pipelore.predictor.case_notices import case_notices
 from pipelore.predictor.cell_notices import NewCells
-from pipelore.predictor.model_set import AnyModel, models_of, reader_of
+from pipelore.predictor.model_set import AnyModel, known_labels_of, models_of, reader_of
 from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.io.sheet import rows_per_chunk
 
@@ -28,10 +29,7 @@ class InputChecker:
 
     def __init__(self, model: AnyModel) -> None:
         self._models, self._record = models_of(model), reader_of(model).record
-        self._known: dict[str, set[str]] = {}
-        for each in self._models:
-            for name, labels in each.known_labels.items():
-                self._known.setdefault(name, set()).update(labels)
+        self._known = known_labels_of(model)
         self._cells = NewCells(self._record.columns, self._known)
         self._sample, self._keys = pd.DataFrame(), np.empty(0)
         self._random = np.random.default_rng(0)
@@ -61,8 +59,17 @@ class InputChecker:
             for each in self._models
             for notice in case_notices(each, sample)
         ]
-        notices = [*of_cases, *self._cells.notices()]
+        notices = [*of_cases, *self.cell_notices()]
         return notices, list(drift_from_training(self._record.spreads, sample))
+
+    def cell_notices(self) -> list[str]:
+        return self._cells.notices()
+
+    def shifts(self) -> dict[str, float]:
+        """The columns that have drifted or are now empty, each with the share that moved."""
+        return emptied(self._record.spreads, self._sample) | shifts(
+            self._record.spreads, self._sample
+        )
 
 
 def examine(model: AnyModel, cells: pd.DataFrame) -> NewRows:

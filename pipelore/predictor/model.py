@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -15,13 +15,18 @@ from pipelore.errors import PipeloreError
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.postprocess import PostProcessor
+from pipelore.predictor.roles import Roles
 from pipelore.predictor.routing import Route
+from pipelore.predictor.training_summary import TrainingSummary
 from pipelore.related.plan import MAIN, JoinPlan
 from pipelore.tables.columns import Column, parse_columns
 from pipelore.tasks.adjustments import Adjustment
-from pipelore.tasks.cases import CaseScore
+from pipelore.tasks.cases import USUAL, CaseScore
+from pipelore.tasks.importance import ColumnImportance
 from pipelore.tasks.metrics import METRICS, Metric
+from pipelore.tasks.operating_point import OperatingPoint
 from pipelore.tasks.target import Label
+from pipelore.tasks.thresholds import factors_for_threshold, threshold_of
 
 FORMAT_VERSION = 2
 _ROWS_AT_ONCE = 100_000  # which bounds the memory of the encoded rows
@@ -85,6 +90,23 @@ class ModelRecord(Stamp, frozen=True, kw_only=True):
     pretrained: tuple[str, ...] = ()  # the files of the encoders' weights, within the folder
     scorer: ScorerRecord | None = None  # if `metric` is none of Pipelore's
     adjustment: Adjustment | None = None  # of the blend for usual rows
+    roles: Roles | None = None  # None in format 1, until the model is loaded
+    interval: tuple[float, float] | None = None  # of `score`
+    operating_point: OperatingPoint | None = None
+    importance: tuple[ColumnImportance, ...] = ()
+    summary: str | None = None  # the file of the `TrainingSummary`, within the folder
+
+    @property
+    def positive(self) -> int:
+        """The number of a binary model's positive class."""
+        return self.roles.positive if self.roles else 1
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which a binary model calls a usual row positive."""
+        if len(self.classes) != 2 or self.adjustment:
+            return None
+        return threshold_of(np.array(self.class_factors or (1, 1)), self.positive)
 
     @property
     def judged_by(self) -> Metric | ScorerRecord:
@@ -107,13 +129,19 @@ class Model:
     record: ModelRecord
     pickles: dict[str, bytes]
     pretrained: dict[str, bytes] = field(default_factory=dict, repr=False)  # by bare file name
+    summary: bytes = field(default=b"", repr=False)  # a `TrainingSummary`, as MessagePack
+    # A copy with another record shares what has been unpickled.
+    _unpickled: dict[bytes, Any] = field(default_factory=dict, repr=False, compare=False)
 
-    def estimate(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
+    def estimate(
+        self, cells: pd.DataFrame, given: Any = None, routes: np.ndarray | None = None
+    ) -> np.ndarray:
         """Values, or a column of probabilities per class, for every row in order.
 
         If `cells` have been parsed, a user's own estimators need the rows as they were `given`.
+        `routes` overrule those that `routes_of` would find.
         """
-        return self._finished(cells, given)[0]
+        return self.finished(cells, given, routes)[0]
 
     def predict(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
         """Values, or labels as the training table wrote them."""
@@ -125,11 +153,64 @@ class Model:
         self, cells: pd.DataFrame, given: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """What `estimate` and `predict` give, from one pass through the pipelines."""
-        estimate, numbers = self._finished(cells, given)
+        estimate, numbers = self.finished(cells, given)
         return estimate, self._labels(numbers) if self.record.classes else estimate
 
     def class_numbers(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
-        return self._finished(cells, given)[1]
+        return self.finished(cells, given)[1]
+
+    def interval(
+        self, features: pd.DataFrame, given: Any, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For parsed rows, the bounds within which the share `level` of their values should lie."""
+        conformal, routes = self.summary_for("--interval").conformal, self.record.routes
+        values, places = self.estimate(features, given), self.routes_of(features)
+        # Any row may be of a case that the columns do not show.
+        hidden = [e.widening for e in routes if not e.can_tell and e.case.kind != "without_leak"]
+        lower, upper = np.empty((2, len(values)))
+        for place in np.unique(places):
+            case, rows = routes[place].case.kind if place >= 0 else USUAL, places == place
+            widening = max([routes[place].widening if place >= 0 else 1.0, *hidden])
+            lower[rows], upper[rows] = conformal.get(case, conformal[USUAL]).bounds(
+                features[rows], values[rows], level, widening
+            )
+        return lower, upper
+
+    def at_threshold(self, threshold: float) -> Self:
+        """It calls a row positive from this probability. Only a binary model changes."""
+        if len(self.record.classes) != 2:
+            return self
+        factors = tuple(factors_for_threshold(threshold, self.record.positive).tolist())
+        rule = {"class_factors": factors, "adjustment": None}
+        routes = tuple(msgspec.structs.replace(each, **rule) for each in self.record.routes)
+        return replace(self, record=msgspec.structs.replace(self.record, routes=routes, **rule))
+
+    def member_estimates(
+        self, features: pd.DataFrame, given: Any, case: str | None
+    ) -> dict[str, np.ndarray]:
+        """What each member of one blend would give alone for parsed rows, by its pipeline's id."""
+        rows, frame = np.arange(len(features)), parse_columns(self.record.columns, features)
+        arranged = self._arranged(given)(rows)
+        return {
+            each.pipeline.id: self._blended([each], frame, arranged) / each.weight
+            for each in self._members(case)
+        }
+
+    def summary_for(self, option: str) -> TrainingSummary:
+        """The summary of its training rows, without which `option` is refused."""
+        if self.training_summary is None:
+            raise PipeloreError(
+                f"This model was saved without what {option} needs. `pipelore rerun FOLDER` makes "
+                "it again with that."
+            )
+        return self.training_summary
+
+    @cached_property
+    def training_summary(self) -> TrainingSummary | None:
+        with self._explaining_errors():
+            return (
+                msgspec.msgpack.decode(self.summary, type=TrainingSummary) if self.summary else None
+            )
 
     def routes_of(self, features: pd.DataFrame) -> np.ndarray:
         """For each parsed row, its place in the record's routes, or -1 for a usual row."""
@@ -170,13 +251,18 @@ class Model:
     def _members(self, case: str | None) -> list[Member]:
         return [member for member in self.record.members if member.case == case]
 
-    def _finished(self, cells: pd.DataFrame, given: Any) -> tuple[np.ndarray, np.ndarray]:
+    def finished(
+        self, cells: pd.DataFrame, given: Any, routes: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The estimates and, if there are classes, the number of each row's."""
         frame = parse_columns(self.record.columns, cells)
         if frame.empty:
             raise PipeloreError("There are no rows to predict.")
         given = self._arranged(cells if given is None else given)
-        count, places = len(self.record.classes), self.routes_of(frame)
+        count, places = (
+            len(self.record.classes),
+            self.routes_of(frame) if routes is None else routes,
+        )
         estimate = np.empty((len(frame), count) if count else len(frame))
         numbers = np.zeros(len(frame), dtype=int)
         at_once = _EMBEDDED_ROWS_AT_ONCE if self.pretrained else _ROWS_AT_ONCE
@@ -218,7 +304,9 @@ class Model:
 
     @cached_property
     def _pipelines(self) -> dict[str, Any]:
-        return {file: load_pipeline(each, self.pretrained) for file, each in self.pickles.items()}
+        for content in set(self.pickles.values()) - self._unpickled.keys():
+            self._unpickled[content] = load_pipeline(content, self.pretrained)
+        return {file: self._unpickled[content] for file, content in self.pickles.items()}
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
@@ -240,7 +328,7 @@ class Model:
             ) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.record, self.pickles, self.pretrained)
+        return Model, (self.record, self.pickles, self.pretrained, self.summary)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,20 @@ class ConstantModel(Model):
 
     guess: tuple[float, ...] = ()
 
-    def _finished(self, cells: pd.DataFrame, given: Any) -> tuple[np.ndarray, np.ndarray]:
+    def interval(
+        self, features: pd.DataFrame, given: Any, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Nothing was validated, so there is none."""
+        return np.full(len(features), np.nan), np.full(len(features), np.nan)
+
+    def finished(
+        self, cells: pd.DataFrame, given: Any, routes: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         estimate = np.tile(self.guess, (len(cells), 1))
         return estimate if self.record.classes else estimate[:, 0], estimate.argmax(axis=1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ConstantModel, (self.record, {}, {}, self.guess)
+        return partial(ConstantModel, guess=self.guess), (self.record, {})
 
 
 @dataclass(frozen=True)
@@ -70,15 +78,22 @@ class ModelSet:
         record = structs.replace(records[0], columns=columns, related=related)
         return replace(self.trained[0], record=record)
 
+    def at_threshold(self, threshold: float) -> "ModelSet":
+        """With this threshold for each binary target that has a model."""
+        return replace(self, trained=tuple(each.at_threshold(threshold) for each in self.trained))
+
     def predict(self, cells: pd.DataFrame, given: Any = None) -> pd.DataFrame:
         """A column for each target, under its name: values, or labels as training wrote them."""
         rows = self._parsed(cells, given)
         return pd.DataFrame({each.record.target: each.predict(*rows) for each in self.models})
 
-    def predict_proba(self, cells: pd.DataFrame, given: Any = None) -> pd.DataFrame:
+    def predict_proba(
+        self, cells: pd.DataFrame, given: Any = None, *, beside_labels: bool = False
+    ) -> pd.DataFrame:
         """As `predict`, with the positive class's probability for a binary target.
 
-        A target with more classes has a column `TARGET=CLASS` for each.
+        A target with more classes has a column `TARGET=CLASS` for each. To stand `beside_labels`,
+        a binary one's column is named so too, and a regression has none.
         """
         rows, names, columns = self._parsed(cells, given), list[str](), list[np.ndarray]()
         for model in self.models:
@@ -87,8 +102,9 @@ class ModelSet:
             if classes and len(classes) != 2:
                 names += [f"{target}={label}" for label in classes]
                 columns += list(estimate.T)
-            else:
-                names.append(target)
+            elif classes or not beside_labels:
+                label = f"={classes[self.positives[target]]}" if beside_labels else ""
+                names.append(target + label)
                 columns.append(estimate[:, self.positives[target]] if classes else estimate)
         names = names if len(set(names)) == len(names) else clean_names(names)
         return pd.DataFrame(dict(zip(names, columns, strict=True)))
@@ -131,6 +147,15 @@ def models_of(model: AnyModel) -> tuple[Model, ...]:
 def reader_of(model: AnyModel) -> Model:
     """A model whose record has all the columns and related tables that predicting reads."""
     return model.reader if isinstance(model, ModelSet) else model
+
+
+def known_labels_of(model: AnyModel) -> dict[str, set[str]]:
+    """For each categorical column, the labels that the model of any target has seen."""
+    known: dict[str, set[str]] = {}
+    for each in models_of(model):
+        for name, labels in each.known_labels.items():
+            known.setdefault(name, set()).update(labels)
+    return known
 
 
 def _merged(plans: Sequence[JoinPlan]) -> JoinPlan | None:

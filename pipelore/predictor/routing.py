@@ -25,6 +25,7 @@ class Route(Struct, frozen=True, kw_only=True):
     class_factors: tuple[float, ...] | None = None
     inverse_temperature: float = 1.0
     adjustment: Adjustment | None = None
+    widening: float = 1.0  # of the usual prediction intervals, if the case has no blend of its own
 
     @property
     def can_tell(self) -> bool:

@@ -1,13 +1,13 @@
-"""Save and load a model folder: its record, fitted pipelines, weights and the run's artifacts."""
+"""Save a model folder: its record, fitted pipelines, weights and the run's artifacts."""
 
 import hashlib
 import os
 import shutil
 import uuid
+import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -17,13 +17,15 @@ from pipelore.errors import PipeloreError
 from pipelore.paths import expanded
 from pipelore.predictor.locking import locked
 from pipelore.predictor.model import FORMAT_VERSION, Model, ModelRecord, Stamp
-from pipelore.predictor.model_set import AnyModel, ModelSet, ModelSetRecord
+from pipelore.predictor.model_set import AnyModel, ModelSet
 
-_RECORD_FILE, _CHECKSUMS_FILE = "model.json", "checksums.json"
+RECORD_FILE, _CHECKSUMS_FILE = "model.json", "checksums.json"
 REPORT_FILE, CODE_FILE, RUN_FILE = "report.html", "pipeline.py", "run.json"
+OUT_OF_FOLD_FILE, PREDICTIONS_FILE = "out_of_fold.parquet", "predictions.csv"
 SUBMISSION_FILE = "submission.csv"  # lies beside the model, and is no part of it
 UNFINISHED_FILE = ".pipelore-unfinished"  # marks a folder whose model `solve` has yet to save
 _ARTIFACTS = (REPORT_FILE, CODE_FILE, RUN_FILE)
+_SUMMARY_FILE = "training.msgpack"
 _FITTED = "fitted-" + "[0-9a-f]" * 8
 
 Artifacts = Mapping[str, str | bytes]  # by bare file name
@@ -32,10 +34,6 @@ Artifacts = Mapping[str, str | bytes]  # by bare file name
 class _Origin(msgspec.Struct, frozen=True):
     run: str
     task: str
-
-
-class _Targets(msgspec.Struct, frozen=True):
-    targets: tuple[str, ...] = ()  # only where there are several
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Destination:
                 for each in earlier:
                     if each.match(_FITTED):
                         shutil.rmtree(each, ignore_errors=True)
-                    elif each.name not in (_RECORD_FILE, *artifacts):
+                    elif each.name not in (RECORD_FILE, *artifacts):
                         each.unlink(missing_ok=True)
         except OSError as error:
             if is_new:
@@ -132,7 +130,7 @@ def save_model(model: AnyModel, folder: Path, artifacts: Artifacts) -> str | Non
 
 def model_files(folder: Path) -> list[Path]:
     """What any saving would replace in `folder`."""
-    named = [folder / name for name in (_RECORD_FILE, *_ARTIFACTS)]
+    named = [folder / name for name in (RECORD_FILE, *_ARTIFACTS)]
     return [*filter(Path.exists, named), *folder.glob(_FITTED)]
 
 
@@ -154,7 +152,7 @@ def _further_files(folder: Path, artifacts: Collection[str]) -> list[Path]:
 
 
 def _is_further(name: str) -> bool:
-    return "/" not in name and name not in (_RECORD_FILE, *_ARTIFACTS)
+    return "/" not in name and name not in (RECORD_FILE, *_ARTIFACTS)
 
 
 def _checksum(file: Path) -> str:
@@ -181,27 +179,6 @@ def fitted_files(folder: Path) -> list[Path]:
     return sorted(folder.absolute().glob(f"{_FITTED}/*"))
 
 
-def load_model(folder: Path) -> AnyModel:
-    """Read a model folder. Like any pickle it runs code when used, so it must be trusted."""
-    require_a_model(folder)
-    read = cache(lambda file: (folder / file).read_bytes())  # targets share their encoders
-
-    def loaded(record: ModelRecord) -> Model:
-        pickles = {file: read(file) for member in record.members for file in member.files}
-        return Model(record, pickles, {Path(file).name: read(file) for file in record.pretrained})
-
-    try:
-        content = read(_RECORD_FILE)
-        if not msgspec.json.decode(content, type=_Targets).targets:
-            return loaded(msgspec.json.decode(content, type=ModelRecord))
-        several = msgspec.json.decode(content, type=ModelSetRecord)
-        return ModelSet(several, tuple(map(loaded, several.models)))
-    except (OSError, msgspec.DecodeError) as error:
-        raise PipeloreError(
-            f"The model in {folder} is damaged ({error}). Rebuild it with `pipelore run`."
-        ) from error
-
-
 @contextmanager
 def _saving(model: AnyModel, artifacts: Artifacts, folder: Path) -> Iterator[None]:
     """Write the model before the block, and move it into place only if the block succeeds."""
@@ -214,7 +191,7 @@ def _saving(model: AnyModel, artifacts: Artifacts, folder: Path) -> Iterator[Non
     else:
         record, contents = _laid_out(model, fitted.name)
     contents |= {name: e.encode() if isinstance(e, str) else e for name, e in artifacts.items()}
-    contents[_RECORD_FILE] = msgspec.json.format(msgspec.json.encode(record))
+    contents[RECORD_FILE] = msgspec.json.format(msgspec.json.encode(record))
     try:
         fitted.mkdir()
         for name, content in contents.items():
@@ -224,7 +201,7 @@ def _saving(model: AnyModel, artifacts: Artifacts, folder: Path) -> Iterator[Non
     except BaseException:
         shutil.rmtree(fitted, ignore_errors=True)
         raise
-    (fitted / _RECORD_FILE).replace(folder / _RECORD_FILE)
+    (fitted / RECORD_FILE).replace(folder / RECORD_FILE)
     for name in artifacts:
         (fitted / name).replace(folder / name)
 
@@ -237,8 +214,11 @@ def _laid_out(model: Model, fitted: str, prefix: str = "") -> tuple[ModelRecord,
         for member in model.record.members
     )
     weights = {f"{fitted}/{name}": each for name, each in model.pretrained.items()}
-    record = msgspec.structs.replace(model.record, members=members, pretrained=tuple(weights))
-    return record, {places[file]: each for file, each in model.pickles.items()} | weights
+    summary = {f"{fitted}/{prefix}{_SUMMARY_FILE}": model.summary} if model.summary else {}
+    record = msgspec.structs.replace(
+        model.record, members=members, pretrained=tuple(weights), summary=next(iter(summary), None)
+    )
+    return record, {places[file]: each for file, each in model.pickles.items()} | weights | summary
 
 
 def _is_untouched(folder: Path, files: list[Path]) -> bool:
@@ -291,26 +271,24 @@ def _is_empty_or_a_model(folder: Path) -> bool:
 
 def _origin_of(folder: Path) -> _Origin | None:
     try:
-        return msgspec.json.decode((folder / _RECORD_FILE).read_bytes(), type=_Origin)
+        return msgspec.json.decode((folder / RECORD_FILE).read_bytes(), type=_Origin)
     except (OSError, msgspec.DecodeError):
         return None
 
 
-def require_a_model(folder: Path) -> None:
+def require_a_model(folder: Path | zipfile.Path) -> None:
     """Raise unless `folder` holds a model in a format that this version reads."""
     version = _format_of(folder)
-    if folder.suffix == ".zip" and folder.is_file():
-        raise PipeloreError(f"Unzip {folder}, and name the folder that is in it.")
     if version is None:
         raise PipeloreError(f"{folder} is not a saved model. Make one with `pipelore run --out`.")
     if version > FORMAT_VERSION:
         raise PipeloreError(f"{folder} was saved by a newer Pipelore. Upgrade to use it.")
 
 
-def _format_of(folder: Path) -> int | None:
+def _format_of(folder: Path | zipfile.Path) -> int | None:
     try:
         return msgspec.json.decode(
-            (folder / _RECORD_FILE).read_bytes(), type=Stamp
+            (folder / RECORD_FILE).read_bytes(), type=Stamp
         ).pipelore_model_format
     except (OSError, msgspec.DecodeError):
         return None

@@ -86,12 +86,19 @@ class KeptTables:
 
     def added_to(self, cells: pd.DataFrame, newer: Related) -> pd.DataFrame:
         """`cells` and their joined columns. `newer` tables take the place of the kept ones."""
-        if named_sources(newer):
-            given = matched_sources(list(self._sources), [], newer) if self._plan else newer
-            prepared = related_cells(self._plan, self._sources | named_sources(given))
-        else:
-            prepared = self._prepared
+        prepared = self.prepare(newer)
         return prepared.added_to(cells) if prepared else cells
+
+    def prepare(self, newer: Related = ()) -> RelatedCells | None:
+        if named_sources(newer):
+            return related_cells(self._plan, self.updated(newer))
+        return self._prepared
+
+    def updated(self, newer: Related) -> dict[str, TableSource]:
+        """The kept tables by name, with `newer` ones in their place."""
+        if self._plan and self._sources:
+            newer = matched_sources(list(self._sources), [], newer)
+        return self._sources | named_sources(newer)
 
     @cached_property
     def _prepared(self) -> RelatedCells | None:

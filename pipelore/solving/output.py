@@ -8,9 +8,10 @@ from pathlib import Path
 
 from pipelore.competitions.submission import Predicted, SubmissionFormat, write_submission
 from pipelore.errors import PipeloreError
-from pipelore.executor.results.row_predictions import PREDICTIONS_FILE, TargetPredictions
+from pipelore.executor.results.row_predictions import TargetPredictions
 from pipelore.predictor.locking import locked
 from pipelore.predictor.storage import (
+    PREDICTIONS_FILE,
     SUBMISSION_FILE,
     UNFINISHED_FILE,
     model_files,

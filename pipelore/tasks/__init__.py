@@ -8,6 +8,9 @@
 - `metric_spellings`: finds the metric that a user names.
 - `metrics`: the table of metrics, built from `formulas`, `row_losses`, `thresholds` and
   `adjustments`. Add a new one there. `judged_target` refuses a target that it cannot score.
+- `criterion`: chooses a threshold by a cost, a recall or a precision. `operating_point` says what
+  to expect at a threshold, and `importance` how much a model relies on a column.
+- `scorable`: what scoring needs of a task.
 - `class_order`: finds which of a target's classes is above which, for kappa.
 - `protocol`: the stored description of a validation scheme. `splits` turns it into rows.
 - `sizing`: chooses the folds and the sample that fit a budget, with `sampling`.

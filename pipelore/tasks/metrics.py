@@ -92,6 +92,12 @@ class Metric:
         return self.scorer_best is not None
 
     @property
+    def reads_labels(self) -> bool:
+        """Whether, for classes, it scores the chosen labels and not the probabilities."""
+        has_a_rule = self.threshold_rule or self.adjustment_rule
+        return bool(has_a_rule) or self.compute in (formulas.accuracy, formulas.precision_macro)
+
+    @property
     def is_always_scored(self) -> bool:
         """Whether every outcome has its score. An outcome is never replaced, so runs by any other
         metric have protocols of their own."""

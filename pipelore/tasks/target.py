@@ -79,7 +79,7 @@ def read_target(
     if len(classes) > 2:
         return TargetReading("multiclass", codes, classes, notices=notices)
     if positive is not None:
-        return TargetReading("binary", codes, classes, _class_number(positive, classes))
+        return TargetReading("binary", codes, classes, class_number(positive, classes))
     is_yes_or_no = column.kind == "boolean" or levels.tolist() == [-1, 1] or counts[0] == counts[1]
     return TargetReading("binary", codes, classes, 1 if is_yes_or_no else int(counts.argmin()))
 
@@ -169,12 +169,12 @@ def as_label(cell: object) -> Label:
 def has_class(classes: tuple[Label, ...], label: Label) -> bool:
     """Whether `label`, as a user may type it, is among the classes."""
     with suppress(PipeloreError):
-        _class_number(label, classes)
+        class_number(label, classes)
         return True
     return False
 
 
-def _class_number(label: Label, classes: tuple[Label, ...]) -> int:
+def class_number(label: Label, classes: tuple[Label, ...]) -> int:
     def spelling(value: Label) -> str:
         return str(value).strip().removesuffix(".0")
 

@@ -64,6 +64,11 @@ def factors_for_threshold(threshold: float, positive: int) -> np.ndarray:
     return factors
 
 
+def threshold_of(factors: np.ndarray | None, positive: int) -> float:
+    """Undo `factors_for_threshold`. With no factors, the likelier class wins."""
+    return 0.5 if factors is None else float(1 - factors[positive] / factors.sum())
+
+
 def _best_observed_f1(truth: Truth, probabilities: np.ndarray) -> np.ndarray:
     if probabilities.shape[1] > 2:
         return np.ones(probabilities.shape[1])

@@ -11,7 +11,7 @@ import pytest
 
 from pipelore import PipeloreRegressor
 from pipelore.kg.location import open_store
-from pipelore.predictor.storage import load_model
+from pipelore.predictor.loading import load_model
 from tests.samples import customers
 
 

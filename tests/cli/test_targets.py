@@ -13,7 +13,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from pipelore.cli.options import METRICS_HELP
-from pipelore.predictor.storage import load_model
+from pipelore.predictor.loading import load_model
 from pipelore.tasks.metrics import METRICS
 from tests.explaining.test_code import ALONE, CODE, loaded
 from tests.samples import customers

@@ -8,7 +8,8 @@ from pipelore.executor.rerun import rerun
 from pipelore.explaining.report import report_of
 from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.predictor.input_checks import examine
-from pipelore.predictor.storage import load_model, save_model
+from pipelore.predictor.loading import load_model
+from pipelore.predictor.storage import save_model
 from pipelore.tasks.definition import read_task
 from pipelore.tasks.task import TaskOptions
 from tests.related_rows import daily_sales, visits

@@ -31,8 +31,10 @@ from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.pipelines.catalog import QUICKEST
 from pipelore.predictor.input_checks import examine
+from pipelore.predictor.loading import load_model
+from pipelore.predictor.new_rows import TableReading
 from pipelore.predictor.predictions import predict_file
-from pipelore.predictor.storage import load_model, save_model
+from pipelore.predictor.storage import save_model
 from pipelore.tables.table import read_cells
 from pipelore.tasks.definition import read_task
 from pipelore.tasks.sizing import sampled
@@ -83,7 +85,7 @@ def test_the_model_is_saved_predicts_from_a_file_and_is_confirmed(
     save_model(result.model, tmp_path / "model", {})
     model = load_model(tmp_path / "model")
     new.to_csv(tmp_path / "new.csv", index=False)
-    predicted = predict_file(model, tmp_path / "new.csv", proba=False, keep=()).table.iloc[:, 0]
+    predicted = predict_file(model, tmp_path / "new.csv").table.iloc[:, 0]
     assert np.std(predicted - new["y"]) < 0.5
     assert model.predict(new[:1]) == pytest.approx(predicted[0])
     # New identifiers are expected, and a derived column is none of the user's.
@@ -145,7 +147,7 @@ def test_so_does_its_code_with_related_tables(run, pool, tmp_path, monkeypatch):
     assert wanted in {each.name for each in result.model.record.columns}
 
     visits = tmp_path / "visits.csv"
-    expected = predict_file(result.model, visits, proba=False, keep=(), related=files).table
+    expected = predict_file(result.model, visits, reading=TableReading(related=files)).table
     found = exported_predictions(result, tmp_path, "visits.csv", "visits.csv", *files)
     assert found.tolist() == pytest.approx(expected.iloc[:, 0].tolist())
     assert rerun(result.record, pool).differences == []

@@ -9,7 +9,8 @@ from pipelore import PipeloreClassifier, PipeloreRegressor
 from pipelore.executor.results.run_record import python_only_part
 from pipelore.explaining.code import code_of
 from pipelore.metalearn.recommend.candidates import Restrictions
-from pipelore.predictor.storage import load_model, save_model
+from pipelore.predictor.loading import load_model
+from pipelore.predictor.storage import save_model
 from pipelore.tasks.metrics import METRICS, metrics_for
 from pipelore.tasks.splits import split
 from tests.explaining.test_code import loaded

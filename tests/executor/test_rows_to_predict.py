@@ -16,8 +16,9 @@ from pipelore.executor.plan import plan_run
 from pipelore.executor.rerun import rerun
 from pipelore.executor.results.row_predictions import predictions_for
 from pipelore.executor.results.saved_run import load_run
+from pipelore.predictor.loading import load_model
+from pipelore.predictor.outputs import Outputs
 from pipelore.predictor.predictions import predict_file
-from pipelore.predictor.storage import load_model
 from pipelore.tasks.definition import read_task
 from pipelore.tasks.task import TaskOptions
 from pipelore.tasks.task_set import read_tasks
@@ -65,7 +66,7 @@ def test_the_saved_predictions_are_those_of_the_saved_model(new_people):
     folder, _ = new_people
     written = pd.read_csv(folder / "model" / "predictions.csv", dtype={"visit_id": str})
     model, file = load_model(folder / "model"), folder / "new.csv"
-    labels, shares = (predict_file(model, file, proba=p, keep=()).table for p in (False, True))
+    labels, shares = (predict_file(model, file, Outputs(proba=p)).table for p in (False, True))
     assert list(written) == ["visit_id", "prediction", "False", "True"]
     assert written["visit_id"][:2].tolist() == ["0000", "0001"]
     assert written["prediction"].tolist() == labels["prediction"].tolist()

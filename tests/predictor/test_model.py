@@ -12,9 +12,11 @@ from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.predictor.input_checks import examine
+from pipelore.predictor.loading import load_model
 from pipelore.predictor.model import Member
+from pipelore.predictor.outputs import Outputs
 from pipelore.predictor.predictions import predict_file
-from pipelore.predictor.storage import load_model, save_model
+from pipelore.predictor.storage import save_model
 from tests.samples import customers, task_of
 
 FRAME = customers().replace({"y": {"no": 2, "yes": 7}}).astype({"y": int})
@@ -66,12 +68,12 @@ def test_a_respelled_label_is_pointed_out(model):
 
 def test_the_table_of_predictions(model, tmp_path):
     FRAME.head(2).assign(Code=["007", "008"]).to_csv(file := tmp_path / "t.csv", index=False)
-    table = predict_file(model, file, proba=True, keep=["code"]).table
+    table = predict_file(model, file, Outputs(proba=True), keep=["code"]).table
     assert table.columns.tolist() == ["Code", "2", "7"]
     assert table["Code"].tolist() == ["007", "008"]
-    assert predict_file(model, file, proba=False, keep=[]).table.columns.tolist() == ["prediction"]
+    assert predict_file(model, file).table.columns.tolist() == ["prediction"]
     with pytest.raises(PipeloreError, match="Did you mean 'Code'"):
-        predict_file(model, file, proba=False, keep=["cod"])
+        predict_file(model, file, keep=["cod"])
 
 
 def test_a_folder_of_other_files_is_never_overwritten(model, tmp_path):

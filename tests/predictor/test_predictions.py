@@ -15,6 +15,7 @@ from pipelore.executor.plan import plan_run
 from pipelore.executor.run import execute
 from pipelore.kg.location import open_store
 from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.predictor.new_rows import TableReading
 from pipelore.predictor.predictions import predict_file, write_predictions
 from pipelore.tasks.definition import read_task
 from pipelore.tasks.task import TaskOptions
@@ -52,7 +53,7 @@ def small_chunks(monkeypatch):
 
 
 def predicted(model, path, keep=(), **reading):
-    return predict_file(model, path, proba=False, keep=keep, **reading)
+    return predict_file(model, path, reading=TableReading(**reading), keep=keep)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_a_model_of_numbered_columns_and_vectors_finds_them_again(train, tmp_pat
 def test_kept_text_comes_back_as_it_was(out, model, tmp_path):
     ids = ["+1-555-0100", "007", " a ", "1.50", "null", "1e5", 'x, "y"\nz']
     path = save(tmp_path, rows(len(ids)).assign(id=ids).to_csv(index=False))
-    written = write_predictions(model, path, tmp_path / out, proba=False, keep=["id"])
+    written = write_predictions(model, path, tmp_path / out, keep=["id"])
     assert (written.rows, written.notices) == (len(ids), [])
     read = {
         "out.csv": lambda file: [row[0] for row in csv.reader(io.StringIO(file.read_text()))][1:],
@@ -113,7 +114,7 @@ def test_kept_text_comes_back_as_it_was(out, model, tmp_path):
 def test_kept_numbers_beside_a_gap_stay_whole(model, tmp_path, small_chunks):
     ids = pa.array([*range(LONG, LONG + 39), None])
     pq.write_table(pa.table(rows(40)).append_column("id", ids), path := tmp_path / "t.parquet")
-    write_predictions(model, path, tmp_path / "out.parquet", proba=False, keep=["id"])
+    write_predictions(model, path, tmp_path / "out.parquet", keep=["id"])
     assert pq.read_table(tmp_path / "out.parquet")["id"].combine_chunks() == ids
     spelled = predicted(model, path, ["id"]).as_document().columns["id"]
     assert spelled == [*map(str, range(LONG, LONG + 39)), None]
@@ -135,7 +136,7 @@ def test_chunks_change_no_prediction_and_repeat_no_notice(name, model, tmp_path,
     frame = rows(100).assign(id=range(100))
     frame.loc[[40, 41, 99], "plan"] = "new"
     path, out = save(tmp_path, SAVERS[name](frame), name), io.BytesIO()
-    written = write_predictions(model, path, out, proba=False, keep=["id"])
+    written = write_predictions(model, path, out, keep=["id"])
     table = pd.read_csv(io.BytesIO(out.getvalue()))
     assert table["id"].tolist() == list(range(100))
     np.testing.assert_allclose(table["prediction"], model.predict(frame), rtol=1e-5)

@@ -7,8 +7,9 @@ import pytest
 from msgspec import structs
 
 from pipelore.errors import PipeloreError
+from pipelore.predictor.loading import load_model
 from pipelore.predictor.model import Model
-from pipelore.predictor.storage import check_destination, load_model, save_model
+from pipelore.predictor.storage import check_destination, save_model
 from tests.predictor.test_model import model
 
 __all__ = ["model"]

@@ -18,7 +18,7 @@ from pipelore.kg.snapshot import export_graph, merge_batch, read_snapshot
 from pipelore.kg.store import SCHEMA_VERSION
 from pipelore.metalearn.graph.derived_edges import derive
 from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
-from pipelore.predictor.storage import load_model
+from pipelore.predictor.loading import load_model
 from tests.cli.conftest import pipelore
 from tests.kg.samples import contents, screening
 from tests.released import surface

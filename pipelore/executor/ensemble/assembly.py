@@ -22,6 +22,7 @@ from pipelore.pipelines.pretrained import pretrained_files
 from pipelore.pipelines.registry import describe, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import FORMAT_VERSION, Member, Model, ModelRecord, ScorerRecord
+from pipelore.predictor.roles import Roles
 from pipelore.predictor.routing import Route, route_for
 from pipelore.tables.columns import parse_columns
 from pipelore.tasks.case_tasks import task_for
@@ -93,6 +94,10 @@ def assemble(
         scores=run.scores,
         routes=tuple(_route(task, each) for each in run.cases),
         related=task.join_plan(spare),
+        roles=Roles.of(task),
+        interval=run.interval,
+        operating_point=run.operating_point,
+        importance=run.importance,
     )
     pickles = {file.name: file.read_bytes() for bag in files for file in bag}
     return Model(record, pickles, pretrained_files((m.pipeline for m in record.members), kinds))
@@ -109,7 +114,7 @@ def _as_related(sample: Sample, run: RunRecord) -> Sample:
 def _route(task: Task, found: CaseRecipe) -> Route:
     route, recipe = route_for(task, found.case), found.recipe
     if recipe is None:
-        return route
+        return structs.replace(route, widening=found.widening)
     return structs.replace(
         route,
         class_factors=recipe.class_factors,

@@ -15,6 +15,7 @@ from pipelore.tasks.metrics import METRICS, Metric
 from pipelore.tasks.sampling import has_a_rare_class, keeping_rare_classes
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
+from pipelore.tasks.thresholds import factors_for_threshold
 from pipelore.tasks.truth import Truth
 
 _ROUNDS, _SHORTLIST = 20, 24
@@ -30,16 +31,30 @@ class Blend:
     class_factors: np.ndarray | None  # scale the probabilities before the largest wins
     inverse_temperature: float = 1.0
     adjustment: Adjustment | None = None
+    threshold: float | None = None  # if the user's criterion chose one
 
     @classmethod
     def of(cls, recipe: Recipe, task: Task) -> Self:
         """The blend that a run recorded."""
+        factors = recipe.class_factors if task.metric.reads_labels else None
         return cls(
             np.array([part.weight for part in recipe.parts]),
-            None if recipe.class_factors is None else np.array(recipe.class_factors),
+            None if factors is None else np.array(factors),
             recipe.inverse_temperature,
             recipe.adjustment and recipe.adjustment.with_levels_of(task.truth.y),
         )
+
+    def at_threshold(self, threshold: float, truth: Truth, metric: Metric) -> Self:
+        """The blend with a threshold in place of the metric's own way to pick a label."""
+        factors = factors_for_threshold(threshold, truth.positive) if metric.reads_labels else None
+        return replace(self, class_factors=factors, adjustment=None, threshold=threshold)
+
+    def factors_of_a_model(self, positive: int) -> tuple[float, ...] | None:
+        """A model picks labels by the threshold, even if the metric reads only probabilities."""
+        factors = self.class_factors
+        if self.threshold is not None:
+            factors = factors_for_threshold(self.threshold, positive)
+        return None if factors is None else tuple(factors.tolist())
 
     def estimate(self, predictions: np.ndarray) -> np.ndarray:
         """Values or probabilities."""
@@ -69,6 +84,7 @@ class Bounds:
     single: bool = False
     costs: np.ndarray | None = None  # each candidate's share of the latency budget
     fixed: Blend | None = None  # used as it is, with no fitting
+    weights: np.ndarray | None = None  # used as they are, with the post-processing fitted anew
 
 
 UNBOUNDED = Bounds()
@@ -80,7 +96,9 @@ def fit_blend(
     """Weights for `predictions`, stacked on their first axis, and the metric's post-processing."""
     if bounds.fixed:
         return bounds.fixed
-    if metric.is_scorer:
+    if bounds.weights is not None:
+        weights = bounds.weights
+    elif metric.is_scorer:
         weights = _weights_by_a_scorer(predictions, truth, metric, bounds)
     elif bounds.single:
         scores = [metric.score(truth, prediction) for prediction in predictions]
@@ -124,7 +142,7 @@ def cross_fit(
 ) -> CrossFit:
     """Score each fold with a blend fitted on the others. In-sample scores would be optimistic."""
     truth, metric = task.truth[splits.validated], task.metric
-    part_of_row = _parts_of(splits)
+    part_of_row = parts_of(splits)
     estimates, applied = np.empty((2, *predictions[0].shape))
     for part in np.unique(part_of_row):
         scored = part_of_row == part
@@ -136,7 +154,7 @@ def cross_fit(
     return CrossFit(None if math.isnan(loss) else metric.score_of(loss), estimates, applied)
 
 
-def _parts_of(splits: Splits) -> np.ndarray:
+def parts_of(splits: Splits) -> np.ndarray:
     """The part of each validated row. No row may help to choose the blend that scores it."""
     sizes = [len(fold.validation) for fold in splits.folds]
     if splits.overlap:

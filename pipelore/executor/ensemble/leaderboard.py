@@ -1,7 +1,7 @@
 """A search's pipelines, ranked by their validation loss, and the best blend of them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
@@ -47,14 +47,17 @@ class Leaderboard:
         row_seconds: float = math.inf,
         favourite: Callable[[Sequence[Entry]], Entry] = itemgetter(0),
         fixed: EnsembleCandidates | None = None,
+        weights: Mapping[str, float] | None = None,
     ) -> None:
         """A model may take `row_seconds` to predict one row. A single one is the `favourite`.
 
-        The blend is that of `fixed`, if given, as far as its members have finished here.
+        The blend is that of `fixed`, if given, as far as its members have finished here. `weights`,
+        by pipeline id, fix only its weights.
         """
         self._favourite, self._excluded = favourite, set[str]()
         self.task, self.splits = task, splits
         self.single, self._limit, self._fixed = single, row_seconds, fixed
+        self._weights = weights
         self.entries: dict[str, Entry] = {}
         self.truth = task.truth[splits.validated]
         self._ensemble: EnsembleCandidates | None = None
@@ -116,6 +119,10 @@ class Leaderboard:
                 weights = np.array([by_id[entry.pipeline.id] for entry in entries])
                 blend = replace(self._fixed.blend, weights=weights / weights.sum())
                 bounds = Bounds(fixed=blend)
+            elif self._weights:
+                weights = np.array([self._weights.get(each.pipeline.id, 1e-9) for each in entries])
+                bounds = Bounds(weights=weights / weights.sum())
+                blend = fit_blend(predictions, self.truth, self.task.metric, bounds)
             elif self.single:
                 place = entries.index(self._favourite(entries))
                 alone = fit_blend(predictions[[place]], self.truth, self.task.metric, bounds)

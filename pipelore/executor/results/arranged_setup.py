@@ -14,12 +14,13 @@ from pipelore.tables.io.unpacking import STANDARD_INPUT
 
 def with_arrangement(record: RunRecord, plan: Plan) -> RunRecord:
     """`record`, in which a time or a group that the test rows called for is not the user's."""
-    if plan.test is None or (setup := record.setup) is None:
+    earlier = plan.options.earlier.get(plan.task.target)  # a refit keeps that run's
+    arrangement = earlier.run.setup.arrangement if earlier and earlier.run.setup else None
+    arrangement = plan.test.comparison.arrangement if plan.test else arrangement
+    if arrangement is None or (setup := record.setup) is None:
         return record
-    arrangement, file = plan.test.comparison.arrangement, plan.options.test
-    options = {
-        name: each for name, each in setup.options.items() if name not in plan.test.open_roles
-    }
+    file, open_roles = plan.options.test, plan.test.open_roles if plan.test else ()
+    options = {name: each for name, each in setup.options.items() if name not in open_roles}
     if isinstance(file, str | PathLike) and Path(file) != STANDARD_INPUT:
         options["test"] = spelt(expanded(file).absolute())
     if arrangement.time or arrangement.key:

@@ -11,14 +11,13 @@ from pipelore.errors import PipeloreError
 from pipelore.predictor.input_checks import examine
 from pipelore.predictor.model import Model
 from pipelore.predictor.model_set import AnyModel, ModelSet, models_of
+from pipelore.predictor.storage import PREDICTIONS_FILE
 from pipelore.tables.columns import parse_columns, with_known_spellings
 from pipelore.tables.io.sheet import rows_per_chunk
 from pipelore.tables.io.writing import as_bytes
 from pipelore.tables.names import clean_names
 from pipelore.tasks.rows_to_predict import RowsToPredict
 from pipelore.tasks.target import Label
-
-PREDICTIONS_FILE = "predictions.csv"
 
 
 class TargetPredictions(NamedTuple):

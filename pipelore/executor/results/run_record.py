@@ -46,6 +46,7 @@ from pipelore.tables.io.files import spelt
 from pipelore.tables.io.unpacking import STANDARD_INPUT
 from pipelore.tasks.cases import Case
 from pipelore.tasks.definition import own_drops
+from pipelore.tasks.importance import ColumnImportance
 from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.task import NO_COLUMN, Task
 
@@ -81,6 +82,7 @@ def closed(
     findings: Sequence[Finding],
     *,
     was_stopped: bool,
+    importance: Sequence[ColumnImportance] = (),
 ) -> RunRecord:
     blends = {c: each for c, each in cases.items() if each and each.files and each.plan.refits}
     headline = cautious(main, cases)
@@ -122,11 +124,15 @@ def closed(
         recipe=_recipe(main),
         scores=scores_of(main, cases),
         cases=tuple(
-            CaseRecipe(case=case, recipe=_recipe(blends[case]) if case in blends else None)
-            for case in cases
+            CaseRecipe(case=case, recipe=_recipe(blends[case]))
+            if case in blends
+            else CaseRecipe(case=case, widening=_widening(main, each))
+            for case, each in cases.items()
         ),
         status=status,
         latency=latency,
+        operating_point=assessment.operating_point if assessment else None,
+        importance=tuple(importance),
     )
 
 
@@ -227,6 +233,13 @@ def _on_missing_scores(cases: Mapping[Case, SearchResult | None]) -> Iterator[st
             yield f"The run ended before it could measure the score for {case.in_words}."
 
 
+def _widening(main: SearchResult, case: SearchResult | None) -> float:
+    if main.plan.task.classes or not (case and case.assessment):
+        return 1.0
+    usual, own = (each.held_out.usual_error() for each in (main, case))
+    return round(max(1.0, own / usual), 3) if usual else 1.0
+
+
 def _latency(blends: Sequence[SearchResult]) -> float | None:
     """The milliseconds that the slowest blend takes for one row, if rows were timed."""
     if blends[0].plan.options.max_latency is None:
@@ -244,6 +257,7 @@ def _recipe(result: SearchResult) -> Recipe:
     truth, metric = plan.scored.truth[plan.splits.validated], plan.scored.metric
     single = np.array([assessment.single.prediction]), truth, metric, Bounds(single=True)
     alone = calibrated(fit_blend(*single), *single)
+    alone = result.state.validator.with_threshold(alone, alone.estimate(single[0]))
     blend = ensemble.blend
     if blend.adjustment:  # the model also has the levels that no validated row has
         blend = replace(blend, adjustment=blend.adjustment.with_levels_of(plan.task.truth.y))
@@ -263,17 +277,13 @@ def _recipe(result: SearchResult) -> Recipe:
             )
             for entry, weight in ensemble.members
         ),
-        class_factors=_as_tuple(blend.class_factors),
+        class_factors=blend.factors_of_a_model(truth.positive),
         inverse_temperature=blend.inverse_temperature,
         adjustment=blend.adjustment and blend.adjustment.without_levels(),
         score=metric.compute(truth, blend.apply(ensemble.predictions)),
         single=assessment.single.pipeline.steps,
-        single_class_factors=_as_tuple(alone.class_factors),
+        single_class_factors=alone.factors_of_a_model(truth.positive),
         single_inverse_temperature=alone.inverse_temperature,
         single_adjustment=alone.adjustment and alone.adjustment.without_levels(),
         features=result.state.features.sets if any(e.pipeline.is_enriched for e in used) else None,
     )
-
-
-def _as_tuple(factors: np.ndarray | None) -> tuple[float, ...] | None:
-    return None if factors is None else tuple(factors.tolist())

@@ -6,7 +6,7 @@ import msgspec
 
 from pipelore.errors import PipeloreError
 from pipelore.kg.records import RunRecord
-from pipelore.predictor.storage import RUN_FILE, require_a_model
+from pipelore.predictor.storage import RUN_FILE, Artifacts, require_a_model
 
 
 def load_run(folder: Path) -> RunRecord:
@@ -15,3 +15,12 @@ def load_run(folder: Path) -> RunRecord:
         return msgspec.json.decode((folder / RUN_FILE).read_bytes(), type=RunRecord)
     except (OSError, msgspec.DecodeError) as error:
         raise PipeloreError(f"The run's record in {folder} cannot be read ({error}).") from error
+
+
+def runs_in(artifacts: Artifacts) -> list[RunRecord]:
+    """The record of each target that has a model, from a model's artifacts."""
+    try:
+        found = msgspec.json.decode(artifacts[RUN_FILE], type=dict)
+        return msgspec.convert(found.get("runs", [found]), list[RunRecord])
+    except (KeyError, msgspec.DecodeError) as error:
+        raise PipeloreError(f"The model's {RUN_FILE} is missing or damaged ({error}).") from error

@@ -13,6 +13,7 @@ import numpy as np
 from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import Leaderboard
+from pipelore.executor.ensemble.summary import HeldOut
 from pipelore.executor.plan import Plan
 from pipelore.executor.results.encodings import encoding_records
 from pipelore.executor.results.trial_rows import TrialRow, final_row, live_row
@@ -46,6 +47,8 @@ from pipelore.metalearn.data.run_conditions import RunConditions
 from pipelore.metalearn.recommend.candidates import named
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.pipelines.registry import spare_read_by
+
+_OF_THE_EARLIER_MODEL = "It is part of the model that is being refitted."
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,11 @@ class SearchResult:
     assessment: Assessment | None  # None if no trial finished
     files: dict[Entry, list[Path]]  # the fitted pipelines of each member of the blend
     leaderboard: list[TrialRow]
+
+    @property
+    def held_out(self) -> HeldOut:
+        assert self.assessment is not None
+        return HeldOut(self.plan.scored, self.plan.splits, self.assessment.unseen.estimates)
 
     @cached_property
     def spare_read(self) -> set[str]:
@@ -177,6 +185,8 @@ class Search:
             plan, task_context, self._warm_start, self._time_budget, context.encodings
         )
         ended, state.features.sets = self._head_start.trials, self._head_start.features
+        if plan.refitted:
+            state.features.sets = plan.refitted.features_for(plan.splits)
         earlier = {t.pipeline.id: Candidate(t.pipeline, 1, reason) for t, reason in ended}
         own = (each for each, _ in self._own)
         for candidate in filter(None, [*earlier.values(), *own, self._opening]):
@@ -191,7 +201,8 @@ class Search:
             trial = scheduler.observe(finished)
             for entry in state.leaderboard.retire():  # or a long search would fill the disk
                 entry.delete_files()
-            if recorder and not trial.is_refit:
+            is_flattered = plan.refitted and plan.refitted.seen and trial.pipeline.is_enriched
+            if recorder and not (trial.is_refit or is_flattered):
                 recorder.record(trial)
             if context.on_trial and not trial.is_refit:
                 context.on_trial(trial, live_row(trial, state, context.started))
@@ -217,6 +228,8 @@ class Search:
             optimism = max(
                 self._warm_start.optimism(refitted), self._head_start.optimism(state.started)
             )
+            if plan.refitted:
+                optimism = plan.refitted.optimism(state.leaderboard.estimate(), plan.task.metric)
             assessment = state.validator.assess(ensemble, optimism, calendar)
             files = affordable_files(plan, ensemble, state.leaderboard)
             weights = dict(ensemble.members)
@@ -229,6 +242,8 @@ class Search:
     def _scheduler(self, state: SearchState) -> Scheduler:
         plan, options, pool = self._plan, self._plan.options, self._context.pool
         megabytes = pool.megabytes / pool.size
+        if plan.refitted and not plan.blend:
+            return ListScheduler(state, plan.refitted.pipelines, _OF_THE_EARLIER_MODEL, megabytes)
         if plan.pipelines:
             return ListScheduler(state, plan.pipelines, plan.reason, megabytes)
         if options.pipelines:

@@ -53,7 +53,9 @@ class SearchState:
         self.forecast = Forecast(task_context, warm_start, plan.splits.protocol)
         tally = task_context.recommender.corrections()
         self.diagnoses = Diagnoses(task_context.record.problem, task_context.metric, tally)
-        self.validator = Validator(plan.scored, plan.splits, self.seconds_of)
+        self.validator = Validator(
+            plan.scored, plan.splits, self.seconds_of, self.options.criterion
+        )
         latency = self.options.max_latency
         self.leaderboard = Leaderboard(
             plan.scored,
@@ -62,6 +64,7 @@ class SearchState:
             seconds_for_pipelines(plan.task, latency) if latency else math.inf,
             self.validator.favourite,
             plan.blend,
+            plan.refitted.weights if plan.refitted else None,
         )
         self.features = FeatureState(plan, task_context.feature_recommender(plan.task))
         self._scores: tuple[int, PipelineScores] | None = None

@@ -8,6 +8,7 @@ from msgspec import structs
 from pipelore.executor.ensemble.pooled_f1 import Label, PooledF1, pooled_f1
 from pipelore.executor.result import Result
 from pipelore.executor.search.loop import SearchResult
+from pipelore.executor.validation.operating_points import in_words
 from pipelore.kg.run_details import Recipe
 from pipelore.tasks.thresholds import factors_for_threshold
 
@@ -44,7 +45,13 @@ def _under(result: Result, threshold: float) -> Result:
     cases = (
         structs.replace(e, recipe=changed(e.recipe, result.cases[e.case])) for e in record.cases
     )
-    record = structs.replace(record, recipe=changed(record.recipe, result.main), cases=tuple(cases))
+    recipe = changed(record.recipe, result.main)
+    # What was expected at the label's own threshold no longer holds.
+    stale = set(in_words(record.operating_point) if record.operating_point else ())
+    verdicts = tuple(each for each in record.verdicts if each not in stale)
+    record = structs.replace(
+        record, recipe=recipe, cases=tuple(cases), verdicts=verdicts, operating_point=None
+    )
     routes = tuple(structs.replace(each, class_factors=stored) for each in model.record.routes)
-    saved = structs.replace(model.record, class_factors=stored, routes=routes)
+    saved = structs.replace(model.record, class_factors=stored, routes=routes, operating_point=None)
     return replace(result, record=record, model=replace(model, record=saved))

@@ -76,14 +76,19 @@ def whole_runs(runs: Iterable[RunRecord]) -> list[RunRecord | RunSetRecord]:
     return [*whole, *(_gathered(id, targets, own) for (id, targets), own in parts.items())]
 
 
+def is_pooled(run: RunRecord) -> bool:
+    """Whether it is of a label under micro F1. Log loss alone would set no threshold."""
+    has_a_threshold = run.recipe and run.recipe.class_factors
+    is_chosen = run.operating_point and run.operating_point.chosen_for
+    return bool(run.metric == "log_loss" and has_a_threshold and not is_chosen)
+
+
 def _gathered(id: str, targets: tuple[str, ...], parts: Sequence[RunRecord]) -> RunSetRecord:
     """It lacks the interval of the mean score, and a micro F1. Those are in `run.json` alone."""
     parts = sorted(parts, key=lambda run: int(run.id.rpartition("-")[2]))
     runs = tuple(run for run in parts if run.recipe) or tuple(parts)
     record = RunSetRecord(id=id, targets=targets, runs=runs)
     scores = [run.score for run in runs if run.score is not None]
-    # Labels under micro F1 are modelled by log loss, which by itself sets no threshold.
-    is_pooled = runs[0].metric == "log_loss" and runs[0].recipe and runs[0].recipe.class_factors
-    if is_pooled or len(scores) < len(runs) or len({run.metric for run in runs}) > 1:
+    if is_pooled(runs[0]) or len(scores) < len(runs) or len({run.metric for run in runs}) > 1:
         return record
     return msgspec.structs.replace(record, metric=runs[0].metric, score=sum(scores) / len(scores))

@@ -33,6 +33,7 @@ def plan_set(
         options = replace(options, max_latency=options.max_latency / len(tasks.tasks))
     if tasks.is_pooled and options.goal is not None:
         raise PipeloreError("--goal is for each target alone, so it cannot be for their micro F1.")
+    _check_criterion(tasks, options)
     if tasks.is_several:
         options = replace(options, validation=_rereadable(options.validation))
     plans, errors, test = [], {}, rows_to_predict(tasks.tasks, options)
@@ -45,6 +46,22 @@ def plan_set(
         raise next(iter(errors.values()))
     notices = (f"The model predicts a constant for {name!r}. {e}" for name, e in errors.items())
     return replace(tasks, own_notices=(*tasks.own_notices, *notices)), plans
+
+
+def _check_criterion(tasks: TaskSet, options: RunOptions) -> None:
+    if (criterion := options.criterion) is None:
+        return
+    if not any(task.problem == "binary" for task in tasks.tasks):
+        first = tasks.tasks[0]
+        found = f"has {len(first.classes)} classes" if first.classes else "is a number"
+        raise PipeloreError(
+            f"{criterion.flag} chooses between two classes, but {first.target!r} {found}."
+        )
+    if tasks.is_pooled:
+        raise PipeloreError(
+            f"{criterion.flag} gives each label its own threshold, but micro F1 has one for all. "
+            "Choose another --metric."
+        )
 
 
 def _described(tasks: TaskSet, options: RunOptions) -> tuple[TaskSet, RunOptions]:

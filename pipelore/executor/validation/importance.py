@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from pipelore.pipelines.registry import spare_read_by
 from pipelore.pipelines.stored import load_pipeline
 from pipelore.predictor.model import predict_with
 from pipelore.tables.names import locate
+from pipelore.tasks.importance import ColumnImportance
 from pipelore.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -34,15 +35,9 @@ _MOST_OVERRUN = 3.0
 _BYTES_LOADED_A_SECOND, _ROWS_THAT_A_CALL_COSTS = 2e8, 400
 
 
-class Effect(NamedTuple):
-    column: str
-    rise: float  # of the loss by which blends are chosen, as a share of it
-    margin: float  # half the width of a 95% interval
-
-
 @dataclass(frozen=True)
 class Importance:
-    effects: list[Effect]  # the largest first
+    effects: list[ColumnImportance]  # the largest first
     rows: int
     weight: float  # the share of the blend that was measured
 
@@ -86,7 +81,11 @@ def importance(
     usual, *shuffled = losses.mean(axis=1)
     rises = (shuffled - usual) / max(usual.mean(), 1e-6 * losses.mean(), 1e-300)
     effects = [
-        Effect(task.columns[place].name, rise.mean(), 2 * rise.std() / math.sqrt(len(rise)))
+        ColumnImportance(
+            task.columns[place].name,
+            round(float(rise.mean()), 5),
+            round(2 * float(rise.std()) / math.sqrt(len(rise)), 5),
+        )
         for place, rise in zip(columns, rises, strict=True)
     ]
     return Importance(sorted(effects, key=lambda each: -each.rise), len(scored), weight)

@@ -17,8 +17,8 @@ from scipy.special import betaincinv, expit, logit, ndtri, stdtrit
 from pipelore.errors import counted
 from pipelore.executor.ensemble.blend import row_losses
 from pipelore.executor.validation.jackknife import Estimate
+from pipelore.tasks.scorable import Scorable
 from pipelore.tasks.splits import Splits
-from pipelore.tasks.task import Task
 from pipelore.tasks.truth import Truth
 
 _TAIL = 0.025
@@ -43,7 +43,7 @@ class Interval(NamedTuple):
 
 
 def interval_of(
-    task: Task,
+    task: Scorable,
     splits: Splits,
     prediction: np.ndarray,
     loss: Estimate,
@@ -72,7 +72,16 @@ def interval_of(
     return Interval((float(min(*lows, loss.value)), float(max(*highs, loss.value))), remark)
 
 
-def _a_batch(task: Task, groups: int) -> str:
+def clopper_pearson(share: float, trials: float) -> Ends:
+    """The exact 95% interval of a share."""
+    hits, misses = share * trials, (1 - share) * trials
+    return (
+        float(betaincinv(hits, misses + 1, _TAIL)) if hits > 0 else 0.0,
+        float(betaincinv(hits + 1, misses, 1 - _TAIL)) if misses > 0 else 1.0,
+    )
+
+
+def _a_batch(task: Scorable, groups: int) -> str:
     """Groups that no column names, such as blocks of time, are counted in rows."""
     if task.group:
         return f"a batch of {counted(groups, 'new group')}"
@@ -81,7 +90,7 @@ def _a_batch(task: Task, groups: int) -> str:
     return f"a batch of about {counted(rows, 'new row')}"
 
 
-def _groups(task: Task, splits: Splits) -> tuple[np.ndarray, int] | None:
+def _groups(task: Scorable, splits: Splits) -> tuple[np.ndarray, int] | None:
     """The validated rows' groups, and how many groups make a batch."""
     if task.groups is None:
         return None
@@ -92,7 +101,7 @@ def _groups(task: Task, splits: Splits) -> tuple[np.ndarray, int] | None:
 
 @dataclass(frozen=True)
 class _Scored:
-    task: Task
+    task: Scorable
     splits: Splits
     prediction: np.ndarray
     loss: Estimate
@@ -255,11 +264,7 @@ class _Scored:
         share, trials = float(np.clip(self.loss.value, 0, 1)), self._trials / inflation
         if margin > 0 and 0 < share < 1:
             trials = min(trials, share * (1 - share) * (ndtri(1 - _TAIL) / margin) ** 2)
-        misses, hits = share * trials, (1 - share) * trials
-        return (
-            betaincinv(misses, hits + 1, _TAIL) if misses else 0.0,
-            betaincinv(misses + 1, hits, 1 - _TAIL) if hits else 1.0,
-        )
+        return clopper_pearson(share, trials)
 
     @cached_property
     def _trials(self) -> float:

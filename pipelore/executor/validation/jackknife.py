@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
+from pipelore.tasks.scorable import Scorable
 from pipelore.tasks.splits import Splits
-from pipelore.tasks.task import Task
 
 _BLOCKS, _BLOCKS_OF_MANY_ROWS, _MANY_ROWS = 20, 10, 5_000
 _BLOCKS_OF_A_SLOW_SCORE, _ROWS_SLOW_TO_SCORE = 5, 20_000  # each block costs a call of a scorer
@@ -50,7 +50,7 @@ class Estimate:
 
 
 class Jackknife:
-    def __init__(self, task: Task, splits: Splits) -> None:
+    def __init__(self, task: Scorable, splits: Splits) -> None:
         self._truth, self._metric = task.truth[splits.validated], task.metric
         count = _BLOCKS if len(self._truth.y) < _MANY_ROWS else _BLOCKS_OF_MANY_ROWS
         if task.metric.is_scorer and len(self._truth.y) >= _ROWS_SLOW_TO_SCORE:

@@ -9,12 +9,16 @@ import numpy as np
 from pipelore.executor.ensemble.blend import Blend, CrossFit, calibrated, cross_fit
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates
+from pipelore.executor.validation import operating_points
 from pipelore.executor.validation.intervals import interval_of
 from pipelore.executor.validation.jackknife import Estimate, Jackknife
 from pipelore.pipelines.registry import model_name
+from pipelore.tasks.criterion import ChosenThreshold, Criterion
 from pipelore.tasks.metrics import METRICS
+from pipelore.tasks.operating_point import OperatingPoint
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
+from pipelore.tasks.thresholds import threshold_of
 
 _CLEARLY_CHEAPER = 0.7
 
@@ -28,10 +32,20 @@ class Assessment:
     unseen: CrossFit
     beats_a_constant: bool
     verdicts: tuple[str, ...]
+    class_numbers: np.ndarray | None = None  # of the labels that go with `unseen`
+    operating_point: OperatingPoint | None = None  # for two classes
 
 
 class Validator:
-    def __init__(self, task: Task, splits: Splits, seconds_of: Callable[[Entry], float]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        splits: Splits,
+        seconds_of: Callable[[Entry], float],
+        criterion: Criterion | None = None,
+    ) -> None:
+        """`criterion` chooses the threshold, if the task is binary."""
+        self._criterion = criterion if task.problem == "binary" else None
         self._task, self._splits, self._seconds_of = task, splits, seconds_of
         self._truth, self._jackknife = task.truth[splits.validated], Jackknife(task, splits)
         self._losses: dict[tuple[str, int], Estimate] = {}
@@ -58,6 +72,11 @@ class Validator:
             ensemble.blend, ensemble.predictions, self._truth, metric, ensemble.bounds
         )
         unseen = cross_fit(ensemble.predictions, self._task, self._splits, ensemble.bounds)
+        numbers, point = unseen.applied.argmax(axis=1) if self._task.classes else None, None
+        if self._task.problem == "binary":
+            blend, numbers, point = self._decided(blend, unseen)
+        if blend.threshold is not None and metric.reads_labels:
+            unseen = unseen._replace(applied=np.eye(2)[numbers])
         measured = self._jackknife.estimate(unseen.applied)
         loss = replace(measured, value=measured.value + optimism)
         if ensemble.bounds.single and single is not ensemble.entries[0]:
@@ -72,6 +91,7 @@ class Validator:
             *self._on_the_counterpart(unseen.applied),
             *self._on_the_adjustment(blend),
             *self._on_the_scorer(),
+            *(operating_points.in_words(point) if point else ()),
         )
         return Assessment(
             ensemble=replace(ensemble, blend=blend),
@@ -81,7 +101,34 @@ class Validator:
             unseen=unseen,
             beats_a_constant=(guessed - loss).is_clearly_positive,
             verdicts=verdicts,
+            class_numbers=numbers,
+            operating_point=point,
         )
+
+    def with_threshold(self, blend: Blend, estimates: np.ndarray) -> Blend:
+        """`blend` at the threshold that the criterion, if any, chooses from its `estimates`."""
+        if self._criterion is None:
+            return blend
+        chosen = self._criterion.choose(self._truth, estimates[:, self._truth.positive])
+        return blend.at_threshold(chosen.threshold, self._truth, self._task.metric)
+
+    def _decided(
+        self, blend: Blend, unseen: CrossFit
+    ) -> tuple[Blend, np.ndarray, OperatingPoint | None]:
+        """A binary blend at its threshold, each row's cross-fitted class, and what to expect."""
+        criterion, positive = self._criterion, self._truth.positive
+        rows = self._task, self._splits, unseen.estimates[:, positive]
+        if blend.threshold is not None:  # another search chose it
+            chosen, flags = ChosenThreshold(blend.threshold), rows[2] >= blend.threshold
+        elif criterion:
+            chosen = criterion.choose(self._truth, rows[2])
+            flags = operating_points.cross_fitted_flags(*rows, criterion)
+            blend = blend.at_threshold(chosen.threshold, self._truth, self._task.metric)
+        else:
+            chosen = ChosenThreshold(threshold_of(blend.class_factors, positive))
+            flags = unseen.applied.argmax(axis=1) == positive
+        point = operating_points.operating_point(*rows, flags, chosen, criterion)
+        return blend, np.where(flags, positive, 1 - positive), None if blend.adjustment else point
 
     def _as_scores(self, losses: tuple[float, float], hidden: float) -> tuple[float, float]:
         metric = self._task.metric
@@ -175,8 +222,10 @@ class Validator:
         if blend.inverse_temperature != 1:
             power = blend.inverse_temperature
             yield f"Probabilities are calibrated for {label}, by the power {power:g}."
+        if blend.threshold is not None:
+            return
         if factors is not None and len(factors) == 2:
-            threshold = 1 - factors[self._truth.positive] / factors.sum()
+            threshold = threshold_of(factors, self._truth.positive)
             yield f"For {label}, the positive class wins from a probability of {threshold:.3g}."
         elif factors is not None and np.ptp(factors) and self._task.metric.is_scorer:
             yield f"For {label}, each probability is scaled by a tuned factor to pick a label."
@@ -184,7 +233,7 @@ class Validator:
             yield f"For {label}, each probability is divided by its class's share to pick a label."
 
     def _on_the_counterpart(self, applied: np.ndarray) -> Iterator[str]:
-        if not self._is_one_sided:
+        if not self._is_one_sided or self._criterion:
             return
         metric = self._task.metric
         other = METRICS[str(metric.counterpart)]

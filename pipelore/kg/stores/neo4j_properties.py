@@ -20,10 +20,11 @@ from pipelore.kg.records import (
 )
 from pipelore.pipelines.compositions.tree import Composition
 from pipelore.pipelines.spec import Step
+from pipelore.tasks.operating_point import OperatingPoint
 
 Properties = dict[str, Any]
 
-_NESTED = (dict, tuple, Struct)
+_NESTED = (dict, tuple, Struct, OperatingPoint)
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -76,6 +77,8 @@ def _flattened(record: Struct) -> Properties:
                 "verdicts": list(record.verdicts),
                 "findings": [each.kind for each in record.findings],
                 "interval": record.interval and list(record.interval),
+                "threshold": record.operating_point and record.operating_point.threshold,
+                "later_scores": [each.score for each in record.later_scores] or None,
             } | _prefixed("library", record.libraries)
         case ModelVersion():
             return {"tasks": list(record.tasks)} | _prefixed("score", record.scores)

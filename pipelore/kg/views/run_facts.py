@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pipelore.errors import PipeloreError
 from pipelore.kg.records import RunRecord
-from pipelore.kg.run_details import Recipe, RelatedSetup, Setup
+from pipelore.kg.run_details import LaterScore, Recipe, RelatedSetup, Setup
 from pipelore.kg.store import Store
 from pipelore.kg.views.run_features import features_of
 from pipelore.pipelines.foreign import is_foreign
@@ -43,6 +43,11 @@ def facts_of(run: RunRecord) -> dict[str, str]:
         ("score", run.score),
         ("interval", run.interval and "{:.5g} to {:.5g}".format(*run.interval)),
         *((f"score, {each.case.replace('_', ' ')}", each.score) for each in run.scores),
+        ("threshold", run.operating_point and run.operating_point.threshold),
+        *(
+            (f"later score {number}", _in_words(each))
+            for number, each in enumerate(run.later_scores, start=1)
+        ),
         ("status", None if run.status == "complete" else run.status.replace("_", " ")),
         ("latency", run.latency and f"{run.latency:.3g} ms"),
         ("pipelines tried", len(run.picks)),
@@ -68,6 +73,11 @@ def differences(first: RunRecord, second: RunRecord) -> dict[str, tuple[str | No
     own, other = ({id for id, _ in run.picks} for run in (first, second))
     pairs["tried only here"] = " ".join(sorted(own - other)), " ".join(sorted(other - own))
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def _in_words(later: LaterScore) -> str:
+    figure = f"{later.metric} {later.score:.5g} on {later.rows:,} rows"
+    return f"{figure}, {later.scored[:10]}: {later.standing}"
 
 
 def _columns_by_finding(run: RunRecord) -> dict[str, list[str]]:

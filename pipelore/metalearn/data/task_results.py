@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from pipelore.kg.records import EncodingRecord, Outcome, TaskRecord
 from pipelore.kg.starter import SOURCE as STARTER
+from pipelore.metalearn.data.decay import decay_in
 from pipelore.metalearn.profiles.patterns import LEAKY
 from pipelore.tables.names import folded
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS
@@ -87,12 +88,12 @@ class TaskResults(Struct, frozen=True, kw_only=True):
 def results_of(
     task: TaskRecord,
     family: str,
-    outcomes: Iterable[Outcome],
+    outcomes: Collection[Outcome],
     protocols: Mapping[str, Protocol],
     folds: slice = ALL_FOLDS,
 ) -> TaskResults:
     """Condense outcomes of one origin, reading the scores of `folds` alone."""
-    by_protocol = defaultdict(list)
+    by_protocol, decay = defaultdict(list), decay_in(outcomes, protocols)
     for outcome in outcomes:
         if outcome.enriches and outcome.status not in ("complete", "partial"):
             continue  # the features or their screening may be at fault
@@ -111,6 +112,7 @@ def results_of(
         own = [each for each in groups if each[0].objective == metric]
         own = own or [each for each in groups if each[0].objective is None]
         merged = _merge([losses_of(group, protocol, metric, folds) for protocol, group in own])
+        merged |= {id: merged[id] * by for id, by in decay.beyond_rivals.items() if id in merged}
         if any(loss != FAILED for loss in merged.values()):
             losses[metric] = _above_zero(_array(merged, pipelines))
     ended = {
@@ -128,7 +130,7 @@ def results_of(
     }
     blended: dict[str, float] = defaultdict(float)
     for (id, _), weight in weights.items():
-        blended[id] += weight
+        blended[id] += weight / decay.overall.get(id, 1.0)
     own_sources = {o.pipeline: o.source for _, o in flat if o.source != STARTER}
     return TaskResults(
         task=task.id,

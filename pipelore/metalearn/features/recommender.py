@@ -110,11 +110,14 @@ class FeatureRecommender:
                 listed.setdefault((feature.recipe, *sorted(feature.columns)), described)
         return list(listed.values())
 
-    def explain(self, gains: Mapping[Feature, float], screening: Screening) -> list[DerivedFeature]:
-        """A run's features with their evidence. `screening` is that of one of its folds."""
-        task, profiles = self._task, {each.name: each for each in screening.columns}
+    def explain(
+        self, gains: Mapping[Feature, float], screening: Screening | None
+    ) -> list[DerivedFeature]:
+        """A run's features, with their evidence if there was a `screening` of one of its folds."""
+        task = self._task
+        profiles = {each.name: each for each in screening.columns} if screening else {}
         attention = np.zeros(0)
-        if gains and self._memory.summaries and screening.results:
+        if gains and self._memory.summaries and screening and screening.results:
             first = screening.results[0]
             facts = task.rows, bool(task.classes), task.times is not None, task.groups is not None
             any_candidate = FeatureCandidate(first.recipe, first.inputs, first.setting, 0)

@@ -18,8 +18,11 @@ from pipelore.executor.targets.rerun import rerun_targets
 from pipelore.executor.targets.steps import plan_set
 from pipelore.kg.location import open_store
 from pipelore.metalearn.recommend.candidates import Restrictions
+from pipelore.predictor.loading import load_model
+from pipelore.predictor.new_rows import TableReading
+from pipelore.predictor.outputs import Outputs
 from pipelore.predictor.predictions import predict_file
-from pipelore.predictor.storage import load_model, save_model
+from pipelore.predictor.storage import save_model
 from tests.related.shop import shop
 from tests.related_rows import visits
 from tests.several import MIXED, labels, mixed, tasks_of
@@ -50,7 +53,7 @@ def test_the_graph_gets_an_ordinary_task_and_run_for_each_target(done):
 
 def test_the_saved_model_predicts_a_column_for_each_target(done):
     model, truth = load_model(done[2] / "model"), mixed(seed=1)
-    predicted = predict_file(model, done[2] / "new.csv", proba=False, keep=["plan"])
+    predicted = predict_file(model, done[2] / "new.csv", keep=["plan"])
     table = predicted.table
     assert (list(table.columns), predicted.kept) == (["plan", *MIXED], 1)
     assert (table["churned"] == truth["churned"]).mean() > 0.85
@@ -219,10 +222,12 @@ def test_amounts_give_no_probabilities(run_set, store, tmp_path):
     main.to_csv(tmp_path / "new.csv", index=False)
     tasks = tasks_of(main.assign(z=-main["y"]), "yz", related=related, time="day")
     model = run_set(tasks, store, **QUICK).model
-    table = predict_file(model, tmp_path / "new.csv", proba=False, keep=[], related=related).table
+    table = predict_file(model, tmp_path / "new.csv", reading=TableReading(related=related)).table
     assert table["y"].corr(main["y"]) > 0.7 > -0.7 > table["z"].corr(main["y"])
     with pytest.raises(PipeloreError, match="gives no probabilities"):
-        predict_file(model, tmp_path / "new.csv", proba=True, keep=[], related=related)
+        predict_file(
+            model, tmp_path / "new.csv", Outputs(proba=True), reading=TableReading(related=related)
+        )
 
 
 def test_a_budget_that_is_over_at_once_gives_each_target_its_quick_model(run_set, store):

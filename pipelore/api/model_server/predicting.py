@@ -1,0 +1,128 @@
+"""Turn the checked rows of requests into answers."""
+
+import math
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pipelore.errors import TooLargeError
+from pipelore.predictor.input_checks import examine
+from pipelore.predictor.model import Model
+from pipelore.predictor.model_set import AnyModel, ModelSet, known_labels_of, models_of, reader_of
+from pipelore.predictor.outputs import Outputs
+from pipelore.predictor.reasons import effects_of
+from pipelore.related.sources import KeptTables
+from pipelore.tables.columns import parse_columns, with_known_spellings
+from pipelore.tables.io.folders import DiskFolder
+from pipelore.tables.io.limits import TableLimits, limited_to
+from pipelore.tables.picture_columns import NewPictures
+
+Row = dict[str, Any]
+
+_MOST_ROWS_EXPLAINED = 100
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class ModelPredictor:
+    def __init__(self, model: AnyModel, related: KeptTables, limits: TableLimits) -> None:
+        """This unpickles the model, so one that does not work here fails before it is served."""
+        self._model, self._related, self._limits = model, related, limits
+        self._record, self._known = reader_of(model).record, known_labels_of(model)
+        self.columns = self._record.table_columns
+        self._pictures = [each.name for each in self.columns if each.kind == "image"]
+        related.prepare()
+
+    def can_share_a_batch(self, row: Row) -> bool:
+        """Whether its cells read the same beside any others, as `1.234` or `3/4/21` may not."""
+        return not self._pictures and not any(
+            each.notation is None and (each.kind == "numeric" or not _ISO_DATE.match(cell))
+            for each in self.columns
+            if each.kind in ("numeric", "date") and isinstance(cell := row[each.name], str)
+        )
+
+    def single_rows(self, rows: Sequence[Row], outputs: Outputs) -> list[Row]:
+        """An answer for each row of another request, with only the notices that are its own."""
+        columns = self._record.columns
+        with self._cells(rows) as (cells, given):
+            features = with_known_spellings(columns, parse_columns(columns, cells), self._known)
+            answers = self._answers(features, given, outputs)
+        notices: list[list[str]] = [[] for _ in rows]
+        for name, known in self._known.items():
+            for own, label in zip(notices, features[name].tolist(), strict=True):
+                if isinstance(label, str) and label not in known:
+                    own.append(f"Training never saw {label!r} in {name!r}. It counts as unknown.")
+        return [each | {"notices": own} for each, own in zip(answers, notices, strict=True)]
+
+    def batch(self, rows: Sequence[Row], outputs: Outputs) -> Row:
+        if outputs.explain and len(rows) > _MOST_ROWS_EXPLAINED:
+            raise TooLargeError(
+                f"--explain takes {_MOST_ROWS_EXPLAINED} rows at most in a request."
+            )
+        with self._cells(rows) as (cells, given):
+            new = examine(self._model, cells)
+            answers = self._answers(new.features, given, outputs)
+        return {"predictions": answers, "notices": [*new.notices, *map(str, new.findings)]}
+
+    @contextmanager
+    def _cells(self, rows: Sequence[Row]) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """The rows with their pictures and joined columns, and as they were given."""
+        given = pd.DataFrame(list(rows), dtype=object).infer_objects()
+        for name in (e.name for e in self.columns if e.kind not in ("numeric", "boolean")):
+            # Beside a null, a long whole number would be rounded as a float.
+            if given[name].dtype.kind == "f":
+                given[name] = pd.Series([row[name] for row in rows], dtype=object)
+        with limited_to(self._limits), self._with_pictures(given) as cells:
+            yield self._related.added_to(cells, ()), given
+
+    @contextmanager
+    def _with_pictures(self, given: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """A request holds the pictures themselves, so that it can name no file of the server."""
+        if not self._pictures:
+            yield given
+            return
+        with tempfile.TemporaryDirectory(prefix="pipelore-") as folder:
+            named = given.copy()
+            for number, name in enumerate(self._pictures):
+                files = [f"{number}-{row}.png" if e else None for row, e in enumerate(given[name])]
+                for file, content in zip(files, given[name], strict=True):
+                    if file:
+                        Path(folder, file).write_bytes(content)
+                named[name] = pd.Series(files, dtype=object)
+            yield NewPictures(self.columns).read(named, DiskFolder(Path(folder, "rows")))
+
+    def _answers(self, features: pd.DataFrame, given: pd.DataFrame, outputs: Outputs) -> list[Row]:
+        models = models_of(outputs.fitted_to(self._model))
+        by_target = [_of_a_target(each, features, given, outputs) for each in models]
+        if not isinstance(self._model, ModelSet):
+            return by_target[0]
+        names = [each.record.target for each in models]
+        rows = zip(*by_target, strict=True)
+        return [{"targets": dict(zip(names, own, strict=True))} for own in rows]
+
+
+def _of_a_target(
+    model: Model, features: pd.DataFrame, given: pd.DataFrame, outputs: Outputs
+) -> list[Row]:
+    estimates, predictions = model.estimate_and_predict(features, given)
+    parts: dict[str, list[Any]] = {"prediction": predictions.tolist()}
+    if classes := list(map(str, model.record.classes)):
+        parts["probabilities"] = [dict(zip(classes, e, strict=True)) for e in estimates.tolist()]
+    elif outputs.interval is not None:
+        bounds = model.interval(features, given, outputs.interval)
+        for name, values in zip(("lower", "upper"), bounds, strict=True):
+            parts[name] = [None if math.isnan(each) else each for each in values.tolist()]
+    if outputs.explain is not None:
+        effects = effects_of(model, features, given)
+        parts["reasons"] = [
+            [
+                {"column": name, "effect": effect}
+                for name, effect in sorted(zip(effects, row, strict=True), key=lambda e: -abs(e[1]))
+            ][: outputs.explain]
+            for row in effects.to_numpy().tolist()
+        ]
+    return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]

@@ -1,0 +1,189 @@
+"""Use the model that a job has made: download it, predict, score it and refit it."""
+
+import io
+import json
+import zipfile
+from typing import Annotated, Any, Literal
+
+import pandas as pd
+from fastapi import APIRouter, File, HTTPException, Response, UploadFile
+
+from pipelore import model_service
+from pipelore.api.downloads import as_download, download_of
+from pipelore.api.forms import ReadingFields, RefitFields, uploaded
+from pipelore.api.job_files import Job, JobFolder, now
+from pipelore.api.services import Served, Services
+from pipelore.executor.options import RunOptions
+from pipelore.executor.refitting import options_to_refit, tasks_to_refit
+from pipelore.executor.results.saved_run import runs_in
+from pipelore.explaining.targets import name_of
+from pipelore.monitoring.documents import ModelScore
+from pipelore.option_names import HTTP
+from pipelore.predictor.loading import load_model, load_saved
+from pipelore.predictor.new_rows import RowReader, TableReading
+from pipelore.predictor.outputs import Outputs
+from pipelore.predictor.predictions import Predictions, predict_file
+from pipelore.predictor.storage import (
+    CODE_FILE,
+    OUT_OF_FOLD_FILE,
+    PREDICTIONS_FILE,
+    REPORT_FILE,
+    model_files,
+)
+from pipelore.tables.io.writing import MEDIA_TYPES, as_bytes
+
+router = APIRouter(prefix="/jobs", tags=["Models"])
+
+_TABLES: dict[int | str, Any] = {200: {"content": {each: {} for each in MEDIA_TYPES.values()}}}
+
+
+class TableForm(ReadingFields):
+    file: UploadFile
+    related: list[UploadFile] = []
+    """The related tables, if the run had any. The server does not keep them."""
+
+    def table_reading(self) -> TableReading:
+        return TableReading(**self.reading(), related=list(map(uploaded, self.related)))
+
+
+class PredictionForm(TableForm):
+    proba: bool = False
+    threshold: float | None = None
+    interval: float | None = None
+    """The level of `lower` and `upper`, such as 0.9."""
+    explain: int | None = None
+    """How many reasons to give for each row."""
+    keep: list[str] = []
+    format: Literal["json", "csv", "parquet", "xlsx"] = "json"
+
+
+class ScoreForm(TableForm):
+    metric: str | None = None
+    no_write: bool = False
+
+
+class RefitForm(TableForm, RefitFields):
+    pass
+
+
+@router.get("/{id}/model", **download_of("application/zip"))
+def download_model(id: str, served: Served) -> Response:
+    """A model folder for `pipelore predict`. Like any pickle, it runs code when it is used."""
+    folder, packed = _with_a_model(served, id), io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for file in sorted(folder.model.rglob("*")):
+            archive.write(file, "pipelore-model" / file.relative_to(folder.model))
+    return as_download(packed.getvalue(), f"pipelore-model-{id}.zip", "application/zip")
+
+
+@router.get("/{id}/code", **download_of("text/x-python"))
+def download_code(id: str, served: Served) -> Response:
+    """The run's best single pipeline, as Python that does not need Pipelore."""
+    return as_download(_artifact(served, id, CODE_FILE), f"pipeline_{id}.py", "text/x-python")
+
+
+@router.get("/{id}/report", **download_of("text/html"))
+def download_report(id: str, served: Served) -> Response:
+    return as_download(_artifact(served, id, REPORT_FILE), f"report-{id}.html", "text/html")
+
+
+@router.get("/{id}/predictions", **download_of(MEDIA_TYPES["csv"]))
+def download_predictions(id: str, served: Served) -> Response:
+    """The predictions for the `test` rows that came with the run."""
+    file = _with_a_model(served, id).model / PREDICTIONS_FILE
+    if not file.exists():
+        raise HTTPException(409, "This run predicted no `test` rows. POST a table here instead.")
+    return as_download(file.read_bytes(), f"predictions-{id}.csv", MEDIA_TYPES["csv"])
+
+
+@router.get("/{id}/submission", **download_of(MEDIA_TYPES["csv"]))
+def download_submission(id: str, served: Served) -> Response:
+    """A solution's submission. While the job runs, or if it was cut short, the best one so far."""
+    folder, job = served.queue.find(id)
+    if job.kind != "solution":
+        raise HTTPException(409, "Only a job of `POST /v1/solutions` has a submission.")
+    _refuse_if_expired(folder, job, "submission")
+    if not folder.submission.exists():
+        raise HTTPException(409, "This job has no submission. It has one once it has a model.")
+    return as_download(folder.submission.read_bytes(), f"submission-{id}.csv", MEDIA_TYPES["csv"])
+
+
+@router.get("/{id}/out-of-fold", response_class=Response, responses=_TABLES)
+def download_out_of_fold(
+    id: str, served: Served, format: Literal["csv", "parquet", "xlsx"] = "csv"
+) -> Response:
+    """The out-of-fold predictions that gave the run's score, by the number of each row."""
+    table = pd.read_parquet(io.BytesIO(_artifact(served, id, OUT_OF_FOLD_FILE)))
+    return as_download(
+        as_bytes(table, format)[0], f"out-of-fold-{id}.{format}", MEDIA_TYPES[format]
+    )
+
+
+@router.post("/{id}/predictions", response_model=Predictions, responses=_TABLES)
+def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) -> Any:
+    """Predict every row of a table with the run's model. A file has its notices in a header."""
+    folder, file = _with_a_model(served, id), uploaded(form.file)
+    outputs = Outputs(**form.model_dump(include={"proba", "threshold", "interval", "explain"}))
+    with served.reading_a_table():
+        model = load_model(folder.model)
+        predicted = predict_file(model, file, outputs, form.table_reading(), form.keep)
+    if form.format != "json":
+        content, notices = as_bytes(predicted.table, form.format)
+        answer = as_download(content, f"predictions.{form.format}", MEDIA_TYPES[form.format])
+        # As JSON in ASCII, a user's text cannot break out of the header.
+        told = HTTP.reword([*notices, *map(str, predicted.findings), *predicted.notices][:8])
+        answer.headers["Pipelore-Notices"] = json.dumps([each[:400] for each in told])
+        return answer
+    return HTTP.reword(predicted.as_document())
+
+
+@router.post("/{id}/scores")
+def score(id: str, form: Annotated[ScoreForm, File()], served: Served) -> ModelScore:
+    """Score the model on new labelled rows, say what drifted, and write that to the graph."""
+    folder = _with_a_model(served, id)
+    with served.reading_a_table():
+        saved = load_saved(folder.model)
+        reader = RowReader(saved.model, uploaded(form.file), form.table_reading())
+        scored = model_service.score(
+            saved, reader, form.metric, write=not form.no_write, store=served.store
+        )
+    return HTTP.reword(scored)
+
+
+@router.post("/{id}/refits", status_code=202)
+def start_refit(
+    id: str, form: Annotated[RefitForm, File()], served: Served, response: Response
+) -> Job:
+    """Start a run that trains the model's features and pipelines on a new table."""
+    folder = _with_a_model(served, id)
+    served.queue.check_capacity()
+    with served.reading_a_table():
+        saved, file, reading = load_saved(folder.model), uploaded(form.file), form.table_reading()
+        runs = runs_in(saved.artifacts)
+        options_to_refit(saved.model, runs, RunOptions())
+        tasks = tasks_to_refit(saved.model, runs, file, reading)
+    fields = form.model_dump(include=set(RefitFields.model_fields)) | {"refit_of": id}
+    name = name_of(tasks) if tasks.is_several else tasks.tasks[0].name
+    job = served.queue.submit("run", name, fields, {"file": [file], "related": [*reading.related]})
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return job
+
+
+def _with_a_model(served: Services, id: str) -> JobFolder:
+    folder, job = served.queue.find(id)
+    _refuse_if_expired(folder, job, "model")
+    if job.model_until is None or not model_files(folder.model):
+        raise HTTPException(409, "This job has no model. A run has one once it has ended.")
+    return folder
+
+
+def _refuse_if_expired(folder: JobFolder, job: Job, what: str) -> None:
+    if job.model_until and (job.model_until < now() or not folder.model.exists()):
+        raise HTTPException(410, f"The {what} has been deleted, as its time was up. Run it again.")
+
+
+def _artifact(served: Services, id: str, name: str) -> bytes:
+    file = _with_a_model(served, id).model / name
+    if not file.exists():
+        raise HTTPException(409, f"This run could not write a {name}. Its report says why.")
+    return file.read_bytes()
