@@ -4,7 +4,7 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,18 @@ _HUNG_AFTER_BUDGETS, _HUNG_AFTER_SECONDS = 3, 90
 
 
 def measure(
-    system: str, exam: Exam, budget: int, graph: BlindGraph, peers: str, options: Sequence[str] = ()
+    system: str,
+    exam: Exam,
+    budget: int,
+    graph: BlindGraph,
+    peers: str,
+    options: Sequence[str] = (),
+    use: Callable[[Path], dict[str, Any]] = lambda folder: {},
 ) -> dict[str, Any]:
-    """`peers` is their Python. It starts again if the host held cores back, or if a peer failed."""
+    """`peers` is their Python. It starts again if the host held cores back, or if a peer failed.
+
+    `use` measures more, in the folder that has `model`, `train.parquet` and `test.parquet`.
+    """
     for _ in range(_ATTEMPTS):
         with tempfile.TemporaryDirectory() as folder:
             if system.startswith("pipelore"):
@@ -37,6 +46,7 @@ def measure(
                 about = [system, exam.problem, f"{folder}/model", f"{folder}/train.parquet"]
                 python, fit = peers, [peers, entrants.__file__, "fit", *about, budget]
             result = _sit(system, exam, budget, [*fit, *options], python, Path(folder))
+            result |= use(Path(folder)) if result["loss"] is not None else {}
         is_owed_another = result["loss"] is None and python == peers
         if not is_owed_another and result["stolen"] <= _MOST_STOLEN:
             break

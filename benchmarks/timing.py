@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -38,17 +38,16 @@ def graphs(folder: str) -> dict[str, str]:
     return {"SQLite": f"{folder}/graph.db"} | ({"Neo4j": neo4j} if neo4j else {})
 
 
+def serving(graph: str, folder: str, has_starter: bool = True) -> AbstractContextManager[str]:
+    """The address of the API on loopback."""
+    return server_of(
+        "--graph", graph, "--jobs", f"{folder}/jobs", *["--no-starter"] * (not has_starter)
+    )
+
+
 @contextmanager
-def serving(graph: str, folder: str, has_starter: bool = True) -> Iterator[str]:
-    """The address of a server on loopback."""
-    command = [sys.executable, "-m", "pipelore", "serve", "--port", "0", "--json"]
-    command += [
-        "--graph",
-        graph,
-        "--jobs",
-        f"{folder}/jobs",
-        *([] if has_starter else ["--no-starter"]),
-    ]
+def server_of(*options: str) -> Iterator[str]:
+    command = [sys.executable, "-m", "pipelore", "serve", "--port", "0", "--json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             yield json.loads(b"".join(islice(server.stdout or (), 3)))["url"]

@@ -1,15 +1,19 @@
-"""The steps of scoring and of refitting a saved model, shared by the CLI, the API and Python."""
+"""The steps of scoring, refitting and distilling a saved model, which all interfaces share."""
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelore import service
-from pipelore.errors import GraphError
+from pipelore.errors import GraphError, PipeloreError
 from pipelore.executor.options import RunOptions
+from pipelore.paths import atomic_write
 
 if TYPE_CHECKING:
+    from pipelore.compact.documents import Compacted
     from pipelore.kg.store import Store
     from pipelore.metalearn.graph.opening import Location
     from pipelore.monitoring.documents import ModelScore
@@ -64,6 +68,30 @@ def refit(
         return tasks
 
     return service.run(read, options_to_refit(saved.model, runs, options), **setting)
+
+
+def compact(
+    saved: "SavedModel",
+    reader: "RowReader",
+    test: "RowReader | None",
+    out: Path,
+    on_step: Callable[[str], None] = lambda step: None,
+) -> "Compacted":
+    """Distil the model on the reader's rows, and write the ONNX file `out`."""
+    from pipelore.compact.distillation import distil
+    from pipelore.executor.results.saved_run import runs_in
+
+    if out.suffix.lower() != ".onnx":
+        raise PipeloreError(f"--out must end in .onnx, but it is {out}.")
+    if out.is_dir() or not os.access(out.parent, os.W_OK):
+        raise PipeloreError(f"Cannot write to {out}. Choose another --out.")
+    content, made = distil(saved.model, runs_in(saved.artifacts), reader, test, on_step)
+    try:
+        with atomic_write(out) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise PipeloreError(f"Cannot write to {out}: {error.strerror}.") from error
+    return replace(made, file=str(out))
 
 
 def _write(scored: "list[TargetScore]", graph: "Location", store: "Store | None") -> str | None:

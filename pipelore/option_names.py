@@ -142,7 +142,7 @@ ESTIMATORS = OptionNames(
     },
 )
 TRAINED_MODEL = OptionNames(
-    _alike("metric related graph budget threshold explain")
+    _alike("metric related graph budget threshold explain test")
     | {"interval": "predict_interval", "out": "folder"},
     {"proba": "`predict_proba`"},
 )

@@ -23,11 +23,13 @@ from pipelore.predictor.model_set import AnyModel, ModelSet, models_of, reader_o
 from pipelore.predictor.new_rows import RowReader, TableReading
 from pipelore.predictor.outputs import Outputs
 from pipelore.predictor.python_rows import as_table, with_targets
+from pipelore.predictor.quick_rows import QuickPrediction, predict_one_row
 from pipelore.predictor.storage import OUT_OF_FOLD_FILE, check_destination
 from pipelore.related.sources import KeptTables, Related
 from pipelore.tasks.operating_point import OperatingPoint
 
 if TYPE_CHECKING:
+    from pipelore.compact.documents import Compacted
     from pipelore.monitoring.documents import ModelScore
 
 FileName = str | os.PathLike[str]
@@ -119,15 +121,20 @@ class TrainedModel:
 
     def predict(self, X: Any, *, threshold: float | None = None, related: Related = ()) -> Any:
         """A label or a value for each row. A `threshold` overrules the model's own."""
+        if threshold is None and (quick := self._one_row(X, related)):
+            model = models_of(self._model)[0]
+            return model.labels_of(quick.class_numbers) if model.record.classes else quick.estimates
         table = self._table(X, related, threshold=threshold)
         return table if isinstance(self._model, ModelSet) else table["prediction"].to_numpy()
 
     def predict_proba(self, X: Any, *, related: Related = ()) -> Any:
         """The probability of each class, in the order of `classes_`."""
-        table = self._table(X, related, proba=True)
         if isinstance(self._model, ModelSet):
-            return table
-        return table.to_numpy()[:, np.argsort(np.array(self._model.record.classes))]
+            return self._table(X, related, proba=True)
+        classes = self._model.record.classes
+        quick = self._one_row(X, related) if classes else None
+        estimates = quick.estimates if quick else self._table(X, related, proba=True).to_numpy()
+        return estimates[:, np.argsort(np.array(classes))]
 
     def predict_interval(
         self, X: Any, level: float = 0.9, *, related: Related = ()
@@ -195,6 +202,19 @@ class TrainedModel:
         kept = KeptTables(reader_of(model).record.related, related)
         return TrainedModel(SavedModel(model, finished.artifacts), kept)
 
+    def compact(
+        self, X: Any, out: FileName, *, test: Any = None, related: Related = ()
+    ) -> "Compacted":
+        """Distil it into the ONNX file `out`, on rows like `X`. `test` has new labelled rows."""
+        from pipelore import model_service
+
+        with TRAINED_MODEL.in_errors():
+            reader = self._reader(as_table(X, self._saved), related)
+            checked = None if test is None else self._reader(as_table(test, self._saved), related)
+            made = model_service.compact(self._saved, reader, checked, expanded(out))
+        _warn(made.not_exported)
+        return TRAINED_MODEL.reword(made)
+
     def save(self, folder: FileName) -> None:
         """Write a model folder. An earlier model there is treated as `pipelore run` treats it."""
         with TRAINED_MODEL.in_errors():
@@ -226,6 +246,16 @@ class TrainedModel:
     def _reader(self, table: Any, related: Related) -> RowReader:
         check_keywords({"related": related})
         return RowReader(self._model, table, TableReading(related=related), self._related)
+
+    def _one_row(self, X: Any, related: Related) -> QuickPrediction | None:
+        if (
+            related
+            or isinstance(self._model, ModelSet)
+            or not (found := predict_one_row(self._model, X))
+        ):
+            return None
+        _warn(found[0].notices, stacklevel=4)
+        return found[0]
 
     def _table(
         self, X: Any, related: Related, *, are_extras: bool = False, **wanted: Any

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from msgspec import structs
 
 from pipelore.kg.pipeline_records import pipeline_record
@@ -43,6 +44,11 @@ def customers(problem="binary", rows=200, seed=0):
             "y": targets[problem],
         }
     )
+
+
+def unpacked(file):
+    """The content of a file that may be compressed, by its ending."""
+    return pa.input_stream(file).read()
 
 
 def task_of(frame, target="y", **options):

@@ -20,7 +20,7 @@ import msgspec
 from pipelore.paths import atomic_write
 from pipelore.tables.io.files import Upload
 
-Kind = Literal["run", "solution", "ingestion", "training"]
+Kind = Literal["run", "solution", "compaction", "ingestion", "training"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled", "interrupted"]
 
 ID = "[0-9a-f]{16}"
@@ -74,6 +74,10 @@ class JobFolder:
     @property
     def submission(self) -> Path:
         return self.model / "submission.csv"
+
+    @property
+    def onnx(self) -> Path:
+        return self.model / "model.onnx"
 
     def job(self) -> Job | None:
         return self._read("job.json", Job)

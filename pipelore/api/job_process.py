@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.kg.store import Store
+    from pipelore.predictor.loading import SavedModel
+    from pipelore.predictor.new_rows import TableReading
     from pipelore.solving.documents import Reading
     from pipelore.tasks.task_set import TaskSet
 
@@ -37,8 +39,11 @@ class _EventWriter(SolveListener):
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
 
-    def on_download(self, message: str) -> None:
+    def tell(self, message: str) -> None:
         self._folder.add_event("notice", {"message": message})
+
+    def on_download(self, message: str) -> None:
+        self.tell(message)
 
     def on_start(self, plan: "Plan", store: "Store") -> None:
         from pipelore.kg.matching.former_ids import as_stored
@@ -74,7 +79,13 @@ class _EventWriter(SolveListener):
 def run_job(folder: JobFolder) -> JobOutput | None:
     """Do the job in `folder`. Returns None if it was stopped before it had a result."""
     request = folder.request()
-    work = {"run": _run, "solution": _solve, "ingestion": _ingest, "training": _train}[request.kind]
+    work = {
+        "run": _run,
+        "solution": _solve,
+        "compaction": _compact,
+        "ingestion": _ingest,
+        "training": _train,
+    }[request.kind]
     try:
         with limited_to(TableLimits(**request.limits)):
             return JobOutput(result=work(folder, request))
@@ -112,20 +123,41 @@ def _refit(folder: JobFolder, request: Request) -> service.FinishedRun:
 
     from pipelore import model_service
     from pipelore.executor.options import RunOptions
+
+    options = RunOptions(budget=fields["budget"], write=not fields["no_write"], id=folder.path.name)
+    saved, file = _model_of(folder, fields["refit_of"]), request.uploads["file"][0]
+    return model_service.refit(saved, file, _reading_of(request), options, **setting)
+
+
+def _compact(folder: JobFolder, request: Request) -> dict[str, Any]:
+    from pipelore import model_service
+    from pipelore.predictor.new_rows import RowReader
+
+    saved, reading = _model_of(folder, request.fields["model_of"]), _reading_of(request)
+    reader = RowReader(saved.model, request.uploads["file"][0], reading)
+    tests = (
+        RowReader(saved.model, e, replace(reading, sheet=None)) for e in request.uploads["test"]
+    )
+    folder.model.mkdir()
+    tell = _EventWriter(folder).tell
+    made = model_service.compact(saved, reader, next(tests, None), folder.onnx, tell)
+    return asdict(HTTP.reword(replace(made, file=folder.onnx.name)))
+
+
+def _model_of(folder: JobFolder, earlier_job: str) -> "SavedModel":
     from pipelore.predictor.loading import load_saved
+
+    earlier = JobFolder(folder.path.with_name(earlier_job))
+    if not earlier.model.exists():
+        raise PipeloreError("The model has been deleted meanwhile, as its time was up.")
+    return load_saved(earlier.model)
+
+
+def _reading_of(request: Request) -> "TableReading":
     from pipelore.predictor.new_rows import TableReading
 
-    earlier = JobFolder(folder.path.with_name(fields["refit_of"]))
-    if not earlier.model.exists():
-        raise PipeloreError("The model to refit has been deleted meanwhile, as its time was up.")
-    reading = {name: fields[name] for name in ("sheet", "encoding", "header_rows")}
-    return model_service.refit(
-        load_saved(earlier.model),
-        request.uploads["file"][0],
-        TableReading(**reading, related=request.uploads["related"]),
-        RunOptions(budget=fields["budget"], write=not fields["no_write"], id=folder.path.name),
-        **setting,
-    )
+    given = {name: request.fields[name] for name in ("sheet", "encoding", "header_rows")}
+    return TableReading(**given, related=request.uploads["related"])
 
 
 def _solve(folder: JobFolder, request: Request) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pipelore.cli.code import code
+from pipelore.cli.compacting import compact
 from pipelore.cli.experiments import rerun, runs
 from pipelore.cli.graph import export, forget, stats
 from pipelore.cli.ingest import ingest
@@ -37,6 +38,7 @@ ingest.add_command(code)
         predict,
         score,
         refit,
+        compact,
         log,
         runs,
         rerun,

@@ -33,8 +33,9 @@ from pipelore.predictor.given_layout import as_pandas
 from pipelore.predictor.input_checks import examine
 from pipelore.predictor.loading import SavedModel
 from pipelore.predictor.model import Model
-from pipelore.predictor.model_set import models_of, reader_of
+from pipelore.predictor.model_set import AnyModel, models_of, reader_of
 from pipelore.predictor.outputs import Outputs
+from pipelore.predictor.quick_rows import predict_one_row
 from pipelore.predictor.storage import check_destination
 from pipelore.progress import LoggedProgress
 from pipelore.related.sources import KeptTables, Related
@@ -277,7 +278,29 @@ class PipeloreEstimator(BaseEstimator):
         needs_rows = self._has_code() or not is_builtin(self.metric)
         return read_python_tasks(table.frame, options, self.name, rows_of if needs_rows else None)
 
-    def _cells(self, X: Any, related: Related | None) -> tuple[pd.DataFrame, Any]:
+    def _predicted(
+        self, X: Any, related: Related | None, model: AnyModel | None = None
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each target, the estimates and the class numbers."""
+        if "_model" not in self.__dict__:  # scikit-learn's check takes a part of one row's time
+            check_is_fitted(self)
+        model, row = model or self._model, X
+        if not hasattr(self, "feature_names_in_"):
+            is_one_row = isinstance(X, np.ndarray) and X.shape == (1, self.n_features_in_)
+            row = dict(zip(self._names, X[0].tolist(), strict=True)) if is_one_row else None
+        elif type(X) is not pd.DataFrame:
+            row = None
+        if related is None and (found := predict_one_row(model, row)):
+            told = {t.record.target: e.notices for t, e in zip(self._models, found, strict=True)}
+            for notice in merged_sentences(told) if any(told.values()) else ():
+                warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
+            return [(each.estimates, each.class_numbers) for each in found]
+        cells = self._cells(X, related, stacklevel=4)
+        return [each.finished(*cells) for each in models_of(model)]
+
+    def _cells(
+        self, X: Any, related: Related | None, stacklevel: int = 3
+    ) -> tuple[pd.DataFrame, Any]:
         """New rows, parsed and as given. A frame's columns go by name, an array's by position."""
         check_is_fitted(self)
         named = as_frame(X)
@@ -300,7 +323,7 @@ class PipeloreEstimator(BaseEstimator):
             frame = pictures.read(frame, DiskFolder())
             new = examine(self._model, tables.added_to(frame, related or ()))
         for notice in (*pictures.notices(), *new.notices, *map(str, new.findings)):
-            warnings.warn(ESTIMATORS.reword(notice), stacklevel=3)
+            warnings.warn(ESTIMATORS.reword(notice), stacklevel=stacklevel)
         return new.features, given
 
 

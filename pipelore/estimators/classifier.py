@@ -18,7 +18,6 @@ from pipelore.estimators.inputs import Target, columns_of, targets_in
 from pipelore.estimators.label_scorers import for_each_label
 from pipelore.option_names import ESTIMATORS
 from pipelore.predictor.loading import SavedModel
-from pipelore.predictor.model_set import models_of
 from pipelore.predictor.outputs import Outputs
 from pipelore.related.sources import Related
 from pipelore.tables.inference.spelling import as_labels, as_text
@@ -96,10 +95,10 @@ class PipeloreClassifier(ClassifierMixin, PipeloreEstimator):
 
     def predict_proba(self, X: Any, *, related: Related | None = None) -> Any:
         """The probability of each class, in the order of `classes_`; a list for several targets."""
-        (cells, given), by_target = self._cells(X, related), []
-        for model, (classes, places) in zip(self._models, self._classes, strict=True):
-            by_target.append(np.zeros((len(cells), len(classes))))
-            by_target[-1][:, places] = model.estimate(cells, given)
+        predicted, by_target = self._predicted(X, related), []
+        for (estimates, _), (classes, places) in zip(predicted, self._classes, strict=True):
+            by_target.append(np.zeros((len(estimates), len(classes))))
+            by_target[-1][:, places] = estimates
         return self._unwrapped(by_target)
 
     @available_if(lambda self: getattr(self.metric, "_response_method", "") == "decision_function")
@@ -117,15 +116,14 @@ class PipeloreClassifier(ClassifierMixin, PipeloreEstimator):
         self, X: Any, *, threshold: float | None = None, related: Related | None = None
     ) -> np.ndarray:
         """A label for each row, in a column for each target. `threshold` overrules its own."""
-        cells, models = self._cells(X, related), self._models
+        model = None
         if threshold is not None:
+            check_is_fitted(self)
             with ESTIMATORS.in_errors():
-                model = SavedModel.of(self._model, self._artifacts).model
-                models = models_of(Outputs(threshold=threshold).fitted_to(model))
-        columns = [
-            classes[places[model.class_numbers(*cells)]]
-            for model, (classes, places) in zip(models, self._classes, strict=True)
-        ]
+                saved = SavedModel.of(self._model, self._artifacts)
+                model = Outputs(threshold=threshold).fitted_to(saved.model)
+        predicted = zip(self._predicted(X, related, model), self._classes, strict=True)
+        columns = [classes[places[numbers]] for (_, numbers), (classes, places) in predicted]
         if len(columns) == 1:
             return columns[0]
         is_alike = len({each.dtype.kind in "biuf" for each in columns}) == 1

@@ -25,8 +25,7 @@ class PipeloreRegressor(RegressorMixin, PipeloreEstimator):
 
     def predict(self, X: Any, *, related: Related | None = None) -> np.ndarray:
         """A value for each row. Several targets have a column each."""
-        cells = self._cells(X, related)
-        columns = [model.predict(*cells) for model in self._models]
+        columns = [values for values, _ in self._predicted(X, related)]
         return np.column_stack(columns) if len(columns) > 1 else columns[0]
 
     def predict_interval(

@@ -66,8 +66,8 @@ class Result:
         listed = []
         for case, recipe in recipes.items():
             search = self.cases[case] if case else self.main
-            screening = search and (search.state.features.screening or self.borrowed)
             if recipe and search and recipe.features:
+                screening = search.state.features.screening or self.borrowed
                 with going_on_without("the list of derived features"):
                     recommender = search.state.features.recommender
                     own = recommender.explain(recipe.features_in_use(), screening)

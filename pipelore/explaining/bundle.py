@@ -6,6 +6,7 @@ The copies share one namespace, which a test keeps free of clashes.
 
 import ast
 import inspect
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -32,13 +33,19 @@ class Import(NamedTuple):
 
 
 def bundle(wanted: Iterable[tuple[str, str]], modules: Iterable[str]) -> Bundle:
-    """Collect the source of the `wanted` (module, name) pairs. `modules` are imported as well."""
+    """Collect the source of the `wanted` (module, name) pairs, or for a library's the import.
+
+    `modules` are imported as well.
+    """
     imports = {Import(module, None, None) for module in modules}
     copied: dict[str, set[Definition]] = defaultdict(set)
     needs: dict[str, set[str]] = defaultdict(set)
     waiting = sorted(wanted)
     while waiting:
         module, name = waiting.pop()
+        if not module.startswith("pipelore."):
+            imports.add(Import(module, name, None))
+            continue
         match names_in(module).get(name):
             case Import(home, str(original)) if home.startswith("pipelore."):
                 needs[module].add(home)
@@ -50,7 +57,7 @@ def bundle(wanted: Iterable[tuple[str, str]], modules: Iterable[str]) -> Bundle:
                 waiting += [(module, used) for used in found.uses]
     order = TopologicalSorter({module: sorted(needs[module]) for module in sorted(copied)})
     parts = ("".join(each.source for each in sorted(copied[m])) for m in order.static_order())
-    return Bundle(list(_statements(imports)), "\n\n\n".join(part.strip() for part in parts))
+    return Bundle(_statements(imports), "\n\n\n".join(part.strip() for part in parts))
 
 
 @cache
@@ -78,7 +85,15 @@ def _names_under(node: ast.AST) -> frozenset[str]:
     return frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
 
 
-def _statements(imports: set[Import]) -> Iterator[str]:
+def _statements(imports: set[Import]) -> list[str]:
+    """The standard library's come first, and then a blank line."""
+    standard = {
+        each for each in imports if each.module.partition(".")[0] in sys.stdlib_module_names
+    }
+    return [*_sorted(standard), "", *_sorted(imports - standard)]
+
+
+def _sorted(imports: set[Import]) -> Iterator[str]:
     by_module = defaultdict(list)
     for module, name, alias in sorted(imports, key=str):
         renamed = f" as {alias}" if alias else ""

@@ -1,18 +1,19 @@
 """A run's best single pipeline as one Python file that does not need this package."""
 
-import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from importlib.metadata import PackageNotFoundError, version
 from itertools import chain
 from typing import Any, NamedTuple
 
 from pipelore.explaining.bundle import bundle
 from pipelore.explaining.literals import Name, Writer
+from pipelore.explaining.plain.script import plain_code_of
+from pipelore.explaining.plain.source import NotPlainError
+from pipelore.explaining.requirements import requirements_of
 from pipelore.explaining.templates import template
 from pipelore.kg.records import RunRecord
 from pipelore.pipelines.build import build, fit
-from pipelore.pipelines.operators.libraries.lookup import library_classes
 from pipelore.pipelines.registry import describe, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.related.values import RelatedCells, needed_tables
@@ -21,17 +22,6 @@ from pipelore.tables.io.folders import DiskFolder
 from pipelore.tables.picture_columns import NewPictures
 from pipelore.tasks.copies import units_of
 from pipelore.tasks.task import Task
-
-_ALWAYS_NEEDED = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
-# For the modules that only text and pictures need, which a run's record does not list.
-_LIBRARIES_OF_MODULES = {
-    "PIL": ("pillow",),
-    "huggingface_hub": ("huggingface-hub",),
-    "onnxruntime": ("onnxruntime",),
-    "platformdirs": ("platformdirs",),
-    "timm": ("onnxscript", "timm", "torch"),
-    "tokenizers": ("tokenizers",),
-}
 
 
 class Script(NamedTuple):
@@ -43,7 +33,12 @@ class Script(NamedTuple):
 
 
 def code_of(run: RunRecord, task: Task) -> str:
-    """Write the file's source. The user's text appears only in literals, never in a comment."""
+    """Write the file's source: a short script if one can do, or else one with copies of our parts.
+
+    The user's text appears only in literals, never in a comment.
+    """
+    with suppress(NotPlainError):
+        return plain_code_of(run, task)
     script = script_of(run, task)
     return template("pipeline.py.jinja").render(script.values | needs_of(run, [script]))
 
@@ -107,35 +102,11 @@ def needs_of(run: RunRecord, scripts: Sequence[Script]) -> dict[str, Any]:
         {name for each in scripts for name in each.copied},
         {name for each in scripts for name in each.modules},
     )
-    imported = re.findall(
-        r"^ *(?:import|from) (\w+)", "\n".join([*parts.imports, parts.source]), re.M
-    )
     return {
-        "requirements": _requirements(run, imported),
+        "requirements": requirements_of(run, parts),
         "imports": parts.imports,
         "parts": parts.source,
     }
-
-
-def _requirements(run: RunRecord, imported: Collection[str]) -> list[str]:
-    """The libraries to install, each at the version that the run had, if it had it."""
-    pins = {
-        name: f"=={pinned}"
-        for name, pinned in run.libraries.items()
-        if name in _ALWAYS_NEEDED or name.removesuffix("-cpu") in imported
-    }
-    optional = {
-        e.library.package: (e.library.distribution,)
-        for e in library_classes().values()
-        if e.library.qualifies
-    }
-    of_modules = _LIBRARIES_OF_MODULES | optional
-    for name in chain(*(own for each, own in of_modules.items() if each in imported)):
-        try:
-            pins.setdefault(name, f"=={version(name)}")
-        except PackageNotFoundError:
-            pins[name] = ""
-    return [name + pin for name, pin in pins.items()]
 
 
 def _picture_names(task: Task, spare: Collection[str]) -> list[str]:

@@ -76,6 +76,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     features: FeatureSets | None = None  # if any of those pipelines is enriched
     adjustment: Adjustment | None = None  # without its levels, which are the task's
     single_adjustment: Adjustment | None = None
+    single_tuned: dict[str, float] | None = None  # what its learners chose, such as their rounds
 
     def features_in_use(self) -> dict[Feature, float]:
         """The derived features that the blend reads, with their gains."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,7 @@ class LabelledRows:
     classes: tuple[Label, ...]
     metric: Metric
     truth: Truth
+    kept: np.ndarray  # a mask of these among the table's rows
     splits: Splits
     estimates: np.ndarray
     class_numbers: np.ndarray
@@ -61,6 +62,12 @@ class LabelledRows:
         if self.classes and self.metric.reads_labels:
             return np.eye(len(self.classes))[self.class_numbers]
         return self.estimates
+
+    def predicted_as(self, estimates: np.ndarray, class_numbers: np.ndarray) -> "LabelledRows":
+        """The rows with another model's predictions, for the classes that this one has."""
+        if self.classes:
+            estimates = np.pad(estimates, ((0, 0), (0, len(self.classes) - estimates.shape[1])))
+        return replace(self, estimates=estimates, class_numbers=class_numbers)
 
 
 class LabelCollector:
@@ -116,6 +123,7 @@ class LabelCollector:
             classes=classes,
             metric=metric,
             truth=Truth(y, None if weights is None else weights / weights.mean(), record.positive),
+            kept=kept,
             splits=_splits(roles, table, metric),
             estimates=at_the_rows("estimates"),
             class_numbers=at_the_rows("numbers"),

@@ -1,4 +1,4 @@
-"""Load a fitted pipeline from the bytes of a model folder."""
+"""Turn a fitted pipeline into the bytes of a model folder, and back."""
 
 import io
 import pickle
@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
+
+import pyarrow as pa
 
 from pipelore.encoders.weights import Weights
 from pipelore.pipelines.operators.libraries.entry import import_library
@@ -18,6 +20,7 @@ _REPLACED = {
     ("skrub._string_encoder", "StringEncoder"): TextEncoder,
     ("skrub._to_str", "ToStr"): SimpleNamespace,
 }
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"  # how such a file begins, and no pickle does
 
 
 class _Unpickler(pickle.Unpickler):
@@ -41,4 +44,11 @@ def load_pipeline(content: bytes, pretrained: Mapping[str, bytes] | None = None)
 
     Its encoders take their weights from the `pretrained` files, which a model holds only once.
     """
+    if content.startswith(_ZSTANDARD):
+        content = pa.CompressedInputStream(pa.BufferReader(content), "zstd").read()
     return _Unpickler(content, pretrained).load()
+
+
+def as_stored(pipeline: Any) -> bytes:
+    """A fitted pipeline as a compressed pickle. Those of format 1 are not compressed."""
+    return pa.compress(pickle.dumps(pipeline), "zstd", asbytes=True)

@@ -1,6 +1,7 @@
 """A trained model, and all that predicting needs. It depends on neither the search nor the graph.
 
 - `model`: the `Model`, a weighted blend of fitted pipelines.
+- `compiled`: runs those on arrays, each shared step once. `quick_rows` uses it for a single row.
 - `model_set`: a model for each of several targets, used together.
 - `own_estimators`: a user's estimator as a member of it. `given_layout` gives that its rows.
 - `postprocess`: temperature scaling, the decision threshold and clipping.

@@ -1,6 +1,7 @@
 """Notices of whether new rows are new entities or later rows, and so which score applies."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,12 @@ from pipelore.tasks.cases import USUAL, CaseScore
 
 
 def case_notices(model: Model, features: pd.DataFrame) -> Iterator[str]:
+    told = (route for route in model.record.routes if route.can_tell)
+    return notices_of_matches(model, [route.matches(features) for route in told])
+
+
+def notices_of_matches(model: Model, matches: Sequence[np.ndarray]) -> Iterator[str]:
+    """`matches` has a mask of the rows for each route that can tell its own."""
     record, metric = model.record, model.record.judged_by
     scores = {each.case: each for each in record.scores}
 
@@ -22,10 +29,9 @@ def case_notices(model: Model, features: pd.DataFrame) -> Iterator[str]:
         return np.inf if score is None else -score if metric.higher_is_better else score
 
     told = [route for route in record.routes if route.can_tell]
-    matches = np.array([route.matches(features) for route in told]).T
-    kinds = zip(*np.unique(matches, axis=0, return_counts=True), strict=True) if told else ()
-    for is_of, count in kinds:
-        share = count / len(features)
+    kinds = Counter(zip(*(each.tolist() for each in matches), strict=True))
+    for is_of, count in sorted(kinds.items()):
+        share = count / kinds.total()
         rows = "These are" if share == 1 else f"{_share(share)} of these are"
         cases = [route.case for route, is_its in zip(told, is_of, strict=True) if is_its]
         if not cases:

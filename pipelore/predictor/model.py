@@ -14,6 +14,9 @@ from pipelore.checks.spread import Spread
 from pipelore.errors import PipeloreError
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.pipelines.stored import load_pipeline
+from pipelore.predictor.compiled.arrays import RowArrays
+from pipelore.predictor.compiled.graph import PipelineGraph
+from pipelore.predictor.compiled.plain_cells import PlainCells
 from pipelore.predictor.postprocess import PostProcessor
 from pipelore.predictor.roles import Roles
 from pipelore.predictor.routing import Route
@@ -29,8 +32,7 @@ from pipelore.tasks.target import Label
 from pipelore.tasks.thresholds import factors_for_threshold, threshold_of
 
 FORMAT_VERSION = 2
-_ROWS_AT_ONCE = 100_000  # which bounds the memory of the encoded rows
-_EMBEDDED_ROWS_AT_ONCE = 10_000  # each has up to thousands of columns
+_CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 1_000_000, 500  # which bounds the memory of encoded rows
 
 
 class Member(msgspec.Struct, frozen=True, kw_only=True):
@@ -130,8 +132,8 @@ class Model:
     pickles: dict[str, bytes]
     pretrained: dict[str, bytes] = field(default_factory=dict, repr=False)  # by bare file name
     summary: bytes = field(default=b"", repr=False)  # a `TrainingSummary`, as MessagePack
-    # A copy with another record shares what has been unpickled.
-    _unpickled: dict[bytes, Any] = field(default_factory=dict, repr=False, compare=False)
+    # A copy with another record shares what has been unpickled and compiled.
+    _loaded: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def estimate(
         self, cells: pd.DataFrame, given: Any = None, routes: np.ndarray | None = None
@@ -147,14 +149,14 @@ class Model:
         """Values, or labels as the training table wrote them."""
         if not self.record.classes:
             return self.estimate(cells, given)
-        return self._labels(self.class_numbers(cells, given))
+        return self.labels_of(self.class_numbers(cells, given))
 
     def estimate_and_predict(
         self, cells: pd.DataFrame, given: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """What `estimate` and `predict` give, from one pass through the pipelines."""
         estimate, numbers = self.finished(cells, given)
-        return estimate, self._labels(numbers) if self.record.classes else estimate
+        return estimate, self.labels_of(numbers) if self.record.classes else estimate
 
     def class_numbers(self, cells: pd.DataFrame, given: Any = None) -> np.ndarray:
         return self.finished(cells, given)[1]
@@ -245,8 +247,12 @@ class Model:
         """Each pipeline's weight in the blend for usual rows, by its id."""
         return {member.pipeline.id: member.weight for member in self._members(None)}
 
-    def _labels(self, numbers: np.ndarray) -> np.ndarray:
-        return pd.Series(self.record.classes).to_numpy()[numbers]
+    def labels_of(self, numbers: np.ndarray) -> np.ndarray:
+        return self._classes[numbers]
+
+    @cached_property
+    def _classes(self) -> np.ndarray:
+        return pd.Series(self.record.classes).to_numpy()
 
     def _members(self, case: str | None) -> list[Member]:
         return [member for member in self.record.members if member.case == case]
@@ -258,25 +264,52 @@ class Model:
         frame = parse_columns(self.record.columns, cells)
         if frame.empty:
             raise PipeloreError("There are no rows to predict.")
-        given = self._arranged(cells if given is None else given)
-        count, places = (
-            len(self.record.classes),
-            self.routes_of(frame) if routes is None else routes,
+        arranged = self._arranged(cells if given is None else given)
+
+        def blend(members: list[Member], rows: np.ndarray) -> np.ndarray:
+            part = frame if len(rows) == len(frame) else frame.iloc[rows]
+            return self._blended(members, part, arranged(rows))
+
+        return self._by_route(self.routes_of(frame) if routes is None else routes, blend)
+
+    def finished_arrays(self, rows: RowArrays, routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`finished`, for the rows that `plain_cells` has parsed."""
+
+        def blend(members: list[Member], own: np.ndarray) -> np.ndarray:
+            return self._of_the_graph(members, rows if len(own) == len(routes) else rows.at(own))
+
+        return self._by_route(routes, blend)
+
+    @cached_property
+    def plain_cells(self) -> PlainCells | None:
+        """The parser of rows that need no frame. None if some part of this model needs one."""
+        record = self.record
+        with self._explaining_errors():
+            is_compiled = self._graph.outputs.keys() == self.pickles.keys()
+        can_route = all(
+            each.reads_arrays(record.columns) for each in record.routes if each.can_tell
         )
-        estimate = np.empty((len(frame), count) if count else len(frame))
-        numbers = np.zeros(len(frame), dtype=int)
-        at_once = _EMBEDDED_ROWS_AT_ONCE if self.pretrained else _ROWS_AT_ONCE
-        for place in np.unique(places):
-            route = self.record.routes[place] if place >= 0 else None
+        if not (is_compiled and can_route) or record.related:
+            return None
+        return PlainCells(record.columns, self.known_labels)
+
+    def _by_route(
+        self, places: np.ndarray, blend: Callable[[list[Member], np.ndarray], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Have each route's members `blend` its rows, a part at a time, and post-process that."""
+        count = len(self.record.classes)
+        estimate = np.empty((len(places), count) if count else len(places))
+        numbers = np.zeros(len(places), dtype=int)
+        at_once = max(_FEWEST_ROWS_AT_ONCE, _CELLS_AT_ONCE // (len(self.record.columns) + 100))
+        for place, route in enumerate((None, *self.record.routes), start=-1):
             own = self._members(route.case.kind) if route else []
             members, rule = (own, route) if route and own else (self._members(None), self.record)
             post = PostProcessor(
                 rule.inverse_temperature, rule.class_factors or None, self.floor, rule.adjustment
             )
             matching = np.flatnonzero(places == place)
-            for rows in np.split(matching, range(at_once, len(matching), at_once)):
-                part = frame if len(rows) == len(frame) else frame.iloc[rows]
-                blended = self._blended(members, part, given(rows))
+            for rows in (matching[at : at + at_once] for at in range(0, len(matching), at_once)):
+                blended = blend(members, rows)
                 estimate[rows] = post.estimates(blended)
                 if count:
                     numbers[rows] = post.decisions(blended).argmax(axis=1)
@@ -293,8 +326,10 @@ class Model:
             return partial(take, self._pipelines[files[0]][-1].layout.arrange(given))
 
     def _blended(self, members: list[Member], frame: pd.DataFrame, given: Any) -> np.ndarray:
-        total = np.zeros(())
-        for member in members:
+        with self._explaining_errors():
+            compiled = [each for each in members if self._graph.outputs.keys() >= set(each.files)]
+        total = self._of_the_graph(compiled, RowArrays.of(frame)) if compiled else np.zeros(())
+        for member in (each for each in members if each not in compiled):
             X = given if member.is_own else frame
             with self._explaining_errors(), _naming(member):
                 for file, share in member.shares().items():
@@ -302,11 +337,24 @@ class Model:
                     total = total + share * own
         return total
 
+    def _of_the_graph(self, members: list[Member], rows: RowArrays) -> np.ndarray:
+        shares = {file: share for each in members for file, share in each.shares().items()}
+        with self._explaining_errors():
+            estimates = self._graph.estimates(rows, tuple(shares))
+        return sum(map(np.multiply, shares.values(), estimates), np.zeros(()))
+
+    @cached_property
+    def _graph(self) -> PipelineGraph:
+        if (key := (self.record.columns, *self.pickles.items())) not in self._loaded:
+            count = len(self.record.classes)
+            self._loaded[key] = PipelineGraph(self.record.columns, self._pipelines, count)
+        return self._loaded[key]
+
     @cached_property
     def _pipelines(self) -> dict[str, Any]:
-        for content in set(self.pickles.values()) - self._unpickled.keys():
-            self._unpickled[content] = load_pipeline(content, self.pretrained)
-        return {file: self._unpickled[content] for file, content in self.pickles.items()}
+        for content in set(self.pickles.values()) - self._loaded.keys():
+            self._loaded[content] = load_pipeline(content, self.pretrained)
+        return {file: self._loaded[content] for file, content in self.pickles.items()}
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from pipelore.predictor.compiled.arrays import RowArrays
 from pipelore.predictor.model import Model, ModelRecord, Stamp
 from pipelore.related.plan import JoinPlan
 from pipelore.tables.columns import parse_columns
@@ -44,6 +45,9 @@ class ConstantModel(Model):
     ) -> tuple[np.ndarray, np.ndarray]:
         estimate = np.tile(self.guess, (len(cells), 1))
         return estimate if self.record.classes else estimate[:, 0], estimate.argmax(axis=1)
+
+    def finished_arrays(self, rows: RowArrays, routes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.finished(rows.numbers, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(ConstantModel, guess=self.guess), (self.record, {})

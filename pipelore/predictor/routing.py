@@ -1,11 +1,14 @@
 """Route each row to the blend for its case: a new entity, a later time, or neither."""
 
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
 from msgspec import Struct
 
+from pipelore.predictor.compiled.arrays import RowArrays
+from pipelore.tables.columns import Column
 from pipelore.tables.inference.variants import label_key
 from pipelore.tasks.adjustments import Adjustment
 from pipelore.tasks.case_tasks import entity_numbers, moments
@@ -41,6 +44,30 @@ class Route(Struct, frozen=True, kw_only=True):
         is_known = np.isin(_hashes(values, self.salt), np.frombuffer(self.known, dtype="<u8"))
         return ~is_known | values.isna().all(axis=1).to_numpy()
 
+    def reads_arrays(self, columns: Sequence[Column]) -> bool:
+        """Whether `matches_arrays` can tell: a time is a number or a date, and a key no date."""
+        kinds = {each.kind for each in columns if each.name in self.case.columns}
+        return kinds <= {"numeric", "date"} if self.known is None else "date" not in kinds
+
+    def matches_arrays(self, rows: RowArrays, columns: Sequence[Column]) -> np.ndarray:
+        """`matches`, for a few rows that are not in a frame."""
+        names = [column.name for column in columns]
+        places = list(map(names.index, self.case.columns))
+        if self.latest is not None:
+            total = np.zeros(len(rows.numbers))
+            for place in places:
+                total = 100 * total + rows.numbers[:, place] / (
+                    1e6 if columns[place].kind == "date" else 1
+                )
+            return total > self.latest
+        keys, known = (
+            list(zip(*map(rows.cells, places), strict=True)),
+            np.frombuffer(self.known or b"", "<u8"),
+        )
+        hashes = _digests(keys, self.salt)
+        is_known = known[np.searchsorted(known, hashes) % len(known)] == hashes
+        return ~is_known | np.array([all(cell != cell for cell in key) for key in keys])
+
 
 def can_tell(task: Task, case: Case) -> bool:
     """Whether the model's own columns show which rows are of `case`."""
@@ -73,9 +100,13 @@ def _hashes(keys: pd.DataFrame, salt: str) -> np.ndarray:
     numbers = entity_numbers(keys)
     distinct = keys.iloc[np.unique(numbers, return_index=True)[1]]
     cells = zip(*(values.tolist() for _, values in distinct.items()), strict=True)
-    texts = ("\0".join([salt, *map(_spelt, key)]) for key in cells)
+    return _digests(cells, salt)[numbers]
+
+
+def _digests(keys: Iterable[Sequence[object]], salt: str) -> np.ndarray:
+    texts = ("\0".join([salt, *map(_spelt, key)]) for key in keys)
     digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), dtype="<u8")[numbers]
+    return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
 def _spelt(cell: object) -> str:

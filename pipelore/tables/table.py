@@ -32,7 +32,7 @@ from pipelore.tables.picture_columns import NewPictures
 TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Any
 """A path, `-` for standard input, an upload, or a frame of pandas or of another library."""
 
-_DIGEST_LENGTH = 4
+_DIGEST_LENGTH, _MOST_CELLS_KEPT = 4, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +91,13 @@ class Table:
     def source_rows(self, rows: np.ndarray) -> np.ndarray:
         """The positions of these rows in the frame from which the table was read."""
         return np.delete(np.arange(len(self.frame) + len(self.totals)), list(self.totals))[rows]
+
+    def some_cells(self, labels: str | None) -> pd.DataFrame:
+        """A sample of `cells`, indexed by position, with each spelling in the column `labels`."""
+        rows = np.arange(0, len(self.cells), 1 + self.cells.size // _MOST_CELLS_KEPT)
+        if labels in self.cells:
+            rows = np.union1d(rows, np.flatnonzero(~self.cells[labels].astype(str).duplicated()))
+        return self.cells.iloc[rows].set_axis(rows)
 
     def with_kind(self, name: str, kind: str) -> "Table":
         """The table with one column parsed as another kind. Its values and the id stay the same."""

@@ -130,6 +130,7 @@ def define_task(
     return Task(
         # The unparsed cells have done their work, and take more memory than the rest together.
         table=replace(table, cells=pd.DataFrame()),
+        some_cells=table.some_cells(None if reading.problem == "regression" else target.name),
         options=options,
         name=name or default_name(table, target.name),
         family=options.family,

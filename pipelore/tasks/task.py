@@ -79,6 +79,7 @@ class Task:
     groups: np.ndarray | None
     times: np.ndarray | None
     notices: tuple[str, ...]
+    some_cells: pd.DataFrame = field(default_factory=pd.DataFrame)  # of `Table.some_cells`
     # Plain pipelines do not get the spare columns, but derived features may read them.
     spare: tuple[Column, ...] = ()
     spare_values: pd.DataFrame = field(default_factory=pd.DataFrame)

@@ -20,7 +20,7 @@ from pipelore.kg.records import Batch
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.operators.preparation import date_parts
 from pipelore.pipelines.spec import PipelineSpec
-from tests.samples import customers
+from tests.samples import customers, unpacked
 
 RUN = "run table.csv --target y --no-starter --json"
 QUICK = "--trials 2 --only linear,lightgbm"
@@ -225,8 +225,8 @@ def test_a_model_that_other_libraries_cannot_load_is_rebuilt(train, pipelore):
     train(customers())
     record = Path("pipelore-model/model.json")
     record.write_text(json.dumps(json.loads(record.read_text()) | {"libraries": {"numpy": "1.0"}}))
-    for file in Path("pipelore-model").rglob("*.pkl"):
-        file.write_bytes(file.read_bytes().replace(b"sklearn.pipeline", b"sklearn.pipelimb"))
+    for file in Path("pipelore-model").rglob("*.pkl.zst"):
+        file.write_bytes(unpacked(file).replace(b"sklearn.pipeline", b"sklearn.pipelimb"))
     message = pipelore("predict pipelore-model table.csv").err
     assert "`pipelore rerun FOLDER`" in message
     assert "numpy==1.0" in message

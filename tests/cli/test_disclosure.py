@@ -1,12 +1,13 @@
 """A model folder holds only the cells that prediction needs, and the graph holds none."""
 
-import gzip
 import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from tests.samples import unpacked
 
 LOWEST, HIGHEST = 13_579, 987_653
 
@@ -32,8 +33,7 @@ def patients(rows=300):
 
 
 def secrets_in(file):
-    content = file.read_bytes()
-    content = (gzip.decompress(content) if file.suffix == ".gz" else content).lower()
+    content = unpacked(file).lower()
     words = {f"{each}secret" for each in ("label", "id", "text", "drop", "class", "stray")}
     return {each for each in (*words, f"{LOWEST}.0", f"{HIGHEST}.0") if each.encode() in content}
 

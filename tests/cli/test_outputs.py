@@ -26,7 +26,7 @@ def test_an_input_is_never_written_over(pipelore, monkeypatch):
     linked = [
         f"{how}{name}.csv" for how in ("", "soft-", "hard-") for name in ("customers", "graph")
     ]
-    parts = ["model/model.json", "model/pipeline.py", next(Path("model").glob("*/*.pkl"))]
+    parts = ["model/model.json", "model/pipeline.py", next(Path("model").glob("*/*.pkl.zst"))]
     others = ["new.csv", "soft-new.csv", "hard-new.csv", "model/../held.csv", "copy.csv"]
     for line in [
         *(f"predict model new.csv --out {out}" for out in [*linked, *parts, *others]),

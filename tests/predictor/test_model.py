@@ -85,7 +85,7 @@ def test_a_folder_of_other_files_is_never_overwritten(model, tmp_path):
 
 def test_a_newer_or_broken_model_says_what_to_do(model, tmp_path):
     save_model(model, tmp_path, {})
-    next(tmp_path.glob("*/*.pkl")).write_bytes(b"cgone\nClass\n.")
+    next(tmp_path.glob("*/*.pkl.zst")).write_bytes(b"cgone\nClass\n.")
     with pytest.raises(PipeloreError, match=r"Rebuild it .* scikit-learn=="):
         load_model(tmp_path).predict(FRAME)
     (tmp_path / "model.json").write_text(json.dumps({"pipelore_model_format": 99}))

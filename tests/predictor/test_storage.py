@@ -46,7 +46,7 @@ def test_an_untouched_model_of_the_task_is_replaced_and_other_files_stay(model, 
         lambda folder: (folder / "report.html").write_text("annotated"),
         lambda folder: (folder / "run.json").write_text("mine"),
         lambda folder: (next(folder.glob("fitted-*")) / "mine.txt").write_text("mine"),
-        lambda folder: next(folder.glob("*/*.pkl")).write_bytes(b"tuned"),
+        lambda folder: next(folder.glob("*/*.pkl.zst")).write_bytes(b"tuned"),
         lambda folder: next(folder.glob("*/checksums.json")).unlink(),  # as the first release saved
     ],
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -10,7 +9,6 @@ import msgspec
 from fastapi import APIRouter, Body, FastAPI, Query, Response, Security
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
-from threadpoolctl import threadpool_limits
 
 from pipelore.api.errors import RESPONSES, handle_errors
 from pipelore.api.guard import Guard
@@ -34,8 +32,7 @@ from pipelore.related.sources import KeptTables, Related
 def create_model_app(model: AnyModel, related: Related, settings: Settings) -> FastAPI:
     tables = KeptTables(reader_of(model).record.related, related)
     predictor = ModelPredictor(model, tables, settings.table_limits)
-    # For a few rows, OpenMP's threads cost more than they save.
-    batcher = Batcher(predictor, on_start=partial(threadpool_limits, 1))
+    batcher = Batcher(predictor)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

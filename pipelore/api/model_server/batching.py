@@ -23,8 +23,8 @@ class _Waiting(NamedTuple):
 class Batcher:
     """All work on the model goes through its one thread."""
 
-    def __init__(self, predictor: ModelPredictor, on_start: Callable[[], object]) -> None:
-        self._predictor, self._thread = predictor, ThreadPoolExecutor(1, initializer=on_start)
+    def __init__(self, predictor: ModelPredictor) -> None:
+        self._predictor, self._thread = predictor, ThreadPoolExecutor(1)
         self._waiting: dict[Outputs, list[_Waiting]] = defaultdict(list)
         self._working: asyncio.Task[None] | None = None
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pipelore.errors import TooLargeError
@@ -15,6 +16,7 @@ from pipelore.predictor.input_checks import examine
 from pipelore.predictor.model import Model
 from pipelore.predictor.model_set import AnyModel, ModelSet, known_labels_of, models_of, reader_of
 from pipelore.predictor.outputs import Outputs
+from pipelore.predictor.quick_rows import predict_plain_rows
 from pipelore.predictor.reasons import effects_of
 from pipelore.related.sources import KeptTables
 from pipelore.tables.columns import parse_columns, with_known_spellings
@@ -23,6 +25,7 @@ from pipelore.tables.io.limits import TableLimits, limited_to
 from pipelore.tables.picture_columns import NewPictures
 
 Row = dict[str, Any]
+Columns = dict[str, list[Any]]
 
 _MOST_ROWS_EXPLAINED = 100
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -47,7 +50,11 @@ class ModelPredictor:
 
     def single_rows(self, rows: Sequence[Row], outputs: Outputs) -> list[Row]:
         """An answer for each row of another request, with only the notices that are its own."""
-        columns = self._record.columns
+        columns, model = self._record.columns, outputs.fitted_to(self._model)
+        if not (outputs.interval or outputs.explain) and (quick := predict_plain_rows(model, rows)):
+            pairs = zip(models_of(model), quick, strict=True)
+            parts = [_predictions(own, each.estimates, each.class_numbers) for own, each in pairs]
+            return [each | {"notices": []} for each in self._as_rows(parts)]
         with self._cells(rows) as (cells, given):
             features = with_known_spellings(columns, parse_columns(columns, cells), self._known)
             answers = self._answers(features, given, outputs)
@@ -97,22 +104,35 @@ class ModelPredictor:
 
     def _answers(self, features: pd.DataFrame, given: pd.DataFrame, outputs: Outputs) -> list[Row]:
         models = models_of(outputs.fitted_to(self._model))
-        by_target = [_of_a_target(each, features, given, outputs) for each in models]
+        return self._as_rows([_of_a_target(each, features, given, outputs) for each in models])
+
+    def _as_rows(self, parts: Sequence[Columns]) -> list[Row]:
+        """`parts` has the answers' fields for each target."""
+        by_target = [
+            [dict(zip(each, row, strict=True)) for row in zip(*each.values(), strict=True)]
+            for each in parts
+        ]
         if not isinstance(self._model, ModelSet):
             return by_target[0]
-        names = [each.record.target for each in models]
+        names = self._model.targets
         rows = zip(*by_target, strict=True)
         return [{"targets": dict(zip(names, own, strict=True))} for own in rows]
 
 
+def _predictions(model: Model, estimates: np.ndarray, numbers: np.ndarray) -> Columns:
+    if not (classes := list(map(str, model.record.classes))):
+        return {"prediction": estimates.tolist()}
+    return {
+        "prediction": model.labels_of(numbers).tolist(),
+        "probabilities": [dict(zip(classes, row, strict=True)) for row in estimates.tolist()],
+    }
+
+
 def _of_a_target(
     model: Model, features: pd.DataFrame, given: pd.DataFrame, outputs: Outputs
-) -> list[Row]:
-    estimates, predictions = model.estimate_and_predict(features, given)
-    parts: dict[str, list[Any]] = {"prediction": predictions.tolist()}
-    if classes := list(map(str, model.record.classes)):
-        parts["probabilities"] = [dict(zip(classes, e, strict=True)) for e in estimates.tolist()]
-    elif outputs.interval is not None:
+) -> Columns:
+    parts = _predictions(model, *model.finished(features, given))
+    if outputs.interval is not None and not model.record.classes:
         bounds = model.interval(features, given, outputs.interval)
         for name, values in zip(("lower", "upper"), bounds, strict=True):
             parts[name] = [None if math.isnan(each) else each for each in values.tolist()]
@@ -125,4 +145,4 @@ def _of_a_target(
             ][: outputs.explain]
             for row in effects.to_numpy().tolist()
         ]
-    return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
+    return parts

@@ -13,6 +13,7 @@ from pipelore.api.downloads import download_of
 from pipelore.api.job_files import Job, JobFolder, Kind, State
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served
+from pipelore.compact.documents import Compacted
 from pipelore.documents import RunResult
 from pipelore.ingest.report import Report
 from pipelore.solving.documents import SolvedResult
@@ -33,7 +34,7 @@ class TrainingResult:
 
 @dataclass(frozen=True, kw_only=True)
 class JobDetail(Job):
-    result: SolvedResult | RunResult | Report | TrainingResult | None
+    result: SolvedResult | RunResult | Compacted | Report | TrainingResult | None
 
 
 class JobFilter(Paged):
@@ -44,6 +45,7 @@ class JobFilter(Paged):
 _RESULTS = {
     "run": RunResult,
     "solution": SolvedResult,
+    "compaction": Compacted,
     "ingestion": Report,
     "training": TrainingResult,
 }

@@ -1,4 +1,4 @@
-"""Use the model that a job has made: download it, predict, score it and refit it."""
+"""Use the model that a job has made: download it, predict, score, refit and distil it."""
 
 import io
 import json
@@ -64,6 +64,11 @@ class ScoreForm(TableForm):
 
 class RefitForm(TableForm, RefitFields):
     pass
+
+
+class CompactionForm(TableForm):
+    test: UploadFile | None = None
+    """New labelled rows, on which to measure what is lost."""
 
 
 @router.get("/{id}/model", **download_of("application/zip"))
@@ -167,6 +172,32 @@ def start_refit(
     job = served.queue.submit("run", name, fields, {"file": [file], "related": [*reading.related]})
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
+
+
+@router.post("/{id}/compactions", status_code=202)
+def start_compaction(
+    id: str, form: Annotated[CompactionForm, File()], served: Served, response: Response
+) -> Job:
+    """Start to distil the model into one ONNX file, on rows like those of `file`."""
+    _with_a_model(served, id)
+    files = {"file": [form.file], "test": [form.test] if form.test else [], "related": form.related}
+    uploads = {name: list(map(uploaded, own)) for name, own in files.items()}
+    fields = form.model_dump(include=set(ReadingFields.model_fields)) | {"model_of": id}
+    job = served.queue.submit("compaction", served.queue.find(id)[1].name, fields, uploads)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return job
+
+
+@router.get("/{id}/onnx", **download_of("application/octet-stream"))
+def download_onnx(id: str, served: Served) -> Response:
+    """The file that a compaction has made."""
+    folder, job = served.queue.find(id)
+    _refuse_if_expired(folder, job, "file")
+    if not (job.model_until and folder.onnx.exists()):
+        raise HTTPException(
+            409, "This job has no ONNX file. A compaction has one once it has ended."
+        )
+    return as_download(folder.onnx.read_bytes(), f"model-{id}.onnx", "application/octet-stream")
 
 
 def _with_a_model(served: Services, id: str) -> JobFolder:

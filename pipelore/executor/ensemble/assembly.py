@@ -15,6 +15,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.ensemble.blend import Blend
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import EnsembleCandidates, Leaderboard
+from pipelore.executor.ensemble.size import SizePolicy
 from pipelore.kg.records import Outcome, RunRecord
 from pipelore.kg.run_details import CaseRecipe, Part
 from pipelore.pipelines.compositions.classes import further_libraries
@@ -29,7 +30,6 @@ from pipelore.tasks.case_tasks import task_for
 from pipelore.tasks.task import Task
 
 _FOLDS_PER_REFIT = 4  # the weight of a refit on all rows, where a fold's fit has 1
-_LEAST_SHARE_OF_A_FIT = 0.015  # of the model; a smaller one only slows predictions down
 _SHARE_OF_THE_LATENCY = 0.8  # the rest allows for a busier moment than the one that was timed
 
 
@@ -137,24 +137,27 @@ def no_model(leaderboard: Leaderboard, known: Sequence[Outcome]) -> PipeloreErro
 
 
 def files_for(ensemble: EnsembleCandidates, leaderboard: Leaderboard) -> dict[Entry, list[Path]]:
-    """One fitted pipeline for each member, and then as many of its others as there is time for."""
-    files = {entry: [entry.files()[0]] for entry, _ in ensemble.members}
-    spare = leaderboard.row_seconds - sum(entry.lead.row_seconds for entry in files)
+    """One fitted pipeline for each member, and those of its others that are worth their cost."""
+    files, policy = {entry: [entry.files()[0]] for entry, _ in ensemble.members}, leaderboard.size
+    seconds = leaderboard.row_seconds - sum(entry.lead.row_seconds for entry in files)
+    megabytes = policy.most_megabytes - sum(entry.megabytes for entry in files)
     others = [
         (weight / place, entry, file)
         for entry, weight in ensemble.members
-        for place, file in enumerate(entry.files()[1 : _most_fits(entry, weight)], start=1)
+        for place, file in enumerate(entry.files()[1 : _most_fits(entry, weight, policy)], start=1)
     ]
     for _, entry, file in sorted(others, key=lambda other: -other[0]):
-        if not leaderboard.single and entry.lead.row_seconds <= spare:
+        fits = entry.lead.row_seconds <= seconds and entry.megabytes <= megabytes
+        if fits and not leaderboard.single:
             files[entry].append(file)
-            spare -= entry.lead.row_seconds
+            seconds, megabytes = seconds - entry.lead.row_seconds, megabytes - entry.megabytes
     return files
 
 
-def _most_fits(entry: Entry, weight: float) -> int:
-    shares = int(weight / _LEAST_SHARE_OF_A_FIT)
-    return max(1, shares - (_FOLDS_PER_REFIT - 1 if entry.refit else 0))
+def _most_fits(entry: Entry, weight: float, policy: SizePolicy) -> int:
+    shares = int(weight / policy.least_share_of_a_fit + 1e-9)
+    # Without a refit, it takes several folds' fits to have learned from all rows.
+    return max(1, shares - (_FOLDS_PER_REFIT - 1) if entry.refit else 2 * shares)
 
 
 def _further_libraries(parts: Iterable[Part]) -> dict[str, str]:

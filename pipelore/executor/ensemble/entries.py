@@ -33,6 +33,11 @@ class Entry:
         return sum(trial.outcome.seconds for trial in self.trials)
 
     @property
+    def megabytes(self) -> float:
+        """Of one of its fitted pipelines."""
+        return (self.refit or self.lead).file_megabytes
+
+    @property
     def rows_trained(self) -> int:
         return len(self.lead.splits.folds[-1].train)
 

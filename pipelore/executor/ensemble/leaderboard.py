@@ -9,6 +9,7 @@ import numpy as np
 
 from pipelore.executor.ensemble.blend import Blend, Bounds, cross_fit, fit_blend, row_losses
 from pipelore.executor.ensemble.entries import Entry
+from pipelore.executor.ensemble.size import SizePolicy
 from pipelore.executor.trials.trial import Trial
 from pipelore.executor.validation.jackknife import Jackknife
 from pipelore.tasks.splits import Splits
@@ -48,6 +49,7 @@ class Leaderboard:
         favourite: Callable[[Sequence[Entry]], Entry] = itemgetter(0),
         fixed: EnsembleCandidates | None = None,
         weights: Mapping[str, float] | None = None,
+        size: SizePolicy | None = None,
     ) -> None:
         """A model may take `row_seconds` to predict one row. A single one is the `favourite`.
 
@@ -57,7 +59,7 @@ class Leaderboard:
         self._favourite, self._excluded = favourite, set[str]()
         self.task, self.splits = task, splits
         self.single, self._limit, self._fixed = single, row_seconds, fixed
-        self._weights = weights
+        self._weights, self.size = weights, size or SizePolicy()
         self.entries: dict[str, Entry] = {}
         self.truth = task.truth[splits.validated]
         self._ensemble: EnsembleCandidates | None = None
@@ -110,27 +112,35 @@ class Leaderboard:
 
     def ensemble(self) -> EnsembleCandidates | None:
         """None while no entry could make a model."""
-        if self._ensemble is None and (entries := self._usable()):
-            predictions = np.array([entry.prediction for entry in entries])
-            costs = np.array([entry.lead.row_seconds for entry in entries]) / self.row_seconds
-            bounds = Bounds(self.single, costs if costs.any() else None)
-            if self._fixed:
-                by_id = {entry.pipeline.id: weight for entry, weight in self._fixed.members}
-                weights = np.array([by_id[entry.pipeline.id] for entry in entries])
-                blend = replace(self._fixed.blend, weights=weights / weights.sum())
-                bounds = Bounds(fixed=blend)
-            elif self._weights:
-                weights = np.array([self._weights.get(each.pipeline.id, 1e-9) for each in entries])
-                bounds = Bounds(weights=weights / weights.sum())
-                blend = fit_blend(predictions, self.truth, self.task.metric, bounds)
-            elif self.single:
-                place = entries.index(self._favourite(entries))
-                alone = fit_blend(predictions[[place]], self.truth, self.task.metric, bounds)
-                blend = replace(alone, weights=np.eye(len(entries))[place])
-            else:
-                blend = fit_blend(predictions, self.truth, self.task.metric, bounds)
-            self._ensemble = EnsembleCandidates(entries, predictions, bounds, blend)
+        entries = self._usable() if self._ensemble is None else []
+        while entries:
+            self._ensemble = self._blend_of(entries)
+            if self._fixed or self._weights:
+                break
+            costly = self.size.too_costly(self._ensemble.members, self.truth, self.task.metric)
+            entries = [each for each in entries if each is not costly] if costly else []
         return self._ensemble
+
+    def _blend_of(self, entries: list[Entry]) -> EnsembleCandidates:
+        predictions = np.array([entry.prediction for entry in entries])
+        costs = np.array([entry.lead.row_seconds for entry in entries]) / self.row_seconds
+        bounds = Bounds(self.single, costs if costs.any() else None)
+        if self._fixed:
+            by_id = {entry.pipeline.id: weight for entry, weight in self._fixed.members}
+            weights = np.array([by_id[entry.pipeline.id] for entry in entries])
+            blend = replace(self._fixed.blend, weights=weights / weights.sum())
+            bounds = Bounds(fixed=blend)
+        elif self._weights and self._weights.keys() >= {entry.pipeline.id for entry in entries}:
+            weights = np.array([self._weights[entry.pipeline.id] for entry in entries])
+            bounds = Bounds(weights=weights / weights.sum())
+            blend = fit_blend(predictions, self.truth, self.task.metric, bounds)
+        elif self.single:
+            place = entries.index(self._favourite(entries))
+            alone = fit_blend(predictions[[place]], self.truth, self.task.metric, bounds)
+            blend = replace(alone, weights=np.eye(len(entries))[place])
+        else:
+            blend = fit_blend(predictions, self.truth, self.task.metric, bounds)
+        return EnsembleCandidates(entries, predictions, bounds, blend)
 
     def loss(self) -> float:
         """Of the blend, on the rows that chose it."""

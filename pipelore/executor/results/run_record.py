@@ -282,6 +282,7 @@ def _recipe(result: SearchResult) -> Recipe:
         adjustment=blend.adjustment and blend.adjustment.without_levels(),
         score=metric.compute(truth, blend.apply(ensemble.predictions)),
         single=assessment.single.pipeline.steps,
+        single_tuned=(assessment.single.refit or assessment.single.lead).tuned,
         single_class_factors=alone.factors_of_a_model(truth.positive),
         single_inverse_temperature=alone.inverse_temperature,
         single_adjustment=alone.adjustment and alone.adjustment.without_levels(),

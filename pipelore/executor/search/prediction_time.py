@@ -12,7 +12,7 @@ from pipelore.executor.plan import Plan
 from pipelore.executor.trials.encoding import Encoding, Encodings
 
 _SECONDS_PER_CALL = 0.01  # of a fitted pipeline, however few the rows
-_BYTES_LOADED_PER_SECOND = 200e6
+_BYTES_LOADED_PER_SECOND = 70e6
 _SECONDS_PER_CELL_WRITTEN = 5e-6
 _SHARE_FOR_FURTHER_FITS = 0.1  # of the budget
 _VALUES_LOOKED_UP = 200

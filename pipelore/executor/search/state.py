@@ -11,6 +11,7 @@ import numpy as np
 from pipelore.executor.ensemble.assembly import seconds_for_pipelines
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import Leaderboard
+from pipelore.executor.ensemble.size import SizePolicy
 from pipelore.executor.plan import Plan
 from pipelore.executor.search.candidate import LABEL_REPAIR, Candidate
 from pipelore.executor.search.diagnosis import Diagnoses
@@ -65,6 +66,7 @@ class SearchState:
             self.validator.favourite,
             plan.blend,
             plan.refitted.weights if plan.refitted else None,
+            SizePolicy.for_budget(plan.budget),
         )
         self.features = FeatureState(plan, task_context.feature_recommender(plan.task))
         self._scores: tuple[int, PipelineScores] | None = None

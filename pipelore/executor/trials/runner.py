@@ -19,6 +19,7 @@ from pipelore.executor.workers.jobs import Encoded, Failure, Fit, Job, TrainingD
 from pipelore.executor.workers.pool import Limits, Pool, WorkerPool
 from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.mutations import capped
+from pipelore.pipelines.tuned import usual_of
 from pipelore.tasks.splits import Splits
 from pipelore.tasks.task import Task
 
@@ -79,7 +80,7 @@ class TrialRunner:
         for number, fold in enumerate(splits.folds):
             validation = fold.validation if len(fold.validation) else None
             part = f"{splits.protocol.id[:8]}-{'all' if validation is None else number}"
-            file = self.folder and self.folder / f"{request.pipeline.id}-{part}.pkl"
+            file = self.folder and self.folder / f"{request.pipeline.id}-{part}.pkl.zst"
             jobs.append(
                 Job(
                     request.pipeline,
@@ -223,8 +224,11 @@ class TrialRunner:
             outcome,
             prediction=np.concatenate(predictions) if predictions and not failure else None,
             files=() if failure else files,
+            file_megabytes=max((each.stat().st_size for each in files if not failure), default=0)
+            / 1e6,
             cause=f"{failure.error}: {failure.message}".removeprefix(": ") if failure else None,
             converged=all(fit.converged for fit in fits),
+            tuned=usual_of([fit.tuned for fit in fits]),
             added_megabytes=max((fit.added_megabytes for fit in fits), default=0.0),
             clock_seconds=sum(fit.clock_seconds for fit in fits),
             row_seconds=max((fit.row_seconds for fit in fits), default=0.0),

@@ -57,8 +57,10 @@ class Trial:
     outcome: Outcome
     prediction: np.ndarray | None = None  # for `splits.validated`; None unless complete
     files: tuple[Path, ...] = ()  # the fitted pipelines that stand for it in a model
+    file_megabytes: float = 0.0  # of the largest of those
     cause: str | None = None  # why it is not complete
     converged: bool = True
+    tuned: dict[str, float] = field(default_factory=dict)  # what its learners usually chose
     row_seconds: float = 0.0
     added_megabytes: float = 0.0
     clock_seconds: float = 0.0  # for which its finished folds kept a worker busy

@@ -1,8 +1,8 @@
 """The messages between a run and its workers. A job is one fit, or values to encode."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,6 +64,7 @@ class Fit:
     best_iteration: int | None
     converged: bool = True
     was_cut: bool = False
+    tuned: Mapping[str, float] = field(default_factory=dict)  # what its learners chose
     screening: Screening | None = None  # whose time is in none of the seconds
     row_seconds: float = 0.0  # to predict one row alone, if the job asked
     peak_megabytes: float = 0.0

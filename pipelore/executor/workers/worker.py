@@ -32,6 +32,8 @@ from pipelore.pipelines.build import build, fit
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.registry import active_steps, operators, spare_read_by
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.stored import as_stored
+from pipelore.pipelines.tuned import tuned_in
 from pipelore.predictor.model import predict_with
 from pipelore.tasks.metrics import DEFAULT_METRICS, scored_metrics
 
@@ -212,8 +214,7 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
         score = metric.score(trained[some], predict(job.train[some]))
         training_loss = None if score is None else metric.loss(score)
     if job.save_to is not None:
-        with job.save_to.open("wb") as file:
-            pickle.dump(pipeline, file)
+        job.save_to.write_bytes(as_stored(pipeline))
     learner = getattr(pipeline[-1], "learner_", None)
     row_seconds = 0.0
     if job.times_a_row:
@@ -229,6 +230,7 @@ def _fit(training_data: TrainingData, job: Job, features: tuple[Feature, ...]) -
         best_iteration=getattr(learner, "best_iteration_", None),
         converged=getattr(learner, "converged_", not caught),
         was_cut=getattr(learner, "was_cut_", False),
+        tuned=tuned_in(pipeline),
         row_seconds=row_seconds,
     )
 

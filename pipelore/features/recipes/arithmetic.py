@@ -30,7 +30,13 @@ def product_of(*factors: np.ndarray) -> np.ndarray:
 
 def total(*terms: np.ndarray) -> np.ndarray:
     """Missing terms count as zero, unless all are missing."""
-    return np.where(count_of_gaps(*terms) < len(terms), sum(map(np.nan_to_num, terms)), np.nan)
+    return _total(np.array(terms, dtype=float))
+
+
+def _total(terms: np.ndarray) -> np.ndarray:
+    gaps = np.isnan(terms)
+    # Added in turn, so that a row alone rounds as it does among others.
+    return np.where(gaps.all(axis=0), np.nan, reduce(np.add, np.where(gaps, 0.0, terms)))
 
 
 def least(*terms: np.ndarray) -> np.ndarray:
@@ -42,13 +48,13 @@ def greatest(*terms: np.ndarray) -> np.ndarray:
 
 
 def deviation(*terms: np.ndarray) -> np.ndarray:
-    present = len(terms) - count_of_gaps(*terms)
-    mean = total(*terms) / present
-    return np.sqrt(total(*((each - mean) ** 2 for each in terms)) / present)
+    values = np.array(terms, dtype=float)
+    present = len(terms) - np.isnan(values).sum(axis=0)
+    return np.sqrt(_total((values - _total(values) / present) ** 2) / present)
 
 
 def count_of_nonzero(*terms: np.ndarray) -> np.ndarray:
-    return total(*(np.abs(np.sign(each)) for each in terms))
+    return _total(np.abs(np.sign(np.array(terms, dtype=float))))
 
 
 def fraction_of(values: np.ndarray) -> np.ndarray:

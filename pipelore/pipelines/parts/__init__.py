@@ -13,6 +13,7 @@ embeddings                                   text and pictures through a pretrai
 generation, relevance, sampled               feature generation and selection
 learner, margins                             the learners' base class, and calibration
 boosting, forests, linear, kernel            the learners
+packed_trees                                 a forest as it is saved
 network, periodic_network                    those that are neural networks
 tokens, ngrams, text_statistics              text as sparse n-grams, and as counts and similarities
 ngram_models, dual, score_calibration        the learners for n-grams, their solver and calibration

@@ -20,9 +20,10 @@ _REFIT_BELOW_ROWS = 4_000
 _TWO_FOLDS_BELOW_ROWS = 500
 _ROWS_THAT_CHOOSE_THE_LOSS = 2_000
 _COLUMNS_SEARCHED = 12
+_FEW_ROWS = 32
 _SHARE_OF_TIME_BEFORE_A_REFIT = 0.45
 # How far from zero a smooth form of absolute error bends, in standard deviations of the target.
-_SMOOTH_WITHIN = 0.3
+SMOOTH_WITHIN = 0.3
 
 
 class Rows(NamedTuple):
@@ -72,7 +73,7 @@ class _Boosting(Learner):
         A fit that is cut short at `deadline` equals the one that `most_rounds=best_iteration_`
         gives.
         """
-        self.categorical_ = list(categorical)
+        self.categorical_, self.columns_seen_ = list(categorical), X.shape[1]
         self.class_count_ = int(y.max()) + 1 if self.classify else 0
         rows = Rows(X, y, sample_weight)
         is_small = len(y) < _REFIT_BELOW_ROWS
@@ -112,7 +113,9 @@ class _Boosting(Learner):
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
         output = self._output(X)
-        return np.c_[1 - output, output] if self.classify and output.ndim == 1 else output
+        return (
+            np.stack([1 - output, output], axis=1) if self.classify and output.ndim == 1 else output
+        )
 
     def _choose_loss(self, rows: Rows, folds: list[InnerFold], most_rounds: int) -> None:
         """Train on absolute error, unless squared error leads to a lower absolute error.
@@ -169,7 +172,7 @@ class LightGBM(_Boosting):
         if self.fits_median_:
             # Linear leaves need a smooth loss.
             objective = "fair" if parameters.get("linear_tree") else "l1"
-            parameters |= {"objective": objective, "fair_c": _SMOOTH_WITHIN}
+            parameters |= {"objective": objective, "fair_c": SMOOTH_WITHIN}
         if self.fits_rates_:
             parameters["objective"] = "poisson"
         # A leaf size meant for large tables would leave a small one with no split at all.
@@ -221,7 +224,7 @@ class XGBoost(_Boosting):
         if self.fits_median_:
             parameters |= {
                 "objective": "reg:pseudohubererror",
-                "huber_slope": _SMOOTH_WITHIN,
+                "huber_slope": SMOOTH_WITHIN,
                 "base_score": float(np.median(rows.y)),
             }
         if self.fits_rates_:
@@ -245,7 +248,7 @@ class XGBoost(_Boosting):
         return booster[: booster.best_iteration + 1], booster.best_iteration + 1
 
     def _output(self, X: np.ndarray) -> np.ndarray:
-        return self.booster_.predict(self._matrix(X))
+        return self.booster_.inplace_predict(_missing_codes_as_nan(X, self.categorical_))
 
     def _matrix(self, X: np.ndarray, y: Any = None, weights: Any = None) -> Any:
         import xgboost
@@ -268,8 +271,7 @@ class CatBoost(_Boosting):
                 "iterations": rounds,
                 "learning_rate": self.rate,
                 "random_seed": self.seed,
-                # Every column is searched at every level, so wide tables are subsampled.
-                "rsm": min(1.0, (_COLUMNS_SEARCHED / rows.X.shape[1]) ** 0.7),
+                "rsm": share_of_columns_searched(rows.X.shape[1]),
                 "thread_count": _threads(),
                 "logging_level": "Silent",
                 "allow_writing_files": False,
@@ -291,19 +293,27 @@ class CatBoost(_Boosting):
 
     def _output(self, X: np.ndarray) -> np.ndarray:
         kind = "Probability" if self.classify else "RawFormulaVal"
-        return self.booster_.predict(self._pool(X), prediction_type=kind, thread_count=_threads())
+        threads = _threads() if len(X) > _FEW_ROWS else 1
+        return self.booster_.predict(self._pool(X), prediction_type=kind, thread_count=threads)
 
     def _pool(self, X: np.ndarray, y: Any = None, weights: Any = None) -> Any:
         import catboost
 
-        data = (
-            pd.DataFrame(X).astype(dict.fromkeys(self.categorical_, int))
-            if self.categorical_
-            else X
-        )
+        data: Any = X
+        if self.categorical_ and len(X) > _FEW_ROWS:
+            data = pd.DataFrame(X).astype(dict.fromkeys(self.categorical_, int))
+        elif self.categorical_:  # for which a frame would take most of the time
+            data = X.astype(object)
+            data[:, self.categorical_] = X[:, self.categorical_].astype(int)
+        threads = _threads() if len(X) > _FEW_ROWS else 1
         return catboost.Pool(
-            data, y, weight=weights, cat_features=self.categorical_, thread_count=_threads()
+            data, y, weight=weights, cat_features=self.categorical_, thread_count=threads
         )
+
+
+def share_of_columns_searched(columns: int) -> float:
+    """CatBoost searches every column at every level, so wide tables are subsampled."""
+    return min(1.0, (_COLUMNS_SEARCHED / columns) ** 0.7)
 
 
 def _threads() -> int:

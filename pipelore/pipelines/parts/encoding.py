@@ -19,22 +19,23 @@ _SMOOTHING = 5.0
 _TWO_LETTERS = re.compile(r"\w\w")  # of any script; to the `str` methods of pandas 2, only ASCII
 
 
-def date_parts(dates: pd.DataFrame) -> np.ndarray:
+def date_parts(dates: pd.DataFrame | np.ndarray) -> np.ndarray:
     """For each date: days since 1970, its calendar fields, and its place on the year's circle."""
-    parts = []
-    for _, values in dates.items():
-        calendar = values.dt
-        angle = 2 * np.pi * calendar.day_of_year / 365.25
-        parts += [
-            (values - np.datetime64(0, "us")) / np.timedelta64(1, "D"),
-            calendar.month,
-            calendar.day,
-            calendar.day_of_week,
-            calendar.hour + calendar.minute / 60,
-            np.sin(angle),
-            np.cos(angle),
-        ]
-    return np.column_stack(parts).astype(float)
+    moments = np.asarray(dates, dtype="datetime64[us]")
+    minute, day, month, year = (moments.astype(f"datetime64[{unit}]") for unit in "mDMY")
+    a_day = np.timedelta64(1, "D")
+    angle = 2 * np.pi * ((day - year) / a_day + 1) / 365.25
+    hours, minutes = np.divmod((minute - day) / np.timedelta64(1, "m"), 60)
+    parts = [
+        (moments - np.datetime64(0, "us")) / a_day,
+        (month - year) / np.timedelta64(1, "M") + 1,
+        (day - month) / a_day + 1,
+        (day - np.datetime64("1970-01-05")) / a_day % 7,  # a Monday
+        hours + minutes / 60,
+        np.sin(angle),
+        np.cos(angle),
+    ]
+    return np.stack(parts, axis=2).reshape(len(moments), -1)
 
 
 @dataclass(repr=False, eq=False)

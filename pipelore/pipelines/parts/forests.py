@@ -8,9 +8,10 @@ import numpy as np
 from sklearn import ensemble
 
 from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
+from pipelore.pipelines.parts.packed_trees import PackedTrees
 
 # Caps a tree's size on large tables, where a saved forest would otherwise take gigabytes.
-_MOST_LEAVES = 8_192
+MOST_LEAVES = 8_192
 _FEWEST_ROWS_FOR_CALIBRATION = 30
 _ROWS_PER_BLOCK = 10_000
 
@@ -70,21 +71,34 @@ class Forest(Learner):
             criterion="entropy" if self.classify else "squared_error",
             min_samples_leaf=self.leaf,
             max_features=max(1, round(self.columns * X.shape[1] or X.shape[1] ** 0.5)),
-            max_leaf_nodes=_MOST_LEAVES if len(X) > _MOST_LEAVES * self.leaf else None,
+            max_leaf_nodes=MOST_LEAVES if len(X) > MOST_LEAVES * self.leaf else None,
             bootstrap=self.bootstrap,
             random_state=self.seed,
         )
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        # The forest's own method spends most of a single row's time on handing out its trees.
-        X, trees = X.astype(np.float32), self.forest_.estimators_
-        method = "predict_proba" if self.classify else "predict"
+        votes = self._votes(X.astype(np.float32))
+        return self.calibration_(soft_log(votes)) if self.calibration_ else votes
+
+    def _votes(self, X: np.ndarray) -> np.ndarray:
+        if isinstance(self.forest_, PackedTrees):
+            combined = self.forest_.combined(X, by_median=self.absolute)
+            return combined if self.classify else combined[:, 0]
+        trees = self.forest_.estimators_
         if self.absolute:
             blocks = np.array_split(X, 1 + len(X) // _ROWS_PER_BLOCK)
             return np.concatenate([_median_of(trees, block) for block in blocks])
+        # The forest's own method spends much of its time on handing out its trees.
+        method = "predict_proba" if self.classify else "predict"
         total = reduce(np.add, (getattr(tree, method)(X, check_input=False) for tree in trees))
-        votes = total / len(trees)
-        return self.calibration_(soft_log(votes)) if self.calibration_ else votes
+        return total / len(trees)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Its trees are packed once it is saved. Until then they are quicker on many rows."""
+        state = super().__getstate__()
+        if hasattr(state.get("forest_"), "estimators_"):
+            state["forest_"] = PackedTrees.of(self.forest_.estimators_)
+        return state
 
 
 def _median_of(trees: list[Any], X: np.ndarray) -> np.ndarray:
@@ -101,7 +115,7 @@ class OutOfBag(Learner):
             60,
             min_samples_leaf=3,
             max_features=0.5,
-            max_leaf_nodes=_MOST_LEAVES // 4,
+            max_leaf_nodes=MOST_LEAVES // 4,
             bootstrap=True,
             oob_score=True,
             random_state=self.seed,

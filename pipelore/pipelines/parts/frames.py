@@ -48,8 +48,14 @@ def side_by_side(*parts: pd.DataFrame | np.ndarray) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(part) for part in parts], axis=1, ignore_index=True)
 
 
-def as_matrix(frame: pd.DataFrame, rescaling: Rescaling | None = None) -> np.ndarray:
+def as_matrix(frame: pd.DataFrame | np.ndarray, rescaling: Rescaling | None = None) -> np.ndarray:
     """The frame as floats. A category becomes its code, which is -1 if missing or new."""
+    matrix = frame.copy() if isinstance(frame, np.ndarray) else _as_floats(frame)
+    matrix = matrix if rescaling is None else rescaling.apply(matrix)
+    return np.maximum(np.minimum(matrix, _LARGEST, out=matrix), -_LARGEST, out=matrix)
+
+
+def _as_floats(frame: pd.DataFrame) -> np.ndarray:
     numbers, categories = positions(frame, "numbers"), positions(frame, "categories")
     if len(numbers) + len(categories) < frame.shape[1]:
         role, step = (
@@ -63,8 +69,7 @@ def as_matrix(frame: pd.DataFrame, rescaling: Rescaling | None = None) -> np.nda
     matrix[:, numbers] = frame.iloc[:, numbers].to_numpy(dtype=float)
     for place in categories:
         matrix[:, place] = frame.iloc[:, place].array.codes
-    matrix = matrix if rescaling is None else rescaling.apply(matrix)
-    return matrix.clip(-_LARGEST, _LARGEST, out=matrix)
+    return matrix
 
 
 def categories_in(values: pd.Categorical) -> pd.Index:

@@ -66,12 +66,16 @@ class CategoryPairs(TransformerMixin, BaseEstimator):
         chosen = discrete[
             most_relevant(matrix[:, discrete], y, self.classify, self.seed, self.columns)
         ]
-        self.levels_ = {pair: _joint(matrix, pair).unique() for pair in combinations(chosen, 2)}
+        self.levels_ = {
+            pair: joint_levels(matrix, pair).unique() for pair in combinations(chosen, 2)
+        }
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         matrix = as_matrix(X)
-        made = [_category(levels, _joint(matrix, pair)) for pair, levels in self.levels_.items()]
+        made = [
+            _category(levels, joint_levels(matrix, pair)) for pair, levels in self.levels_.items()
+        ]
         return side_by_side(X, *made)
 
 
@@ -135,7 +139,7 @@ def sines_and_cosines(X: np.ndarray, octaves: int) -> np.ndarray:
     return 0.5 * np.c_[np.sin(angles), np.cos(angles)]
 
 
-def _joint(matrix: np.ndarray, pair: tuple[int, int]) -> pd.Index:
+def joint_levels(matrix: np.ndarray, pair: tuple[int, int]) -> pd.Index:
     """Two columns as one complex number, which an index can look up."""
     first, second = np.nan_to_num(matrix[:, pair], nan=np.pi).T
     return pd.Index(first + 1j * second)

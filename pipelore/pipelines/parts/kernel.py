@@ -63,15 +63,20 @@ class KernelRidge(Learner):
         # Folding the map into the coefficients leaves a model of one weight per landmark.
         self.coefficients_ = solve_triangular(root.T, ridge.coefficients_)
         self.intercept_, self.left_out_ = ridge.intercept_, ridge.left_out_
-        self.calibration_ = ridge.calibration_
+        self.calibration_, self.penalty_ = ridge.calibration_, ridge.penalty_
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        blocks = np.array_split(X, 1 + len(X) // _ROWS_AT_ONCE)
-        return (
-            np.vstack([self._to_landmarks(block) @ self.coefficients_ for block in blocks])
-            + self.intercept_
-        )
+        parts = []
+        for block in (
+            X[start : start + _ROWS_AT_ONCE] for start in range(0, len(X), _ROWS_AT_ONCE)
+        ):
+            # scikit-learn's function would check all the landmarks for every new row.
+            squares = -2 * (block @ self.landmarks_.T) + np.vecdot(block, block)[:, None]
+            squares += np.einsum("ij,ij->i", self.landmarks_, self.landmarks_)
+            distances = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+            parts.append(self._similarity(distances / self.width_) @ self.coefficients_)
+        return np.concatenate(parts) + self.intercept_
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
         return self.calibration_(self.scores(X)) if self.calibration_ else self.scores(X)[:, 0]
@@ -130,7 +135,7 @@ class SupportVectors(Learner):
         groups: np.ndarray | None = None,
         times: np.ndarray | None = None,
     ) -> Self:
-        gamma = 2 * self.sharpness / typical_distance(X) ** 2
+        gamma = self.gamma_ = 2 * self.sharpness / typical_distance(X) ** 2
         if not self.classify:
             self.machine_: Any = SVR(C=self.c, gamma=gamma, epsilon=0.05).fit(X, y, sample_weight)
             return self

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax, softmax
 from sklearn.base import BaseEstimator
 
 from pipelore.pipelines.parts.magnitudes import rescaled
@@ -42,6 +42,10 @@ class Learner(BaseEstimator, ABC):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.estimate(X)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the scores of its training rows, which only fitting reads."""
+        return {name: each for name, each in super().__getstate__().items() if name != "left_out_"}
 
     def _loss(self, y: np.ndarray, estimate: np.ndarray, weights: np.ndarray | None) -> float:
         if self.classify:
@@ -173,6 +177,14 @@ class Calibration:
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.parameters[0] * scores / self.spread + self.parameters[1:], axis=1)
+
+
+def probabilities_of(logits: np.ndarray) -> np.ndarray:
+    """A column for each class. One column of logits is that of the second of two classes."""
+    if logits.shape[1] > 1:
+        return softmax(logits, axis=1)
+    chances = expit(logits)
+    return np.concatenate([1 - chances, chances], axis=1)
 
 
 def soft_log(votes: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNetCV, LogisticRegression
 from sklearn.model_selection import KFold
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at
+from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, probabilities_of
 from pipelore.pipelines.sklearn_versions import logistic_penalty, penalty_count
 from pipelore.tasks.inner_folds import InnerFold
 
@@ -90,7 +90,7 @@ class Ridge(Learner):
             weights = _towards_median(left_out[:, 0], given) if self.absolute else given
             if self.rates:
                 expected = _as_rates(columns - left_out)[:, 0]
-        self.left_out_ = columns - left_out
+        self.penalty_, self.left_out_ = penalty, columns - left_out
         self.coefficients_, self.intercept_ = path.solution(penalty)
         self.calibration_ = None
         if self.classify:
@@ -169,10 +169,11 @@ class ElasticNet(Learner):
         self.model_.fit(X, y, sample_weight)
         for _ in range(_REWEIGHTINGS * self.absolute):
             self.model_.fit(X, y, _towards_median(y - self.estimate(X), sample_weight))
+        self.penalty_ = self.model_.alpha_
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict(X)
+        return X @ self.model_.coef_ + self.model_.intercept_
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -207,10 +208,11 @@ class Logistic(Learner):
                 if loss < best_loss * 0.999 or not models[0].coef_.any():
                     best_loss, best_c = loss, c
             self.model_ = self._model().set_params(C=best_c, max_iter=300).fit(X, y, sample_weight)
+        self.penalty_ = 1 / best_c
         return self
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict_proba(X)
+        return probabilities_of(X @ self.model_.coef_.T + self.model_.intercept_)
 
     def _model(self) -> LogisticRegression:
         if self.sparse:

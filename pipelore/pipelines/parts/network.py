@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from pipelore.pipelines.parts.learner import Learner, at, repeat_by_weight
+from pipelore.pipelines.parts.learner import Learner, at, probabilities_of, repeat_by_weight
 from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 from pipelore.tasks.inner_folds import is_ordered
 
@@ -41,7 +41,7 @@ class Network(Learner):
     ) -> Self:
         X = X.astype(np.float32)
         y = y if self.classify else y.astype(np.float32)
-        members = 3 if len(y) < _BAG_BELOW_ROWS else 1
+        members = members_for(len(y))
         used = 1 if is_ordered(times) else members
         folds = self._inner_folds(y, groups, times, parts=6 if members > 1 else 10, used=used)
         self.converged_ = True
@@ -53,6 +53,7 @@ class Network(Learner):
                 for member, (train, held_out) in enumerate(folds)
             ]
             self.networks_ = [network for network, _ in stopped]
+            self.stages_ = 1 + float(np.mean([stage for _, stage in stopped]))
             if is_ordered(times):
                 # The latest rows chose when to stop, but they also say most about what comes next.
                 stages = (self._stages(X, y, sample_weight, self.seed + n) for n in range(members))
@@ -92,7 +93,7 @@ class Network(Learner):
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, seed: int
     ) -> Iterator[Any]:
         """One network, after each stage of its training."""
-        batch, steps = self._batch_and_steps(len(y))
+        batch, steps = batch_and_steps(len(y), self.steps)
         # scikit-learn divides the penalty by the batch's size, not by the table's.
         alpha = self.penalty * batch / len(y)
         if weights is not None and SKLEARN_VERSION < (1, 7):  # whose networks take no weights
@@ -118,8 +119,19 @@ class Network(Learner):
                 layer[np.abs(layer) < 1e-12] = 0.0
             yield network
 
-    def _batch_and_steps(self, rows: int) -> tuple[int, float]:
-        return min(rows, int(np.clip(rows // 8, 64, 256))), self.steps * (rows / 1_000) ** 0.6
-
     def _output(self, network: Any, X: np.ndarray) -> np.ndarray:
-        return network.predict_proba(X) if self.classify else network.predict(X)
+        """Its forward pass. scikit-learn's own takes longer to check one row than to predict it."""
+        *hidden, (weights, biases) = zip(network.coefs_, network.intercepts_, strict=True)
+        for own_weights, own_biases in hidden:
+            X = np.maximum(X @ own_weights + own_biases, 0)
+        output = X @ weights + biases
+        return probabilities_of(output) if self.classify else output[:, 0]
+
+
+def members_for(rows: int) -> int:
+    return 3 if rows < _BAG_BELOW_ROWS else 1
+
+
+def batch_and_steps(rows: int, steps_for_1000_rows: int) -> tuple[int, float]:
+    batch = min(rows, int(np.clip(rows // 8, 64, 256)))
+    return batch, steps_for_1000_rows * (rows / 1_000) ** 0.6

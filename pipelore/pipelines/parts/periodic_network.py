@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from pipelore.pipelines.parts.learner import as_columns
-from pipelore.pipelines.parts.network import STAGES, Network
+from pipelore.pipelines.parts.network import STAGES, Network, batch_and_steps
 
 _WAVES, _EMBEDDING_SIZE, _MOST_EMBEDDED = 12, 3, 300
 # Factors on the learning rate.
@@ -50,6 +50,11 @@ class PeriodicLayers(NamedTuple):
                 values[-1] *= mask
         return [*values, dense[-2] @ values[-1] + dense[-1]], slopes
 
+    def outputs(self, X: np.ndarray) -> np.ndarray:
+        """The logits or the value, as [rows, outputs] for rows that are [rows, columns]."""
+        parts = np.split(X, range(_ROWS_IN_A_PASS, len(X), _ROWS_IN_A_PASS))
+        return np.hstack([self.forward(self.inputs(each.T)[2])[0][-1] for each in parts]).T
+
     def gradients(
         self, X: np.ndarray, errors_of: Any, masks: Iterator[np.ndarray]
     ) -> list[np.ndarray]:
@@ -84,17 +89,21 @@ class PeriodicNetwork(Network):
     def _stages(
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, seed: int
     ) -> Iterator[PeriodicLayers]:
-        """A moving average of the parameters, after each stage of the training."""
-        random = np.random.default_rng(seed)
-        targets = as_columns(y, self.classify).astype(np.float32)
-        batch, steps = self._batch_and_steps(len(y))
+        return self.stages_for(X, as_columns(y, self.classify), weights, seed)
+
+    def stages_for(
+        self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray | None, seed: int
+    ) -> Iterator[PeriodicLayers]:
+        """A moving average of the parameters, after each stage. Classes' targets may be soft."""
+        random, targets = np.random.default_rng(seed), targets.astype(np.float32)
+        batch, steps = batch_and_steps(len(X), self.steps)
         per_stage = math.ceil(steps / STAGES)
-        shares = np.ones(len(y)) if weights is None else weights / weights.mean()
+        shares = np.ones(len(X)) if weights is None else weights / weights.mean()
         shares = (shares / batch).astype(np.float32)
         layers, rates = self._initial(X, targets.shape[1], random)
         optimiser = _AdamW(layers.parameters, rates, self.rate, self.penalty, per_stage * STAGES)
         masks = _dropout_masks((self.width, batch), self.dropout, random)
-        for step, rows in enumerate(_batches(len(y), batch, random), start=1):
+        for step, rows in enumerate(_batches(len(X), batch, random), start=1):
 
             def errors_of(output: np.ndarray, rows: np.ndarray = rows) -> np.ndarray:
                 errors = (softmax(output, axis=0) if self.classify else output) - targets[rows].T
@@ -107,9 +116,8 @@ class PeriodicNetwork(Network):
                 return
 
     def _output(self, network: PeriodicLayers, X: np.ndarray) -> np.ndarray:
-        parts = np.split(X, range(_ROWS_IN_A_PASS, len(X), _ROWS_IN_A_PASS))
-        output = np.hstack([network.forward(network.inputs(each.T)[2])[0][-1] for each in parts])
-        return softmax(output.T.astype(float), axis=1) if self.classify else output[0]
+        outputs = network.outputs(X)
+        return softmax(outputs.astype(float), axis=1) if self.classify else outputs[:, 0]
 
     def _initial(
         self, X: np.ndarray, outputs: int, random: np.random.Generator

@@ -1,5 +1,6 @@
 import io
 
+import onnxruntime
 import pandas as pd
 import pytest
 
@@ -30,6 +31,12 @@ def test_a_job_s_model_is_decided_explained_scored_refitted_and_loaded(client, t
     task = job["result"]["task"]["id"]
     assert client.get(f"/v1/tasks/{task}").status_code == 200
     assert client.get(f"/v1/tasks/{task}/outcomes").status_code == 200
+
+    assert client.get(f"{place}/onnx").status_code == 409
+    small = ended(client, client.post(f"{place}/compactions", files=upload()))
+    assert small["result"]["targets"][0]["agreement"] > 0.8
+    session = onnxruntime.InferenceSession(client.get(f"/v1/jobs/{small['id']}/onnx").content)
+    assert [each.name for each in session.get_inputs()] == list(small["result"]["inputs"])
 
     lacking = client.post(f"{place}/refits", files=upload(new.drop(columns="spend")))
     assert "'spend'" in refusal(lacking)[1]

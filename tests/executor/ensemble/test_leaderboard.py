@@ -5,6 +5,7 @@ import pytest
 
 from pipelore.executor.ensemble.assembly import files_for
 from pipelore.executor.ensemble.leaderboard import Leaderboard
+from pipelore.executor.ensemble.size import SizePolicy
 from pipelore.tasks.splits import on_every_row, split
 from tests.executor.states import SPLITS, TASK, trial_of
 from tests.samples import regression_pipelines
@@ -55,4 +56,27 @@ def test_a_light_member_keeps_fewer_of_its_fits():
     leaderboard = leaderboard_of(*heavy, *light)
     assert [weight for _, weight in leaderboard.ensemble().members] == [0.9, 0.1]
     files = files_for(leaderboard.ensemble(), leaderboard).values()
-    assert [(bag[0], len(bag)) for bag in files] == [("all", 9), ("all", 3)]
+    assert [(bag[0], len(bag)) for bag in files] == [("all", 6), ("all", 1)]
+
+
+@pytest.mark.parametrize(("megabytes", "members"), [(9, [A, B]), (11, [A, B]), (90, [A])])
+def test_a_large_member_must_pay_for_its_size(megabytes, members):
+    other = replace(trial_of(B, NOISE[1]), file_megabytes=megabytes)
+    trials = trial_of(A, NOISE[0]), other
+    alone, both = leaderboard_of(trials[0]).loss(), leaderboard_of(*trials, size=SizePolicy(0.1, 0))
+    gain = (alone / both.loss()) ** 2 - 1
+    leaderboard = leaderboard_of(*trials, size=SizePolicy(gain_per_megabyte=gain / 40))
+    assert {entry.pipeline.id for entry, _ in leaderboard.ensemble().members} == {
+        e.id for e in members
+    }
+
+
+def test_no_further_fit_takes_a_model_past_its_size():
+    leaderboard = leaderboard_of(replace(trial_of(A, 1.0), file_megabytes=40))
+    [files] = files_for(leaderboard.ensemble(), leaderboard).values()
+    assert len(files) == 2
+
+
+def test_a_long_run_may_make_a_larger_model():
+    assert SizePolicy.for_budget(None) == SizePolicy.for_budget(10) == SizePolicy()
+    assert SizePolicy.for_budget(120).gain_per_megabyte == SizePolicy().gain_per_megabyte / 2

@@ -51,7 +51,7 @@ export default async function job({ id, signal }) {
   });
   draw(true);
   keepFollowing();
-  const title = { run: "Run on", solution: "Solving", ingestion: "Ingestion of", training: "Training" }[seen.job.kind];
+  const title = { run: "Run on", solution: "Solving", compaction: "ONNX file of", ingestion: "Ingestion of", training: "Training" }[seen.job.kind];
   return [
     heading(`${title} ${seen.job.name}`, `Created ${words.time(seen.job.created)}`),
     card(null, status, outlet, log),
@@ -72,6 +72,13 @@ function summary({ job, task: told, trials }, path, outlet) {
     return [
       line(), h("p", null, verdict("The new version", job.result), h("a", { href: "#/learning" }, "See all versions")),
       job.result.feature_network && h("p", null, verdict("The feature network's version", job.result.feature_network)),
+    ];
+  }
+  if (job.kind === "compaction") {
+    const { megabytes, milliseconds, not_exported: lacking } = job.result;
+    return [
+      line(isKept && action("Download the ONNX file", () => download(`${path}/onnx`), outlet, { class: "primary" })),
+      facts([["Size", `${megabytes} MB`], ["Time for one row", `${milliseconds} ms`]]), lacking.map((step) => notice(step)),
     ];
   }
   if (job.kind === "ingestion") {

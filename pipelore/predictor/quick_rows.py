@@ -1,0 +1,62 @@
+"""Predict a few plain rows straight from Python's values, without building a frame."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pipelore.predictor.case_notices import notices_of_matches
+from pipelore.predictor.compiled.arrays import RowArrays
+from pipelore.predictor.model import Model
+from pipelore.predictor.model_set import AnyModel, models_of
+
+
+class QuickPrediction(NamedTuple):
+    """For one target."""
+
+    estimates: np.ndarray
+    class_numbers: np.ndarray
+    notices: list[str]  # on which score applies, for all the rows together
+
+
+def predict_one_row(model: AnyModel, X: Any) -> list[QuickPrediction] | None:
+    """`predict_plain_rows` for a frame of one row or a dict. None for any other `X`."""
+    if type(X) is pd.DataFrame and len(X.index) == 1:
+        names = X.columns.tolist()
+        # A float32 is not plain: the full parser reads it by its shortest decimal.
+        X = dict(zip(names, X.to_numpy(dtype=object)[0].tolist(), strict=True))
+        X = X if len(X) == len(names) else None
+    return predict_plain_rows(model, [X]) if type(X) is dict else None
+
+
+def predict_plain_rows(
+    model: AnyModel, rows: Sequence[Mapping[str, Any]]
+) -> list[QuickPrediction] | None:
+    """A prediction for each target, or None if the rows or the model need the full parser."""
+    models, parsed = models_of(model), list[RowArrays]()
+    for each in models:
+        if (arrays := _parsed(each, rows)) is None:
+            return None
+        parsed.append(arrays)
+    return list(map(_predicted, models, parsed))
+
+
+def _parsed(model: Model, rows: Sequence[Mapping[str, Any]]) -> RowArrays | None:
+    if (reader := model.plain_cells) is None:
+        return None
+    try:
+        return reader.parse([[row[each.name] for each in model.record.columns] for row in rows])
+    except KeyError:  # it may be spelled otherwise
+        return None
+
+
+def _predicted(model: Model, rows: RowArrays) -> QuickPrediction:
+    routes, columns = model.record.routes, model.record.columns
+    places, matches = np.full(len(rows.numbers), -1), []
+    for place, route in reversed(list(enumerate(routes))):
+        if route.can_tell:
+            matches.append(route.matches_arrays(rows, columns))
+            places[matches[-1]] = place
+    notices = list(notices_of_matches(model, matches[::-1])) if routes else []
+    return QuickPrediction(*model.finished_arrays(rows, places), notices)
