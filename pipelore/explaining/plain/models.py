@@ -56,6 +56,10 @@ class PlainModel:
             "sklearn.calibration.CalibratedClassifierCV", classifier, **settings
         )
 
+    def calibrated_votes(self, voters: Expression) -> Expression:
+        has_many = len(self.task.classes) > 2
+        return self.calibrated(self.source.call("SoftVotes", voters) if has_many else voters)
+
     @property
     def _needs_a_unit(self) -> bool:
         """Whether its margins or penalties are for a standardised target."""
@@ -142,7 +146,7 @@ def _forest(model: PlainModel) -> list[Expression]:
     is_large = model.task.rows > MOST_LEAVES * int(given["leaf"] or 1)
     forest = model.as_named(**{"max_leaf_nodes": MOST_LEAVES} if is_large else {}, random_state=0)
     is_calibrated = model.task.classes and given.get("bootstrap", True)
-    return [model.calibrated(forest) if is_calibrated else forest]
+    return [model.calibrated_votes(forest) if is_calibrated else forest]
 
 
 def _ridge(model: PlainModel) -> list[Expression]:
@@ -178,7 +182,7 @@ def _neighbours(model: PlainModel) -> list[Expression]:
     name = "KNeighborsClassifier" if model.task.classes else "KNeighborsRegressor"
     count, power = round(model.tuned["neighbours"]), 1 if model.step.parameters["manhattan"] else 2
     votes = model.source.call(f"sklearn.neighbors.{name}", count, weights="distance", p=power)
-    return [model.calibrated(votes) if model.task.classes else votes]
+    return [model.calibrated_votes(votes) if model.task.classes else votes]
 
 
 def _mlp(model: PlainModel) -> list[Expression]:

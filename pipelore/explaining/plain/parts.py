@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
@@ -275,3 +275,20 @@ class Annealed(BaseEstimator):
         if len(self.classes_):
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
         return np.mean([each.predict(X) for each in self.networks_], axis=0)
+
+
+@dataclass(repr=False, eq=False)
+class SoftVotes(ClassifierMixin, BaseEstimator):
+    """Scores the classes so that one with no vote is not ruled out."""
+
+    voters: Any
+
+    def fit(self, X: np.ndarray, y: Any) -> Self:
+        self.voters_, self.classes_ = clone(self.voters).fit(X, y), np.unique(y)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return np.log(self.voters_.predict_proba(X) + 0.02 / len(self.classes_))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.voters_.predict(X)
