@@ -67,7 +67,7 @@ def distil(
     on_step("Making up rows like these.")
     features, given = _with_made_up_rows(model, rows)
     graph, outputs, taught = GraphBuilder(), Outputs(), list[_Taught]()
-    inputs, by_id = InputNodes(graph, columns), {run.id: run for run in runs}
+    inputs, by_id = InputNodes(graph, columns, rows.features), {run.id: run for run in runs}
     for each in model.trained if isinstance(model, ModelSet) else (model,):
         on_step(f"Teaching a small model to predict {each.record.target!r} as this one does.")
         own = _student_of(each, graph, inputs, features, given, _derived(by_id[each.record.run]))
@@ -162,6 +162,18 @@ def _derived(run: RunRecord) -> Iterator[Feature]:
         yield from recipe.features_in_use()
 
 
+def _routes_for(model: Model, features: pd.DataFrame) -> tuple[np.ndarray, Any]:
+    """Which blend stands for each row, and the record that says how to pick a label."""
+    record, routes = model.record, model.routes_of(features)
+    rule: Any = record
+    for place, route in enumerate(record.routes):
+        # The rows that the file will meet are later than any in the table.
+        if route.case.kind == "later_rows" and route.can_tell:
+            routes = np.where((routes < 0) | (routes > place), place, routes)
+            rule = route if any(each.case == "later_rows" for each in record.members) else rule
+    return routes, rule
+
+
 def _student_of(
     model: Model,
     graph: GraphBuilder,
@@ -170,13 +182,7 @@ def _student_of(
     given: pd.DataFrame,
     derived: Iterator[Feature],
 ) -> Outputs:
-    record, routes = model.record, model.routes_of(features)
-    rule: Any = record
-    for place, route in enumerate(record.routes):
-        # The rows that it will meet are later than any in the table.
-        if route.case.kind == "later_rows" and route.can_tell:
-            routes = np.where((routes < 0) | (routes > place), place, routes)
-            rule = route if any(each.case == "later_rows" for each in record.members) else rule
+    record, (routes, rule) = model.record, _routes_for(model, features)
     estimates = model.estimate(features, given, routes)
     is_relative = record.metric in ("rmsle", "mape") and estimates.min() > -1
     values = np.log1p(estimates) if is_relative else estimates
@@ -199,7 +205,7 @@ def _student_of(
         return {"prediction": (level_nodes(graph, value, rule.adjustment.levels), DOUBLE, None)}
     # It keeps to the model's floor, and does not stray far from the model's range.
     reach, lowest = 0.25 * np.ptp(estimates), estimates.min()
-    floor = max(lowest - reach, 0.0 if lowest == 0 or model.floor is not None else -np.inf)
+    floor = max(lowest - reach, 0.0 if lowest >= 0 or model.floor is not None else -np.inf)
     bounded = graph.add("Clip", value, np.array(floor), np.array(estimates.max() + reach))
     return {"prediction": (graph.add("Reshape", bounded, np.array([-1])), DOUBLE, None)}
 
@@ -208,7 +214,9 @@ def _checked(
     model: Model, names: list[str], made: dict[str, np.ndarray], rows: Chunk, notices: list[str]
 ) -> CompactTarget:
     record, ours = model.record, made[names[-1]]
-    estimates, numbers = model.finished(rows.features, rows.given)
+    estimates, numbers = model.finished(
+        rows.features, rows.given, _routes_for(model, rows.features)[0]
+    )
     own_numbers = numbers
     if record.classes:
         own_numbers = pd.Index(map(str, np.array(record.classes))).get_indexer(
@@ -244,8 +252,12 @@ def _scores(
     if locate([model.record.target], rows.given.columns.tolist()) == [None]:
         notices.append(advice)
         return None
-    (collector := LabelCollector(model)).add(rows)
-    labelled = collector.rows(metric)
+    try:
+        (collector := LabelCollector(model)).add(rows)
+        labelled = collector.rows(metric)
+    except PipeloreError as error:
+        notices.append(f"The file is not scored. {error}")
+        return None
     if labelled.are_training_rows or model.training_summary is None:
         notices.append(
             f"The model may have learned these rows, so it is not scored on them. {advice}"

@@ -42,8 +42,9 @@ def feed_of(columns: Sequence[Column], features: pd.DataFrame) -> dict[str, np.n
 class InputNodes:
     """Adds the inputs to `graph`. All targets share them."""
 
-    def __init__(self, graph: GraphBuilder, columns: Sequence[Column]) -> None:
-        self._graph, self.columns = graph, columns
+    def __init__(self, graph: GraphBuilder, columns: Sequence[Column], real: pd.DataFrame) -> None:
+        """`real` has the rows that are not made up. A label that is rare there is not kept."""
+        self._graph, self.columns, self._real = graph, columns, real
         self._numbers: dict[str, str] = {}
         for column in columns:
             value = graph.input(column.name, STRING if column.kind in LABEL_KINDS else DOUBLE)
@@ -119,7 +120,7 @@ class InputNodes:
 
     def _encoded(self, column: Column, values: pd.Series, scores: np.ndarray, most: int) -> str:
         """A mark for each of the `most` commonest labels, and the model's mean scores for any."""
-        counts = values.value_counts()
+        counts = self._real[column.name].value_counts()
         labels = counts.index[counts >= _FEWEST_ROWS_OF_A_LEVEL].tolist()
         codes = pd.Index(labels, dtype=object).get_indexer(values.astype(object))
         table = np.eye(len(labels) + 1, min(most, len(labels)))  # the last row is for other labels

@@ -14,6 +14,7 @@ from pipelore.predictor.model import Model
 from pipelore.predictor.new_rows import Chunk
 from pipelore.predictor.roles import Roles
 from pipelore.tables.columns import Column, parse_columns, with_known_spellings
+from pipelore.tables.inference.spelling import MISSING
 from pipelore.tables.names import locate
 from pipelore.tasks.case_tasks import time_ranks
 from pipelore.tasks.cases import USUAL
@@ -25,6 +26,7 @@ from pipelore.tasks.truth import Truth
 
 NEW_ROWS = "a saved model on new rows"  # the case of the protocol under which they are scored
 _MOSTLY_SEEN, _PERIODS = 0.98, 10
+_OFTEN_REPEATED = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +144,12 @@ class LabelCollector:
             return kept, False
         if is_equal[kept].mean() >= _MOSTLY_SEEN:
             return kept, True
+        if self._hashes.repeated > _OFTEN_REPEATED:  # only the rare new rows would be left
+            notices.append(
+                "Some of these rows trained the model, and so many rows are alike that they cannot "
+                "be told from the new ones. Give the new rows alone."
+            )
+            return kept, True
         count = counted(int((is_equal & kept).sum()), "row")
         notices.append(f"Left out {count} that the model was trained on.")
         return kept & ~is_equal, False
@@ -158,6 +166,10 @@ def _role_values(roles: Roles, classes: Iterable[Label], cells: pd.DataFrame) ->
             f"The table lacks the column {roles.target.name!r}, so there is nothing to score "
             "against. To predict these rows, use `pipelore predict`."
         )
+    # A model of format 1 has not noted that a class such as `None` is no missing value.
+    classes = list(classes)
+    labels = tuple(MISSING.intersection(str(each).lower() for each in classes))
+    present["target"] = replace(roles.target, labels=roles.target.labels or labels)
     parsed = {role: parse_columns([each], cells) for role, each in present.items()}
     known = {roles.target.name: map(str, classes)}
     parsed["target"] = with_known_spellings([roles.target], parsed["target"], known)

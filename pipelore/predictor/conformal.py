@@ -69,15 +69,16 @@ class Conformal(Struct, frozen=True, kw_only=True):
         self, features: pd.DataFrame, predictions: np.ndarray, level: float, widening: float = 1.0
     ) -> tuple[np.ndarray, np.ndarray]:
         """The interval that holds the target for the share `level` of new rows."""
-        tail = (1 - level) / 2
-        if (needed := math.ceil(round(1 / (1 - level), 6)) - 1) > min(self.rows, _MOST_SCORES):
-            most = 1 - 1 / (min(self.rows, _MOST_SCORES) + 1)
+        # The range of n errors holds a new one with a chance of (n - 1) / (n + 1).
+        count = min(self.rows, _MOST_SCORES)
+        if (needed := math.ceil(round(2 / (1 - level), 6)) - 1) > count:
+            most = math.floor(1_000 * (count - 1) / (count + 1)) / 1_000
             raise PipeloreError(
                 f"--interval {level:g} takes the errors of {counted(needed, 'row')}, and this "
-                f"model has too few. It can give {math.floor(1_000 * most) / 1_000:g} at most."
+                f"model has too few. It can give {most:g} at most."
             )
-        # The finite-sample correction of conformal prediction.
-        tail = max(0.0, tail - (1 - 2 * tail) / 2 / self.independent_rows)
+        rows = max(2.0, self.independent_rows)
+        tail = max(0.0, (1 - level * (rows + 1) / (rows - 1)) / 2)
         low, high = widening * np.quantile(self.scores, [tail, 1 - tail])
         sizes = self._sizes(features, predictions)
         lower, upper = predictions + min(low, 0) * sizes, predictions + max(high, 0) * sizes

@@ -280,6 +280,11 @@ class Model:
 
         return self._by_route(routes, blend)
 
+    def unpickle(self) -> None:
+        """Load every fitted pipeline now, and not at the first prediction."""
+        with self._explaining_errors():
+            _ = self._graph
+
     @cached_property
     def plain_cells(self) -> PlainCells | None:
         """The parser of rows that need no frame. None if some part of this model needs one."""

@@ -24,7 +24,6 @@ def predict_one_row(model: AnyModel, X: Any) -> list[QuickPrediction] | None:
     """`predict_plain_rows` for a frame of one row or a dict. None for any other `X`."""
     if type(X) is pd.DataFrame and len(X.index) == 1:
         names = X.columns.tolist()
-        # A float32 is not plain: the full parser reads it by its shortest decimal.
         X = dict(zip(names, X.to_numpy(dtype=object)[0].tolist(), strict=True))
         X = X if len(X) == len(names) else None
     return predict_plain_rows(model, [X]) if type(X) is dict else None

@@ -69,7 +69,8 @@ def _along(
         )
         for place, (name, cells) in enumerate(background.items())
     }
-    frame = features.iloc[row].reset_index(drop=True).assign(**mixed)
+    others = features.drop(columns=list(mixed)).iloc[row].reset_index(drop=True)
+    frame = pd.concat([pd.DataFrame(mixed, index=others.index), others], axis=1)[features.columns]
     has_own = any(member.is_own for member in model.record.members)
     as_given = _with_columns(given.iloc[row].reset_index(drop=True), mixed) if has_own else None
     # A row stays with its own blend, though a background cell would send it to another.

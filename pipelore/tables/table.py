@@ -17,7 +17,7 @@ from pipelore.tables.columns import DELIMITER, Column
 from pipelore.tables.fingerprint import digests_of, former_id, table_family, table_id
 from pipelore.tables.inference.kinds import decide_columns
 from pipelore.tables.inference.notation import Conventions
-from pipelore.tables.inference.spelling import as_floats, as_text, matches
+from pipelore.tables.inference.spelling import as_floats, as_text, is_written, matches
 from pipelore.tables.io.files import File, Upload, read_file, table_name
 from pipelore.tables.io.folders import DiskFolder
 from pipelore.tables.io.frames import as_frame
@@ -32,7 +32,8 @@ from pipelore.tables.picture_columns import NewPictures
 TableSource: TypeAlias = str | os.PathLike[str] | Upload | pd.DataFrame | Any
 """A path, `-` for standard input, an upload, or a frame of pandas or of another library."""
 
-_DIGEST_LENGTH, _MOST_CELLS_KEPT = 4, 50_000
+_DIGEST_LENGTH = 4
+_MOST_CELLS_KEPT, _MOST_SPELLINGS_KEPT = 50_000, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +94,16 @@ class Table:
         return np.delete(np.arange(len(self.frame) + len(self.totals)), list(self.totals))[rows]
 
     def some_cells(self, labels: str | None) -> pd.DataFrame:
-        """A sample of `cells`, indexed by position, with each spelling in the column `labels`."""
+        """A sample of `cells`, indexed by position.
+
+        It has each spelling of a missing value, and each in the column `labels`.
+        """
         rows = np.arange(0, len(self.cells), 1 + self.cells.size // _MOST_CELLS_KEPT)
-        if labels in self.cells:
-            rows = np.union1d(rows, np.flatnonzero(~self.cells[labels].astype(str).duplicated()))
+        for name, cells in self.cells.items() if len(rows) < len(self.cells) else ():
+            if name == labels or (is_written(cells) and self.frame[name].hasnans):
+                own = np.flatnonzero(self.frame[name].isna() | (name == labels))
+                first = own[~cells.iloc[own].astype(str).duplicated().to_numpy()]
+                rows = np.union1d(rows, first[:_MOST_SPELLINGS_KEPT])
         return self.cells.iloc[rows].set_axis(rows)
 
     def with_kind(self, name: str, kind: str) -> "Table":

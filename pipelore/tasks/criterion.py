@@ -53,7 +53,8 @@ class ErrorCosts:
         return np.array([[self.tn, self.fp], [self.fn, self.tp]])[1 * is_positive, 1 * is_flagged]
 
     def __str__(self) -> str:
-        return ",".join(f"{name}={cost:.12g}" for name, cost in asdict(self).items() if cost)
+        named = {name: cost for name, cost in asdict(self).items() if cost or name in ("fp", "fn")}
+        return ",".join(f"{name}={cost:.12g}" for name, cost in named.items())
 
 
 class Cuts(NamedTuple):

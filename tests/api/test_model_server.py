@@ -147,3 +147,11 @@ def test_clients_at_once_each_get_their_own_answer(model, tmp_path):
         else:
             assert answer.json()["probabilities"]["yes"] == pytest.approx(expected[1])
     assert not (tmp_path / "graph.db").exists()
+
+
+def test_a_label_that_a_feature_derives_is_not_looked_for_in_the_row(model, monkeypatch):
+    known = model.known_labels | {"first part of plan": {"basic"}}
+    monkeypatch.setattr("pipelore.api.model_server.predicting.known_labels_of", lambda _: known)
+    with client_of(model) as client:
+        [notice] = client.post("/v1/predictions", json=ROWS[0] | {"plan": "gold"}).json()["notices"]
+    assert "'gold' in 'plan'" in notice

@@ -15,7 +15,7 @@ from pipelore.features.sets import FeatureSets
 from pipelore.kg.run_details import Recipe
 from pipelore.metalearn.recommend.candidates import Restrictions
 from pipelore.pipelines.build import build
-from pipelore.pipelines.catalog import QUICKEST, REFERENCE, catalog
+from pipelore.pipelines.catalog import EXTRA_TREES, QUICKEST, REFERENCE, catalog
 from pipelore.pipelines.enrichment import deriving
 from pipelore.pipelines.operators.operator import Context
 from pipelore.pipelines.tuned import tuned_in
@@ -128,6 +128,17 @@ def test_what_a_short_script_would_get_wrong_has_the_full_one(change, options):
     assert "Column(" not in fitted_and_written(spec, task_of(customers()), write=code_of)[1]
     task = task_of(customers().assign(**change), **options)
     assert "class Column" in fitted_and_written(spec, task, write=code_of)[1]
+
+
+def test_a_rare_spelling_of_a_gap_is_noticed_and_tiny_numbers_are_told_apart(monkeypatch):
+    monkeypatch.setattr("pipelore.tables.table._MOST_CELLS_KEPT", 60)
+    frame = customers("regression").astype({"age": object})
+    frame.loc[7, "age"] = "#DIV/0!"
+    with pytest.raises(NotPlainError, match="not plainly written"):
+        fitted_and_written(EXTRA_TREES, task_of(frame))
+    tiny = customers("regression").assign(spend=lambda rows: 1e-9 * rows["spend"])
+    script = loaded(fitted_and_written(EXTRA_TREES, task_of(tiny.head(150)))[1])
+    assert script.fit(tiny.head(150)).score(tiny.tail(50), tiny["y"].tail(50)) > 0.8
 
 
 def test_a_pipeline_without_a_short_form_is_refused():

@@ -70,6 +70,6 @@ def test_a_target_that_stops_at_zero_gets_no_negative_bound():
 def test_a_level_that_the_rows_cannot_show_is_refused():
     features, predictions, y = rows(30, 0)
     conformal = fitted(features, predictions, y)
-    assert np.isfinite(conformal.bounds(features, predictions, 0.95)).all()
-    with pytest.raises(PipeloreError, match=r"99 rows.*0\.967 at most"):
+    assert np.isfinite(conformal.bounds(features, predictions, 0.93)).all()
+    with pytest.raises(PipeloreError, match=r"199 rows.*0\.935 at most"):
         conformal.bounds(features, predictions, 0.99)

@@ -129,5 +129,7 @@ def test_a_model_folder(kept, pipelore):
     found = pipelore(f"predict {folder} {table} --proba --json").json["columns"]
     for label, expected in json.loads((kept / "probabilities.json").read_text()).items():
         assert found[label][:5] == pytest.approx(expected, rel=1e-4)
+    assert pipelore(f"score {folder} {table} --no-write --json").json["score"] > 0.5
+    assert pipelore(f"refit {folder} {table} --no-write").status == 0
     pipelore(f"rerun {folder} --table {table}")
     assert load_model(Path("pipelore-rerun")).weights == load_model(folder).weights

@@ -92,3 +92,8 @@ def test_weights_count():
     heavy = Truth(y, np.array([1, 1, 5, 1] * 50))
     assert criterion.choose(Truth(y), confidence).threshold > 0.6
     assert criterion.choose(heavy, confidence).threshold < 0.4
+
+
+def test_a_cost_of_zero_is_written_so_that_it_is_read_back():
+    costs = ErrorCosts.of("fp=1,fn=0,tp=-20")
+    assert ErrorCosts.of(str(costs)) == costs

@@ -35,7 +35,10 @@ class ModelPredictor:
     def __init__(self, model: AnyModel, related: KeptTables, limits: TableLimits) -> None:
         """This unpickles the model, so one that does not work here fails before it is served."""
         self._model, self._related, self._limits = model, related, limits
-        self._record, self._known = reader_of(model).record, known_labels_of(model)
+        self._record, known = reader_of(model).record, known_labels_of(model)
+        self._known = {e.name: known[e.name] for e in self._record.columns if e.name in known}
+        for each in models_of(model):
+            each.unpickle()
         self.columns = self._record.table_columns
         self._pictures = [each.name for each in self.columns if each.kind == "image"]
         related.prepare()

@@ -133,7 +133,7 @@ def row_type(columns: Sequence[Column], *, keeps_others: bool) -> type[BaseModel
 
 def one_or_many(row: Any) -> Any:
     """The type of a request's body. An error's place then starts with `row`, or `rows.3`."""
-    many = Annotated[list[row], Field(min_length=1), Tag("rows")]
+    many = Annotated[list[row], Field(min_length=1, fail_fast=True), Tag("rows")]
     return Annotated[
         Annotated[row, Tag("row")] | many,
         Discriminator(lambda given: "rows" if isinstance(given, list) else "row"),

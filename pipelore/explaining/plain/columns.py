@@ -34,7 +34,7 @@ class PlainColumns:
         columns, target = [*task.columns, *spare], task.table.column(task.target)
         if task.group or task.time or task.weight or task.joined or task.table.nested:
             raise NotPlainError("The rows are related or weighted, or the cells are nested.")
-        if task.table.totals or not all(map(_is_plain, [*columns, target])):
+        if task.table.totals or target.sentinels or not all(map(_is_plain, [*columns, target])):
             raise NotPlainError("A column needs Pipelore's parser.")
         if len({each.name.lower() for each in task.table.columns}) < len(task.table.columns):
             raise NotPlainError("Names differ only in letter case.")

@@ -11,12 +11,14 @@ from pipelore.explaining.plain.source import Code, Expression, NotPlainError, So
 from pipelore.pipelines.library_calls import estimator_of
 from pipelore.pipelines.parts.boosting import SMOOTH_WITHIN, share_of_columns_searched
 from pipelore.pipelines.parts.forests import MOST_LEAVES
+from pipelore.pipelines.parts.magnitudes import Rescaling
 from pipelore.pipelines.parts.network import STAGES, batch_and_steps, members_for
 from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 from pipelore.pipelines.spec import PipelineSpec, Step
 from pipelore.tasks.task import Task
 
 _CALIBRATION_FOLDS = 5
+_SMALL_SPREAD = 0.1  # of a target. XGBoost makes no split whose gain is under 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,9 @@ class PlainModel:
         """Whether its margins or penalties are for a standardised target."""
         if self.step.operator == "catboost":
             return False
+        y = self.task.truth.y
+        if y.std() < _SMALL_SPREAD or len(Rescaling.of(y[:, None]).changed):
+            return True
         is_robust = self.step.parameters.get("robust") or self.tuned.get("fits_median")
         return bool(is_robust) or self.step.operator in ("sparse_linear", "huber", "svm", "mlp")
 

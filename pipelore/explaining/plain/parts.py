@@ -31,7 +31,7 @@ def as_numbers(cells: pd.Series) -> pd.Series:
 
 
 def as_dates(cells: pd.Series, spelling: str) -> pd.Series:
-    cells = cells if cells.dtype.kind == "M" else as_labels(cells)
+    cells = cells if cells.dtype.kind == "M" else as_labels(cells).replace("NA", "")
     return pd.to_datetime(cells, format=spelling, utc=True).dt.tz_localize(None)
 
 

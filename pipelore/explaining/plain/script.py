@@ -24,7 +24,9 @@ from pipelore.kg.run_details import Recipe
 from pipelore.pipelines.code_layout import filled
 from pipelore.pipelines.operators import preparation
 from pipelore.pipelines.parts.adapters import stops_at_zero
+from pipelore.pipelines.parts.magnitudes import Rescaling
 from pipelore.pipelines.registry import active_steps, model_name
+from pipelore.pipelines.search_space import SLOTS
 from pipelore.pipelines.spec import PipelineSpec, Step
 from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.task import Task
@@ -90,6 +92,8 @@ def _steps_of(spec: PipelineSpec, prepared: Preparation, task: Task, seed: int) 
     for step in steps:
         if step.operator not in (*_TARGET_SCALES, preparation.cap_rounds.name):
             prepared.add(step)
+    if _has_extreme_numbers(task) and not any(e.operator in SLOTS["scale"].needs for e in steps):
+        prepared.scale_numbers()
     if last.operator == "xgboost":  # whose scikit-learn class takes labels only from pandas
         prepared.add(preparation.target_means(fewest_levels=_MOST_LEVELS_ONE_HOT_IN_XGBOOST))
         prepared.add(preparation.one_hot())
@@ -105,6 +109,12 @@ def _steps_of(spec: PipelineSpec, prepared: Preparation, task: Task, seed: int) 
     facts: dict[str, Any] = {"source": prepared.source, "tuned": prepared.tuned, "seed": seed}
     model = PlainModel(task=task, step=last, label_count=prepared.label_count, **facts)
     return [*prepared.steps(), *model.steps(_target_scale(steps, task))]
+
+
+def _has_extreme_numbers(task: Task) -> bool:
+    """Whether trees, which work in single precision, could not tell some values apart."""
+    numbers = task.features.select_dtypes("float").to_numpy()
+    return bool(numbers.size and len(Rescaling.of(numbers).changed))
 
 
 def _target_scale(steps: Sequence[Step], task: Task) -> str:

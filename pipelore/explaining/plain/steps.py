@@ -9,6 +9,7 @@ import pandas as pd
 from pipelore.explaining.plain.models import kernel_map
 from pipelore.explaining.plain.source import Code, Expression, NotPlainError, Source, rounded
 from pipelore.pipelines.operators import preparation
+from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 from pipelore.pipelines.spec import Step
 
 _MOST_LEVELS_ONE_HOT = 64
@@ -60,6 +61,9 @@ class Preparation:
         for branch in self.branches:
             branch.steps += [encoder] * bool(branch.levels)
 
+    def scale_numbers(self) -> None:
+        self._on_numbers(self.source.call("sklearn.preprocessing.StandardScaler"))
+
     def steps(self) -> list[Expression]:
         ordered = sorted(self.branches, key=lambda each: not each.levels)
         pairs = [(self.source.chain(*each.steps), each.columns) for each in ordered]
@@ -109,7 +113,12 @@ class Preparation:
     def _target_means(self, fewest_levels: int) -> None:
         kind = {} if self.classify else {"target_type": "continuous"}
         for branch in [e for e in self.branches if max(e.levels, default=0) >= fewest_levels]:
-            encoder = self.source.call("sklearn.preprocessing.TargetEncoder", smooth=5, **kind)
+            seeded: dict[str, Any] = {"random_state": 0}
+            if SKLEARN_VERSION >= (1, 9):
+                folds = "sklearn.model_selection.KFold"
+                seeded = {"cv": self.source.call(folds, 10, shuffle=True, **seeded)}
+            name = "sklearn.preprocessing.TargetEncoder"
+            encoder = self.source.call(name, smooth=5, **kind, **seeded)
             if branch.columns == "CATEGORIES" and min(branch.levels) < fewest_levels:
                 many = [name for name, count in self.levels.items() if count >= fewest_levels]
                 self.lists["CATEGORIES"] = [name for name in self.levels if name not in many]

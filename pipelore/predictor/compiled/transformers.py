@@ -35,7 +35,11 @@ def _(transformer: FunctionTransformer) -> OnMatrices:
 
 @as_function.register
 def _(transformer: SimpleImputer) -> OnMatrices:
-    medians = transformer.statistics_
+    if transformer.missing_values == transformer.missing_values:  # it is not NaN
+        return transformer.transform
+    medians = transformer.statistics_.astype(float)
+    if np.isnan(medians).any():  # it drops those columns
+        return transformer.transform
     marked = transformer.indicator_.features_ if transformer.add_indicator else []
 
     def imputed(X: np.ndarray) -> np.ndarray:
