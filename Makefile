@@ -31,7 +31,7 @@ test-neo4j: $(VENV)/dev.installed
 	$(BIN)/python scripts/with_neo4j.py $(BIN)/pytest -q -m neo4j --require-neo4j --ignore tests/training
 
 test-browser: $(VENV)/dev.installed
-	$(BIN)/pytest -q tests/browser
+	$(BIN)/pytest -q tests/browser -m "not neo4j"
 
 test-package: $(BIN)/python
 	$(BIN)/python scripts/check_package.py

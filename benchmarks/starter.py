@@ -168,6 +168,21 @@ def train(store: Store, folder: Path) -> None:
     write_snapshot(Batch(model_versions=[train_version(store)]), folder / starter.MODEL_FILE)
 
 
+def score(store: Store, folder: Path) -> None:
+    """Score both packaged networks on the held-out families again, without training them."""
+    from pipelore.metalearn.features.examples import read_examples
+    from pipelore.metalearn.features.learning import FeatureHoldOut
+    from pipelore.metalearn.learning import scored_again
+
+    features = FeatureHoldOut(read_examples(store)).with_scores(starter.starter_feature_model())
+    versions = {
+        starter.MODEL_FILE: scored_again(store, starter.starter_model()),
+        starter.FEATURE_MODEL_FILE: features,
+    }
+    for name, version in versions.items():
+        write_snapshot(Batch(model_versions=[version]), folder / name)
+
+
 def report(store: Store, folder: Path) -> None:
     stats, outcomes = store.stats(), store.outcomes()
     tasks = store.tasks({outcome.task for outcome in outcomes})
@@ -193,7 +208,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="it holds tasks.csv, or with --rich index.csv")
     parser.add_argument("--rich", action="store_true", help="take the text and image sets")
-    steps = ("solve", "profile", "train", "report")
+    steps = ("solve", "profile", "train", "score", "report")
     parser.add_argument("--steps", nargs="+", choices=steps, default=["solve", "train", "report"])
     parser.add_argument("--minutes", type=float, default=math.inf, help="start no task after this")
     parser.add_argument("--out", type=Path, default=starter.FOLDER)
@@ -213,6 +228,8 @@ def main() -> None:
             profile_again(store, listed, given.out)
         if "train" in given.steps:
             train(store, given.out)
+        if "score" in given.steps:
+            score(store, given.out)
         if "report" in given.steps:
             report(store, given.out)
 

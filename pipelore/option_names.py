@@ -44,7 +44,7 @@ _PARTS = re.compile(
 # The fields of results that hold messages. The others may hold the user's names and cells.
 _MESSAGE_FIELDS = {
     *("action", "cannot_run", "decisions", "errors", "findings", "message", "notices", "reason"),
-    *("targets", "test", "verdicts"),
+    *("error", "obstacle", "reading", "reasons", "result", "test", "verdicts", "targets"),
 }
 
 
@@ -60,12 +60,15 @@ class OptionNames:
         """A copy of a message, a list of them, or a dataclass that holds some, reworded."""
         given: Any = told
         if isinstance(given, str):
-            given = _PARTS.sub(self._reword_part, given)
+            given = self._in_text(given)
         elif type(given) in (list, tuple):
             given = type(given)(map(self.reword, given))
+        elif type(given) is dict:  # such a dataclass, as JSON
+            given = given | self._messages_in(given)
         elif is_dataclass(given) and not isinstance(given, type):
-            names = _MESSAGE_FIELDS & {each.name for each in fields(given)}
-            given = replace(given, **{name: self.reword(getattr(given, name)) for name in names})
+            given = replace(
+                given, **self._messages_in({e.name: getattr(given, e.name) for e in fields(given)})
+            )
         return given
 
     @contextmanager
@@ -77,6 +80,15 @@ class OptionNames:
             error.args = self.reword(error.args)
             raise
 
+    def _messages_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        names = _MESSAGE_FIELDS & values.keys()
+        if any(isinstance(each, str) for each in values.get("targets") or ()):
+            names.remove("targets")  # they are the user's names, and not each target's results
+        return {name: self.reword(values[name]) for name in names}
+
+    def _in_text(self, text: str) -> str:
+        return _PARTS.sub(self._reword_part, text)
+
     def _reword_part(self, part: re.Match[str]) -> str:
         if not (option := part["option"]):
             return part[0]
@@ -86,9 +98,12 @@ class OptionNames:
             return phrase.format(value)
         if (name := self.names.get(flag)) is None:
             return part[0]
+        return self._spelt(flag, name, value if word else None)
+
+    def _spelt(self, flag: str, name: str, value: str | None) -> str:
         if flag in _SWITCHES:
             return f"{name}={'True' if self.is_python else 'true'}"
-        return f"{name}={self._literal(flag, value)}" if word else f"`{name}`"
+        return f"`{name}`" if value is None else f"{name}={self._literal(flag, value)}"
 
     def _literal(self, flag: str, value: str) -> str:
         if flag in ("column", "header-rows"):
@@ -151,7 +166,7 @@ HTTP = OptionNames(
         f"{_TASK} {_READING} {_RUN} problem weight drop kind seed top validation validation-sheet "
         "target proba keep source dry-run column direction wide where skip seconds features "
         "no-features table table-sheet table-header-rows name estimator ignore "
-        f"test-sheet {_FOLDER} {_THRESHOLD} threshold interval explain"
+        f"test-sheet {_FOLDER} {_THRESHOLD} threshold interval explain pictures experiment"
     ),
     is_python=False,
 )

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pipelore.metalearn.graph.opening import Location, OnProgress
     from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
     from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
+    from pipelore.option_names import OptionNames
     from pipelore.predictor.storage import Artifacts, Destination
     from pipelore.tasks.criterion import Criterion
     from pipelore.tasks.task import Task
@@ -56,6 +57,8 @@ _RUN_OPTIONS = (
 
 class Listener:
     """Hears how the work is going. Each method does nothing unless a subclass overrides it."""
+
+    option_names: "OptionNames | None" = None  # for the report's advice, in place of the flags
 
     def loading_starter(self) -> AbstractContextManager["OnProgress"]:
         """Entered while the graph opens. It may give a callback `(done, total)`."""
@@ -183,7 +186,7 @@ def run(
                 stop=stopping.event,
                 on_blend=on_blend,
             )
-            artifacts, moved, predictions = _finish(results, destination)
+            artifacts, moved, predictions = _finish(results, destination, listener.option_names)
     return FinishedRun(results, artifacts, moved, stopping.received, predictions)
 
 
@@ -311,7 +314,7 @@ def _with_estimators(options: RunOptions, task: "Task") -> RunOptions:
 
 
 def _finish(
-    results: "Results", destination: "Destination | None"
+    results: "Results", destination: "Destination | None", names: "OptionNames | None"
 ) -> tuple["Artifacts", str | None, "RowPredictions | None"]:
     """The artifacts, the notice from saving, and the predictions for the test rows.
 
@@ -319,7 +322,7 @@ def _finish(
     """
     from pipelore.explaining.artifacts import artifacts_of_run
 
-    artifacts, test = artifacts_of_run(results), results.first.plan.test
+    artifacts, test = artifacts_of_run(results, names), results.first.plan.test
     if test is None:
         return artifacts, _save(results, artifacts, destination), None
     from pipelore.executor.results.row_predictions import predictions_for

@@ -4,9 +4,11 @@ server, app, settings   listen on a port, assemble the FastAPI app, and configur
 routes/                 the endpoints, which share `services`
 guard                   checks each request's host, origin, key and size
 forms, solution_fields  request fields
-sources                 uploads as a source to ingest
+uploads, sources        a request's files, and those as a source to ingest
+wording                 advice in terms of fields, or of the browser's controls
+examples                what the docs' page fills its forms with
 errors, paging, downloads, snippets   the shapes of responses
 job_queue, job_process, job_files     queue jobs, run each in a process, and keep them on disk
-graph_index, nodes      the graph in memory, for browsing
+graph_index, feature_index, nodes, search   the graph in memory, for browsing
 logs                    JSON logs that hold nothing a user sent
 """

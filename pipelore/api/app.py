@@ -14,9 +14,12 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from pipelore.api.errors import RESPONSES, handle_errors
+from pipelore.api.examples import leave_optional_fields_blank
 from pipelore.api.guard import Guard
 from pipelore.api.health import Health
 from pipelore.api.routes import (
+    features,
+    forgetting,
     graph,
     jobs,
     models,
@@ -29,6 +32,7 @@ from pipelore.api.routes import (
 )
 from pipelore.api.services import Served, Services
 from pipelore.api.settings import Settings
+from pipelore.api.wording import CONTROLS
 from pipelore.kg.store import Store
 from pipelore.tasks.metrics import METRICS
 
@@ -68,7 +72,8 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
     # The guard checks the key, before any upload is read. This only tells the docs about it.
     keyed = [Security(HTTPBearer(auto_error=False))] if settings.key else []
     of_jobs = submissions, jobs, models
-    for module in (recommendations, *of_jobs, outcomes, tasks, pipelines, operators, graph):
+    of_the_graph = tasks, pipelines, operators, features, graph, forgetting
+    for module in (recommendations, *of_jobs, outcomes, *of_the_graph):
         app.include_router(module.router, prefix="/v1", responses=RESPONSES, dependencies=keyed)
 
     @app.head("/healthz", include_in_schema=False)
@@ -78,12 +83,15 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
         served.store.revision()
         return Health("ok")
 
-    @app.get("/metrics.js", include_in_schema=False)
-    def metric_labels() -> Response:
-        """Each metric's label by its name, as a module for the browser's pages."""
-        labels = json.dumps({name: metric.label for name, metric in METRICS.items()})
-        return Response(f"export default {labels};", media_type="text/javascript")
+    @app.get("/names.js", include_in_schema=False)
+    def names() -> Response:
+        """The metrics and the labels of the controls, as a module for the browser's pages."""
+        metrics = {n: {"label": e.label, "problems": e.problems} for n, e in METRICS.items()}
+        exports = {"METRICS": metrics, "CONTROLS": CONTROLS}.items()
+        source = "".join(f"export const {name} = {json.dumps(each)};" for name, each in exports)
+        return Response(source, media_type="text/javascript")
 
+    leave_optional_fields_blank(app)
     _add_file(app, "/", _STATIC / "index.html")
     for name, (package, pattern) in _LIBRARIES.items():
         spec = find_spec(package)

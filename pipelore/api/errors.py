@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from pipelore.api.wording import reword
 from pipelore.errors import GraphError, LockedError, PipeloreError, TooLargeError
-from pipelore.option_names import HTTP
 
 _CODES = {
     400: "bad_request",
@@ -62,7 +62,7 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(PipeloreError)
     async def of_pipelore(request: Request, error: PipeloreError) -> JSONResponse:
         status = {TooLargeError: 413, GraphError: 503, LockedError: 503}.get(type(error), 422)
-        return error_response(status, HTTP.reword(str(error)))
+        return error_response(status, reword(str(error)))
 
     @app.exception_handler(HTTPException)
     async def of_http(request: Request, error: HTTPException) -> JSONResponse:

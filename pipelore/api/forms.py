@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from pipelore.api.uploads import LONGEST_NAME
 from pipelore.errors import PipeloreError
 from pipelore.ingest.code.source import CodeOptions
 from pipelore.ingest.result_tables.table import RunsOptions
+from pipelore.ingest.sources.mlflow.runs import MlflowOptions
 from pipelore.ingest.table_options import TableOptions
 from pipelore.ingest.translate.metrics import Direction
 from pipelore.key_value_options import kinds_in, lists_in, one_target
@@ -24,7 +26,7 @@ Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Top = Annotated[int, Field(ge=1, le=100)]
 Targets = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
-_LONGEST_NAME, _LONGEST_DESCRIPTION = 200, 200_000
+_LONGEST_DESCRIPTION = 200_000
 
 
 class Strict(BaseModel):
@@ -62,6 +64,14 @@ class ReadingFields(Strict):
 
     def reading(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ReadingFields.model_fields}
+
+
+class TableFiles(ReadingFields):
+    file: UploadFile
+    related: list[UploadFile] = []
+    """Related tables. Each is named by its file's name without the ending."""
+    pictures: UploadFile | None = None
+    """A zip of the pictures that the table names, unless `file` is a zip that has them."""
 
 
 class TaskFields(Choice, ReadingFields):
@@ -121,8 +131,8 @@ class RefitFields(ReadingFields):
 
 
 class IngestionFields(ReadingFields):
-    format: Literal["runs", "tasks", "aslib", "code"]
-    source: Annotated[str, Field(max_length=_LONGEST_NAME)] | None = None
+    format: Literal["runs", "tasks", "aslib", "code", "mlflow"]
+    source: Annotated[str, Field(max_length=LONGEST_NAME)] | None = None
     dry_run: bool = False
     budget: Annotated[float, Field(ge=0, le=86_400)] | None = None
     """CPU seconds for each of the `tasks`, or for measuring on `table`: there 120 by default."""
@@ -139,6 +149,8 @@ class IngestionFields(ReadingFields):
     """For results that name none. Each is `ESTIMATOR` or `NAME=ESTIMATOR`."""
     ignore: list[str] = []
     """Logged parameters that did not change the model."""
+    experiment: list[str] = []
+    """For `mlflow`, which also takes `metric`, `direction`, `estimator` and `ignore`."""
     target: Targets = []
     """This and the rest are about `table`. Ingestion takes one target."""
     problem: str | None = None
@@ -149,7 +161,7 @@ class IngestionFields(ReadingFields):
     drop: list[str] = []
     kind: list[str] = []
     family: str | None = None
-    name: Annotated[str, Field(max_length=_LONGEST_NAME)] | None = None
+    name: Annotated[str, Field(max_length=LONGEST_NAME)] | None = None
     table_sheet: str | None = None
     table_header_rows: int | None = None
 
@@ -162,6 +174,18 @@ class IngestionFields(ReadingFields):
     def code_options(self, table: Upload | None) -> CodeOptions:
         given = self.table_options(table) | self.reading()
         return CodeOptions(**given, source=self.source, dry_run=self.dry_run)
+
+    def mlflow_options(self, table: Upload | None) -> MlflowOptions:
+        return MlflowOptions(
+            **self.table_options(table),
+            **self.reading(),
+            metric=self.metric,
+            direction=self.direction,
+            experiments=self.experiment,
+            estimators=self.estimator,
+            ignored=self.ignore,
+            source=self.source,
+        )
 
     def runs_options(
         self, features: Upload | None, seconds: Upload | None, table: Upload | None
@@ -187,9 +211,6 @@ class IngestionFields(ReadingFields):
 
 
 class TrainingFields(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"seed": 0}]})
+
     seed: Seed = 0
-
-
-def uploaded(file: UploadFile) -> Upload:
-    name = (file.filename or "").replace("\\", "/").rpartition("/")[2][-_LONGEST_NAME:]
-    return Upload(name.encode(errors="replace").decode() or "table", file.file.read())

@@ -1,16 +1,21 @@
 """The graph in memory, arranged for browsing. Only the tasks that have changed are read again."""
 
 import math
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from statistics import fmean
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pipelore.api.feature_index import FeatureIndex
+from pipelore.api.search import Searchable
 from pipelore.kg.pipeline_records import pipeline_record
 from pipelore.kg.records import Outcome, PipelineRecord, RunRecord, Stats, TableRecord
 from pipelore.kg.views.outcome_table import leading_metric
@@ -54,6 +59,7 @@ class PipelineRow:
     wins: int
     failures: int
     mean_regret: float | None
+    regret_interval: tuple[float, float] | None  # 95%, with each family as one observation
 
 
 class Standing(NamedTuple):
@@ -73,14 +79,20 @@ class _Summary(NamedTuple):
     sources: Counter[str]  # of outcomes; 0 for one that brought only a screening
 
 
-def standings_of(solved: SolvedTask) -> Iterator[tuple[Outcome, str, Standing]]:
-    """Rank a task's outcomes within each protocol: the commonest protocol and the best first."""
+def standings_of(
+    solved: SolvedTask, metrics: Mapping[str, str] = MappingProxyType({})
+) -> Iterator[tuple[Outcome, str, Standing]]:
+    """Rank a task's outcomes within each protocol: the commonest protocol and the best first.
+
+    `metrics` has those by which to rank some protocols, in place of the problem's default.
+    """
     by_protocol = defaultdict(list)
     for outcome in solved.outcomes:
         by_protocol[outcome.protocol].append(outcome)
     for id, outcomes in sorted(by_protocol.items(), key=lambda entry: -len(entry[1])):
         protocol, fullest = solved.protocols[id], max(outcomes, key=lambda each: len(each.scores))
         metric = leading_metric(fullest, solved.task.problem, protocol)
+        metric = metrics[id] if any(metrics.get(id) in each.scores for each in outcomes) else metric
         scores = (outcome.score(metric) for outcome in outcomes)
         losses = np.array(
             [np.nan if s is None else loss_under(protocol, metric, s) for s in scores]
@@ -132,6 +144,7 @@ class View:
         self.store, self._knowledge_cache = knowledge_cache.store, knowledge_cache
         self.revision, self.summaries = revision, summaries
         self.labels: dict[str, dict[str, str]] = {}  # of nodes, by kind and id
+        self.searchable: dict[str, dict[Any, Searchable]] = {}  # likewise
 
     @cached_property
     def tasks(self) -> dict[str, TaskRow]:
@@ -139,11 +152,36 @@ class View:
         return {row.id: row for row in sorted(rows, key=lambda row: (row.name.casefold(), row.id))}
 
     @cached_property
-    def task_words(self) -> dict[str, str]:
+    def family_names(self) -> dict[str, str]:
+        """A family that was not named has a hash, and is called after the first of its tables."""
+        names: dict[str, str] = {}
+        for row in self.tasks.values():
+            is_a_hash = re.fullmatch("[0-9a-f]{16}", row.family) and row.table in self.tables
+            names.setdefault(row.family, self.tables[row.table].name if is_a_hash else row.family)
+        return names
+
+    @cached_property
+    def searchable_tasks(self) -> dict[str, Searchable]:
         return {
-            id: " ".join([row.name, row.family, id, *row.patterns]).casefold()
+            id: Searchable.of(row.name, id, [self.family_names[row.family], *row.patterns])
             for id, row in self.tasks.items()
         }
+
+    @cached_property
+    def searchable_pipelines(self) -> dict[str, Searchable]:
+        return {
+            id: Searchable.of(row.description, id, [row.algorithm or ""])
+            for id, row in self.pipelines.items()
+        }
+
+    @cached_property
+    def last_runs(self) -> dict[str, str]:
+        """When each task that has a run last had one."""
+        return {run.task: run.started for run in reversed(self.runs)}
+
+    @cached_property
+    def features(self) -> FeatureIndex:
+        return FeatureIndex(self.store, self._knowledge_cache.results().screenings)
 
     @cached_property
     def tables(self) -> dict[str, TableRecord]:
@@ -175,7 +213,7 @@ class View:
 
     @cached_property
     def pipelines(self) -> dict[str, PipelineRow]:
-        return {id: pipeline_row(each, self.standings[id]) for id, each in self.records.items()}
+        return {id: self.pipeline_row(each) for id, each in self.records.items()}
 
     @cached_property
     def tasks_by_pattern(self) -> dict[str, list[str]]:
@@ -217,6 +255,24 @@ class View:
             counts.update(summary.sources)
         return dict(sorted(counts.items()))
 
+    def pipeline_row(self, record: PipelineRecord) -> PipelineRow:
+        spec, standings = PipelineSpec(record.steps), self.standings.get(record.id, {})
+        runnable, regrets = is_registered(spec), defaultdict(list)
+        for task, each in standings.items():
+            if each.regret is not None:
+                regrets[self.tasks[task].family].append(each.regret)
+        return PipelineRow(
+            id=record.id,
+            description=describe(spec, _USUAL_KINDS) if runnable else record.description,
+            algorithm=algorithm_of(spec) if runnable or is_foreign(spec) else None,
+            runnable=runnable,
+            tasks=len(standings),
+            wins=sum(each.rank == 1 and each.compared > 1 for each in standings.values()),
+            failures=sum(each.status not in ("complete", "partial") for each in standings.values()),
+            mean_regret=round(fmean(map(fmean, regrets.values())), 3) if regrets else None,
+            regret_interval=_regret_interval(regrets),
+        )
+
     def description(self, pipeline: str, kinds: set[str] | None = None) -> str:
         """Describe a pipeline, with only the steps for these `kinds` of column or the usual."""
         record = self.records.get(pipeline)
@@ -256,17 +312,13 @@ def _summary(parts: list[SolvedTask], screened_by: set[str], revision: str) -> _
     return _Summary(revision, row, standings, sources)
 
 
-def pipeline_row(record: PipelineRecord, standings: Mapping[str, Standing]) -> PipelineRow:
-    spec = PipelineSpec(record.steps)
-    runnable = is_registered(spec)
-    regrets = [each.regret for each in standings.values() if each.regret is not None]
-    return PipelineRow(
-        id=record.id,
-        description=describe(spec, _USUAL_KINDS) if runnable else record.description,
-        algorithm=algorithm_of(spec) if runnable or is_foreign(spec) else None,
-        runnable=runnable,
-        tasks=len(standings),
-        wins=sum(each.rank == 1 and each.compared > 1 for each in standings.values()),
-        failures=sum(each.status not in ("complete", "partial") for each in standings.values()),
-        mean_regret=round(sum(regrets) / len(regrets), 3) if regrets else None,
+def _regret_interval(by_family: Mapping[str, list[float]]) -> tuple[float, float] | None:
+    """Wilson's interval, which suits any mean of values from 0 to 1, however few they are."""
+    if not (count := len(by_family)):
+        return None
+    mean, square = fmean(map(fmean, by_family.values())), 1.96**2
+    centre = (mean + square / (2 * count)) / (1 + square / count)
+    margin = math.sqrt(square * (mean * (1 - mean) + square / (4 * count)) / count) / (
+        1 + square / count
     )
+    return round(max(0.0, centre - margin), 3), round(min(1.0, centre + margin), 3)

@@ -13,9 +13,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pipelore.api.errors import error_response
 from pipelore.api.logs import fault_of, log
 from pipelore.api.settings import Settings, is_loopback
+from pipelore.api.wording import HEADER, wording
 
 # These are sent by POST, as they carry a table, but they change nothing.
-_READING_POSTS = ("/recommendations", "/recommendations/from-profile", "/columns", "/predictions")
+_READING_POSTS = (
+    "/recommendations",
+    "/recommendations/from-profile",
+    "/columns",
+    "/predictions",
+    "/reasons",
+)
 
 _POLICY = (
     "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
@@ -46,6 +53,7 @@ class Guard:
         fault = {}
         try:
             headers = Headers(scope=scope)
+            wording.set("browser" if headers.get(HEADER) == "browser" else "api")
             self._check_caller(scope, headers)
             await self._app(scope, self._limited(headers, receive), send_with_headers)
         except HTTPException as refusal:

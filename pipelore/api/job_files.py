@@ -10,7 +10,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -37,6 +37,10 @@ class Job:
     finished: datetime | None = None
     error: str | None = None
     model_until: datetime | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # the fields that were not defaults
+    files: dict[str, list[str]] = field(default_factory=dict)  # the names, by field
+    metric: str | None = None  # of its result, with `score`
+    score: float | None = None
 
     @property
     def is_over(self) -> bool:
@@ -49,6 +53,7 @@ class Request(msgspec.Struct):
     fields: dict[str, Any]
     uploads: dict[str, list[Upload]]  # by field
     limits: dict[str, int]
+    wording: str  # of its report
 
 
 class JobOutput(msgspec.Struct):

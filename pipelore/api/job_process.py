@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from pipelore import service
 from pipelore.api.job_files import JobFolder, JobOutput, Request
 from pipelore.api.logs import fault_of
+from pipelore.api.wording import WORDINGS
 from pipelore.encoders.cache import save_vectors_in
 from pipelore.errors import PipeloreError
 from pipelore.executor.workers.parent_watch import exit_with
 from pipelore.kg.location import open_store
-from pipelore.option_names import HTTP
 from pipelore.solving.listener import SolveListener
 from pipelore.tables.io.limits import TableLimits, limited_to
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pipelore.executor.plan import Plan
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.kg.store import Store
+    from pipelore.option_names import OptionNames
     from pipelore.predictor.loading import SavedModel
     from pipelore.predictor.new_rows import TableReading
     from pipelore.solving.documents import Reading
@@ -36,8 +37,8 @@ _WATCH_SECONDS = 0.1
 class _EventWriter(SolveListener):
     """Writes a run's progress to its job's events."""
 
-    def __init__(self, folder: JobFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: JobFolder, names: "OptionNames | None" = None) -> None:
+        self._folder, self.option_names = folder, names
 
     def tell(self, message: str) -> None:
         self._folder.add_event("notice", {"message": message})
@@ -55,6 +56,7 @@ class _EventWriter(SolveListener):
                 "id": as_stored(task, store).id,
                 "name": task.name,
                 "target": task.target,
+                "problem": task.problem,
                 "targets": list(task.targets or [task.target]),
                 "metric": task.metric.name,
                 "higher_is_better": task.metric.higher_is_better,
@@ -64,13 +66,13 @@ class _EventWriter(SolveListener):
         )
 
     def on_leak(self, finding: "Finding") -> None:
-        self._folder.add_event("finding", asdict(HTTP.reword(finding)))
+        self._folder.add_event("finding", asdict(finding))
 
     def on_trial(self, row: "TrialRow") -> None:
         self._folder.add_event("trial", asdict(row))
 
     def on_reading(self, reading: "Reading") -> None:
-        self._folder.add_event("reading", asdict(reading.reworded(HTTP)))
+        self._folder.add_event("reading", asdict(reading))
 
     def on_submission(self, file: Path) -> None:
         self._folder.add_event("submission", {})
@@ -92,7 +94,7 @@ def run_job(folder: JobFolder) -> JobOutput | None:
     except KeyboardInterrupt:
         return None
     except PipeloreError as error:
-        return JobOutput(error=HTTP.reword(str(error)))
+        return JobOutput(error=str(error))
     except Exception as error:
         return JobOutput("The job met a fault, which is in the server's log.", fault_of(error))
 
@@ -102,7 +104,7 @@ def _run(folder: JobFolder, request: Request) -> dict[str, Any]:
 
     from pipelore import documents
 
-    return asdict(HTTP.reword(documents.of_run(finished.results, finished.predictions)))
+    return asdict(documents.of_run(finished.results, finished.predictions))
 
 
 def _search(folder: JobFolder, request: Request) -> service.FinishedRun:
@@ -141,7 +143,7 @@ def _compact(folder: JobFolder, request: Request) -> dict[str, Any]:
     folder.model.mkdir()
     tell = _EventWriter(folder).tell
     made = model_service.compact(saved, reader, next(tests, None), folder.onnx, tell)
-    return asdict(HTTP.reword(replace(made, file=folder.onnx.name)))
+    return asdict(replace(made, file=folder.onnx.name))
 
 
 def _model_of(folder: JobFolder, earlier_job: str) -> "SavedModel":
@@ -169,7 +171,7 @@ def _solve(folder: JobFolder, request: Request) -> dict[str, Any]:
     fields = SolutionFields(**request.fields)
     options = fields.competition_options(), fields.run_options(id=folder.path.name)
     result = steps.solve(request.uploads["file"][0], *options, **setting).as_document()
-    return asdict(replace(HTTP.reword(result), reading=result.reading.reworded(HTTP)))
+    return asdict(result)
 
 
 def _setting(folder: JobFolder, request: Request) -> dict[str, Any]:
@@ -183,7 +185,7 @@ def _setting(folder: JobFolder, request: Request) -> dict[str, Any]:
         "out": folder.model,
         "signals": [signal.SIGTERM],
         "stop": stop,
-        "listener": _EventWriter(folder),
+        "listener": _EventWriter(folder, WORDINGS[request.wording]),
     }
 
 
@@ -198,7 +200,7 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
     from pipelore.api.sources import uploaded_source
 
     fields = IngestionFields(**request.fields)
-    source = uploaded_source(fields, request.uploads)
+    source = uploaded_source(fields, request.uploads, folder.work)
     told = -1
 
     def on_progress(done: int, total: int) -> None:
@@ -213,10 +215,10 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
         partial(open_store, request.graph, writes=not fields.dry_run),
         solving=fields.model_dump(include={"budget", "seed"}) if fields.format == "tasks" else None,
         dry_run=fields.dry_run,
-        on_notice=lambda message: folder.add_event("notice", {"message": HTTP.reword(message)}),
+        on_notice=_EventWriter(folder).tell,
         on_progress=on_progress,
     )
-    return asdict(HTTP.reword(report))
+    return asdict(report)
 
 
 def _train(folder: JobFolder, request: Request) -> dict[str, Any]:

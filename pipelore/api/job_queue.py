@@ -15,11 +15,14 @@ from uuid import uuid4
 
 import psutil
 from platformdirs import user_data_path
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from pipelore.api.job_files import ID, Job, JobFolder, Kind, Request, State, folders_in, now
 from pipelore.api.logs import fault_of, log
 from pipelore.api.settings import Settings
+from pipelore.api.uploads import file_names_in
+from pipelore.api.wording import wording
 from pipelore.errors import PipeloreError
 from pipelore.executor.workers.launcher import interpreter
 from pipelore.identity import content_id
@@ -72,11 +75,23 @@ class JobQueue:
             raise HTTPException(429, message, {"Retry-After": "30"})
 
     def submit(
-        self, kind: Kind, name: str, fields: dict[str, Any], uploads: Mapping[str, list[Upload]]
+        self,
+        kind: Kind,
+        name: str,
+        form: BaseModel,
+        uploads: Mapping[str, list[Upload]],
+        **more: str,
     ) -> Job:
-        job = Job(id=uuid4().hex[:16], kind=kind, name=name, created=now())
+        """`more` are fields for the job that the form lacks."""
+        files = file_names_in(form)
+        fields = form.model_dump(exclude=set(files)) | more
+        settings = form.model_dump(exclude=set(files), exclude_defaults=True) | more
+        files = {field: names for field, names in files.items() if names}
+        job = Job(
+            id=uuid4().hex[:16], kind=kind, name=name, created=now(), settings=settings, files=files
+        )
         limits = asdict(self._settings.table_limits)
-        request = Request(kind, self._graph, fields, dict(uploads), limits)
+        request = Request(kind, self._graph, fields, dict(uploads), limits, wording.get())
         folder = self._at(job.id)
         with self._changed:
             self.check_capacity()
@@ -183,6 +198,9 @@ class JobQueue:
         if job := folder.job():
             until = now() + timedelta(hours=self._settings.model_hours)
             is_kept = has_a_model or folder.submission.exists()
+            if has_a_model and (output := folder.output()) and "score" in (output.result or {}):
+                result: Any = output.result
+                job = replace(job, metric=result["task"]["metric"], score=result["score"])
             folder.finish(job, state, error=error, model_until=until if is_kept else None)
             log("job", job=job.id, kind=job.kind, state=state, fault=fault)
 

@@ -33,8 +33,4 @@ class Paged(Strict):
 
 class Searched(Paged):
     q: Annotated[str, Field(max_length=200)] = ""
-    """Words that must all occur, in any case."""
-
-    def matches(self, text: str) -> bool:
-        """Whether every word of the query occurs in `text`, which must be in lower case."""
-        return not self.q or all(word in text for word in self.q.casefold().split())
+    """Words that must all occur. Punctuation and case are ignored, and exact names come first."""

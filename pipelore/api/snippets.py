@@ -1,6 +1,5 @@
 """The command and the Python code that run one pipeline, for users to copy."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -10,8 +9,8 @@ class Snippets:
     python: str
 
 
-def of_pipeline(id: str, problems: Sequence[str]) -> Snippets:
-    estimator = "PipeloreRegressor" if problems == ["regression"] else "PipeloreClassifier"
+def of_pipeline(id: str, problem: str) -> Snippets:
+    estimator = "PipeloreRegressor" if problem == "regression" else "PipeloreClassifier"
     return Snippets(
         f"pipelore run TABLE --target COLUMN --pipeline {id}",
         f"from pipelore import {estimator}\n\nmodel = {estimator}(pipeline={id!r}).fit(X, y)\n",

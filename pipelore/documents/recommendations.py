@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from pipelore.checks.findings import Finding
 from pipelore.documents.tasks import (
@@ -22,9 +21,6 @@ from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.library_calls import Estimator
 from pipelore.tasks.task import Task
 from pipelore.tasks.task_set import TaskSet
-
-if TYPE_CHECKING:
-    pass
 
 Recommended = tuple[TaskContext, Sequence[Recommendation], Sequence[DerivedFeature]]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from pipelore.explaining.targets import name_of
 from pipelore.metalearn.profiles.profile import profiled_record
@@ -13,10 +12,17 @@ from pipelore.tasks.target import Label
 from pipelore.tasks.task import Task
 from pipelore.tasks.task_set import MICRO_F1, TaskSet
 
-if TYPE_CHECKING:
-    pass
-
 MIXED = "mixed"  # as the problem or the metric of several targets that differ in it
+
+
+@dataclass(frozen=True)
+class TableLink:
+    """A related table's column that matches one of `other`, or with none of the main table."""
+
+    table: str
+    column: str
+    other: str | None
+    other_column: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +38,8 @@ class TaskDescription:
     features: list[str]
     family: str
     patterns: list[str]
+    links: list[TableLink] = field(default_factory=list)
+    cutoffs: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +87,8 @@ def of_profile(task: Task) -> Profile:
 
 
 def of_task(task: Task | None, task_context: TaskContext) -> TaskDescription:
-    record = task_context.record
+    record, joined = task_context.record, task.joined if task else None
+    links = joined.links if joined else ()
     return TaskDescription(
         id=record.id,
         name=record.name,
@@ -92,6 +101,8 @@ def of_task(task: Task | None, task_context: TaskContext) -> TaskDescription:
         features=list(record.features) if task else [],
         family=task_context.table.family,
         patterns=list(record.patterns),
+        links=[TableLink(e.table, e.column, e.other or None, e.other_column) for e in links],
+        cutoffs=list(joined.cutoffs) if joined else [],
     )
 
 

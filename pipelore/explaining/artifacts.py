@@ -12,6 +12,7 @@ from pipelore.executor.targets.record import RunSetRecord
 from pipelore.explaining.code import code_of
 from pipelore.explaining.report import report_of, report_of_targets
 from pipelore.kg.records import RunRecord
+from pipelore.option_names import OptionNames
 from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model_set import ModelSet
@@ -19,28 +20,30 @@ from pipelore.predictor.storage import CODE_FILE, OUT_OF_FOLD_FILE, REPORT_FILE,
 from pipelore.tasks.task import Task
 
 
-def artifacts_of_run(results: Results) -> dict[str, str | bytes]:
+def artifacts_of_run(results: Results, names: OptionNames | None = None) -> dict[str, str | bytes]:
     """The record, code, report and out-of-fold predictions of a run with any number of targets."""
-    artifacts = dict[str, str | bytes](_texts_of(results))
+    artifacts = dict[str, str | bytes](_texts_of(results, names))
     with going_on_without(OUT_OF_FOLD_FILE):
         artifacts |= out_of_fold_file(results)
     return artifacts
 
 
-def _texts_of(results: Results) -> dict[str, str]:
+def _texts_of(results: Results, names: OptionNames | None) -> dict[str, str]:
     if not isinstance(results.model, ModelSet):
-        return artifacts_of(results.first)
+        return artifacts_of(results.first, names)
     tasks = [each.plan.task for each in results.by_target.values()]
     artifacts = artifacts_of_set(results.record, tasks, results.model)
     with going_on_without(REPORT_FILE):
-        artifacts[REPORT_FILE] = report_of_targets(results, has_code=CODE_FILE in artifacts)
+        artifacts[REPORT_FILE] = report_of_targets(
+            results, has_code=CODE_FILE in artifacts, names=names
+        )
     return artifacts
 
 
-def artifacts_of(result: Result) -> dict[str, str]:
+def artifacts_of(result: Result, names: OptionNames | None = None) -> dict[str, str]:
     artifacts = artifacts_of_record(result.record, result.plan.task)
     with going_on_without(REPORT_FILE):
-        artifacts[REPORT_FILE] = report_of(result, has_code=CODE_FILE in artifacts)
+        artifacts[REPORT_FILE] = report_of(result, has_code=CODE_FILE in artifacts, names=names)
     return artifacts
 
 

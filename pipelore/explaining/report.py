@@ -16,6 +16,7 @@ from pipelore.explaining.pictures import most_wrong
 from pipelore.explaining.templates import template
 from pipelore.explaining.words import telling_words
 from pipelore.metalearn.features.recommender import DerivedFeature
+from pipelore.option_names import OptionNames
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.tasks.cases import Case
 from pipelore.tasks.operating_point import some_thresholds
@@ -35,11 +36,11 @@ class Suspect(NamedTuple):
     expected: str
 
 
-def report_of(result: Result, *, has_code: bool) -> str:
+def report_of(result: Result, *, has_code: bool, names: OptionNames | None = None) -> str:
     assert result.main.assessment is not None
     task = result.plan.task
     return template("report.html").render(
-        _of_a_target(result) | _of_the_run([result]),
+        _of_a_target(result) | _of_the_run([result], names),
         name=task.name,
         id=result.record.id,
         findings=result.findings,
@@ -50,7 +51,7 @@ def report_of(result: Result, *, has_code: bool) -> str:
     )
 
 
-def report_of_targets(results: Results, *, has_code: bool) -> str:
+def report_of_targets(results: Results, *, has_code: bool, names: OptionNames | None = None) -> str:
     """The scores and findings of all targets, and then each one's own report."""
     by_target, parts = results.by_target, {}
     shared = set.intersection(*({str(f) for f in each.findings} for each in by_target.values()))
@@ -61,9 +62,10 @@ def report_of_targets(results: Results, *, has_code: bool) -> str:
                 findings=[each for each in result.findings if _is_own(each, shared)],
                 notices=(),
                 is_part=True,
+                told=names.reword if names else str,
             )
     return template("report_of_targets.html").render(
-        _of_the_run(list(by_target.values())),
+        _of_the_run(list(by_target.values()), names),
         name=targets.name_of(results.tasks),
         id=results.id,
         results=results,
@@ -82,14 +84,30 @@ def _is_own(finding: Finding, shared: set[str]) -> bool:
     return finding.kind == "label_errors" or str(finding) not in shared
 
 
-def _of_the_run(results: Sequence[Result]) -> dict[str, Any]:
+def _of_the_run(results: Sequence[Result], names: OptionNames | None) -> dict[str, Any]:
     """What the templates need to know of the run as a whole, given each target's result."""
     assessments = filter(None, (each.main.assessment for each in results))
     return {
         "run": results[0].record,
+        "told": names.reword if names else str,
+        "settings": _settings_of(results[0]),
+        "has_validation_rows": results[0].plan.options.validation is not None,
         "test": results[0].plan.test,
         "python_only": next(filter(None, (python_only_part(e.record) for e in results)), None),
         "is_own": any(each.single.lead.own for each in assessments),
+    }
+
+
+def _settings_of(result: Result) -> dict[str, str]:
+    """The options that were not left at their defaults."""
+    options, task = result.plan.task.options, result.plan.task
+    given = {name: getattr(options, name) for name in ("group", "time", "weight", "link", "cutoff")}
+    given |= {"left out": options.drop, "kinds": [f"{n}={k}" for n, k in options.kinds.items()]}
+    given |= result.plan.options.as_recorded()
+    shown = {"metric": task.metric.label} | {name: each for name, each in given.items() if each}
+    return {
+        name.replace("_", " "): each if isinstance(each, str) else ", ".join(map(str, each))
+        for name, each in shown.items()
     }
 
 

@@ -53,6 +53,15 @@ def name_of(feature: Input, target: str = "target", classes: Sequence[object] = 
     return recipe.wording.format(*inputs, **lists, n=feature.setting, target=target)
 
 
+def in_words(recipe: str) -> str:
+    """What a recipe computes, with letters for its inputs."""
+    if (known := recipes().get(recipe)) is None or known.wording == "{0}":
+        return recipe.replace("_", " ")
+    shown = "ABCDE"[: max(len(known.roles), 3 if recipe.endswith("three") else 2)]
+    lists = {"all": _in_a_list(shown), "rest": _in_a_list(shown[1:])}
+    return known.wording.format(*"ABCDE", **lists, n="N", target="target")
+
+
 def _in_a_list(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMED:
         names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]

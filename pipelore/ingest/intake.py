@@ -66,12 +66,13 @@ def ingest(
     try:
         if solver and not dry_run:
             for task, outcomes in solver.solve_each(to_solve):
-                writer.count(task.id, len(outcomes))
+                writer.count(task.id, task.name, len(outcomes))
                 report.unfinished += sum(each.status != "complete" for each in outcomes)
                 on_notice(f"{task.name}: {counted(len(outcomes), 'new outcome')}")
         else:
             for each, splits in to_solve:
-                writer.count(each.task.id, len(solver.untried(each.task, splits)) if solver else 0)
+                untried = len(solver.untried(each.task, splits)) if solver else 0
+                writer.count(each.task.id, each.task.name, untried)
         intake.measure()
     finally:
         workers.close()
@@ -247,7 +248,7 @@ class _Intake:
                 task = self._writer.add_external(subject)
             case _:
                 task = subject.id
-        self._writer.count(task, 0)
+        self._writer.count(task, subject.name)
         self.report.repeats += len(results) - len(distinct)
         for result in distinct:
             self._writer.add_pipeline(result.pipeline)
@@ -282,7 +283,7 @@ class _Intake:
         task = as_stored(task, self._store)
         if self._measurement is None or self._measurement.task.id != task.id:
             self.measure()
-            self._writer.count(task.id, 0)
+            self._writer.count(task.id, task.name)
             self._measurement = Measurement(task, self._store, self.report.source, self._budget)
             if not self.report.dry_run:
                 self._measurement.prepare(*self._writer.add_task(task))

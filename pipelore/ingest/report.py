@@ -47,6 +47,12 @@ class Comparison:
     verdict: str
 
 
+@dataclass(frozen=True)
+class NamedTask:
+    id: str
+    name: str
+
+
 @dataclass
 class Report:
     """What an ingestion added or, in a dry run, would add."""
@@ -62,6 +68,7 @@ class Report:
     differing: int = 0  # of those, with other scores
     pipelines: int = 0
     runnable: int = 0  # of those pipelines
+    task_list: list[NamedTask] = field(default_factory=list)  # the first hundred
     cannot_run: list[CannotRun] = field(default_factory=list)  # whether they are new or not
     comparisons: list[Comparison] = field(default_factory=list)
     code: list[CodeContents] = field(default_factory=list)  # for each notebook or script

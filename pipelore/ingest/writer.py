@@ -8,7 +8,7 @@ from shlex import quote
 from msgspec import structs
 
 from pipelore.errors import counted
-from pipelore.ingest.report import CannotRun, Report
+from pipelore.ingest.report import CannotRun, NamedTask, Report
 from pipelore.ingest.source import (
     ExternalTask,
 )
@@ -34,7 +34,7 @@ from pipelore.tasks.task import Task
 
 _OUTCOMES_PER_WRITE = 10_000
 _SECONDS_BETWEEN_WRITES = 2.0
-_MOST_NAMED_FOR_A_REASON = 10
+_MOST_NAMED_FOR_A_REASON, _MOST_TASKS_LISTED = 10, 100
 
 
 class Writer:
@@ -114,7 +114,9 @@ class Writer:
         self._waiting.protocols.append(protocol)
         self._waiting.screenings.append(screening)
 
-    def count(self, task: str, outcomes: int) -> None:
+    def count(self, task: str, name: str, outcomes: int = 0) -> None:
+        if task not in self._tasks and len(self._tasks) < _MOST_TASKS_LISTED:
+            self.report.task_list.append(NamedTask(task, name))
         self._tasks.add(task)
         self.report.tasks = len(self._tasks)
         self.report.outcomes += outcomes

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from msgspec import structs
 
@@ -11,6 +12,7 @@ from pipelore.kg.records import ModelVersion
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.meta_dataset import MetaTask, is_reserved, read_meta_dataset
 from pipelore.metalearn.evaluation.policies import Policies
+from pipelore.metalearn.evaluation.version_scores import compared, mean_regrets
 from pipelore.metalearn.features import training as feature_training
 from pipelore.metalearn.features.examples import read_examples
 from pipelore.metalearn.features.learning import FeatureHoldOut
@@ -46,6 +48,11 @@ class Promotions(NamedTuple):
 def train_version(store: Store) -> ModelVersion:
     """Train and score a version without writing it to the graph."""
     return _HoldOut(store).candidate(seed=0, steps=STEPS)
+
+
+def scored_again(store: Store, version: ModelVersion) -> ModelVersion:
+    """`version` with its scores on the graph's held-out families as they are now."""
+    return _HoldOut(store).with_scores(version)
 
 
 def learn(store: Store, seed: int = 0, steps: int | None = None) -> Promotions:
@@ -114,25 +121,24 @@ class _HoldOut:
         self._background = [each for each in background if not is_reserved(each.family)]
 
     def candidate(self, seed: int, steps: int) -> ModelVersion:
-        version = train(self._known, self._pipelines, seed, steps)
+        return self.with_scores(train(self._known, self._pipelines, seed, steps))
+
+    def with_scores(self, version: ModelVersion) -> ModelVersion:
         portfolio = Policies(self._known, self._pipelines, version).portfolio
-        scores = self.scores(version) | {
-            f"portfolio_{name}": score for name, score in self._regrets(portfolio).items()
-        }
+        scores = compared(self._regrets(self._network(version)), self._regrets(portfolio))
         return structs.replace(version, scores=scores)
 
     def scores(self, version: ModelVersion) -> dict[str, float]:
-        policies = Policies(self._known, self._pipelines, version, self._background)
-        return self._regrets(policies.network)
+        return mean_regrets(self._regrets(self._network(version)))
 
-    def _regrets(self, policy: Callable[[MetaTask], Iterable[str]]) -> dict[str, float]:
-        """The regret at a few numbers of picks, and their mean. Each family counts once."""
-        if not self._reserved:
-            return {}
+    def _network(self, version: ModelVersion) -> Callable[[MetaTask], Iterable[str]]:
+        return Policies(self._known, self._pipelines, version, self._background).network
+
+    def _regrets(self, policy: Callable[[MetaTask], Iterable[str]]) -> pd.DataFrame:
+        """Each family's regret at a few numbers of picks."""
         rows = []
         for meta_task in self._reserved:
             regrets = [meta_task.regrets[id] for id in islice(policy(meta_task), max(_PICKS))]
             rows.append({f"regret_at_{picks}": min(regrets[:picks]) for picks in _PICKS})
-        families = pd.Series([meta_task.family for meta_task in self._reserved])
-        means = pd.DataFrame(rows).groupby(families).mean().mean()
-        return means.round(4).to_dict() | {"regret": round(float(means.mean()), 4)}
+        families = np.array([meta_task.family for meta_task in self._reserved])
+        return pd.DataFrame(rows).groupby(families).mean().assign(weight=1.0)

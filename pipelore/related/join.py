@@ -40,6 +40,8 @@ class Joined:
     table_ids: dict[str, str]
     notices: tuple[str, ...]
     time_order: TimeOrder | None  # if random folds would leak through a cutoff
+    links: tuple[Link, ...] = ()
+    cutoffs: tuple[str, ...] = ()  # as --cutoff takes them
 
 
 def join_related(
@@ -109,9 +111,8 @@ def join_related(
     table_ids = {name: tables[name].id for name in sources}
     ties = sorted({folded(each) for each in (*map(str, used), *_cutoffs_in(children))})
     id = content_id(sorted((folded(name), each) for name, each in table_ids.items()), ties)
-    return Joined(
-        plan.only(set(kept)), values[kept], frozenset(core), id, table_ids, tuple(notices), order
-    )
+    found = tuple(notices), order, tuple(used), tuple(dict.fromkeys(_cutoffs_in(children)))
+    return Joined(plan.only(set(kept)), values[kept], frozenset(core), id, table_ids, *found)
 
 
 def _main(table: Table, targets: Sequence[str]) -> LinkedTable:

@@ -1,14 +1,13 @@
 """The results of solving, in the form that `--json` and the API return. Fields are only added."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pipelore.competitions.competition import Competition, as_option
 from pipelore.documents import RunResult
 from pipelore.errors import counted
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan
-from pipelore.option_names import OptionNames
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,6 @@ class Reading:
     budget: float | None  # of its run, if that could be planned and has one
     reasons: list[Point]
     obstacle: str | None  # why it cannot be run
-
-    def reworded(self, names: OptionNames) -> "Reading":
-        """With the options that it names spelt as an interface spells them."""
-        obstacle = self.obstacle and names.reword(self.obstacle)
-        return replace(self, reasons=names.reword(self.reasons), obstacle=obstacle)
 
 
 @dataclass(frozen=True, kw_only=True)

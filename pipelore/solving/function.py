@@ -133,7 +133,7 @@ def solve(
 
 
 def _solution(reading: Reading) -> Solution:
-    return Solution(**vars(reading.reworded(SOLVE)))
+    return Solution(**vars(SOLVE.reword(reading)))
 
 
 def _checked(given: Mapping[str, Any]) -> dict[str, Any]:

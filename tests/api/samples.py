@@ -1,6 +1,10 @@
 import json
 
-from tests.samples import customers
+from pipelore.metalearn.graph.derived_edges import derive
+from tests.kg.samples import column as profile
+from tests.kg.samples import feature, screening
+from tests.metalearn.graph.test_derived_edges import tasks
+from tests.samples import PROTOCOL, customers
 from tests.serving import wait_for
 
 
@@ -30,3 +34,20 @@ def ended(client, response):
 
 def column(client, address, name):
     return [row[name] for row in client.get(f"/v1/{address}").json()["items"]]
+
+
+def remembering(store, count):
+    """Fill `store` with solved tasks, in which ratios of amounts helped and products did not."""
+    batch = tasks(range(count))
+    features = (
+        feature("ratio", 0, 1),
+        feature("ratio", 0, 1, kept=False, stands_for=4.0),
+        feature("product", 0, 1, kept=False, stands_for=15.0),
+    )
+    columns = profile("Debt", amount=1.0), profile("income", amount=1.0)
+    batch.screenings = [
+        screening(each.id, protocol=PROTOCOL.id, source="test", columns=columns, features=features)
+        for each in batch.tasks
+    ]
+    store.write(batch)
+    derive(store)

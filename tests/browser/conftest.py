@@ -8,8 +8,8 @@ from msgspec import structs
 from playwright.sync_api import expect, sync_playwright
 
 from pipelore.kg.location import open_store
-from pipelore.metalearn.graph.derived_edges import derive
-from tests.metalearn.graph.test_derived_edges import tasks
+from pipelore.kg.records import Batch
+from tests.api.samples import remembering
 from tests.serving import serving
 
 MARKUP = "=1+1 <img src=x onerror=\"document.title='broken'\"> & more"
@@ -27,11 +27,11 @@ def browser():
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    folder, batch = tmp_path_factory.mktemp("site"), tasks(range(60))
-    batch.tasks[1] = structs.replace(batch.tasks[1], name=MARKUP)
-    with open_store(folder / "graph.db") as store:
-        store.write(batch)
-        derive(store)
+    with open_store((folder := tmp_path_factory.mktemp("site")) / "graph.db") as store:
+        remembering(store, 60)
+        store.write(
+            Batch(tasks=[structs.replace(each, name=MARKUP) for each in store.tasks(["t01"])])
+        )
     with serving(folder) as (url, _):
         yield url
 

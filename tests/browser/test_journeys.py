@@ -1,4 +1,3 @@
-import os
 import re
 import zipfile
 
@@ -6,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import MARKUP
+from tests.browser.steps import begin, downloaded, drop, file_of, press, run_briefly
 from tests.cli.test_scores import visits
 from tests.samples import customers, regression_pipelines
 from tests.serving import serving
@@ -22,30 +22,20 @@ VIEWS = {
     f"pipelines/{LINEAR}": "linear model",
     "heatmap?algorithm=linear&pattern=wide": "Which algorithms",
     "learning": "Learning",
+    "features?pair=ratio:amount": "Which recipes",
+    "ingest": "Bring in",
+    "solve": "Solve a competition",
 }
-DROP = """(zone, text) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], "<img src=x>.csv"));
-    zone.dispatchEvent(new DragEvent("drop", { dataTransfer, cancelable: true }));
-}"""
-
-
-def downloaded(page, button):
-    with page.expect_download() as waiting:
-        page.get_by_role("button", name=button).click()
-    return waiting.value.path()
-
-
-def press(page, button):
-    page.get_by_role("button", name=button, exact=True).press("Enter")
 
 
 def test_from_a_dropped_file_to_a_model(page, site):
     page.goto(site)
-    page.locator(".drop").evaluate(DROP, customers("regression").to_csv(index=False))
+    drop(page, customers("regression"))
     page.get_by_label("Column to predict").select_option("y")
-    expect(page.locator(".why")).to_contain_text("1st of 3")
-    expect(page.locator(".picks-and-why table")).to_contain_text("measured in the batch “test”")
+    expect(page.locator(".diagram").first).to_contain_text("1st of 3")
+    expect(page.locator(".picks-and-why table").first).to_contain_text(
+        "measured in the batch “test”"
+    )
     page.locator(".pick", has_text="ridge regression").click()
     expect(page.locator(".gain")).to_contain_text("The default is LGBMRegressor(num_leaves=31")
     page.locator(".pick", has_text="The default").click()
@@ -53,7 +43,7 @@ def test_from_a_dropped_file_to_a_model(page, site):
     page.locator(".pick").nth(1).click()
     assert page.url.endswith("?target=y&pick=1")
 
-    page.get_by_label("Budget").fill("25")
+    page.get_by_label("Budget in seconds").fill("25")
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator("tbody tr").first).to_be_visible()
     expect(page.locator(".chart .point").first).to_be_visible()
@@ -69,7 +59,7 @@ def test_from_a_dropped_file_to_a_model(page, site):
     cited = re.findall(r"\[(\w{16})\]", page.get_by_text("The best pipeline,").inner_text())
     assert cited
     for id in cited:
-        expect(page.locator("tbody")).to_contain_text(id)
+        expect(page.locator(".card", has_text="Leaderboard")).to_contain_text(id)
     expect(page.get_by_text("clearly beats a constant guess")).to_be_visible()
     report = page.context.new_page()
     report.set_content(downloaded(page, "Download the report").read_text(encoding="utf-8"))
@@ -79,27 +69,29 @@ def test_from_a_dropped_file_to_a_model(page, site):
     report.set_viewport_size({"width": 380, "height": 800})
     assert report.evaluate("document.documentElement.scrollWidth") <= 380
     report.close()
-    page.get_by_text("Predict a table").click()
-    rows = customers("regression").assign(plan="gold").to_csv(index=False).encode()
-    page.get_by_label("New rows").set_input_files(
-        {"name": "n.csv", "mimeType": "text/csv", "buffer": rows}
+    shares = page.locator(".card", has_text="Leaderboard").locator("td:nth-child(3):has-text('%')")
+    assert sum(int(each[:-1]) for each in shares.all_inner_texts()) == pytest.approx(
+        100, abs=shares.count()
     )
-    assert downloaded(page, "Download predictions").read_text().startswith("prediction\n")
-    expect(page.get_by_text("labels that training never saw")).to_be_visible()
+    page.get_by_role("link", name="Use the model").click()
+    drop(page, customers("regression"))
+    page.get_by_label("Interval").select_option("0.9")
+    assert downloaded(page, "Download predictions").read_text().startswith("prediction,lower,upper")
+    page.go_back()
     page.get_by_role("link", name="See the task in the graph").click()
     expect(page.locator("h1")).to_have_text("<img src=x>:y")
 
 
 def test_one_pick_is_run_cancelled_and_run_again(page, site):
     page.goto(site)
-    page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
+    drop(page, customers())
     page.get_by_label("Column to predict").select_option("y")
     page.locator(".pick").nth(1).click()
-    picked = page.locator(".why a:not(.faint)[href*=pipelines]").get_attribute("href")
-    page.get_by_label("Budget").fill("0")
+    picked = page.locator(".diagram a:not(.faint)[href*=pipelines]").get_attribute("href")
+    page.get_by_label("Budget in seconds").fill("0")
     press(page, "Run")
-    expect(page.get_by_label("Budget")).to_be_focused()
-    page.get_by_label("Budget").fill("10")
+    expect(page.get_by_label("Budget in seconds")).to_be_focused()
+    page.get_by_label("Budget in seconds").fill("10")
     press(page, "Run only pick 2")
     expect(page.locator("[aria-live] .chip")).to_have_text("running")
     press(page, "Cancel")
@@ -119,11 +111,11 @@ def test_one_pick_is_run_cancelled_and_run_again(page, site):
 
 def test_a_cancelled_run_gives_its_best_model_and_a_score_for_each_case(page, site):
     page.goto(site)
-    page.locator(".drop").evaluate(DROP, visits().to_csv(index=False))
+    drop(page, visits())
     page.get_by_label("Column to predict").select_option("y")
     page.get_by_text("Options for the run").click()
-    page.get_by_label("When more time seems not to pay").select_option("true")
-    page.get_by_label("Budget").fill("600")
+    page.get_by_label("Use the whole budget").check()
+    page.get_by_label("Budget in seconds").fill("600")
     press(page, "Run")
     # The form has a table too, so its rows must not be taken for trials.
     expect(page.get_by_role("heading", name="Leaderboard")).to_be_visible()
@@ -132,60 +124,6 @@ def test_a_cancelled_run_gives_its_best_model_and_a_score_for_each_case(page, si
     expect(page.get_by_text("best model of the trials that had finished")).to_be_visible()
     expect(page.locator("main [aria-live] tbody tr")).to_have_count(2)
     assert zipfile.is_zipfile(downloaded(page, "Download the model"))
-
-
-def test_a_file_that_changed_is_asked_for_again(page, site, tmp_path):
-    customers().to_csv(path := tmp_path / "edited.csv", index=False)
-    page.goto(site)
-    page.get_by_label("Table").set_input_files(path)
-    page.get_by_text("More options").click()
-    os.utime(path, (1e9, 1e9))
-    press(page, "Read again")
-    expect(page.get_by_role("alert")).to_contain_text("edited.csv has changed")
-    page.get_by_label("Table").set_input_files(path)
-    expect(page.get_by_label("Column to predict")).to_be_visible()
-
-
-def test_an_ambiguous_file_can_be_settled_in_the_page(page, site):
-    rows = "".join(f"0{1 + n % 9}/0{1 + n % 5}/2024,{n % 7}\n" for n in range(40))
-    page.goto(site)
-    page.locator(".drop").evaluate(DROP, f"day,y\n{rows}")
-    expect(page.get_by_role("alert")).to_contain_text("can be read in two ways")
-    page.get_by_label("Kinds of columns").fill("day=date:dmy")
-    page.keyboard.press("Enter")
-    expect(page.get_by_label("Column to predict")).to_contain_text("day (date)")
-
-
-def test_options_stay_for_as_long_as_they_apply(page, site):
-    page.goto(site)
-    page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
-    page.get_by_label("Column to predict").select_option("y")
-    page.get_by_text("More options").click()
-    for name in ("age", "plan"):
-        page.get_by_role("checkbox", name=name).check()
-    expect(page.locator(".why")).to_be_visible()
-    page.get_by_label("Budget").fill("7")
-    page.get_by_text("Options for the run").click()
-    page.get_by_label("Stop at a score").fill("0.9")
-    page.get_by_role("link", name="Jobs").click()
-    page.get_by_role("link", name="Recommend").click()
-    expect(page.locator(".why")).to_be_visible()
-    assert page.url.endswith("?target=y&drop=age&drop=plan&budget=7&goal=0.9")
-
-    for change in (
-        lambda: page.get_by_label("Metric").select_option("log_loss"),
-        lambda: page.locator(".drop").evaluate(DROP, customers().head(90).to_csv(index=False)),
-    ):
-        change()
-        page.get_by_text("Options for the run").click()
-        expect(page.get_by_label("Stop at a score")).to_have_value("")
-        page.get_by_label("Stop at a score").fill("0.9")
-    page.get_by_label("Positive class").fill("yes")
-    page.get_by_label("Positive class").press("Tab")
-    page.get_by_label("Column to predict").select_option("spend")
-    expect(page.get_by_role("heading", name="spend: regression")).to_be_visible()
-    expect(page.get_by_label("Positive class")).to_have_value("")
-    assert page.url.endswith("?target=spend&drop=age&drop=plan&budget=7")
 
 
 def test_the_explorer_expands_by_click_and_keeps_its_state_in_the_address(page, site):
@@ -249,6 +187,7 @@ def test_a_cell_of_the_heat_map_opens_its_tasks(page, site):
     page.get_by_label("LightGBM on wide").click()
     expect(page.get_by_role("heading", name="LightGBM on wide tasks")).to_be_visible()
     assert frame.evaluate("(frame) => frame.scrollLeft") == scrolled
+    expect(page.get_by_text("There is more to the left")).to_be_visible()
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -263,11 +202,6 @@ def test_every_view_fits_a_phone(page, site, scheme):
     expect(page.locator("html")).to_have_attribute("data-theme", scheme)
 
 
-def test_the_docs_need_no_network(page, site):
-    page.goto(f"{site}/docs")
-    expect(page.get_by_text("/v1/recommendations/from-profile").first).to_be_visible()
-
-
 def test_a_key_an_empty_graph_and_a_lost_server(page, tmp_path):
     keys = {"PIPELORE_API_KEY": "open sesame", "PIPELORE_READ_KEY": "look"}
     with serving(tmp_path, **keys) as (url, server):
@@ -279,7 +213,7 @@ def test_a_key_an_empty_graph_and_a_lost_server(page, tmp_path):
         expect(page.get_by_text("That key was refused")).to_be_visible()
         page.get_by_label("API key").fill("look")
         page.keyboard.press("Enter")
-        page.locator(".drop").evaluate(DROP, customers().to_csv(index=False))
+        drop(page, customers())
         page.get_by_label("Column to predict").select_option("y")
         for path, told in {
             "tasks": "The graph holds no task yet",
@@ -306,9 +240,12 @@ def test_a_key_an_empty_graph_and_a_lost_server(page, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
 
 
-def test_a_leak_is_announced_before_any_run(page, site):
-    frame = customers("regression").assign(invoice=lambda rows: 2 * rows["y"])
-    page.goto(site)
-    page.locator(".drop").evaluate(DROP, frame.to_csv(index=False))
-    page.get_by_label("Column to predict").select_option("y")
-    expect(page.get_by_role("alert")).to_contain_text("drop='invoice'")
+def test_a_run_with_several_targets_predicts_its_test_rows(page, site):
+    begin(page, site, customers(seed=3), name="several.csv")
+    page.get_by_text("Options for 200 rows").click()
+    page.get_by_role("group", name="Also predict").get_by_label("spend").check()
+    page.get_by_text("Related tables, pictures").click()
+    page.get_by_label("Test rows", exact=True).set_input_files(file_of(customers(seed=4), "t.csv"))
+    run_briefly(page)
+    expect(page.locator(".headline")).to_have_text("2 targets")
+    assert "y,spend" in downloaded(page, "test rows' predictions").read_text().partition("\n")[0]

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pipelore.api.graph_index import View
 from pipelore.api.nodes import EdgeType, Neighbour, Node, NodeKind, Nodes
 from pipelore.api.paging import Page, Paged, Searched
+from pipelore.api.search import Searchable, matching
 from pipelore.api.services import Served
 from pipelore.errors import listed
 from pipelore.kg.records import RunRecord
@@ -113,7 +114,9 @@ def statistics(served: Served) -> Statistics:
 def list_patterns(wanted: Annotated[Searched, Query()], served: Served) -> Page[PatternRow]:
     showing = served.graph_index.view().tasks_by_pattern
     rows = [PatternRow(p.name, p.meaning, len(showing.get(p.name, ()))) for p in PATTERNS]
-    return wanted.page([r for r in rows if wanted.matches(f"{r.name} {r.meaning}".casefold())])
+    return wanted.page(
+        matching(wanted.q, {r: Searchable.of(r.name, "", [r.meaning]) for r in rows})
+    )
 
 
 @router.get("/suits")
@@ -179,13 +182,14 @@ def list_feature_model_versions(
 
 @router.get("/nodes")
 def search_nodes(wanted: Annotated[NodeFilter, Query()], served: Served) -> Page[Node]:
-    found = Nodes(served.graph_index.view()).search(wanted.q, wanted.kind)
-    return wanted.page([Node(*each) for each in wanted.cut(found)], len(found))
+    nodes = Nodes(served.graph_index.view())
+    found = nodes.search(wanted.q, wanted.kind)
+    return wanted.page([nodes.node(*each) for each in wanted.cut(found)], len(found))
 
 
 @router.get("/nodes/{kind}/{id}")
 def get_node(kind: NodeKind, id: str, served: Served) -> Node:
-    return Node(kind, id, _nodes_with(served, kind, id).labels(kind)[id])
+    return _nodes_with(served, kind, id).node(kind, id)
 
 
 @router.get("/nodes/{kind}/{id}/neighbours")

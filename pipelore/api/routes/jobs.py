@@ -13,6 +13,7 @@ from pipelore.api.downloads import download_of
 from pipelore.api.job_files import Job, JobFolder, Kind, State
 from pipelore.api.paging import Page, Paged
 from pipelore.api.services import Served
+from pipelore.api.wording import reword
 from pipelore.compact.documents import Compacted
 from pipelore.documents import RunResult
 from pipelore.ingest.report import Report
@@ -30,6 +31,7 @@ class TrainingResult:
     version: str
     promoted: bool
     reason: str
+    feature_network: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +59,7 @@ def list_jobs(wanted: Annotated[JobFilter, Query()], served: Served) -> Page[Job
     jobs = served.queue.jobs()
     return wanted.page(
         [
-            job
+            reword(job)
             for job in jobs
             if wanted.kind in (None, job.kind) and wanted.state in (None, job.state)
         ]
@@ -96,7 +98,7 @@ def follow_job(
 def _detail(folder: JobFolder, job: Job) -> JobDetail:
     output = folder.output() if job.state == "succeeded" or job.model_until else None
     result: Any = output and output.result and msgspec.convert(output.result, _RESULTS[job.kind])
-    return JobDetail(**vars(job), result=result)
+    return reword(JobDetail(**vars(job), result=result))
 
 
 async def _events(folder: JobFolder, place: int) -> AsyncIterator[bytes]:
@@ -106,7 +108,7 @@ async def _events(folder: JobFolder, place: int) -> AsyncIterator[bytes]:
         if job.state != state and not job.is_over:
             yield _event("state", _detail(folder, job), place)
         for place, line in folder.events(place):  # noqa: B020 - it goes on from where it got to
-            yield _event(line.get("event", "notice"), line.get("data"), place)
+            yield _event(line.get("event", "notice"), reword(line.get("data")), place)
         if job.is_over:
             yield _event("state", _detail(folder, job), place)
             return

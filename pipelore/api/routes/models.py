@@ -3,22 +3,28 @@
 import io
 import json
 import zipfile
+from base64 import b64encode
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import pandas as pd
 from fastapi import APIRouter, File, HTTPException, Response, UploadFile
+from pydantic import Field
 
 from pipelore import model_service
 from pipelore.api.downloads import as_download, download_of
-from pipelore.api.forms import ReadingFields, RefitFields, uploaded
+from pipelore.api.forms import RefitFields, TableFiles, Top
 from pipelore.api.job_files import Job, JobFolder, now
 from pipelore.api.services import Served, Services
+from pipelore.api.uploads import uploads_in
+from pipelore.api.wording import reword
+from pipelore.checks.findings import Finding
 from pipelore.executor.options import RunOptions
 from pipelore.executor.refitting import options_to_refit, tasks_to_refit
 from pipelore.executor.results.saved_run import runs_in
 from pipelore.explaining.targets import name_of
 from pipelore.monitoring.documents import ModelScore
-from pipelore.option_names import HTTP
+from pipelore.predictor.explained_row import ExplainedRow, explain_row
 from pipelore.predictor.loading import load_model, load_saved
 from pipelore.predictor.new_rows import RowReader, TableReading
 from pipelore.predictor.outputs import Outputs
@@ -30,6 +36,7 @@ from pipelore.predictor.storage import (
     REPORT_FILE,
     model_files,
 )
+from pipelore.tables.io.files import Upload
 from pipelore.tables.io.writing import MEDIA_TYPES, as_bytes
 
 router = APIRouter(prefix="/jobs", tags=["Models"])
@@ -37,13 +44,12 @@ router = APIRouter(prefix="/jobs", tags=["Models"])
 _TABLES: dict[int | str, Any] = {200: {"content": {each: {} for each in MEDIA_TYPES.values()}}}
 
 
-class TableForm(ReadingFields):
-    file: UploadFile
-    related: list[UploadFile] = []
-    """The related tables, if the run had any. The server does not keep them."""
+class TableForm(TableFiles):
+    """The server keeps no related table, so a model that has any needs them again."""
 
-    def table_reading(self) -> TableReading:
-        return TableReading(**self.reading(), related=list(map(uploaded, self.related)))
+    def opened(self) -> tuple[Upload, TableReading]:
+        uploads = uploads_in(self)
+        return uploads["file"][0], TableReading(**self.reading(), related=uploads["related"])
 
 
 class PredictionForm(TableForm):
@@ -55,6 +61,22 @@ class PredictionForm(TableForm):
     """How many reasons to give for each row."""
     keep: list[str] = []
     format: Literal["json", "csv", "parquet", "xlsx"] = "json"
+    enclosed: bool = False
+    """Give the file of that `format` inside JSON, with every notice beside it."""
+
+
+class ReasonsForm(TableForm):
+    row: Annotated[int, Field(ge=1)] = 1
+    """Counted from 1 below the header."""
+    top: Top = 10
+
+
+@dataclass(frozen=True)
+class EnclosedFile:
+    name: str
+    content: str  # in base64
+    notices: list[str]
+    findings: list[Finding]
 
 
 class ScoreForm(TableForm):
@@ -124,22 +146,34 @@ def download_out_of_fold(
     )
 
 
-@router.post("/{id}/predictions", response_model=Predictions, responses=_TABLES)
+@router.post("/{id}/predictions", response_model=Predictions | EnclosedFile, responses=_TABLES)
 def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) -> Any:
-    """Predict every row of a table with the run's model. A file has its notices in a header."""
-    folder, file = _with_a_model(served, id), uploaded(form.file)
+    """Predict every row of a table with the run's model. A file has its first notices in a header."""
+    folder = _with_a_model(served, id)
     outputs = Outputs(**form.model_dump(include={"proba", "threshold", "interval", "explain"}))
     with served.reading_a_table():
+        file, reading = form.opened()
+        predicted = predict_file(load_model(folder.model), file, outputs, reading, form.keep)
+    if form.format == "json":
+        return reword(predicted.as_document())
+    name, (content, notices) = f"predictions.{form.format}", as_bytes(predicted.table, form.format)
+    if form.enclosed:
+        enclosed = b64encode(content).decode(), [*notices, *predicted.notices], predicted.findings
+        return reword(EnclosedFile(name, *enclosed))
+    answer = as_download(content, name, MEDIA_TYPES[form.format])
+    # As JSON in ASCII, a user's text cannot break out of the header.
+    told = reword([*notices, *map(str, predicted.findings), *predicted.notices][:8])
+    answer.headers["Pipelore-Notices"] = json.dumps([each[:400] for each in told])
+    return answer
+
+
+@router.post("/{id}/reasons")
+def explain_a_row(id: str, form: Annotated[ReasonsForm, File()], served: Served) -> ExplainedRow:
+    """One row's prediction, and the cells that moved it most."""
+    folder = _with_a_model(served, id)
+    with served.reading_a_table():
         model = load_model(folder.model)
-        predicted = predict_file(model, file, outputs, form.table_reading(), form.keep)
-    if form.format != "json":
-        content, notices = as_bytes(predicted.table, form.format)
-        answer = as_download(content, f"predictions.{form.format}", MEDIA_TYPES[form.format])
-        # As JSON in ASCII, a user's text cannot break out of the header.
-        told = HTTP.reword([*notices, *map(str, predicted.findings), *predicted.notices][:8])
-        answer.headers["Pipelore-Notices"] = json.dumps([each[:400] for each in told])
-        return answer
-    return HTTP.reword(predicted.as_document())
+        return explain_row(model, RowReader(model, *form.opened()), form.row, form.top)
 
 
 @router.post("/{id}/scores")
@@ -148,11 +182,11 @@ def score(id: str, form: Annotated[ScoreForm, File()], served: Served) -> ModelS
     folder = _with_a_model(served, id)
     with served.reading_a_table():
         saved = load_saved(folder.model)
-        reader = RowReader(saved.model, uploaded(form.file), form.table_reading())
+        reader = RowReader(saved.model, *form.opened())
         scored = model_service.score(
             saved, reader, form.metric, write=not form.no_write, store=served.store
         )
-    return HTTP.reword(scored)
+    return reword(scored)
 
 
 @router.post("/{id}/refits", status_code=202)
@@ -163,13 +197,13 @@ def start_refit(
     folder = _with_a_model(served, id)
     served.queue.check_capacity()
     with served.reading_a_table():
-        saved, file, reading = load_saved(folder.model), uploaded(form.file), form.table_reading()
+        saved, (file, reading) = load_saved(folder.model), form.opened()
         runs = runs_in(saved.artifacts)
         options_to_refit(saved.model, runs, RunOptions())
         tasks = tasks_to_refit(saved.model, runs, file, reading)
-    fields = form.model_dump(include=set(RefitFields.model_fields)) | {"refit_of": id}
     name = name_of(tasks) if tasks.is_several else tasks.tasks[0].name
-    job = served.queue.submit("run", name, fields, {"file": [file], "related": [*reading.related]})
+    uploads = {"file": [file], "related": [*reading.related]}
+    job = served.queue.submit("run", name, form, uploads, refit_of=id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 
@@ -180,10 +214,8 @@ def start_compaction(
 ) -> Job:
     """Start to distil the model into one ONNX file, on rows like those of `file`."""
     _with_a_model(served, id)
-    files = {"file": [form.file], "test": [form.test] if form.test else [], "related": form.related}
-    uploads = {name: list(map(uploaded, own)) for name, own in files.items()}
-    fields = form.model_dump(include=set(ReadingFields.model_fields)) | {"model_of": id}
-    job = served.queue.submit("compaction", served.queue.find(id)[1].name, fields, uploads)
+    name = served.queue.find(id)[1].name
+    job = served.queue.submit("compaction", name, form, uploads_in(form), model_of=id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 from fastapi import APIRouter, HTTPException
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from pipelore.api.forms import Strict
 from pipelore.api.services import Served
+from pipelore.api.wording import reword
 from pipelore.errors import PipeloreError
 from pipelore.ingest.intake import ingest
 from pipelore.ingest.report import Report
@@ -27,7 +28,6 @@ from pipelore.ingest.translate.logged import LogReader
 from pipelore.ingest.translate.metrics import Direction, MetricScale, scale_of
 from pipelore.kg.matching.aliases import aliases_in
 from pipelore.kg.records import PipelineRecord, Status, TaskRecord
-from pipelore.option_names import HTTP
 from pipelore.tasks.metric_spellings import choose_metric
 from pipelore.tasks.metrics import DEFAULT_METRICS, METRICS, Problem
 
@@ -35,6 +35,14 @@ router = APIRouter(tags=["Outcomes"])
 
 Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*\S[^\x00]*$")]
 Number = Annotated[float, Field(ge=-1e30, le=1e30)]
+
+
+_EXAMPLE: dict[str, Any] = {
+    "source": "an example",
+    "task": {"name": "churn", "problem": "binary"},
+    "metric": "roc_auc",
+    "outcomes": [{"pipeline": "LogisticRegression(C=2)", "scores": [0.81, 0.79]}],
+}
 
 
 class NewTask(Strict):
@@ -58,6 +66,8 @@ class MeasuredOutcome(Strict):
 
 class MeasuredOutcomes(Strict):
     """Outcomes compare within one task, source, metric and number of folds."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     source: Text = "api"
     task: Text | NewTask
@@ -97,7 +107,7 @@ def write_outcomes(body: MeasuredOutcomes, served: Served) -> WrittenOutcomes:
         if results:
             yield Measured(task, external_protocol(name, scale, folds), results)
 
-    report = HTTP.reword(ingest(Source(name, [SourcePart("outcomes", items)]), served.store))
+    report = reword(ingest(Source(name, [SourcePart("outcomes", items)]), served.store))
     return WrittenOutcomes(**vars(report), task=task.id if served.store.tasks([task.id]) else None)
 
 

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query
 
 from pipelore.api import snippets
-from pipelore.api.graph_index import PipelineRow, Standing, View, pipeline_row
+from pipelore.api.graph_index import PipelineRow, Standing, View
 from pipelore.api.nodes import rank_key
 from pipelore.api.paging import Page, Paged, Searched
+from pipelore.api.search import matching
 from pipelore.api.services import Served
 from pipelore.kg.records import PipelineRecord
 from pipelore.pipelines import foreign
@@ -16,6 +17,7 @@ from pipelore.pipelines.library_calls import Estimator, estimator_of
 from pipelore.pipelines.operators.operator import ANY_PROBLEM
 from pipelore.pipelines.registry import can_run, operators
 from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
+from pipelore.tasks.metrics import Problem
 
 router = APIRouter(prefix="/pipelines", tags=["Graph"])
 
@@ -25,7 +27,8 @@ _NEAR_THE_BEST = 0.1
 class PipelineFilter(Searched):
     algorithm: str | None = None
     runnable: bool | None = None
-    sort: Literal["wins", "tasks", "failures", "mean_regret"] = "wins"
+    sort: Literal["wins", "tasks", "failures", "mean_regret"] | None = None
+    """Default: by `q`, and then by wins. Regret sorts by the upper end of its interval."""
 
 
 class StandingFilter(Paged):
@@ -46,15 +49,17 @@ class StepRow:
 class PipelineDetail(PipelineRow):
     steps: list[StepRow]
     problems: list[str]
+    problem: str | None  # for which `code` and `estimator` are
     source: str | None
     code: snippets.Snippets | None
-    estimator: Estimator | None  # its model, for the first of its problems
+    estimator: Estimator | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class StandingRow:
     task: str
     name: str
+    problem: str
     patterns: list[str]
     status: str
     rank: int | None
@@ -64,31 +69,38 @@ class StandingRow:
 
 @router.get("")
 def list_pipelines(wanted: Annotated[PipelineFilter, Query()], served: Served) -> Page[PipelineRow]:
+    view = served.graph_index.view()
     rows = [
         row
-        for row in served.graph_index.view().pipelines.values()
+        for row in view.pipelines.values()
         if wanted.algorithm in (None, row.algorithm) and wanted.runnable in (None, row.runnable)
-        if wanted.matches(f"{row.description} {row.algorithm} {row.id}".casefold())
     ]
     if wanted.sort == "mean_regret":
-        rows.sort(key=lambda row: 2 if row.mean_regret is None else row.mean_regret)
+        rows.sort(key=lambda row: row.regret_interval[1] if row.regret_interval else 2)
     else:
-        rows.sort(key=lambda row: -getattr(row, wanted.sort))
+        rows.sort(key=lambda row: -getattr(row, wanted.sort or "wins"))
+    if wanted.q:
+        found = matching(wanted.q, {row.id: view.searchable_pipelines[row.id] for row in rows})
+        places = {id: 0 if wanted.sort else place for place, id in enumerate(found)}
+        rows = sorted((row for row in rows if row.id in places), key=lambda row: places[row.id])
     return wanted.page(rows)
 
 
 @router.get("/{id}")
-def get_pipeline(id: str, served: Served) -> PipelineDetail:
-    record, standings = _find(served.graph_index.view(), id)
+def get_pipeline(id: str, served: Served, problem: Problem | None = None) -> PipelineDetail:
+    """Its `code` and `estimator` are for `problem`, or else for the first that it solves."""
+    record, _ = _find(view := served.graph_index.view(), id)
     spec = PipelineSpec(record.steps)
-    problems = [problem for problem in ANY_PROBLEM if can_run(spec, problem)]
+    problems = [each for each in ANY_PROBLEM if can_run(spec, each)]
+    chosen = problem if problem in problems else next(iter(problems), None)
     return PipelineDetail(
-        **vars(pipeline_row(record, standings)),
+        **vars(view.pipeline_row(record)),
         steps=list(map(_step_row, record.steps)),
         problems=problems,
+        problem=chosen,
         source=record.source,
-        code=snippets.of_pipeline(id, problems) if problems and spec.id == id else None,
-        estimator=estimator_of(spec, problems[0]) if problems else None,
+        code=snippets.of_pipeline(id, chosen) if chosen and spec.id == id else None,
+        estimator=estimator_of(spec, chosen) if chosen else None,
     )
 
 
@@ -105,6 +117,7 @@ def list_standings(
         StandingRow(
             task=task,
             name=view.tasks[task].name,
+            problem=view.tasks[task].problem,
             patterns=view.tasks[task].patterns,
             status=standings[task].status,
             rank=standings[task].rank,

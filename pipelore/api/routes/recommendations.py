@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, File, UploadFile
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from pipelore import documents, service
-from pipelore.api.forms import Choice, ReadingFields, TaskFields, Top, uploaded
+from pipelore.api.forms import Choice, ReadingFields, TableFiles, TaskFields, Top
 from pipelore.api.services import Served
+from pipelore.api.uploads import uploads_in
+from pipelore.api.wording import reword
 from pipelore.key_value_options import kinds_in
 from pipelore.kg.records import TableRecord, TaskRecord
 from pipelore.metalearn.profiles.patterns import patterns_in
 from pipelore.metalearn.recommend.task_context import context_for_profile
-from pipelore.option_names import HTTP
 from pipelore.tables.io.limits import TableLimits
 from pipelore.tables.table import read_table
 from pipelore.tasks.metric_spellings import choose_metric
@@ -28,14 +29,18 @@ _THIN_PROFILE = "This is not a whole profile, so the list is a general one. See 
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
-class RecommendationForm(TaskFields):
-    file: UploadFile
-    related: list[UploadFile] = []
+class RecommendationForm(TaskFields, TableFiles):
     top: Top = 5
 
 
 class ProfileRequest(Choice):
     """What `pipelore profile` prints, and the options of a recommendation."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"problem": "binary", "rows": 5_000, "profile": {"log_rows": 8.5}}]
+        }
+    )
 
     problem: Problem
     rows: Annotated[int, Field(ge=1, le=200 * TableLimits.rows)]
@@ -53,6 +58,7 @@ class ProfileRequest(Choice):
 
 class ColumnsForm(ReadingFields):
     file: UploadFile
+    pictures: UploadFile | None = None
     kind: list[str] = []
 
 
@@ -72,8 +78,8 @@ def recommend(
     """The pipelines and derived features most worth trying on a table. Nothing is remembered."""
     restrictions = form.restrictions()
     with served.reading_a_table():
-        options = form.task_options(list(map(uploaded, form.related)))
-        tasks = read_tasks(uploaded(form.file), options)
+        uploads = uploads_in(form)
+        tasks = read_tasks(uploads["file"][0], form.task_options(uploads["related"]))
         by_target = service.recommend_each(
             tasks,
             restrictions,
@@ -82,7 +88,7 @@ def recommend(
             seed=form.seed,
             cache=served.knowledge_cache,
         )
-    return HTTP.reword(documents.of_recommendations_for(tasks, by_target))
+    return reword(documents.of_recommendations_for(tasks, by_target))
 
 
 @router.post("/recommendations/from-profile")
@@ -112,14 +118,15 @@ def recommend_from_profile(request: ProfileRequest, served: Served) -> documents
     if "log_rows" not in request.profile:
         task_context = replace(task_context, notices=(*task_context.notices, _THIN_PROFILE))
     recommendations = task_context.recommend(request.top, 0)
-    return HTTP.reword(documents.of_recommendations(None, task_context, recommendations))
+    return reword(documents.of_recommendations(None, task_context, recommendations))
 
 
 @router.post("/columns")
 def columns(form: Annotated[ColumnsForm, File()], served: Served) -> Columns:
     """A table's columns and their kinds, from which to choose a target."""
     with served.reading_a_table():
-        table = read_table(uploaded(form.file), kinds=kinds_in(form.kind), **form.reading())
+        [file] = uploads_in(form)["file"]
+        table = read_table(file, kinds=kinds_in(form.kind), **form.reading())
     kinds: dict[str, str] = {column.name: column.kind for column in table.columns}
-    notices = HTTP.reword(list(table.notices))
+    notices = reword(list(table.notices))
     return Columns(table.name, len(table.frame), kinds, list(kinds), notices)

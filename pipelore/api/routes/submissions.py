@@ -5,15 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, File, Response, UploadFile
 from pydantic import BaseModel
 
-from pipelore.api.forms import IngestionFields, RunFields, TrainingFields, uploaded
+from pipelore.api.forms import IngestionFields, RunFields, TableFiles, TrainingFields
 from pipelore.api.job_files import Job, Kind
 from pipelore.api.services import Served, Services
 from pipelore.api.solution_fields import SolutionFields
 from pipelore.api.sources import uploaded_source
+from pipelore.api.uploads import uploads_in
+from pipelore.api.wording import reword
 from pipelore.errors import PipeloreError, require_extra
 from pipelore.explaining.targets import name_of
 from pipelore.metalearn.recommend.candidates import candidates, named
-from pipelore.option_names import HTTP
 from pipelore.service import run_options
 from pipelore.solving.documents import Reading
 from pipelore.solving.steps import dry_run, plans_for
@@ -25,13 +26,10 @@ router = APIRouter(tags=["Jobs"])
 _LONGEST_BUDGET = 86_400
 
 
-class RunForm(RunFields):
-    file: UploadFile
+class RunForm(RunFields, TableFiles):
     validation: UploadFile | None = None
     test: UploadFile | None = None
     """Rows to predict. Validation imitates them."""
-    related: list[UploadFile] = []
-    """Related tables. Each is named by its file's name without the ending."""
 
 
 class SolutionForm(SolutionFields):
@@ -41,7 +39,7 @@ class SolutionForm(SolutionFields):
 
 class IngestionForm(IngestionFields):
     file: list[UploadFile]
-    """The results, the manifest, each notebook or script, or each file of an ASlib scenario."""
+    """The results, the store, the manifest, each notebook or script, or each file of an ASlib scenario."""
     tables: list[UploadFile] = []
     """The tables that the manifest names."""
     table: UploadFile | None = None
@@ -55,7 +53,7 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
     """Try pipelines on a table, remember how they did, and keep a blend of the best."""
     served.queue.check_capacity()
     with served.reading_a_table():
-        uploads = _uploads(form, "file", "validation", "test", "related")
+        uploads = uploads_in(form)
         tables = {name: next(iter(uploads[name]), None) for name in ("validation", "test")}
         options = run_options(vars(form), **tables)
         tasks = read_tasks(uploads["file"][0], form.task_options(uploads["related"]))
@@ -82,11 +80,11 @@ def start_solution(
     if not form.dry_run:
         served.queue.check_capacity()
     with served.reading_a_table():
-        uploads = _uploads(form, "file")
+        uploads = uploads_in(form)
         reading = dry_run(uploads["file"][0], form.competition_options(), form.run_options())
     if form.dry_run:
         response.status_code = 200
-        return reading.reworded(HTTP)
+        return reword(reading)
     if reading.obstacle:
         raise PipeloreError(reading.obstacle)
     _check_budget(reading.budget)
@@ -97,11 +95,11 @@ def start_solution(
 def start_ingestion(
     form: Annotated[IngestionForm, File()], served: Served, response: Response
 ) -> Job:
-    """Ingest a table of results, code, an ASlib scenario, or a manifest with its tables."""
+    """Ingest results, an MLflow or Optuna store, code, an ASlib scenario, or a manifest with its tables."""
     served.queue.check_capacity()
     with served.reading_a_table():
-        uploads = _uploads(form, "file", "tables", "table", "features", "seconds")
-        name = uploaded_source(form, uploads, is_a_check=True).name
+        uploads = uploads_in(form)
+        name = uploaded_source(form, uploads, None).name
     return _submit(served, response, "ingestion", name, form, uploads)
 
 
@@ -123,14 +121,6 @@ def _check_budget(budget: float | None) -> None:
         )
 
 
-def _uploads(form: BaseModel, *names: str) -> dict[str, list[Upload]]:
-    given = {name: getattr(form, name) or [] for name in names}
-    return {
-        name: list(map(uploaded, files if isinstance(files, list) else [files]))
-        for name, files in given.items()
-    }
-
-
 def _submit(
     served: Services,
     response: Response,
@@ -139,6 +129,6 @@ def _submit(
     form: BaseModel,
     uploads: dict[str, list[Upload]],
 ) -> Job:
-    job = served.queue.submit(kind, name, form.model_dump(exclude=set(uploads)), uploads)
+    job = served.queue.submit(kind, name, form, uploads)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job

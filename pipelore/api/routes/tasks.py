@@ -11,8 +11,11 @@ from pydantic import Field
 from pipelore.api.downloads import as_download, download_of
 from pipelore.api.graph_index import TaskRow, View, standings_of
 from pipelore.api.paging import Page, Paged, Searched
+from pipelore.api.search import matching
 from pipelore.api.services import Served
+from pipelore.kg.starter import SOURCE as STARTER
 from pipelore.metalearn.data.results_cache import read_tasks
+from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tables.io.writing import as_csv
 from pipelore.tasks.metrics import METRICS, Problem
 
@@ -24,7 +27,12 @@ class TaskFilter(Searched):
     pattern: str | None = None
     family: str | None = None
     source: str | None = None
-    sort: Literal["name", "problem", "rows", "columns", "outcomes"] = "name"
+    own: bool | None = None
+    """Whether it has any result that is not starter knowledge."""
+    sort: Literal["name", "problem", "rows", "columns", "outcomes", "source", "latest"] | None = (
+        None
+    )
+    """Default: by `q`, and then by name. `latest` puts your own first, by their last run."""
     descending: bool = False
 
 
@@ -35,6 +43,9 @@ class TaskDownload(TaskFilter):
 @dataclass(frozen=True, kw_only=True)
 class ListedTask(TaskRow):
     best_description: str | None
+    family_name: str
+    own: bool
+    last_run: str | None  # ISO 8601, UTC
 
 
 @dataclass(frozen=True)
@@ -55,7 +66,10 @@ class TaskDetail(ListedTask):
 
 @dataclass(frozen=True, kw_only=True)
 class OutcomeRow:
-    """Its rank and regret are among the outcomes of its protocol."""
+    """Its rank and regret are among the outcomes of its protocol.
+
+    The metric and the weight in the blend are those of the latest run under that protocol, if any.
+    """
 
     pipeline: str
     description: str
@@ -110,7 +124,7 @@ def get_task(id: str, served: Served) -> TaskDetail:
 
 @router.get("/tasks/{id}/outcomes")
 def list_outcomes(id: str, wanted: Annotated[Paged, Query()], served: Served) -> Page[OutcomeRow]:
-    """A task's outcomes by protocol, and within one the best first."""
+    """A task's outcomes by protocol, the latest run's first, and within one the best first."""
     return wanted.page(_outcomes(served.graph_index.view(), id))
 
 
@@ -122,30 +136,57 @@ def download_outcomes(id: str, served: Served) -> Response:
 def _chosen(view: View, wanted: TaskFilter) -> list[TaskRow]:
     rows = [
         row
-        for row in view.tasks.values()
+        for row in map(view.tasks.__getitem__, matching(wanted.q, view.searchable_tasks))
         if wanted.problem in (None, row.problem) and wanted.family in (None, row.family)
         if wanted.pattern in (None, *row.patterns) and wanted.source in (None, *row.sources)
+        if wanted.own in (None, _is_own(view, row))
     ]
-    if wanted.q:
-        rows = [row for row in rows if wanted.matches(view.task_words[row.id])]
-    if wanted.sort != "name":
-        rows.sort(key=lambda row: getattr(row, wanted.sort) or 0)
+    match wanted.sort:
+        case "name":
+            rows.sort(key=lambda row: row.name.casefold())
+        case "source":
+            rows.sort(key=lambda row: row.sources)
+        case "latest":
+            rows.sort(
+                key=lambda row: (view.last_runs.get(row.id, ""), _is_own(view, row)), reverse=True
+            )
+        case str(field):
+            rows.sort(key=lambda row: getattr(row, field) or 0)
     return rows[::-1] if wanted.descending else rows
+
+
+def _is_own(view: View, row: TaskRow) -> bool:
+    return row.sources != [STARTER] or row.id in view.last_runs
 
 
 def _listed(view: View, row: TaskRow) -> ListedTask:
     best = view.pipelines.get(row.best_pipeline or "")
-    return ListedTask(**vars(row), best_description=best.description if best else None)
+    return ListedTask(
+        **vars(row),
+        best_description=best.description if best else None,
+        family_name=view.family_names[row.family],
+        own=_is_own(view, row),
+        last_run=view.last_runs.get(row.id),
+    )
 
 
 def _outcomes(view: View, task: str) -> list[OutcomeRow]:
     if task not in view.tasks:
         raise _unknown()
+    runs = {run.protocol: run for run in reversed(view.runs) if run.task == task and run.recipe}
+    latest = max(runs.values(), key=lambda run: run.started, default=None)
+    metrics = {protocol: run.metric for protocol, run in runs.items()}
+    blends = {
+        protocol: {PipelineSpec(part.steps).id: part.weight for part in run.recipe.parts}
+        for protocol, run in runs.items()
+        if run.recipe
+    }
     rows = []
     for solved in read_tasks(view.store, [task]):
         kinds = set(solved.task.features.values())
-        for outcome, metric, standing in standings_of(solved):
+        for outcome, metric, standing in standings_of(solved, metrics):
             known, direction = view.pipelines.get(outcome.pipeline), METRICS.get(metric)
+            blend = blends.get(outcome.protocol)
             rows.append(
                 OutcomeRow(
                     **standing._asdict(),
@@ -159,10 +200,10 @@ def _outcomes(view: View, task: str) -> list[OutcomeRow]:
                     ),
                     score=outcome.score(metric),
                     seconds=round(outcome.seconds, 3),
-                    blend_weight=outcome.blend_weight,
+                    blend_weight=blend.get(outcome.pipeline) if blend else outcome.blend_weight,
                 )
             )
-    return rows
+    return sorted(rows, key=lambda row: latest is None or row.protocol != latest.protocol)
 
 
 def _as_csv(rows: Sequence[Any], kind: Any, name: str) -> Response:

@@ -7,7 +7,7 @@ const refused = (message, status) => Object.assign(new Error(message), { status 
 
 async function request(path, options = {}) {
   const key = sessionStorage.getItem("key");
-  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
+  const headers = { "Pipelore-Wording": "browser", ...(key && { Authorization: `Bearer ${key}` }) };
   let response;
   try {
     response = await fetch(`v1${path}`, { ...options, headers });
@@ -71,6 +71,8 @@ export const get = async (path, values = {}) => (await request(`${path}?${queryO
 export const post = async (path, values) =>
   (await request(path, { method: "POST", body: values && formOf(values) })).json();
 
+export const remove = async (path) => (await request(path, { method: "DELETE" })).json();
+
 export async function getAll(path, values = {}) {
   const items = [];
   for (;;) {
@@ -80,14 +82,17 @@ export async function getAll(path, values = {}) {
   }
 }
 
-/** A plain link could not send the key. With `values`, they are posted as a form. Gives any notices. */
-export async function download(path, values) {
-  const response = await request(path, values && { method: "POST", body: formOf(values) });
+/** A plain link could not send the key. */
+export async function download(path) {
+  const response = await request(path);
   const [, name] = response.headers.get("Content-Disposition").match(/filename="(.*)"/);
-  const url = URL.createObjectURL(await response.blob());
+  save(name, await response.blob());
+}
+
+export function save(name, blob) {
+  const url = URL.createObjectURL(blob);
   h("a", { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
-  return JSON.parse(response.headers.get("Pipelore-Notices") ?? "[]");
 }
 
 /** A job's events as [name, data]. EventSource could not send the key. */

@@ -31,4 +31,4 @@ export function remember(changes) {
 }
 
 /** Bring back the address that was last noted for this page. */
-export const recall = () => history.replaceState(null, "", remembered.get(current().path));
+export const recall = () => history.replaceState(null, "", remembered.get(current().path) ?? location.hash);

@@ -1,22 +1,28 @@
 import { put } from "./dom.js";
 import { current } from "./location.js";
-import { empty, heading, live } from "./parts.js";
+import { empty, heading, live } from "./parts/basics.js";
 import explore from "./views/explore.js";
+import features from "./views/features.js";
 import heatmap from "./views/heatmap.js";
+import ingest from "./views/ingest.js";
 import job from "./views/job.js";
 import jobs from "./views/jobs.js";
 import learning from "./views/learning.js";
+import model from "./views/model.js";
 import pipeline from "./views/pipeline.js";
 import pipelines from "./views/pipelines.js";
 import recommend from "./views/recommend.js";
+import solve from "./views/solve.js";
 import task from "./views/task.js";
 import tasks from "./views/tasks.js";
 
 // By the first part of the path: the view of the whole, and that of one id.
 const VIEWS = new Map(Object.entries({
-  "": [recommend], jobs: [jobs, job], explore: [explore], tasks: [tasks, task],
-  pipelines: [pipelines, pipeline], heatmap: [heatmap], learning: [learning],
+  "": [recommend], solve: [solve], jobs: [jobs, job], models: [null, model], ingest: [ingest], explore: [explore],
+  tasks: [tasks, task], pipelines: [pipelines, pipeline], heatmap: [heatmap], features: [features], learning: [learning],
 }));
+// The link at the top under which a page belongs, if it has none of its own.
+const PARENTS = new Map([["solve", ""], ["models", "jobs"]]);
 const unknown = async () => [heading("No such page"), empty("Choose one from the top.")];
 
 const main = document.querySelector("main");
@@ -34,7 +40,7 @@ async function show({ isRedraw = false } = {}) {
   const isFirst = !shown;
   const own = (shown = { path, leaving: new AbortController() });
   for (const link of document.querySelectorAll("header nav a")) {
-    link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#/${PARENTS.get(section) ?? section}` ? "page" : null;
   }
   const page = live(async () => view({
     id: id && decodeURIComponent(id),
@@ -68,8 +74,8 @@ function setTheme() {
   const theme = localStorage.getItem("theme") ?? (system.matches ? "dark" : "light");
   document.documentElement.dataset.theme = theme;
   themeButton.textContent = theme === "dark" ? "Light theme" : "Dark theme";
-  // Charts hold their colours, so they are drawn again.
-  show({ isRedraw: true });
+  // Charts hold their colours, so they listen for this.
+  dispatchEvent(new Event("themechange"));
 }
 
 themeButton.addEventListener("click", () => {
@@ -82,3 +88,4 @@ addEventListener("hashchange", () => show());
 // So that Back returns to the same place.
 addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
 setTheme();
+show();

@@ -25,6 +25,7 @@ from pipelore.ingest.sources.exports import Export, export_in
 from pipelore.ingest.sources.mlflow.experiment import Experiment
 from pipelore.ingest.sources.mlflow.pipelines import LABEL
 from pipelore.ingest.sources.mlflow.scores import logged_score
+from pipelore.ingest.sources.optuna_store import is_a_database, read_trials
 from pipelore.ingest.translate.logged import LogReader
 from pipelore.kg.records import Status
 from pipelore.tables.io.files import File, table_name
@@ -43,6 +44,9 @@ def runs_source(
 ) -> Source:
     """The results in `file`. `statuses` maps status words, and `provenance` is by task key."""
     name = source_name(options.source, f"runs:{with_folder(file)}")
+    if is_a_database(file):
+        file, direction = read_trials(file)
+        options = replace(options, direction=options.direction or direction)
     read = partial(Cells, encoding=options.encoding)
     cells = read(file, options.sheet, header_rows=options.header_rows)
     scores = [*options.columns.get("score", ()), options.metric or ""]

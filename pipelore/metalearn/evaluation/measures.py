@@ -69,15 +69,19 @@ class Averages:
         """`scores` has a row per task and method, with its `family`, `method` and measures."""
         self._by_family = scores.groupby(["method", "family"]).mean(numeric_only=True)
         self._families = sorted(set(scores["family"]))
-        count = len(self._families)
-        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES)
-        self._weights = np.vstack([np.ones(count), draws])
+        self._weights = resampling_weights(len(self._families))
 
     def of(self, method: str, measure: str) -> np.ndarray:
         """The mean, followed by its value in each resample."""
         values = self._by_family.loc[method, measure].reindex(self._families).to_numpy()
         with np.errstate(invalid="ignore"):
             return self._weights @ np.nan_to_num(values) / (self._weights @ ~np.isnan(values))
+
+
+def resampling_weights(count: int) -> np.ndarray:
+    """A row of ones, and then how often each of so many families is drawn in each resample."""
+    draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES)
+    return np.vstack([np.ones(count), draws])
 
 
 def estimate(resampled: np.ndarray) -> MeanWithInterval | None:

@@ -11,6 +11,7 @@ from pipelore.features.registry import recipes
 from pipelore.kg.records import ModelVersion
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.meta_dataset import is_reserved
+from pipelore.metalearn.evaluation.version_scores import compared, mean_regrets
 from pipelore.metalearn.features.examples import Example, read_examples, recipe_rates
 from pipelore.metalearn.features.memory import FeatureMemory
 from pipelore.metalearn.features.ranker import FeatureRanker, vocabulary
@@ -44,15 +45,21 @@ class FeatureHoldOut:
                 f"Training the feature network needs screenings of {_FEWEST_FAMILIES} families or "
                 "more, beside those held out. Solve some tasks with `pipelore ingest tasks`."
             )
-        version, rates = train(self._known, list(recipes()), seed, steps), recipe_rates(self._known)
+        return self.with_scores(train(self._known, list(recipes()), seed, steps))
+
+    def with_scores(self, version: ModelVersion) -> ModelVersion:
+        rates = recipe_rates(self._known)
 
         def by_recipe(example: Example) -> np.ndarray:
             return np.array([rates.get(each.recipe, 0.0) for each in example.offered.candidates])
 
-        fixed = {f"portfolio_{name}": score for name, score in self._regrets(by_recipe).items()}
-        return structs.replace(version, scores=self.scores(version) | fixed)
+        scores = compared(self._regrets(self._network(version)), self._regrets(by_recipe))
+        return structs.replace(version, scores=scores)
 
     def scores(self, version: ModelVersion) -> dict[str, float]:
+        return mean_regrets(self._regrets(self._network(version)))
+
+    def _network(self, version: ModelVersion) -> Callable[[Example], np.ndarray]:
         memory = FeatureMemory([each.summary for each in self._known], vocabulary(version))
         everything = np.ones(len(memory.summaries), bool)
 
@@ -60,23 +67,18 @@ class FeatureHoldOut:
             recall = memory.recall(example.own_columns, example.summary.target, everything)
             return FeatureRanker.of(version, recall).scores(example.offered)[0]
 
-        return self._regrets(by_network)
+        return by_network
 
-    def _regrets(self, score: Callable[[Example], np.ndarray]) -> dict[str, float]:
-        """The share of the gain that a few numbers of candidates miss, and its mean.
+    def _regrets(self, score: Callable[[Example], np.ndarray]) -> pd.DataFrame:
+        """The share of each family's gain that a few numbers of candidates miss.
 
-        A family counts once, and by the root of the gain that there is to find in it.
+        A family weighs as the root of the gain that there is to find in it.
         """
-        if not self._reserved:
-            return {}
         rows = []
         for example in self._reserved:
             scores = score(example)
             missed = {f"regret_at_{n}": example.missed(scores, n) for n in _SCREENED}
             rows.append(missed | {"weight": example.credit.sum() ** 0.5})
-        families = (
+        return (
             pd.DataFrame(rows).groupby(np.array([e.summary.family for e in self._reserved])).mean()
         )
-        weights = families.pop("weight")
-        means = families.T @ weights / weights.sum()
-        return means.round(4).to_dict() | {"regret": round(float(means.mean()), 4)}

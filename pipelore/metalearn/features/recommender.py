@@ -1,7 +1,7 @@
 """Rank the candidate features of one task, and cite the past tasks that speak for each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +38,14 @@ class FeatureEvidence:
     source: str | None = None  # "starter", "run", or the name of the batch that brought it
 
 
+@dataclass(frozen=True)
+class FeatureInput:
+    """A column that a feature reads, with what it seems to be: the likeliest concept first."""
+
+    column: str
+    concepts: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class DerivedFeature:
     """A feature as users see it."""
@@ -50,6 +58,7 @@ class DerivedFeature:
     gain: float
     evidence: list[FeatureEvidence]
     case: str | None = None  # the kind of new rows whose blend has it, if not the usual
+    inputs: list[FeatureInput] = field(default_factory=list)
 
 
 class FeatureRecommender:
@@ -100,13 +109,12 @@ class FeatureRecommender:
             if len(listed) >= top:
                 break
             feature, inputs = features[place], offered.candidates[place].inputs
-            evidence = self._evidence(
-                feature, [offered.columns[each] for each in inputs], attention
-            )
+            profiles = [offered.columns[each] for each in inputs]
+            evidence = self._evidence(feature, profiles, attention)
             # Variants of one recipe on the same columns would fill the list.
             if evidence:
                 gain = np.average([e.gain for e in evidence], weights=[e.weight for e in evidence])
-                described = self._described(feature, float(gain), evidence)
+                described = self._described(feature, float(gain), evidence, profiles)
                 listed.setdefault((feature.recipe, *sorted(feature.columns)), described)
         return list(listed.values())
 
@@ -127,7 +135,7 @@ class FeatureRecommender:
         for feature, gain in gains.items():
             inputs = [profiles[name] for name in map(name_of, feature.inputs) if name in profiles]
             evidence = self._evidence(feature, inputs, attention) if attention.size else []
-            described.append(self._described(feature, gain, evidence))
+            described.append(self._described(feature, gain, evidence, inputs))
         return described
 
     @cached_property
@@ -171,7 +179,11 @@ class FeatureRecommender:
         return sorted(cited.values(), key=lambda each: not each.own)
 
     def _described(
-        self, feature: Feature, gain: float, evidence: list[FeatureEvidence]
+        self,
+        feature: Feature,
+        gain: float,
+        evidence: list[FeatureEvidence],
+        inputs: Sequence[ColumnProfile],
     ) -> DerivedFeature:
         task = self._task
         return DerivedFeature(
@@ -180,4 +192,8 @@ class FeatureRecommender:
             columns=list(dict.fromkeys(task.join_sources.get(n, n) for n in feature.columns)),
             gain=round(gain, 4),
             evidence=evidence,
+            inputs=[
+                FeatureInput(each.name, sorted(each.concepts, key=lambda e: -each.concepts[e]))
+                for each in inputs
+            ],
         )

@@ -1,32 +1,42 @@
 import { at, download, events, get, post } from "../api.js";
-import { asText, chart } from "../charts.js";
 import { colour, h, put } from "../dom.js";
-import { action, card, facts, failure, finding, heading, loading, notice, pipelineLink, state, table, taskLink } from "../parts.js";
+import { action, aside, bullets, card, facts, failure, finding, folded, heading, link, loading, note, notice, pipelineLink, row, state, taskLink } from "../parts/basics.js";
+import { asText, chart, paddedRange } from "../parts/charts.js";
+import { derivedFeatures } from "../parts/features.js";
+import { ingested } from "../parts/ingested.js";
+import { batchRemoval, removed } from "../parts/removal.js";
+import { headline, scoresOf } from "../parts/scores.js";
+import { again, settingsOf } from "../parts/starting.js";
+import { table } from "../parts/tables.js";
 import * as words from "../words.js";
-import { runAgain } from "./recommend.js";
 
 const RECONNECT_MILLISECONDS = 2000;
+const TITLES = { run: "Run on", solution: "Solving", compaction: "ONNX file of", ingestion: "Ingestion of", training: "Training" };
 
 export default async function job({ id, signal }) {
   const path = at`/jobs/${id}`;
   const seen = { job: await get(path), task: null, trials: [], caseTrials: [], notices: [], leaks: [], share: null };
-  const [status, outlet, board, log] = [h("div", { "aria-live": "polite", tabindex: -1 }), h("div"), h("div"), h("div")];
+  const [status, outlet, board, log, features] = [h("div", { "aria-live": "polite", tabindex: -1 }), h("div"), h("div"), h("div"), h("div")];
   const curve = chart("Scores over time. The leaderboard lists them too.", signal);
   const curveCard = card("Score over time", curve);
   const isRun = ["run", "solution"].includes(seen.job.kind);
 
   function draw(isStateNew) {
+    const { result, finished } = seen.job;
     if (isStateNew) {
       const hadFocus = status.contains(document.activeElement);
       put(status, summary(seen, path, outlet));
+      put(features, isRun && result?.features?.length > 0 && card("Derived features", derivedFeatures(result.features, "Gain")));
       if (hadFocus) status.focus({ preventScroll: true });
     }
-    put(log, seen.share !== null && !seen.job.finished && h("progress", { value: seen.share, "aria-label": "Progress" }), seen.notices.map(notice), !seen.job.result && seen.leaks.map(finding));
+    put(log,
+      seen.job.state === "running" && !isRun && h("progress", { value: seen.share > 0 && seen.share < 1 && seen.share, "aria-label": "Progress" }),
+      !(finished && result) && seen.notices.map(notice), !result && seen.leaks.map(finding));
     // Scores of different targets do not compare.
     curveCard.hidden = seen.task?.targets?.length > 1 || !seen.trials.some((trial) => trial.score !== null);
     if (!isRun) return;
     put(board, leaderboard(seen));
-    if (!curveCard.hidden) drawCurve(curve, seen);
+    if (!curveCard.hidden) curve.draw(() => curveOf(seen));
   }
 
   async function follow() {
@@ -51,154 +61,105 @@ export default async function job({ id, signal }) {
   });
   draw(true);
   keepFollowing();
-  const title = { run: "Run on", solution: "Solving", compaction: "ONNX file of", ingestion: "Ingestion of", training: "Training" }[seen.job.kind];
   return [
-    heading(`${title} ${seen.job.name}`, `Created ${words.time(seen.job.created)}`),
+    heading(`${TITLES[seen.job.kind]} ${seen.job.name}`, `Created ${words.time(seen.job.created)}`),
     card(null, status, outlet, log),
-    isRun && [curveCard, card("Leaderboard", board)],
+    seen.job.kind !== "training" && card("Settings", settingsOf(seen.job)),
+    isRun && [curveCard, card("Leaderboard", board), features],
   ];
 }
 
-function summary({ job, task: told, trials }, path, outlet) {
-  const line = (...content) => h("div", { class: "row" }, h("div", { class: "wide" }, state(job.state)), content);
-  if (!job.finished) return line(action("Cancel", () => post(`${path}/cancel`), outlet));
-  const isKept = new Date(job.model_until) > new Date();
-  const submission = job.kind === "solution" && isKept && action("Download the submission", () => download(`${path}/submission`), outlet, { class: "primary" });
-  const again = () => job.kind === "run" && runAgain(job.id, told, outlet);
-  if (job.state === "failed") return [line(submission), failure(job.error)];
-  if (!job.result) return [line(again(), submission), job.error && failure(job.error), h("p", null, whatIsKept(job, told, trials))];
-  if (job.kind === "training") {
-    const verdict = (what, { version, promoted, reason }) => (version ? `${what} is ${promoted ? "" : "not "}promoted. ${reason} ` : reason);
-    return [
-      line(), h("p", null, verdict("The new version", job.result), h("a", { href: "#/learning" }, "See all versions")),
-      job.result.feature_network && h("p", null, verdict("The feature network's version", job.result.feature_network)),
-    ];
+function summary(seen, path, outlet) {
+  const { job: own, task, trials } = seen;
+  const line = (...content) => row(h("div", { class: "wide" }, state(own.state)), content);
+  if (!own.finished) return line(action("Cancel", () => post(`${path}/cancel`), outlet));
+  const isKept = new Date(own.model_until) > new Date();
+  const file = (text, route, attributes) => isKept && action(`Download ${text}`, () => download(`${path}/${route}`), outlet, attributes);
+  const submission = own.kind === "solution" && file("the submission", "submission", { class: "primary" });
+  if (!own.result) return [line(again(own, outlet), submission), own.error && failure(own.error), own.state !== "failed" && h("p", null, whatIsKept(own, task, trials))];
+  if (own.kind === "training") return [line(), trained(own.result)];
+  if (own.kind === "compaction") return [line(file("the ONNX file", "onnx", { class: "primary" })), compacted(own.result)];
+  if (own.kind === "ingestion") {
+    return [line(!own.result.dry_run && batchRemoval(own.result.source, outlet, (gone) => put(outlet, notice(removed(gone))))), ingested(own.result)];
   }
-  if (job.kind === "compaction") {
-    const { megabytes, milliseconds, not_exported: lacking } = job.result;
-    return [
-      line(isKept && action("Download the ONNX file", () => download(`${path}/onnx`), outlet, { class: "primary" })),
-      facts([["Size", `${megabytes} MB`], ["Time for one row", `${milliseconds} ms`]]), lacking.map((step) => notice(step)),
-    ];
-  }
-  if (job.kind === "ingestion") {
-    const { source, tasks, outcomes, known, pipelines, errors, cannot_run: stuck = [], comparisons = [], dry_run: isDry } = job.result;
-    return [
-      line(), isDry && notice("This was a dry run, so nothing was written."),
-      facts([["Source", source], ["Tasks", tasks], ["New outcomes", outcomes], ["Known already", known], ["New pipelines", pipelines]]),
-      comparisons.map(({ name, verdict }) => h("p", null, `${name}. ${verdict}`)),
-      stuck.slice(0, 20).map(({ count, pipelines: [first], reason }) => notice(`Cannot run ${first}${count > 1 ? ` and ${count - 1} more` : ""}. ${reason}`)),
-      errors.slice(0, 50).map(({ place, message }) => failure(`${place}: ${message}`)),
-    ];
-  }
-  const { task, score, scores, interval, status, latency, verdicts, decisions, notices, findings, targets, test } = job.result;
-  const isBlend = job.result.trials.filter((trial) => trial.weight).length > 1;
+  const { status, latency, verdicts, decisions, notices, findings, test } = own.result;
+  const isBlend = own.result.trials.filter((trial) => trial.weight).length > 1;
   return [
-    h("div", { class: "row" },
-      h("div", { class: "wide" }, state(job.state), h("div", { class: "headline" }, task.metric === "mixed" ? words.counted(targets.length, "target") : `${words.metric(task.metric)} ${words.score(score)}`)),
-      submission,
-      isKept && test?.predictions && !submission && action("Download the test rows' predictions", () => download(`${path}/predictions`), outlet),
-      isKept && action("Download the model", () => download(`${path}/model`), outlet, submission ? {} : { class: "primary" }),
-      isKept && action("Download the report", () => download(`${path}/report`), outlet),
-      isKept && action("Download one pipeline's code", () => download(`${path}/code`), outlet)),
-    status === "stopped" && h("div", { class: "row" }, h("p", { class: "notice wide" }, "The run was stopped. This is the best model of the trials that had finished."), again()),
+    row(h("div", { class: "wide" }, state(own.state), headline(own.result)),
+      submission, link(isKept ? "Use the model" : "See the model's page", at`/models/${own.id}`, {}, { class: submission ? "button" : "button primary" }), again(own, outlet)),
+    status === "stopped" && notice("The run was stopped. This is the best model of the trials that had finished."),
     status === "too_slow" && failure(`No model met the limit on latency. This is the fastest, at ${words.fixed(latency, 1)} ms for a row.`),
-    scores?.length > 0 && scoresByCase(task, scores),
-    targets?.length > 0 && scoresByTarget(targets),
-    h("p", { class: "muted small" },
-      scores?.length ? (score === null ? "It was stopped before the cautious score was measured. " : "The headline is the cautious score. ") : `The score to expect on new rows${interval ? `, with a 95% interval from ${span(interval)}` : ""}. `,
+    scoresOf(own.result),
+    isKept && row(test?.predictions && !submission && file("the test rows' predictions", "predictions"), file("the model", "model"), file("the report", "report"), file("one pipeline's code", "code")),
+    note(
       latency != null && status !== "too_slow" && `One row takes ${words.fixed(latency, 1)} ms. `,
-      isKept ? `The model is kept until ${words.time(job.model_until)}. ` : "The model has been deleted, as its time was up. ",
+      isKept ? `The model is kept until ${words.time(own.model_until)}. ` : "The model has been deleted, as its time was up. ",
       isKept && isBlend && "It is a blend, and the code is that of the preferred single pipeline. ",
-      told?.written && taskLink(task.id, "See the task in the graph")),
-    findings.map(finding), notices.map(notice),
-    h("ul", { class: "small" }, verdicts.map((text) => h("li", null, text))),
-    isKept && predictionForm(task, path),
-    decisions.length > 0 && h("details", null, h("summary", null, words.counted(decisions.length, "decision")), h("ul", null, decisions.map((text) => h("li", null, text)))),
+      task?.written && taskLink(own.result.task.id, "See the task in the graph")),
+    findings.map(finding), notices.map(notice), bullets(verdicts),
+    decisions.length > 0 && folded(words.counted(decisions.length, "decision"), false, bullets(decisions)),
   ];
 }
 
-const span = (interval) => interval?.map(words.score).join(" to ") ?? "–";
-
-function scoresByCase(task, scores) {
-  return table([
-    ["When it applies", (each) => each.applies, "words"],
-    [words.metric(task.metric), (each) => words.score(each.score), "number"],
-    ["95% interval", (each) => span(each.interval), "number optional"],
-  ], scores);
+function trained(result) {
+  const verdict = (what, { version, promoted, reason }) => h("p", null, version ? `${what} is ${promoted ? "" : "not "}promoted. ${reason}` : reason);
+  return [verdict("The new version", result), result.feature_network && verdict("The feature network's version", result.feature_network), link("See all versions", "/learning")];
 }
 
-function scoresByTarget(targets) {
-  return table([
-    ["Target", (each) => each.target, "words"],
-    ["Metric", (each) => (each.metric ? words.metric(each.metric) : "A constant is predicted")],
-    ["Score", (each) => words.score(each.score), "number"],
-    ["95% interval", (each) => span(each.interval), "number optional"],
-  ], targets);
+function compacted({ megabytes, milliseconds, not_exported: lacking, targets, notices }) {
+  return [
+    facts([["Size", `${megabytes} MB`], ["Time for one row", `${milliseconds} ms`]]),
+    table([
+      ["Target", (each) => each.target, "words"],
+      ["Agreement with the model", (each) => `${words.fixed(each.agreement, 3)} ${each.outputs.length > 1 ? "of the labels" : "by R²"}`, "number"],
+      ["Its score, and the model's", ({ metric, scores }) => (scores ? `${words.metric(metric)} ${words.score(scores.compact)}, ${words.score(scores.model)}` : "–"), "number"],
+    ], targets),
+    [...lacking, ...notices].map(notice),
+  ];
 }
 
-function whatIsKept(job, task, trials) {
-  if (!job.started) return "It never started.";
-  if (job.kind === "ingestion") return "Whatever it had written by then is in the graph.";
+function whatIsKept(own, task, trials) {
+  if (!own.started) return "It never started.";
+  if (own.kind === "ingestion") return "Whatever it had written by then is in the graph.";
   if (task?.written && trials.length) return ["The outcomes measured by then are in the graph. ", taskLink(task.id, "See the task in the graph")];
   return "It stopped before it had a result.";
 }
 
-function predictionForm(task, path) {
-  const outlet = h("div");
-  const labelled = (label, control) => h("label", null, label, control);
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    put(outlet, loading("Predicting"));
-    const values = Object.fromEntries(new FormData(event.target));
-    put(outlet, await download(`${path}/predictions`, values).then((notices) => notices.map(notice), failure));
-  };
-  const formats = Object.entries({ csv: "CSV", xlsx: "Excel", parquet: "Parquet" }).map(([value, text]) => h("option", { value }, text));
-  const outputs = [h("option", { value: "false" }, "Labels"), h("option", { value: "true" }, "Probabilities")];
-  return h("details", null, h("summary", null, "Predict a table"),
-    h("form", { class: "row", onsubmit },
-      labelled("New rows", h("input", { type: "file", name: "file", required: true })),
-      task.problem !== "regression" && labelled("Give", h("select", { name: "proba" }, outputs)),
-      labelled("Column to copy, such as an id", h("input", { name: "keep" })),
-      labelled("Sheet of a workbook", h("input", { name: "sheet" })),
-      labelled("Encoding", h("input", { name: "encoding" })),
-      labelled("Rows of names", h("input", { name: "header_rows", type: "number", min: 0 })),
-      labelled("Format", h("select", { name: "format" }, formats)),
-      h("button", null, "Download predictions")),
-    outlet);
-}
-
-function leaderboard({ job, task, trials, caseTrials }) {
-  if (!trials.length && !job.finished) return loading(job.state === "queued" ? "Waiting for its turn" : "Fitting the first pipeline");
+function leaderboard({ job: own, task, trials, caseTrials }) {
+  if (!trials.length && !own.finished) return loading(own.state === "queued" ? "Waiting for its turn" : "Fitting the first pipeline");
   const loss = ({ score }) => (score === null ? Number.MAX_VALUE : task.higher_is_better ? -score : score);
   const isSeveral = task?.targets?.length > 1;
-  const rows = job.result?.trials ?? (isSeveral ? trials.toReversed() : trials.toSorted((a, b) => loss(a) - loss(b)));
+  const rows = own.result?.trials ?? (isSeveral ? trials.toReversed() : trials.toSorted((a, b) => loss(a) - loss(b)));
   const named = (trial) => [
-    pipelineLink(trial.pipeline, trial.description), h("div", { class: "muted small" }, h("code", null, trial.pipeline)),
+    pipelineLink(trial.pipeline, trial.description, task?.problem), aside(h("code", null, trial.pipeline)),
     trial.status === "failed" && h("div", { class: "small" }, trial.cause),
   ];
   const columns = [
     ["Pipeline", named, "words"],
     [task && !isSeveral ? words.metric(task.metric) : "Score", (trial) => (trial.score === null ? state(trial.status) : words.score(trial.score)), "number"],
-    ["CPU", (trial) => words.seconds(trial.seconds), "number optional"],
     ["Blend", (trial) => (trial.weight ? words.percent(trial.weight) : ""), "number"],
+    ["CPU", (trial) => words.seconds(trial.seconds), "number"],
   ];
   const notes = [
     caseTrials.length > 0 && `These scores are on the usual folds. ${words.counted(caseTrials.length, "more trial")} measured other kinds of new rows. `,
-    job.result && rows.length > 1 && "The run's score is corrected for having picked the best of many. These scores are not, so the top ones may look better. ",
+    own.result && rows.length > 1 && "The run's score is corrected for having picked the best of many. These scores are not, so the top ones may look better. ",
     rows.some((trial) => trial.status === "partial") && "A partial trial was dropped after its first fold, and has no rank.",
   ];
-  return [notes.some(Boolean) && h("p", { class: "muted small" }, notes), table(columns, rows, "No trial finished.")];
+  return [notes.some(Boolean) && note(notes), table(columns, rows, "No trial finished.")];
 }
 
-function drawCurve(curve, { task, trials }) {
+function curveOf({ task, trials }) {
   const scored = trials.filter((trial) => trial.score !== null);
   const better = task.higher_is_better ? Math.max : Math.min;
-  const x = scored.map((trial) => trial.elapsed);
-  let best = scored[0].score;
-  curve.draw([
-    { name: "Best so far", x, y: scored.map((trial) => (best = better(best, trial.score))), mode: "lines", line: { shape: "hv", color: colour("accent"), width: 2.5 }, hoverinfo: "skip" },
-    { name: "Trials", x, y: scored.map((trial) => trial.score), mode: "markers", marker: { color: colour("pipeline"), size: 8 },
-      text: scored.map((trial) => asText(words.modelAndSteps(trial.description)[0])), hovertemplate: "%{text}<br>%{y:.5g}<extra></extra>" },
-  ], { title: "Seconds", range: [0, 1.03 * Math.max(task.budget ?? 0, x.at(-1))] }, { title: `${words.metric(task.metric)} (${task.higher_is_better ? "higher" : "lower"} is better)` });
+  const [x, y] = [scored.map((trial) => trial.elapsed), scored.map((trial) => trial.score)];
+  let best = y[0];
+  return {
+    traces: [
+      { name: "Best so far", x, y: y.map((score) => (best = better(best, score))), mode: "lines", line: { shape: "hv", color: colour("accent"), width: 2.5 }, hoverinfo: "skip" },
+      { name: "Trials", x, y, mode: "markers", marker: { color: colour("pipeline"), size: 8 },
+        text: scored.map((trial) => asText(words.modelAndSteps(trial.description)[0])), hovertemplate: "%{text}<br>%{y:.5g}<extra></extra>" },
+    ],
+    x: { title: "Seconds", range: [0, 1.05 * Math.max(task.budget ?? 0, x.at(-1))] },
+    y: { title: `${words.metric(task.metric)} (${task.higher_is_better ? "higher" : "lower"} is better)`, range: paddedRange(y) },
+  };
 }

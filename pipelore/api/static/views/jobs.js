@@ -1,10 +1,17 @@
 import { at, get } from "../api.js";
-import { h } from "../dom.js";
-import { href } from "../location.js";
-import { card, heading, paged, state, taskLink } from "../parts.js";
+import { aside, card, heading, link, state, taskLink } from "../parts/basics.js";
+import { paged } from "../parts/tables.js";
 import * as words from "../words.js";
 
 const REFRESH_MILLISECONDS = 3000;
+
+const kindOf = ({ kind, settings }) => (settings.dry_run ? "preview" : settings.refit_of ? "refit" : kind);
+const scoreOf = ({ metric, score }) => (score === null ? "–" : `${words.metric(metric)} ${words.score(score)}`);
+
+function inBrief({ settings: { budget, trials, drop, group, time } }) {
+  const parts = [budget && words.seconds(budget), trials && words.counted(trials, "trial"), drop && `without ${drop.join(", ")}`, group && `groups: ${group}`, time && `time: ${time}`];
+  return words.shortened(parts.filter(Boolean).join("; "), 120);
+}
 
 export default async function jobs({ query, signal, redraw }) {
   const [page, runs] = await Promise.all([
@@ -19,17 +26,17 @@ export default async function jobs({ query, signal, redraw }) {
     heading("Jobs", "Runs, solutions, ingestions and trainings take turns on this server."),
     card(null,
       paged([
-        ["Job", (job) => h("a", { id: `job-${job.id}`, href: href(at`/jobs/${job.id}`) }, job.name), "words"],
-        ["Kind", (job) => job.kind],
+        ["Job", (job) => [link(job.name, at`/jobs/${job.id}`, {}, { id: `job-${job.id}` }), aside(inBrief(job))], "words"],
         ["State", (job) => state(job.state)],
-        ["Created", (job) => words.time(job.created), "optional"],
-      ], page, ["No job yet. ", h("a", { href: "#/" }, "Drop a table"), " and press Run."])),
+        ["Score", scoreOf, "number"],
+        ["Kind", kindOf],
+        ["Created", (job) => words.time(job.created), "number"],
+      ], page, ["No job yet. ", link("Drop a table", "/"), " and press Run."])),
     card("Runs in the graph, from any machine",
       paged([
         ["Task", (run) => taskLink(run.task, run.name), "words"],
-        ["Metric", (run) => words.metric(run.metric)],
-        ["Score", (run) => words.score(run.score), "number"],
-        ["Started", (run) => words.time(run.started), "optional"],
+        ["Score", scoreOf, "number"],
+        ["Started", (run) => words.time(run.started), "number"],
       ], runs, "No run has been written to the graph.", "runs")),
   ];
 }

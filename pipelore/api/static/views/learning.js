@@ -1,46 +1,74 @@
-import { at, getAll, post } from "../api.js";
-import { asText, chart } from "../charts.js";
+import { getAll } from "../api.js";
 import { colour, h } from "../dom.js";
-import { href } from "../location.js";
-import { action, card, chip, empty, heading, table } from "../parts.js";
+import { action, aside, card, chip, empty, heading, note, row } from "../parts/basics.js";
+import { chart } from "../parts/charts.js";
+import { startJob } from "../parts/starting.js";
+import { table } from "../parts/tables.js";
 import * as words from "../words.js";
 
-const PICKS = [1, 3, 5];
+const PIPELINES = { counts: [1, 3, 5], unit: "pick", axis: "Pipelines tried" };
+const FEATURES = { counts: [30, 100, 300], unit: "candidate" };
 
 export default async function learning({ signal }) {
-  const versions = await getAll("/model-versions");
-  const scored = versions.filter((version) => "regret" in version.scores);
+  const [versions, ofFeatures] = await Promise.all([getAll("/model-versions"), getAll("/feature-model-versions")]);
+  const inUse = versions.find((each) => each.in_use && "regret" in each.scores);
   const outlet = h("div");
-  const train = async () => (location.hash = href(at`/jobs/${(await post("/trainings")).id}`));
-  const beside = (name) => ({ scores }) => [h("strong", null, words.fixed(scores[name])), h("span", { class: "muted" }, ` /\u00a0${words.fixed(scores[`portfolio_${name}`])}`)];
   return [
-    heading("Learning",
-      "Each version of the network is judged on families that no version trains on, beside a static portfolio. Regret is 0 for a task's best pipeline and 1 for its median, so lower is better."),
-    scored.length ? h("div", { class: "columns" }, byVersion(scored, signal), byPicks(scored.find((each) => each.in_use) ?? scored.at(-1), signal))
-      : card(null, empty("No version has been judged yet. That needs solved tasks in the held-out families.")),
+    heading("Learning", "Does the network pick better pipelines than a fixed ranking would? Each version is judged on families of tasks that no version trains on."),
+    inUse ? h("div", { class: "columns" }, account(inUse.scores), byPicks(inUse.scores, signal))
+      : card(null, empty("The version in use has not been judged. That needs solved tasks in the held-out families.")),
     card(null,
-      h("div", { class: "row" }, h("h2", { class: "wide" }, "Versions: the network's regret / the portfolio's"), action("Train a new version", train, outlet, { class: "primary" })),
-      outlet,
-      table([
-        ["Version", (each) => [h("code", null, each.id.slice(0, 6), h("span", { class: "optional" }, each.id.slice(6))), " ", each.in_use && chip("in use", "good"), each.stale && chip("stale", "bad")]],
-        ["Trained", (each) => words.time(each.created), "optional"],
-        ["Tasks", (each) => words.count(each.tasks), "number optional"],
-        ...PICKS.map((picks) => [words.counted(picks, "pick"), beside(`regret_at_${picks}`), "number pair"]),
-      ], versions.toReversed(), "There is no version.")),
+      row(h("h2", { class: "wide" }, "Versions of the network that ranks pipelines"), action("Train a new version", () => startJob("/trainings"), outlet, { class: "primary" })),
+      outlet, note("Each figure is how much closer to the best it gets than the fixed ranking, with its 95% interval. Training makes a version of both networks."),
+      versionTable(versions, PIPELINES)),
+    card("Versions of the network that ranks derived features",
+      note("Each figure is how much less of the features' gain it misses than a fixed order of recipes, after screening so many candidates."), versionTable(ofFeatures, FEATURES)),
   ];
 }
 
-function bars(title, labels, values, axis, signal) {
-  const drawn = chart(`${title}. The table below lists the figures.`, signal);
-  const traces = [["Network", "", "accent"], ["Static portfolio", "portfolio_", "table"]].map(([name, prefix, hue]) => ({
-    name, type: "bar", x: labels.map(asText), y: values(prefix), marker: { color: colour(hue) }, texttemplate: "%{y:.2f}", hoverinfo: "skip",
-  }));
-  drawn.draw(traces, { title: axis, type: "category" }, { title: "Held-out regret", rangemode: "tozero" }, { bargap: labels.length > 1 ? 0.3 : 0.6 });
-  return card(title, drawn);
+/** By what share its regret is below the fixed ranking's. A version of an earlier release has no interval. */
+function closer(scores, count) {
+  const [name, own, fixed] = [`closer_at_${count}`, scores[`regret_at_${count}`], scores[`portfolio_regret_at_${count}`]];
+  if (!fixed) return null;
+  return { share: 1 - own / fixed, interval: `${name}_low` in scores && [scores[`${name}_low`], scores[`${name}_high`]] };
 }
 
-const byVersion = (versions, signal) =>
-  bars("Each version, over 1, 3 and 5 picks", versions.map(({ id }) => id.slice(0, 6)), (prefix) => versions.map(({ scores }) => scores[`${prefix}regret`]), "Version, oldest first", signal);
+function inWords(found) {
+  if (!found) return "–";
+  const { share, interval } = found;
+  return [words.gain(share), aside(interval ? interval.map(words.gain).join(" to ") : "no interval")];
+}
 
-const byPicks = ({ id, scores }, signal) =>
-  bars(`Version ${id.slice(0, 6)}, by picks`, PICKS.map(String), (prefix) => PICKS.map((picks) => scores[`${prefix}regret_at_${picks}`]), "Pipelines tried", signal);
+function account(scores) {
+  const verdict = (found) => (!found?.interval ? "–" : found.interval[0] > 0 ? chip("better", "good") : found.interval[1] < 0 ? chip("worse", "bad") : chip("within the noise"));
+  return card("The version in use",
+    table([
+      ["Picks", (count) => count],
+      ["Closer to the best than a fixed ranking", (count) => inWords(closer(scores, count)), "number"],
+      ["Verdict", (count) => verdict(closer(scores, count))],
+    ], PIPELINES.counts),
+    note(`This is measured on ${scores.families ? words.counted(scores.families, "held-out family", "held-out families") : "the held-out families"} of this graph. `,
+      "The README gives the same measure on the starter's other families, by cross-validation. The two differ by chance, and the README's has more families behind it."));
+}
+
+function byPicks(scores, signal) {
+  const drawn = chart("Regret after each number of picks. The table beside it compares the two.", signal);
+  const trace = ([name, prefix, hue]) => {
+    const values = (ending) => PIPELINES.counts.map((count) => scores[`${prefix}regret_at_${count}${ending}`]);
+    const reach = (ending) => values(ending).map((end, place) => Math.abs(end - values("")[place]) || 0);
+    const error = { type: "data", array: reach("_high"), arrayminus: reach("_low"), color: colour("text"), thickness: 1 };
+    return { name, type: "bar", x: PIPELINES.counts.map(String), y: values(""), error_y: error, marker: { color: colour(hue) }, hovertemplate: "%{y:.2f}<extra></extra>" };
+  };
+  drawn.draw(() => ({
+    traces: [["Network", "", "accent"], ["Fixed ranking", "portfolio_", "table"]].map(trace),
+    x: { title: PIPELINES.axis, type: "category" }, y: { title: "Regret (lower is better)", rangemode: "tozero" },
+  }));
+  return card("Regret, with 95% intervals", drawn, note("Regret is 0 for a task's best pipeline, and 1 for its median one."));
+}
+
+const versionTable = (versions, { counts, unit }) => table([
+  ["Version", (each) => [h("code", null, each.id.slice(0, 8)), " ", each.in_use && chip("in use", "good"), each.stale && chip("stale", "bad")]],
+  ...counts.map((count) => [words.counted(count, unit), (each) => inWords(closer(each.scores, count)), "number"]),
+  ["Tasks", (each) => words.count(each.tasks), "number"],
+  ["Trained", (each) => words.time(each.created), "number"],
+], versions.toReversed(), "There is no version.");

@@ -1,8 +1,10 @@
 import { at, get } from "../api.js";
 import { h } from "../dom.js";
-import { card, copyable, exploreLink, facts, heading, paged, patterns, state, taskLink } from "../parts.js";
+import { aside, card, copyable, exploreLink, facts, heading, patterns, row, state, taskLink } from "../parts/basics.js";
+import { field } from "../parts/controls.js";
+import { model as libraryModel } from "../parts/gain.js";
+import { paged } from "../parts/tables.js";
 import * as words from "../words.js";
-import { model as libraryModel } from "./gain.js";
 
 const RESULTS = {
   near_best: ["Where it wins or nearly does", "It has come near the best on no task."],
@@ -10,10 +12,10 @@ const RESULTS = {
   failures: ["Where it fails", "It has never failed or run out of time."],
 };
 
-export default async function pipeline({ id, query }) {
+export default async function pipeline({ id, query, redraw }) {
   const path = at`/pipelines/${id}`;
   const [found, ...pages] = await Promise.all([
-    get(path),
+    get(path, { problem: query.get("problem") }),
     ...Object.keys(RESULTS).map((result) => get(`${path}/standings`, { result, offset: query.get(result), limit: 8 })),
   ]);
   const [model, steps] = words.modelAndSteps(found.description);
@@ -21,8 +23,8 @@ export default async function pipeline({ id, query }) {
   const [wins, losses, failures] = Object.entries(RESULTS).map(([result, [title, whenEmpty]], place) =>
     card(`${title} (${words.count(pages[place].total)})`,
       paged([
-        ["Task", (row) => [taskLink(row.task, row.name), h("div", null, patterns(row.patterns))], "words"],
-        ["Result", (row) => (row.rank ? words.rank(row.rank, row.compared) : state(row.status)), "number"],
+        ["Task", (each) => [taskLink(each.task, each.name), h("div", null, patterns(each.patterns))], "words"],
+        ["Result", (each) => (each.rank ? words.rank(each.rank, each.compared) : state(each.status)), "number"],
       ], pages[place], found.tasks ? whenEmpty : "No task has tried it yet.", result)));
   return [
     heading(model, steps),
@@ -32,11 +34,12 @@ export default async function pipeline({ id, query }) {
         card("About",
           facts([
             ["Algorithm", words.algorithm(found.algorithm)], ["Problems", found.problems.join(", ")], ["Tried on", words.counted(found.tasks, "task")],
-            ["Mean regret", words.fixed(found.mean_regret)], ["Came from", found.source], ["Id", h("code", null, found.id)],
+            ["Mean regret", words.regret(found)], ["Came from", found.source], ["Id", h("code", null, found.id)],
           ]),
-          isInTheGraph && h("div", { class: "row" }, exploreLink("pipeline", id))),
+          isInTheGraph && row(exploreLink("pipeline", id))),
         card("Code", found.code
-          ? [copyable(found.code.command, "command"), copyable(found.code.python, "Python"), found.estimator && [h("h2", null, "Its model"), libraryModel(found)]]
+          ? [found.problems.length > 1 && row(field("problem", { id: "problem", label: "Code for", value: found.problem, choices: found.problems.map((each) => [each, each]), onchange: redraw })),
+            copyable(found.code.command, "command"), copyable(found.code.python, "Python"), found.estimator && [h("h2", null, "Its model"), libraryModel(found)]]
           : h("p", { class: "muted" }, "It cannot run here, so it only counts as evidence for its algorithm.")))),
     h("div", { class: "columns" }, wins, losses),
     failures,
@@ -47,5 +50,5 @@ function step({ phrase, needs, parameters }) {
   const settings = Object.entries(parameters).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
   return h("li", null,
     h("strong", null, phrase), needs && h("span", { class: "muted small" }, ` if there are ${needs} columns`),
-    h("div", { class: "muted small" }, settings.join(", ")));
+    aside(settings.join(", ")));
 }

@@ -36,7 +36,7 @@ class MlflowOptions(TableOptions):
     source: str | None = None
 
 
-def mlflow_source(uri: str, options: MlflowOptions) -> Source:
+def mlflow_source(uri: str | TrackingStore, options: MlflowOptions) -> Source:
     if bool(options.table) != bool(options.target) or (options.table and options.manifest):
         raise PipeloreError("Give either --table with --target, or --manifest.")
     for name in _FOR_THE_TABLE:
@@ -51,7 +51,7 @@ def mlflow_source(uri: str, options: MlflowOptions) -> Source:
         )
     reader_for = partial(LogReader, estimators=options.estimators, ignored=options.ignored)
     reader_for()  # to refuse a bad estimator at once
-    store = TrackingStore(uri)
+    store = TrackingStore(uri) if isinstance(uri, str) else uri
     experiments = store.experiments()
     runs_of = lru_cache(1)(lambda name: store.runs(experiments[name]))
     notices: list[str] = []

@@ -10,7 +10,7 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -55,14 +55,16 @@ class _Backend(Protocol):
 class TrackingStore:
     """A database, a folder of runs or a server, with every fault as a `PipeloreError`."""
 
-    def __init__(self, uri: str) -> None:
+    def __init__(self, uri: str, uploaded_as: str | None = None) -> None:
+        """The runs of an uploaded store cannot name files outside it."""
         require_extra("mlflow")
+        self._is_uploaded = uploaded_as is not None
         connect: Callable[[], _Backend]
         if (path := local_path(uri)) is not None:
             path = path.expanduser().resolve()
             if not path.exists():
                 raise PipeloreError(f"There is no MLflow store at {path}. Check the path.")
-            self.name = f"{path.parent.name}/{path.name}"
+            self.name = uploaded_as or f"{path.parent.name}/{path.name}"
             connect = partial(_DatabaseBackend if path.is_file() else _FolderBackend, path)
         else:
             parts = urlsplit(uri)
@@ -86,6 +88,10 @@ class TrackingStore:
             return self._backend.runs(experiment)
 
     def artifact(self, experiment: str, run: Run, name: str) -> bytes | None:
+        if self._is_uploaded:
+            if not re.fullmatch(r"[\w-]+", f"{experiment}{run.id}"):
+                return None
+            run = replace(run, artifacts="")
         with self._plain_errors():
             return self._backend.artifact(experiment, run, name)
 

@@ -1,8 +1,7 @@
 // The explorer's drawing. It is a canvas, so the inspector's lists are its keyboard.
 
-import { colour, h } from "../dom.js";
+import { colour, h, put } from "../dom.js";
 import * as words from "../words.js";
-import { isClear } from "./heatmap.js";
 
 const ROW = 52;
 const SIDE = 290;
@@ -12,6 +11,7 @@ const COLUMN = 270;
 const NODES_PER_COLUMN = 20;
 const LONGEST_LABEL = 24;
 
+export const isClear = ({ interval: [low, high] }) => low > 0 || high < 0;
 export const keyOf = ({ kind, id }) => `${kind}:${id}`;
 
 /** Algorithms down the middle, and on either side the patterns, near the algorithms that they help. */
@@ -36,8 +36,9 @@ export function overviewOf(suits) {
 /** An element whose `draw` shows the overview or some expansions. One address gives one picture. */
 export function canvas(onChoice, signal) {
   const element = h("div", { class: "canvas", role: "img", "aria-label": "The graph. The inspector lists the same nodes." });
+  const hint = h("p", { class: "muted small more" });
   const network = new vis.Network(element, {}, {
-    nodes: { shape: "box", font: { color: colour("text"), face: "system-ui, sans-serif", size: 14 }, labelHighlightBold: false },
+    nodes: { shape: "box", font: { face: "system-ui, sans-serif", size: 14 }, labelHighlightBold: false },
     edges: { smooth: { type: "cubicBezier", forceDirection: "horizontal", roundness: 0.6 }, chosen: false },
     interaction: { hover: true },
     physics: false,
@@ -51,12 +52,20 @@ export function canvas(onChoice, signal) {
     const latest = boxes.filter(({ x }) => !inspected || (x >= left && x <= left + room));
     network.fit({ nodes: latest.map(({ id }) => id), maxZoomLevel: 1.1 });
   };
+  let outOfSight = 0;
+  network.on("afterDrawing", () => {
+    const isSeen = ({ x, y }) => x >= 0 && y >= 0 && x <= element.clientWidth && y <= element.clientHeight;
+    const count = [...shown.values()].filter((each) => !isSeen(network.canvasToDOM(each))).length;
+    if (count === outOfSight) return;
+    outOfSight = count;
+    put(hint, count > 0 && [`${words.counted(count, "node is", "nodes are")} out of sight. `, h("button", { class: "choice", onclick: () => network.fit() }, "Show all")]);
+  });
   network.on("click", ({ nodes: [key] }) => key && onChoice(shown.get(key).node));
   network.on("hoverNode", () => (element.style.cursor = "pointer"));
   network.on("blurNode", () => (element.style.cursor = ""));
   network.on("resize", () => requestAnimationFrame(fit));
   signal.addEventListener("abort", () => network.destroy());
-  element.network = network;
+  Object.assign(element, { network, hint });
 
   element.draw = ({ overview, expansions }) => {
     let edges;
@@ -72,7 +81,7 @@ function box(node, x, y, isOpen, more) {
   const label = node.kind === "algorithm" ? words.algorithm(node.id) : words.modelAndSteps(node.label)[0];
   const plain = { background: colour(isOpen ? node.kind : "card"), border: colour(node.kind) };
   const color = { ...plain, hover: plain, highlight: plain };
-  const font = isOpen ? { color: colour("on-accent") } : {};
+  const font = { color: colour(isOpen ? "on-accent" : "text") };
   return { id: keyOf(node), node, x, y, label: words.shortened(label, LONGEST_LABEL), color, font, borderWidth: 2, ...more };
 }
 
@@ -114,8 +123,8 @@ function ofExpansions(expansions) {
   return [shown, [...lines.values()]];
 }
 
-function toneOf({ type, value }) {
-  if (type === "SUITS") return value > 0 ? "good" : "bad";
+function toneOf({ type, value, effect }) {
+  if (effect) return { helps: "good", hurts: "bad", unclear: "table" }[effect];
   if (type === "TRIED" && value !== null) return value <= 0.1 ? "good" : value === 1 ? "bad" : "table";
   return "table";
 }

@@ -1,14 +1,14 @@
 // A recommendation's expected gain, its model under the library's names, and the past tasks behind it.
 
 import { h } from "../dom.js";
-import { chip, copyable, table, taskLink } from "../parts.js";
 import * as words from "../words.js";
+import { chip, copyable, taskLink } from "./basics.js";
+import { table } from "./tables.js";
 
-const MOST_FEATURES = 5;
 const SOURCES = { starter: "for the starter knowledge", run: "in a run", rerun: "in a run" };
 
 const inBatch = (source, name) => (source === `python:${name}` ? "when it was recorded" : `in the batch “${source}”`);
-const provenance = ({ source, name }) => (Object.hasOwn(SOURCES, source) ? SOURCES[source] : inBatch(source, name));
+export const provenance = ({ source, name }) => (Object.hasOwn(SOURCES, source) ? SOURCES[source] : inBatch(source, name));
 const nameOf = (cited) => [cited.own && [chip("yours", "good"), " "], taskLink(cited.task, cited.name)];
 const withRange = (spell, middle, [low, high]) => `${spell(middle)} (${spell(low)} to ${spell(high)})`;
 
@@ -54,14 +54,6 @@ export function pastTasks({ task }, { evidence, is_default: isDefault }) {
     ["Rank", (cited) => words.rank(cited.rank, cited.compared), "number"],
     ["Gain", (cited) => (cited.gain === null || isDefault ? "–" : gainOn(cited)), "number"],
   ], evidence);
-}
-
-export function derivedFeatures(features) {
-  const there = (cited) => ` ${cited.same_columns ? "this feature" : "its recipe"} gained ${words.gain(cited.gain)}${cited.own ? ` ${provenance(cited)}` : ""}`;
-  return table([
-    ["Feature", (each) => each.name, "words"],
-    ["Past tasks", (each) => each.evidence.map((cited) => h("div", null, nameOf(cited), h("span", { class: "muted small" }, there(cited)))), "words"],
-  ], features.slice(0, MOST_FEATURES));
 }
 
 export const likeness = (cited, task) =>
