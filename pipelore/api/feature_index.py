@@ -41,7 +41,7 @@ class FeatureIndex:
     @cached_property
     def columns(self) -> dict[str, tuple[str, ...]]:
         """The names of each task's screened columns, in lower case."""
-        return {each.task: each.columns for each in reversed(self._summaries)}
+        return {each.task: each.columns for each in self._summaries}
 
     def screened(self, recipe: str, concept: str) -> dict[str, bool]:
         """The tasks that tried `recipe` on columns of `concept`, and whether each kept any."""

@@ -14,7 +14,7 @@ from pipelore.pipelines.foreign import UNKNOWN, algorithm_of, is_foreign
 from pipelore.pipelines.registry import operators
 from pipelore.pipelines.spec import PipelineSpec, Step
 
-# For SUITS and HELPS: whether the interval is wholly on the good side, on the bad one, or on neither.
+# For SUITS and HELPS: whether the interval is wholly on the good side, or on the bad one.
 Effect = Literal["helps", "hurts", "unclear"] | None
 NodeKind = Literal[
     "pattern",

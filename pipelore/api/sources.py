@@ -41,7 +41,7 @@ _FIELDS = {
 def uploaded_source(
     fields: IngestionFields, uploads: Mapping[str, Sequence[Upload]], work: Path | None
 ) -> Source:
-    """`work` is the job's folder. Without one this only checks, and opens no code or MLflow store."""
+    """`work` is the job's folder. Without it this only checks, and reads no code or MLflow."""
     is_a_check, table = work is None, next(iter(uploads.get("table", ())), None)
     given = {*fields.model_dump(exclude_defaults=True, exclude=set(uploads))}
     given |= {name for name, files in uploads.items() if files}

@@ -178,7 +178,8 @@ def runs(file: Path, **given: Any) -> None:
     """Read a table of results. Columns with usual names, such as dataset and auc, are found.
 
     FILE may also be an Optuna store in SQLite, or an export of MLflow's runs, Optuna's trials or a
-    search's cv_results_. With --table and --target, the best results are measured on that data beside Pipelore's own.
+    search's cv_results_. With --table and --target, the best results are measured on that data
+    beside Pipelore's own.
     """
     from pipelore.ingest.result_tables.table import RunsOptions
     from pipelore.ingest.sources.runs import runs_source

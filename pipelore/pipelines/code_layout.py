@@ -1,6 +1,5 @@
 """Lay out nested calls and lists as Python source, with a line for each item where one is long."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 _INDENT = 4
@@ -8,7 +7,7 @@ _INDENT = 4
 
 class Brackets(NamedTuple):
     opening: str
-    items: "Sequence[tuple[str, Brackets | str]]"  # each after a prefix such as `seed=`
+    items: "list[tuple[str, Brackets | str]]"  # each after a prefix such as `seed=`
     closing: str
 
     def __str__(self) -> str:

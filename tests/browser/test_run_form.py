@@ -85,7 +85,7 @@ def test_choices_stay_while_they_apply_and_only_then(page, site):
     page.get_by_label("Metric").select_option("f1")
     page.get_by_label("Kinds of columns").fill("age=categorical")
     page.get_by_label("Positive class").fill("no")
-    chosen = page.url
+    chosen = page.evaluate("location.href")
     page.get_by_role("link", name="Jobs").click()
     page.get_by_role("link", name="Recommend").click()
     drop(page, customers())

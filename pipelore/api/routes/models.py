@@ -148,7 +148,7 @@ def download_out_of_fold(
 
 @router.post("/{id}/predictions", response_model=Predictions | EnclosedFile, responses=_TABLES)
 def predict(id: str, form: Annotated[PredictionForm, File()], served: Served) -> Any:
-    """Predict every row of a table with the run's model. A file has its first notices in a header."""
+    """Predict every row of a table. A file has its first notices in a header."""
     folder = _with_a_model(served, id)
     outputs = Outputs(**form.model_dump(include={"proba", "threshold", "interval", "explain"}))
     with served.reading_a_table():

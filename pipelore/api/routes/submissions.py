@@ -39,7 +39,7 @@ class SolutionForm(SolutionFields):
 
 class IngestionForm(IngestionFields):
     file: list[UploadFile]
-    """The results, the store, the manifest, each notebook or script, or each file of an ASlib scenario."""
+    """The results, a store, a manifest, or each notebook, script or file of an ASlib scenario."""
     tables: list[UploadFile] = []
     """The tables that the manifest names."""
     table: UploadFile | None = None
@@ -95,7 +95,7 @@ def start_solution(
 def start_ingestion(
     form: Annotated[IngestionForm, File()], served: Served, response: Response
 ) -> Job:
-    """Ingest results, an MLflow or Optuna store, code, an ASlib scenario, or a manifest with its tables."""
+    """Ingest results, an MLflow or Optuna store, code, an ASlib scenario, or tables to solve."""
     served.queue.check_capacity()
     with served.reading_a_table():
         uploads = uploads_in(form)

@@ -32,7 +32,7 @@ class Source:
         return Code(name)
 
     def call(self, path: str, /, *arguments: Any, **keywords: Any) -> Brackets:
-        items = [("", literal(each)) for each in arguments]
+        items: list[tuple[str, Brackets | str]] = [("", literal(each)) for each in arguments]
         items += [(f"{name}=", literal(each)) for name, each in keywords.items()]
         return Brackets(f"{self.name(path)}(", items, ")")
 
@@ -56,7 +56,7 @@ def literal(value: Any) -> Expression:
             return Brackets(opening, [("", literal(each)) for each in value], closing)
         case dict():
             items = [(f"{literal(key)}: ", literal(each)) for key, each in value.items()]
-            return Brackets("{", items, "}")
+            return Brackets("{", [*items], "}")
         case str() if '"' not in value and "'" not in value:
             return Code(f'"{repr(value)[1:-1]}"')
     return Code(repr(value))
