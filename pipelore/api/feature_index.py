@@ -8,6 +8,7 @@ from pipelore.features.results import ColumnProfile
 from pipelore.kg.records import Help, ScreeningRecord
 from pipelore.kg.store import Store
 from pipelore.metalearn.data.screening_summary import ScreeningSummary
+from pipelore.metalearn.graph.helps import counts_for_lifts
 from pipelore.tables.names import folded
 
 
@@ -24,7 +25,7 @@ class FeatureIndex:
     def keepers(self) -> dict[str, dict[str, float]]:
         """For each recipe, the tasks that kept one of its features, with the best one's gain."""
         found: dict[str, dict[str, float]] = defaultdict(dict)
-        for each in self._summaries:
+        for each in filter(counts_for_lifts, self._summaries):
             for place, gain in zip(each.recipe[each.kept], each.gain[each.kept], strict=True):
                 own = found[each.recipes[place]]
                 own[each.task] = max(own.get(each.task, -1.0), round(float(gain), 4))
@@ -46,9 +47,9 @@ class FeatureIndex:
     def screened(self, recipe: str, concept: str) -> dict[str, bool]:
         """The tasks that tried `recipe` on columns of `concept`, and whether each kept any."""
         found: dict[str, bool] = {}
-        for each in self._summaries:
+        for each in filter(counts_for_lifts, self._summaries):
             tallies = each.tallies
-            if each.is_leak_free and recipe in tallies.recipes and concept in tallies.concepts:
+            if recipe in tallies.recipes and concept in tallies.concepts:
                 own = tallies.recipe == tallies.recipes.index(recipe)
                 own &= tallies.concept == tallies.concepts.index(concept)
                 if own.any():

@@ -27,7 +27,7 @@ from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
 from pipelore.metalearn.versions import FEATURE_NETWORK, VersionSummary, version_summaries
 from pipelore.pipelines.catalog import shipped
 from pipelore.pipelines.foreign import is_foreign
-from pipelore.pipelines.registry import algorithm_of, describe, is_registered
+from pipelore.pipelines.registry import algorithm_of, describe, is_registered, required_kinds
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import loss_under
 
@@ -263,7 +263,7 @@ class View:
                 regrets[self.tasks[task].family].append(each.regret)
         return PipelineRow(
             id=record.id,
-            description=describe(spec, _USUAL_KINDS) if runnable else record.description,
+            description=_described(spec) if runnable else record.description,
             algorithm=algorithm_of(spec) if runnable or is_foreign(spec) else None,
             runnable=runnable,
             tasks=len(standings),
@@ -280,7 +280,11 @@ class View:
             return pipeline
         if not self.pipelines[pipeline].runnable:
             return record.description
-        return describe(PipelineSpec(record.steps), kinds or _USUAL_KINDS)
+        return _described(PipelineSpec(record.steps), kinds)
+
+
+def _described(pipeline: PipelineSpec, kinds: set[str] | None = None) -> str:
+    return describe(pipeline, kinds or {*_USUAL_KINDS, *required_kinds(pipeline)})
 
 
 def _summary(parts: list[SolvedTask], screened_by: set[str], revision: str) -> _Summary:

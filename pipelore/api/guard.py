@@ -101,7 +101,8 @@ class Guard:
         if not (may_write or may_read):
             message = "Send the server's key, as `Authorization: Bearer KEY`."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-        is_reading = scope["method"] in ("GET", "HEAD") or scope["path"].endswith(_READING_POSTS)
+        is_a_question = scope["method"] == "POST" and scope["path"].endswith(_READING_POSTS)
+        is_reading = scope["method"] in ("GET", "HEAD") or is_a_question
         if not (may_write or is_reading):
             # The header tells this refusal from those that no other key would lift.
             challenge = {"WWW-Authenticate": 'Bearer error="insufficient_scope"'}

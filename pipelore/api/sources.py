@@ -1,6 +1,8 @@
 """Uploaded files as a source to ingest. No name in them can reach the server's own files."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 from pipelore.api.forms import IngestionFields
@@ -13,8 +15,8 @@ from pipelore.ingest.sources.aslib import aslib_source
 from pipelore.ingest.sources.manifest import manifest_source
 from pipelore.ingest.sources.mlflow.runs import mlflow_source
 from pipelore.ingest.sources.mlflow.searches import RESULTS_FILE
-from pipelore.ingest.sources.mlflow.store import TrackingStore
-from pipelore.ingest.sources.optuna_store import is_a_database
+from pipelore.ingest.sources.mlflow.store import TABLES, TrackingStore
+from pipelore.ingest.sources.optuna_store import is_a_database, names_in
 from pipelore.ingest.sources.runs import runs_source
 from pipelore.tables.io.files import Upload
 
@@ -81,15 +83,22 @@ def _unpacked_store(file: Upload, folder: Path) -> Path:
     (inside := folder / "upload").mkdir(parents=True)
     if is_a_database(file):
         (inside / "mlflow.db").write_bytes(file.data)
-        return inside / "mlflow.db"
-    Unpacker(file.name).unpack(
-        file,
-        file.name,
-        inside,
-        lambda path: "artifacts" not in path.parts or path.name == RESULTS_FILE,
-    )
-    databases = [each for each in sorted(inside.rglob("*.db")) if is_a_database(each)]
+    else:
+        Unpacker(file.name).unpack(
+            file,
+            file.name,
+            inside,
+            lambda path: "artifacts" not in path.parts or path.name == RESULTS_FILE,
+        )
+    databases = [each for each in sorted(inside.rglob("*.db")) if _has_mlflows_tables(each)]
     experiments = sorted(inside.rglob("meta.yaml"), key=lambda each: len(each.parts))
     if not databases and not (experiments and experiments[0].parent != inside):
         raise PipeloreError(f"{file.name} has no MLflow store. Send mlflow.db, or a zip of mlruns.")
     return databases[0] if databases else experiments[0].parent.parent
+
+
+def _has_mlflows_tables(file: Path) -> bool:
+    """Views do not count, as reading one may never end."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(file)) as database:
+        return names_in(database, "table") >= TABLES
+    return False

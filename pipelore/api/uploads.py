@@ -3,12 +3,14 @@
 import io
 import zipfile
 from pathlib import PurePath
+from re import fullmatch
 
 from fastapi import UploadFile
 from pydantic import BaseModel
 
 from pipelore.errors import PipeloreError
 from pipelore.tables.io.files import Upload, table_name
+from pipelore.tables.io.folders import PICTURE_NAME
 
 LONGEST_NAME = 200
 _WITH_PICTURES = ("file", "test", "validation")
@@ -45,11 +47,14 @@ def _name_of(file: UploadFile) -> str:
 
 
 def _packed(table: Upload, pictures: Upload) -> Upload:
-    """The zip of pictures, with the table at its top."""
+    """The zip's pictures, with the table at its top. A table that the zip had is left out."""
     if table.name.lower().endswith(".zip") or not zipfile.is_zipfile(io.BytesIO(pictures.data)):
         raise PipeloreError("--pictures takes a zip, beside a table that is not in a zip itself.")
     try:
         with zipfile.ZipFile(content := io.BytesIO(pictures.data), "a") as archive:
+            # Only the index is written anew, so no picture is unpacked here.
+            archive.filelist = [e for e in archive.filelist if fullmatch(PICTURE_NAME, e.filename)]
+            archive.NameToInfo = {each.filename: each for each in archive.filelist}
             archive.writestr(PurePath(table.name).name, table.data)
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise PipeloreError(f"{pictures.name} is damaged. Pack it again.") from error

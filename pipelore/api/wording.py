@@ -14,11 +14,13 @@ CONTROLS = {
     "column": "Roles of columns",
     "cost": "Costs of errors",
     "cutoff": "Cutoffs",
+    "description": "File of the description",
     "direction": "Which is better",
     "drop": "Leave out",
     "encoding": "Encoding",
     "estimator": "Estimator",
     "experiment": "Experiments",
+    "explain": "Reasons for each row",
     "family": "Family",
     "goal": "Stop at a score of",
     "group": "Keep groups together",
@@ -37,6 +39,7 @@ CONTROLS = {
     "no_features": "Derive no features",
     "pictures": "Pictures, in a zip",
     "positive": "Positive class",
+    "proba": "Kind of output",
     "problem": "Problem",
     "related": "Related tables",
     "sample": "Sample submission",
@@ -46,16 +49,31 @@ CONTROLS = {
     "source": "Name of the batch",
     "submit": "What to submit",
     "table": "The data",
+    "table_sheet": "Sheet of the data",
     "target": "Column to predict",
     "test": "Test rows",
+    "test_sheet": "Sheet of the test rows",
     "threshold": "Threshold",
     "time": "Validate on later rows by",
     "train": "Training table",
+    "trials": "Most trials",
     "validation": "Validation rows",
+    "validation_sheet": "Sheet of the validation rows",
     "weight": "Row weights",
     "where": "Keep rows where",
     "whole_budget": "Use the whole budget",
     "wide": "A column for each pipeline",
+}
+# What stands in a page for a command, or for an option that only the command line has.
+_IN_A_PAGE = {
+    r"Run `pipelore learn`": "Train a new version under “Learning”",
+    r"with `pipelore ingest tasks`": "under “Bring in”",
+    r"`pipelore run`": "“Recommend”",
+    r"`pipelore refit`": "“Refit on these rows”",
+    r"`pipelore predict`": "“Download predictions”",
+    r": pipelore forget --source .*": " under “Bring in”.",
+    r", or(?: map them all with)? --manifest": "",
+    r" A manifest takes a column '\w+'\.": "",
 }
 _TOLD_TO_PASS = re.compile(r"\b([Pp]ass|[Gg]ive|[Aa]dd|[Uu]se)(?: an?)? (“[^”]+”)( set(?= to ))?")
 
@@ -63,6 +81,8 @@ _TOLD_TO_PASS = re.compile(r"\b([Pp]ass|[Gg]ive|[Aa]dd|[Uu]se)(?: an?)? (“[^�
 @dataclass(frozen=True)
 class _ControlNames(OptionNames):
     def _in_text(self, text: str) -> str:
+        for command, control in _IN_A_PAGE.items():
+            text = re.sub(command, control, text)
         return _TOLD_TO_PASS.sub(_as_setting, super()._in_text(text))
 
     def _spelt(self, flag: str, name: str, value: str | None) -> str:

@@ -41,6 +41,7 @@ class RunOptions:
     earlier: Mapping[str, "EarlierRun"] = field(default_factory=dict)  # to refit, by target
     features: bool = True  # whether to derive any
     write: bool = True
+    has_temporary_files: bool = False  # then the record names no path
     id: str | None = None  # for the run, if it has one before it begins
     config: SearchConfig = field(default_factory=SearchConfig)
 

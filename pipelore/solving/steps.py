@@ -97,7 +97,7 @@ def solve(
         progress = _Progress(competition, output, listener, started, stop)
         finished = service.run(
             progress.read_tasks,
-            replace(options, test=prepared.test),
+            replace(options, test=prepared.test, has_temporary_files=True),
             started=started,
             graph=graph,
             starter=starter,

@@ -116,3 +116,13 @@ def test_a_zip_past_a_limit_is_refused(client_of, settings, files, words):
     reply = client_of(**settings).post("/v1/runs", files={"file": zip_of(files=files)}, data=RUN)
     status, message = refusal(reply)
     assert (status, words in message) == (413, True)
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "cleaned.csv"])
+def test_a_table_in_the_zip_of_pictures_never_replaces_the_chosen_one(client, name):
+    files = {
+        "file": csv_of(TABLE.head(30).rename(columns={"y": "kind"}), name),
+        "pictures": zip_of(),
+    }
+    found = client.post("/v1/columns", files=files).json()
+    assert (found["rows"], found["columns"]) == (30, {"photo": "image", "kind": "categorical"})

@@ -15,6 +15,8 @@ IN_A_BROWSER = {"Pipelore-Wording": "browser"}
         ("Pass --drop invoice if so.", "Set “Leave out” to 'invoice' if so."),
         ("Name it with --metric.", "Name it with “Metric”."),
         ("To change that, pass --link.", "To change that, use “Links”."),
+        ("Train it with `pipelore refit`.", "Train it with “Refit on these rows”."),
+        ("Remove it: pipelore forget --source 'a b'", "Remove it under “Bring in”."),
         ("Try --seed.", "Try `seed`."),
         ("There is no column '--drop x'.", "There is no column '--drop x'."),
     ],

@@ -29,6 +29,11 @@ def test_results_are_previewed_brought_in_and_removed(page, site):
     expect(page.get_by_text("Removed 1 task and 1 outcome.")).to_be_visible()
 
     page.get_by_role("link", name="Bring in").click()
+    drop(page, RESULTS, "tuning.csv")
+    press(page, "Preview")
+    press(page, "Keep it apart")
+    expect(page.get_by_role("button", name="Bring it in")).to_be_visible()
+    expect(page.get_by_label("Name of the batch")).to_have_value("runs:tuning.csv (2)")
     press(page, "Remove the batch runs:tuning.csv")
     press(page, "Remove")
     expect(page.get_by_text("Removed 1 task and 2 outcomes.")).to_be_visible()

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from fastapi import APIRouter, HTTPException
 
 from pipelore.api.services import Served
+from pipelore.errors import PipeloreError
 from pipelore.metalearn.graph import forgetting
 
 router = APIRouter(tags=["Graph"])
+
+_OF_RUNS = "run", "rerun"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ def forget_task(id: str, served: Served) -> Removed:
 @router.delete("/sources")
 def forget_source(name: str, served: Served) -> Removed:
     """Remove what one ingestion brought. `/stats` lists the names. This cannot be undone."""
+    if name in _OF_RUNS:
+        raise PipeloreError(f"{name!r} is no batch: it holds every run. Remove their tasks singly.")
     if name not in served.store.sources():
         raise HTTPException(404, "There is no such batch. It may have been forgotten.")
     gone = forgetting.forget_source(served.store, name)

@@ -69,6 +69,7 @@ class ReasonsForm(TableForm):
     row: Annotated[int, Field(ge=1)] = 1
     """Counted from 1 below the header."""
     top: Top = 10
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,7 @@ def explain_a_row(id: str, form: Annotated[ReasonsForm, File()], served: Served)
     """One row's prediction, and the cells that moved it most."""
     folder = _with_a_model(served, id)
     with served.reading_a_table():
-        model = load_model(folder.model)
+        model = Outputs(threshold=form.threshold).fitted_to(load_model(folder.model))
         return explain_row(model, RowReader(model, *form.opened()), form.row, form.top)
 
 

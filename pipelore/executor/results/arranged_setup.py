@@ -21,7 +21,8 @@ def with_arrangement(record: RunRecord, plan: Plan) -> RunRecord:
         return record
     file, open_roles = plan.options.test, plan.test.open_roles if plan.test else ()
     options = {name: each for name, each in setup.options.items() if name not in open_roles}
-    if isinstance(file, str | PathLike) and Path(file) != STANDARD_INPUT:
+    is_kept = not plan.options.has_temporary_files
+    if is_kept and isinstance(file, str | PathLike) and Path(file) != STANDARD_INPUT:
         options["test"] = spelt(expanded(file).absolute())
     if arrangement.time or arrangement.key:
         setup = structs.replace(setup, group=None, time=None)

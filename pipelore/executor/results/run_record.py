@@ -183,7 +183,7 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
     kinds = kinds_of(MAIN, task.options.kinds, named_sources(task.options.related))
     return Setup(
         table=table.id,
-        path=spelt(table.path) if table.path else None,
+        path=spelt(table.path) if table.path and not options.has_temporary_files else None,
         rows=len(table.frame),
         columns={column.name: column.kind for column in table.columns},
         digests=table.digests,
@@ -198,12 +198,12 @@ def setup_of(task: Task, options: RunOptions) -> Setup:
         sheet=task.options.sheet,
         validation=spelt(expanded(str(validation)).absolute()) if is_a_file else None,
         options=options.as_recorded() | {name: value for name, value in others.items() if value},
-        related=_related_setup(task, drop, kinds),
+        related=_related_setup(task, drop, kinds, has_paths=not options.has_temporary_files),
     )
 
 
 def _related_setup(
-    task: Task, drop: Sequence[str], kinds: Mapping[str, str]
+    task: Task, drop: Sequence[str], kinds: Mapping[str, str], *, has_paths: bool
 ) -> RelatedSetup | None:
     """`drop` and `kinds` are those of the main table."""
     if task.joined is None:
@@ -214,7 +214,7 @@ def _related_setup(
         paths={
             name: spelt(expanded(source).absolute())
             for name, source in named_sources(options.related).items()
-            if isinstance(source, str | PathLike)
+            if has_paths and isinstance(source, str | PathLike)
         },
         link=tuple(options.link),
         cutoff=tuple(options.cutoff),

@@ -139,10 +139,16 @@ def _trade_off(cuts: Cuts) -> tuple[TradeOff, ...]:
     recall, precision = cuts.recall, cuts.precision
     return tuple(
         TradeOff(
-            threshold=float(f"{cuts.thresholds[place]:.4g}"),
+            threshold=_shortened(float(cuts.thresholds[place])),
             flagged=round(float(cuts.flagged[place] / cuts.flagged[-1]), 5),
             recall=round(float(recall[place]), 4),
             precision=round(float(precision[place]), 4),
         )
         for place in np.unique(np.searchsorted(recall, _RECALLS - 1e-9))
     )
+
+
+def _shortened(threshold: float) -> float:
+    """With four digits of its distance from 0 or 1, as a sure model's thresholds lie near those."""
+    distance = min(threshold, 1 - threshold)
+    return round(threshold, 3 - math.floor(math.log10(distance))) if distance > 0 else threshold

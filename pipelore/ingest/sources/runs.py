@@ -44,9 +44,8 @@ def runs_source(
 ) -> Source:
     """The results in `file`. `statuses` maps status words, and `provenance` is by task key."""
     name = source_name(options.source, f"runs:{with_folder(file)}")
-    if is_a_database(file):
-        file, direction = read_trials(file)
-        options = replace(options, direction=options.direction or direction)
+    trials = read_trials(file) if is_a_database(file) else None
+    file = trials.table if trials else file
     read = partial(Cells, encoding=options.encoding)
     cells = read(file, options.sheet, header_rows=options.header_rows)
     scores = [*options.columns.get("score", ()), options.metric or ""]
@@ -54,6 +53,10 @@ def runs_source(
     export = None if is_plain else export_in(cells, scores)
     lone_task = table_name(file) if export or options.table or options.estimators else None
     table = ResultTable(cells, options, lone_task, is_an_export=export is not None)
+    if trials:
+        stored = trials.direction_of(cells.labels("experiment_name")[table.kept].unique())
+        table.options = replace(options, direction=options.direction or stored)
+        table.notices += trials.notices
 
     task = options.task(
         sheet=options.table_sheet, encoding=options.encoding, header_rows=options.table_header_rows

@@ -41,10 +41,12 @@ def forget_source(store: Store, source: str) -> ForgottenBatch:
         raise unknown_name("source", source, sources)
     if source == SOURCE:
         raise PipeloreError("The starter knowledge stays. Begin a new graph with --no-starter.")
-    before = store.stats()
+    before, fresh = store.stats(), {e.id for e in store.model_versions() if not e.is_stale}
     store.forget_source(source)
     derive(store)
-    stale = [version.id for version in store.model_versions() if version.is_stale]
+    stale = [
+        version.id for version in store.model_versions() if version.is_stale and version.id in fresh
+    ]
     after = store.stats()
     return ForgottenBatch(
         source, before.tasks - after.tasks, before.outcomes - after.outcomes, stale

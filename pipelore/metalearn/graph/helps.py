@@ -12,6 +12,11 @@ _FEWEST_FAMILIES = 5
 _MOST_UNSEEN = 3.69  # the upper end of the 95% interval of a Poisson mean, after a count of zero
 
 
+def counts_for_lifts(summary: ScreeningSummary) -> bool:
+    """Whether a screening says which recipes are kept more often: one that kept none cannot."""
+    return summary.is_leak_free and bool(summary.stands_for[summary.kept].any())
+
+
 def helps_in(summaries: Sequence[ScreeningSummary]) -> Iterator[Help]:
     """For each recipe and concept, divide its share of the kept features by that of the screened.
 
@@ -19,7 +24,7 @@ def helps_in(summaries: Sequence[ScreeningSummary]) -> Iterator[Help]:
     before they are divided, as a task's sample of losers is too small for a ratio of its own.
     Each family is one observation, and the interval is Student's t for a ratio of means.
     """
-    usable = [each for each in summaries if each.is_leak_free and each.stands_for[each.kept].any()]
+    usable = [each for each in summaries if counts_for_lifts(each)]
     usable.sort(key=lambda each: (each.family, each.task))
     sizes = Counter(each.family for each in usable)
     if len(sizes) < _FEWEST_FAMILIES:

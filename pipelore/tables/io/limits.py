@@ -69,8 +69,8 @@ def check_pictures(name: str, count: int, size: int) -> None:
     ):
         if found > most:
             raise TooLargeError(
-                f"{name} holds more than the limit of {most:,} {what}. Use fewer or smaller "
-                "pictures, or run Pipelore on the unpacked folder."
+                f"{name} holds more than the limit of {most:,} {what}. Pack fewer or smaller "
+                "files, or run Pipelore on the unpacked folder."
             )
 
 

@@ -32,6 +32,7 @@ def test_a_task_and_a_batch_are_removed(filled, client_of):
         refusal(filled.delete("/v1/tasks/t01"))[0] == refusal(filled.get("/v1/tasks/t01"))[0] == 404
     )
     assert refusal(filled.delete("/v1/sources?name=other"))[0] == 404
+    assert "is no batch" in refusal(filled.delete("/v1/sources?name=run"))[1]
     assert filled.delete("/v1/sources?name=test").json()["tasks"] == 11
     assert filled.get("/v1/stats").json()["outcomes"] == 0
 

@@ -34,3 +34,11 @@ def test_an_uploaded_store_names_no_file_of_the_server_s(made, tmp_path):
         opened = TrackingStore(file, uploaded_as=name)
         experiment = opened.experiments()["007"]
         assert opened.artifact(experiment, opened.runs(experiment)[0], "cv_results.csv") == expected
+
+
+def test_a_database_whose_tables_are_views_is_refused(client, made, tmp_path):
+    with closing(sqlite3.connect(file := shutil.copy(made / "mlflow.db", tmp_path))) as store:
+        store.executescript("ALTER TABLE tags RENAME TO t; CREATE VIEW tags AS SELECT * FROM t")
+    files, fields = {"file": ("mlflow.db", Path(file).read_bytes())}, {"format": "mlflow"}
+    job = ended(client, client.post("/v1/ingestions", files=files, data=fields))
+    assert "has no MLflow store" in job["error"]

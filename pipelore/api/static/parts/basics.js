@@ -25,7 +25,8 @@ export const state = (name) => chip(name.replaceAll("_", " "), TONES[name] ?? "b
 
 export const link = (text, path, values, attributes) => h("a", { href: href(path, values), ...attributes }, text);
 export const taskLink = (id, name) => link(name, at`/tasks/${id}`);
-export const nodeLink = (text, kind, id, attributes) => link(text, "/explore", { open: `20:${kind}:${id}` }, attributes);
+export const inExplorer = (kind, id) => href("/explore", { open: `20:${kind}:${id}` });
+export const nodeLink = (text, kind, id, attributes) => h("a", { href: inExplorer(kind, id), ...attributes }, text);
 export const exploreLink = (kind, id) => nodeLink("Explore the graph from here", kind, id, { class: "button" });
 export const patterns = (names) => h("span", { class: "chips" }, names.map((pattern) => link(pattern, "/tasks", { pattern }, { class: "chip" })));
 

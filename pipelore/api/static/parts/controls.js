@@ -7,7 +7,7 @@ import { current, remember } from "../location.js";
 const LIST_SEPARATOR = "; ";
 const PAUSE_MILLISECONDS = 400;
 
-const valuesOf = (name) => current().query.getAll(name);
+export const valuesOf = (name) => current().query.getAll(name);
 
 /** The address's values of these fields, as a request takes them. */
 export const settings = (names = [...current().query.keys()]) => Object.fromEntries(names.map((name) => [name, valuesOf(name)]));

@@ -4,14 +4,12 @@ import { at } from "../api.js";
 import { h, put } from "../dom.js";
 import { href } from "../location.js";
 import * as words from "../words.js";
-import { aside, note } from "./basics.js";
+import { aside, inExplorer, note } from "./basics.js";
 import { layered } from "./diagram.js";
 import { provenance } from "./gain.js";
 import { table } from "./tables.js";
 
 const MOST_CONCEPTS = 2;
-
-const inExplorer = (kind, id) => href("/explore", { open: `20:${kind}:${id}` });
 
 /** `gainTitle` says whose gain it is: the run's own, or that on past tasks. */
 export function derivedFeatures(features, gainTitle) {

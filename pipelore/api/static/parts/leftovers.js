@@ -6,8 +6,11 @@ import { settings } from "./controls.js";
 import { labelOf } from "./starting.js";
 
 /** The names of the files that the address asks for in this field. */
-export const neededFiles = (field) =>
+const neededFiles = (field) =>
   current().query.getAll("needs").filter((each) => each.startsWith(`${field}:`)).map((each) => each.slice(field.length + 1));
+
+/** A drop zone's hint, if the address asks for its files. */
+export const askedAgain = () => (neededFiles("file").length ? `Choose ${neededFiles("file").join(", ")} again. Its settings are kept.` : null);
 
 /** Lists the settings that are not `known`, and the files that are still to be chosen. `check()` throws while any is. */
 export function leftovers(known, files, onchange) {

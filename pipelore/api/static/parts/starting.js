@@ -10,16 +10,17 @@ import { keepFiles } from "./files.js";
 
 const FORMS = { run: ["/", "/runs"], solution: ["/solve", "/solutions"], ingestion: ["/ingest", "/ingestions"] };
 const USUAL_BUDGET = 60; // of a run that was given neither a budget nor a number of trials
-const LABELS = { ...CONTROLS, file: "File", tables: "Tables", pipeline: "Only the pipelines", trials: "Most trials", refit_of: "Refit of", model_of: "Model of" };
+const LABELS = { ...CONTROLS, file: "File", tables: "Tables", pipeline: "Only the pipelines", refit_of: "Refit of", model_of: "Model of" };
 
 // The files of each job of this visit, as the server deletes its uploads.
 const uploaded = new Map();
 
 export const labelOf = (name) => (Object.hasOwn(LABELS, name) ? LABELS[name] : words.capitalised(name));
 
-export async function startJob(route, values, files = {}) {
+/** `form` has the settings and the files as its page shows them, if that is not as they are sent. */
+export async function startJob(route, values, files = {}, form = null) {
   const job = await post(route, { ...values, ...files });
-  uploaded.set(job.id, { ...files });
+  uploaded.set(job.id, { files: { ...files }, form });
   location.hash = href(at`/jobs/${job.id}`);
 }
 
@@ -36,10 +37,12 @@ export function again(job, outlet) {
   if (job.settings.refit_of) return link("Refit again", at`/models/${job.settings.refit_of}`, {}, { class: "button" });
   if (!Object.hasOwn(FORMS, job.kind) || job.settings.dry_run) return null;
   const [page, route] = FORMS[job.kind];
-  const files = uploaded.get(job.id);
-  const needs = files ? [] : Object.entries(job.files).flatMap(([name, own]) => own.map((file) => `${name}:${file}`));
+  const { files, form } = uploaded.get(job.id) ?? {};
+  // A batch's manifest was made by its page, so only its tables are asked for.
+  const named = job.files.tables ? { file: job.files.tables } : job.files;
+  const needs = files ? [] : Object.entries(named).flatMap(([name, own]) => own.map((file) => `${name}:${file}`));
   const budget = job.kind === "run" && !job.settings.trials ? { budget: USUAL_BUDGET } : {};
-  const form = h("a", { class: "button", href: href(page, { ...budget, ...job.settings, needs }), onclick: () => keepFiles(page, files) },
+  const change = h("a", { class: "button", href: href(page, form?.settings ?? { ...budget, ...job.settings, needs }), onclick: () => keepFiles(page, form?.files ?? files) },
     files ? "Change the settings" : "Choose the file to run again");
-  return [files && action("Run again", () => startJob(route, job.settings, files), outlet), form];
+  return [files && action("Run again", () => startJob(route, job.settings, files), outlet), change];
 }

@@ -11,7 +11,7 @@ export function scroller(content, kind = "") {
   const hint = h("p", { class: "muted small more", hidden: true });
   const update = () => {
     const sides = [frame.scrollLeft > 1 && "left", frame.scrollWidth - frame.clientWidth - frame.scrollLeft > 1 && "right"].filter(Boolean);
-    Object.assign(hint, { hidden: !sides.length, textContent: `There is more to the ${sides.join(" and ")}. Scroll sideways to see it.` });
+    Object.assign(hint, { hidden: !sides.length, textContent: `There is more to the ${sides.join(" and ")}: scroll sideways.` });
   };
   frame.addEventListener("scroll", update);
   new ResizeObserver(update).observe(frame);

@@ -5,13 +5,13 @@ import { h, put } from "../dom.js";
 import { current, remember } from "../location.js";
 import * as words from "../words.js";
 import { folded, row } from "./basics.js";
-import { choicesOf, field, readingFields, ticks, toggle } from "./controls.js";
+import { choicesOf, field, readingFields, ticks, toggle, valuesOf } from "./controls.js";
 import { filePicker } from "./files.js";
 
 export const READING = ["kind", "sheet", "encoding", "header_rows"];
 const ROLES = ["group", "time", "weight"];
 const OF_THE_TABLE = [...ROLES, "drop", "positive", ...READING];
-const OF_OTHER_FILES = ["link", "cutoff"];
+const OF_OTHER_FILES = ["link", "cutoff", "test_sheet", "validation_sheet"];
 const OF_THE_THRESHOLD = ["cost", "min_recall", "min_precision"];
 export const OF_THE_RUN = ["trials", "single", "whole_budget", "goal", "max_latency", ...OF_THE_THRESHOLD];
 export const FIELDS = ["target", "problem", "metric", "budget", "no_features", ...OF_THE_TABLE, ...OF_OTHER_FILES, ...OF_THE_RUN];
@@ -21,7 +21,6 @@ const NO_COLUMN = "none";
 const NO_TARGET = ["identifier", "constant", "image"];
 
 const forget = (names) => remember(Object.fromEntries(names.map((name) => [name, null])));
-const valuesOf = (name) => current().query.getAll(name);
 const metricsFor = (problem) => Object.keys(METRICS).filter((name) => !problem || METRICS[name].problems.includes(problem));
 
 /** `onchange` hears of a change of the task, and `onreading` of one in how the table is read. `show(table)` offers its columns. */
@@ -46,7 +45,8 @@ export function taskForm(files, { onchange, onreading }) {
     positive: field("positive", { onchange }),
     reading: [field("kind", { many: true, wide: true, placeholder: "zip=categorical; day=date:dmy", onchange: onreading }), ...readingFields(onreading)],
     related: [field("link", { many: true, wide: true, placeholder: "orders.customer=id", onchange }), field("cutoff", { many: true, wide: true, placeholder: "orders.date=signed_up", onchange })],
-    limits: [field("trials", { label: "Most trials", type: "number", min: 1 }), field("goal", { type: "number", step: "any" }), field("max_latency", { type: "number", min: 0.001, step: "any" })],
+    sheets: [field("test_sheet"), field("validation_sheet")],
+    limits: [field("trials", { type: "number", min: 1 }), field("goal", { type: "number", step: "any" }), field("max_latency", { type: "number", min: 0.001, step: "any" })],
     switches: [toggle("single"), toggle("whole_budget"), toggle("no_features", { onchange })],
     threshold: [field("cost", { placeholder: "fp=1,fn=20" }), field("min_recall", share), field("min_precision", share)],
   };
@@ -59,7 +59,7 @@ export function taskForm(files, { onchange, onreading }) {
   const hasOthers = valuesOf("needs").length > 1 || Object.entries(files).some(([name, own]) => name !== "file" && own.length);
   const element = h("div", null,
     row(target, plain.problem, metric), ofTheTable,
-    folded("Related tables, pictures and test rows", hasOthers || isSet(OF_OTHER_FILES), h("div", { class: "row top" }, pickers), row(plain.related)),
+    folded("Related tables, pictures and test rows", hasOthers || isSet(OF_OTHER_FILES), h("div", { class: "row top" }, pickers), row(plain.related), row(plain.sheets)),
     folded("Options for the run", isSet([...OF_THE_RUN, "no_features"]), row(plain.limits), row(plain.threshold), row(plain.switches)));
 
   element.show = (read = table) => {

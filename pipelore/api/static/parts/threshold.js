@@ -12,27 +12,30 @@ export function thresholdControl(point, positive, given = "", onchange) {
   const own = { threshold: point.threshold, flagged: point.flagged.value, recall: point.recall.value };
   const steps = [own, ...point.trade_off.filter((step) => step.threshold !== own.threshold)].sort((a, b) => a.threshold - b.threshold);
   const costs = { fp: 1, fn: 1, tp: 0, tn: 0, ...Object.fromEntries([...given.toLowerCase().matchAll(/(\w+)\s*=\s*([^\s,;]+)/g)].map(([, name, cost]) => [name, Number(cost)])) };
-  const chosen = steps.findIndex((step) => `${step.threshold}` === current().query.get("threshold"));
-  const slider = h("input", { type: "range", min: 0, max: steps.length - 1, value: chosen < 0 ? steps.indexOf(own) : chosen, "aria-label": "Threshold" });
+  const slider = h("input", { type: "range", min: 0, max: steps.length - 1, "aria-label": "Threshold" });
   const [shown, figures] = [h("strong"), h("div", { class: "columns" })];
   const prices = { fp: "Cost of a false alarm", fn: "Cost of a miss" };
   const inputs = Object.entries(prices).map(([name, label]) => field(name, { label, type: "number", step: "any", min: 0, value: `${costs[name]}`, onchange: show }));
 
   function show() {
-    const step = steps[slider.value];
+    const chosen = Number(current().query.get("threshold") ?? own.threshold);
+    const step = steps.reduce((best, each) => (Math.abs(each.threshold - chosen) < Math.abs(best.threshold - chosen) ? each : best), own);
+    slider.value = steps.indexOf(step);
     const priced = { ...costs, ...Object.fromEntries(inputs.map(({ control }) => [control.name, Number(control.value)])) };
     const costOf = (each) => Object.entries(confusion(point, each)).reduce((sum, [name, share]) => sum + share * priced[name], 0);
     const cheapest = steps.reduce((best, each) => (costOf(each) < costOf(best) ? each : best), own);
     const { tp, fp, fn, tn } = confusion(point, step);
     const counted = (share) => words.count(Math.round(share * point.rows));
-    slider.ariaValueText = words.significant(step.threshold);
-    put(shown, `Flag a row from a probability of ${slider.ariaValueText}`, step === own && ", the model's own threshold");
+    slider.ariaValueText = spelt(step.threshold);
+    put(shown, step.threshold === chosen
+      ? [`Flag a row from a probability of ${spelt(chosen)}`, step === own && ", the model's own threshold"]
+      : `Flag a row from a probability of ${chosen}. These figures are for ${spelt(step.threshold)}, the nearest that was measured`);
     put(figures,
       table([["", ([name]) => name], ["Flagged", ([, hit]) => counted(hit), "number"], ["Not flagged", ([, , passed]) => counted(passed), "number"]],
         [[`Is “${positive}”`, tp, fn], ["Is not", fp, tn]]),
       facts([
         ["Rows flagged", words.percent(tp + fp)], ["Recall", words.percent(step.recall)], ["Precision", tp + fp > 0 ? words.percent(tp / (tp + fp)) : "–"],
-        ["Cost for a row", words.significant(costOf(step))], ["Cheapest threshold", `${words.significant(cheapest.threshold)}, at ${words.significant(costOf(cheapest))} for a row`],
+        ["Cost for a row", words.significant(costOf(step))], ["Cheapest threshold", `${spelt(cheapest.threshold)}, at ${words.significant(costOf(cheapest))} for a row`],
       ]));
   }
   slider.addEventListener("input", () => {
@@ -41,11 +44,14 @@ export function thresholdControl(point, positive, given = "", onchange) {
     onchange();
   });
   show();
-  return [
+  const content = [
     h("p", null, shown), slider, row(inputs), figures,
     note(`These are the ${words.counted(point.rows, "validated row")}, each predicted without having been learned. Predictions below use the threshold that you choose.`),
   ];
+  return Object.assign(h("div", null, content), { show });
 }
+
+const spelt = (threshold) => (threshold > 0.99 ? `${threshold}` : words.significant(threshold));
 
 /** The share of the rows in each cell of the confusion matrix. */
 function confusion({ positives }, { flagged, recall }) {

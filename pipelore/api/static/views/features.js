@@ -7,7 +7,7 @@ import { bar, paged } from "../parts/tables.js";
 import * as words from "../words.js";
 
 const WIDEST_LIFT = 16; // at either end of the bars, as a factor
-const VERDICTS = { helps: ["helps", "good"], hurts: ["rarely helps", "bad"], unclear: ["unclear", "plain"] };
+const VERDICTS = { helps: ["kept more often", "good"], hurts: ["kept less often", "bad"], unclear: ["unclear", "plain"] };
 
 const effectOf = ({ interval: [low, high] }) => (low > 1 ? "helps" : high < 1 ? "hurts" : "unclear");
 const onScale = (lift) => 0.5 + Math.log(Math.max(lift, 1 / WIDEST_LIFT)) / Math.log(WIDEST_LIFT) / 2;
@@ -47,7 +47,7 @@ async function behind(help, query) {
   const { recipe, concept, wording, tasks, families } = help;
   const page = await get(at`/helps/${recipe}/${concept}/tasks`, { offset: query.get("tasks"), limit: 12 });
   const section = card(`“${wording}” on ${concept} columns`,
-    note(`${times(help)}, from ${words.counted(tasks, "task")} in ${words.counted(families, "family", "families")}. A gain is the share of a plain model's loss that the task's best such feature removed.`),
+    note(`${times(help)}, from ${words.counted(tasks, "task")} in ${words.counted(families, "family", "families")}. A gain is the share of a plain model's loss that the task's best feature of this recipe removed, on any column.`),
     paged([["Task", (each) => taskLink(each.task, each.name), "words"], ["Gain", (each) => (each.is_kept ? words.gain(each.gain) : "none kept"), "number"]], page, "These tasks have been forgotten.", "tasks"),
     row(nodeLink("Explore the recipe", "recipe", recipe, { class: "button" }), nodeLink("Explore the kind", "concept", concept, { class: "button" })));
   setTimeout(() => section.querySelector("h2").scrollIntoView({ block: "nearest" }), 50);

@@ -5,7 +5,7 @@ import { action, card, failure, folded, heading, link, live, loading, note, noti
 import { choicesOf, field, isValid, readingFields, settings, toggle } from "../parts/controls.js";
 import { dropZone, filePicker, filesOf, only } from "../parts/files.js";
 import { ingested } from "../parts/ingested.js";
-import { leftovers } from "../parts/leftovers.js";
+import { askedAgain, leftovers } from "../parts/leftovers.js";
 import { batchRemoval, removed } from "../parts/removal.js";
 import { startJob } from "../parts/starting.js";
 import { table } from "../parts/tables.js";
@@ -16,7 +16,7 @@ const OF_SCORES = ["metric", "direction", "estimator", "ignore"];
 const READING = ["sheet", "header_rows"];
 // For each format: its name, what to drop, and the fields that it takes beside `source` and `encoding`.
 const FORMATS = {
-  runs: ["Results, or an Optuna store", "A table of scores, an export of MLflow, Optuna or a search, or Optuna's SQLite file", [...OF_SCORES, "column", "where", "skip", "wide", ...READING, ...OF_THE_DATA]],
+  runs: ["Results, or an Optuna store", "A table of scores, an export of MLflow, Optuna or a search, or Optuna's SQLite file", [...OF_SCORES, "column", "where", "skip", "wide", "table_sheet", ...READING, ...OF_THE_DATA]],
   mlflow: ["An MLflow store", "mlflow.db, or a zip of the mlruns folder", [...OF_SCORES, "experiment", ...OF_THE_DATA]],
   code: ["Notebooks and scripts", "Files that end in .ipynb or .py. They are read, and never run", OF_THE_DATA],
   tasks: ["A batch of tables to solve", "The tables. You then choose the target of each", ["budget"]],
@@ -41,21 +41,23 @@ export default async function ingest({ signal, redraw }) {
   const target = field("target", { choices: [["", "Choose the data first"]], onchange });
   async function readData() {
     onchange();
+    others.show();
     ofTheData.hidden = !files.table?.length;
     if (ofTheData.hidden) return;
     const found = await post("/columns", { file: files.table, ...settings(["kind", "encoding"]) }).catch((error) => void put(outlet, failure(error)));
     if (found) target.show(choicesOf("Choose the target", found.order));
   }
   const offered = (...controls) => controls.filter((each) => taken.includes(each.control.name));
+  const source = field("source", { onchange });
   const many = (name, placeholder) => field(name, { many: true, placeholder, onchange });
   const budget = field("budget", { label: "CPU seconds for each table", type: "number", min: 0, step: "any", placeholder: isBatch ? SECONDS_FOR_A_TABLE : 120, onchange });
   const ofTheData = h("div", { hidden: true },
     row(target, field("problem", { choices: choicesOf("Automatic", words.PROBLEMS), onchange }), budget),
     row(["positive", "group", "time"].map((name) => field(name, { onchange })), many("drop"), field("kind", { many: true, onchange: readData })));
-  const others = leftovers(["format", "source", "encoding", ...Object.values(FORMATS).flatMap((each) => each[2])], files, onchange);
+  const others = leftovers(["format", "source", "encoding", "predict", ...Object.values(FORMATS).flatMap((each) => each[2])], files, onchange);
 
   function request() {
-    const names = [...current().query.keys()].filter((name) => name !== "needs" && (files.table?.length || !OF_THE_DATA.includes(name) || isBatch));
+    const names = [...current().query.keys()].filter((name) => !["needs", "predict"].includes(name) && (files.table?.length || !OF_THE_DATA.includes(name) || isBatch));
     const values = { ...settings(names.filter((name) => taken.includes(name) || !Object.values(FORMATS).some((each) => each[2].includes(name)))), format: format() };
     if (!isBatch) return [values, only(files, hasData ? ["file", "table"] : ["file"])];
     const named = { source: `tables of ${words.time(Date.now())}`, budget: SECONDS_FOR_A_TABLE, ...values };
@@ -63,16 +65,30 @@ export default async function ingest({ signal, redraw }) {
   }
 
   async function show() {
+    others.check();
     if (!isValid(body)) return;
     const [own, [values, sent]] = [++turn, request()];
+    const form = isBatch ? { settings: { ...settings(), needs: null }, files: { file: files.file } } : null;
     put(preview, card(null, loading("Reading it. Nothing is written yet")));
     const report = await resultOf(await post("/ingestions", { ...values, ...sent, dry_run: true }).finally(() => own === turn && put(preview)), signal,
       (text) => own === turn && put(preview, card(null, loading(text)))).finally(() => own === turn && put(preview));
+    const { sources } = await get("/stats");
     if (own !== turn) return;
     const said = h("div");
-    const button = action("Bring it in", () => startJob("/ingestions", values, sent), said, { class: "primary" });
-    put(preview, card("Preview", ingested(report), row(button), said));
-    button.focus();
+    const start = (text, attributes) => action(text, () => startJob("/ingestions", values, sent, form), said, attributes);
+    // Many projects have a `results.csv`, and one batch would rank their scores against each other.
+    const isTaken = Object.hasOwn(sources, report.source) && !current().query.has("source");
+    const apart = () => {
+      let number = 2;
+      while (Object.hasOwn(sources, `${report.source} (${number})`)) number++;
+      remember({ source: `${report.source} (${number})` });
+      source.show();
+      return show();
+    };
+    const buttons = isTaken ? [action("Keep it apart", apart, said, { class: "primary" }), start("Add to that batch")] : [start("Bring it in", { class: "primary" })];
+    put(preview, card("Preview", ingested(report),
+      isTaken && notice(`The graph has a batch named “${report.source}” already. Add to it only if this is a later export of the same work.`), row(buttons), said));
+    buttons[0].focus();
   }
 
   function onfiles() {
@@ -88,12 +104,12 @@ export default async function ingest({ signal, redraw }) {
     folded("How to read it", [...OF_SCORES, "column", "where", "skip", "wide", "experiment", "source"].some((name) => current().query.has(name)),
       row(offered(field("metric", { onchange }), field("direction", { choices: choicesOf("Automatic", ["higher", "lower"]), onchange }), many("experiment"), many("estimator", "SVC(C=2)"), many("ignore"))),
       row(offered(many("column", "score=auc; task=data"), many("where", "COLUMN=VALUE"), many("skip", "COLUMN=VALUE"), toggle("wide", { onchange }))),
-      row(offered(field("source", { onchange }), ...readingFields(onchange)))),
+      row(offered(source, ...readingFields(onchange), field("table_sheet", { onchange })))),
     others, h("div", { class: "row run" }, action("Preview", show, outlet, { class: "primary" })), outlet);
-  const zone = dropZone(files, { label: "Past work", invitation: "Drop it here, or choose it", hint: () => FORMATS[format()][1], multiple: SEVERAL_FILES.includes(format()), onchange: onfiles });
+  const zone = dropZone(files, { label: "Past work", invitation: "Drop it here, or choose it", hint: () => askedAgain() ?? FORMATS[format()][1], multiple: SEVERAL_FILES.includes(format()), onchange: onfiles });
   const choice = field("format", { id: "format", label: "What to bring in", wide: true, choices: Object.entries(FORMATS).map(([name, [text]]) => [name, text]), onchange: () => {
     delete files.file;
-    remember({ needs: null });
+    remember({ needs: null, predict: null });
     redraw();
   } });
   onfiles();
@@ -122,9 +138,17 @@ async function resultOf({ id }, signal, onstate) {
 
 async function targetsOf(tables, onchange) {
   const read = await Promise.all(tables.map((file) => post("/columns", { file }).catch((error) => error)));
-  const choice = (file, { order }) =>
-    h("select", { required: true, "data-table": file.name, "aria-label": `Column to predict in ${file.name}`, onchange },
-      choicesOf("Choose the target", order).map(([value, text]) => h("option", { value }, text)));
+  // The address has `predict=FILE/COLUMN` for each table, as no file's name holds a slash.
+  const choice = (file, { order }) => {
+    const listed = () => current().query.getAll("predict");
+    const select = h("select", { required: true, "data-table": file.name, "aria-label": `Column to predict in ${file.name}` },
+      choicesOf("Choose the target", order).map(([value, text]) => h("option", { value, selected: listed().includes(`${file.name}/${value}`) }, text)));
+    select.addEventListener("change", () => {
+      remember({ predict: [...listed().filter((each) => !each.startsWith(`${file.name}/`)), `${file.name}/${select.value}`] });
+      onchange();
+    });
+    return select;
+  };
   return table([
     ["Table", ([file]) => file.name, "words"],
     ["Column to predict", ([file, found]) => (found instanceof Error ? notice(`It is skipped. ${found.message}`) : choice(file, found)), "words"],

@@ -65,7 +65,7 @@ export default async function job({ id, signal }) {
     heading(`${TITLES[seen.job.kind]} ${seen.job.name}`, `Created ${words.time(seen.job.created)}`),
     card(null, status, outlet, log),
     seen.job.kind !== "training" && card("Settings", settingsOf(seen.job)),
-    isRun && [curveCard, card("Leaderboard", board), features],
+    isRun && [curveCard, features, card("Leaderboard", board)],
   ];
 }
 

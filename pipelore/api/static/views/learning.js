@@ -48,7 +48,7 @@ function account(scores) {
       ["Verdict", (count) => verdict(closer(scores, count))],
     ], PIPELINES.counts),
     note(`This is measured on ${scores.families ? words.counted(scores.families, "held-out family", "held-out families") : "the held-out families"} of this graph. `,
-      "The README gives the same measure on the starter's other families, by cross-validation. The two differ by chance, and the README's has more families behind it."));
+      "The README gives the same measure by cross-validation on the starter's other families. Those are more, so its intervals are narrower. Compare the intervals, and not the single figures."));
 }
 
 function byPicks(scores, signal) {

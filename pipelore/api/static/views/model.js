@@ -19,11 +19,12 @@ export default async function model({ id, signal }) {
   const title = heading(`The model of ${job.name}`, link(`Made by the run of ${words.time(job.created)}`, at`/jobs/${id}`));
   if (!job.result?.trials) return [title, card(null, empty("This job has no model. A run has one once it has ended."))];
   const { result } = job;
-  const uses = new Date(job.model_until) > new Date() ? usesOf(job, signal) : card(null, empty("The model has been deleted, as its time was up."));
+  const threshold = result.operating_point && thresholdControl(result.operating_point, result.task.positive, job.settings.cost, () => uses.show?.());
+  const uses = new Date(job.model_until) > new Date() ? usesOf(job, threshold?.show, signal) : card(null, empty("The model has been deleted, as its time was up."));
   return [
     title,
     h("div", { class: "columns" }, card("Score", headline(result), scoresOf(result), result.findings.filter(({ kind }) => kind === "leak").map(finding)), card("Settings", settingsOf(job))),
-    result.operating_point && card("Threshold", thresholdControl(result.operating_point, result.task.positive, job.settings.cost, () => uses.show?.())),
+    threshold && card("Threshold", threshold),
     uses,
     result.importance?.length > 0 && card("Which columns matter", importance(result.importance)),
     result.features?.length > 0 && card("Derived features", derivedFeatures(result.features, "Gain")),
@@ -34,7 +35,7 @@ function importance(columns) {
   const most = Math.max(...columns.map((each) => each.rise + each.margin), 1e-9);
   const listed = (rows) => table([
     ["Column", (each) => each.column, "words"],
-    ["Rise of the loss", (each) => `${words.gain(each.rise)} ± ${words.percent(each.margin)}`, "number"],
+    ["Rise of the loss", (each) => `${words.gain(each.rise)} ± ${words.fixed(100 * each.margin, 1)}%`, "number"],
     ["", (each) => bar(0, each.rise / most, 0, each.rise > each.margin ? "accent" : "table"), "drawn"],
   ], rows);
   const rest = columns.slice(COLUMNS_SHOWN);
@@ -45,7 +46,7 @@ function importance(columns) {
 }
 
 /** One file of new rows, and all that can be done with it. */
-function usesOf(job, signal) {
+function usesOf(job, onthreshold, signal) {
   const [path, files] = [at`/jobs/${job.id}`, filesOf(at`/models/${job.id}`)];
   const problems = [job.result.task, ...(job.result.targets ?? [])].map((each) => each.problem).filter((each) => each !== "mixed");
   const [keep, unread] = [ticks("keep"), h("div")];
@@ -68,12 +69,12 @@ function usesOf(job, signal) {
     section.append(...controls.filter(Boolean).slice(0, -1), row(controls.at(-1), action(verb, onclick, outlet)), outlet);
     return section;
   };
-  const threshold = field("threshold", { type: "number", min: 0, max: 1, step: "any", placeholder: "The model's own" });
+  const threshold = field("threshold", { type: "number", min: 0, max: 1, step: "any", placeholder: "The model's own", onchange: onthreshold });
   const outputs = [
-    problems.some((each) => each !== "regression") && field("proba", { label: "Give", choices: [["", "Labels"], ["true", "Probabilities"]] }),
+    problems.some((each) => each !== "regression") && field("proba", { choices: [["", "Labels"], ["true", "Probabilities"]] }),
     problems.includes("binary") && threshold,
     problems.includes("regression") && field("interval", { choices: [["", "None"], ...[0.8, 0.9, 0.95].map((level) => [`${level}`, words.percent(level)])] }),
-    field("explain", { label: "Reasons for each row", type: "number", min: 1, max: 100, placeholder: "None" }),
+    field("explain", { type: "number", min: 1, max: 100, placeholder: "None" }),
     field("format", { label: "Format", choices: [["csv", "CSV"], ["xlsx", "Excel"], ["parquet", "Parquet"]] }),
   ];
   const predict = async (values, sent) => {
@@ -83,11 +84,11 @@ function usesOf(job, signal) {
     return [made.findings.map(finding), made.notices.map(notice)];
   };
   const body = h("div", { hidden: !files.file },
-    h("div", { class: "row top" }, job.files.related && filePicker(files, "related", { multiple: true }), job.files.pictures && filePicker(files, "pictures", { accept: ".zip", onchange: read })),
+    h("div", { class: "row top" }, job.result.task.links?.length > 0 && filePicker(files, "related", { multiple: true }), (job.files.pictures || job.kind === "solution") && filePicker(files, "pictures", { accept: ".zip", onchange: read })),
     folded("How to read the file", READING.some((name) => current().query.has(name)), row(readingFields(read))), unread,
     use("Predict", "A prediction for each row, in the same order.", [keep, outputs], "Download predictions", predict),
     use("Explain a row", "Which cells moved its prediction, beside that of a typical row.", [[field("row", { label: "Row, counted from 1", type: "number", min: 1, value: "1" })]], "Explain",
-      async (values, sent) => reasons(await post(`${path}/reasons`, { ...values, ...sent, ...settings(["row"]) }))),
+      async (values, sent) => reasons(await post(`${path}/reasons`, { ...values, ...sent, ...settings(["row", "threshold"]) }))),
     use("Score", "If the rows have their target: whether the score holds, and what has drifted. The result is written to the graph.", [[]], "Score these rows",
       async (values, sent) => scored(await post(`${path}/scores`, { ...values, ...sent }))),
     use("Refit", "Train the same features and pipelines on these rows, without a search. It makes a new model.", [[]], "Refit on these rows",

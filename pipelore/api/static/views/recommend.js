@@ -6,7 +6,7 @@ import { afterAPause, field, isValid, settings } from "../parts/controls.js";
 import { derivedFeatures } from "../parts/features.js";
 import { dropZone, filesOf, keepFiles, only } from "../parts/files.js";
 import { expectedGain, gainInBrief, model as libraryModel } from "../parts/gain.js";
-import { leftovers, neededFiles } from "../parts/leftovers.js";
+import { askedAgain, leftovers } from "../parts/leftovers.js";
 import { linksToConfirm } from "../parts/links.js";
 import { startJob } from "../parts/starting.js";
 import { FIELDS, OF_THE_RUN, READING, keepWhatApplies, taskForm } from "../parts/task_form.js";
@@ -59,7 +59,11 @@ export default async function recommend({ signal }) {
   }
   let isUnread = true;
   const update = afterAPause(() => refresh(isUnread), signal);
-  const form = taskForm(files, { onchange: update, onreading: () => update((isUnread = true)) });
+  const form = taskForm(files, { onchange: update, onreading: () => {
+    turn++; // an answer that is on its way is for the table as it was read before
+    isUnread = true;
+    update();
+  } });
   const others = leftovers([...FIELDS, ...OF_THE_PAGE], files, update);
 
   async function choose(before) {
@@ -84,7 +88,7 @@ export default async function recommend({ signal }) {
   const runPick = action("", () => start(true), outlet, { hidden: true });
   const body = h("div", { hidden: !files.file }, form, others,
     h("div", { class: "row run" }, budget, action("Run", () => start(false), outlet, { class: "primary" }), runPick), outlet, remarks, links);
-  const hint = () => (neededFiles("file").length ? `Choose ${neededFiles("file")[0]} again. Its settings are kept.` : FORMATS);
+  const hint = () => askedAgain() ?? FORMATS;
   const zone = dropZone(files, { label: "Table", invitation: "Drop a table here, or choose a file", hint, onchange: choose });
   if (files.file) update.now();
 

@@ -5,13 +5,13 @@ import { current, recall } from "../location.js";
 import { action, card, chip, failure, folded, heading, live, row } from "../parts/basics.js";
 import { afterAPause, choicesOf, field, isValid, settings } from "../parts/controls.js";
 import { dropZone, filesOf } from "../parts/files.js";
-import { leftovers, neededFiles } from "../parts/leftovers.js";
+import { askedAgain, leftovers } from "../parts/leftovers.js";
 import { startJob } from "../parts/starting.js";
 import { table } from "../parts/tables.js";
 import * as words from "../words.js";
 
-const SINGLE = ["train", "test", "sample", "labels", "positive", "group", "time", "encoding"];
-const SEVERAL = ["target", "id", "drop", "kind", "link", "cutoff"];
+const SINGLE = ["train", "test", "sample", "labels", "description", "positive", "group", "time", "weight", "encoding"];
+const SEVERAL = ["target", "id", "drop", "kind", "related", "link", "cutoff"];
 const CORRECTIONS = ["problem", "metric", "submit", ...SEVERAL, ...SINGLE];
 
 export default async function solve({ signal }) {
@@ -32,7 +32,7 @@ export default async function solve({ signal }) {
     h("div", { class: "row run" },
       field("budget", { type: "number", min: 1, max: 86400, step: "any", placeholder: "As described, or 60", onchange }), action("Solve", start, outlet, { class: "primary" })),
     outlet);
-  const hint = () => (neededFiles("file").length ? `Choose ${neededFiles("file")[0]} again. Its settings are kept.` : "With its description, its tables and its sample submission");
+  const hint = () => askedAgain() ?? "With its description, its tables and its sample submission";
   const zone = dropZone(files, { label: "Competition", invitation: "Drop a competition's zip here, or choose it", hint, onchange: () => {
     body.hidden = false;
     onchange.now();

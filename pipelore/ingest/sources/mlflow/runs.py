@@ -38,7 +38,7 @@ class MlflowOptions(TableOptions):
 
 def mlflow_source(uri: str | TrackingStore, options: MlflowOptions) -> Source:
     if bool(options.table) != bool(options.target) or (options.table and options.manifest):
-        raise PipeloreError("Give either --table with --target, or --manifest.")
+        raise PipeloreError("Give --table with --target, or --manifest.")
     for name in _FOR_THE_TABLE:
         if getattr(options, name) is not None and not options.table:
             option = f"--{name.replace('_', '-')}"

@@ -22,6 +22,7 @@ from pipelore.errors import PipeloreError, require_extra
 
 RUNS_PER_PAGE = 1_000
 PARENT = "mlflow.parentRunId"  # the tag of a child run
+TABLES = frozenset(("experiments", "runs", "params", "tags", "latest_metrics"))  # that are read
 
 _DATABASES = ("postgresql", "mysql", "mssql")
 _STATUSES = {"1": "RUNNING", "2": "SCHEDULED", "3": "FINISHED", "4": "FAILED", "5": "KILLED"}
