@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pipelore
-from pipelore.api.routes.jobs import PredictionForm
+from pipelore.api.routes.models import PredictionForm
 from pipelore.api.routes.recommendations import RecommendationForm
 from pipelore.api.routes.submissions import IngestionForm, RunForm, SolutionForm
 from pipelore.checks.findings import Finding

@@ -11,6 +11,7 @@ from pipelore.errors import PipeloreError
 from pipelore.executor.results.row_predictions import TargetPredictions
 from pipelore.predictor.locking import locked
 from pipelore.predictor.storage import (
+    OUT_OF_FOLD_FILE,
     PREDICTIONS_FILE,
     SUBMISSION_FILE,
     UNFINISHED_FILE,
@@ -40,7 +41,8 @@ class Output:
             with self._locked():
                 (self._folder / UNFINISHED_FILE).touch()  # so that a killed run can be repeated
                 model = model_files(self._folder)
-                self._move_aside([self.file, self._folder / PREDICTIONS_FILE, *model])
+                made = (self._folder / name for name in (PREDICTIONS_FILE, OUT_OF_FOLD_FILE))
+                self._move_aside([self.file, *made, *model])
             self._is_cleared = True
 
     def finish(self) -> None:

@@ -181,7 +181,7 @@ def test_the_threshold_for_f1_is_tuned(train, predict):
         return pd.DataFrame({"x": generator.normal(size=2_000) + 1.2 * y, "y": y})
 
     result, new = train(rare(0), f"{QUICK} --metric f1").json, rare(1)
-    assert "the positive class wins from a probability of 0.1" in result["verdicts"][-1]
+    assert "the positive class wins from a probability of 0.1" in " ".join(result["verdicts"])
     tuned = np.array(predict(new)["prediction"], dtype=int)
     at_a_half = np.array(predict(new, "--proba")["1"]) > 0.5
     assert f1_score(new["y"], tuned) > f1_score(new["y"], at_a_half) + 0.1

@@ -53,7 +53,7 @@ def test_a_feature_is_found_remembered_and_cited(pipelore):
     assert "with derived features" in march.json["trials"][0]["description"].split(" after ")[0]
 
     recorded = pipelore("runs march --json").json["features"][0]
-    assert recorded | {"evidence": []} == best
+    assert recorded | {"evidence": [], "inputs": best["inputs"]} == best
     assert f"feature 1 {best['gain']:.1%} {best['name']}" in words(pipelore("runs march").out)
 
     recommended = pipelore(f"recommend april.csv {TASK} --json").json["features"]

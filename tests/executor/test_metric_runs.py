@@ -78,7 +78,7 @@ def test_the_saved_model_and_the_script_predict_alike_and_as_well_as_reported(
         assert set(predicted) == set(old["y"])
         assert exported.tolist() == predicted.tolist()
     else:
-        assert exported == pytest.approx(predicted)
+        assert exported == pytest.approx(predicted, rel=1e-4)  # a short script rounds its constants
 
     if task.classes:
         predicted = np.array(task.classes) == predicted[:, None]

@@ -129,7 +129,8 @@ def test_a_model_folder(kept, pipelore):
     found = pipelore(f"predict {folder} {table} --proba --json").json["columns"]
     for label, expected in json.loads((kept / "probabilities.json").read_text()).items():
         assert found[label][:5] == pytest.approx(expected, rel=1e-4)
-    assert pipelore(f"score {folder} {table} --no-write --json").json["score"] > 0.5
+    scored = pipelore(f"score {folder} {table} --no-write --json").json
+    assert (scored["metric"], scored["score"]) == ("log_loss", pytest.approx(0.2108, abs=1e-3))
     assert pipelore(f"refit {folder} {table} --no-write").status == 0
     pipelore(f"rerun {folder} --table {table}")
     assert load_model(Path("pipelore-rerun")).weights == load_model(folder).weights

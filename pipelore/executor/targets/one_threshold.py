@@ -36,7 +36,8 @@ def _under(result: Result, threshold: float) -> Result:
         if not (recipe and search and search.assessment):
             return recipe
         ensemble, board = search.assessment.ensemble, search.state.leaderboard
-        applied = replace(ensemble.blend, class_factors=factors).apply(ensemble.predictions)
+        blend = ensemble.blend.at_threshold(threshold, board.truth, board.task.metric)
+        applied = blend.apply(ensemble.predictions)
         score = board.task.metric.compute(board.truth, applied)  # which a rerun checks
         return structs.replace(
             recipe, class_factors=stored, single_class_factors=stored, score=score

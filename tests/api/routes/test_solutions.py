@@ -61,7 +61,7 @@ def test_a_submission_outlasts_the_death_of_its_server(client_of, tmp_path):
     (tmp_path / "jobs").mkdir()
     left = JobFolder(tmp_path / "jobs" / ("a" * 16))
     job = Job(id=left.path.name, kind="solution", name="costs", state="running", created=now())
-    left.create(job, Request("solution", "", {}, {}, {}), owner=(1, 0.0))
+    left.create(job, Request("solution", "", {}, {}, {}, wording="api"), owner=(1, 0.0))
     left.model.mkdir()
     left.submission.write_text("id,y\n1,0.25\n")
     client, place = client_of(), f"/v1/jobs/{job.id}"

@@ -48,5 +48,5 @@ def test_a_source_finds_the_tasks_that_it_only_screened(filled, graph_location):
         store.write(Batch(tables=[table("raw")], tasks=[task_record("raw")], screenings=screenings))
     assert column(filled, "tasks?source=theirs", "outcomes") == [0, 3]
     assert filled.get("/v1/stats").json()["sources"] == {"test": 36, "theirs": 0}
-    assert column(filled, "nodes/task/raw/neighbours", "type") == ["ON"]
+    assert set(column(filled, "nodes/task/raw/neighbours", "type")) == {"ON", "DERIVED", "HAS"}
     assert len(filled.get("/v1/tasks/raw/outcomes.csv").text.splitlines()) == 1
