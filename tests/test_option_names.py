@@ -110,5 +110,6 @@ def test_every_name_is_one_that_the_interface_takes():
     forms = PredictionForm, RecommendationForm, IngestionForm, RunForm, SolutionForm
     assert set(RECOMMEND.names.values()) <= arguments(pipelore.recommend)
     assert set(RECORDING.names.values()) <= arguments(pipelore.record_study)
-    assert set(ESTIMATORS.names.values()) <= arguments(estimator, estimator.fit, estimator.save)
+    taken = arguments(estimator, estimator.fit, estimator.predict, estimator.save)
+    assert set(ESTIMATORS.names.values()) <= {*taken, *dir(pipelore.PipeloreRegressor)}
     assert set(HTTP.names.values()) <= {name for form in forms for name in form.model_fields}

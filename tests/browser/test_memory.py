@@ -30,7 +30,7 @@ def test_training_from_the_learning_page(page, tmp_path):
     with serving(tmp_path) as (url, _):
         page.goto(f"{url}/#/learning")
         press(page, "Train a new version")
-        expect(page.get_by_text("The new version is promoted")).to_be_visible(timeout=600_000)
+        expect(page.get_by_text("The new version is promoted")).to_be_visible(timeout=240_000)
         page.get_by_role("link", name="See all versions").click()
         expect(page.get_by_text("held-out families of this graph")).to_be_visible()
         expect(page.locator(".chart .errorbar").first).to_be_attached()

@@ -19,7 +19,7 @@ export const labelOf = (name) => (Object.hasOwn(LABELS, name) ? LABELS[name] : w
 
 /** `form` has the settings and the files as its page shows them, if that is not as they are sent. */
 export async function startJob(route, values, files = {}, form = null) {
-  const job = await post(route, { ...values, ...files });
+  const job = await post(route, values && { ...values, ...files });
   uploaded.set(job.id, { files: { ...files }, form });
   location.hash = href(at`/jobs/${job.id}`);
 }
