@@ -142,4 +142,4 @@ def _advice_on_imbalance(metric: Metric) -> str:
     if metric.sample_size == "rows":
         label = metric.label[0].upper() + metric.label[1:]
         return f"{label} rewards ignoring it: consider --metric balanced_accuracy or f1."
-    return "If labels are to name it more often, use --metric f1 or --metric balanced_accuracy."
+    return "If labels are to name it more often, use --metric f1. Balanced accuracy does that too."

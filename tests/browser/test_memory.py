@@ -10,7 +10,7 @@ from tests.serving import serving
 
 def test_from_a_recipe_to_its_tasks_and_into_the_explorer(page, site):
     page.goto(f"{site}/#/features")
-    expect(page.get_by_role("row", name="A / B")).to_contain_text("helps")
+    expect(page.get_by_role("row", name="A / B")).to_contain_text("kept more often")
     page.get_by_role("link", name="A / B").press("Enter")
     expect(page.get_by_role("row", name="t00")).to_contain_text("+25%")
     page.get_by_role("link", name="Explore the recipe").click()
