@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from pipelore.executor.results.trial_rows import TrialRow
     from pipelore.executor.run_set import Results
     from pipelore.executor.search.loop import BestSoFar
+    from pipelore.executor.workers.combined import CombinedPool
+    from pipelore.executor.workers.pool import WorkerPool
     from pipelore.ingest.report import Report
     from pipelore.ingest.source import Source
     from pipelore.kg.store import Store
@@ -52,6 +54,7 @@ _RUN_OPTIONS = (
     "max_latency",
     "single",
     "cv",
+    "scheduler",
 )
 
 
@@ -154,7 +157,7 @@ def run(
     """
     from pipelore.executor.workers.pool import WorkerPool
 
-    with WorkerPool(workers) as pool:
+    with WorkerPool(workers) as local, _with_a_cluster(local, options.scheduler) as combined:
         from pipelore.predictor.storage import check_destination
 
         destination = None
@@ -172,20 +175,26 @@ def run(
         with listener.loading_starter() as on_progress:
             store = open_graph_for_run(graph, budget, starter=starter, on_progress=on_progress)
         with store, ExitStack() as stack:
-            plans, seconds = with_all_weights(plans, store, pool.size, listener.on_download)
+            plans, seconds = with_all_weights(plans, store, local.size, listener.on_download)
             stopping = stack.enter_context(stop_on(*signals, event=stop, on_stop=listener.on_stop))
             listener.on_start(plans[0], store)
             results = execute_set(
                 tasks,
                 plans,
                 store,
-                pool,
+                combined or local,
                 started + seconds,
                 on_trial=lambda _, row: listener.on_trial(row),
                 on_leak=listener.on_leak,
                 stop=stopping.event,
                 on_blend=on_blend,
             )
+            if combined:
+                results = replace(
+                    results,
+                    own_decisions=[*results.own_decisions, combined.summary],
+                    own_notices=[*results.own_notices, *combined.notices],
+                )
             artifacts, moved, predictions = _finish(results, destination, listener.option_names)
     return FinishedRun(results, artifacts, moved, stopping.received, predictions)
 
@@ -295,6 +304,16 @@ def _knowledge(
         store = open_graph(graph, starter=starter, on_progress=on_progress)
     with store:
         yield KnowledgeCache(store)
+
+
+def _with_a_cluster(
+    local: "WorkerPool", scheduler: str | None
+) -> AbstractContextManager["CombinedPool | None"]:
+    if not scheduler:
+        return nullcontext()
+    from pipelore.executor.workers.combined import CombinedPool
+
+    return CombinedPool(local, scheduler)
 
 
 def _criterion_in(given: Mapping[str, Any]) -> "Criterion | None":

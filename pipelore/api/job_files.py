@@ -54,6 +54,7 @@ class Request(msgspec.Struct):
     uploads: dict[str, list[Upload]]  # by field
     limits: dict[str, int]
     wording: str  # of its report
+    scheduler: str | None = None
 
 
 class JobOutput(msgspec.Struct):

@@ -116,7 +116,8 @@ def _search(folder: JobFolder, request: Request) -> service.FinishedRun:
         return read_tasks(request.uploads["file"][0], options)
 
     tables = {name: next(iter(request.uploads[name]), None) for name in ("validation", "test")}
-    options = service.run_options(request.fields, **tables, id=folder.path.name)
+    own = {"id": folder.path.name, "scheduler": request.scheduler}
+    options = service.run_options(request.fields, **tables, **own)
     return service.run(read, options, **_setting(folder, request))
 
 
@@ -169,7 +170,8 @@ def _solve(folder: JobFolder, request: Request) -> dict[str, Any]:
     from pipelore.solving import steps
 
     fields = SolutionFields(**request.fields)
-    options = fields.competition_options(), fields.run_options(id=folder.path.name)
+    own = {"id": folder.path.name, "scheduler": request.scheduler}
+    options = fields.competition_options(), fields.run_options(**own)
     result = steps.solve(request.uploads["file"][0], *options, **setting).as_document()
     return asdict(result)
 
@@ -210,10 +212,11 @@ def _ingest(folder: JobFolder, request: Request) -> dict[str, Any]:
             told = percent
             folder.add_event("progress", {"share": percent / 100})
 
+    solving = fields.model_dump(include={"budget", "seed"}) | {"scheduler": request.scheduler}
     report = service.ingest(
         source,
         partial(open_store, request.graph, writes=not fields.dry_run),
-        solving=fields.model_dump(include={"budget", "seed"}) if fields.format == "tasks" else None,
+        solving=solving if fields.format == "tasks" else None,
         dry_run=fields.dry_run,
         on_notice=_EventWriter(folder).tell,
         on_progress=on_progress,

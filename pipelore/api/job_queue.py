@@ -91,7 +91,8 @@ class JobQueue:
             id=uuid4().hex[:16], kind=kind, name=name, created=now(), settings=settings, files=files
         )
         limits = asdict(self._settings.table_limits)
-        request = Request(kind, self._graph, fields, dict(uploads), limits, wording.get())
+        setting = limits, wording.get(), self._settings.scheduler
+        request = Request(kind, self._graph, fields, dict(uploads), *setting)
         folder = self._at(job.id)
         with self._changed:
             self.check_capacity()

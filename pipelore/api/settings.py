@@ -19,6 +19,7 @@ class Settings:
     key: str | None = field(default=None, repr=False)
     read_key: str | None = field(default=None, repr=False)
     jobs: Path | None = None  # by default in the user's data folder, one for each graph
+    scheduler: str | None = None  # of a Dask cluster for its jobs. No request can name one
     model_hours: float = 24.0
     record_days: float = 30.0
     queue_length: int = 8

@@ -77,6 +77,7 @@ def profile(**given: Any) -> None:
 @click.option("--trials", metavar="N", type=int, help="Try N pipelines, and ignore the clock.")
 @click.option("--whole-budget", is_flag=True, help="Go on even when more time seems not to pay.")
 @click.option("--goal", metavar="SCORE", type=float, help="Stop once the model scores this well.")
+@click.option("--scheduler", metavar="ADDRESS", help="Also fit on this Dask cluster.")
 @click.option("--max-latency", metavar="MS", type=float, help="The most that one row may take.")
 @click.option("--single", is_flag=True, help="Save the best pipeline alone, not a blend.")
 @click.option("--cost", metavar="fp=1,fn=20", help="Choose the threshold with the least cost.")

@@ -33,6 +33,7 @@ from pipelore.errors import PipeloreError
 @click.option(
     "--max-upload", metavar="MB", type=click.IntRange(1, 1_000), default=100, help="Default: 100."
 )
+@click.option("--scheduler", metavar="ADDRESS", help="Also fit on this Dask cluster.")
 @common_options
 def serve(host: str, port: int, jobs: Path | None, as_json: bool, **given: Any) -> None:
     """Serve the HTTP API and the graph browser, or with --model one model's predictions."""
@@ -44,6 +45,7 @@ def serve(host: str, port: int, jobs: Path | None, as_json: bool, **given: Any) 
         key=os.environ.get("PIPELORE_API_KEY") or None,
         read_key=os.environ.get("PIPELORE_READ_KEY") or None,
         jobs=jobs,
+        scheduler=given["scheduler"],
         model_hours=given["keep_models"],
         upload_bytes=given["max_upload"] * 1_000_000,
     )
@@ -56,6 +58,8 @@ def serve(host: str, port: int, jobs: Path | None, as_json: bool, **given: Any) 
         if as_json:
             show_json({"url": url})
 
+    if given["model"] and given["scheduler"]:
+        raise PipeloreError("--scheduler is for fitting, and --model only predicts. Leave one out.")
     if given["model"]:
         from pipelore.api.model_server.app import create_model_app
         from pipelore.encoders.cache import save_vectors_in

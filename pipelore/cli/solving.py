@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 @click.option("--encoding", metavar="NAME", help="Such as gbk. Default: UTF-8, or Windows-1252.")
 @click.option("--trials", metavar="N", type=int, help="Try N pipelines, and ignore the clock.")
 @click.option("--whole-budget", is_flag=True, help="Go on even when more time seems not to pay.")
+@click.option("--scheduler", metavar="ADDRESS", help="Also fit on this Dask cluster.")
 @click.option("--max-latency", metavar="MS", type=float, help="The most that one row may take.")
 @click.option("--single", is_flag=True, help="Save the best pipeline alone, not a blend.")
 @click.option("--only", metavar="ALGORITHMS", multiple=True, help="Such as lightgbm,linear.")

@@ -92,6 +92,9 @@ class RunResult:
 def of_run(results: "Results", predictions: "RowPredictions | None" = None) -> RunResult:
     """The document for a run with one target or several, and with its test rows if it had any."""
     document = _of_several(results) if results.is_several else _of_result(results.first)
+    notices = dict.fromkeys([*document.notices, *results.own_notices])
+    decisions = dict.fromkeys([*document.decisions, *results.own_decisions])
+    document = replace(document, notices=list(notices), decisions=list(decisions))
     if (test := results.first.plan.test) is None or predictions is None:
         return document
     predicted = PredictedRows(

@@ -86,6 +86,7 @@ class PipeloreEstimator(BaseEstimator):
     search: bool | None = None
     name: str | None = None
     describe: str | None = None
+    scheduler: str | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, which `pipelore predict` reads, with the run's report.

@@ -52,6 +52,7 @@ _EXPECTED: dict[str, tuple[str, Callable[[object], bool]]] = {
     "related": ("a dict such as {'orders': frame}, or a list of paths", _are_tables),
     "link": ("like 'orders.customer=id', or a list or a dict of those", _are_entries),
     "cutoff": ("like 'orders.day=day', or a list or a dict of those", _are_entries),
+    "scheduler": ("an address such as 'tcp://host:8786'", _is_text),
     "graph": ("a path or a URI", lambda value: isinstance(value, str | os.PathLike)),
 }
 _NEVER_NONE = ("only", "exclude", "drop", "top", "features")

@@ -40,6 +40,7 @@ class RunOptions:
     criterion: "Criterion | None" = None  # for the threshold of each binary target
     earlier: Mapping[str, "EarlierRun"] = field(default_factory=dict)  # to refit, by target
     features: bool = True  # whether to derive any
+    scheduler: str | None = None  # the address of a Dask cluster whose workers join in
     write: bool = True
     has_temporary_files: bool = False  # then the record names no path
     id: str | None = None  # for the run, if it has one before it begins

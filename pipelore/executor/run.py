@@ -34,7 +34,7 @@ from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.trial import Trial
 from pipelore.executor.validation.importance import Importance, importance
-from pipelore.executor.workers.pool import WorkerPool
+from pipelore.executor.workers.pool import RunPool
 from pipelore.kg.matching.former_ids import as_stored
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.records import RunRecord
@@ -65,7 +65,7 @@ class NoModelError(PipeloreError):
 def execute(
     plan: Plan,
     store: Store,
-    pool: WorkerPool,
+    pool: RunPool,
     started: float,
     on_trial: Callable[[Trial, TrialRow], None] | None = None,
     on_leak: Callable[[Finding], None] | None = None,
@@ -138,7 +138,7 @@ def carry_out(
     return _conclude(*known, main, cases, other, was_stopped=context.stop.is_set()), recorder
 
 
-def time_budget_for(plan: Plan, pool: WorkerPool, started: float, seconds: float) -> TimeBudget:
+def time_budget_for(plan: Plan, pool: RunPool, started: float, seconds: float) -> TimeBudget:
     grace = plan.options.config.grace_seconds
     # The scorer of a user is slow, and cross-fitting the blend and the jackknife call it often.
     rows = len(plan.splits.validated)

@@ -185,7 +185,7 @@ class Solver:
         totals = accumulate(each.guessed_seconds_left for each in by_cost)
         most = _BUDGETS_FOR_ENCODING * (self.budget or math.inf)
         wanted = [each for each, total in zip(by_cost, totals, strict=True) if total <= most]
-        if wanted and not isinstance(self.pool, workers.WorkerPool):
+        if wanted and not (self.pool and self.pool.local):
             self.on_notice(_NOT_ON_A_CLUSTER)  # whose machines share no cache
             wanted = []
         for notice in fetch_weights((each.encoder for each in wanted), self.on_notice):

@@ -22,6 +22,12 @@ _REPLACED = {
 }
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"  # how such a file begins, and no pickle does
 
+# Those whose objects a fitted pipeline may hold.
+LIBRARIES = (
+    *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn"),
+    *("lightgbm", "catboost", "xgboost"),
+)
+
 
 class _Unpickler(pickle.Unpickler):
     def __init__(self, content: bytes, pretrained: Mapping[str, bytes] | None) -> None:

@@ -85,6 +85,7 @@ def solve(
     starter: bool = True,
     write: bool = True,
     n_jobs: int | None = None,
+    scheduler: str | None = None,
     verbose: int = 0,
 ) -> Solution:
     """Work out the task in a competition's folder or zip, run it, and write `out/submission.csv`.

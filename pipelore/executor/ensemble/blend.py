@@ -18,8 +18,8 @@ from pipelore.tasks.task import Task
 from pipelore.tasks.thresholds import factors_for_threshold
 from pipelore.tasks.truth import Truth
 
-_ROUNDS, _SHORTLIST = 20, 24
-_RIVALS, _MOST_OF_ITS_OWN_NOISE = 5, 0.7
+ROUNDS, SHORTLIST = 20, 24
+RIVALS, MOST_OF_ITS_OWN_NOISE = 5, 0.7
 _MOST_ROWS, _MOST_CELLS = 20_000, 100_000
 _PARTS_OF_A_HOLDOUT, _PARTS_OF_OVERLAPPING_FOLDS, _MOST_PARTS = 3, 5, 10
 _WIDEST_LOG_POWER, _USUAL_LOG_POWER = 0.7, 0.2
@@ -206,18 +206,18 @@ def _greedy_weights(
     values, loss_of = metric.row_loss.linearised(truth, predictions)
     weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
     # Among many, some poor prediction would happen to fit the others' errors.
-    shortlist = np.argsort(loss_of(values) @ weights, kind="stable")[:_SHORTLIST]
+    shortlist = np.argsort(loss_of(values) @ weights, kind="stable")[:SHORTLIST]
     values, costs = values[shortlist], None if costs is None else costs[shortlist]
-    noise = _noise(loss_of(values[: 1 + _RIVALS]) * weights)
+    noise = _noise(loss_of(values[: 1 + RIVALS]) * weights)
     counts, total = np.zeros(len(values)), np.zeros(values.shape[1:])
-    for size in range(1, _ROUNDS + 1):
+    for size in range(1, ROUNDS + 1):
         losses = loss_of((total + values) / size) @ weights + noise * 2 * counts / size**2
         if costs is not None:
             losses[(counts == 0) & (costs > 1 - costs @ (counts > 0))] = np.inf
         chosen = int(losses.argmin())
         counts[chosen] += 1
         total += values[chosen]
-    return np.bincount(shortlist, counts / _ROUNDS, len(predictions))
+    return np.bincount(shortlist, counts / ROUNDS, len(predictions))
 
 
 def _noise(losses: np.ndarray) -> float:
@@ -225,4 +225,4 @@ def _noise(losses: np.ndarray) -> float:
     first, rivals = losses[0], losses[1:]
     spread = np.median((rivals - first).std(axis=1)) if len(rivals) else 0.0
     # The noise of rivals that are far behind must not earn them a share.
-    return float(min(spread, _MOST_OF_ITS_OWN_NOISE * first.std()) * math.sqrt(len(first)))
+    return float(min(spread, MOST_OF_ITS_OWN_NOISE * first.std()) * math.sqrt(len(first)))

@@ -40,6 +40,7 @@ from pipelore.paths import expanded
 from pipelore.pipelines.foreign import is_foreign
 from pipelore.pipelines.pretrained import encoders_of
 from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.stored import LIBRARIES
 from pipelore.related.plan import MAIN
 from pipelore.related.sources import kinds_of, named_sources
 from pipelore.tables.io.files import spelt
@@ -50,10 +51,6 @@ from pipelore.tasks.importance import ColumnImportance
 from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.task import NO_COLUMN, Task
 
-_LIBRARIES = (
-    *("pipelore", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn"),
-    *("lightgbm", "catboost", "xgboost"),
-)
 _ENCODER_LIBRARIES = {"text": ("onnxruntime", "tokenizers"), "image": ("onnxruntime", "pillow")}
 
 
@@ -153,7 +150,7 @@ def library_versions(used: Iterable[str] = ()) -> dict[str, str]:
     """The versions of the usual libraries, and of the encoders' that are among `used`."""
     of_encoders = set(chain(*_ENCODER_LIBRARIES.values())).intersection(used)
     versions = {"python": platform.python_version()}
-    for name in (*_LIBRARIES, *sorted(of_encoders)):
+    for name in (*LIBRARIES, *sorted(of_encoders)):
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
     return versions

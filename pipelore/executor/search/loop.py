@@ -39,7 +39,7 @@ from pipelore.executor.trials.recorder import Recorder
 from pipelore.executor.trials.runner import TrialRunner
 from pipelore.executor.trials.trial import Trial, TrialRequest
 from pipelore.executor.validation.validator import Assessment
-from pipelore.executor.workers.pool import WorkerPool
+from pipelore.executor.workers.pool import RunPool
 from pipelore.features.sets import FeatureSets
 from pipelore.kg.records import EncodingRecord
 from pipelore.kg.store import Store
@@ -67,7 +67,7 @@ class RunContext:
 
     id: str
     store: Store
-    pool: WorkerPool
+    pool: RunPool
     scratch: Path
     started: float  # on the clock of `time.monotonic`
     encodings: Encodings
@@ -130,7 +130,7 @@ class BestSoFar:
     result: Callable[[], SearchResult]  # as if the search ended at the time of the call
 
     def prediction_time(self) -> PredictionTime:
-        cores = self.context.pool.size
+        cores = self.context.pool.local.size
         return prediction_time(self.plan, self.leaderboard, self.context.encodings, cores)
 
 
@@ -195,7 +195,13 @@ class Search:
 
         result = partial(self._result, state, scheduler, calendar)
         best = BestSoFar(plan, context, state.leaderboard, result)
-        trials = self._runner.trials(scheduler.choose, state.withdraw)
+
+        def choose(running: Sequence[str]) -> TrialRequest | None:
+            self._time_budget.cores = context.pool.size  # a cluster's workers come and go
+            return scheduler.choose(running)
+
+        self._time_budget.local_cores = context.pool.local.size
+        trials = self._runner.trials(choose, state.withdraw)
         every = chain((each for each, _ in ended), filter(scheduler.should_record, trials))
         for count, finished in enumerate(every, start=1):
             trial = scheduler.observe(finished)
@@ -241,7 +247,7 @@ class Search:
 
     def _scheduler(self, state: SearchState) -> Scheduler:
         plan, options, pool = self._plan, self._plan.options, self._context.pool
-        megabytes = pool.megabytes / pool.size
+        megabytes = pool.local.megabytes_each
         if plan.refitted and not plan.blend:
             return ListScheduler(state, plan.refitted.pipelines, _OF_THE_EARLIER_MODEL, megabytes)
         if plan.pipelines:

@@ -182,7 +182,7 @@ class TimeScheduler(Scheduler):
         )
 
     def _may_encode(self, seconds: float) -> bool:
-        return seconds <= self._state.config.most_for_encoding * self._time.on_all_cores
+        return seconds <= self._state.config.most_for_encoding * self._time.for_encoding
 
     def _is_over(self) -> bool:
         return self.stopping.has_met_the_goal or self._time.is_over()

@@ -179,7 +179,7 @@ class SearchState:
             if self.why_not_encode(new):
                 return False
             if seconds < math.inf:
-                seconds *= 1 - self._hoped_seconds(new) / self.time_budget.on_all_cores
+                seconds *= 1 - self._hoped_seconds(new) / self.time_budget.for_encoding
         return seconds == math.inf or self.forecast.seconds(pipeline) < seconds
 
     def encodings_in_use(self) -> set[Encoding]:
@@ -199,7 +199,7 @@ class SearchState:
         if self.plan.budget:
             # Where general pipelines may well win, they keep most of the time.
             share = self.config.encoding_share * self.pipeline_scores().specialised_chance ** 2
-            if self._hoped_seconds(encodings) >= share * self.time_budget.on_all_cores:
+            if self._hoped_seconds(encodings) >= share * self.time_budget.for_encoding:
                 return "time"
         if self.options.max_latency:
             profile = self.task_context.record.profile
@@ -213,7 +213,10 @@ class SearchState:
         doubt = 1.0 if self.encodings.is_speed_known else self.config.encoding_doubt
         if not (seconds := self.encodings.seconds_left(encodings)):
             return 0.0
-        return seconds / doubt + self.config.seconds_to_load_an_encoder * self.time_budget.cores
+        return (
+            seconds / doubt
+            + self.config.seconds_to_load_an_encoder * self.time_budget.encoding_cores
+        )
 
     def affordable(self, candidates: Iterable[Candidate], seconds: float) -> list[Candidate]:
         return [each for each in candidates if self.fits_in(each.pipeline, seconds)]

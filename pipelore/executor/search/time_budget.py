@@ -21,6 +21,7 @@ class TimeBudget:
     cores: int
     columns: int = 0  # of the table; each takes time to explain
     grace_seconds: float = 0.0  # for which the first trial may run, however small the budget
+    local_cores: int | None = None  # if some of `cores` may be a cluster's
     has_a_model: bool = False
     networks: int = 0  # pretrained ones that the model may hold; each takes time to save
     for_predictions: float = 0.0  # the seconds that are kept for the rows of `--test`
@@ -80,12 +81,16 @@ class TimeBudget:
         """The CPU time that the `running` trials will leave."""
         reservations = (self._reservations[id] for id in running if id in self._reservations)
         owed = (seconds - self._pace * (self.elapsed - began) for began, seconds in reservations)
-        return self.on_all_cores - sum(max(0.0, each) for each in owed)
+        return self.cores * self._pace * self.left - sum(max(0.0, each) for each in owed)
 
     @property
-    def on_all_cores(self) -> float:
-        """The CPU seconds that are left for work which takes every worker."""
-        return self.cores * self._pace * self.left
+    def encoding_cores(self) -> int:
+        return self.local_cores or self.cores
+
+    @property
+    def for_encoding(self) -> float:
+        """The CPU seconds that are left for encoding, which takes every worker of this machine."""
+        return self.encoding_cores * self._pace * self.left
 
     def available(
         self, folds: int, running: Sequence[str], kept: float = 0.0, refit_ratio: float = 0.0

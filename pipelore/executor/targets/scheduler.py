@@ -63,7 +63,7 @@ class TargetScheduler:
     def __post_init__(self) -> None:
         first = self.targets[0]
         self._plan, self._config = first.plan, first.plan.options.config
-        self._cores, self._stop = first.context.pool.size, first.context.stop
+        self._pool, self._stop = first.context.pool, first.context.stop
         self._waiting = _most_informative_first(self.targets)
         is_special = any(each.kind in SPECIAL_KINDS for each in first.plan.task.columns)
         to_save = _SECONDS_WITH_WORDS_OR_PICTURES if is_special else _SECONDS_TO_SAVE
@@ -146,7 +146,7 @@ class TargetScheduler:
         options, config, count = self._plan.options, self._config, len(self._waiting)
         if not self._plan.budget or options.pipelines or options.own:
             return count
-        opening = self._seconds(self._waiting[0], self._opening()) / self._cores
+        opening = self._seconds(self._waiting[0], self._opening()) / self._pool.size
         needed = max(config.least_search_seconds, config.least_trials_of_a_search * opening)
         share, left = config.share_for_searched_targets, self._left()
         if share * left < opening:
@@ -165,7 +165,7 @@ class TargetScheduler:
         """Try the opening pipeline on all targets if it is cheap, in case the run is stopped."""
         options, opening = self._plan.options, self._opening()
         is_allowed = algorithm_of(opening) in options.restrictions.allowed_algorithms()
-        seconds = sum(self._seconds(each, opening) for each in self._waiting) / self._cores
+        seconds = sum(self._seconds(each, opening) for each in self._waiting) / self._pool.size
         if options.trials or options.pipelines or not is_allowed:
             return
         if seconds < self._config.cheap_share * self._left():
@@ -183,7 +183,7 @@ class TargetScheduler:
             seconds = max(seconds, self._seconds_for_an_encoder(target))
         most = 0 if options.pipelines else config.winners_tried_first
         most = min(most, options.trials // 2 - len(target.started)) if options.trials else most
-        available = config.share_for_winners * seconds * self._cores
+        available = config.share_for_winners * seconds * self._pool.size
         for winner in winners_for(target, self.searched)[: max(0, most)]:
             if winner.pipeline.id not in target.started and winner.seconds < available:
                 available -= winner.seconds
@@ -197,7 +197,9 @@ class TargetScheduler:
         known, encodings = target.examined.task_context, target.context.encodings
         needs = (encodings.of(known.pipelines[id]) for id in known.candidates)
         costs = [encodings.seconds_left(own) for own in needs if own and own[0].has_weights]
-        seconds = min(costs, default=0.0) / (self._cores * self._config.encoding_share * BUSY_SHARE)
+        seconds = min(costs, default=0.0) / (
+            self._pool.local.size * self._config.encoding_share * BUSY_SHARE
+        )
         return seconds if seconds < self._config.most_for_the_first_target * self._left() else 0.0
 
     def _fit_winners(self) -> None:
@@ -213,7 +215,7 @@ class TargetScheduler:
         target, now = self._waiting.pop(0), time.monotonic()
         context, searched = target.context, tuple(self.searched)
         # A time budget keeps time for closing a whole run, and that has been kept already.
-        kept = -TimeBudget(now, 0.0, self._cores, len(plan.task.columns)).left
+        kept = -TimeBudget(now, 0.0, self._pool.size, len(plan.task.columns)).left
         seconds = round(max(0.0, seconds) + kept, 1)
         time_budget = run.time_budget_for(plan, context.pool, now, seconds)
         time_budget.has_a_model = bool(target.leaderboard.ensemble())

@@ -18,7 +18,7 @@ from pipelore.executor.targets.scheduler import TargetScheduler
 from pipelore.executor.targets.target import Target
 from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.trial import Trial
-from pipelore.executor.workers.pool import WorkerPool
+from pipelore.executor.workers.pool import RunPool
 from pipelore.kg.outbox import Outbox
 from pipelore.kg.store import Store
 from pipelore.metalearn.recommend.knowledge_cache import KnowledgeCache
@@ -29,7 +29,7 @@ def execute_several(
     tasks: TaskSet,
     plans: Sequence[Plan],
     store: Store,
-    pool: WorkerPool,
+    pool: RunPool,
     started: float,
     hooks: Hooks,
 ) -> Results:

@@ -12,7 +12,7 @@ from pipelore.executor.downloads import with_weights
 from pipelore.executor.options import RunOptions
 from pipelore.executor.plan import Plan, plan_run, rows_to_predict
 from pipelore.executor.run_set import Results
-from pipelore.executor.workers.pool import WorkerPool
+from pipelore.executor.workers.pool import RunPool
 from pipelore.kg.store import Store
 from pipelore.tables.io.unpacking import STANDARD_INPUT, Upload, called, opened
 from pipelore.tables.table import TableSource
@@ -110,7 +110,7 @@ def execute_set(
     tasks: TaskSet,
     plans: Sequence[Plan],
     store: Store,
-    pool: WorkerPool,
+    pool: RunPool,
     started: float,
     **hooks: Unpack[run.Hooks],
 ) -> Results:

@@ -42,7 +42,7 @@ class Target:
     @cached_property
     def refits(self) -> RefitScheduler:
         pool = self.context.pool
-        megabytes, config = pool.megabytes / pool.size, self.plan.options.config
+        megabytes, config = pool.local.megabytes_each, self.plan.options.config
         return RefitScheduler(self.leaderboard, self.plan.whole, megabytes, config)
 
     def start(self, pipeline: PipelineSpec, reason: str, is_overdue: Callable[[], bool]) -> None:

@@ -16,7 +16,7 @@ from pipelore.executor.own_estimators import OwnEstimator
 from pipelore.executor.trials.encoding import Encodings
 from pipelore.executor.trials.trial import PruneReason, Trial, TrialRequest, outcome_of, with_scorer
 from pipelore.executor.workers.jobs import Encoded, Failure, Fit, Job, TrainingData
-from pipelore.executor.workers.pool import Limits, Pool, WorkerPool
+from pipelore.executor.workers.pool import Limits, Pool
 from pipelore.features.training_rows import TrainingRows
 from pipelore.pipelines.mutations import capped
 from pipelore.pipelines.tuned import usual_of
@@ -137,9 +137,10 @@ class TrialRunner:
             failed = next((each for each in lacking if each.trouble), None)
             is_too_slow = not request.may_encode(self._encodings.seconds_left(lacking))
             if lacking and not (failed or is_too_slow or limits.is_overdue()):
-                assert isinstance(self.pool, WorkerPool)  # the cache is one machine's
-                submit = partial(self.pool.encode, self._training_data, limits=limits)
-                lacking[0].feed(submit, self.pool.size)
+                local = self.pool.local
+                assert local is not None  # the cache is one machine's
+                submit = partial(local.encode, self._training_data, limits=limits)
+                lacking[0].feed(submit, local.size)
             if own := [chunk for each in lacking for chunk in each.running]:
                 chunks += own
                 continue

@@ -2,6 +2,8 @@
 
 pool          local workers, and the watchdog that enforces the limits
 cluster       the same interface on a Dask cluster
+dask_worker   what runs on that cluster's workers
+combined      the local workers and a cluster's together, for a run
 jobs          the messages between a run and its workers
 worker        what a worker process does with a job
 launcher      starts worker processes, by forking where it can

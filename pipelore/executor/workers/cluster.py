@@ -5,81 +5,107 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
 from urllib.parse import urlsplit
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from pipelore.errors import PipeloreError, require_extra
+from pipelore.executor.workers import dask_worker
+from pipelore.executor.workers.dask_worker import Order, Reply, WorkerFacts
 from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
-from pipelore.executor.workers.machine import MEGABYTE, USABLE_MEMORY, total_megabytes
-from pipelore.executor.workers.pool import Limits, WorkerPool
+from pipelore.executor.workers.pool import Limits
 
-_CONNECT_SECONDS = 10
-_SECONDS_WITHOUT_WORKERS = 120
-_POLL_SECONDS = 1.0
-
-
-class _Worker(NamedTuple):
-    version: str | None  # of Pipelore
-    threads: int
-    memory_limit: int  # in bytes, or zero for none
+_CONNECT_SECONDS, _CLOSE_SECONDS = 10, 0.5
+_POLL_SECONDS, _WATCH_SECONDS = 0.5, 0.05
 
 
 class ClusterPool:
     """Runs jobs on Dask workers, which may come and go. If one dies, its job runs elsewhere."""
 
-    def __init__(self, address: str) -> None:
+    local = None
+    megabytes = None  # each worker has its own limit
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        libraries: Sequence[str] = ("pipelore",),
+        patience: float = 120.0,
+        remedy: str = "The outcomes so far are kept: run this again to go on.",
+    ) -> None:
+        """Workers need the same versions of `libraries` as this machine.
+
+        A job waits `patience` seconds for there to be a worker. `remedy` ends the error if not.
+        """
         require_extra("dask")
         from distributed import Client
 
         # Its log repeats, with tracebacks, what is reported here in a sentence.
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        self._address = address
+        self._patience, self._remedy = patience, remedy
+        self._versions = {name: dask_worker.installed_version(name) for name in libraries}
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise PipeloreError(
-                f"Cannot reach a Dask scheduler at {address}. Check that it is running, and give "
+                "Cannot reach a Dask scheduler at that address. Check that it is running, and give "
                 "the address that it printed, such as tcp://host:8786."
             ) from error
-        self.megabytes: float | None = None  # each worker has its own limit
-        self._workers: dict[str, _Worker] = {}
-        self._counted_at = -math.inf
-        self._size = 0
-        self._executors: list[ThreadPoolExecutor] = []  # the last has a thread for each of Dask's
-        self._training_data_by_task: WeakKeyDictionary[TrainingData, Any] = WeakKeyDictionary()
-        self._lock = threading.RLock()
+        self.on_count: Callable[[], None] = lambda: None  # called after each count of the workers
+        self._trouble: PipeloreError | None = None  # of the latest count
+        self._workers: dict[str, WorkerFacts] = {}
+        self._had_a_worker = time.monotonic()
+        self._executor_size = 1
+        self._executors = [ThreadPoolExecutor(1, "pipelore-cluster")]  # the last is in use
+        self._tables: WeakKeyDictionary[TrainingData, Any] = WeakKeyDictionary()
+        self._lock, self._sending = threading.Lock(), threading.RLock()
         self._closed = threading.Event()
         try:
-            self._wait_for_a_worker()
             self._count_workers()
         except BaseException:
-            self._client.close()
+            self.close()
             raise
+        # Asking a scheduler that has died takes long, which must not hold up a run.
+        threading.Thread(target=self._keep_counting, daemon=True).start()
+
+    @property
+    def trouble(self) -> PipeloreError | None:
+        """What keeps it from working now."""
+        if self._client.status == "running":
+            return self._trouble
+        return self._trouble or self._lost("stopped working")
+
+    @property
+    def threads(self) -> int:
+        """Those of the workers that can take jobs now."""
+        return 0 if self.trouble else sum(worker.threads for worker in self._workers.values())
 
     @property
     def size(self) -> int:
-        """The threads of the workers that are there now."""
-        self._count_workers()
-        return self._size
+        return max(1, self.threads)
 
     def submit(
         self, training_data: TrainingData, job: Job, limits: Limits
     ) -> "Future[Fit | Failure | None]":
-        """Queue a job. Only its limit on CPU seconds holds, as the machines' clocks differ."""
+        """Queue a job. Its result is None if it becomes overdue."""
         with self._lock:
-            return self._executors[-1].submit(self._perform, training_data, job, limits.cpu_seconds)
+            if self._executor_size != (size := self.size):
+                self._executors[-1].shutdown(wait=False)  # which still does its jobs
+                self._executors.append(ThreadPoolExecutor(size, "pipelore-cluster"))
+                self._executor_size = size
+            return self._executors[-1].submit(self._perform, training_data, job, limits)
 
     def close(self) -> None:
         self._closed.set()
         for executor in self._executors:
-            executor.shutdown(cancel_futures=True)
-        self._client.close()
+            executor.shutdown(wait=False, cancel_futures=True)
+        with suppress(TimeoutError):
+            self._client.close(_CLOSE_SECONDS)
 
     def __enter__(self) -> Self:
         return self
@@ -87,142 +113,120 @@ class ClusterPool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _wait_for_a_worker(self) -> None:
-        try:
-            self._client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
-        except TimeoutError as error:
-            raise self._lost("has no worker") from error
+    def _keep_counting(self) -> None:
+        while not self._closed.wait(_POLL_SECONDS):
+            try:
+                self._count_workers()
+                self._trouble = None
+            except PipeloreError as error:
+                self._trouble = error
+            self.on_count()
 
     def _count_workers(self) -> None:
-        """Take note of the workers that have joined or left, once a second at most."""
-        with self._lock:
-            if self._closed.is_set() or time.monotonic() < self._counted_at + _POLL_SECONDS:
-                return
-            try:
-                present = self._client.nthreads()
-                new = [address for address in present if address not in self._workers]
-                found = self._client.run(_describe, workers=new, on_error="return") if new else {}
-            except (CancelledError, Exception) as error:
-                raise self._lost(f"stopped working ({type(error).__name__})") from error
-            self._workers = {a: each for a, each in self._workers.items() if a in present}
-            for address, worker in found.items():
-                if isinstance(worker, OSError):  # it has left again
-                    continue
-                if not isinstance(worker, _Worker) or worker.version != _installed_version():
-                    raise _lacks_pipelore(address, _installed_version())
-                self._workers[address] = worker
-            size = max(1, sum(worker.threads for worker in self._workers.values()))
-            if size != self._size:
-                if self._executors:
-                    self._executors[-1].shutdown(wait=False)  # which still does its jobs
-                self._executors.append(ThreadPoolExecutor(size, "pipelore-cluster"))
-            self._size, self._counted_at = size, time.monotonic()
-
-    def _memory_limits(self) -> dict[str | None, list[int]]:
-        """The workers' memory limits, by machine."""
-        limits = defaultdict(list)
-        for address, worker in self._workers.items():
-            limits[urlsplit(address).hostname].append(worker.memory_limit)
-        return dict(limits)
+        """Take note of the workers that have joined or left."""
+        try:
+            present = self._client.nthreads()
+            found = {}
+            if new := [address for address in present if address not in self._workers]:
+                asked = dask_worker.describe, self._versions
+                found = self._client.run(*asked, workers=new, on_error="return")
+        except (CancelledError, Exception) as error:
+            raise self._stopped(error) from error
+        workers = {address: each for address, each in self._workers.items() if address in present}
+        for address, worker in found.items():
+            if isinstance(worker, WorkerFacts):
+                workers[address] = worker
+            elif isinstance(worker, PipeloreError):
+                raise worker
+            elif not isinstance(worker, OSError):  # or else it has left again
+                raise dask_worker.lacking(address, "pipelore", self._versions["pipelore"])
+        self._workers = workers
+        if workers:
+            self._had_a_worker = time.monotonic()
 
     def _perform(
-        self, training_data: TrainingData, job: Job, cpu_seconds: float
+        self, training_data: TrainingData, job: Job, limits: Limits
     ) -> Fit | Failure | None:
         from distributed import KilledWorker
 
+        if limits.is_overdue():
+            return None
         try:
-            with self._lock:
-                if training_data not in self._training_data_by_task:
-                    # Unlike scattered data, a task's result outlives the worker that held it.
-                    key = f"table-{uuid4().hex}"
-                    self._training_data_by_task[training_data] = self._client.submit(
-                        _hold, training_data, key=key
-                    )
-                held = self._training_data_by_task[training_data]
-                terms = cpu_seconds, self._memory_limits(), _installed_version()
-            return self._wait(self._client.submit(_fit, held, job, *terms, pure=False))
+            table = self._held(training_data)
+            reply = self._ask(self._order(job, table.key, limits), None, limits)
+            if worker := reply.lacks_the_table:
+                where = {"workers": [worker], "allow_other_workers": True}
+                reply = self._ask(self._order(job, table.key, limits), table, limits, **where)
         except KilledWorker:
             return Failure("failed", "Crash", "Every Dask worker that took it up died.")
         except PipeloreError:
             raise
         except (CancelledError, Exception) as error:  # Dask has no one error for a lost scheduler
-            raise self._lost(f"stopped working ({type(error).__name__})") from error
+            raise self._stopped(error) from error
+        if job.save_to and reply.fitted:
+            job.save_to.write_bytes(reply.fitted)
+        return reply.result
 
-    def _wait(self, future: Any) -> Fit | Failure | None:
-        without_workers = 0.0
-        while not self._closed.is_set():
-            try:
-                return future.result(timeout=_POLL_SECONDS)
-            except TimeoutError:
-                without_workers = (
-                    0.0 if self._client.nthreads() else without_workers + _POLL_SECONDS
-                )
-            if without_workers > _SECONDS_WITHOUT_WORKERS:
-                raise self._lost("has no worker left")
-        return None
+    def _held(self, training_data: TrainingData) -> Any:
+        """The cluster's copy. Unlike scattered data, a task's result outlives its worker."""
+        with self._sending:
+            held = self._tables.get(training_data)
+            if held is None or held.status in ("cancelled", "error"):  # as after a reconnection
+                sent, key = replace(training_data, own=None), f"table-{uuid4().hex}"
+                held = self._tables[training_data] = self._sent(dask_worker.hold, sent, key=key)
+            return held
 
-    def _lost(self, what: str) -> PipeloreError:
-        return PipeloreError(
-            f"The Dask cluster at {self._address} {what}. The outcomes so far are kept: run this "
-            "again to go on."
+    def _sent(self, *call: Any, **options: Any) -> Any:
+        import dask
+
+        # Its warning advises scattering. The lock is for Dask's settings, which threads share.
+        quiet = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+        with self._sending, dask.config.set(quiet):
+            return self._client.submit(*call, **options)
+
+    def _order(self, job: Job, table: str, limits: Limits) -> Order:
+        by_machine = defaultdict(list)
+        for address, worker in self._workers.items():
+            by_machine[urlsplit(address).hostname].append(worker.memory_limit)
+        return Order(
+            job=replace(job, save_to=None, deadline=math.inf),
+            table=table,
+            keeps_the_fit=job.save_to is not None,
+            seconds_to_deadline=job.deadline - time.monotonic(),
+            cpu_seconds=limits.cpu_seconds,
+            memory_limits=dict(by_machine),
+            versions=self._versions,
         )
 
+    def _ask(self, order: Order, table: Any, limits: Limits, **where: Any) -> Reply:
+        future, reply = (
+            self._sent(dask_worker.fit, order, table, pure=False, **where),
+            Future[Reply](),
+        )
 
-@cache
-def _installed_version() -> str | None:
-    try:
-        return version("pipelore")
-    except PackageNotFoundError:
-        return None
+        def fetch() -> None:
+            try:
+                reply.set_result(future.result())
+            except BaseException as error:
+                reply.set_exception(error)
 
+        # If a worker dies before it has sent its result, Dask waits for another without end.
+        threading.Thread(target=fetch, daemon=True).start()
+        try:
+            while not wait([reply], _WATCH_SECONDS).done:
+                if self._closed.is_set() or limits.is_overdue():
+                    return Reply()
+                if self._trouble:
+                    raise self._trouble
+                if not self._workers and time.monotonic() > self._had_a_worker + self._patience:
+                    raise self._lost("has no worker")
+            return reply.result()
+        finally:
+            future.release()  # which ends the job, if it is still running
 
-def _lacks_pipelore(worker: str, version: str | None) -> PipeloreError:
-    return PipeloreError(f"The Dask worker {worker} lacks Pipelore {version}. Install it.")
+    def _stopped(self, error: BaseException) -> PipeloreError:
+        return self._lost(f"stopped working ({type(error).__name__})")
 
-
-def _describe(dask_worker: Any) -> _Worker:
-    limit = dask_worker.memory_manager.memory_limit or 0
-    return _Worker(_installed_version(), dask_worker.state.nthreads, limit)
-
-
-def _hold(training_data: TrainingData) -> TrainingData:
-    return training_data
-
-
-_STARTING = threading.Lock()
-
-
-def _fit(
-    training_data: TrainingData,
-    job: Job,
-    cpu_seconds: float,
-    memory_limits: Mapping[str | None, Sequence[int]],
-    version: str | None,
-) -> Fit | Failure | None:
-    from distributed import get_worker
-
-    worker = get_worker()
-    own = _describe(worker)
-    if own.version != version:  # it may have been given this job before it was noticed
-        raise _lacks_pipelore(worker.address, version)
-    with _STARTING:
-        pool = _local_pool(worker.address, own.threads)
-    on_this_machine = memory_limits.get(urlsplit(worker.address).hostname, ())
-    pool.megabytes = _allowed_megabytes(own.memory_limit, on_this_machine)
-    return pool.submit(training_data, job, Limits(cpu_seconds)).result()
-
-
-def _allowed_megabytes(own_limit: int, limits_on_machine: Sequence[int]) -> float:
-    """The memory for a worker's jobs. Limits that add up to more than the machine's are scaled."""
-    total = total_megabytes()
-    own, *every = (min(each / MEGABYTE, total) or total for each in (own_limit, *limits_on_machine))
-    return USABLE_MEMORY * own * total / max(total, sum(every))
-
-
-@cache
-def _local_pool(worker: str, threads: int) -> WorkerPool:
-    """The processes that do a Dask worker's jobs, as its threads cannot be killed at a limit.
-
-    `worker` is for the cache's key, since several workers may share a process.
-    """
-    return WorkerPool(threads)
+    def _lost(self, what: str) -> PipeloreError:
+        # Messages end up in reports, and whoever knows the address can run code there.
+        return PipeloreError(f"The Dask cluster {what}. {self._remedy}")

@@ -44,9 +44,20 @@ class Pool(Protocol):
     @property
     def megabytes(self) -> float | None: ...
 
+    @property
+    def local(self) -> "WorkerPool | None":
+        """Its workers on this machine."""
+
     def submit(
         self, training_data: "TrainingData", job: "Job", limits: Limits
     ) -> "Future[Fit | Failure | None]": ...
+
+
+class RunPool(Pool, Protocol):
+    """A run always has workers on this machine, whose disk holds the encoders' cache."""
+
+    @property
+    def local(self) -> "WorkerPool": ...
 
 
 class WorkerPool:
@@ -65,6 +76,14 @@ class WorkerPool:
         self._closed = threading.Event()
         self._watchdog = threading.Thread(target=self._watch, daemon=True)
         self._watchdog.start()
+
+    @property
+    def local(self) -> Self:
+        return self
+
+    @property
+    def megabytes_each(self) -> float:
+        return self.megabytes / self.size
 
     def submit(
         self, training_data: "TrainingData", job: "Job", limits: Limits
