@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipelore.predictor.case_notices import notices_of_matches
 from pipelore.predictor.compiled.arrays import RowArrays
+from pipelore.predictor.compiled.plain_cells import UnseenLabel
 from pipelore.predictor.model import Model
 from pipelore.predictor.model_set import AnyModel, models_of
 
@@ -18,15 +19,20 @@ class QuickPrediction(NamedTuple):
     estimates: np.ndarray
     class_numbers: np.ndarray
     notices: list[str]  # on which score applies, for all the rows together
+    unseen: list[UnseenLabel]
 
 
 def predict_one_row(model: AnyModel, X: Any) -> list[QuickPrediction] | None:
-    """`predict_plain_rows` for a frame of one row or a dict. None for any other `X`."""
+    """`predict_plain_rows` for a frame of one row or a dict. None for any other `X`.
+
+    It is None for a label that training never saw too, as the full parser words that notice.
+    """
     if type(X) is pd.DataFrame and len(X.index) == 1:
         names = X.columns.tolist()
         X = dict(zip(names, X.to_numpy(dtype=object)[0].tolist(), strict=True))
         X = X if len(X) == len(names) else None
-    return predict_plain_rows(model, [X]) if type(X) is dict else None
+    found = predict_plain_rows(model, [X]) if type(X) is dict else None
+    return None if any(each.unseen for each in found or ()) else found
 
 
 def predict_plain_rows(
@@ -58,4 +64,6 @@ def _predicted(model: Model, rows: RowArrays) -> QuickPrediction:
             matches.append(route.matches_arrays(rows, columns))
             places[matches[-1]] = place
     notices = list(notices_of_matches(model, matches[::-1])) if routes else []
-    return QuickPrediction(*model.finished_arrays(rows, places), notices)
+    assert model.plain_cells is not None
+    unseen = model.plain_cells.unseen(rows)
+    return QuickPrediction(*model.finished_arrays(rows, places), notices, unseen)

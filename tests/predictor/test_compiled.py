@@ -18,7 +18,7 @@ from pipelore.predictor.compiled.arrays import RowArrays
 from pipelore.predictor.compiled.graph import PipelineGraph
 from pipelore.predictor.compiled.plain_cells import PlainCells
 from pipelore.predictor.model import predict_with
-from pipelore.tables.columns import Column, parse_columns
+from pipelore.tables.columns import Column, parse_columns, with_known_spellings
 from tests.samples import customers, task_of
 
 
@@ -123,12 +123,19 @@ CELLS = [
 
 @pytest.mark.parametrize("column", COLUMNS, ids=lambda each: each.name)
 def test_a_plain_cell_is_parsed_as_the_full_parser_does_it(column):
-    reader, plain = PlainCells([column], {"label": {"a", "7"}}), 0
+    known = {"label": {"a", "7"}}
+    reader, plain = PlainCells([column], known), 0
     for cell in CELLS:
         if (quick := reader.parse([[cell]])) is not None:
             cells = pd.DataFrame({column.name: pd.Series([cell], dtype=object).infer_objects()})
-            np.testing.assert_equal(
-                quick.cells(0), RowArrays.of(parse_columns([column], cells)).cells(0), repr(cell)
-            )
+            parsed = with_known_spellings([column], parse_columns([column], cells), known)
+            np.testing.assert_equal(quick.cells(0), RowArrays.of(parsed).cells(0), repr(cell))
             plain += 1
     assert plain > 4
+
+
+def test_other_spellings_and_new_labels_need_no_frame():
+    reader = PlainCells(COLUMNS[4:5], {"label": {"New York"}})
+    rows = reader.parse([[each] for each in ("NEW YORK ", "St. Louis", "N/A", "St. Louis")])
+    np.testing.assert_equal(rows.cells(0), ["New York", "St. Louis", np.nan, "St. Louis"])
+    assert reader.unseen(rows) == [(1, "label", "St. Louis"), (3, "label", "St. Louis")]

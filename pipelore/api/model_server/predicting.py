@@ -3,7 +3,7 @@
 import math
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -57,15 +57,28 @@ class ModelPredictor:
         if not (outputs.interval or outputs.explain) and (quick := predict_plain_rows(model, rows)):
             pairs = zip(models_of(model), quick, strict=True)
             parts = [_predictions(own, each.estimates, each.class_numbers) for own, each in pairs]
-            return [each | {"notices": []} for each in self._as_rows(parts)]
+            answers = self._as_rows(parts)
+            return self._with_notices(answers, dict.fromkeys(e for q in quick for e in q.unseen))
         with self._cells(rows) as (cells, given):
             features = with_known_spellings(columns, parse_columns(columns, cells), self._known)
             answers = self._answers(features, given, outputs)
-        notices: list[list[str]] = [[] for _ in rows]
-        for name, known in self._known.items():
-            for own, label in zip(notices, features[name].tolist(), strict=True):
-                if isinstance(label, str) and label not in known:
-                    own.append(f"Training never saw {label!r} in {name!r}. It counts as unknown.")
+        labels = (
+            (row, name, label)
+            for name in self._known
+            for row, label in enumerate(features[name].tolist())
+            if isinstance(label, str)
+        )
+        return self._with_notices(answers, labels)
+
+    def _with_notices(
+        self, answers: list[Row], labels: Iterable[tuple[int, str, str]]
+    ) -> list[Row]:
+        """`labels` has a row, a column and a label for each cell that may be new to the model."""
+        notices: list[list[str]] = [[] for _ in answers]
+        for row, name, label in labels:
+            if name in self._known and label not in self._known[name]:
+                said = f"Training never saw {label!r} in {name!r}. It counts as unknown."
+                notices[row].append(said)
         return [each | {"notices": own} for each, own in zip(answers, notices, strict=True)]
 
     def batch(self, rows: Sequence[Row], outputs: Outputs) -> Row:

@@ -20,7 +20,7 @@ from pipelore.predictor.compiled.arrays import RowArrays
 from pipelore.predictor.compiled.steps import NeedsFramesError, compiled, last_step
 from pipelore.tables.columns import Column, parse_column
 from pipelore.tables.inference.notation import Conventions
-from pipelore.tables.inference.variants import label_key
+from pipelore.tables.inference.variants import respelling
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
 _ROWS = 0  # the node of the parsed rows
@@ -160,9 +160,7 @@ def _finite(function: Callable[..., Any], settings: tuple[Any, ...]) -> Callable
 
 def _respelling(column: Column, known: Sequence[str]) -> Callable[[str], str]:
     """As `with_known_spellings`, for one label."""
-    exact = set(known) if column.merges_variants else set()
-    by_key = {label_key(label): label for label in sorted(exact)}
-    return lambda label: label if label in exact else by_key.get(label_key(label), label)
+    return respelling(known if column.merges_variants else ())
 
 
 def _reading_an_input(column: Column, place: int, known: Sequence[str]) -> Callable[..., Any]:

@@ -1,7 +1,7 @@
 """Variants of a label: spellings that differ only in letter case, width or stray spaces."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -34,11 +34,14 @@ def respelled(labels: pd.Categorical, known: Iterable[str]) -> pd.Categorical:
     categories, spellings = labels.categories.tolist(), set(known)
     if spellings.issuperset(categories):
         return labels
+    return _renamed(labels, list(map(respelling(spellings), categories)))
+
+
+def respelling(known: Iterable[str]) -> Callable[[str], str]:
+    """A function that spells a variant of a `known` label as that one is."""
+    spellings = set(known)
     by_key = {label_key(label): label for label in sorted(spellings)}
-    names = [
-        each if each in spellings else by_key.get(label_key(each), each) for each in categories
-    ]
-    return _renamed(labels, names)
+    return lambda label: label if label in spellings else by_key.get(label_key(label), label)
 
 
 def _renamed(labels: pd.Categorical, names: list[str]) -> pd.Categorical:
