@@ -18,6 +18,7 @@ from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import EXTRA_TREES, QUICKEST, REFERENCE, catalog
 from pipelore.pipelines.enrichment import deriving
 from pipelore.pipelines.operators.operator import Context
+from pipelore.pipelines.sklearn_versions import SKLEARN_VERSION
 from pipelore.pipelines.tuned import tuned_in
 from pipelore.tables.table import read_cells
 from pipelore.tasks.definition import read_task
@@ -59,6 +60,16 @@ def test_the_short_forms_of_the_catalog_s_operators_predict_nearly_the_same(prob
         script, wanted = loaded(source), getattr(own, method)(new)
         found = getattr(script, method)(script.fit(frame), new)
         assert np.mean((found - wanted) ** 2) < 0.12 * wanted.var(axis=0).mean(), source
+
+
+@pytest.mark.skipif(SKLEARN_VERSION < (1, 8), reason="It has no temperature scaling.")
+def test_a_support_vector_machine_of_many_classes_has_a_short_form():
+    frame, new = table("multiclass"), table("multiclass", seed=1)
+    spec = next(each for each in catalog("multiclass") if each.steps[-1].operator == "svm")
+    own, source = fitted_and_written(spec, task_of(frame))
+    script, wanted = loaded(source), own.predict_proba(new)
+    found = script.predict_proba(script.fit(frame), new)
+    assert np.mean((found - wanted) ** 2) < 0.05 * wanted.var(axis=0).mean()
 
 
 @pytest.mark.slow

@@ -177,9 +177,11 @@ def _kernel_ridge(model: PlainModel) -> list[Expression]:
 
 
 def _svm(model: PlainModel) -> list[Expression]:
+    gamma = rounded(model.tuned["gamma"])
+    machine = model.as_named(gamma=gamma)
     if len(model.task.classes) > 2:
-        raise NotPlainError("scikit-learn calibrates the votes of pairs of classes poorly.")
-    machine = model.as_named(gamma=rounded(model.tuned["gamma"]))
+        by_pairs = model.as_named(gamma=gamma, decision_function_shape="ovo")
+        machine = model.source.call("LeastMargins", by_pairs)
     return [model.calibrated(machine) if model.task.classes else machine]
 
 

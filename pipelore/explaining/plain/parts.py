@@ -292,3 +292,22 @@ class SoftVotes(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.voters_.predict(X)
+
+
+@dataclass(repr=False, eq=False)
+class LeastMargins(ClassifierMixin, BaseEstimator):
+    """Scores a class by its least margin against any other, which calibrates better than votes."""
+
+    machine: Any
+
+    def fit(self, X: np.ndarray, y: Any) -> Self:
+        self.machine_, self.classes_ = clone(self.machine).fit(X, y), np.unique(y)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        margins, count = self.machine_.decision_function(X), len(self.classes_)
+        margins, owners = np.hstack([margins, -margins]), np.hstack(np.triu_indices(count, 1))
+        return np.column_stack([margins[:, owners == each].min(axis=1) for each in range(count)])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.machine_.predict(X)
