@@ -174,7 +174,8 @@ def _row(ledger: Ledger, listed: Listed, budget: int) -> dict[str, Any] | None:
 
 
 def _figure(score: float | None) -> str:
-    return "" if score is None else f"{score:.5g}"
+    """With enough digits that an AUC just short of 1 does not pass for it."""
+    return "" if score is None else f"{score:.{5 if round(score, 4) != 1 else 7}g}"
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
