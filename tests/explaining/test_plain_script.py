@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from pipelore.explaining.code import code_of
-from pipelore.explaining.plain.features import _OF_ONE_ROW, FeatureLines
+from pipelore.explaining.plain.features import _OF_ONE_ROW
 from pipelore.explaining.plain.script import plain_code_of
-from pipelore.explaining.plain.source import NotPlainError, Source
+from pipelore.explaining.plain.source import NotPlainError
+from pipelore.features.recipes import history
 from pipelore.features.registry import name_of
 from pipelore.features.sets import FeatureSets
 from pipelore.kg.run_details import Recipe
@@ -62,6 +63,18 @@ def test_the_short_forms_of_the_catalog_s_operators_predict_nearly_the_same(prob
         assert np.mean((found - wanted) ** 2) < 0.12 * wanted.var(axis=0).mean(), source
 
 
+@pytest.mark.parametrize("operator", ["log_target", "sqrt_target"])
+@pytest.mark.parametrize("least", [0, -40])
+def test_a_target_that_reaches_zero_is_shifted_as_in_the_run(operator, least):
+    frame = table("regression")
+    frame["y"] += least - frame["y"].min()
+    specs = (each for each in catalog("regression") if each.steps[-1].operator == "lightgbm")
+    spec = next(each for each in specs if operator in [step.operator for step in each.steps])
+    own, source = fitted_and_written(spec, task_of(frame))
+    script, wanted = loaded(source), own.predict(frame)
+    assert np.mean((script.predict(script.fit(frame), frame) - wanted) ** 2) < 0.05 * wanted.var()
+
+
 @pytest.mark.skipif(SKLEARN_VERSION < (1, 8), reason="It has no temperature scaling.")
 def test_a_support_vector_machine_of_many_classes_has_a_short_form():
     frame, new = table("multiclass"), table("multiclass", seed=1)
@@ -103,14 +116,11 @@ def test_features_are_written_so_that_they_compute_the_same():
     frame = frame.drop(
         columns=[each.name for each in task_of(frame).columns if each.kind == "text"]
     )
-    task, features = task_of(frame), []
-    for feature in {each.recipe: each for each in offered(rows_of(frame))}.values():
-        try:
-            FeatureLines(task, Source()).add(feature)
-        except NotPlainError:
-            continue
-        features.append(feature)
-    assert len(features) > 45
+    task = task_of(frame)
+    of_history = {each.name for each in history.RECIPES}
+    by_recipe = {each.recipe: each for each in offered(rows_of(frame))}
+    features = [each for name, each in by_recipe.items() if name not in of_history]
+    assert len(features) > 53
     script = loaded(fitted_and_written(REFERENCE.enriched, task, features)[1])
     step, _ = deriving(features, task.columns, task.spare, Context(classify=False, seed=0))
     wanted = step.fit(task.inputs, task.truth.y).transform(task.inputs)

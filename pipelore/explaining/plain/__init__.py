@@ -9,5 +9,6 @@ features  each derived feature as a pandas expression
 steps     the steps before the model
 models    the model
 source    calls and literals as Python, with the imports that they need
-parts     the few definitions that a script copies, since no library has them
+parts     the few definitions that a script copies, since no library has them.
+          `feature_parts` has those for derived features
 """

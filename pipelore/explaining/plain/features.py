@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pipelore.explaining.plain import feature_parts
 from pipelore.explaining.plain.source import NotPlainError, Source, literal
 from pipelore.features.expressions import Call
 from pipelore.features.feature import Feature, Input
@@ -43,9 +44,14 @@ _OF_ONE_ROW = {
     "year": "{0}.dt.year - 1970",
     "week": "(days({0}) + 3) // 7",
     "day": "days({0}) // 1",
+    "timestamp_hour": "moments({0}).dt.hour",
+    "timestamp_weekday": "moments({0}).dt.day_of_week",
+    "shape": "shape({0})",
+    "clock": "duration({0})",
     "length": '{0}.str.len().mask({0} == "")',
     "equality": '({0} == {1}).astype(float).mask(({0} == "") | ({1} == ""))',
     "distance": "kilometres({0}, {1}, {2}, {3})",
+    "bearing": "bearing({0}, {1}, {2}, {3})",
     "rotation": "np.cos(np.radians({n})) * {1} + np.sin(np.radians({n})) * {0}",
 }
 # These read the training rows too: `seen`, with {s0} and {s1} as their inputs, and the target {y}.
@@ -65,6 +71,9 @@ _OF_TRAINING_ROWS = {
         ("target_mean", "cross", "cross_of_three"), "target_mean(X, seen, {names}, {y})"
     ),
     "joint_effects": "effects(X, seen, {names}, {y})",
+    "item_effects": "word_effects({0}, {s0}, {y})",
+    "strength": "strength(X, seen, {names}, {y})",
+    "sparseness": "sparseness(X, seen, {place}, {n})",
     "from_centre": "np.hypot({0} - {s0}.median(), {1} - {s1}.median())",
     "neighbours_value": "nearby(X, seen, {place}, {s2}, {n})",
     "neighbours_target": "nearby(X, seen, {place}, {y}, {n})",
@@ -74,7 +83,7 @@ _OF_A_PATTERN = {
     matched_number: "{0}.str.extract({pattern}, expand=False).astype(float)",
     count_of_matches: '{0}.str.count({pattern}).mask({0} == "")',
 }
-_PART_CALLED = re.compile(r"(?<![.\w])(days|kilometres|by|share|target_mean|effects|nearby)\(")
+_FUNCTION_CALLED = re.compile(r"(?<![.\w])(\w+)\(")
 
 
 @dataclass
@@ -111,8 +120,9 @@ class FeatureLines:
             form, pattern = _OF_A_PATTERN[call.function], call.settings[0]
         if not form:
             raise NotPlainError(f"The recipe {feature.recipe} has no short form.")
-        for part in _PART_CALLED.findall(form):
-            self.source.name(part)
+        for function in _FUNCTION_CALLED.findall(form):
+            if hasattr(feature_parts, function):
+                self.source.name(f"{feature_parts.__name__}.{function}")
         is_of_a_class = self.task.classes and feature.label is not None
         return form.format(
             *(f"X[{literal(name)}]" for name in inputs),

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pipelore.explaining.plain.source import Code, Expression, NotPlainError, Source, rounded
 from pipelore.pipelines.library_calls import estimator_of
+from pipelore.pipelines.parts.adapters import shift_for
 from pipelore.pipelines.parts.boosting import SMOOTH_WITHIN, share_of_columns_searched
 from pipelore.pipelines.parts.forests import MOST_LEAVES
 from pipelore.pipelines.parts.magnitudes import Rescaling
@@ -75,12 +77,14 @@ class PlainModel:
 
     def _on_scale(self, model: Expression, scale: str) -> Expression:
         y, steps = self.task.truth.y, list[Expression]()
-        if scale not in ("linear", "log1p") and (scale not in _SCALES or y.min() <= 0):
-            raise NotPlainError(f"The scale {scale} has no short form here.")
+        if scale not in ("linear", *_SCALES):
+            raise NotPlainError(f"The scale {scale} has no short form.")
+        applied = partial(self.source.call, "sklearn.preprocessing.FunctionTransformer")
+        if shift := shift_for(y, scale):
+            adding = partial(self.source.call, "functools.partial", Code("np.add"))
+            steps.append(applied(adding(shift), adding(-shift)))
         if scale != "linear":
-            steps.append(
-                self.source.call("sklearn.preprocessing.FunctionTransformer", *_SCALES[scale])
-            )
+            steps.append(applied(*_SCALES[scale]))
         if self._needs_a_unit and not self.tuned.get("fits_rates"):
             steps.append(self.source.call("sklearn.preprocessing.StandardScaler"))
         if not steps:

@@ -11,12 +11,11 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Ridge
 from sklearn.metrics import euclidean_distances
 from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, QuantileTransformer, StandardScaler
+from sklearn.preprocessing import QuantileTransformer, StandardScaler
+
+from pipelore.explaining.plain.feature_parts import days
 
 
 def as_labels(cells: pd.Series) -> pd.Series:
@@ -35,22 +34,11 @@ def as_dates(cells: pd.Series, spelling: str) -> pd.Series:
     return pd.to_datetime(cells, format=spelling, utc=True).dt.tz_localize(None)
 
 
-def days(dates: pd.Series) -> pd.Series:
-    return (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
-
-
 def date_parts(dates: pd.Series) -> pd.DataFrame:
     own, angle = dates.dt, 2 * np.pi * dates.dt.day_of_year / 365.25
     parts = {"days": days(dates), "month": own.month, "day": own.day, "dow": own.day_of_week}
     parts |= {"hour": own.hour + own.minute / 60, "sin": np.sin(angle), "cos": np.cos(angle)}
     return pd.DataFrame(parts, dtype=float).add_prefix(f"{dates.name}: ")
-
-
-def kilometres(*degrees: pd.Series) -> pd.Series:
-    """The haversine distance, from the latitude and longitude of each of two points."""
-    lat, lon, other_lat, other_lon = map(np.radians, degrees)
-    across = np.cos(lat) * np.cos(other_lat) * np.sin((other_lon - lon) / 2) ** 2
-    return 2 * 6371 * np.arcsin(np.sqrt(np.sin((other_lat - lat) / 2) ** 2 + across))
 
 
 @dataclass(repr=False, eq=False)
@@ -69,34 +57,6 @@ class CrossFitted(TransformerMixin, BaseEstimator):
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         return self.add(X.copy(), self.X_, self.y_)
-
-
-def by(X: pd.DataFrame, seen: pd.DataFrame, keys: list[str], values: Any, how: str) -> pd.Series:
-    """For each row, a statistic of `values` over the `seen` rows with the same `keys`."""
-    found = seen[keys].assign(found_=values).groupby(keys, dropna=False, as_index=False).agg(how)
-    return X[keys].merge(found, how="left")["found_"].set_axis(X.index).astype(float)
-
-
-def share(X: pd.DataFrame, seen: pd.DataFrame, keys: list[str]) -> pd.Series:
-    return by(X, seen, keys, 1 / len(seen), "sum").fillna(0)
-
-
-def target_mean(X: pd.DataFrame, seen: pd.DataFrame, keys: list[str], y: pd.Series) -> pd.Series:
-    """The smoothed mean of `y`, less its overall mean."""
-    return (by(X, seen, keys, y - y.mean(), "sum") / (by(X, seen, keys, y, "count") + 8)).fillna(0)
-
-
-def effects(X: pd.DataFrame, seen: pd.DataFrame, keys: list[str], y: pd.Series) -> np.ndarray:
-    """The joint effect of `keys` on `y`, by ridge regression."""
-    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge(8, fit_intercept=False))
-    return model.fit(seen[keys], y - y.mean()).predict(X[keys])
-
-
-def nearby(X: pd.DataFrame, seen: pd.DataFrame, place: list[str], values: Any, count: int) -> Any:
-    """The mean of `values` over the nearest `seen` rows."""
-    usable = seen[place].notna().all(axis=1) & values.notna()
-    model = KNeighborsRegressor(min(count, usable.sum())).fit(seen[place][usable], values[usable])
-    return np.where(X[place].notna().all(axis=1), model.predict(X[place].fillna(0)), np.nan)
 
 
 class RobustScale(StandardScaler):

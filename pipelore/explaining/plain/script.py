@@ -125,7 +125,7 @@ def _target_scale(steps: Sequence[Step], task: Task) -> str:
     )
     if objective and METRICS[objective].learner_loss == "poisson" and own != "linear":
         raise NotPlainError("Which scale applies depends on the learner.")
-    return "log" if wanted == "relative" else wanted or own
+    return "log" if wanted == "relative" and task.truth.y.min() > 0 else wanted or own
 
 
 def _constants(

@@ -168,9 +168,7 @@ class Regressor(RegressorMixin, _Adapter):
     ) -> Self:
         y = np.asarray(y, dtype=float)
         low, high = y.min(), y.max()
-        self.shift_ = 0.0
-        if self.scale in ("log", "sqrt") and low <= 0:
-            self.shift_ = -low + (0.25 * (y - low).mean() if self.scale == "log" else 0.0)
+        self.shift_ = shift_for(y, self.scale)
         self.constant_ = low if low == high else None
         if self.constant_ is not None:
             return self
@@ -238,6 +236,13 @@ def _thinned_rank_scale(y: np.ndarray, weights: np.ndarray | None) -> tuple[np.n
         np.r_[low, values[kept], high],
         np.r_[ranks[0] - _REACH_OF_A_TREND, ranks[kept], ranks[-1] + _REACH_OF_A_TREND],
     )
+
+
+def shift_for(y: np.ndarray, scale: str) -> float:
+    """What must be added to a target before its logarithm or its root is taken."""
+    if scale not in ("log", "sqrt") or (low := y.min()) > 0:
+        return 0.0
+    return float(-low + (0.25 * (y - low).mean() if scale == "log" else 0.0))
 
 
 def stops_at_zero(y: np.ndarray) -> bool:
