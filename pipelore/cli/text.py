@@ -11,7 +11,7 @@ from pipelore.explaining import wording
 from pipelore.metalearn.features.recommender import DerivedFeature
 from pipelore.metalearn.recommend.evidence import provenance_of
 from pipelore.metalearn.recommend.task_context import Recommendation, TaskContext
-from pipelore.tasks.importance import ColumnImportance
+from pipelore.tasks.importance import ColumnImportance, reliance_on
 from pipelore.tasks.operating_point import TradeOff, some_thresholds
 from pipelore.tasks.task import UNUSABLE_KINDS, Task
 
@@ -94,13 +94,16 @@ def of_result(results: "Results") -> Iterator[str]:
 
 
 def _of_importance(columns: Sequence[ColumnImportance]) -> Iterator[str]:
-    if clear := [each for each in columns if each.is_clear]:
+    """The columns down to the last on which the model relies."""
+    reliance = reliance_on(columns)
+    last = max((at for at, each in enumerate(columns) if reliance[each.column]), default=-1)
+    if shown := columns[: last + 1]:
         yield ""
         told = "Importance of the columns, as the rise of the loss when one is shuffled:"
         yield from wrapped("", told, hang=0)
-        for each in clear[:_MOST_FEATURES]:
+        for each in shown[:_MOST_FEATURES]:
             yield from wrapped(f"{each.rise:>+8,.0%}  ", each.column)
-        if more := len(clear[_MOST_FEATURES:]):
+        if more := len(shown[_MOST_FEATURES:]):
             yield f"{'':>10}and {more} more, which the report lists"
 
 

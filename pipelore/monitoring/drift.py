@@ -9,20 +9,23 @@ from pipelore.errors import listed
 from pipelore.monitoring.documents import ColumnDrift, Standing
 from pipelore.monitoring.labelled_rows import LabelledRows
 from pipelore.predictor.model import Model
+from pipelore.tasks.importance import reliance_on
+from pipelore.tasks.operating_point import OperatingPoint
 
 _STANDARD_ERRORS, _LEAST_CHANGE = 3.0, 0.2
 
 
 def drift_of(model: Model, shifts: Mapping[str, float]) -> list[ColumnDrift]:
     """The columns that moved, those that the model relies on most first."""
-    known = {each.column: each for each in model.record.importance}
+    rises = {each.column: each.rise for each in model.record.importance}
+    reliance = reliance_on(model.record.importance)
     found = [
         ColumnDrift(
             column=name,
             shift=shift,
-            importance=known[name].rise if name in known else None,
+            importance=rises.get(name),
             # Of a wide table, those that a quick model uses least were not measured.
-            matters=(name in known and known[name].is_clear) if known else None,
+            matters=reliance.get(name, False) if reliance else None,
         )
         for name, shift in shifts.items()
     ]
@@ -51,6 +54,21 @@ def on_the_columns(drift: Sequence[ColumnDrift], standing: Standing) -> Iterator
         )
     elif not drift:
         yield "No column has clearly drifted."
+
+
+def on_the_flags(model: Model, point: OperatingPoint | None) -> Iterator[str]:
+    """A verdict if the share of flagged rows has clearly moved, which a rank metric cannot show."""
+    if point is None or model.record.operating_point is None:
+        return
+    now, earlier = point.flagged, model.record.operating_point.flagged
+    if not (now.interval and earlier.interval):
+        return
+    are_apart = now.interval[0] > earlier.interval[1] or now.interval[1] < earlier.interval[0]
+    if are_apart and abs(now.value - earlier.value) > _LEAST_CHANGE * earlier.value:
+        yield (
+            f"The model flags {now.value:.1%} of these rows, where its run expected "
+            f"{earlier.value:.1%}. Check that the threshold still suits you."
+        )
 
 
 def on_the_target(model: Model, rows: LabelledRows) -> Iterator[str]:

@@ -13,7 +13,7 @@ from pipelore.executor.validation.jackknife import Jackknife
 from pipelore.executor.validation.operating_points import operating_point
 from pipelore.kg.records import RunRecord
 from pipelore.monitoring.documents import ClaimedScore, MemberScore, ModelScore, Standing
-from pipelore.monitoring.drift import drift_of, on_the_columns, on_the_target
+from pipelore.monitoring.drift import drift_of, on_the_columns, on_the_flags, on_the_target
 from pipelore.monitoring.labelled_rows import LabelCollector, LabelledRows
 from pipelore.pipelines.spec import PipelineSpec
 from pipelore.predictor.model import Model
@@ -114,6 +114,7 @@ def _of_a_target(
         _TRAINING_ROWS if rows.are_training_rows else _on_the_claim(rows, claim, standing),
         *filter(None, [remark]),
         *on_the_columns(drift, standing),
+        *on_the_flags(model, None if rows.are_training_rows else point),
         *on_the_target(model, rows),
     ]
     return ModelScore(

@@ -131,6 +131,11 @@ def test_a_score_on_new_rows_is_compared_with_the_claim_and_written_to_the_graph
     assert (scored["metric"], scored["rows"], scored["standing"]) == ("roc_auc", 2_000, "holds")
     assert scored["claim"]["score"] == run["score"]
     assert [(each["column"], each["matters"]) for each in scored["drift"]] == [("noise", False)]
+    assert not any("flags" in each for each in scored["verdicts"])
+    saved(new.assign(amount=new["amount"] + 2), "dearer.csv")
+    dearer = pipelore("score model dearer.csv --no-write --json").json
+    assert (dearer["drift"][0]["column"], dearer["drift"][0]["matters"]) == ("amount", True)
+    assert any("of these rows, where its run expected" in each for each in dearer["verdicts"])
 
     saved(payments(2_000, 2, is_reversed=True), "changed.csv")
     for _ in range(2):
