@@ -1,6 +1,6 @@
 """Install a wheel, and then the repository's last commit, as a user would, and try each.
 
-Each gets an empty environment outside the checkout, with no extra.
+Each gets an empty environment outside the checkout, with no extra at first.
 """
 
 import json
@@ -49,6 +49,10 @@ def check(requirement: str, folder: Path) -> None:
     ):
         Path("tasks.csv").write_text("table,target\nloans.csv,Class\n")
         assert f"pip install 'pipelore[{extra}]'" in pipelore(line, status=2)
+    subprocess.check_call(
+        [*pip, "install", "-qc", CHECKOUT / "constraints.txt", "pipelore[mlflow]"]
+    )
+    assert "Logged" in pipelore("log pipelore-model --tracking-uri sqlite:///mlflow.db")
     serve = [str(programs / "pipelore"), "serve", "--port", "0", "--json", "--jobs", "jobs"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
