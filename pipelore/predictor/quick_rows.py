@@ -8,7 +8,7 @@ import pandas as pd
 
 from pipelore.predictor.case_notices import notices_of_matches
 from pipelore.predictor.compiled.arrays import RowArrays
-from pipelore.predictor.compiled.plain_cells import UnseenLabel
+from pipelore.predictor.compiled.plain_cells import PlainCells, UnseenLabel
 from pipelore.predictor.model import Model
 from pipelore.predictor.model_set import AnyModel, models_of
 
@@ -31,32 +31,33 @@ def predict_one_row(model: AnyModel, X: Any) -> list[QuickPrediction] | None:
         names = X.columns.tolist()
         X = dict(zip(names, X.to_numpy(dtype=object)[0].tolist(), strict=True))
         X = X if len(X) == len(names) else None
-    found = predict_plain_rows(model, [X]) if type(X) is dict else None
-    return None if any(each.unseen for each in found or ()) else found
+    return predict_plain_rows(model, [X], takes_unseen=False) if type(X) is dict else None
 
 
 def predict_plain_rows(
-    model: AnyModel, rows: Sequence[Mapping[str, Any]]
+    model: AnyModel, rows: Sequence[Mapping[str, Any]], *, takes_unseen: bool = True
 ) -> list[QuickPrediction] | None:
     """A prediction for each target, or None if the rows or the model need the full parser."""
-    models, parsed = models_of(model), list[RowArrays]()
-    for each in models:
-        if (arrays := _parsed(each, rows)) is None:
+    parsed = list[tuple[Model, RowArrays, list[UnseenLabel]]]()
+    for each in models_of(model):
+        if (reader := each.plain_cells) is None or (arrays := _parsed(each, reader, rows)) is None:
             return None
-        parsed.append(arrays)
-    return list(map(_predicted, models, parsed))
+        if (unseen := reader.unseen(arrays)) and not takes_unseen:
+            return None
+        parsed.append((each, arrays, unseen))
+    return [_predicted(*each) for each in parsed]
 
 
-def _parsed(model: Model, rows: Sequence[Mapping[str, Any]]) -> RowArrays | None:
-    if (reader := model.plain_cells) is None:
-        return None
+def _parsed(
+    model: Model, reader: PlainCells, rows: Sequence[Mapping[str, Any]]
+) -> RowArrays | None:
     try:
         return reader.parse([[row[each.name] for each in model.record.columns] for row in rows])
     except KeyError:  # it may be spelled otherwise
         return None
 
 
-def _predicted(model: Model, rows: RowArrays) -> QuickPrediction:
+def _predicted(model: Model, rows: RowArrays, unseen: list[UnseenLabel]) -> QuickPrediction:
     routes, columns = model.record.routes, model.record.columns
     places, matches = np.full(len(rows.numbers), -1), []
     for place, route in reversed(list(enumerate(routes))):
@@ -64,6 +65,4 @@ def _predicted(model: Model, rows: RowArrays) -> QuickPrediction:
             matches.append(route.matches_arrays(rows, columns))
             places[matches[-1]] = place
     notices = list(notices_of_matches(model, matches[::-1])) if routes else []
-    assert model.plain_cells is not None
-    unseen = model.plain_cells.unseen(rows)
     return QuickPrediction(*model.finished_arrays(rows, places), notices, unseen)

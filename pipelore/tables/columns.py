@@ -1,6 +1,6 @@
 """The `Column` record of how to parse a column, and the functions that parse cells by it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -32,7 +32,7 @@ from pipelore.tables.inference.spelling import (
     read_truths,
     without,
 )
-from pipelore.tables.inference.variants import merged, respelled
+from pipelore.tables.inference.variants import merged, respelled, respelling
 from pipelore.tables.io.nested import with_parts
 from pipelore.tables.io.pictures import Picture
 from pipelore.tables.names import clean_names, locate
@@ -165,6 +165,11 @@ def with_known_spellings(
         if (spelled := respelled(labels, known[name])) is not labels:
             frame[name] = spelled
     return frame
+
+
+def respelling_for(column: Column, known: Iterable[str]) -> Callable[[str], str]:
+    """A function that does to one label what `with_known_spellings` does to a frame."""
+    return respelling(known if column.merges_variants else ())
 
 
 def place(name: str, cells: pd.Series, row: int) -> str:

@@ -18,9 +18,8 @@ from pipelore.features.transformer import DeriveFeatures
 from pipelore.pipelines.parts.frames import ReadColumns
 from pipelore.predictor.compiled.arrays import RowArrays
 from pipelore.predictor.compiled.steps import NeedsFramesError, compiled, last_step
-from pipelore.tables.columns import Column, parse_column
+from pipelore.tables.columns import Column, parse_column, respelling_for
 from pipelore.tables.inference.notation import Conventions
-from pipelore.tables.inference.variants import respelling
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
 _ROWS = 0  # the node of the parsed rows
@@ -158,18 +157,13 @@ def _finite(function: Callable[..., Any], settings: tuple[Any, ...]) -> Callable
     return called
 
 
-def _respelling(column: Column, known: Sequence[str]) -> Callable[[str], str]:
-    """As `with_known_spellings`, for one label."""
-    return respelling(known if column.merges_variants else ())
-
-
 def _reading_an_input(column: Column, place: int, known: Sequence[str]) -> Callable[..., Any]:
     """A column as expressions read it."""
     if column.kind in ("numeric", "boolean", "image"):
         return lambda rows: rows.numbers[:, place]
     if column.kind == "date":
         return lambda rows: rows.numbers[:, place] / _MICROSECONDS_PER_DAY
-    respell = _respelling(column, known)
+    respell = respelling_for(column, known)
 
     def as_strings(rows: RowArrays) -> Strings:
         codes, distinct = rows.labels[place]
@@ -184,7 +178,7 @@ def _reading_an_input(column: Column, place: int, known: Sequence[str]) -> Calla
 def _coding(column: Column, place: int, categories: Sequence[str]) -> Callable[..., np.ndarray]:
     codes, respell = (
         {label: at for at, label in enumerate(categories)},
-        _respelling(column, categories),
+        respelling_for(column, categories),
     )
 
     def coded(rows: RowArrays) -> np.ndarray:

@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 
 from pipelore.predictor.compiled.arrays import Labels, RowArrays
-from pipelore.tables.columns import Column, parse_column
+from pipelore.tables.columns import Column, parse_column, respelling_for
 from pipelore.tables.inference.notation import Conventions
 from pipelore.tables.inference.sentinels import is_sentinel
 from pipelore.tables.inference.spelling import FALSE_AND_TRUE, MISSING
-from pipelore.tables.inference.variants import respelling
 from pipelore.tables.text_dtype import TEXT_DTYPE
 
 _NUMBERS = {float, int, bool, np.float64, np.int64, np.int32, np.int16, np.int8, np.bool_}
@@ -115,7 +114,7 @@ def _microseconds(cell: Any, column: Column) -> float:
 
 
 def _reading_labels(column: Column, known: Set[str] | None) -> Callable[[Any], str | None]:
-    respell = respelling(known if known and column.merges_variants else ())
+    respell = respelling_for(column, known or ())
 
     def read(cell: Any) -> str | None:
         if _is_missing(cell):
