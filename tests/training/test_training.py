@@ -9,7 +9,7 @@ from pipelore.metalearn.data.results_cache import cached_results
 from pipelore.metalearn.gnn.episodes import Episodes
 from pipelore.metalearn.gnn.export import example_inputs
 from pipelore.metalearn.gnn.inference import Scorer
-from pipelore.metalearn.gnn.network import RecommenderNetwork
+from pipelore.metalearn.gnn.network import RecommenderNetwork, averaged
 from pipelore.metalearn.gnn.training import as_tensors, train, version_of
 from pipelore.metalearn.recommend.recommender import Recommender
 from pipelore.metalearn.recommend.recommender_data import RecommenderData
@@ -26,9 +26,10 @@ PIPELINES = regression_pipelines(12)
         {"past": 1, "new": 1, "pipelines": 4, "fields": 1},
     ],
 )
-def test_the_packaged_onnx_file_agrees_with_the_network(sizes):
+@pytest.mark.parametrize("heads", [4, 16])  # the first release's versions have four
+def test_the_packaged_onnx_file_agrees_with_the_network(sizes, heads):
     torch.manual_seed(0)
-    network = RecommenderNetwork(sizes["fields"]).requires_grad_(False)
+    network = RecommenderNetwork(sizes["fields"], heads).requires_grad_(False)
     for parameter in network.parameters():
         parameter += torch.randn_like(parameter)
     inputs = example_inputs(**sizes)
@@ -36,6 +37,20 @@ def test_the_packaged_onnx_file_agrees_with_the_network(sizes):
     scorer = Scorer(version_of(network, np.ones(len(fields)), fields, ()))
     for served, trained in zip(scorer(inputs), network(**as_tensors(inputs)), strict=True):
         np.testing.assert_allclose(served, trained, rtol=1e-3, atol=1e-4)
+
+
+def test_averaged_networks_predict_the_mean_of_their_predictions():
+    torch.manual_seed(0)
+    networks = [RecommenderNetwork(5).requires_grad_(False) for _ in range(3)]
+    for network in networks:
+        for own in network.head_logits, network.log_prior_weight, network.attend.twin_share:
+            own += torch.randn_like(own)
+    inputs = as_tensors(example_inputs(past=40, new=3, pipelines=30, fields=5))
+    together = averaged(networks).requires_grad_(False)(**inputs)
+    alone = [network(**inputs) for network in networks]
+    for output in range(3):  # regret, gain and failure
+        mean = np.mean([each[output].numpy() for each in alone], axis=0)
+        np.testing.assert_allclose(together[output], mean, atol=1e-5)
 
 
 def test_training_finds_the_informative_profile_field(store):

@@ -24,7 +24,9 @@ def export(path: Path) -> None:
     inputs = example_inputs(past=19, new=2, pipelines=13, fields=fields)
     free_axes = {name: range(each.ndim) for name, each in inputs.items()}
     free_axes["attend.distance"] = range(2)
-    export_with_weights_as_inputs(RecommenderNetwork(fields), inputs, OUTPUTS, free_axes, path)
+    free_axes |= dict.fromkeys(("attend.twin_share", "log_prior_weight", "head_logits"), range(1))
+    network = RecommenderNetwork(fields, heads=8)
+    export_with_weights_as_inputs(network, inputs, OUTPUTS, free_axes, path)
 
 
 def export_with_weights_as_inputs(

@@ -4,6 +4,7 @@ Shapes name N past tasks, B new tasks, H heads, K patterns, P pipelines and T tr
 """
 
 import warnings
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,7 @@ from pipelore.metalearn.gnn.traits import TRAIT_FEATURES
 with warnings.catch_warnings(action="ignore", category=FutureWarning):
     from torch_geometric.nn import SimpleConv
 
-HEADS = 4  # and one more, which attends for run time
+HEADS = 4  # of a network that is trained, and one more, which attends for run time
 
 
 class PatternConv(nn.Module):
@@ -47,11 +48,11 @@ class TaskAttention(nn.Module):
     Twins, which predict the same thing in the same family, have their own softmax and share.
     """
 
-    def __init__(self, fields: int) -> None:
+    def __init__(self, fields: int, heads: int) -> None:
         super().__init__()
-        shape = fields + OTHER_LINK_FEATURES + 1, HEADS + 1
+        shape = fields + OTHER_LINK_FEATURES + 1, heads + 1
         self.distance = nn.Parameter(torch.randn(shape) * 0.5 - 2.5)
-        self.twin_share = nn.Parameter(torch.zeros(HEADS + 1))
+        self.twin_share = nn.Parameter(torch.zeros(heads + 1))
 
     def forward(self, links: Tensor, affinity: Tensor, offsets: Tensor, is_twin: Tensor) -> Tensor:
         weights = nn.functional.softplus(self.distance)
@@ -102,13 +103,13 @@ class RecommenderNetwork(nn.Module):
     attention, picking the largest gain again and again is the greedy portfolio.
     """
 
-    def __init__(self, fields: int) -> None:
+    def __init__(self, fields: int, heads: int = HEADS) -> None:
         super().__init__()
         self.patterns = PatternConv()
-        self.attend = TaskAttention(fields)
+        self.attend = TaskAttention(fields, heads)
         self.traits = TraitConv()
-        self.log_prior_weight = nn.Parameter(torch.full([HEADS + 1], -4.0))
-        self.head_logits = nn.Parameter(torch.zeros(HEADS))
+        self.log_prior_weight = nn.Parameter(torch.full([heads + 1], -4.0))
+        self.head_logits = nn.Parameter(torch.zeros(heads))
 
     def forward(
         self,
@@ -131,8 +132,9 @@ class RecommenderNetwork(nn.Module):
         """
         affinity = self.patterns(offsets, pattern_edges, new_shows)
         every_head = self.attend(links, affinity, offsets, is_twin)
-        attention, for_time = every_head[..., :HEADS], every_head[..., HEADS:]
-        prior_weight, time_prior_weight = torch.exp(self.log_prior_weight).split([HEADS, 1])
+        attention, for_time = every_head[..., :-1], every_head[..., -1:]
+        prior_weights = torch.exp(self.log_prior_weight)
+        prior_weight, time_prior_weight = prior_weights[:-1], prior_weights[-1:]
         mixture = torch.softmax(self.head_logits, dim=0)
 
         gains = torch.relu(floors.T[..., None] - outcomes[0]) * is_known[0]  # [B, N, P]
@@ -155,3 +157,21 @@ class RecommenderNetwork(nn.Module):
         failure = (mixture * shrunk_mean(attention, 1, prior_weight)).sum(dim=-1)
         delay = shrunk_mean(for_time, 2, time_prior_weight)[..., 0]
         return means[:, 1], means[:, 2], failure, delay, attention, scale
+
+
+@torch.no_grad()
+def averaged(networks: Sequence[RecommenderNetwork]) -> RecommenderNetwork:
+    """One network that has the heads of them all, and so predicts the mean of their predictions.
+
+    The few weights that belong to no head are averaged, as is the head for run time.
+    """
+    states = [network.state_dict() for network in networks]
+    joined = {name: torch.stack([each[name] for each in states]) for name in states[0]}
+    state = {name: stacked.mean(dim=0) for name, stacked in joined.items()}
+    for name in "attend.distance", "attend.twin_share", "log_prior_weight":
+        state[name] = torch.cat([*joined[name][..., :-1], state[name][..., -1:]], dim=-1)
+    state["head_logits"] = joined["head_logits"].log_softmax(dim=1).flatten()
+    fields = len(state["attend.distance"]) - OTHER_LINK_FEATURES - 1
+    network = RecommenderNetwork(fields, len(state["head_logits"]))
+    network.load_state_dict(state)
+    return network

@@ -12,11 +12,12 @@ from pipelore.kg.records import ModelVersion, Weights
 from pipelore.metalearn.data.meta_dataset import MetaTask
 from pipelore.metalearn.gnn.episodes import Episodes
 from pipelore.metalearn.gnn.inference import ARCHITECTURE
-from pipelore.metalearn.gnn.network import RecommenderNetwork
+from pipelore.metalearn.gnn.network import RecommenderNetwork, averaged
 from pipelore.metalearn.gnn.traits import trait_graph
 from pipelore.pipelines.spec import PipelineSpec
 
 STEPS = 500
+MEMBERS = 4  # networks that are averaged, so that the result depends less on the seed
 _LEARNING_RATE = 0.08
 _GAIN_WEIGHT = 2.0
 _DELAY_WEIGHT = 0.2
@@ -28,8 +29,9 @@ def train(
     pipelines: Mapping[str, PipelineSpec],
     seed: int = 0,
     steps: int = STEPS,
+    members: int = MEMBERS,
 ) -> ModelVersion:
-    """Fit a new network on episodes from `meta_tasks`, and return it as a model version."""
+    """Fit some networks on episodes from `meta_tasks`, and return their mean as a model version."""
     families = {meta_task.family for meta_task in meta_tasks if len(meta_task.regrets) > 1}
     if len(families) < _FEWEST_FAMILIES:
         raise PipeloreError(
@@ -39,6 +41,12 @@ def train(
     episodes = Episodes(meta_tasks, pipelines)
     # A network this small gains nothing from threads, and their number would change its sums.
     torch.set_num_threads(1)
+    seeds = range(members * seed, members * (seed + 1))
+    network = averaged([_fitted(episodes, each, steps) for each in seeds])
+    return version_of(network, episodes.spreads, episodes.fields, episodes.tasks)
+
+
+def _fitted(episodes: Episodes, seed: int, steps: int) -> RecommenderNetwork:
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     network = RecommenderNetwork(len(episodes.fields))
@@ -54,7 +62,7 @@ def train(
         loss.backward()
         optimiser.step()
         schedule.step()
-    return version_of(network, episodes.spreads, episodes.fields, episodes.tasks)
+    return network
 
 
 def as_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
