@@ -1,5 +1,6 @@
 """The policies that choose a replayed run's next pipeline."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -22,6 +23,9 @@ def by_the_network(recommender: Recommender, expected_seconds: Mapping[str, floa
     def choose(progress: Progress) -> str | None:
         if REFERENCE.id in progress.offered:
             return REFERENCE.id
+        costs = {id: expected_seconds.get(id, math.inf) for id in progress.offered}
+        if not (costs := {id: each for id, each in costs.items() if each < progress.cpu_left}):
+            return None
         scores = recommender.score(progress.losses, progress.started)
         shares = recommender.blend_shares(scores)
         worth = SearchConfig.blend_weight_value if progress.losses else 0.0
@@ -29,10 +33,9 @@ def by_the_network(recommender: Recommender, expected_seconds: Mapping[str, floa
             id: improvement_per_second(
                 scores.expected_improvement[id] + worth * shares[id], seconds, progress.cpu_left
             )
-            for id, seconds in expected_seconds.items()
-            if id in progress.offered and seconds < progress.cpu_left
+            for id, seconds in costs.items()
         }
-        return max(values, key=values.__getitem__, default=None)
+        return max(values, key=values.__getitem__)
 
     return choose
 
