@@ -1,7 +1,7 @@
 """Time `pipelore recommend` on 10,000 x 30 as a whole process, and a warm profile on its own.
 
 Run it with nothing else running. For Neo4j, run it under `scripts/with_neo4j.py`, whose empty
-server it fills with the starter knowledge.
+server it fills with the starter knowledge. A last graph holds that knowledge ten times over.
 """
 
 import argparse
@@ -9,13 +9,17 @@ import os
 import statistics
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from benchmarks.timing import graphs, seconds_and_megabytes
+from pipelore.identity import content_id
 from pipelore.kg.location import open_store
+from pipelore.kg.records import Batch
 from pipelore.kg.starter import merge_starter
 from pipelore.metalearn.profiles.profile import profile_of
 from pipelore.tables.table import read_table
@@ -23,6 +27,7 @@ from pipelore.tasks.definition import define_task
 from pipelore.tasks.task import TaskOptions
 
 ROWS = 10_000
+_TIMES_THE_STARTER = 10
 
 
 def table(problem: str) -> pd.DataFrame:
@@ -60,6 +65,33 @@ def loading_seconds(file: Path) -> float:
     return time.perf_counter() - started
 
 
+def enlarge(file: Path, times: int) -> None:
+    """Fill a graph with the starter so many `times`. Each copy has its own ids and families."""
+    with open_store(file) as store:
+        merge_starter(store)
+        tables, tasks = store.tables(), store.tasks()
+        outcomes, screenings = store.outcomes(), store.screenings()
+        for copy in range(1, times):
+            ids = {id: content_id(id, copy) for task in tasks for id in (task.id, task.table)}
+            batch = Batch(
+                tables=[replace(e, id=ids[e.id], family=f"{e.family} {copy}") for e in tables],
+                tasks=[replace(e, id=ids[e.id], table=ids[e.table]) for e in tasks],
+                outcomes=[replace(e, task=ids[e.task]) for e in outcomes],
+                screenings=[replace(e, task=ids[e.task]) for e in screenings],
+            )
+            store.write(batch)
+
+
+def timed(graph: str, files: Sequence[Path]) -> str:
+    """The table's cells for the median and slowest time, and for the peak memory."""
+    measured = [
+        seconds_and_megabytes("recommend", str(file), "--target", "y", "--graph", graph)
+        for file in files
+    ]
+    seconds, megabytes = zip(*measured, strict=True)
+    return f"{statistics.median(seconds):.2f} s | {max(seconds):.2f} s | {max(megabytes):.0f} MB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
@@ -79,15 +111,11 @@ def main() -> None:
         print("|---|---|---|---|---|")
         for store, graph in graphs(folder).items():
             filling, _ = seconds_and_megabytes("stats", "--graph", graph)
-            measured = (
-                seconds_and_megabytes("recommend", str(file), "--target", "y", "--graph", graph)
-                for file in files * repeats
-            )
-            seconds, megabytes = zip(*measured, strict=True)
-            print(
-                f"| {store} | {statistics.median(seconds):.1f} s | {max(seconds):.1f} s "
-                f"| {max(megabytes):.0f} MB | {filling:.1f} s |"
-            )
+            print(f"| {store} | {timed(graph, files * repeats)} | {filling:.1f} s |")
+        enlarge(large := Path(folder, "large.db"), _TIMES_THE_STARTER)
+        timed(str(large), files[:1])  # which fills the cache, as any earlier command would
+        cells = timed(str(large), files * repeats)
+        print(f"| SQLite, {_TIMES_THE_STARTER} times as large | {cells} | |")
 
 
 if __name__ == "__main__":

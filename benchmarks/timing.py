@@ -27,7 +27,7 @@ def seconds_and_megabytes(
     *arguments: str, variables: Mapping[str, str] | None = None
 ) -> tuple[float, float]:
     command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "pipelore", *arguments]
-    environment = {**os.environ, **(variables or {})}
+    environment = _environment() | dict(variables or {})
     seconds, peak = map(float, subprocess.check_output(command, env=environment).split())
     return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
@@ -64,9 +64,7 @@ class Usage(NamedTuple):
 
 def usage_of(command: Sequence[object], most_seconds: float = math.inf) -> Usage:
     """A shared library counts once for each process, so the memory is an upper bound."""
-    # Compiling every module at each start would be charged to the system that imports most.
-    environment = os.environ.copy()
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    environment = _environment()
     psutil.cpu_times_percent()
     started, peak = time.perf_counter(), 0
     with TemporaryFile("w+") as out, TemporaryFile("w+") as errors:
@@ -87,3 +85,8 @@ def usage_of(command: Sequence[object], most_seconds: float = math.inf) -> Usage
             raise RuntimeError(errors.read()[-2_000:])
         stolen = getattr(psutil.cpu_times_percent(), "steal", 0.0) / 100
         return Usage(out.read(), round(seconds, 1), round(peak / 1e6), round(stolen, 2))
+
+
+def _environment() -> dict[str, str]:
+    """Compiling every module at each start would be charged to the system that imports most."""
+    return {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}

@@ -141,8 +141,9 @@ def _task_name(run: "RunRecord", given: dict[str, Any]) -> str:
 
 def _list(given: dict[str, Any], as_json: bool) -> None:
     """The JSON has a run for each target, as the graph does. The lines show whole runs."""
-    from pipelore.executor.targets.record import name_with_targets, whole_runs
+    from pipelore.executor.targets.record import whole_runs
     from pipelore.kg.views.run_document import run_document
+    from pipelore.tasks.task_set import name_with_targets
 
     with graph_from(given) as store:
         found = sorted(store.runs(), key=lambda run: run.started, reverse=True)

@@ -81,7 +81,7 @@ def _of_tasks(tasks: TaskSet) -> Iterator[str]:
         facts.insert(1, f"positive class {positives[binary[0].target]!r}")
     metrics = [METRICS[MICRO_F1]] if tasks.is_pooled else [each.metric for each in tasks.tasks]
     facts.append(f"judged by {' and '.join(dict.fromkeys(each.label for each in metrics))}")
-    yield from wrapped("Task      ", f"{targets.name_of(tasks)}: {', '.join(facts)}")
+    yield from wrapped("Task      ", f"{tasks.name}: {', '.join(facts)}")
     if len(set(positives.values())) > 1:
         yield from wrapped("Positive  ", ", ".join(f"{t}: {p!r}" for t, p in positives.items()))
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from pipelore.explaining.targets import name_of
 from pipelore.metalearn.profiles.profile import profiled_record
 from pipelore.metalearn.recommend.task_context import TaskContext
 from pipelore.tasks.metrics import Problem
@@ -115,7 +114,7 @@ def of_tasks(tasks: TaskSet, described: Sequence[TaskDescription]) -> TaskDescri
 
     return replace(
         first,
-        name=name_of(tasks),
+        name=tasks.name,
         target=", ".join(tasks.targets),
         problem=first.problem if is_shared("problem") else MIXED,
         metric=MICRO_F1 if tasks.is_pooled else first.metric if is_shared("metric") else MIXED,

@@ -66,7 +66,7 @@ def report_of_targets(results: Results, *, has_code: bool, names: OptionNames | 
             )
     return template("report_of_targets.html").render(
         _of_the_run(list(by_target.values()), names),
-        name=targets.name_of(results.tasks),
+        name=results.tasks.name,
         id=results.id,
         results=results,
         targets=targets,

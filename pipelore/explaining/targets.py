@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipelore.executor.targets.record import name_with_targets
 from pipelore.tasks.task_set import TaskSet
 
 if TYPE_CHECKING:
@@ -19,11 +18,6 @@ class TargetRow(NamedTuple):
     score: str = ""
     interval: str = ""
     model: str = "a constant"
-
-
-def name_of(tasks: TaskSet) -> str:
-    """The first task's name, with all the targets in place of its own."""
-    return name_with_targets(tasks.tasks[0].name, tasks.tasks[0].target, tasks.targets)
 
 
 def problems_of(tasks: TaskSet) -> str:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MOST_TARGETS = 500
 MULTILABEL = "multilabel"  # as the problem: each target is binary
 MICRO_F1 = "f1_micro"
+_MOST_IN_A_NAME = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class TaskSet:
         return self.tasks[0].targets or (self.tasks[0].target,)
 
     @property
+    def name(self) -> str:
+        """The first task's name, with all the targets in place of its own."""
+        return name_with_targets(self.tasks[0].name, self.tasks[0].target, self.targets)
+
+    @property
     def is_several(self) -> bool:
         return len(self.targets) > 1
 
@@ -52,6 +58,16 @@ class TaskSet:
     def notices(self) -> tuple[str, ...]:
         of_tasks = (notice for task in self.tasks for notice in task.notices)
         return tuple(dict.fromkeys([*of_tasks, *self.own_notices]))
+
+
+def name_with_targets(name: str, target: str, targets: Sequence[str]) -> str:
+    """The name of one target's task, with all the targets in place of that one."""
+    together = ",".join(targets)
+    if len(targets) > _MOST_IN_A_NAME:
+        together = f"{targets[0]} and {len(targets) - 1} more"
+    if name.endswith(f":{target}"):
+        return name.removesuffix(target) + together
+    return name.replace(target, together, 1)
 
 
 def read_tasks(source: TableSource, options: TaskOptions, name: str | None = None) -> TaskSet:

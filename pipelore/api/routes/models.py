@@ -22,7 +22,6 @@ from pipelore.checks.findings import Finding
 from pipelore.executor.options import RunOptions
 from pipelore.executor.refitting import options_to_refit, tasks_to_refit
 from pipelore.executor.results.saved_run import runs_in
-from pipelore.explaining.targets import name_of
 from pipelore.monitoring.documents import ModelScore
 from pipelore.predictor.explained_row import ExplainedRow, explain_row
 from pipelore.predictor.loading import load_model, load_saved
@@ -202,7 +201,7 @@ def start_refit(
         runs = runs_in(saved.artifacts)
         options_to_refit(saved.model, runs, RunOptions())
         tasks = tasks_to_refit(saved.model, runs, file, reading)
-    name = name_of(tasks) if tasks.is_several else tasks.tasks[0].name
+    name = tasks.name
     uploads = {"file": [file], "related": [*reading.related]}
     job = served.queue.submit("run", name, form, uploads, refit_of=id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"

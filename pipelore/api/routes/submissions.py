@@ -13,7 +13,6 @@ from pipelore.api.sources import uploaded_source
 from pipelore.api.uploads import uploads_in
 from pipelore.api.wording import reword
 from pipelore.errors import PipeloreError, require_extra
-from pipelore.explaining.targets import name_of
 from pipelore.metalearn.recommend.candidates import candidates, named
 from pipelore.service import run_options
 from pipelore.solving.documents import Reading
@@ -65,7 +64,7 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
         candidates(task.problem, known, plans[0].options.restrictions, task.columns, task.nameable)
         if form.pipeline:
             named(form.pipeline, task, known, served.store)
-    name = name_of(tasks) if tasks.is_several else tasks.tasks[0].name
+    name = tasks.name
     return _submit(served, response, "run", name, form, uploads)
 
 

@@ -14,8 +14,6 @@ from pipelore.kg.records import RunRecord
 from pipelore.kg.store import Store
 from pipelore.predictor.storage import RUN_FILE, require_a_model
 
-_MOST_IN_A_NAME = 3
-
 
 class RunSetRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The contents of `run.json` for several targets. The graph holds only the `runs`."""
@@ -34,16 +32,6 @@ class RunSetRecord(msgspec.Struct, frozen=True, kw_only=True):
 
 def id_of_target(run: str, targets: Sequence[str], target: str) -> str:
     return f"{run}-{targets.index(target) + 1}"
-
-
-def name_with_targets(name: str, target: str, targets: Sequence[str]) -> str:
-    """The name of one target's task, with all the targets in place of that one."""
-    together = ",".join(targets)
-    if len(targets) > _MOST_IN_A_NAME:
-        together = f"{targets[0]} and {len(targets) - 1} more"
-    if name.endswith(f":{target}"):
-        return name.removesuffix(target) + together
-    return name.replace(target, together, 1)
 
 
 def load_runs(folder: Path) -> RunSetRecord | None:

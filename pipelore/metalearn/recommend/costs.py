@@ -1,8 +1,10 @@
 """Predict how long a pipeline takes, from what pipelines took on past tasks."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from pipelore.metalearn.data.task_results import TaskResults, fit_rows
 from pipelore.pipelines.operators.preparation import text_topics
@@ -62,34 +64,32 @@ class Costs:
 
     def _fit(self, past_results: Sequence[TaskResults]) -> None:
         counts = [len(each.pipelines) for each in past_results]
-        columns = np.array(
-            [self._column_of.get(id, -1) for each in past_results for id in each.pipelines], int
-        )
+        ids = chain.from_iterable(each.pipelines for each in past_results)
+        columns = np.fromiter(map(self._column_of.get, ids, repeat(len(self._column_of))), int)
         rows, seconds, timed_out = (
             np.concatenate([getattr(each, name) for each in past_results])
             for name in ("fit_rows", "fit_seconds", "timed_out")
         )
-        facts = np.repeat([_facts(each.profile) for each in past_results], counts, axis=0)
-        lengths = np.repeat([_text_length(each.profile) for each in past_results], counts)
-        X = _terms(facts, rows)
+        tasks = np.repeat(np.arange(len(counts)), counts)
+        # A task's outcomes on equally many rows share a row of regressors.
+        is_new = (np.diff(tasks, prepend=-1) != 0) | (np.diff(rows, prepend=0) != 0)
+        facts = np.array([_facts(each.profile) for each in past_results])
+        X, at = _terms(facts[tasks[is_new]], rows[is_new]), np.cumsum(is_new) - 1
+        lengths = np.array([_text_length(each.profile) for each in past_results])[tasks]
         y = np.log(seconds) - _log_guesses(self._guesses[columns], rows, lengths)
-        is_usable = np.isfinite(y) & np.isfinite(X).all(axis=1)
+        is_usable = np.isfinite(y) & np.isfinite(X).all(axis=1)[at]
         finished = is_usable & (timed_out != 1)
-        sorts, residuals = self._sorts[columns], np.empty(len(y))
-        for sort, prior in enumerate(_PRIORS):
-            own = finished & (sorts == sort)
-            self._shared[sort] += _ridge(X[own], (y - X @ prior)[own], _SHARED_PENALTY)
-            np.copyto(residuals, y - X @ self._shared[sort], where=sorts == sort)
-        self._weights = self._shared[self._sorts]
+        X, sorts = np.where(np.isfinite(X), X, 0), self._sorts[columns]
+
+        left = y - (X @ _PRIORS.T)[at, sorts]
+        self._shared += _ridges(X, at, sorts, len(_PRIORS), left, finished, _SHARED_PENALTY)
+        left = y - (X @ self._shared.T)[at, sorts]
         # A time-out is a lower bound, so it is informative only if it exceeds the prediction.
-        telling = np.flatnonzero(finished | (is_usable & (residuals > 0)))
-        residuals[timed_out == 1] += _LOG_TIME_LEFT
-        delays = np.full(len(y), np.nan)
-        telling = telling[np.argsort(columns[telling], kind="stable")]
-        for own in filter(len, np.split(telling, np.flatnonzero(np.diff(columns[telling])) + 1)):
-            weights = _ridge(X[own], residuals[own], _OWN_PENALTY)
-            self._weights[columns[own[0]]] += weights
-            delays[own] = residuals[own] - X[own] @ weights
+        is_telling = finished | (is_usable & (left > 0))
+        left[timed_out == 1] += _LOG_TIME_LEFT
+        own = _ridges(X, at, columns, len(self._sorts), left, is_telling, _OWN_PENALTY)
+        self._weights = self._shared[self._sorts] + own
+        delays = np.where(is_telling, left - (X @ own.T)[at, columns], np.nan)
         self.delays = np.split(delays, np.cumsum(counts)[:-1])
 
     def seconds(
@@ -174,5 +174,19 @@ def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
 _PRIORS = np.array([[0, 0.5, 0.4, 0.6, 0.6, 0, 0, 0, 0.2, *[0] * 9], [0, 1, 0, 0, 0.4, *[0] * 13]])
 
 
-def _ridge(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
-    return np.linalg.solve(X.T @ X + penalty * np.eye(X.shape[1]), X.T @ y)
+def _ridges(
+    X: np.ndarray,
+    at: np.ndarray,
+    groups: np.ndarray,
+    count: int,
+    y: np.ndarray,
+    is_used: np.ndarray,
+    penalty: float,
+) -> np.ndarray:
+    """[count, terms] a ridge regression of `y` on `X[at]` within each of the `groups`."""
+    places, terms = (groups[is_used], at[is_used]), X.shape[1]
+    times, sums = (
+        csr_array((each[is_used], places), (count, len(X))) for each in (1.0 * is_used, y)
+    )
+    grams = (times @ (X[:, :, None] * X[:, None]).reshape(-1, terms**2)).reshape(-1, terms, terms)
+    return np.linalg.solve(grams + penalty * np.eye(terms), (sums @ X)[..., None])[..., 0]

@@ -11,6 +11,7 @@ from pipelore.tables.inference.spelling import as_text, is_written, matches, nar
 
 _FEWEST_AMOUNTS = 10  # fewer, such as the races `5K` and `10K`, are labels
 _WORDS = ("thousand", "million", "billion", "trillion", "mio", "mrd")
+_MAY_BE_SUFFIXED = rf"(?is).*\d.?(?:{'|'.join(MAGNITUDES)}).*"
 _SUFFIXED = (
     rf"(?i)^[^\pL]*(?:{CURRENCY})?[^\pL]*\d\p{{Zs}}?(?P<suffix>\pL+)[^\pL\d]*(?:{CURRENCY})?$"
 )
@@ -24,7 +25,7 @@ def has_magnitudes(name: str, cells: pd.Series, fewest: int = _FEWEST_AMOUNTS) -
     if not is_written(cells) or {"temp", "temperature", "kelvin"} & set(words_of(name)):
         return False
     amounts = without(narrowed(as_text(cells))).drop_null().unique()
-    if not matches(amounts, r"(?s).*\d.*").any():  # spares most labels the costly pattern
+    if not matches(amounts, _MAY_BE_SUFFIXED).any():  # spares most labels the costly pattern
         return False
     [letters] = pc.extract_regex(amounts, _SUFFIXED).flatten()
     suffixes = {
