@@ -92,7 +92,7 @@ def _compare(tasks: Sequence[Task], rows: RowsToPredict) -> Comparison:
     if refused:
         reason = (
             f"{refused.difference}, but the training rows are too few or too even to imitate that. "
-            "Validation is on random folds, so the score may be optimistic."
+            "Validation splits the rows at random, so the score may be optimistic."
         )
         return Comparison(kind=refused.kind, columns=refused.columns, reason=reason)
     unknown = dict(_what_would_tell(task, rows.values))
@@ -107,10 +107,10 @@ def _compare(tasks: Sequence[Task], rows: RowsToPredict) -> Comparison:
     if name := after_the_only_time(task, rows.values) if "later" in settled else None:
         reason = (
             f"The test rows are later by {name!r}, of which the training rows have one value only. "
-            "Validation is on random folds, so the score may be optimistic."
+            "Validation splits the rows at random, so the score may be optimistic."
         )
         return Comparison(kind="later_rows", columns=(name,), reason=reason, unknown=tuple(unknown))
-    reason = f"The test rows are not {' or '.join(settled)}, so validation is on random folds."
+    reason = f"The test rows are not {' or '.join(settled)}, so the rows are split at random."
     if unknown:
         reason = (
             f"The test rows lack {listed([name for each in unknown.values() for name in each])}, "
