@@ -18,7 +18,7 @@ import pandas as pd
 from benchmarks.competitions import FAMILIES
 from benchmarks.contest import REPORTED, corpus_entries
 from benchmarks.ledger import RESULTS
-from benchmarks.replay.candidates import candidates_in
+from benchmarks.replay.candidates import candidates_in, compositions_for
 from benchmarks.replay.recording import SNAPSHOT, Facts, Recording
 from benchmarks.starter import entries_of
 from pipelore.executor.config import SearchConfig
@@ -32,6 +32,7 @@ from pipelore.identity import content_id
 from pipelore.ingest.solver import HOLDOUT_FROM_ROWS
 from pipelore.ingest.sources.manifest import ManifestEntry
 from pipelore.kg.location import open_store
+from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import write_snapshot
 from pipelore.kg.starter import SOURCE
@@ -45,6 +46,7 @@ from pipelore.tasks.task import Task
 FOLDER = RESULTS / "replay"
 TASKS = 300
 _TRIAL_SECONDS = 30.0  # a quarter of what two cores have in a minute
+_COMPOSITION_SECONDS = 15.0
 _SCREENING_SECONDS = 6.0  # about what a run of 30 s gives to it
 
 
@@ -70,7 +72,12 @@ def splits_of(task: Task) -> Splits:
     return split(task, folds=3 if task.rows < HOLDOUT_FROM_ROWS else 1, seed=0)
 
 
-def trials_of(task: Task, pipelines: Sequence[PipelineSpec], pool: WorkerPool) -> list[Trial]:
+def trials_of(
+    task: Task,
+    pipelines: Sequence[PipelineSpec],
+    composed: Sequence[PipelineSpec],
+    pool: WorkerPool,
+) -> list[Trial]:
     splits = splits_of(task)
     runner, folds = TrialRunner(pool, task, splits, SOURCE), len(splits.folds)
 
@@ -83,7 +90,8 @@ def trials_of(task: Task, pipelines: Sequence[PipelineSpec], pool: WorkerPool) -
     )
     limit = _TRIAL_SECONDS + 2 * _SCREENING_SECONDS
     first = TrialRequest(REFERENCE.enriched, limit, features=screening)
-    trials = tried([first, *(TrialRequest(p, _TRIAL_SECONDS) for p in runnable if p == p.plain)])
+    plain = [TrialRequest(each, _TRIAL_SECONDS) for each in runnable if each == each.plain]
+    trials = tried([first, *plain, *(TrialRequest(p, _COMPOSITION_SECONDS) for p in composed)])
     screened = next(each for each in trials if each.pipeline == first.pipeline)
     if screened.prediction is not None:
         kept = [each.kept for each in screened.screenings]
@@ -122,13 +130,18 @@ def recording_of(task: Task, family: str, trials: Sequence[Trial]) -> Recording:
     return Recording.of(facts, predictions, truth, parts, losses)
 
 
-def snapshot_of(task: Task, entry: ManifestEntry, trials: Sequence[Trial]) -> Batch:
-    """The pipelines are left out, as the list of candidates has them."""
+def snapshot_of(
+    task: Task, entry: ManifestEntry, trials: Sequence[Trial], composed: Sequence[PipelineSpec]
+) -> Batch:
+    """Its only pipelines are the `composed` ones, as the list of candidates has the others."""
+    records = list(map(pipeline_record, composed))
     with tempfile.TemporaryDirectory() as folder, open_store(Path(folder, "graph.db")) as empty:
         table = table_record(task, empty)
     return Batch(
         tables=[table],
         tasks=[profiled_record(task, entry.provenance)],
+        operators=operator_records(records),
+        pipelines=records,
         protocols=[trials[0].splits.protocol],
         outcomes=[each.outcome for each in trials],
     )
@@ -147,8 +160,11 @@ def main() -> None:
         for entry in chosen_entries(given.corpus, given.rich, given.tasks):
             file = file_of(entry.cells["task"], given.out)
             if time.monotonic() < stop and not file.exists():
-                trials = trials_of(task := entry.task(), pipelines, pool)
-                write_snapshot(snapshot_of(task, entry, trials), file.with_suffix(SNAPSHOT))
+                task = entry.task()
+                composed = [each for each in compositions_for(task) if each not in pipelines]
+                trials = trials_of(task, pipelines, composed, pool)
+                snapshot = snapshot_of(task, entry, trials, composed)
+                write_snapshot(snapshot, file.with_suffix(SNAPSHOT))
                 recording = recording_of(task, entry.cells["family"], trials)
                 recording.save(file)
                 facts = recording.facts

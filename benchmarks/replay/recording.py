@@ -5,7 +5,7 @@ For a matrix `E` with a column of errors for each pipeline, `G = E'E / rows` is 
 """
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -69,9 +69,26 @@ class Recording:
     @cached_property
     def grams(self) -> np.ndarray:
         """[parts, pipelines, pipelines]"""
-        factors = self.factors * self.scales[:, None]
-        factors[..., 1:] += factors[..., :1]
-        return factors.mT @ factors
+        return self._errors.mT @ self._errors
+
+    @property
+    def _errors(self) -> np.ndarray:
+        """Each pipeline's errors as a column, in a basis that has no trace of the rows."""
+        errors = self.factors * self.scales[:, None]
+        errors[..., 1:] += errors[..., :1]
+        return errors
+
+    def among(self, ids: Collection[str]) -> Self:
+        """The recording of these pipelines alone."""
+        places = [place for place, id in enumerate(self.facts.pipelines) if id in ids]
+        facts = msgspec.structs.replace(
+            self.facts,
+            pipelines=tuple(self.facts.pipelines[place] for place in places),
+            seconds={id: each for id, each in self.facts.seconds.items() if id in ids},
+        )
+        factors, losses = self._errors[..., places], self.losses[:, places]
+        factors[..., 1:] -= factors[..., :1]
+        return type(self)(facts, losses, factors, np.ones(losses.shape))
 
     def without(self, part: int) -> tuple[np.ndarray, np.ndarray, int]:
         """The Gram matrix, the losses and the rows of the other parts: all that a run may know."""

@@ -87,8 +87,9 @@ def network_policy(policies: Policies, snapshot: Batch) -> Policy:
 def held_out_measures(folder: Path, graph: Path, folds: int, *, tuning: bool) -> pd.DataFrame:
     from pipelore.metalearn.gnn.training import train
 
-    recordings, snapshots = recordings_in(folder), snapshots_in(folder)
-    enriched = {each.id for each in candidates_in(folder) if each.is_enriched}
+    candidates, snapshots = {each.id: each for each in candidates_in(folder)}, snapshots_in(folder)
+    recordings = [each.among(candidates) for each in recordings_in(folder)]
+    enriched = {id for id, each in candidates.items() if each.is_enriched}
     with open_graph(graph) as store:
         meta_tasks, pipelines, _ = read_meta_dataset(store)
     judged = [each for each in recordings if is_for_tuning(each.facts.family) == tuning]

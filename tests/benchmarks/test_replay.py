@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 
 from benchmarks.replay import agreement, report
 from benchmarks.replay.blending import losses_with_each, weights_for
-from benchmarks.replay.candidates import candidates_in
+from benchmarks.replay.candidates import candidates_in, compositions_for
 from benchmarks.replay.collect import recording_of, trials_of
 from benchmarks.replay.policies import by_an_oracle, in_order
 from benchmarks.replay.portfolio import mined
@@ -14,6 +15,7 @@ from benchmarks.replay.recording import Facts, Recording
 from benchmarks.replay.runs import Curve, replay
 from pipelore.executor.ensemble.blend import fit_blend
 from pipelore.pipelines.catalog import REFERENCE, general
+from pipelore.pipelines.registry import can_run
 from pipelore.tasks.metrics import METRICS
 from pipelore.tasks.truth import Truth
 from tests.samples import customers, task_of
@@ -54,6 +56,17 @@ def test_a_saved_recording_gives_the_loss_of_any_blend_and_tells_twins_apart(mad
     assert weights @ gram @ weights == pytest.approx(np.mean((weights @ errors) ** 2), rel=1e-3)
     lead = np.mean(errors[1] ** 2 - errors[0] ** 2)
     assert gram[1, 1] - gram[0, 0] == pytest.approx(lead, rel=1e-2)
+
+
+def test_some_of_a_recordings_pipelines_keep_their_overlap(made_up):
+    whole = recorded(*made_up)
+    part = whole.among({"twin", "poor", "hung"})
+    assert (part.facts.pipelines, list(part.facts.seconds)) == (
+        ("twin", "poor"),
+        ["twin", "poor", "hung"],
+    )
+    assert part.grams == pytest.approx(whole.grams[:, 1::2, 1::2])
+    assert part.losses.tolist() == [[1, 3]] * 3
 
 
 def test_classes_have_the_brier_loss_under_their_weights():
@@ -146,12 +159,20 @@ def test_the_candidates_are_written_down_once(tmp_path, monkeypatch):
     assert candidates_in(tmp_path) == first
 
 
+def test_each_task_has_its_own_compositions_which_can_run():
+    tasks = [replace(task_of(customers("binary")), name=name) for name in ("a", "a", "b")]
+    first, again, other = (compositions_for(task) for task in tasks)
+    assert first == again
+    assert len({each.id for each in (*first, *other)}) > 20
+    assert all(can_run(each, "binary") for each in first)
+
+
 @pytest.mark.slow
 def test_a_real_task_is_recorded_with_the_losses_of_its_trials(pool, monkeypatch):
     monkeypatch.setattr("benchmarks.replay.collect._SCREENING_SECONDS", 0.6)
     pipelines = [*general("regression")[:2], REFERENCE.enriched]
     task = task_of(customers("regression"))
-    trials = trials_of(task, pipelines, pool)
+    trials = trials_of(task, pipelines[1:], pipelines[:1], pool)
     recording = recording_of(task, "customers", trials)
     assert set(recording.facts.pipelines) == {each.id for each in pipelines}
     squared = recording.grams.diagonal(axis1=1, axis2=2)
