@@ -31,11 +31,11 @@ def kind_of_numbers(name: str, values: np.ndarray) -> Kind:
         return "numeric"
     if (present.min(), present.max()) == (0, 1):
         return "boolean"
-    if len(present) < len(values):
+    if len(present) < _NEAR_UNIQUE * len(values):
         return "numeric"
     # A counter starts at 0 or 1, which keeps out years and most other evenly spaced measurements.
-    is_counter = len(values) >= _FEWEST_UNIQUE and values[0] in (0, 1) and _counts_up(values)
-    is_key = is_named_like_key(name) and len(np.unique(values)) == len(values)
+    is_counter = len(present) >= _FEWEST_UNIQUE and present[0] in (0, 1) and _counts_up(values)
+    is_key = is_named_like_key(name) and len(np.unique(present)) == len(present)
     return "identifier" if is_counter or is_key else "numeric"
 
 
@@ -109,7 +109,10 @@ def _lie_between(values: np.ndarray, low: float, high: float) -> bool:
 
 
 def _counts_up(values: np.ndarray) -> bool:
-    return bool((np.diff(values) == 1).all())
+    """A row whose cell is blank may or may not have been counted."""
+    rows = np.flatnonzero(~np.isnan(values))
+    steps = np.diff(values[rows])
+    return bool(((steps >= 1) & (steps <= np.diff(rows))).all())
 
 
 def words_of(name: str) -> list[str]:
