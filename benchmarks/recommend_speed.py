@@ -7,6 +7,7 @@ server it fills with the starter knowledge. A last graph holds that knowledge te
 import argparse
 import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from benchmarks.timing import graphs, seconds_and_megabytes
+from benchmarks.timing import graphs, seconds_and_megabytes, usage_of
 from pipelore.identity import content_id
 from pipelore.kg.location import open_store
 from pipelore.kg.records import Batch
@@ -28,6 +29,7 @@ from pipelore.tasks.task import TaskOptions
 
 ROWS = 10_000
 _TIMES_THE_STARTER = 10
+_ONLY_IMPORTS = "import gc, os; gc.disable(); import lightgbm, onnxruntime, pandas; os._exit(0)"
 
 
 def table(problem: str) -> pd.DataFrame:
@@ -106,6 +108,8 @@ def main() -> None:
             print(f"Warm profile, {file.stem}: {profile_milliseconds(file, repeats):.0f} ms")
         loads = (loading_seconds(Path(folder, f"new-{turn}.db")) for turn in range(repeats))
         print(f"Loading the starter into SQLite: {statistics.median(loads):.1f} s")
+        imports = (usage_of([sys.executable, "-c", _ONLY_IMPORTS]) for _ in files * repeats)
+        print(f"Its libraries' imports: {statistics.median(e.seconds for e in imports):.1f} s")
 
         print("\n| Store | Median | Slowest | Peak memory | Filling a new graph |")
         print("|---|---|---|---|---|")
