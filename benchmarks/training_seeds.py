@@ -2,28 +2,14 @@
 
 import argparse
 import tempfile
-from collections.abc import Sequence
-from itertools import combinations, islice
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from pipelore.metalearn.data.meta_dataset import MetaTask, is_reserved, read_meta_dataset
-from pipelore.metalearn.evaluation.policies import Policies
-from pipelore.metalearn.gnn.training import MEMBERS, train
+from pipelore.metalearn.gnn.training import MEMBERS, STEPS
 from pipelore.metalearn.graph.opening import open_graph
-
-_PICKS = 1, 3, 5
-
-
-def regret_of(picks: Sequence[Sequence[str]], judged: Sequence[MetaTask]) -> float:
-    """The mean regret at 1, 3 and 5 picks. Each family counts once."""
-    regrets = [
-        np.mean([min(task.regrets[id] for id in own[:count]) for count in _PICKS])
-        for own, task in zip(picks, judged, strict=True)
-    ]
-    return float(pd.Series(regrets).groupby(np.array([e.family for e in judged])).mean().mean())
+from pipelore.metalearn.learning import PipelineHoldOut
 
 
 def main() -> None:
@@ -31,20 +17,17 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     seeds = range(parser.parse_args().seeds)
     with tempfile.TemporaryDirectory() as folder, open_graph(Path(folder, "graph.db")) as store:
-        meta_tasks, pipelines, _ = read_meta_dataset(store)
-    known = [each for each in meta_tasks if not is_reserved(each.family)]
-    judged = [each for each in meta_tasks if is_reserved(each.family) and each.is_evaluable]
+        hold_out = PipelineHoldOut(store)
     print("| Networks averaged | Regret | Over the seeds | Two seeds' first picks agree on |")
     print("|---" * 4 + "|")
     for members in 1, MEMBERS:
-        versions = (train(known, pipelines, seed, members=members) for seed in seeds)
-        policies = (Policies(known, pipelines, version).network for version in versions)
-        picks = [[list(islice(each(task), max(_PICKS))) for task in judged] for each in policies]
-        regrets = [regret_of(own, judged) for own in picks]
-        agreement = np.mean([a == b for a, b in combinations(np.array(picks)[..., 0], 2)])
+        versions = [hold_out.candidate(seed, STEPS, members) for seed in seeds]
+        regrets = [each.scores["regret"] for each in versions]
+        picks = np.array([hold_out.first_picks(each) for each in versions])
+        agreement = np.mean([one == other for one, other in combinations(picks, 2)])
         spread = f"{min(regrets):.3f} to {max(regrets):.3f}"
         print(f"| {members} | {np.mean(regrets):.3f} | {spread} | {agreement:.0%} |", flush=True)
-    print(f"\n{len(judged)} tasks of {len({each.family for each in judged})} families.")
+    print(f"\n{picks.shape[1]} tasks of {versions[0].scores['families']:.0f} families.")
 
 
 if __name__ == "__main__":

@@ -23,8 +23,9 @@ def by_the_network(recommender: Recommender, expected_seconds: Mapping[str, floa
     def choose(progress: Progress) -> str | None:
         if REFERENCE.id in progress.offered:
             return REFERENCE.id
-        costs = {id: expected_seconds.get(id, math.inf) for id in progress.offered}
-        if not (costs := {id: each for id, each in costs.items() if each < progress.cpu_left}):
+        expected = ((id, expected_seconds.get(id, math.inf)) for id in progress.offered)
+        costs = {id: seconds for id, seconds in expected if seconds < progress.cpu_left}
+        if not costs:
             return None
         scores = recommender.score(progress.losses, progress.started)
         shares = recommender.blend_shares(scores)

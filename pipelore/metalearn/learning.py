@@ -16,7 +16,7 @@ from pipelore.metalearn.evaluation.version_scores import compared, mean_regrets
 from pipelore.metalearn.features import training as feature_training
 from pipelore.metalearn.features.examples import read_examples
 from pipelore.metalearn.features.learning import FeatureHoldOut
-from pipelore.metalearn.gnn.training import STEPS, train
+from pipelore.metalearn.gnn.training import MEMBERS, STEPS, train
 from pipelore.metalearn.versions import FEATURE_NETWORK, PIPELINE_NETWORK, Network, promote
 
 _PICKS = (1, 3, 5)
@@ -47,18 +47,18 @@ class Promotions(NamedTuple):
 
 def train_version(store: Store) -> ModelVersion:
     """Train and score a version without writing it to the graph."""
-    return _HoldOut(store).candidate(seed=0, steps=STEPS)
+    return PipelineHoldOut(store).candidate(seed=0, steps=STEPS)
 
 
 def scored_again(store: Store, version: ModelVersion) -> ModelVersion:
     """`version` with its scores on the graph's held-out families as they are now."""
-    return _HoldOut(store).with_scores(version)
+    return PipelineHoldOut(store).with_scores(version)
 
 
 def learn(store: Store, seed: int = 0, steps: int | None = None) -> Promotions:
     """Train and store a version of each network, and promote each that passes the gate."""
     incumbents = {each: each.current(store) for each in (PIPELINE_NETWORK, FEATURE_NETWORK)}
-    pipelines = _gate(_HoldOut(store), incumbents[PIPELINE_NETWORK], seed, steps or STEPS)
+    pipelines = _gate(PipelineHoldOut(store), incumbents[PIPELINE_NETWORK], seed, steps or STEPS)
     incumbent, hold_out = incumbents[FEATURE_NETWORK], FeatureHoldOut(read_examples(store))
     if hold_out.can_train:
         features = _gate(hold_out, incumbent, seed, steps or feature_training.STEPS)
@@ -77,7 +77,7 @@ def learn(store: Store, seed: int = 0, steps: int | None = None) -> Promotions:
 
 
 def _gate(
-    hold_out: "_HoldOut | FeatureHoldOut", incumbent: ModelVersion, seed: int, steps: int
+    hold_out: "PipelineHoldOut | FeatureHoldOut", incumbent: ModelVersion, seed: int, steps: int
 ) -> Promotion:
     """Train a version, which passes unless it does worse on the held-out families."""
     version = hold_out.candidate(seed, steps)
@@ -107,7 +107,7 @@ def _without_training(store: Store, incumbent: ModelVersion) -> Promotion:
     return Promotion(None, False, _TOO_FEW_SCREENINGS)
 
 
-class _HoldOut:
+class PipelineHoldOut:
     """The graph's tasks, split into those to train on and those reserved for comparing versions."""
 
     def __init__(self, store: Store) -> None:
@@ -120,8 +120,8 @@ class _HoldOut:
         ]
         self._background = [each for each in background if not is_reserved(each.family)]
 
-    def candidate(self, seed: int, steps: int) -> ModelVersion:
-        return self.with_scores(train(self._known, self._pipelines, seed, steps))
+    def candidate(self, seed: int, steps: int, members: int = MEMBERS) -> ModelVersion:
+        return self.with_scores(train(self._known, self._pipelines, seed, steps, members))
 
     def with_scores(self, version: ModelVersion) -> ModelVersion:
         portfolio = Policies(self._known, self._pipelines, version).portfolio
@@ -130,6 +130,11 @@ class _HoldOut:
 
     def scores(self, version: ModelVersion) -> dict[str, float]:
         return mean_regrets(self._regrets(self._network(version)))
+
+    def first_picks(self, version: ModelVersion) -> list[str]:
+        """The pipeline that `version` would try first on each reserved task."""
+        policy = self._network(version)
+        return [next(iter(policy(meta_task))) for meta_task in self._reserved]
 
     def _network(self, version: ModelVersion) -> Callable[[MetaTask], Iterable[str]]:
         return Policies(self._known, self._pipelines, version, self._background).network

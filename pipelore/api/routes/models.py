@@ -201,9 +201,8 @@ def start_refit(
         runs = runs_in(saved.artifacts)
         options_to_refit(saved.model, runs, RunOptions())
         tasks = tasks_to_refit(saved.model, runs, file, reading)
-    name = tasks.name
     uploads = {"file": [file], "related": [*reading.related]}
-    job = served.queue.submit("run", name, form, uploads, refit_of=id)
+    job = served.queue.submit("run", tasks.name, form, uploads, refit_of=id)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 

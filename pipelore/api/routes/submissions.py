@@ -64,8 +64,7 @@ def start_run(form: Annotated[RunForm, File()], served: Served, response: Respon
         candidates(task.problem, known, plans[0].options.restrictions, task.columns, task.nameable)
         if form.pipeline:
             named(form.pipeline, task, known, served.store)
-    name = tasks.name
-    return _submit(served, response, "run", name, form, uploads)
+    return _submit(served, response, "run", tasks.name, form, uploads)
 
 
 @router.post("/solutions", status_code=202, responses={200: {"model": Reading}})

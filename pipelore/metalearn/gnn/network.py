@@ -161,9 +161,9 @@ class RecommenderNetwork(nn.Module):
 
 @torch.no_grad()
 def averaged(networks: Sequence[RecommenderNetwork]) -> RecommenderNetwork:
-    """One network that has the heads of them all, and so predicts the mean of their predictions.
+    """One network that has the heads of them all, and so predicts about their predictions' mean.
 
-    The few weights that belong to no head are averaged, as is the head for run time.
+    It is not exact, as the few weights that belong to no head are averaged, like the head for time.
     """
     states = [network.state_dict() for network in networks]
     joined = {name: torch.stack([each[name] for each in states]) for name in states[0]}

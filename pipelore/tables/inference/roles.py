@@ -13,6 +13,7 @@ from pipelore.tables.inference.spelling import as_text, is_written, matches
 # In fewer rows than this, any column may be unique by chance.
 _FEWEST_UNIQUE = 20
 _NEAR_UNIQUE = 0.95
+_LEAST_FILLED = 0.95  # of the cells of a numeric identifier
 _PROSE_WORDS = 5
 _MOST_PROSE_CATEGORIES = 100
 _PHRASE_WORDS, _FEWEST_PHRASES = 2.5, 500
@@ -31,7 +32,7 @@ def kind_of_numbers(name: str, values: np.ndarray) -> Kind:
         return "numeric"
     if (present.min(), present.max()) == (0, 1):
         return "boolean"
-    if len(present) < _NEAR_UNIQUE * len(values):
+    if len(present) < _LEAST_FILLED * len(values):
         return "numeric"
     # A counter starts at 0 or 1, which keeps out years and most other evenly spaced measurements.
     is_counter = len(present) >= _FEWEST_UNIQUE and present[0] in (0, 1) and _counts_up(values)
@@ -109,7 +110,7 @@ def _lie_between(values: np.ndarray, low: float, high: float) -> bool:
 
 
 def _counts_up(values: np.ndarray) -> bool:
-    """A row whose cell is blank may or may not have been counted."""
+    """Whether they rise by one in each row. A blank row may or may not have been counted."""
     rows = np.flatnonzero(~np.isnan(values))
     steps = np.diff(values[rows])
     return bool(((steps >= 1) & (steps <= np.diff(rows))).all())
