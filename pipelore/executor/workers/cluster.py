@@ -8,11 +8,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 from urllib.parse import urlsplit
 from uuid import uuid4
 from weakref import WeakKeyDictionary
+
+import pandas as pd
 
 from pipelore.errors import PipeloreError, require_extra
 from pipelore.executor.workers import dask_worker
@@ -22,6 +25,14 @@ from pipelore.executor.workers.pool import Limits
 
 _CONNECT_SECONDS, _CLOSE_SECONDS = 10, 0.5
 _POLL_SECONDS, _WATCH_SECONDS = 0.5, 0.05
+
+
+@dataclass(eq=False)
+class _Table:
+    """The inputs of one task, or of several targets."""
+
+    frame: pd.DataFrame
+    held: Any = None  # the cluster's copy. Unlike scattered data, a result outlives its worker
 
 
 class ClusterPool:
@@ -62,7 +73,7 @@ class ClusterPool:
         self._had_a_worker = time.monotonic()
         self._executor_size = 1
         self._executors = [ThreadPoolExecutor(1, "pipelore-cluster")]  # the last is in use
-        self._tables: WeakKeyDictionary[TrainingData, Any] = WeakKeyDictionary()
+        self._tasks: WeakKeyDictionary[TrainingData, tuple[str, _Table]] = WeakKeyDictionary()
         self._lock, self._sending = threading.Lock(), threading.RLock()
         self._closed = threading.Event()
         try:
@@ -152,11 +163,14 @@ class ClusterPool:
         if limits.is_overdue():
             return None
         try:
-            table = self._held(training_data)
-            reply = self._ask(self._order(job, table.key, limits), None, limits)
-            if worker := reply.lacks_the_table:
+            key, held = self._held(training_data)
+            order = partial(self._order, job, key, held.key, limits)
+            reply, table = self._ask(order(), None, None, limits), None
+            while worker := reply.lacks_the_task:  # twice, if another worker had to step in
+                task = dask_worker.with_table(replace(training_data, own=None), pd.DataFrame())
+                table = held if reply.lacks_the_table else table
                 where = {"workers": [worker], "allow_other_workers": True}
-                reply = self._ask(self._order(job, table.key, limits), table, limits, **where)
+                reply = self._ask(order(), task, table, limits, **where)
         except KilledWorker:
             return Failure("failed", "Crash", "Every Dask worker that took it up died.")
         except PipeloreError:
@@ -167,14 +181,18 @@ class ClusterPool:
             job.save_to.write_bytes(reply.fitted)
         return reply.result
 
-    def _held(self, training_data: TrainingData) -> Any:
-        """The cluster's copy. Unlike scattered data, a task's result outlives its worker."""
+    def _held(self, training_data: TrainingData) -> tuple[str, Any]:
+        """Its key, and the cluster's copy of its table."""
         with self._sending:
-            held = self._tables.get(training_data)
-            if held is None or held.status in ("cancelled", "error"):  # as after a reconnection
-                sent, key = replace(training_data, own=None), f"table-{uuid4().hex}"
-                held = self._tables[training_data] = self._sent(dask_worker.hold, sent, key=key)
-            return held
+            if training_data not in self._tasks:
+                frame = training_data.rows.frame
+                same = (each for _, each in list(self._tasks.values()) if each.frame.equals(frame))
+                self._tasks[training_data] = uuid4().hex, next(same, _Table(frame))
+            key, table = self._tasks[training_data]
+            # A reconnection cancels it.
+            if table.held is None or table.held.status in ("cancelled", "error"):
+                table.held = self._sent(dask_worker.hold, table.frame, key=f"table-{uuid4().hex}")
+            return key, table.held
 
     def _sent(self, *call: Any, **options: Any) -> Any:
         import dask
@@ -184,12 +202,13 @@ class ClusterPool:
         with self._sending, dask.config.set(quiet):
             return self._client.submit(*call, **options)
 
-    def _order(self, job: Job, table: str, limits: Limits) -> Order:
+    def _order(self, job: Job, task: str, table: str, limits: Limits) -> Order:
         by_machine = defaultdict(list)
         for address, worker in self._workers.items():
             by_machine[urlsplit(address).hostname].append(worker.memory_limit)
         return Order(
             job=replace(job, save_to=None, deadline=math.inf),
+            task=task,
             table=table,
             keeps_the_fit=job.save_to is not None,
             seconds_to_deadline=job.deadline - time.monotonic(),
@@ -198,11 +217,11 @@ class ClusterPool:
             versions=self._versions,
         )
 
-    def _ask(self, order: Order, table: Any, limits: Limits, **where: Any) -> Reply:
-        future, reply = (
-            self._sent(dask_worker.fit, order, table, pure=False, **where),
-            Future[Reply](),
-        )
+    def _ask(
+        self, order: Order, task: TrainingData | None, table: Any, limits: Limits, **where: Any
+    ) -> Reply:
+        future = self._sent(dask_worker.fit, order, task, table, pure=False, **where)
+        reply = Future[Reply]()
 
         def fetch() -> None:
             try:

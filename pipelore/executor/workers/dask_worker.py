@@ -12,6 +12,8 @@ from typing import Any
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
+import pandas as pd
+
 from pipelore.errors import PipeloreError
 from pipelore.executor.workers.jobs import Failure, Fit, Job, TrainingData
 from pipelore.executor.workers.machine import MEGABYTE, USABLE_MEMORY, total_megabytes
@@ -20,7 +22,8 @@ from pipelore.executor.workers.pool import Limits, WorkerPool
 Versions = Mapping[str, str | None]
 
 # Dask drops a worker's copy of a table between two jobs. These last while a process works on them.
-_TABLES: WeakValueDictionary[tuple[str, str], TrainingData] = WeakValueDictionary()
+_TABLES: WeakValueDictionary[tuple[str, str], pd.DataFrame] = WeakValueDictionary()
+_TASKS: WeakValueDictionary[tuple[str, str], TrainingData] = WeakValueDictionary()
 _STARTING = threading.Lock()
 
 
@@ -35,7 +38,8 @@ class Order:
     """A job in terms that hold on another machine, whose clock and disk are its own."""
 
     job: Job
-    table: str  # the key of its training data
+    task: str  # the key of its training data
+    table: str  # the key of that data's inputs, which several targets may share
     keeps_the_fit: bool
     seconds_to_deadline: float
     cpu_seconds: float
@@ -47,7 +51,8 @@ class Order:
 class Reply:
     result: Fit | Failure | None = None
     fitted: bytes | None = None  # the pipeline, as its file would hold it
-    lacks_the_table: str | None = None  # the worker's address, if it did nothing for that reason
+    lacks_the_task: str | None = None  # the worker's address, if it did nothing for that reason
+    lacks_the_table: bool = False
 
 
 @cache
@@ -73,30 +78,37 @@ def lacking(worker: str, library: str, version: str | None) -> PipeloreError:
     return PipeloreError(f"A Dask worker on {machine} lacks {library} {version}. Install it.")
 
 
-def hold(training_data: TrainingData) -> TrainingData:
-    return training_data
+def hold(table: pd.DataFrame) -> pd.DataFrame:
+    return table
 
 
-def fit(order: Order, training_data: TrainingData | None) -> Reply:
+def with_table(training_data: TrainingData, table: pd.DataFrame) -> TrainingData:
+    return replace(training_data, rows=replace(training_data.rows, frame=table))
+
+
+def fit(order: Order, task: TrainingData | None, table: pd.DataFrame | None) -> Reply:
+    """Do a job, or say what it lacks. `task` is the training data without its table."""
     from distributed import get_worker
 
     worker = get_worker()
     own = describe(order.versions, worker)  # it may have been given this job before it was noticed
-    key = worker.address, order.table
-    table = _TABLES.setdefault(key, training_data) if training_data else _TABLES.get(key)
-    if table is None:
-        return Reply(lacks_the_table=worker.address)
+    task_key, table_key = (worker.address, order.task), (worker.address, order.table)
+    table = _TABLES.get(table_key) if table is None else _TABLES.setdefault(table_key, table)
+    if (training_data := _TASKS.get(task_key)) is None:
+        if task is None or table is None:
+            return Reply(lacks_the_task=worker.address, lacks_the_table=table is None)
+        training_data = _TASKS.setdefault(task_key, with_table(task, table))
     pool = _local_pool(worker.address, own.threads)
     on_this_machine = order.memory_limits.get(urlsplit(worker.address).hostname, ())
     pool.megabytes = allowed_megabytes(own.memory_limit, on_this_machine)
     # Dask marks a running task so once nobody waits for it, be it that the run has been killed.
-    task = worker.state.tasks[worker.get_current_task()]
-    limits = Limits(order.cpu_seconds, lambda: task.state == "cancelled")
+    running = worker.state.tasks[worker.get_current_task()]
+    limits = Limits(order.cpu_seconds, lambda: running.state == "cancelled")
     with tempfile.TemporaryDirectory(prefix="pipelore-") as folder:
         file = Path(folder, "fitted") if order.keeps_the_fit else None
         deadline = time.monotonic() + order.seconds_to_deadline
         job = replace(order.job, save_to=file, deadline=deadline)
-        result = pool.submit(table, job, limits).result()
+        result = pool.submit(training_data, job, limits).result()
         return Reply(result, file.read_bytes() if file and isinstance(result, Fit) else None)
 
 

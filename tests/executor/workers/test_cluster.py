@@ -60,6 +60,19 @@ def remote(monkeypatch):
     return processes
 
 
+@pytest.fixture
+def sent(monkeypatch):
+    """For each request to a worker, whether the task went with it and whether the table did."""
+    sent, ask = [], cluster.ClusterPool._ask
+
+    def counting(pool, order, task, table, limits, **where):
+        sent.append((task is not None, table is not None))
+        return ask(pool, order, task, table, limits, **where)
+
+    monkeypatch.setattr(cluster.ClusterPool, "_ask", counting)
+    return sent
+
+
 def test_workers_that_join_are_used_within_their_own_memory(dask, remote, table):
     both_at_work = threading.Barrier(2, timeout=60)
     remote.work = lambda job, limits: replace(FIT, best_iteration=both_at_work.wait())
@@ -73,25 +86,32 @@ def test_workers_that_join_are_used_within_their_own_memory(dask, remote, table)
 
 
 def test_only_the_first_job_needs_the_table_and_each_sends_its_fit_back(
-    dask, remote, table, tmp_path, monkeypatch
+    dask, remote, table, tmp_path, sent
 ):
     def work(job, limits):
         job.save_to.write_bytes(b"%d" % job.seed)
         return replace(FIT, clock_seconds=job.deadline - time.monotonic())
 
-    remote.work, sent, ask = work, [], cluster.ClusterPool._ask
-
-    def counting(pool, order, table, limits, **where):
-        sent.append(table is not None)
-        return ask(pool, order, table, limits, **where)
-
-    monkeypatch.setattr(cluster.ClusterPool, "_ask", counting)
+    remote.work = work
     with cluster.ClusterPool(dask.scheduler_address) as pool:
         for seed in range(3):
             job = replace(JOB, seed=seed, save_to=tmp_path / "fit", deadline=time.monotonic() + 1e4)
             assert 9e3 < pool.submit(table, job, Limits()).result().clock_seconds <= 1e4
             assert job.save_to.read_bytes() == b"%d" % seed
-    assert sum(sent) == 1
+    assert np.sum(sent, axis=0).tolist() == [1, 1]
+
+
+def test_targets_share_their_table_and_other_inputs_do_not(dask, remote, table, sent):
+    rows, truth = table.rows, replace(table.rows.truth, y=1 - table.rows.truth.y)
+    other_target = replace(table, rows=replace(rows, frame=rows.frame.copy(), truth=truth))
+    other_rows = replace(table, rows=rows[np.arange(len(rows))[::-1]])
+    given = [table, other_target, table, other_rows]
+    with cluster.ClusterPool(dask.scheduler_address) as pool:
+        assert [pool.submit(each, JOB, Limits()).result() for each in given] == [FIT] * 4
+    assert [has_table for has_task, has_table in sent if has_task] == [True, False, True]
+    for arrived, wanted in zip(remote.tables, given, strict=True):
+        assert arrived.rows.frame.equals(wanted.rows.frame)
+        assert (arrived.rows.truth.y == wanted.rows.truth.y).all()
 
 
 def test_an_overdue_job_is_ended_on_its_worker(dask, remote, table):
@@ -132,7 +152,7 @@ def test_jobs_that_only_this_machine_may_take_do_not_pile_up(dask, remote, table
 
 def test_the_table_is_sent_again_after_dask_has_cancelled_it(dask, remote, table):
     with cluster.ClusterPool(dask.scheduler_address) as pool:
-        pool._held(table).cancel()
+        pool._held(table)[1].cancel()
         assert pool.submit(table, JOB, Limits()).result() == FIT
 
 
