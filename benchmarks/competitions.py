@@ -155,7 +155,8 @@ def report(listed: Sequence[Listed], budget: int, ledgers: dict[str, Ledger]) ->
             f"{each.name}, {each.metric}",
             "; ".join(ours["faults"]) or "yes",
             f"{ours['seconds']:,.0f} s" if "seconds" in ours else "",
-            _figure(ours.get("estimate")),
+            # It names its own metric, which differs where the description states none.
+            f"{ours.get('metric', '')} {_figure(ours.get('estimate'))}".strip(),
             _figure(score),
             next(iter(reached), "" if score is None else "no line"),
             target,
