@@ -18,6 +18,7 @@ from pipelore.cli.options import (
 )
 from pipelore.cli.outputs import graph_files, protect_folder, tables_given
 from pipelore.cli.terminal import note, show, show_json
+from pipelore.kg.gc_pause import gc_paused
 
 if TYPE_CHECKING:
     from pipelore.executor.config import SearchConfig
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 @task_options
 @click.option("--top", metavar="K", type=click.IntRange(min=1), default=5, help="Default: 5.")
 @common_options
+@gc_paused()
 def recommend(top: int, as_json: bool, **given: Any) -> None:
     """List the pipelines and derived features most worth trying on TABLE, with evidence."""
     exit_quickly()

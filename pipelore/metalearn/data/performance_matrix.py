@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
 
-from pipelore.metalearn.data.task_results import FAILED, TaskResults
+from pipelore.metalearn.data.task_results import FAILED, TaskResults, profiles_of
 from pipelore.metalearn.profiles.patterns import PATTERNS
 from pipelore.pipelines.catalog import REFERENCE, shipped
 from pipelore.pipelines.foreign import algorithms_covered_by
@@ -67,28 +68,29 @@ class PerformanceMatrix:
                 columns, values = _spread(each.pipelines, measured, columns_of)
                 losses[row, columns], regrets[row, columns] = values
                 continue
-            columns = np.array([column_of.get(id, -1) for id in each.pipelines], dtype=int)
-            losses[row, columns] = measured
+            columns = np.fromiter(map(column_of.get, each.pipelines, repeat(-1)), int)
+            losses[row][columns] = measured
             is_won_by_specialised = (
                 bool(specialised) and _winner(each.pipelines, measured) in specialised
             )
             widest = _WIDEST_AMONG_SPECIALISED if is_won_by_specialised else np.inf
             if _has_only_yardsticks(each, measured, catalogued):
-                regrets[row, columns] = _regrets_by_the_reference(measured, each.pipelines)
+                regrets[row][columns] = _regrets_by_the_reference(measured, each.pipelines)
             else:
-                regrets[row, columns] = regrets_of(measured, each.pipelines, widest)
-            failures[row, columns] = each.failed
-            delayed[row, columns] = delays[row] if delays else np.nan
-        profiles = [
-            [e.profile.get(field, np.nan) for field in profile_fields] for e in past_results
-        ]
-        patterns = [[pattern.name in e.patterns for pattern in PATTERNS] for e in past_results]
+                regrets[row][columns] = regrets_of(measured, each.pipelines, widest)
+            failures[row][columns] = each.failed
+            delayed[row][columns] = delays[row] if delays else np.nan
+        patterns = np.zeros((count, len(PATTERNS) + 1), np.float32)
+        place_of = {pattern.name: place for place, pattern in enumerate(PATTERNS)}
+        for shown, each in zip(patterns, past_results, strict=True):
+            for name in each.patterns:
+                shown[place_of.get(name, -1)] = 1
         return cls(
             np.array([each.family for each in past_results], dtype=str),
             np.array([_subject(each) for each in past_results], dtype=str),
             np.array([each.compared_count for each in past_results], dtype=int),
-            np.array(profiles, np.float32).reshape(count, len(profile_fields)),
-            np.array(patterns, np.float32).reshape(count, len(PATTERNS)),
+            profiles_of(past_results, dict.fromkeys(profile_fields, np.nan)).astype(np.float32),
+            patterns[:, :-1],
             *matrices[:, :, :-1],
         )
 
@@ -146,7 +148,7 @@ def regrets_of(
         reference = losses[pipelines.index(_REFERENCE)]
         par = max(par, reference) if np.isfinite(reference) else par
     par = min(par, widest * best) if best > 0 else par
-    return np.clip((losses - best) / max(par - best, 1e-6 * par, 1e-30), 0, 1)
+    return ((losses - best) / max(par - best, 1e-6 * par, 1e-30)).clip(0, 1)
 
 
 def _has_only_yardsticks(each: TaskResults, losses: np.ndarray, catalogued: Set[str]) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -22,7 +22,8 @@ from pipelore.pipelines.spec import PipelineSpec
 from pipelore.tasks.protocol import Protocol
 
 # Raise this when the same records would give other summaries, or a cached field is renamed.
-_CACHE_VERSION = 12
+_CACHE_VERSION = 13
+_DTYPES = tuple(map(np.dtype, ("<f4", "<i8", "<i4", "i1", "?")))
 _TASKS_PER_READ = 100
 
 
@@ -124,13 +125,14 @@ def _cache_file(store: Store) -> Path:
 
 
 def _read(file: Path) -> ResultsCache:
-    def as_array(wanted: type, content: Any) -> np.ndarray:
-        dtype, values = content
-        return np.frombuffer(values, dtype)
+    def as_array(code: int, values: memoryview) -> np.ndarray:
+        return np.frombuffer(values, _DTYPES[code])
 
     try:
+        # The arrays are views of this one block, which is much quicker than a copy for each.
+        content = np.fromfile(file, np.uint8).data.toreadonly()
         with gc_paused():
-            return msgspec.msgpack.decode(file.read_bytes(), type=ResultsCache, dec_hook=as_array)
+            return msgspec.msgpack.decode(content, type=ResultsCache, ext_hook=as_array)
     except (OSError, msgspec.DecodeError):
         return ResultsCache()
 
@@ -138,9 +140,9 @@ def _read(file: Path) -> ResultsCache:
 def _write(cache: ResultsCache, file: Path) -> None:
     """Save the cache. A failure is ignored, as it only makes the next read slower."""
 
-    def as_content(array: np.ndarray) -> tuple[str, bytes]:
-        dtype = "<f4" if array.dtype.kind == "f" else array.dtype.str
-        return dtype, array.astype(dtype, copy=False).tobytes()
+    def as_content(array: np.ndarray) -> msgspec.msgpack.Ext:
+        code = _DTYPES.index(np.dtype("<f4") if array.dtype.kind == "f" else array.dtype)
+        return msgspec.msgpack.Ext(code, array.astype(_DTYPES[code], copy=False).tobytes())
 
     with contextlib.suppress(OSError, OverflowError):  # MessagePack has no integer past 64 bits
         content = msgspec.msgpack.encode(cache, enc_hook=as_content)

@@ -6,7 +6,8 @@ stays valid when the registry grows.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 
 import msgspec
 import numpy as np
@@ -33,13 +34,6 @@ class Tallies(Struct, frozen=True, kw_only=True):
     concept: np.ndarray  # places in `concepts`
     screened: np.ndarray
     kept: np.ndarray
-
-    def places(self, recipes: dict[str, int], concepts: dict[str, int]) -> np.ndarray:
-        """Each entry's place in a flat [recipes, 2, concepts] array, or -1 if a name is absent."""
-        recipe = np.array([recipes.get(name, -1) for name in self.recipes], int)[self.recipe]
-        concept = np.array([concepts.get(name, -1) for name in self.concepts], int)[self.concept]
-        places = (2 * recipe + self.side) * len(concepts) + concept
-        return np.where((recipe < 0) | (concept < 0), -1, places)
 
 
 class ScreeningSummary(Struct, frozen=True, kw_only=True):
@@ -126,6 +120,30 @@ def summary_of(
 
 def places_of(names: Iterable[str]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
+
+
+def recoded(
+    codes: Sequence[np.ndarray], names: Sequence[Sequence[str]], places: Mapping[str, int]
+) -> np.ndarray:
+    """Join arrays of places in their own `names`, as places among `places`, or -1 where absent."""
+    known = np.fromiter(map(places.get, chain.from_iterable(names), repeat(-1)), np.int32)
+    starts = np.cumsum([0, *map(len, names)], dtype=np.int32)[:-1]
+    return known[joined(codes, np.int32) + np.repeat(starts, [*map(len, codes)])]
+
+
+def joined(arrays: Iterable[np.ndarray], dtype: type = np.float32) -> np.ndarray:
+    """The arrays end to end, even if there are none."""
+    return np.concatenate([np.zeros(0, dtype), *arrays], dtype=dtype)
+
+
+def tally_places(
+    tallies: Sequence[Tallies], recipes: Mapping[str, int], concepts: Mapping[str, int]
+) -> np.ndarray:
+    """Each entry's place in a flat [recipes, 2, concepts] array, or -1 if a name is absent."""
+    recipe = recoded([e.recipe for e in tallies], [e.recipes for e in tallies], recipes)
+    concept = recoded([e.concept for e in tallies], [e.concepts for e in tallies], concepts)
+    places = (2 * recipe + joined((e.side for e in tallies), np.int8)) * len(concepts) + concept
+    return np.where((recipe < 0) | (concept < 0), -1, places)
 
 
 def _shares(gains: Sequence[float]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from msgspec import Struct, structs
@@ -154,6 +154,13 @@ def results_of(
         columns=tuple(map(folded, task.features)) if own_sources else (),
         column_names=" ".join(islice(task.features, _MOST_NAMES)),
     )
+
+
+def profiles_of(past_results: Sequence[TaskResults], usual: Mapping[str, float]) -> np.ndarray:
+    """[tasks, fields] for the fields in `usual`, whose value stands in where a profile has none."""
+    rows = (map(each.profile.get, usual, usual.values()) for each in past_results)
+    shape = len(past_results), len(usual)
+    return np.fromiter(chain.from_iterable(rows), float, shape[0] * shape[1]).reshape(shape)
 
 
 def _as_plain(outcome: Outcome) -> Outcome:

@@ -44,7 +44,7 @@ def graph_of(offered: CandidateSet, recall: Recall) -> dict[str, np.ndarray]:
         "columns": _column_features(columns, names, recall.named),
         "names": np.array([_hashed(each.name) for each in columns]),
         "likeness": likeness,
-        "task": task_features(concepts, *facts),
+        "task": np.array(task_features(concepts, *facts)),
         "past_tasks": recall.tasks,
         "offsets": recall.offsets,
         "kept": recall.kept,

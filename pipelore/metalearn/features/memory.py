@@ -1,15 +1,23 @@
 """Past screenings as arrays: which recipes helped on which tasks, concepts and named columns."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from pipelore.features.concepts import CONCEPTS
-from pipelore.metalearn.data.screening_summary import ScreeningSummary, places_of
+from pipelore.metalearn.data.screening_summary import (
+    ScreeningSummary,
+    joined,
+    places_of,
+    recoded,
+    tally_places,
+)
 from pipelore.tables.names import folded
 
 _KEPT_OF_THE_PRIOR = 1.0  # shrinks a lift towards none
@@ -37,35 +45,47 @@ class Recall:
 
 def task_features(
     concepts: Mapping[str, float], rows: int, classify: bool, is_ordered: bool, has_groups: bool
-) -> np.ndarray:
-    shares = np.sqrt([concepts.get(each, 0.0) for each in CONCEPTS])
-    return np.r_[shares, np.log(max(1, rows) / 2_000) / 2, classify, is_ordered, has_groups]
+) -> list[float]:
+    shares = map(math.sqrt, map(concepts.get, CONCEPTS, repeat(0.0)))
+    return [*shares, math.log(max(1, rows) / 2_000) / 2, classify, is_ordered, has_groups]
 
 
 class FeatureMemory:
     def __init__(self, summaries: Sequence[ScreeningSummary], recipes: Sequence[str]) -> None:
         """Screenings of tasks with a leak are left out, as are recipes that are not named."""
-        self.summaries = [each for each in summaries if each.is_leak_free and each.kept.size]
-        self.recipes, codes = recipes, (places_of(recipes), places_of(CONCEPTS))
-        sizes = Counter(each.family for each in self.summaries)
-        self._weights = np.array([1 / sizes[each.family] for each in self.summaries])
-        self._tasks = np.array([_features_of(each) for each in self.summaries], np.float32)
-        # A spare last column takes the recipes that are not named.
-        tallies = np.zeros((2, len(self.summaries), len(recipes) + 1), np.float32)
-        entries = []
-        for row, each in enumerate(self.summaries):
-            columns = np.array([codes[0].get(name, -1) for name in each.recipes])[each.recipe]
-            rate, own = each.kept.sum() / each.stands_for.sum(), each.tallies
-            np.add.at(tallies[0, row], columns, each.kept)
-            np.add.at(tallies[1, row], columns, rate * each.stands_for)
-            rows = np.full(len(own.kept), row)
-            entries.append((rows, own.places(*codes) + 1, own.kept, rate * own.screened))
-        self._kept, self._expected = tallies[:, :, :-1]
-        self._entries = [np.concatenate(part) for part in zip(*entries, strict=True)]
+        self.summaries = used = [e for e in summaries if e.is_leak_free and e.kept.size]
+        self.recipes, place_of = recipes, places_of(recipes)
+        sizes = Counter(each.family for each in used)
+        self._weights = np.array([1 / sizes[each.family] for each in used])
+        self._tasks = np.array([_features_of(each) for each in used], np.float32)
+
+        rows, is_kept = _rows_of(e.kept for e in used), joined((e.kept for e in used), bool)
+        recipe = recoded([e.recipe for e in used], [e.recipes for e in used], place_of)
+        shape = len(used), len(recipes) + 1  # a spare first column takes those that are not named
+        cells = rows * shape[1] + recipe + 1
+        kept, screened = (
+            np.bincount(cells, each, math.prod(shape)).reshape(shape).astype(np.float32)
+            for each in (is_kept, joined(e.stands_for for e in used))
+        )
+        rates = kept.sum(axis=1) / screened.sum(axis=1)
+        self._kept, self._expected = kept[:, 1:], rates[:, None] * screened[:, 1:]
+        starts = np.searchsorted(rows, rows[is_kept])
+        self._keepers = rows[is_kept], np.flatnonzero(is_kept) - starts
+        self._kept_keys = joined((e.key for e in used), np.int64)[is_kept]
+
+        tallies = [each.tallies for each in used]
+        rows = _rows_of(each.kept for each in tallies)
+        self._entries = [
+            rows,
+            tally_places(tallies, place_of, places_of(CONCEPTS)) + 1,
+            joined(each.kept for each in tallies),
+            rates[rows] * joined(each.screened for each in tallies),
+        ]
 
     def keepers(self, key: int) -> dict[int, float]:
         """The summaries that kept the feature with this `feature_key`, each with its gain there."""
-        return self._keepers.get(key, {})
+        rows, places = (each[self._kept_keys == key].tolist() for each in self._keepers)
+        return {r: self.summaries[r].gain[place] for r, place in zip(rows, places, strict=True)}
 
     def times_kept(self, recipe: str, inputs: Sequence[Mapping[str, float]]) -> np.ndarray:
         """For each summary, how many features of `recipe` it kept on inputs with such concepts."""
@@ -80,14 +100,6 @@ class FeatureMemory:
     @cached_property
     def _kept_entries(self) -> list[np.ndarray]:
         return [each[self._entries[2] > 0] for each in self._entries[:3]]
-
-    @cached_property
-    def _keepers(self) -> dict[int, dict[int, float]]:
-        keepers: dict[int, dict[int, float]] = defaultdict(dict)
-        for row, each in enumerate(self.summaries):
-            for key, gain in zip(each.key[each.kept].tolist(), each.gain[each.kept], strict=True):
-                keepers[key][row] = gain
-        return keepers
 
     def recall(self, columns: Collection[str], target: str, is_used: np.ndarray) -> Recall:
         """For a table with these columns, from the summaries that the mask `is_used` leaves."""
@@ -107,7 +119,13 @@ class FeatureMemory:
         )
 
 
-def _features_of(summary: ScreeningSummary) -> np.ndarray:
+def _rows_of(arrays: Iterable[np.ndarray]) -> np.ndarray:
+    """For each entry of the arrays end to end, the number of its array."""
+    counts = [*map(len, arrays)]
+    return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+
+def _features_of(summary: ScreeningSummary) -> list[float]:
     facts = summary.problem != "regression", summary.scheme == "time", summary.has_groups
     return task_features(summary.concepts, summary.rows, *facts)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pipelore.kg.records import Help
-from pipelore.metalearn.data.screening_summary import ScreeningSummary, places_of
+from pipelore.metalearn.data.screening_summary import ScreeningSummary, places_of, tally_places
 
 _FEWEST_FAMILIES = 5
 _MOST_UNSEEN = 3.69  # the upper end of the 95% interval of a Poisson mean, after a count of zero
@@ -31,10 +31,8 @@ def helps_in(summaries: Sequence[ScreeningSummary]) -> Iterator[Help]:
         return
     recipes = sorted(set().union(*(each.tallies.recipes for each in usable)))
     concepts = sorted(set().union(*(each.tallies.concepts for each in usable)))
-    codes = places_of(recipes), places_of(concepts)
-    sided, concept = np.divmod(
-        np.concatenate([each.tallies.places(*codes) for each in usable]), len(concepts) or 1
-    )
+    places = tally_places([e.tallies for e in usable], places_of(recipes), places_of(concepts))
+    sided, concept = np.divmod(places, len(concepts) or 1)
     pair = sided // 2 * len(concepts) + concept
 
     def by_entry(values: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Predict how long a pipeline takes, from what pipelines took on past tasks."""
 
+import math
 from collections.abc import Mapping, Sequence
-from itertools import chain, repeat
+from itertools import accumulate, chain, pairwise, repeat
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from pipelore.metalearn.data.task_results import TaskResults, fit_rows
+from pipelore.metalearn.data.task_results import TaskResults, fit_rows, profiles_of
 from pipelore.pipelines.operators.preparation import text_topics
 from pipelore.pipelines.operators.text import ngram_scores, ngrams
 from pipelore.pipelines.registry import guessed_seconds, required_kinds
@@ -73,7 +74,7 @@ class Costs:
         tasks = np.repeat(np.arange(len(counts)), counts)
         # A task's outcomes on equally many rows share a row of regressors.
         is_new = (np.diff(tasks, prepend=-1) != 0) | (np.diff(rows, prepend=0) != 0)
-        facts = np.array([_facts(each.profile) for each in past_results])
+        facts = profiles_of(past_results, _USUAL)
         X, at = _terms(facts[tasks[is_new]], rows[is_new]), np.cumsum(is_new) - 1
         lengths = np.array([_text_length(each.profile) for each in past_results])[tasks]
         y = np.log(seconds) - _log_guesses(self._guesses[columns], rows, lengths)
@@ -90,14 +91,15 @@ class Costs:
         own = _ridges(X, at, columns, len(self._sorts), left, is_telling, _OWN_PENALTY)
         self._weights = self._shared[self._sorts] + own
         delays = np.where(is_telling, left - (X @ own.T)[at, columns], np.nan)
-        self.delays = np.split(delays, np.cumsum(counts)[:-1])
+        self.delays = [delays[a:b] for a, b in pairwise(accumulate(counts, initial=0))]
 
     def seconds(
         self, profile: Mapping[str, float], protocol: Protocol, novel: Sequence[PipelineSpec] = ()
     ) -> np.ndarray:
         """The CPU seconds of a whole trial of each pipeline, or else of each of the `novel`."""
         rows = np.array([fit_rows(protocol)])
-        [terms] = _terms(np.array([_facts({"log_columns": np.log(10), **profile})]), rows)
+        known = _USUAL | {"log_columns": np.log(10), **profile}
+        [terms] = _terms(np.array([[known[name] for name in _USUAL]]), rows)
         guesses, weights = self._guesses[:-1], self._weights[:-1]
         if novel:
             guesses = np.array([*map(_guess, novel)])
@@ -124,16 +126,12 @@ def _guess(pipeline: PipelineSpec) -> tuple[float, float, float]:
 
 
 def _text_length(profile: Mapping[str, float]) -> float:
-    return np.expm1(min(profile.get("log_text_length", 0.0), _LOG_BOUNDS[1])) / _USUAL_CHARACTERS
+    return math.expm1(min(profile.get("log_text_length", 0.0), _LOG_BOUNDS[1])) / _USUAL_CHARACTERS
 
 
 def _log_guesses(guesses: np.ndarray, rows: np.ndarray, lengths: np.ndarray | float) -> np.ndarray:
     fixed, quadratic, by_length = guesses.T
     return np.log(fixed + quadratic * rows / _QUADRATIC_FROM_ROWS + by_length * lengths)
-
-
-def _facts(profile: Mapping[str, float]) -> list[float]:
-    return [profile.get(name, usual) for name, usual in _USUAL.items()]
 
 
 def _terms(facts: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -184,9 +182,12 @@ def _ridges(
     penalty: float,
 ) -> np.ndarray:
     """[count, terms] a ridge regression of `y` on `X[at]` within each of the `groups`."""
-    places, terms = (groups[is_used], at[is_used]), X.shape[1]
+    places = groups[is_used], at[is_used]
     times, sums = (
         csr_array((each[is_used], places), (count, len(X))) for each in (1.0 * is_used, y)
     )
-    grams = (times @ (X[:, :, None] * X[:, None]).reshape(-1, terms**2)).reshape(-1, terms, terms)
+    terms = X.shape[1]
+    grams = np.empty((count, terms, terms))
+    for j in range(terms):
+        grams[:, j, j:] = grams[:, j:, j] = times @ (X[:, j:] * X[:, [j]])
     return np.linalg.solve(grams + penalty * np.eye(terms), (sums @ X)[..., None])[..., 0]

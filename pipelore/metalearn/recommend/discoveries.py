@@ -25,11 +25,11 @@ def unproven(past_results: Sequence[TaskResults]) -> set[str]:
     run composes more, so only those with the most merit are kept, and recommending does not slow
     down.
     """
-    catalogued = shipped().keys()
+    catalogued = frozenset(shipped())
     merits: Counter[str] = Counter()
     for each in past_results:
-        if each.origin is None and not catalogued >= set(each.pipelines):
-            earned = np.nan_to_num(each.blend_weights)
+        if each.origin is None and not catalogued.issuperset(each.pipelines):
+            earned = np.fmax(each.blend_weights, 0)
             losses = each.losses_by(None)
             best = np.argsort(losses, kind="stable")[:_PLACES]
             earned[best[np.isfinite(losses[best])]] += _MERIT_OF_A_PLACE

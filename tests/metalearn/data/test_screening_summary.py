@@ -4,7 +4,13 @@ from msgspec import structs
 from pipelore.kg.records import Batch
 from pipelore.metalearn.data import results_cache
 from pipelore.metalearn.data.results_cache import cached_results
-from pipelore.metalearn.data.screening_summary import feature_key, places_of, summary_of
+from pipelore.metalearn.data.screening_summary import (
+    feature_key,
+    places_of,
+    recoded,
+    summary_of,
+    tally_places,
+)
 from pipelore.metalearn.profiles.patterns import LEAKY
 from tests.kg.samples import FOLDS, column, feature, groundwork, screening, table, task, whole_graph
 
@@ -40,10 +46,17 @@ def summed_tallies(summaries, recipes, concepts, weights=None):
     codes = places_of(recipes), places_of(concepts)
     factors = np.ones(len(summaries)) if weights is None else weights
     for each, factor in zip(summaries, factors, strict=True):
-        places = each.tallies.places(*codes)
+        places = tally_places([each.tallies], *codes)
         screened[places] += factor * each.tallies.screened
         kept[places] += factor * each.tallies.kept
     return screened[:-1].reshape(shape), kept[:-1].reshape(shape)
+
+
+def test_codes_in_their_own_names_are_joined_under_common_ones():
+    codes = [np.array(each, np.int32) for each in ([1, 0, 1], [], [0, 1])]
+    names = [("a", "b"), ("c",), ("unknown", "a")]
+    assert recoded(codes, names, {"b": 0, "a": 1}).tolist() == [0, 1, 0, -1, 1]
+    assert recoded([], [], {"a": 0}).tolist() == []
 
 
 def test_a_summary_has_an_entry_per_feature():
