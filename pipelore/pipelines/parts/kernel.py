@@ -1,5 +1,6 @@
 """Learners that work from distances between rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -10,12 +11,18 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC, SVR
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, soft_log
+from pipelore.pipelines.parts.learner import (
+    Calibration,
+    Learner,
+    as_columns,
+    at,
+    blocks_of,
+    soft_log,
+)
 from pipelore.pipelines.parts.linear import Ridge
 from pipelore.tasks.inner_folds import InnerFold, leave_one_out_weights
 
 _WIDTH_SEARCH_ROWS = 500
-_ROWS_AT_ONCE = 5_000
 _WIDTH_SEARCH_PENALTIES = np.logspace(-5, 1, 7)
 
 
@@ -56,8 +63,9 @@ class KernelRidge(Learner):
         self.width_ = width * typical_distance(X) * (len(sample) / len(X)) ** 0.1
         self.landmarks_ = X[order[: self.landmarks]]
         among_landmarks = self._to_landmarks(self.landmarks_)
-        root = cholesky(among_landmarks + 1e-7 * np.eye(len(among_landmarks)), lower=True)
-        mapped = solve_triangular(root, self._to_landmarks(X).T, lower=True).T
+        among_landmarks[np.diag_indices(len(among_landmarks))] = 1 + 1e-7
+        root = cholesky(among_landmarks, lower=True)
+        mapped = solve_triangular(root, self._to_landmarks(X).T, lower=True, overwrite_b=True).T
         ridge = Ridge(classify=self.classify, seed=self.seed, absolute=self.absolute)
         ridge.fit(mapped, y, sample_weight, groups, times)
         # Folding the map into the coefficients leaves a model of one weight per landmark.
@@ -67,22 +75,29 @@ class KernelRidge(Learner):
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        parts = []
-        for block in (
-            X[start : start + _ROWS_AT_ONCE] for start in range(0, len(X), _ROWS_AT_ONCE)
-        ):
-            # scikit-learn's function would check all the landmarks for every new row.
-            squares = -2 * (block @ self.landmarks_.T) + np.vecdot(block, block)[:, None]
-            squares += np.einsum("ij,ij->i", self.landmarks_, self.landmarks_)
-            distances = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-            parts.append(self._similarity(distances / self.width_) @ self.coefficients_)
+        parts = [each @ self.coefficients_ for each in self._similarities(X)]
         return np.concatenate(parts) + self.intercept_
 
     def estimate(self, X: np.ndarray) -> np.ndarray:
         return self.calibration_(self.scores(X)) if self.calibration_ else self.scores(X)[:, 0]
 
     def _to_landmarks(self, X: np.ndarray) -> np.ndarray:
-        return self._similarity(euclidean_distances(X, self.landmarks_) / self.width_)
+        whole = np.empty((len(X), len(self.landmarks_)))
+        for block, similarities in zip(blocks_of(whole), self._similarities(X), strict=True):
+            block[:] = similarities
+        return whole
+
+    def _similarities(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        """To the landmarks, for one block of rows after another."""
+        # scikit-learn's distances would check all the landmarks for every block and every new row.
+        lengths = np.einsum("ij,ij->i", self.landmarks_, self.landmarks_)
+        for block in blocks_of(X, len(self.landmarks_)):
+            squares = (-2 * block) @ self.landmarks_.T
+            squares += np.vecdot(block, block)[:, None]
+            squares += lengths
+            distances = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+            distances /= self.width_
+            yield self._similarity(distances)
 
     def _similarity(self, distances: np.ndarray) -> np.ndarray:
         if self.kernel == "gaussian":
@@ -98,10 +113,10 @@ def _left_out_error(similarity: np.ndarray, columns: np.ndarray) -> float:
     """The leave-one-out squared error of kernel ridge at its best penalty."""
     strengths, directions = np.linalg.eigh(similarity)
     projected = directions.T @ (columns - columns.mean(axis=0))
-    errors = []
+    errors, squares = [], directions**2
     for penalty in _WIDTH_SEARCH_PENALTIES:
         inverse = 1 / (np.maximum(strengths, 0) + penalty)
-        residuals = directions @ (projected * inverse[:, None]) / (directions**2 @ inverse)[:, None]
+        residuals = directions @ (projected * inverse[:, None]) / (squares @ inverse)[:, None]
         errors.append(float((residuals**2).mean()))
     return min(errors)
 

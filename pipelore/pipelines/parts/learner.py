@@ -13,6 +13,8 @@ from sklearn.base import BaseEstimator
 from pipelore.pipelines.parts.magnitudes import rescaled
 from pipelore.tasks.inner_folds import InnerFold, inner_folds, leave_one_out_weights
 
+_CELLS_OF_A_BLOCK, _FEWEST_ROWS_OF_A_BLOCK = 100_000, 64
+
 
 class Validation(NamedTuple):
     """The training rows by whose held-out scores a learner tunes and calibrates itself."""
@@ -113,6 +115,12 @@ class Learner(BaseEstimator, ABC):
 
 def at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
     return None if values is None else values[rows]
+
+
+def blocks_of(X: np.ndarray, width: int | None = None) -> list[np.ndarray]:
+    """Views of so few rows that arrays of this `width`, or of theirs, fit the processor's cache."""
+    size = max(_FEWEST_ROWS_OF_A_BLOCK, _CELLS_OF_A_BLOCK // max(1, width or X.shape[1]))
+    return [X[start : start + size] for start in range(0, max(1, len(X)), size)]
 
 
 def repeat_by_weight(weights: np.ndarray) -> np.ndarray:

@@ -10,11 +10,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNetCV, LogisticRegression
 from sklearn.model_selection import KFold
 
-from pipelore.pipelines.parts.learner import Calibration, Learner, as_columns, at, probabilities_of
+from pipelore.pipelines.parts.learner import (
+    Calibration,
+    Learner,
+    as_columns,
+    at,
+    blocks_of,
+    probabilities_of,
+)
 from pipelore.pipelines.sklearn_versions import logistic_penalty, penalty_count
 from pipelore.tasks.inner_folds import InnerFold
 
 _REWEIGHTINGS = 2
+_COLUMNS_AT_ONCE = 48
 _NEWTON_STEPS, _WIDEST_LOG_RATE = 4, 8.0
 
 
@@ -23,8 +31,9 @@ class _RidgePath:
 
     def __init__(self, X: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> None:
         self.weights, self.roots = weights, np.sqrt(weights)[:, None]
-        self.centre, self.means = (np.average(a, axis=0, weights=weights) for a in (X, columns))
-        self.Z, self.targets = self.roots * (X - self.centre), self.roots * (columns - self.means)
+        self.centre, self.means = (weights @ each / weights.sum() for each in (X, columns))
+        self.Z, self.targets = X - self.centre, self.roots * (columns - self.means)
+        self.Z *= self.roots
         self.basis, self.strengths = _principal_directions(self.Z)
         self.projected = self.basis.T @ self.targets
 
@@ -37,11 +46,17 @@ class _RidgePath:
     def left_out_residuals(self, penalties: np.ndarray) -> Iterator[np.ndarray]:
         """For each penalty, each row's residual under the model of all the other rows."""
         kept = self.strengths[:, None] / (self.strengths[:, None] + penalties)
-        leverages = self.basis**2 @ kept + (self.weights / self.weights.sum())[:, None]
-        for share, leverage in zip(kept.T, leverages.T, strict=True):
-            residuals = self.targets - self.basis @ (share[:, None] * self.projected)
-            # Leaving a row out divides its residual by one minus its leverage.
-            yield residuals / np.maximum(1 - leverage, 1e-10)[:, None] / self.roots.clip(1e-12)
+        leverages = np.vstack([block**2 @ kept for block in blocks_of(self.basis)])
+        leverages += (self.weights / self.weights.sum())[:, None]
+        # Leaving a row out divides its residual by one minus its leverage.
+        divisors = np.maximum(1 - leverages, 1e-10) * self.roots.clip(1e-12)
+        # A product takes as long for a few columns as for one, so penalties share it.
+        count = max(1, _COLUMNS_AT_ONCE // self.targets.shape[1])
+        for start in range(0, len(penalties), count):
+            shares = kept.T[start : start + count]
+            fitted = self.basis @ np.hstack([each[:, None] * self.projected for each in shares])
+            for place, own in enumerate(np.hsplit(fitted, len(shares)), start):
+                yield (self.targets - own) / divisors[:, [place]]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -68,7 +83,7 @@ class Ridge(Learner):
     ) -> Self:
         given = np.ones(len(y)) if sample_weight is None else sample_weight
         columns = as_columns(y, self.classify)
-        penalties = np.logspace(-5, 5, 21) * (float(X.var(axis=0).mean()) or 1.0)
+        penalties = np.logspace(-5, 5, 21) * (_mean_variance(X) or 1.0)
         folds, scored, usual_weights = self._validation(y, sample_weight, groups, times)
         scored_weights = usual_weights
         weights, expected = given, (y + y.mean()) / 2
@@ -104,6 +119,11 @@ class Ridge(Learner):
     def estimate(self, X: np.ndarray) -> np.ndarray:
         scores = _as_rates(self.scores(X)) if self.rates else self.scores(X)
         return self.calibration_(scores) if self.calibration_ else scores[:, 0]
+
+
+def _mean_variance(X: np.ndarray) -> float:
+    centre = X.mean(axis=0)
+    return float(sum(np.square(block - centre).sum() for block in blocks_of(X)) / X.size)
 
 
 def _as_rates(logs: np.ndarray) -> np.ndarray:
