@@ -36,6 +36,7 @@ from pipelore.kg.pipeline_records import operator_records, pipeline_record
 from pipelore.kg.records import Batch
 from pipelore.kg.snapshot import write_snapshot
 from pipelore.kg.starter import SOURCE
+from pipelore.metalearn.data.meta_dataset import is_for_tuning
 from pipelore.metalearn.profiles.profile import profiled_record, table_record
 from pipelore.pipelines.catalog import REFERENCE
 from pipelore.pipelines.registry import can_run
@@ -51,7 +52,7 @@ _SCREENING_SECONDS = 6.0  # about what a run of 30 s gives to it
 
 
 def chosen_entries(corpus: Path, rich: Path, count: int) -> list[ManifestEntry]:
-    """The `count` largest, in a seeded order, so that any first part is like the whole."""
+    """The `count` largest, in a seeded order. Those for tuning, which are needed first, lead."""
     reported = {*corpus_entries(corpus, REPORTED).family, *FAMILIES}
     reported |= set(pd.read_csv(rich / "index.csv").family)
     tasks = pd.read_csv(corpus / "tasks.csv")
@@ -60,7 +61,8 @@ def chosen_entries(corpus: Path, rich: Path, count: int) -> list[ManifestEntry]:
     tasks = tasks.assign(is_own=tasks.target_basis == "source")
     tasks = tasks.sort_values(["rows", "is_own"], ascending=False, kind="stable")
     names = set(tasks.drop_duplicates("family").task[:count])
-    return [entry for entry in entries_of(corpus) if entry.cells["task"] in names]
+    chosen = [entry for entry in entries_of(corpus) if entry.cells["task"] in names]
+    return sorted(chosen, key=lambda entry: not is_for_tuning(entry.cells["family"]))
 
 
 def file_of(name: str, folder: Path) -> Path:
