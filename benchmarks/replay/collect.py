@@ -127,7 +127,7 @@ def recording_of(task: Task, family: str, trials: Sequence[Trial]) -> Recording:
         part_rows=tuple(np.bincount(parts).tolist()),
         pipelines=tuple(each.pipeline.id for each in finished),
         seconds={each.pipeline.id: each.outcome.seconds for each in trials},
-        screening_seconds=round(max(0.0, screened.clock_seconds - screened.outcome.seconds), 3),
+        screening_seconds=round(screened.screening_seconds, 3),
     )
     return Recording.of(facts, predictions, truth, parts, losses)
 

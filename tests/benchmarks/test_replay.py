@@ -175,6 +175,8 @@ def test_a_real_task_is_recorded_with_the_losses_of_its_trials(pool, monkeypatch
     trials = trials_of(task, pipelines[1:], pipelines[:1], pool)
     recording = recording_of(task, "customers", trials)
     assert set(recording.facts.pipelines) == {each.id for each in pipelines}
+    [screened] = [each for each in trials if each.screenings]
+    assert 0 < recording.facts.screening_seconds == round(screened.screening_seconds, 3)
     squared = recording.grams.diagonal(axis1=1, axis2=2)
     assert np.sqrt(squared) == pytest.approx(recording.losses, rel=2e-3)
 

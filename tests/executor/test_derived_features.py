@@ -250,6 +250,10 @@ def test_a_first_sample_that_grows_keeps_its_features(store, pool, saved):
     first, grown, *_ = entry.trials
     assert grown.splits.protocol.trained > first.splits.protocol.trained
     assert (len(first.screenings), grown.screenings) == (1, ())
+    assert first.screening_seconds > grown.screening_seconds == 0
+    [row] = [each for each in result.leaderboard if each.pipeline == entry.pipeline.id]
+    fitting = sum(each.outcome.seconds for each in entry.trials)
+    assert row.seconds == pytest.approx(fitting + first.screening_seconds, abs=0.001)
     assert grown.score(task.metric) < 0.5
     assert rmse(result.model, tickets(seed=1)) < 0.5
     assert rerun(result.record, pool).differences == []

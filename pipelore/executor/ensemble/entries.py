@@ -30,7 +30,7 @@ class Entry:
 
     @property
     def seconds(self) -> float:
-        return sum(trial.outcome.seconds for trial in self.trials)
+        return sum(trial.seconds for trial in self.trials)
 
     @property
     def megabytes(self) -> float:

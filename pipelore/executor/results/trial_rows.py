@@ -58,7 +58,7 @@ def _row(trial: "Trial", state: "SearchState", run_started: float) -> TrialRow:
         description=next(own, None) or state.task_context.describe(trial.pipeline),
         status=trial.outcome.status,
         score=trial.score(state.task_context.metric),
-        seconds=round(trial.outcome.seconds, 3),
+        seconds=round(trial.seconds, 3),
         elapsed=round(trial.ended - run_started, 2),
         cause=trial.cause,
         reason=state.started[trial.pipeline.id].why(),

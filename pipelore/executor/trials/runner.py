@@ -232,6 +232,7 @@ class TrialRunner:
             tuned=usual_of([fit.tuned for fit in fits]),
             added_megabytes=max((fit.added_megabytes for fit in fits), default=0.0),
             clock_seconds=sum(fit.clock_seconds for fit in fits),
+            screening_seconds=sum(fit.screening_seconds for fit in fits),
             row_seconds=max((fit.row_seconds for fit in fits), default=0.0),
             screenings=tuple(fit.screening for fit in fits if fit.screening),
             own=next((each for each in self.own if each.pipeline == request.pipeline), None),

@@ -63,8 +63,9 @@ class Trial:
     tuned: dict[str, float] = field(default_factory=dict)  # what its learners usually chose
     row_seconds: float = 0.0
     added_megabytes: float = 0.0
-    clock_seconds: float = 0.0  # for which its finished folds kept a worker busy
+    clock_seconds: float = 0.0  # for which its finished folds were fitting and predicting
     screenings: tuple[Screening, ...] = ()  # of its finished folds, if it screened features
+    screening_seconds: float = 0.0  # of CPU, which are not in the outcome
     cut_from: PipelineSpec | None = None  # the requested pipeline, if this one is a part of that
     own: OwnEstimator | None = None  # if it fitted that object, and did not build its pipeline
     ended: float = field(default_factory=time.monotonic)
@@ -73,6 +74,11 @@ class Trial:
     def is_refit(self) -> bool:
         """Whether it trained on every row, which leaves it no score to put in the graph."""
         return not len(self.splits.folds[0].validation)
+
+    @property
+    def seconds(self) -> float:
+        """Of CPU, for fitting, predicting and screening."""
+        return self.outcome.seconds + self.screening_seconds
 
     def score(self, metric: Metric) -> float | None:
         return self.outcome.score(metric.name)

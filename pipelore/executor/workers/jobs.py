@@ -60,12 +60,13 @@ class Fit:
     training_loss: float | None
     fit_seconds: float
     predict_seconds: float
-    clock_seconds: float  # for the whole job, where the two above are of CPU
+    clock_seconds: float  # for fitting and predicting, where the two above are of CPU
     best_iteration: int | None
     converged: bool = True
     was_cut: bool = False
     tuned: Mapping[str, float] = field(default_factory=dict)  # what its learners chose
-    screening: Screening | None = None  # whose time is in none of the seconds
+    screening: Screening | None = None
+    screening_seconds: float = 0.0  # of CPU, which are in none of the other seconds
     row_seconds: float = 0.0  # to predict one row alone, if the job asked
     peak_megabytes: float = 0.0
     added_megabytes: float = 0.0  # to what its worker held before

@@ -137,8 +137,11 @@ def _perform(training_data: TrainingData, job: Job) -> Fit:
     truth = rows.truth.reweighted(job.train_weights)
     if training_data.objective == "rmsle":
         truth = replace(truth, y=np.log1p(truth.y))
+    started = time.process_time()
     screening = screen(replace(rows, truth=truth), job.features, job.seed)
-    return replace(_fit(training_data, job, tuple(screening.kept)), screening=screening)
+    seconds = time.process_time() - started
+    fitted = _fit(training_data, job, tuple(screening.kept))
+    return replace(fitted, screening=screening, screening_seconds=seconds)
 
 
 class _Unfitted(NamedTuple):
