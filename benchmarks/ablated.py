@@ -20,13 +20,12 @@ def at_random(
     search_input: "TreeSearchInput", count: int, chance: random.Random
 ) -> list["PipelineSpec"]:
     """Every choice of the grammar is equally likely. It keeps to what is affordable too."""
-    from pipelore.pipelines.search_space import pipeline_of
 
     def draw() -> "PipelineSpec":
         sketch: dict[str, Any] = {}
         while decision := search_input.grammar.next_decision(sketch):
             sketch[decision.name] = chance.choice(decision.choices)
-        return pipeline_of(sketch)
+        return search_input.grammar.pipeline_of(sketch)
 
     return list(islice(filter(search_input.is_wanted, (draw() for _ in range(_DRAWS))), count))
 

@@ -7,6 +7,7 @@ blending    ensemble selection on Gram matrices
 runs        a replayed run, under any policy
 policies    the network's choices, a fixed order's, and those of an oracle
 portfolio   a fixed order of pipelines that complement each other
+surrogate   the command that fits the prior by which the tree search values pipelines
 report      the command that compares policies on held-out families
 agreement   the command that compares replayed runs with real ones
 """

@@ -13,7 +13,7 @@ from pipelore.kg.snapshot import read_snapshot, write_snapshot
 from pipelore.pipelines.catalog import FOR_LONG_RUNS, REFERENCE, general
 from pipelore.pipelines.operators.operator import ANY_PROBLEM
 from pipelore.pipelines.registry import algorithms, operators
-from pipelore.pipelines.search_space import Grammar, pipeline_of
+from pipelore.pipelines.search_space import Grammar
 from pipelore.pipelines.spec import Parameter, PipelineSpec
 from pipelore.pipelines.variations import can_vary, varied
 from pipelore.tasks.task import Task
@@ -62,7 +62,7 @@ def compositions_for(task: Task) -> list[PipelineSpec]:
             sketch[decision.name] = (
                 usual if chance.random() < odds else chance.choice(decision.choices)
             )
-        drawn.append(pipeline_of(sketch))
+        drawn.append(grammar.pipeline_of(sketch))
     return list({each.id: each for each in drawn}.values())
 
 

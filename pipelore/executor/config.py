@@ -65,6 +65,7 @@ class SearchConfig:
     compose_every: int = 2
     composed_at_once: int = 4
     composed_share: float = 1 / 3
+    composed_overhead: float = 0.02  # added to each trial's seconds, when they are compared
     planning_share: float = 0.05  # of the time so far
     seconds_per_plan: float = 0.4
 

@@ -1,11 +1,11 @@
 """Which pretrained encoders a pipeline needs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from pipelore.encoders.encoder import Encoder
 from pipelore.encoders.registry import encoders_for
-from pipelore.pipelines.operators.embeddings import PRETRAINED
-from pipelore.pipelines.spec import PipelineSpec
+from pipelore.pipelines.operators.embeddings import PRETRAINED, image_scores, sentence_scores
+from pipelore.pipelines.spec import PipelineSpec, Step
 
 
 def encoders_of(
@@ -19,6 +19,15 @@ def encoders_of(
             name, flips = step.parameters["encoder"], step.parameters.get("flips")
             found += encoders_for(kind, str(name), bool(flips))
     return tuple(dict.fromkeys(found))
+
+
+def score_steps(pipeline: PipelineSpec) -> Iterator[Step]:
+    """For each of its encoders, a step that gives any model the scores from those embeddings."""
+    for step in pipeline.steps:
+        if step.operator in PRETRAINED and PRETRAINED[step.operator].needs == "text":
+            yield sentence_scores(encoder=step.parameters["encoder"], keep_text=True)
+        elif step.operator in PRETRAINED:
+            yield image_scores(**step.parameters)
 
 
 def pretrained_files(pipelines: Iterable[PipelineSpec], kinds: Collection[str]) -> dict[str, bytes]:

@@ -10,12 +10,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pipelore.pipelines.operators.embeddings import PRETRAINED
 from pipelore.pipelines.operators.operator import Operator
 from pipelore.pipelines.operators.plugins import plugins
 from pipelore.pipelines.operators.preparation import date_parts, text_topics
 from pipelore.pipelines.operators.text import SPARSE_MODELS, ngram_scores, text_statistics
 from pipelore.pipelines.registry import built_in, operators
-from pipelore.pipelines.spec import Parameter, PipelineSpec, Step
+from pipelore.pipelines.spec import DERIVED_FEATURES, Parameter, PipelineSpec, Step
 
 # Qualities of a step's input: no missing cell, numbers on one scale, and no categories.
 _ANY: frozenset[str] = frozenset()
@@ -126,6 +127,10 @@ class SearchDecision(NamedTuple):
     name: str
     choices: Sequence[Parameter]  # the first is the usual one
 
+    @property
+    def is_a_setting(self) -> bool:
+        return "." in self.name
+
 
 @dataclass(frozen=True)
 class Grammar:
@@ -135,6 +140,9 @@ class Grammar:
     kinds: Collection[str]  # of its columns
     has_missing: bool
     algorithms: Collection[str]
+    # Steps that a pipeline may begin with, as the run has paid for them: its derived features, or
+    # the scores from an encoder.
+    ready: Sequence[Step] = ()
 
     def next_decision(self, sketch: Sketch) -> SearchDecision | None:
         """The next decision to make, or None once `sketch` is complete."""
@@ -143,12 +151,27 @@ class Grammar:
             return SearchDecision(slot, self._operators_for(slot, sketch))
         if "text" in self.kinds and "text" not in sketch:
             return SearchDecision("text", (ngram_scores.name, text_topics.name))
+        for step in self.ready:
+            if step.operator not in sketch:
+                return SearchDecision(step.operator, (False, True))
         for name in (str(sketch[slot]) for slot in _DECIDED_IN_ORDER if sketch[slot]):
             for parameter, values in operators()[name].ranges.items():
                 if f"{name}.{parameter}" not in sketch:
                     is_idle = not self._has_work(name, sketch)
                     return SearchDecision(f"{name}.{parameter}", values[:1] if is_idle else values)
         return None
+
+    def pipeline_of(self, sketch: Sketch) -> PipelineSpec:
+        """The pipeline that a complete sketch describes."""
+        topics = text_topics(words=True, components=60) if sketch["scale"] else text_topics()
+        is_stacked = sketch.get("text") == ngram_scores.name
+        steps = [date_parts(), *(step for step in self.ready if sketch[step.operator])]
+        steps += (text_statistics(), ngram_scores()) if is_stacked else (topics,)
+        for name in (str(sketch[slot]) for slot in SLOTS if sketch[slot]):
+            settings = {each: sketch[f"{name}.{each}"] for each in operators()[name].ranges}
+            steps.append(operators()[name](**settings))
+        pipeline = PipelineSpec(tuple(steps))
+        return pipeline.enriched if pipeline.is_enriched else pipeline  # which puts that step first
 
     def _operators_for(self, slot: str, sketch: Sketch) -> list[Parameter]:
         names, supplies = list(SLOTS[slot].needs), SLOTS[slot].supplies
@@ -173,17 +196,6 @@ class Grammar:
         )
 
 
-def pipeline_of(sketch: Sketch) -> PipelineSpec:
-    """The pipeline that a complete sketch describes."""
-    topics = text_topics(words=True, components=60) if sketch["scale"] else text_topics()
-    is_stacked = sketch.get("text") == ngram_scores.name
-    steps = [date_parts(), *((text_statistics(), ngram_scores()) if is_stacked else (topics,))]
-    for name in (str(sketch[slot]) for slot in SLOTS if sketch[slot]):
-        settings = {each: sketch[f"{name}.{each}"] for each in operators()[name].ranges}
-        steps.append(operators()[name](**settings))
-    return PipelineSpec(tuple(steps))
-
-
 def sketch_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
     """The choices that come nearest to `pipeline`, which need not have come from the grammar."""
     if pipeline.composition:
@@ -195,6 +207,8 @@ def sketch_of(pipeline: PipelineSpec) -> dict[str, Parameter]:
         elif slot := _slot_of(step):
             sketch[slot] = step.operator
             sketch |= {f"{step.operator}.{name}": value for name, value in step.parameters.items()}
+        elif step == DERIVED_FEATURES or step.operator in PRETRAINED:
+            sketch[step.operator] = True
     return sketch
 
 

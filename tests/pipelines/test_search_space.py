@@ -8,10 +8,12 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from pipelore.pipelines.build import build
 from pipelore.pipelines.catalog import catalog
+from pipelore.pipelines.operators.embeddings import sentence_scores
 from pipelore.pipelines.operators.operator import operator
 from pipelore.pipelines.operators.text import SPARSE_MODELS
 from pipelore.pipelines.registry import algorithms, built_in, can_run, operators
-from pipelore.pipelines.search_space import SLOTS, Grammar, pipeline_of, sketch_of, slots_with
+from pipelore.pipelines.search_space import SLOTS, Grammar, sketch_of, slots_with
+from pipelore.pipelines.spec import DERIVED_FEATURES
 from tests.samples import customers, task_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -29,9 +31,13 @@ def completed(rules, choose):
     return sketch
 
 
+def composed(rules, choose):
+    return rules.pipeline_of(completed(rules, choose))
+
+
 def around(problem, **wanted):
     wanted = {"model": "linear"} | wanted
-    return pipeline_of(completed(grammar(problem), lambda d: wanted.get(d.name, d.choices[0])))
+    return composed(grammar(problem), lambda d: wanted.get(d.name, d.choices[0]))
 
 
 def table(problem, seed=0):
@@ -89,7 +95,7 @@ def test_each_operator_learns_and_none_is_an_alias(slot):
 @pytest.mark.parametrize("seed", range(12))
 def test_any_series_of_choices_gives_a_pipeline_that_fits(seed):
     problem, chance = ("binary", "multiclass", "regression")[seed % 3], random.Random(seed)
-    pipeline = pipeline_of(completed(grammar(problem), lambda d: chance.choice(d.choices)))
+    pipeline = composed(grammar(problem), lambda d: chance.choice(d.choices))
     assert can_run(pipeline, problem)
     assert np.isfinite(estimates(pipeline, problem)[1]).all()
 
@@ -98,7 +104,7 @@ def test_any_series_of_choices_gives_a_pipeline_that_fits(seed):
 def test_the_catalog_lies_within_it(problem):
     for pipeline in catalog(problem):
         sketch = sketch_of(pipeline)
-        assert pipeline_of(completed(grammar(problem), lambda d: sketch[d.name])) == pipeline  # noqa: B023
+        assert composed(grammar(problem), lambda d: sketch[d.name]) == pipeline  # noqa: B023
 
 
 def test_it_leaves_out_operators_that_would_do_nothing():
@@ -113,5 +119,16 @@ def test_it_leaves_out_operators_that_would_do_nothing():
 
 def test_a_pipeline_composed_for_numbers_runs_on_other_columns_too():
     rules = grammar("binary", ["numeric"], has_missing=False, allowed=["kernel"])
-    y, estimate = estimates(pipeline_of(completed(rules, lambda d: d.choices[0])), "binary")
+    y, estimate = estimates(composed(rules, lambda d: d.choices[0]), "binary")
     assert roc_auc_score(y, estimate) > 0.85
+
+
+def test_a_pipeline_may_begin_with_the_steps_that_a_run_has_paid_for():
+    ready = [DERIVED_FEATURES, sentence_scores(keep_text=True)]
+    rules = Grammar("binary", ["numeric", "text"], False, algorithms(), ready)
+    without = composed(rules, lambda d: d.choices[0])
+    wanted = sketch_of(without) | {step.operator: True for step in ready}
+    pipeline = composed(rules, lambda d: wanted[d.name])
+    assert [step for step in pipeline.steps if step not in without.steps] == ready
+    assert pipeline == pipeline.plain.enriched
+    assert sketch_of(pipeline) == wanted

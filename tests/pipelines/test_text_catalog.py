@@ -11,7 +11,7 @@ from pipelore.pipelines.catalog import catalog, shipped
 from pipelore.pipelines.mutations import Diagnosis, corrections, doubting_labels
 from pipelore.pipelines.operators.text import SPARSE_MODELS
 from pipelore.pipelines.registry import algorithms, can_run, describe, required_kinds
-from pipelore.pipelines.search_space import Grammar, pipeline_of, sketch_of
+from pipelore.pipelines.search_space import Grammar, sketch_of
 from pipelore.pipelines.text_catalog import TEXT_OPENING, TEXT_PIPELINES
 from pipelore.tables.columns import Column
 from tests.explaining.test_code import loaded, source_of
@@ -127,6 +127,6 @@ def test_after_a_timeout_the_characters_are_left_out():
 
 def test_tree_search_stacks_other_models_on_the_n_grams():
     rules = Grammar("binary", ["text"], False, algorithms())
-    pipeline = pipeline_of(completed(rules, lambda decision: decision.choices[0]))
+    pipeline = rules.pipeline_of(completed(rules, lambda decision: decision.choices[0]))
     assert "n-gram model's scores" in describe(pipeline)
-    assert pipeline_of(completed(rules, lambda d: sketch_of(pipeline)[d.name])) == pipeline
+    assert rules.pipeline_of(completed(rules, lambda d: sketch_of(pipeline)[d.name])) == pipeline

@@ -16,4 +16,5 @@ discoveries      the composed pipelines that are offered beside the catalog
 costs            predicts run times
 encoding_costs   predicts the time of pretrained encoders
 tree_search      composes new pipelines by Monte Carlo tree search
+surrogate        values those, from the network, the recorded tasks and the run's own trials
 """

@@ -1,5 +1,4 @@
 import random
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -14,12 +13,12 @@ from pipelore.metalearn.recommend.tree_search import TreeSearchInput, compose
 from pipelore.pipelines.catalog import catalog, shipped
 from pipelore.pipelines.operators.models import lightgbm, svm
 from pipelore.pipelines.registry import algorithm_of, algorithms, can_run
-from pipelore.pipelines.search_space import Grammar
+from pipelore.pipelines.search_space import Grammar, sketch_of
 from pipelore.pipelines.spec import PipelineSpec
 from tests.samples import PROTOCOL, customers, outcome, solved, task_of
 
 CATALOG = catalog("regression")
-GRAMMAR = Grammar("regression", ["numeric"], False, algorithms())
+GRAMMAR = Grammar("regression", ["numeric", "categorical"], False, algorithms())
 
 
 def favouring(algorithm):
@@ -30,29 +29,48 @@ def indifferent(pipeline):
     return 0.5
 
 
-def composed(prior=indifferent, value=indifferent, measured=(), seeds=3):
+def composed(value=indifferent, loss=indifferent, cost=lambda _: 1.0, count=1, seed=0):
     search_input = TreeSearchInput(
         grammar=GRAMMAR,
-        expected=[(each, prior(each)) for each in CATALOG],
-        measured=measured,
+        expected=[(each, value(each)) for each in CATALOG],
+        measured=[(each, loss(each) + place / 1e3) for place, each in enumerate(CATALOG[:20])],
         predict_regret=lambda pipelines: np.array(list(map(value, pipelines))),
         is_wanted=lambda pipeline: pipeline.id not in shipped(),
+        cost_of=lambda pipeline: cost(pipeline) ** 3,
     )
-    return [each for seed in range(seeds) for each in compose(search_input, 4, random.Random(seed))]
+    return compose(search_input, count, random.Random(seed))
 
 
-def test_it_composes_new_pipelines_that_can_run():
-    found = composed(seeds=1)
-    assert len({each.id for each in found} - shipped().keys()) == 4
+def test_it_composes_new_pipelines_of_different_models_that_can_run():
+    found = composed(count=4)
+    assert len({each.steps[-1].operator for each in found if each.id not in shipped()}) == 4
     assert all(can_run(each, "regression") for each in found)
 
 
 @pytest.mark.parametrize("algorithm", ["mlp", "extra_trees"])
-@pytest.mark.parametrize("source", ["prior", "value", "measured"])
-def test_the_prior_the_value_and_measured_trials_each_steer_it(source, algorithm):
-    regret = favouring(algorithm)
-    given = [(each, regret(each)) for each in CATALOG[:20]] if source == "measured" else regret
-    assert Counter(map(algorithm_of, composed(**{source: given})))[algorithm] >= 7
+@pytest.mark.parametrize("source", ["value", "loss", "cost"])
+def test_the_network_the_trials_and_the_cost_each_steer_it(source, algorithm):
+    [pipeline] = composed(**{source: favouring(algorithm)})
+    assert algorithm_of(pipeline) == algorithm
+
+
+def test_it_finds_a_step_that_the_trials_reward():
+    def loss(pipeline):
+        return 1.0 - 0.3 * any(step.operator == "frequencies" for step in pipeline.steps)
+
+    measured = [(each, loss(each)) for each in CATALOG[:12]]
+    for seed in range(3):
+        tried = GRAMMAR.pipeline_of(sketch_of(CATALOG[seed]) | {"derive": "frequencies"})
+        measured.append((tried, loss(tried)))
+    search_input = TreeSearchInput(
+        grammar=GRAMMAR,
+        expected=[(each, 0.5) for each in CATALOG],
+        measured=measured,
+        predict_regret=lambda pipelines: np.full(len(pipelines), 0.5),
+        is_wanted=lambda pipeline: all(pipeline != each for each, _ in measured),
+        cost_of=lambda _: 1.0,
+    )
+    assert list(map(loss, compose(search_input, 2, random.Random(0)))) == [0.7, 0.7]
 
 
 def context_of(store):
