@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from pipelore.pipelines.spec import PipelineSpec
 
 _DRAWS = 200
-_SOONER = 24  # trials before the first composition
 
 
 def at_random(
@@ -32,8 +31,7 @@ def at_random(
 
 PARTS = {
     "unplanned": SearchConfig(composer=lambda *_: []),
-    "random": SearchConfig(composer=at_random, compose_after=_SOONER),
-    "searched": SearchConfig(compose_after=_SOONER),
+    "random": SearchConfig(composer=at_random),
     "unchecked": SearchConfig(checks_data=False),
 }
 

@@ -24,13 +24,11 @@ FLAML_ALONE = "flaml_without_catboost"
 
 _ROWS_TIMED = 25
 _METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
-_BAGGED = {
+_STACKED: dict[str, Any] = {
     "presets": "best_quality",
-    "num_bag_folds": 5,
-    "num_stack_levels": 0,
-    "dynamic_stacking": False,
     "ag_args_ensemble": {"fold_fitting_strategy": "sequential_local"},
 }
+_BAGGED = _STACKED | {"num_bag_folds": 5, "num_stack_levels": 0, "dynamic_stacking": False}
 _STRUCTURES = {"--time": "time_on", "--group": "group_on"}
 
 
@@ -49,7 +47,7 @@ def fit(
         predictor = TabularPredictor(
             TARGET, problem, _METRICS[problem], path=str(folder), verbosity=0
         )
-        options = _BAGGED if system == "autogluon_bagged" else {}
+        options = {"autogluon_bagged": _BAGGED, "autogluon_stacked": _STACKED}.get(system, {})
         if split:
             options = options | {"validation_structure": {_STRUCTURES[split[0]]: split[1]}}
         predictor.fit(train, time_limit=budget, num_cpus=CORES, **options)

@@ -19,7 +19,7 @@ BUDGET = 120
 NAMES = {
     "pipelore_unplanned": "The catalog and its corrections",
     "pipelore_random": "Random composition",
-    "pipelore_searched": "Tree search",
+    "pipelore": "Tree search",
 }
 
 

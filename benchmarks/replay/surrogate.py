@@ -159,7 +159,8 @@ def main() -> None:
     examples.sort(key=lambda each: not is_for_tuning(each.family))  # the kernel is fitted on those
     prior = fitted(examples)
     given.out.write_bytes(msgspec.json.format(msgspec.json.encode(prior), indent=1) + b"\n")
-    judged, rows = [each for each in examples if is_for_tuning(each.family) == given.tuning], []
+    judged = [each for each in examples if is_for_tuning(each.family) == given.tuning]
+    rows: list[dict[tuple[str, str], float]] = []
     for fold in range(_FOLDS):
         held_out = {each.family for each in judged[fold::_FOLDS]}
         blind = with_its_mean(prior, [each for each in examples if each.family not in held_out])

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from pipelore.metalearn.recommend.tree_search import TreeSearchInput
     from pipelore.pipelines.spec import PipelineSpec
 
 Composer = Callable[["TreeSearchInput", int, Random], list["PipelineSpec"]]
+Turn = Literal["recommend", "tune", "compose"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,24 +51,24 @@ class SearchConfig:
     # By the share of the loss that the features remove, the share of trials that have them.
     enriched_shares: tuple[tuple[float, float], ...] = (-0.03, 0.0), (0.0, 0.4), (0.015, 0.85)
 
-    # Tuning. It begins after so many trials or, with a few at least, after `long_seconds`.
-    tune_after: int = 40
-    fewest_trials_to_tune: int = 16
-    tune_all_but_every: int = 3
+    # A search is late after so many trials or, with a few at least, after `long_seconds`.
+    late_after: int = 40
+    fewest_trials_to_be_late: int = 16
+    late_turns: tuple[Turn, ...] = "recommend", "tune", "compose", "tune", "compose", "tune"
+
+    # Tuning
     tuned_share: float = 0.3
     most_loss_of_a_parent: float = 1.25  # over the best trial's, unless it is in the blend
     weight_of_a_leader: float = 0.08  # as if the best trial of each model had it in the blend
     chance_of_the_twin: float = 0.15  # with derived features, or without
 
-    # Tree search. Starting it sooner gains nothing, by `benchmarks.planner_ablation`.
+    # Tree search
     composer: Composer | None = None  # in place of the tree search
-    compose_after: int = 48
-    compose_every: int = 2
     composed_at_once: int = 4
     composed_share: float = 1 / 3
     composed_overhead: float = 0.02  # added to each trial's seconds, when they are compared
     planning_share: float = 0.05  # of the time so far
-    seconds_per_plan: float = 0.4
+    seconds_per_plan: float = 0.6
 
     # Pruning
     fewest_rivals_to_prune: int = 2

@@ -16,7 +16,7 @@ from pipelore.pipelines.spec import PipelineSpec
 from tests.executor.states import SPLITS, TASK, trial_of
 from tests.samples import customers, task_of
 
-SOON = SearchConfig(tune_after=2)
+SOON = SearchConfig(late_after=2)
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from pipelore.executor.config import Turn
 from pipelore.executor.ensemble.assembly import seconds_for_pipelines
 from pipelore.executor.ensemble.entries import Entry
 from pipelore.executor.ensemble.leaderboard import Leaderboard
@@ -220,6 +221,14 @@ class SearchState:
 
     def affordable(self, candidates: Iterable[Candidate], seconds: float) -> list[Candidate]:
         return [each for each in candidates if self.fits_in(each.pipeline, seconds)]
+
+    def turn(self) -> Turn:
+        """Where the next pipeline is to come from. Early in a search, all are recommended."""
+        config, count = self.config, len(self.started)
+        is_old = bool(self.plan.budget) and self.time_budget.elapsed > config.long_seconds
+        if count < (config.fewest_trials_to_be_late if is_old else config.late_after):
+            return "recommend"
+        return config.late_turns[count % len(config.late_turns)]
 
     def is_every(self, period: int) -> bool:
         """Whether the next trial's number, counted from 1, is a multiple of `period`."""

@@ -5,6 +5,7 @@ settings. Its kernel decays with the number of those in which two pipelines diff
 `benchmarks.replay.surrogate` fits both to the recorded tasks.
 """
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -99,7 +100,7 @@ class Surrogate:
         return deviation * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / np.sqrt(2 * np.pi))
 
     def _bar(self, pipeline: PipelineSpec) -> float:
-        return self._bars.get(algorithm_of(pipeline), np.log(_REGRET_OF_A_CONTENDER + _OFFSET))
+        return self._bars.get(algorithm_of(pipeline), math.log(_REGRET_OF_A_CONTENDER + _OFFSET))
 
     def _before_any_trial(
         self, pipelines: Sequence[PipelineSpec]

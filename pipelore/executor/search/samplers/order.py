@@ -29,7 +29,7 @@ def default_samplers() -> list[Sampler]:
     in the list if it is to decide for itself when its turn has come.
     """
     every = ContenderPool(CandidatePool(TrendSampler(), RecommendedSampler(), CorrectionSampler()))
-    pool = EncodedPool(every)
+    pool, enriched = EncodedPool(every), EnrichedSampler()
     return [
         AskedSampler(),
         LateReferenceSampler(pool),
@@ -42,9 +42,9 @@ def default_samplers() -> list[Sampler]:
         FirstRecommendationSampler(pool),
         EncoderSampler(every),
         TuningSampler(),
-        EnrichedSampler(),
+        TreeSearchSampler(pool, enriched),
+        enriched,
         ExplorationSampler(pool),
-        TreeSearchSampler(pool),
         BestValueSampler(pool),
         LastTuningSampler(),
     ]

@@ -15,18 +15,17 @@ from pipelore.pipelines.spec import DERIVED_FEATURES, PipelineSpec, Step
 
 
 class TreeSearchSampler:
-    def __init__(self, pool: Sampler) -> None:
-        self._pool = pool
+    def __init__(self, *others: Sampler) -> None:
+        """Out of its turn, it proposes only when none of the `others` does."""
+        self._others = others
         self._composed: list[PipelineSpec] = []
         self._planning_seconds = 0.0
 
     def propose(self, state: SearchState, seconds: float) -> Sequence[Candidate]:
         config = state.config
-        is_late = len(state.started) >= config.compose_after
-        is_due = is_late and not state.is_every(config.compose_every)
-        if state.options.restrictions.catalog_only or (
-            not is_due and self._pool.propose(state, seconds)
-        ):
+        if state.options.restrictions.catalog_only:
+            return []
+        if state.turn() != "compose" and any(o.propose(state, seconds) for o in self._others):
             return []
 
         must_specialise = state.outclasses_general_pipelines() and not state.must_go_on

@@ -29,11 +29,7 @@ class TuningSampler:
         return first or list(islice(_variations(state, seconds), 1))
 
     def _is_due(self, state: SearchState) -> bool:
-        """On most turns of a search that has gone on for long."""
-        config, count = state.config, len(state.started)
-        is_old = bool(state.plan.budget) and state.time_budget.elapsed > config.long_seconds
-        is_late = count >= config.tune_after or (is_old and count >= config.fewest_trials_to_tune)
-        return is_late and not state.is_every(config.tune_all_but_every)
+        return state.turn() == "tune"
 
 
 class LastTuningSampler(TuningSampler):

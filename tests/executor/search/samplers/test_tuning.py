@@ -23,12 +23,12 @@ def proposed(state, seconds=math.inf, times=100):
     ("settings", "options", "is_due"),
     [
         ({}, {"elapsed": 600}, False),
-        ({"fewest_trials_to_tune": 1}, {"elapsed": 30}, False),
-        ({"fewest_trials_to_tune": 1}, {"elapsed": 70}, True),
-        ({"fewest_trials_to_tune": 1}, {"elapsed": 70, "trials": 9}, False),
-        ({"tune_after": 1}, {"trials": 9}, True),
-        ({"tune_after": 1, "tune_all_but_every": 2}, {}, False),
-        ({"tune_after": 1}, {"restrictions": Restrictions(catalog_only=True)}, False),
+        ({"fewest_trials_to_be_late": 1}, {"elapsed": 30}, False),
+        ({"fewest_trials_to_be_late": 1}, {"elapsed": 70}, True),
+        ({"fewest_trials_to_be_late": 1}, {"elapsed": 70, "trials": 9}, False),
+        ({"late_after": 1}, {"trials": 9}, True),
+        ({"late_after": 1, "late_turns": ("tune", "compose")}, {}, False),
+        ({"late_after": 1}, {"restrictions": Restrictions(catalog_only=True)}, False),
     ],
 )
 def test_it_begins_after_many_trials_or_a_minute(store, settings, options, is_due):
