@@ -33,7 +33,8 @@ def test_tuning_repeats_with_its_seed_and_keeps_only_the_best_on_disk(run, monke
     again = run(task, trials=8, config=SOON, **options)
     assert kept[:3] == [1, 2, 3]
     assert max(kept) <= 4
-    assert sum("with other settings" in row.reason for row in first.leaderboard) == 4
+    assert sum("with other settings" in row.reason for row in first.leaderboard) == 3
+    assert sum("composed" in row.reason for row in first.leaderboard) == 2
     assert first.model.weights == again.model.weights
 
 
@@ -57,5 +58,6 @@ def test_a_tuned_enriched_pipeline_is_offered_again_if_it_was_blended(store, wei
 def test_a_network_with_periodic_embeddings_joins_in(run):
     options = {"restrictions": Restrictions(only="mlp"), "features": False, "single": True}
     result = run(task_of(customers()), trials=4, config=SOON, **options)
-    [network] = (row for row in result.leaderboard if "periodic" in row.description)
+    [network] = (row for row in result.leaderboard if "until tuning" in row.reason)
+    assert "periodic" in network.description
     assert network.score > 0.85
