@@ -82,7 +82,8 @@ class Surrogate:
         self._factor = cho_factor(covariance + prior.noise * np.eye(len(logs)))
         self._weights = cho_solve(self._factor, np.array(logs) - mean)
         self._bars: dict[str, float] = {}
-        for pipeline, log in zip(pipelines, self.predict(pipelines)[0], strict=True):
+        denoised = np.array(logs) - prior.noise * self._weights  # their posterior mean
+        for pipeline, log in zip(pipelines, denoised, strict=True):
             self._bars[algorithm_of(pipeline)] = min(log, self._bar(pipeline))
 
     def predict(self, pipelines: Sequence[PipelineSpec]) -> tuple[np.ndarray, np.ndarray]:

@@ -45,7 +45,7 @@ class _Node:
     visits: int = 0
     value: float = 0.0  # of `best`. Only the best pipeline is tried, so a mean would mislead
     best: PipelineSpec | None = None  # among the untried pipelines that were seen below
-    guides: list[Sketch] = field(default_factory=list)  # of that one, and of the best trial below
+    guides: list[Sketch] = field(default_factory=list)  # the first seen below, and that of `best`
 
 
 def compose(search_input: TreeSearchInput, count: int, rng: random.Random) -> list[PipelineSpec]:
